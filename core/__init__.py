@@ -1,0 +1,1 @@
+"""Setpoint's logic: values in, values out, with no files, network or clock."""

@@ -1,0 +1,39 @@
+"""Durations as Go writes them, in whole seconds."""
+
+import math
+import re
+from fractions import Fraction
+
+from core.errors import InputError
+
+_UNIT_NS = {
+    "ns": 1,
+    "us": 10**3,
+    "µs": 10**3,
+    "μs": 10**3,
+    "ms": 10**6,
+    "s": 10**9,
+    "m": 60 * 10**9,
+    "h": 3600 * 10**9,
+}
+_TERM = rf"([0-9]{{1,30}}(?:\.[0-9]{{0,30}})?|\.[0-9]{{1,30}})({'|'.join(_UNIT_NS)})"
+_LONGEST_NS = 2**63 - 1
+
+
+def parse_duration(text: str) -> int:
+    """Read `90s` or `1h30m`. A fraction of a second is rounded up."""
+    if text.startswith("-"):
+        raise InputError(f'"{text}" is negative, and a duration cannot be')
+    if not re.fullmatch(rf"\+?(0|({_TERM})+)", text):
+        hint = " There is no unit for days: a day is 24h." if "d" in text[-1:] else ""
+        raise InputError(f'"{text}" is not a duration such as 90s, 5m or 1h30m.{hint}')
+    total_ns = sum(int(Fraction(size) * _UNIT_NS[unit]) for size, unit in re.findall(_TERM, text))
+    if total_ns > _LONGEST_NS:
+        raise InputError(f'"{text}" is longer than a duration can be (292 years)')
+    return math.ceil(Fraction(total_ns, 10**9))
+
+
+def format_duration(seconds: int) -> str:
+    """Write the shortest Go duration: `1h30m`, not `1h30m0s`."""
+    parts = zip((seconds // 3600, seconds // 60 % 60, seconds % 60), "hms", strict=True)
+    return "".join(f"{size}{unit}" for size, unit in parts if size) or "0s"

@@ -1,0 +1,1 @@
+"""A replay joined with fit, SLA buckets and tiers."""

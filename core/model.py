@@ -1,0 +1,57 @@
+"""The two bases of every value in `core`."""
+
+import hashlib
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+
+
+class Frozen(BaseModel):
+    """An immutable value. Fields hold tuples, not lists or dicts, so that it can key a cache."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", ser_json_inf_nan="strings")
+
+    def replace(self, **changes: Any) -> Self:
+        """Return a validated copy with some fields changed."""
+        kept = {name: getattr(self, name) for name in type(self).model_fields}
+        return type(self)(**(kept | changes))
+
+
+class Columnar(Frozen):
+    """A value with NumPy arrays or frames as fields, compared by a digest of all its content."""
+
+    model_config = ConfigDict(arbitrary_types_allowed=True)
+
+    @cached_property
+    def digest(self) -> str:
+        digest = hashlib.sha256()
+        for name in type(self).model_fields:
+            digest.update(hashlib.sha256(_content(getattr(self, name))).digest())
+        return digest.hexdigest()
+
+    def __hash__(self) -> int:
+        return hash(self.digest)
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (isinstance(other, type(self)) and self.digest == other.digest)
+
+    def __repr__(self) -> str:
+        # A value that holds this one is digested by its repr, which must not abbreviate arrays.
+        return f"{type(self).__name__}({self.digest})"
+
+
+def _content(value: object) -> bytes:
+    if isinstance(value, pd.DataFrame):
+        rows = pd.util.hash_pandas_object(value).to_numpy()
+        return repr(list(value.columns)).encode() + rows.tobytes()
+    if isinstance(value, np.ndarray):
+        return value.tobytes()
+    return repr(value).encode()

@@ -1,0 +1,1 @@
+"""Peloton's resource arithmetic, Aurora's spread limits, and what fits on a cluster."""

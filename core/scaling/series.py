@@ -1,0 +1,37 @@
+"""A recorded metric."""
+
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from pydantic import model_validator
+
+from core.model import Columnar, Floats, Ints
+
+
+class Series(Columnar):
+    name: str
+    times: Ints
+    """Epoch seconds, or seconds from the start of a trace; strictly increasing."""
+    values: Floats
+    """NaN where a sample is empty."""
+    unit: str = ""
+    source: str = ""
+    """The file or server that it came from."""
+    notes: tuple[str, ...] = ()
+    """How the source was read, in sentences for the user."""
+    zone_assumed: bool = False
+    """The times carried no zone and were read as UTC."""
+
+    @model_validator(mode="after")
+    def _is_ordered(self) -> Self:
+        if not len(self.times) or len(self.times) != len(self.values):
+            raise ValueError(f'"{self.name}" needs one value for each time, and at least one')
+        if (self.times[1:] <= self.times[:-1]).any():
+            raise ValueError(f'the times of "{self.name}" must increase')
+        return self
+
+    @cached_property
+    def step_s(self) -> float:
+        """The median time between samples; 0 for a single sample."""
+        return float(np.median(np.diff(self.times))) if len(self.times) > 1 else 0.0

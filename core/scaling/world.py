@@ -1,0 +1,79 @@
+"""The recorded load, and how the scaled service behaves apart from its policy."""
+
+from typing import Literal, Self
+
+from pydantic import Field
+
+from core.model import Frozen
+from core.scaling.policy import Instances, Seconds
+from core.scaling.series import Series
+
+Kind = Literal["per-instance", "total", "independent"]
+
+
+class Signal(Frozen):
+    """A series, and what it means."""
+
+    series: Series
+    kind: Kind
+    capacity: float | None = Field(
+        default=None,
+        gt=0,
+        allow_inf_nan=False,
+        description="The highest value per instance at which the service is still fine.",
+    )
+    ceiling: float | None = Field(
+        default=None,
+        gt=0,
+        description="The highest value that a check can see. If unset, 100 for a per-instance "
+        "percentage that never exceeds 100, and otherwise none.",
+    )
+
+    @property
+    def name(self) -> str:
+        return self.series.name
+
+
+class Workload(Frozen):
+    """The signals of one service, and which check reads which."""
+
+    signals: tuple[Signal, ...] = Field(min_length=1)
+    recorded_count: Series | Instances | None = None
+    bindings: tuple[tuple[str, str], ...] = ()
+    """Check name and signal name. With a single signal, every check reads it."""
+
+    def refreshed(self, series: tuple[Series, ...]) -> Self | None:
+        """Keep the user's choices for newly loaded series, if all that they name is there."""
+        by_name = {one.name: one for one in series}
+        count = self.recorded_count
+        try:
+            return self.replace(
+                signals=tuple(s.replace(series=by_name[s.name]) for s in self.signals),
+                recorded_count=by_name[count.name] if isinstance(count, Series) else count,
+            )
+        except KeyError:
+            return None
+
+
+class World(Frozen):
+    initial: Instances | None = Field(
+        default=None,
+        description="Instances serving at the start. If unset, the first recorded count, or the "
+        "count that puts the first sample on target.",
+    )
+    startup_s: Seconds = Field(default=60, description="Time until a new instance serves.")
+    lag_s: Seconds = Field(
+        default=30, description="Age of the newest value a check can see: scraping and averaging."
+    )
+    hold_s: Seconds | None = Field(
+        default=None,
+        description="How long a sample counts when no other follows. If unset, the larger of 5m "
+        "and twice the usual step.",
+    )
+    room: Instances | None = Field(default=None, description="The most instances that can run.")
+    progress_deadline_s: Seconds = Field(
+        default=600, description="How long a deployment that has no room blocks all scaling."
+    )
+    price: float | None = Field(
+        default=None, ge=0, allow_inf_nan=False, description="The cost of one instance-hour."
+    )

@@ -1,0 +1,1 @@
+"""Aurora's SLA groups and their metrics."""

@@ -1,0 +1,1 @@
+"""Fenzo's tier shares and admission."""

@@ -1,0 +1,41 @@
+"""Numbers and times as a person would say them."""
+
+import math
+from datetime import UTC, datetime
+
+_SPAN_UNITS = (("days", 86400, 3), ("h", 3600, 2), ("min", 60, 2))
+
+
+def number(value: float, digits: int = 3) -> str:
+    """Round to a few significant digits, but keep every digit before the point."""
+    if value == 0 or not 1e-6 <= abs(value) < 1e15:
+        return f"{value + 0:.{digits}g}"
+    decimals = max(0, digits - 1 - math.floor(math.log10(abs(value))))
+    text = f"{value:,.{decimals}f}"
+    return text.rstrip("0").rstrip(".") if decimals else text
+
+
+def percent(fraction: float, digits: int = 2) -> str:
+    if 0 < fraction < 1e-6:
+        return "<0.0001%"
+    return f"{number(100 * fraction, digits)}%"
+
+
+def span(seconds: float) -> str:
+    """Give a length of time in its handiest unit."""
+    for unit, size, least in _SPAN_UNITS:
+        if abs(seconds) >= least * size:
+            return f"{number(seconds / size, 2)} {unit}"
+    return f"{number(seconds, 2)} s"
+
+
+def plural(count: int, noun: str, nouns: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
+
+
+def iso_time(epoch_s: float) -> str:
+    return datetime.fromtimestamp(epoch_s, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def moment(epoch_s: float) -> str:
+    return datetime.fromtimestamp(epoch_s, UTC).strftime("%a %d %b %H:%M UTC")

@@ -1,0 +1,71 @@
+"""All that a user has loaded and chosen, as one frozen value."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field
+
+from core.model import Frozen
+from core.resources.cluster import Cluster, ClusterChoices
+from core.scaling.policy import Policy, PolicySource
+from core.scaling.series import Series
+from core.scaling.world import Workload, World
+from core.sla.inputs import Events, SlaChoices
+from core.tiers.config import TierPlan
+
+Part = Literal["policy", "metrics", "hosts", "allocations", "events", "tiers"]
+
+
+class Service(Frozen):
+    """One scaled service: its policy today, the one being tried, and its load."""
+
+    source: PolicySource
+    current: Policy
+    candidate: Policy
+    series: tuple[Series, ...] = ()
+    workload: Workload | None = None
+    """None until the user has said what the series mean."""
+    world: World = World()
+
+    @property
+    def name(self) -> str:
+        return self.current.name
+
+
+class Workspace(Frozen):
+    services: tuple[Service, ...] = Field(min_length=1)
+    selected: int = Field(default=0, ge=0)
+    cluster: Cluster | None = None
+    cluster_choices: ClusterChoices = ClusterChoices()
+    events: Events | None = None
+    sla_choices: SlaChoices = SlaChoices()
+    tiers: TierPlan | None = None
+    sample: frozenset[Part] = frozenset()
+    """The parts that still hold the synthetic sample data."""
+
+    @property
+    def service(self) -> Service:
+        return self.services[self.selected]
+
+    def with_service(self, **changes: Any) -> Self:
+        """Change fields of the selected service."""
+        services = list(self.services)
+        services[self.selected] = self.service.replace(**changes)
+        return self.replace(services=tuple(services))
+
+    def with_policy(self, source: PolicySource, policy: Policy) -> Self:
+        """Make a policy from the user's file both current and candidate."""
+        return self._own("policy").with_service(source=source, current=policy, candidate=policy)
+
+    def with_series(self, series: tuple[Series, ...]) -> Self:
+        """Hold these series for the selected service, in place of its earlier ones."""
+        service = self.service
+        if "metrics" in self.sample:
+            return self._own("metrics").with_service(series=series, workload=None, world=World())
+        workload = service.workload and service.workload.refreshed(series)
+        return self.with_service(series=series, workload=workload)
+
+    def _own(self, part: Part) -> Self:
+        """Mark a part as the user's. The other sample services go, so that none is taken for it."""
+        if {"policy", "metrics"} <= self.sample:
+            return self.replace(services=(self.service,), selected=0, sample=self.sample - {part})
+        return self.replace(sample=self.sample - {part})

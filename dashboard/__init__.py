@@ -1,0 +1,1 @@
+"""All that touches the outside: pages, commands, clients and files."""

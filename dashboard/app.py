@@ -1,0 +1,26 @@
+"""The dashboard's entry script: navigation only."""
+
+from pathlib import Path
+
+import streamlit as st
+
+HERE = Path(__file__).parent
+PAGES = {
+    "Replay": "history",
+    "Tune": "tune",
+    "Cluster": "dns",
+    "SLA": "timer",
+    "Tiers": "layers",
+    "Impact": "hub",
+    "Data": "database",
+    "Export": "ios_share",
+}
+
+st.set_page_config(page_title="Setpoint", page_icon=HERE / "assets" / "icon.svg", layout="wide")
+st.logo(HERE / "assets" / "icon.svg", size="medium")
+pages = [
+    st.Page(HERE / "views" / f"{name.lower()}.py", title=name, icon=f":material/{icon}:")
+    for name, icon in PAGES.items()
+    if (HERE / "views" / f"{name.lower()}.py").exists()
+]
+st.navigation(pages, position="top").run()

@@ -1,0 +1,78 @@
+"""The `setpoint` command. Subcommands load on use, so that `--help` is instant."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+COMMANDS = {
+    "replay": "Show what a policy would have done on recorded metrics.",
+    "tune": "Search for a better policy, and check it on held-out days.",
+    "inspect": "Show how metric files are read.",
+    "lint": "Find faults in a policy or job file.",
+    "export": "Print a policy or job file with some values changed.",
+    "fit": "Count how many more instances of a job fit on a cluster.",
+    "sla": "Group tasks by job and size, with their waits and uptime.",
+    "tiers": "Show tier shares, and which queued tasks are admitted.",
+    "impact": "Replay a policy within a cluster's room and a tier's guarantee.",
+    "report": "Write a stand-alone HTML report for stakeholders.",
+    "fleet": "Tune every service in a manifest and rank the savings.",
+    "fetch": "Save metrics from Prometheus, or a cluster and its policies from Nomad.",
+}
+UNUSABLE_INPUT = 2
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"dashboard.cli.{cmd_name}").command
+        command.help = command.help or COMMANDS[cmd_name]
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from pydantic import ValidationError
+
+        from core.errors import InputError, Question, problems_in
+
+        try:
+            return super().invoke(ctx)
+        except (InputError, ValidationError) as error:
+            for problem in problems_in(error):
+                answer = f" Answer with {problem.flag}." if isinstance(problem, Question) else ""
+                click.echo(f"Error: {problem}{answer}", err=True)
+            ctx.exit(UNUSABLE_INPUT)
+
+
+@click.group(
+    cls=_Commands,
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.option("--port", type=click.IntRange(1, 65535), default=8501, show_default=True)
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option(
+    "--allow-host",
+    "host_names",
+    metavar="NAME",
+    multiple=True,
+    help="Another host name that browsers may use, such as a proxy's.",
+)
+@click.option("--no-browser", is_flag=True, help="Do not open a browser.")
+@click.version_option(package_name="setpoint")
+@click.pass_context
+def main(
+    ctx: click.Context, port: int, host: str, host_names: tuple[str, ...], no_browser: bool
+) -> None:
+    """Tune scheduling policies before you ship them. With no command, open the dashboard."""
+    if ctx.invoked_subcommand is None:
+        from dashboard.cli.launch import launch
+
+        launch(host, port, host_names, open_browser=not no_browser)

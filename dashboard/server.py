@@ -1,0 +1,35 @@
+"""Serve the dashboard, to its own host names only."""
+
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+from starlette.middleware import Middleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+
+_PACKAGE = Path(__file__).parent
+
+
+def serve(host: str, port: int, extra_host_names: Sequence[str]) -> None:
+    settings = dict(_flatten(tomllib.loads(_config_file().read_text(encoding="utf-8"))))
+    host_names = [*settings["server.allowedHosts"], host, *extra_host_names]
+    settings |= {"server.address": host, "server.port": port, "server.allowedHosts": host_names}
+    # Streamlit checks the Host header of its WebSocket only.
+    guard = Middleware(TrustedHostMiddleware, allowed_hosts=host_names, www_redirect=False)
+    st.App(_PACKAGE / "app.py", middleware=[guard]).run(config=settings)
+
+
+def _config_file() -> Path:
+    """The wheel carries the file inside the package; a checkout has it one level up."""
+    packaged = _PACKAGE / ".streamlit" / "config.toml"
+    return packaged if packaged.exists() else _PACKAGE.parent / ".streamlit" / "config.toml"
+
+
+def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _flatten(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value

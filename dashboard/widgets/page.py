@@ -1,0 +1,57 @@
+"""What every page has: a title, an answer, charts, and refusals that stay text."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import plotly.graph_objects as go
+import streamlit as st
+from pydantic import ValidationError
+
+from core.errors import InputError, problems_in
+from core.workspace import Part
+from dashboard import state
+from dashboard.charts.style import PLOTLY_CONFIG
+
+_MOST_PROBLEMS_SHOWN = 20
+
+
+def escape(text: object) -> str:
+    """Keep users' text literal wherever Streamlit renders Markdown."""
+    escaped = re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(str(text).split()))
+    # Links and shortcodes are found after escapes are undone; a word joiner breaks them up.
+    return re.sub(r"(\\[:@](?=\S)|www(?=\\\.))(?!\d\d\b)", "\\1\u2060", escaped)
+
+
+def title(name: str, question: str, *parts: Part) -> None:
+    """Head a page, and say plainly which of the parts it reads are still sample data."""
+    sample = [part for part in parts if part in state.workspace().sample]
+    what = "data" if len(sample) == len(parts) else " and ".join(sample)
+    badge = f" :orange-badge[:material/science: Synthetic sample {what}]" if sample else ""
+    st.markdown(f"**{name}** :gray[· {question}]{badge}")
+
+
+def answer(sentence: str) -> None:
+    """Lead with the page's answer, in plain text."""
+    st.header(escape(sentence), anchor=False)
+
+
+def chart(figure: go.Figure, key: str, alt: str) -> None:
+    st.plotly_chart(figure, key=key, alt=alt, config=PLOTLY_CONFIG)
+
+
+def show_refusal(error: InputError | ValidationError) -> None:
+    problems = problems_in(error)
+    lines = [escape(problem) for problem in problems[:_MOST_PROBLEMS_SHOWN]]
+    if len(problems) > len(lines):
+        lines.append(f"and {len(problems) - len(lines):,} more")
+    st.error("  \n".join(lines), icon=":material/error:")
+
+
+@contextmanager
+def refusals() -> Iterator[None]:
+    """Show unusable input as a message in place, and go on with the rest of the page."""
+    try:
+        yield
+    except (InputError, ValidationError) as error:
+        show_refusal(error)

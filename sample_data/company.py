@@ -1,0 +1,22 @@
+"""The whole company: every file, and the workspace that they load into."""
+
+from functools import cache
+from typing import get_args
+
+from core.workspace import Part, Workspace
+from sample_data import cluster, services, tiers
+
+
+def generate() -> dict[str, str]:
+    return services.generate() | cluster.generate() | tiers.generate()
+
+
+@cache
+def load_workspace() -> Workspace:
+    return Workspace(
+        services=services.load(),
+        cluster=cluster.load(),
+        events=tiers.load_events(),
+        tiers=tiers.load_tiers(),
+        sample=frozenset(get_args(Part)),
+    )

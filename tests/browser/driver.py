@@ -1,0 +1,107 @@
+"""Run a real server and a real Chromium, for tests and benchmarks."""
+
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+
+import httpx
+from playwright.sync_api import sync_playwright
+
+from tests.support import require_tool
+
+TIMEOUT_MS = 120_000
+CHROMIUM_FLAGS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--no-first-run",
+]
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+@contextmanager
+def running(command, port, **options):
+    """Run a Streamlit server on loopback; yield its URL and process."""
+    url = f"http://127.0.0.1:{port}"
+    with subprocess.Popen([str(part) for part in command], **options) as process:
+        try:
+            deadline = time.monotonic() + TIMEOUT_MS / 1000
+            while not _healthy(url):
+                assert process.poll() is None, "the server exited"
+                assert time.monotonic() < deadline, "the server did not start"
+                time.sleep(0.05)
+            yield url, process
+        finally:
+            process.kill()
+
+
+def _healthy(url):
+    try:
+        return httpx.get(f"{url}/_stcore/health", trust_env=False).is_success
+    except httpx.TransportError:
+        return False
+
+
+@contextmanager
+def dashboard(*arguments, env=None):
+    """Run `setpoint` with a data directory of its own; yield its URL."""
+    port = free_port()
+    command = [sys.executable, "-m", "dashboard", "--no-browser", "--port", port, *arguments]
+    with tempfile.TemporaryDirectory() as data:
+        environment = os.environ | {"SETPOINT_DATA_DIR": data} | (env or {})
+        with running(command, port, env=environment) as (url, _):
+            yield url
+
+
+@contextmanager
+def chromium():
+    path = require_tool("chromium", "chromium-browser", "google-chrome")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path, args=CHROMIUM_FLAGS)
+        yield browser
+        browser.close()
+
+
+def open_page(browser, url, width=1440, height=1000, scheme="light"):
+    context = browser.new_context(viewport={"width": width, "height": height}, color_scheme=scheme)
+    context.set_default_timeout(TIMEOUT_MS)
+    page = context.new_page()
+    page.goto(url)
+    page.locator('[data-testid="stMain"] [data-testid="stElementContainer"]').first.wait_for()
+    settle(page)
+    return page
+
+
+def settle(page):
+    """Wait until the script has stopped running and nothing is stale, and fail on a traceback."""
+    page.wait_for_function(
+        """() => {
+            const app = document.querySelector('[data-testid="stApp"]');
+            const busy = app?.dataset.testScriptState !== "notRunning"
+                || document.querySelector('[data-stale="true"], [data-testid="stSkeleton"]');
+            if (busy || !window.quietSince) window.quietSince = performance.now();
+            const settled = performance.now() - window.quietSince > 400;
+            if (settled) window.quietSince = null;
+            return settled;
+        }"""
+    )
+    assert page.get_by_test_id("stException").count() == 0, "the page raised an exception"
+
+
+def chart_data(page, key):
+    """The traces of the chart with this key, as the browser holds them."""
+    plot = page.locator(f".st-key-{key} .js-plotly-plot")
+    return plot.evaluate(
+        """plot => plot._fullData.map(trace => ({
+            name: trace.name, x: Array.from(trace.x ?? []), y: Array.from(trace.y ?? []),
+        }))"""
+    )
