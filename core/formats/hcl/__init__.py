@@ -1,0 +1,1 @@
+"""HCL, the language of job and policy files: read with positions, evaluated and edited."""

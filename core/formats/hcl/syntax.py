@@ -1,0 +1,175 @@
+"""HCL as blocks and attributes that remember their bytes.
+
+HashiCorp's own parser (pygohcl) judges the syntax but gives no positions. tree-sitter gives
+positions but is lax, so it only sees text that has passed.
+"""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import pygohcl
+import tree_sitter_hcl
+from tree_sitter import Language, Node, Parser
+
+from core.errors import InputError, Problem
+
+DEEPEST_NESTING = 64
+
+_HCL = Language(tree_sitter_hcl.language())
+_DIAGNOSTIC = re.compile(r"tmp\.hcl:(\d+),[\d,-]+: (.*?)(?=, tmp\.hcl:|\Z)", re.DOTALL)
+# tree-sitter misreads exponents and escaped template marks. Stand-ins of the same length keep
+# every position, and values are always taken from the real text.
+_EXPONENT = re.compile(rb"(?<=[0-9])[eE][+-]?(?=[0-9])")
+_ESCAPED_MARK = re.compile(rb"\$\$\{|%%\{")
+_ESCAPE = re.compile(r'\$\$\{|%%\{|\\(?:u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|[nrt"\\])')
+_CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
+
+
+@dataclass(frozen=True)
+class Text:
+    """UTF-8 text, and the way from a position in it to a line of the user's file."""
+
+    file_name: str
+    content: bytes
+    outer_line: Callable[[int], int] | None = None
+    """Set for text that is a string inside the file."""
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(match.end() for match in re.finditer(b"\n", self.content))]
+
+    def line_at(self, position: int) -> int:
+        if self.outer_line:
+            return self.outer_line(position)
+        return bisect_right(self._line_starts, position)
+
+    def start_of(self, own_line: int) -> int:
+        return self._line_starts[min(own_line, len(self._line_starts)) - 1]
+
+    def of(self, node: Node) -> str:
+        return self.content[node.start_byte : node.end_byte].decode()
+
+    def problem(self, position: int, message: str) -> Problem:
+        return Problem(message=message, source=self.file_name, line=self.line_at(position))
+
+
+@dataclass(frozen=True)
+class Attribute:
+    name: str
+    node: Node
+
+    @property
+    def expression(self) -> Node:
+        return parts(self.node)[-1]
+
+
+@dataclass(frozen=True)
+class Block:
+    type: str
+    labels: tuple[str, ...]
+    node: Node
+    attributes: dict[str, Attribute] = field(default_factory=dict)
+    blocks: list["Block"] = field(default_factory=list)
+
+    def all(self, block_type: str) -> list["Block"]:
+        return [block for block in self.blocks if block.type == block_type]
+
+
+def parse(text: Text, stand_in: bytes | None = None) -> Block:
+    """Parse a file as one nameless block. `stand_in`, of the same length, is parsed instead."""
+    content = _EXPONENT.sub(lambda match: b"0" * len(match[0]), stand_in or text.content)
+    if b"\0" in content:
+        raise InputError(text.problem(content.index(b"\0"), "this is not a text file"))
+    root = Parser(_HCL).parse(_ESCAPED_MARK.sub(b"___", content) + b"\n").root_node
+    _limit_nesting(text, root)
+    _check_syntax(text, content)
+    if root.has_error:
+        place = next(node for node in walk(root) if node.is_error or node.is_missing)
+        message = "Setpoint cannot read this HCL, though it is valid. Write it more plainly."
+        raise InputError(text.problem(place.start_byte, message))
+    return _block(text, root)
+
+
+def parts(node: Node) -> list[Node]:
+    return [child for child in node.children if child.type != "comment"]
+
+
+def walk(node: Node) -> Iterator[Node]:
+    pending = [node]
+    while pending:
+        yield (node := pending.pop())
+        pending.extend(reversed(node.children))
+
+
+def literal_pieces(raw: str, *, quoted: bool) -> Iterator[tuple[str, str]]:
+    """Split a string's literal text into pieces, each as written and as meant."""
+    done = 0
+    for match in _ESCAPE.finditer(raw):
+        written = match[0]
+        if written[0] != "\\":
+            meant = written[1:]
+        elif not quoted:
+            continue
+        elif written[1] in "uU":
+            meant = chr(int(written[2:], 16))
+        else:
+            meant = _CONTROLS.get(written[1], written[1])
+        yield raw[done : match.start()], raw[done : match.start()]
+        yield written, meant
+        done = match.end()
+    yield raw[done:], raw[done:]
+
+
+def _limit_nesting(text: Text, root: Node) -> None:
+    """Go's parser recurses, and overflowing its stack would end the whole process."""
+    level = [root]
+    for _ in range(4 * DEEPEST_NESTING):
+        level = [child for node in level for child in node.children]
+    if level:
+        message = f"this is nested too deeply: the limit is about {DEEPEST_NESTING} levels"
+        raise InputError(text.problem(level[0].start_byte, message))
+
+
+def _check_syntax(text: Text, content: bytes) -> None:
+    try:
+        pygohcl.loadb(content + b"\n")
+    except pygohcl.HCLParseError as error:
+        by_line: dict[int, str] = {}
+        for line, message in _DIAGNOSTIC.findall(str(error)):
+            by_line.setdefault(int(line), re.sub(r"tmp\.hcl:(\d+),[\d,-]+", r"line \1", message))
+            if message.startswith("Invalid multi-line string"):
+                # Every later line would be reported as part of the open string.
+                by_line[int(line)] = 'this string is not closed: a " is missing'
+                break
+        raise InputError(
+            *(
+                text.problem(text.start_of(line), message.replace("; ", ". ", 1))
+                for line, message in by_line.items()
+            )
+        ) from error
+    except (pygohcl.HCLInternalError, ValueError, RecursionError):
+        # The syntax passed. What failed is pygohcl's conversion to JSON, which is not used.
+        return
+
+
+def _block(text: Text, node: Node) -> Block:
+    names = [_label(text, n) for n in node.children if n.type in ("identifier", "string_lit")]
+    block = Block(names[0] if names else "", tuple(names[1:]), node)
+    for body in node.children:
+        for item in body.children if body.type == "body" else ():
+            if item.type == "block":
+                block.blocks.append(_block(text, item))
+            elif item.type == "attribute":
+                name = text.of(item.children[0])
+                block.attributes[name] = Attribute(name, item)
+    return block
+
+
+def _label(text: Text, node: Node) -> str:
+    if node.type == "identifier":
+        return text.of(node)
+    written = text.of(node).strip()[1:-1]
+    return "".join(meant for _, meant in literal_pieces(written, quoted=True))

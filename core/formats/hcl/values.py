@@ -1,0 +1,84 @@
+"""HCL's values and their conversions. Numbers are exact, as they nearly are in HCL."""
+
+import re
+from decimal import Decimal
+from fractions import Fraction
+from typing import TypeAlias
+
+Value: TypeAlias = "str | Fraction | bool | list[Value] | dict[str, Value] | None"
+
+_NUMBER = re.compile(r"[+-]?([0-9]{1,400}\.?[0-9]{0,400}|\.[0-9]{1,400})([eE][+-]?[0-9]{1,3})?")
+
+
+def kind_of(value: Value) -> str:
+    if value is None:
+        return "null"
+    if isinstance(value, list | dict):
+        return "a list" if isinstance(value, list) else "an object"
+    return f'"{value}"' if isinstance(value, str) else as_text(value)
+
+
+def as_text(value: Value) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, Fraction):
+        if value.denominator == 1:
+            return str(value.numerator)
+        return f"{Decimal(value.numerator) / value.denominator:f}"
+    raise ValueError(f"{kind_of(value)} is not a single value")
+
+
+def as_number(value: Value) -> Fraction:
+    if isinstance(value, Fraction):
+        return value
+    if isinstance(value, str) and _NUMBER.fullmatch(value):
+        return Fraction(value)
+    raise ValueError(f"{kind_of(value)} is not a number")
+
+
+def as_whole(value: Value) -> int:
+    number = as_number(value)
+    if number.denominator != 1:
+        raise ValueError(f"{kind_of(value)} is not a whole number")
+    return number.numerator
+
+
+def as_bool(value: Value) -> bool:
+    if isinstance(value, bool):
+        return value
+    if value in ("true", "1", "false", "0") and isinstance(value, str):
+        return value in ("true", "1")
+    raise ValueError(f"{kind_of(value)} is neither true nor false")
+
+
+def as_list(value: Value) -> list[Value]:
+    if not isinstance(value, list):
+        raise ValueError(f"{kind_of(value)} is not a list")
+    return value
+
+
+def as_object(value: Value) -> dict[str, Value]:
+    if not isinstance(value, dict):
+        raise ValueError(f"{kind_of(value)} is not an object")
+    return value
+
+
+def entries(value: Value) -> list[tuple[Value, Value]]:
+    """Keys and values, in the order that `for` visits them."""
+    if isinstance(value, dict):
+        return [(key, value[key]) for key in sorted(value)]
+    return [(Fraction(index), item) for index, item in enumerate(as_list(value))]
+
+
+def item_of(collection: Value, key: Value) -> Value:
+    if isinstance(collection, dict) and as_text(key) in collection:
+        return collection[as_text(key)]
+    if isinstance(collection, list) and 0 <= as_whole(key) < len(collection):
+        return collection[as_whole(key)]
+    raise ValueError(f"there is no {kind_of(key)} in {kind_of(collection)}")
+
+
+def equal(left: Value, right: Value) -> bool:
+    return type(left) is type(right) and left == right

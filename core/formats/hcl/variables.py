@@ -1,0 +1,112 @@
+"""A job file's variables and locals, worked out only when something needs them."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+
+from tree_sitter import Node
+
+from core.errors import InputError
+from core.formats.hcl.evaluate import Scope
+from core.formats.hcl.functions import CONVERSIONS
+from core.formats.hcl.syntax import Attribute, Block, Text, parse, walk
+from core.formats.hcl.values import Value, kind_of
+
+
+class UnsetVariableError(Exception):
+    """Not a ValueError, so that `try()` cannot hide it."""
+
+
+class Variables:
+    def __init__(self, text: Text, root: Block, given: Mapping[str, str]) -> None:
+        self.scope = Scope(text, self)
+        self.given = given
+        self.declared = {block.labels[0]: block for block in root.all("variable") if block.labels}
+        self.definitions: dict[str, Attribute | None] = {
+            f"var.{name}": block.attributes.get("default") for name, block in self.declared.items()
+        }
+        for prefix, block_type in (("var", "variables"), ("local", "locals")):
+            for block in root.all(block_type):
+                self.definitions |= {f"{prefix}.{a.name}": a for a in block.attributes.values()}
+        self._root = root
+        self._values: dict[str, Value] = {}
+        self._pending: set[str] = set()
+
+    def value_of(self, root: str, name: str) -> Value:
+        reference = f"{root}.{name}"
+        if reference not in self.definitions:
+            raise ValueError(f"{reference} is not declared in this file")
+        if reference in self._pending:
+            raise ValueError(f"{reference} depends on itself")
+        if reference not in self._values:
+            self._pending.add(reference)
+            try:
+                self._values[reference] = self._work_out(root, name)
+            except ValueError as error:
+                raise ValueError(f"in {reference}, {error}") from error
+            finally:
+                self._pending.remove(reference)
+        return self._values[reference]
+
+    def type_of(self, name: str) -> str:
+        written = self.declared[name].attributes.get("type") if name in self.declared else None
+        return self.scope.text.of(written.expression).strip('"') if written else ""
+
+    def is_given(self, reference: str) -> bool:
+        return reference.startswith("var.") and reference.removeprefix("var.") in self.given
+
+    def references(self, node: Node) -> Iterator[str]:
+        """Each use of a variable or local under a node, such as `var.ceiling`."""
+        text = self.scope.text
+        for part in walk(node):
+            if part.type == "variable_expr" and text.of(part) in ("var", "local"):
+                step = part.next_sibling or (part.parent and part.parent.next_sibling)
+                name = text.of(step).strip('.[]" ') if step else ""
+                yield f"{text.of(part)}.{name}"
+
+    def needed_by(self, node: Node) -> list[str]:
+        """The variables and locals that a node uses, directly or through locals."""
+        needed = list(dict.fromkeys(self.references(node)))
+        for reference in needed:
+            if definition := self.definitions.get(reference):
+                needed += [r for r in set(self.references(definition.node)) if r not in needed]
+        return needed
+
+    @cached_property
+    def uses(self) -> Counter[str]:
+        """A variable's own validation block is not a use."""
+        blocks = (block for block in self._root.blocks if block.type != "variable")
+        return Counter(reference for block in blocks for reference in self.references(block.node))
+
+    def _work_out(self, root: str, name: str) -> Value:
+        definition = self.definitions[f"{root}.{name}"]
+        if root == "local" and definition:
+            return self.scope.evaluate(definition.expression)
+        default = self.scope.evaluate(definition.expression) if definition else None
+        declared_type = self.type_of(name) or _plain_type(default)
+        if name in self.given:
+            is_plain = declared_type in CONVERSIONS
+            value = self.given[name] if is_plain else _typed_in(self.given[name])
+        elif definition:
+            value = default
+        else:
+            raise UnsetVariableError(name)
+        convert = CONVERSIONS.get(declared_type)
+        return convert(value) if convert and value is not None else value
+
+
+def _plain_type(default: Value) -> str:
+    """With no declared type, a variable takes its default's."""
+    if isinstance(default, list | dict):
+        return ""
+    if isinstance(default, str | None):
+        return "string"
+    return "bool" if isinstance(default, bool) else "number"
+
+
+def _typed_in(written: str) -> Value:
+    text = Text("", f"value = {written}".encode())
+    try:
+        return Scope(text).evaluate(parse(text).attributes["value"].expression)
+    except InputError as error:
+        raise ValueError(f"{kind_of(written)} is not an HCL value") from error

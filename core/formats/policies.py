@@ -1,0 +1,135 @@
+"""Policies from a policy file, a job file in HCL or JSON, or a reply of Nomad's scaling API."""
+
+from codecs import BOM_UTF8
+
+from core.errors import Choice, InputError, Problem, Question
+from core.formats.hcl.syntax import Text
+from core.formats.scaling_blocks.from_hcl import blocks_in_hcl
+from core.formats.scaling_blocks.from_json import blocks_in_json
+from core.formats.scaling_blocks.meaning import Reading, nearest_hint, read_block
+from core.formats.scaling_blocks.tree import ScalingBlock
+from core.scaling.finding import Finding
+from core.scaling.lint import strategy_faults
+from core.scaling.policy import Policy, PolicySource
+from core.wording import plural
+
+LARGEST_FILE_BYTES = 4 * 2**20
+
+
+def read_policies(source: PolicySource) -> tuple[Policy, ...]:
+    """Every policy that loads, even with a strategy that cannot be replayed.
+
+    A fault refuses a policy file. In a job file it only leaves that group out, unless none is left.
+    """
+    readings = read_named(source)
+    sound = tuple(r.policy for r in readings.values() if r.policy and not r.faults)
+    is_job = any(r.block.form != "standalone" or r.block.template for r in readings.values())
+    if len(sound) < len(readings) and not (is_job and sound):
+        raise _refusal(source, list(readings.values()))
+    return sound
+
+
+def read_policy(source: PolicySource, name: str | None = None) -> Policy:
+    """The one policy to replay. Asks which, if there are several and no name."""
+    return replayable(source, pick(source, name))
+
+
+def replayable(source: PolicySource, reading: Reading) -> Policy:
+    if reading.policy is None or reading.faults or strategy_faults(reading.policy):
+        raise _refusal(source, [reading])
+    return reading.policy
+
+
+def pick(source: PolicySource, name: str | None) -> Reading:
+    readings = read_named(source)
+    if not readings:
+        message = (
+            "there is no scaling block here. Load a job file whose group has one, or a policy "
+            "file. A block in a comment, or in a file that a template includes, is not seen."
+        )
+        raise InputError(Problem(message=message, source=source.file_name))
+    if name is not None:
+        if name not in readings:
+            message = f'there is no policy named "{name}". {nearest_hint(name, readings)}'
+            raise InputError(Problem(message=message, source=source.file_name))
+        return readings[name]
+    autoscaled = [reading for reading in readings.values() if reading.is_autoscaled]
+    if not autoscaled:
+        raise _refusal(source, list(readings.values()))
+    if len(autoscaled) > 1:
+        names = ", ".join(reading.block.name for reading in autoscaled)
+        question = Question(
+            message=f"this file has {len(autoscaled)} policies: {names}.",
+            source=source.file_name,
+            cause="several-policies",
+            option="policy",
+            flag="--policy NAME",
+            choices=tuple(Choice(value=r.block.name, explanation=_summary(r)) for r in autoscaled),
+        )
+        raise InputError(question)
+    return autoscaled[0]
+
+
+def read_named(source: PolicySource) -> dict[str, Reading]:
+    """Of two policies with one name, the autoscaler keeps the last."""
+    return {reading.block.name: reading for reading in read_all(source)}
+
+
+def read_all(source: PolicySource) -> list[Reading]:
+    text = text_of(source)
+    if is_json(text):
+        blocks = blocks_in_json(text)
+    else:
+        blocks = blocks_in_hcl(text, dict(source.options.variables))
+    return [read_block(block, source.options) for block in blocks]
+
+
+def text_of(source: PolicySource) -> Text:
+    if len(source.content) > LARGEST_FILE_BYTES:
+        message = f"a policy or job file can be at most {LARGEST_FILE_BYTES // 2**20} MiB"
+        raise InputError(Problem(message=message, source=source.file_name))
+    return Text(source.file_name, source.content.removeprefix(BOM_UTF8))
+
+
+def is_json(text: Text) -> bool:
+    start = text.content.lstrip()
+    return start.startswith((b"{", b"[")) and not start.startswith((b"[[", b"{{", b"{%", b"{#"))
+
+
+def located(finding: Finding, block: ScalingBlock) -> Finding:
+    """Give a finding the line of its setting, or else of the nearest block around that."""
+    policy = block.section.first("policy")
+    around = [block.section, *([policy] if policy else [])]
+    line = block.section.line
+    if finding.check:
+        checks = [c for c in around[-1].all("check") if c.labels == (finding.check,)]
+        if not checks:
+            return finding.replace(line=None)
+        around, line = [checks[-1], *checks[-1].all("strategy")], checks[-1].line
+    for section in around:
+        if place := section.settings.get(finding.setting) or section.first(finding.setting):
+            return finding.replace(line=place.line)
+    in_strategy = finding.check and finding.setting and finding.setting != "query"
+    return finding.replace(line=around[-1].line if in_strategy else line)
+
+
+def _summary(reading: Reading) -> str:
+    policy = reading.policy
+    if reading.block.obstacles:
+        return "needs more before it can be read"
+    if policy is None or reading.faults or strategy_faults(policy):
+        return "has faults"
+    return f"{policy.min} to {policy.max} instances, {plural(len(policy.checks), 'check')}"
+
+
+def _refusal(source: PolicySource, readings: list[Reading]) -> InputError:
+    problems: list[Problem] = []
+    for reading in readings:
+        unusable = strategy_faults(reading.policy) if reading.policy else ()
+        findings = [*reading.faults, *(located(fault, reading.block) for fault in unusable)]
+        problems += reading.block.obstacles
+        problems += (
+            Problem(message=f"{f.message} {f.fix}".strip(), source=source.file_name, line=f.line)
+            for f in ([*findings, *reading.remarks] if findings else [])
+        )
+    return InputError(*sorted(dict.fromkeys(problems), key=lambda problem: problem.line or 0))

@@ -1,0 +1,62 @@
+"""Lint for a whole file: every fault of every scaling block, each with its line."""
+
+from collections.abc import Iterator, Mapping
+
+from core.errors import InputError
+from core.formats.policies import located, pick, read_all
+from core.formats.scaling_blocks.meaning import Reading
+from core.scaling.finding import Finding
+from core.scaling.lint import lint_policy
+from core.scaling.policy import Policy, PolicySource
+from core.scaling.world import Kind
+
+
+def lint_file(source: PolicySource, name: str | None = None) -> tuple[Finding, ...]:
+    """In the order of the file. Raises only where there is something that cannot be read."""
+    if name is not None:
+        pick(source, name)
+    readings = [reading for reading in read_all(source) if name in (None, reading.block.name)]
+    if obstacles := [problem for reading in readings for problem in reading.block.obstacles]:
+        raise InputError(*dict.fromkeys(obstacles))
+    if not readings:
+        message = "There is no scaling block here. One in a comment does not count."
+        fix = "To autoscale a group, give it a scaling block with a policy."
+        return (Finding(rule="no-policy", severity="info", message=message, fix=fix),)
+    findings = list(_duplicate_policies(readings))
+    for reading in readings:
+        own = lint_policy(reading.policy) if reading.policy else ()
+        # A value that could not be read stands in as its default, which must not be blamed.
+        faulty_lines = {fault.line for fault in reading.faults}
+        faulty_rules = {(fault.rule, fault.check) for fault in reading.faults}
+        findings += [*reading.faults, *reading.remarks]
+        findings += (
+            finding
+            for finding in (located(finding, reading.block) for finding in own)
+            if finding.line not in faulty_lines
+            and (finding.rule, finding.check) not in faulty_rules
+        )
+    return tuple(sorted(findings, key=lambda finding: finding.line or 0))
+
+
+def lint_candidate(
+    reading: Reading, candidate: Policy, kinds: Mapping[str, Kind] | None = None
+) -> tuple[Finding, ...]:
+    """Lint a variant of a file's policy. The file's own ignored settings are still in it."""
+    checks = {"", *(check.name for check in candidate.checks)}
+    remarks = [r for r in reading.remarks if r.check in checks and r.rule == "unknown-setting"]
+    own = [located(finding, reading.block) for finding in lint_policy(candidate, kinds)]
+    return (*remarks, *own)
+
+
+def _duplicate_policies(readings: list[Reading]) -> Iterator[Finding]:
+    last = {reading.block.name: reading.block for reading in readings}
+    for block in (reading.block for reading in readings):
+        if (winner := last[block.name]) is not block:
+            yield Finding(
+                rule="duplicate-name",
+                message=f'Another policy is named "{block.name}", on line {winner.section.line}. '
+                "The last one silently wins, so this one never runs.",
+                fix="Rename or remove one of them.",
+                line=block.section.line,
+                policy=block.name,
+            )

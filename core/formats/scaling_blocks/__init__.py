@@ -1,0 +1,1 @@
+"""The scaling blocks of a file, in one shape whether it is HCL or JSON."""

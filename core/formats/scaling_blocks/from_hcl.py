@@ -1,0 +1,235 @@
+"""Find the scaling blocks in an HCL policy file or job file, and in a job's templates."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from tree_sitter import Node
+
+from core.errors import InputError, Problem, Question
+from core.formats.hcl.embedded import Embedded
+from core.formats.hcl.evaluate import Scope
+from core.formats.hcl.syntax import Attribute, Block, Text, parse, parts
+from core.formats.hcl.values import as_list, as_text, entries
+from core.formats.hcl.variables import UnsetVariableError, Variables
+from core.formats.hcl.write import escape_quoted, escape_template
+from core.formats.scaling_blocks.tree import ScalingBlock, Section, Setting, group_target
+
+_POLICY_START = re.compile(rb'(?:^|\\n|")[ \t]*scaling[ \t]+\\?"?([^\n"\\{]*)\\?"?[ \t]*\{', re.M)
+_CONSUL_ACTION = re.compile(rb"\{\{[^\n]{0,500}?\}\}")
+_RENDER = "Render it first ({}) and load the result."
+_TEMPLATE_MARKS = (
+    (rb"\[\[-?\s", "a Nomad Pack or Levant", "`nomad-pack render` or `levant render`"),
+    (rb"\{\{|\{%", "a Jinja, Go or Consul", "with the tool that fills it in"),
+    (rb"[%$]\{", "a Terraform", "`templatefile()` in `terraform console`"),
+)
+_MOST_EXPANSIONS = 1000
+
+
+def blocks_in_hcl(text: Text, given: Mapping[str, str]) -> list[ScalingBlock]:
+    root = _parse(text)
+    variables = Variables(text, root, given)
+    found = list(_standalone(root, Scope(text)))
+    for job in root.all("job"):
+        for group, scope in _expanded(job, "group", variables.scope):
+            found += _in_group(job, group, scope, variables)
+    return found
+
+
+def blocks_in_template(template: Embedded) -> list[ScalingBlock]:
+    text = template.text
+    if not _POLICY_START.search(text.content):
+        return []
+
+    def stand_in(action: re.Match[bytes]) -> bytes:
+        # Inside a string, an action is only text that the task fills in later.
+        before = text.content[text.content.rfind(b"\n", 0, action.start()) + 1 : action.start()]
+        quotes = re.findall(rb'(?<!\\)"', _CONSUL_ACTION.sub(b"", before))
+        return b"_" * len(action[0]) if len(quotes) % 2 else action[0]
+
+    try:
+        root = _parse(text, _CONSUL_ACTION.sub(stand_in, text.content))
+    except InputError as error:
+        return list(_unread(text, 0, len(text.content), error.problems))
+    return [replace(block, template=template) for block in _standalone(root, Scope(text))]
+
+
+def _parse(text: Text, stand_in: bytes | None = None) -> Block:
+    try:
+        return parse(text, stand_in)
+    except InputError as error:
+        lines = {problem.line for problem in error.problems}
+        for pattern, kind, how in _TEMPLATE_MARKS:
+            for mark in re.finditer(pattern, stand_in or text.content):
+                if text.line_at(mark.start()) in lines and _is_outside_strings(text, mark.start()):
+                    message = f"this is {kind} template, not yet HCL. {_RENDER.format(how)}"
+                    raise InputError(text.problem(mark.start(), message)) from error
+        raise
+
+
+def _is_outside_strings(text: Text, position: int) -> bool:
+    before = text.content[text.content.rfind(b"\n", 0, position) + 1 : position]
+    return len(re.findall(rb'(?<!\\)"', before)) % 2 == 0 or text.content.startswith(
+        b"[[", position
+    )
+
+
+def _standalone(root: Block, scope: Scope) -> Iterator[ScalingBlock]:
+    for block in root.all("scaling"):
+        yield ScalingBlock("".join(block.labels[:1]), "standalone", _section(block, scope))
+
+
+def _in_group(
+    job: Block, group: Block, scope: Scope, variables: Variables
+) -> Iterator[ScalingBlock]:
+    name = "".join(group.labels[:1])
+    for scaling, inner in _expanded(group, "scaling", scope):
+        needs = {key: job.attributes[key] for key in ("id", "namespace") if key in job.attributes}
+        # A replay does not need the job's name, so that is no reason to ask for a variable.
+        job_id, namespace = (
+            _text_or_reference(needs[key], scope) if key in needs else ""
+            for key in ("id", "namespace")
+        )
+        count = group.attributes.get("count")
+        settings = {"count": _setting(count, scope)} if count else {}
+        around = Section("group", (name,), settings, [], _line(group.node, scope), group)
+        section = _section(scaling, inner)
+        nodes = [scaling.node, *([count.node] if count and "min" not in section.settings else [])]
+        is_waiting = _has_unset(section) or ("min" not in section.settings and _has_unset(around))
+        yield ScalingBlock(
+            name,
+            "group",
+            section,
+            group=around,
+            target=group_target(namespace, job_id or "".join(job.labels[:1]), name),
+            variables=variables,
+            obstacles=_questions(nodes, variables) if is_waiting else (),
+        )
+    for task, inner in _expanded(group, "task", scope):
+        for scaling in task.all("scaling"):
+            path = "/".join((name, *task.labels, *scaling.labels))
+            yield ScalingBlock(path, "task", _section(scaling, inner))
+        for template in task.all("template"):
+            if data := template.attributes.get("data"):
+                for block in _in_template(data, inner, variables):
+                    yield replace(block, variables=variables)
+
+
+def _in_template(data: Attribute, scope: Scope, variables: Variables) -> list[ScalingBlock]:
+    for reference in variables.references(data.node):
+        # `data = local.policy`: the text, and so the place to edit, is in the local.
+        definition = variables.definitions.get(reference)
+        if definition and reference == scope.text.of(data.expression):
+            data = definition
+    text, node = scope.text, data.expression
+    string = node.named_descendant_for_byte_range(node.start_byte, node.end_byte) or node
+    if not _POLICY_START.search(text.content, node.start_byte, node.end_byte):
+        return []
+    problems: tuple[Problem, ...]
+    try:
+        if string.type not in ("heredoc_template", "quoted_template", "string_lit"):
+            raise ValueError("it is not one plain string. Save its policy as a file, and load that")
+        escape = escape_template if string.type == "heredoc_template" else escape_quoted
+        return blocks_in_template(Embedded(text, scope.pieces(string), escape))
+    except UnsetVariableError:
+        problems = _questions([node], variables)
+    except ValueError as error:
+        problems = (text.problem(node.start_byte, f"this template cannot be read: {error}"),)
+    return list(_unread(text, node.start_byte, node.end_byte, problems))
+
+
+def _unread(
+    text: Text, start: int, end: int, problems: tuple[Problem, ...]
+) -> Iterator[ScalingBlock]:
+    for match in _POLICY_START.finditer(text.content, start, end):
+        section = Section("scaling", line=text.line_at(match.end()))
+        yield ScalingBlock(match[1].decode().strip(), "standalone", section, obstacles=problems)
+
+
+def _expanded(parent: Block, block_type: str, scope: Scope) -> Iterator[tuple[Block, Scope]]:
+    """The blocks of one type, with those that `dynamic` makes, if they bear on scaling."""
+    for block in parent.blocks:
+        if block.type == block_type:
+            yield block, scope
+        elif (block.type, block.labels) == ("dynamic", (block_type,)) and (
+            "scaling" in scope.text.of(block.node)
+        ):
+            try:
+                yield from list(_generated(block, scope))
+            except UnsetVariableError as error:
+                assert isinstance(scope.names, Variables)
+                raise InputError(*_questions([block.node], scope.names)) from error
+            except (ValueError, KeyError) as error:
+                message = f"this dynamic block cannot be expanded: {error}"
+                raise InputError(scope.text.problem(block.node.start_byte, message)) from error
+
+
+def _generated(dynamic: Block, scope: Scope) -> Iterator[tuple[Block, Scope]]:
+    iterator, labels = (dynamic.attributes.get(name) for name in ("iterator", "labels"))
+    name = scope.text.of(iterator.expression) if iterator else dynamic.labels[0]
+    each = entries(scope.evaluate(dynamic.attributes["for_each"].expression))
+    if len(each) > _MOST_EXPANSIONS:
+        raise ValueError(f"it makes more than {_MOST_EXPANSIONS:,} blocks")
+    for key, value in each:
+        inner = scope.binding({name: {"key": key, "value": value}})
+        names = map(as_text, as_list(inner.evaluate(labels.expression) if labels else []))
+        for content in dynamic.all("content")[:1]:
+            yield replace(content, type=dynamic.labels[0], labels=tuple(names)), inner
+
+
+def _section(block: Block, scope: Scope) -> Section:
+    return Section(
+        block.type,
+        block.labels,
+        {name: _setting(attribute, scope) for name, attribute in block.attributes.items()},
+        [_section(inner, scope) for inner in block.blocks],
+        _line(block.node, scope),
+        block,
+    )
+
+
+_UNSET = "it uses a variable that has no value"
+
+
+def _setting(attribute: Attribute, scope: Scope) -> Setting:
+    line = _line(attribute.node, scope)
+    try:
+        return Setting(scope.evaluate(attribute.expression), line, origin=attribute)
+    except UnsetVariableError:
+        return Setting(None, line, _UNSET, attribute)
+    except RecursionError:
+        return Setting(None, line, "its locals are nested too deeply", attribute)
+    except ValueError as error:
+        return Setting(None, line, str(error), attribute)
+
+
+def _has_unset(section: Section) -> bool:
+    return any(setting.fault == _UNSET for setting in section.settings.values()) or any(
+        map(_has_unset, section.sections)
+    )
+
+
+def _text_or_reference(attribute: Attribute, scope: Scope) -> str:
+    value = _setting(attribute, scope).value
+    return value if isinstance(value, str) else f"${{{scope.text.of(attribute.expression)}}}"
+
+
+def _questions(nodes: list[Node], variables: Variables) -> tuple[Question, ...]:
+    needed = {reference for node in nodes for reference in variables.needed_by(node)}
+    return tuple(
+        Question(
+            message=f'the variable "{name}" has no default, and the policy needs its value.',
+            source=variables.scope.text.file_name,
+            line=_line(block.node, variables.scope),
+            cause="variable",
+            option=name,
+            flag=f"--var {name}=VALUE",
+        )
+        for name, block in variables.declared.items()
+        if f"var.{name}" in needed and "default" not in block.attributes
+        if name not in variables.given
+    )
+
+
+def _line(node: Node, scope: Scope) -> int:
+    return scope.text.line_at(parts(node)[0].start_byte)

@@ -1,0 +1,366 @@
+"""What a scaling block means to the autoscaler, with every fault and its line."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import TypeVar, get_args
+
+from pydantic import ValidationError
+
+from core.durations import parse_duration
+from core.errors import problems_in
+from core.formats.hcl.values import Value, as_bool, as_text, as_whole
+from core.formats.scaling_blocks.tree import ScalingBlock, Section
+from core.scaling.finding import Finding
+from core.scaling.policy import (
+    DEFAULT_QUERY_WINDOW_S,
+    NOMAD_APM,
+    Check,
+    OnError,
+    Policy,
+    PolicyOptions,
+    Target,
+)
+from core.scaling.schedule import Schedule
+from core.scaling.settings import (
+    MOST_INSTANCES,
+    STRATEGIES,
+    Threshold,
+    Unusable,
+    parse_strategy,
+    setting_names,
+)
+
+T = TypeVar("T")
+
+INSTANT = "instant"
+_SCALING = ("enabled", "type", "min", "max")
+_POLICY = ("cooldown", "cooldown_on_scale_up", "evaluation_interval", "on_check_error")
+_CHECK = ("source", "query", "query_window", "query_window_offset", "group", "on_error")
+_NODE_POOL_KEYS = {"node_class", "node_pool", "datacenter"}
+
+
+@dataclass(frozen=True)
+class Reading:
+    block: ScalingBlock
+    policy: Policy | None
+    """With faults, this is what could be made of the rest: good for lint, and nothing else."""
+    faults: tuple[Finding, ...] = ()
+    """Why it cannot be loaded."""
+    remarks: tuple[Finding, ...] = ()
+    """Mistakes that the autoscaler passes over, and that the policy therefore does not show."""
+
+    @property
+    def is_autoscaled(self) -> bool:
+        """False for a block that only sets bounds, and for vertical scaling."""
+        return not any(fault.rule == "not-replayable" for fault in self.faults)
+
+
+def read_block(block: ScalingBlock, options: PolicyOptions) -> Reading:
+    reader = _Reader(block, options)
+    policy = None if block.obstacles else reader.policy()
+    return Reading(block, policy, tuple(reader.faults), tuple(reader.remarks))
+
+
+def as_on_error(value: Value) -> OnError:
+    allowed: tuple[OnError, ...] = get_args(OnError)
+    if value not in allowed:
+        raise ValueError(f'"{as_text(value)}" is neither "fail" nor "ignore"')
+    return allowed[allowed.index(value)]
+
+
+def as_seconds(value: Value) -> int:
+    return parse_duration(as_text(value) or "0")
+
+
+def as_instances(value: Value) -> int:
+    if (count := as_whole(value)) < 0:
+        raise ValueError(f"{count} is negative")
+    if count > MOST_INSTANCES:
+        raise ValueError(f"{count:,} is above the limit of {MOST_INSTANCES:,}")
+    return count
+
+
+def nearest_hint(name: str, known: Collection[str]) -> str:
+    nearest = get_close_matches(name.lower(), known, n=1)
+    return f'Did you mean "{nearest[0]}"?' if nearest else f"Use {', '.join(known) or 'none'}."
+
+
+class _Reader:
+    def __init__(self, block: ScalingBlock, options: PolicyOptions) -> None:
+        self.block = block
+        self.options = options
+        self.in_job = block.form == "group"
+        self.faults: list[Finding] = []
+        self.remarks: list[Finding] = []
+        self._check_name = ""
+
+    def policy(self) -> Policy | None:
+        scaling = self.block.section
+        if self.block.form == "task":
+            self._unreplayable(
+                "this block scales a task's CPU or memory (vertical scaling), not a count",
+                "Setpoint replays the scaling block of a group: add one there.",
+            )
+            return None
+        if not self.in_job and len(scaling.labels) != 1:
+            self._fault(scaling.line, "scaling needs one name", 'Write scaling "NAME" { … }.')
+        self._refuse_unknown(scaling, _SCALING, ("policy",), strict=True)
+        low, high = self._bounds()
+        enabled = self._get(scaling, "enabled", as_bool, self.in_job)
+        kind = self._get(scaling, "type", as_text, "") or (
+            "horizontal" if self.in_job else "cluster"
+        )
+        if self.in_job and kind != "horizontal":
+            message = f'a group cannot have a scaling type of "{kind}"'
+            self._fault(scaling.settings["type"].line, message, "Remove type.")
+        body = self._only(scaling, "policy")
+        if body is None or not self._has_checks(body):
+            if body is None:
+                self._has_checks(Section("policy", line=scaling.line))
+            return None
+        self._refuse_unknown(body, _POLICY, ("check", "target", "schedule", "dynamic"))
+        target = self._target(body)
+        fields = {
+            "cooldown_s": self._seconds(body, "cooldown") or self.options.default_cooldown_s,
+            "cooldown_on_scale_up_s": self._seconds(body, "cooldown_on_scale_up") or None,
+            "evaluation_interval_s": self._seconds(body, "evaluation_interval")
+            or self.options.default_evaluation_interval_s,
+            "on_check_error": self._get(body, "on_check_error", as_on_error, ""),
+            "schedule": self._schedule(body),
+            "checks": tuple(filter(None, [self._check(s, target) for s in body.all("check")])),
+        }
+        if not fields["checks"]:
+            return None
+        own = {"name": self.block.name, "enabled": enabled, "type": kind, "target": target}
+        return Policy.model_validate({**own, "min": low, "max": high, **fields})
+
+    def _bounds(self) -> tuple[int, int]:
+        scaling, group = self.block.section, self.block.group
+        if scaling.value("max") is None and not getattr(scaling.settings.get("max"), "fault", ""):
+            self._fault(scaling.line, "max is missing", "Set max to the most instances allowed.")
+        high = self._get(scaling, "max", as_instances, MOST_INSTANCES)
+        has_min = "min" in scaling.settings and (
+            scaling.settings["min"].fault or scaling.value("min") is not None
+        )
+        count = None
+        if group and (not has_min or group.value("count") is not None):
+            count = self._get(group, "count", as_instances, None)
+        fallback = (1 if count is None else count) if self.in_job else 0
+        low = self._get(scaling, "min", as_instances, 0) if has_min else fallback
+        if low > high:
+            name = "min" if has_min else "min, which is the group's count,"
+            line = scaling.settings["min" if has_min else "max"].line
+            message = f"{name} ({low}) is above max ({high})"
+            self._fault(line, message, "Lower min or raise max.", "invalid-bounds")
+        elif group and count is not None and not low <= count <= high:
+            message = f"count ({count}) is outside min ({low}) and max ({high}), so Nomad rejects "
+            fix = "Move count within the bounds, or remove it."
+            line = group.settings["count"].line
+            self.remarks.append(self._finding("invalid-bounds", line, message + "the job", fix))
+        return low, max(low, high)
+
+    def _has_checks(self, body: Section) -> bool:
+        for dynamic in body.all("dynamic"):
+            message = (
+                "dynamic is not expanded inside policy, so the autoscaler never sees its blocks"
+            )
+            self._fault(dynamic.line, message, "Write each check out.", "dynamic-not-expanded")
+        if body.all("check"):
+            return True
+        if {"strategy", "query"} & {*body.settings, *(inner.type for inner in body.sections)}:
+            self._legacy(body.line)
+        elif self.in_job and not (body.settings or body.sections):
+            self._unreplayable(
+                f'the group "{self.block.name}" has bounds but no checks, so nothing scales it',
+                "To autoscale it, add a policy block with a check.",
+            )
+        elif not body.all("dynamic"):
+            self._refuse_unknown(body, _POLICY, ("check", "target", "schedule"))
+            message = "the policy has no check" if body.origin else "the policy block is missing"
+            self._fault(body.line, message, 'Add policy { check "NAME" { … } }.')
+        return False
+
+    def _check(self, section: Section, target: Target | None) -> Check | None:
+        self._check_name = name = self._label(section)
+        if "strategy" in section.settings:
+            self._legacy(section.settings["strategy"].line)
+            return None
+        self._refuse_unknown(section, _CHECK, ("strategy", "schedule"))
+        instant = section.value("query_window") == INSTANT
+        window_s = 0 if instant else self._seconds(section, "query_window")
+        fields = {
+            "name": name,
+            "source": self._get(section, "source", as_text, "") or NOMAD_APM,
+            "query": self._get(section, "query", as_text, ""),
+            "query_window_s": window_s or DEFAULT_QUERY_WINDOW_S,
+            "instant": instant,
+            "query_window_offset_s": self._seconds(section, "query_window_offset"),
+            "group": self._get(section, "group", as_text, ""),
+            "on_error": self._get(section, "on_error", as_on_error, ""),
+            "schedule": self._schedule(section),
+        }
+        if not (block := self._only(section, "strategy")):
+            fix = 'Add one, such as strategy "target-value" { target = 70 }.'
+            self._fault(section.line, f'the check "{name}" has no strategy', fix)
+            return None
+        fault_count = len(self.faults)
+        strategy = parse_strategy(kind := self._label(block), config := self._config(block))
+        if len(self.faults) > fault_count:
+            return None
+        if kind in STRATEGIES:
+            self._remark_on_ignored(
+                block, config, strategy if isinstance(strategy, Unusable) else None
+            )
+        check = Check.model_validate({**fields, "strategy": strategy})
+        self._refuse_impossible_query(check, section, target)
+        return check
+
+    def _refuse_impossible_query(self, check: Check, at: Section, target: Target | None) -> None:
+        strategy = check.strategy
+        if (
+            check.instant
+            and isinstance(strategy, Threshold)
+            and strategy.within_bounds_trigger != 1
+        ):
+            self._fault(
+                at.settings["query_window"].line,
+                "an instant query gives one point, so the autoscaler rejects a threshold on it "
+                "unless within_bounds_trigger is 1",
+                "Set within_bounds_trigger = 1.",
+                "threshold-never-fires",
+            )
+        is_pool = target and not self.in_job and _NODE_POOL_KEYS & dict(target.config).keys()
+        if is_pool and check.source == NOMAD_APM and "/" in check.query:
+            self._fault(
+                at.settings["query"].line,
+                "a node pool's Nomad APM query must be in short form",
+                "Write it like percentage-allocated_cpu; the target block names the pool.",
+            )
+
+    def _remark_on_ignored(
+        self, block: Section, config: dict[str, str], unusable: Unusable | None
+    ) -> None:
+        known = setting_names(STRATEGIES[block.labels[0]])
+        explained = " ".join(message for _, message in unusable.faults) if unusable else ""
+        for name in config:
+            if name not in known and f'"{name}"' not in explained:
+                message = f'{block.labels[0]} has no setting "{name}", and ignores it'
+                line, fix = block.settings[name].line, nearest_hint(name, known)
+                self.remarks.append(self._finding("unknown-setting", line, message, fix))
+
+    def _target(self, body: Section) -> Target | None:
+        if not (block := self._only(body, "target")):
+            return self.block.target
+        inherited = dict(self.block.target.config) if self.block.target else {}
+        config = inherited | self._config(block)
+        return Target(name=self._label(block), config=tuple(config.items()))
+
+    def _schedule(self, parent: Section) -> Schedule | None:
+        if not (section := self._only(parent, "schedule")):
+            return None
+        self._refuse_unknown(section, ("start", "end", "duration"), ())
+        fault_count = len(self.faults)
+        start, end = (self._get(section, name, as_text, "") for name in ("start", "end"))
+        duration_s = self._seconds(section, "duration")
+        try:
+            return Schedule(start=start, end=end or None, duration_s=duration_s or None)
+        except ValidationError as error:
+            was_explained = len(self.faults) > fault_count
+            for detail, problem in zip(error.errors(), problems_in(error), strict=True):
+                setting = section.settings.get(str(detail["loc"][0])) if detail["loc"] else None
+                message = problem.message if setting or not detail["loc"] else "start is missing"
+                if setting or not was_explained:
+                    fix = 'Write start = "0 8 * * MON-FRI", and either end or duration = "10h".'
+                    self._fault((setting or section).line, message, fix, "invalid-schedule")
+            return None
+
+    def _config(self, section: Section) -> dict[str, str]:
+        self._refuse_unknown(section, section.settings, (), strict=True)
+        return {name: self._get(section, name, as_text, "") for name in section.settings}
+
+    def _seconds(self, section: Section, name: str) -> int:
+        fix = 'Write it in quotes with a unit of s, m or h, such as "90s" or "24h"'
+        fix += ', or as "instant".' if name == "query_window" else "."
+        return self._get(section, name, as_seconds, 0, "invalid-duration", fix)
+
+    def _get(
+        self,
+        section: Section,
+        name: str,
+        convert: Callable[[Value], T],
+        default: T,
+        rule: str = "invalid-value",
+        fix: str = "",
+    ) -> T:
+        setting = section.settings.get(name)
+        if setting and setting.fault:
+            self._fault(
+                setting.line, f"{name}: {setting.fault}", f"Correct {name}.", "invalid-value"
+            )
+        elif setting and setting.value is not None:
+            try:
+                return convert(setting.value)
+            except ValueError as error:
+                self._fault(setting.line, f"{name}: {error}", fix or f"Correct {name}.", rule)
+        return default
+
+    def _label(self, section: Section) -> str:
+        if len(section.labels) != 1:
+            fix = f'Write {section.type} "NAME" {{ … }}.'
+            self._fault(section.line, f"{section.type} needs one name", fix)
+        return "".join(section.labels[:1])
+
+    def _only(self, parent: Section, section_type: str) -> Section | None:
+        for extra in parent.all(section_type)[1:]:
+            message = f"{parent.type} can have only one {section_type} block"
+            self._fault(extra.line, message, "Remove one of them.")
+        return parent.first(section_type)
+
+    def _refuse_unknown(
+        self,
+        section: Section,
+        settings: Collection[str],
+        blocks: Collection[str],
+        *,
+        strict: bool = False,
+    ) -> None:
+        """Inside a job's policy block nothing checks names: a wrong one is simply ignored."""
+        strays = [("setting", n, s.line) for n, s in section.settings.items() if n not in settings]
+        strays += [("block", s.type, s.line) for s in section.sections if s.type not in blocks]
+        is_ignored = self.in_job and not strict
+        for what, name, line in strays:
+            outcome = ", so the autoscaler ignores it" if is_ignored else ""
+            message = f'{section.type} has no {what} "{name}"{outcome}'
+            fix = nearest_hint(name, settings if what == "setting" else blocks)
+            finding = self._finding("unknown-setting", line, message, fix)
+            (self.remarks if is_ignored else self.faults).append(finding)
+
+    def _legacy(self, line: int | None) -> None:
+        self._fault(
+            line,
+            "this is the legacy form of a policy, which today's autoscaler does not run",
+            'Put source and query in check "NAME" { … }, with a block such as '
+            'strategy "target-value" { target = 70 } in place of strategy = { … }.',
+            "legacy-policy",
+        )
+
+    def _unreplayable(self, message: str, fix: str) -> None:
+        finding = self._finding("not-replayable", self.block.section.line, message, fix)
+        self.faults.append(finding.replace(severity="info"))
+
+    def _fault(
+        self, line: int | None, message: str, fix: str, rule: str = "invalid-policy"
+    ) -> None:
+        self.faults.append(self._finding(rule, line, message, fix))
+
+    def _finding(self, rule: str, line: int | None, message: str, fix: str) -> Finding:
+        return Finding(
+            rule=rule,
+            severity="error",
+            message=message.rstrip(".") + ".",
+            fix=fix,
+            line=line,
+            policy=self.block.name,
+            check=self._check_name,
+        )

@@ -1,0 +1,63 @@
+"""A scaling block as it is written, with its expressions worked out but no meaning given."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from core.errors import Problem
+from core.formats.hcl.embedded import Embedded
+from core.formats.hcl.syntax import Attribute, Block
+from core.formats.hcl.values import Value
+from core.formats.hcl.variables import Variables
+from core.formats.json_spans import Span
+from core.scaling.policy import Target
+
+NOMAD_TARGET = "nomad-target"
+
+
+@dataclass(frozen=True)
+class Setting:
+    value: Value
+    line: int | None = None
+    fault: str = ""
+    """Why it has no value."""
+    origin: Attribute | Span | None = None
+
+
+@dataclass(frozen=True)
+class Section:
+    type: str
+    labels: tuple[str, ...] = ()
+    settings: dict[str, Setting] = field(default_factory=dict)
+    sections: list["Section"] = field(default_factory=list)
+    line: int | None = None
+    origin: Block | Span | None = None
+
+    def all(self, section_type: str) -> list["Section"]:
+        return [section for section in self.sections if section.type == section_type]
+
+    def first(self, section_type: str) -> "Section | None":
+        return next(iter(self.all(section_type)), None)
+
+    def value(self, name: str) -> Value:
+        return self.settings[name].value if name in self.settings else None
+
+
+@dataclass(frozen=True)
+class ScalingBlock:
+    name: str
+    form: Literal["standalone", "group", "task"]
+    """Where it stands, which decides its defaults. A template holds standalone policies."""
+    section: Section
+    group: Section | None = None
+    """The group around it, with its `count` and none of its other content."""
+    target: Target | None = None
+    """The group, as a standalone policy would name it."""
+    template: Embedded | None = None
+    variables: Variables | None = None
+    obstacles: tuple[Problem, ...] = ()
+    """What keeps it from being read at all, such as a variable with no value."""
+
+
+def group_target(namespace: str, job: str, group: str) -> Target:
+    config = (("Namespace", namespace or "default"), ("Job", job), ("Group", group))
+    return Target(name=NOMAD_TARGET, config=config)

@@ -1,0 +1,81 @@
+"""A policy as the sections that would spell it out, and sections as HCL."""
+
+from fractions import Fraction
+
+from core.durations import format_duration
+from core.formats.hcl.values import Value
+from core.formats.hcl.write import literal
+from core.formats.scaling_blocks.meaning import INSTANT
+from core.formats.scaling_blocks.tree import Section, Setting
+from core.scaling.policy import DEFAULT_QUERY_WINDOW_S, Check, Policy
+from core.scaling.schedule import Schedule
+from core.scaling.settings import Strategy, Unusable
+
+
+def section_of(policy: Policy) -> Section:
+    """The agent's two defaults are always spelled out, since another agent may have others."""
+    up_s = policy.cooldown_on_scale_up_s
+    inner = [*_schedule(policy.schedule), *map(_check, policy.checks)]
+    if policy.target:
+        config = {name: Setting(value) for name, value in policy.target.config}
+        inner.append(Section("target", (policy.target.name,), config))
+    timing = _settings(
+        cooldown=format_duration(policy.cooldown_s),
+        cooldown_on_scale_up=format_duration(up_s) if up_s else None,
+        evaluation_interval=format_duration(policy.evaluation_interval_s),
+        on_check_error=policy.on_check_error,
+    )
+    bounds = _settings(
+        enabled=policy.enabled, type=policy.type, min=Fraction(policy.min), max=Fraction(policy.max)
+    )
+    return Section("scaling", (policy.name,), bounds, [Section("policy", (), timing, inner)])
+
+
+def hcl_lines(section: Section, indent: str = "  ") -> list[str]:
+    header = " ".join([section.type, *map(literal, section.labels)])
+    width = max(map(len, section.settings), default=0)
+    body = [f"{name:{width}} = {literal(s.value)}" for name, s in section.settings.items()]
+    for inner in section.sections:
+        body += [*([""] if body else []), *hcl_lines(inner, indent)]
+    if not body:
+        return [f"{header} {{}}"]
+    return [f"{header} {{", *(indent + line if line else "" for line in body), "}"]
+
+
+def _check(check: Check) -> Section:
+    window_s, offset_s = check.query_window_s, check.query_window_offset_s
+    window = None if window_s == DEFAULT_QUERY_WINDOW_S else format_duration(window_s)
+    settings = _settings(
+        source=check.source,
+        query=check.query,
+        query_window=INSTANT if check.instant else window,
+        query_window_offset=format_duration(offset_s) if offset_s else None,
+        group=check.group,
+        on_error=check.on_error,
+    )
+    inner = [*_schedule(check.schedule), _strategy(check.strategy)]
+    return Section("check", (check.name,), settings, inner)
+
+
+def _strategy(strategy: Strategy) -> Section:
+    if isinstance(strategy, Unusable):
+        config = {name: Setting(value) for name, value in strategy.config}
+        return Section("strategy", (strategy.name,), config)
+    values = strategy.model_dump(exclude_defaults=True, exclude={"kind"})
+    numbers = {name: Fraction(repr(value)) for name, value in values.items()}
+    return Section("strategy", (strategy.kind,), _settings(**numbers))
+
+
+def _schedule(schedule: Schedule | None) -> list[Section]:
+    if not schedule:
+        return []
+    duration = format_duration(schedule.duration_s) if schedule.duration_s else None
+    return [
+        Section(
+            "schedule", (), _settings(start=schedule.start, end=schedule.end, duration=duration)
+        )
+    ]
+
+
+def _settings(**values: Value) -> dict[str, Setting]:
+    return {name: Setting(value) for name, value in values.items() if value not in (None, "")}

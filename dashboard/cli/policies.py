@@ -1,0 +1,103 @@
+"""The POLICY argument, and the options that go with it in every command."""
+
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from core.errors import Problem
+from core.formats.policies import LARGEST_FILE_BYTES, pick, replayable
+from core.scaling.policy import PolicyOptions, PolicySource
+from dashboard.cli.terminal import DURATION, FILE
+
+Command = Callable[..., Any]
+
+
+def name_value_pairs(
+    ctx: click.Context, param: click.Parameter, written: tuple[str, ...]
+) -> dict[str, str]:
+    for pair in written:
+        if "=" not in pair:
+            raise click.BadParameter(f'"{pair}" is not NAME=VALUE', ctx, param)
+    return {name.strip(): value for name, _, value in (pair.partition("=") for pair in written)}
+
+
+def load_source(path: Path, options: PolicyOptions) -> PolicySource:
+    with path.open("rb") as file:
+        content = file.read(LARGEST_FILE_BYTES + 1)
+    return PolicySource(file_name=path.name, content=content, options=options)
+
+
+def source_options(*, required: bool = True) -> Callable[[Command], Command]:
+    """Hand a command `source` and `policy_name`. An optional POLICY left out gives None."""
+
+    def decorate(command: Command) -> Command:
+        @click.argument(
+            "policy_file",
+            metavar="POLICY" if required else "[POLICY]",
+            type=FILE,
+            required=required,
+        )
+        @click.option(
+            "--policy",
+            "policy_name",
+            metavar="NAME",
+            help="Which of several policies. In a job file, the group's name.",
+        )
+        @click.option(
+            "--var",
+            "variables",
+            metavar="NAME=VALUE",
+            multiple=True,
+            callback=name_value_pairs,
+            help="The value of a job file's variable.",
+        )
+        @click.option(
+            "--default-cooldown",
+            type=DURATION,
+            help="The agent's default_cooldown, if it is not 5m.",
+        )
+        @click.option(
+            "--default-evaluation-interval",
+            type=DURATION,
+            help="The agent's default_evaluation_interval, if it is not 10s.",
+        )
+        @wraps(command)
+        def with_source(
+            policy_file: Path | None,
+            variables: dict[str, str],
+            default_cooldown: int | None,
+            default_evaluation_interval: int | None,
+            **others: Any,
+        ) -> Any:
+            usual = PolicyOptions()
+            options = PolicyOptions(
+                default_cooldown_s=default_cooldown or usual.default_cooldown_s,
+                default_evaluation_interval_s=default_evaluation_interval
+                or usual.default_evaluation_interval_s,
+                variables=tuple(variables.items()),
+            )
+            return command(source=policy_file and load_source(policy_file, options), **others)
+
+        return with_source
+
+    return decorate
+
+
+def policy_options(command: Command) -> Command:
+    """Hand a command `source: PolicySource` and `policy: Policy`."""
+
+    @source_options()
+    @wraps(command)
+    def with_policy(source: PolicySource, policy_name: str | None, **others: Any) -> Any:
+        reading = pick(source, policy_name)
+        policy = replayable(source, reading)
+        for remark in reading.remarks:
+            message = f"{remark.message} {remark.fix}"
+            place = Problem(message=message, source=source.file_name, line=remark.line)
+            click.echo(f"Warning: {place}", err=True)
+        return command(source=source, policy=policy, **others)
+
+    return with_policy
