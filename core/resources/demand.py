@@ -1,0 +1,117 @@
+"""What a job asks of the cluster: a size, and rules about where it may run."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from core.model import Frozen
+from core.wording import number
+
+Amount = Annotated[float, Field(ge=0, le=1e15)]
+MOST_INSTANCES = 10**9
+
+
+class Size(Frozen):
+    """An amount of each resource. The three ways to ask for CPU add up."""
+
+    cpu: Amount = 0
+    """In cores."""
+    cpu_mhz: Amount = 0
+    reserved_cores: int = Field(default=0, ge=0)
+    """Whole cores that no other task may use: Nomad's `cores`."""
+    mem: Amount = 0
+    disk: Amount = 0
+    gpu: Amount = 0
+
+    def __str__(self) -> str:
+        parts = (
+            (self.cpu, "core" if self.cpu == 1 else "cores"),
+            (self.cpu_mhz, "MHz"),
+            (self.reserved_cores, "reserved core" + "s" * (self.reserved_cores != 1)),
+            (self.mem, "MB"),
+            (self.disk, "MB of disk"),
+            (self.gpu, "GPU" if self.gpu == 1 else "GPUs"),
+        )
+        return ", ".join(f"{number(size, 4)} {unit}" for size, unit in parts if size) or "nothing"
+
+
+class Limit(Frozen):
+    """At most this many of the job's instances for each value of an attribute."""
+
+    name: str = Field(min_length=1)
+    limit: int = Field(ge=0, le=MOST_INSTANCES)
+    shared_with: tuple[str, ...] = ()
+    """Other jobs that count too: a Nomad job's constraint spans all of its groups."""
+
+    def __str__(self) -> str:
+        return f"at most {self.limit:,} per {self.name}"
+
+
+class ValueConstraint(Frozen):
+    """The host has one of these values or, if negated, none of them."""
+
+    kind: Literal["values"] = "values"
+    name: str = Field(min_length=1)
+    values: tuple[str, ...]
+    negated: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.name} is {'not ' * self.negated}{' or '.join(self.values)}"
+
+
+class NomadConstraint(Frozen):
+    """A `constraint` block. Either side is a literal, or a variable such as `${meta.rack}`."""
+
+    kind: Literal["nomad"] = "nomad"
+    left: str
+    operator: str
+    right: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.left} {self.operator} {self.right}".strip()
+
+
+Constraint = Annotated[ValueConstraint | NomadConstraint, Field(discriminator="kind")]
+
+
+class JobDefinition(Frozen):
+    """All that placement needs of a job. Its commands, env and templates are never kept."""
+
+    job: str = ""
+    size: Size = Size()
+    limits: tuple[Limit, ...] = ()
+    constraints: tuple[Constraint, ...] = ()
+    static_ports: tuple[int, ...] = ()
+    unsupported: tuple[str, ...] = ()
+    """Requirements that cannot be evaluated. Fit refuses the job and names them."""
+    notes: tuple[str, ...] = ()
+
+
+class FitRules(Frozen):
+    """How the scheduler treats every job."""
+
+    task_overhead: Size = Size()
+    """Added to every task, placed or new, as for an executor or a sidecar."""
+    host_overhead: Size = Size()
+    """Taken from every host, as for its agents."""
+    share_gpu_hosts: bool = False
+    """Let work that needs no GPU onto GPU hosts. Nomad always does."""
+    evict_revocable: bool = False
+    """Count what revocable tasks hold as free."""
+
+
+class WhatIf(Frozen):
+    """The user's changes to one job. A size left as None is the job's own."""
+
+    job: str = ""
+    """Empty for a job that does not run yet."""
+    cpu: Amount | None = None
+    cpu_mhz: Amount | None = None
+    mem: Amount | None = None
+    disk: Amount | None = None
+    gpu: Amount | None = None
+    count: int | None = Field(default=None, ge=0, le=MOST_INSTANCES)
+    """Instances wanted in all, those already placed included."""
+    limits: tuple[Limit, ...] = ()
+    """Each stands in for the definition's limit on the same attribute, if it has one."""
+    constraints: tuple[ValueConstraint, ...] = ()

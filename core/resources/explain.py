@@ -1,0 +1,141 @@
+"""Fit in words: the answer, what binds, and why a given host takes no more."""
+
+import numpy as np
+
+from core.errors import InputError
+from core.model import Frozen
+from core.resources import placement
+from core.resources.demand import MOST_INSTANCES
+from core.resources.fit import Fit, needs
+from core.resources.headroom import Expansion, Loss
+from core.resources.scalar import RESOURCES
+from core.resources.spread import Spread
+from core.wording import number, plural
+
+RESOURCE_NAMES = {"cpu": "CPU", "mem": "memory", "disk": "disk", "gpu": "GPUs"}
+_MOST_VALUES_SHOWN = 5
+
+
+class HostCheck(Frozen):
+    """One rule, as it stands on one host before anything more is placed."""
+
+    rule: str
+    found: str
+    allows: int | None
+    """How many more instances this rule alone allows. None is any number."""
+
+
+def amount(resource: str, value: float) -> str:
+    """Word cores, MB or GPUs in the handiest unit."""
+    if resource in ("cpu", "gpu"):
+        unit = "core" if resource == "cpu" else "GPU"
+        return f"{number(value)} {unit}{'' if value == 1 else 's'}"
+    size, unit = next(
+        ((size, unit) for size, unit in ((2**20, "TB"), (2**10, "GB")) if abs(value) >= 10 * size),
+        (1, "MB"),
+    )
+    return f"{number(value / size)} {unit}"
+
+
+def reason_in_words(limited_by: str) -> str:
+    kind, _, name = limited_by.partition(":")
+    if name:
+        return f"the {name} {kind}"
+    return (RESOURCE_NAMES | {"port": "a static port", "ineligible": "host eligibility"})[kind]
+
+
+def headline(fit: Fit) -> str:
+    job = f"{fit.demand.job} " if fit.demand.job else ""
+    count = f"{'At least ' * fit.lower_bound}{fit.fits:,}" if fit.fits else "No"
+    verb = "instance fits" if fit.fits == 1 else "instances fit"
+    total = f", for {fit.room:,} in all" if fit.placed and fit.fits else ""
+    cause = reason_in_words(fit.limited_by)
+    stops = "stop" if cause == "GPUs" else "stops"
+    return f"{count} more {job}{verb}{total}: {cause} {stops} the next one."
+
+
+def broken_limits(fit: Fit) -> list[str]:
+    sentences = []
+    for quota in fit.quotas:
+        if broken := Spread(fit.hosts, quota.instances).broken(quota.limit):
+            shown = [f"{value} holds {count:,}" for value, count in broken.items()]
+            sentences.append(f"The limit of {quota.limit} is already broken: {some(shown)}.")
+    return sentences
+
+
+def some(names: list[str]) -> str:
+    more = len(names) - _MOST_VALUES_SHOWN
+    return ", ".join(names[:_MOST_VALUES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def expansion_in_words(expansion: Expansion) -> str:
+    if not expansion.shortfall:
+        return "The count fits on today's hosts."
+    short = f"{plural(expansion.shortfall, 'instance')} short"
+    if expansion.hosts is None:
+        return f"{short}, and a new host of {expansion.shape} could not take any of them."
+    new = [plural(count, f"new {name}") for name, count in expansion.new_values]
+    where = f", with {' and '.join(new)} to stay within the limits" if new else ""
+    hosts = plural(expansion.hosts, "host")
+    return f"{short}: add {hosts} of {expansion.shape} ({expansion.per_host:,} on each){where}."
+
+
+def loss_row(loss: Loss) -> dict[str, object]:
+    return {
+        "If this fails": f"{loss.attribute} {loss.value}",
+        "Hosts": loss.hosts,
+        "Instances lost": loss.instances_lost,
+        "Then fit": loss.fits,
+        "Room in all": loss.room,
+    }
+
+
+def check_host(fit: Fit, name: str) -> list[HostCheck]:
+    """Answer "why not this host?" with every rule, whether it passes or not."""
+    hosts = fit.hosts
+    if name not in hosts.names:
+        raise InputError(f"The cluster has no host {name!r}.")
+    host = int(hosts.names.get_indexer(hosts.names[hosts.names == name])[0])
+    checks = []
+    for bar in fit.bars:
+        if bar.attribute:
+            found = f"{bar.attribute}: {hosts.attribute(bar.attribute).texts[host] or 'none'}"
+        elif bar.reason == "gpu":
+            found = amount("gpu", hosts.frame["gpu"].iloc[host])
+        else:
+            found = hosts.frame["ineligible"].iloc[host] or "eligible"
+        checks.append(
+            HostCheck(rule=bar.rule, found=found, allows=None if bar.allowed[host] else 0)
+        )
+    checks += _resource_checks(fit, host)
+    for cap in fit.caps:
+        most = int(cap.most[host])
+        if most < MOST_INSTANCES:
+            checks.append(HostCheck(rule=cap.rule, found="free" if most else "taken", allows=most))
+    for limit, attribute, _, counts in fit.quotas:
+        for code in attribute.codes_of(host):
+            found = f"{attribute.values[code]} holds {counts[code]:,}"
+            allows = max(limit.limit - counts[code], 0)
+            checks.append(HostCheck(rule=f"Limit: {limit}", found=found, allows=allows))
+    return checks
+
+
+def _resource_checks(fit: Fit, host: int) -> list[HostCheck]:
+    cpu, others = needs(fit.hosts, fit.demand.size, fit.rules.task_overhead)
+    # Row n has the host's own amount of resource n, and no end of the others.
+    alone = np.where(np.eye(len(RESOURCES), dtype=bool), fit.free[host], np.inf)
+    copies = placement.room_on_hosts(alone, np.full(len(alone), cpu[host]), others)[0]
+    checks = []
+    for resource, need, free, most in zip(
+        RESOURCES, (cpu[host], *others), fit.free[host], copies, strict=True
+    ):
+        if need or not most:
+            in_mhz = resource == "cpu" and fit.hosts.in_mhz
+            need_text, free_text = (
+                f"{number(value)} MHz" if in_mhz else amount(resource, value)
+                for value in (need, abs(free))
+            )
+            rule = f"Needs {need_text}" + f" of {RESOURCE_NAMES[resource]}" * (resource != "gpu")
+            found = f"overcommitted by {free_text}" if free < 0 else f"{free_text} free"
+            checks.append(HostCheck(rule=rule, found=found, allows=most))
+    return checks

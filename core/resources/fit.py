@@ -1,0 +1,257 @@
+"""How many more instances of a job fit, on which hosts, and what stops the next one."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from core.errors import InputError
+from core.model import Bools, Floats, Ints
+from core.resources import placement, screening
+from core.resources.cluster import Cluster, ClusterChoices
+from core.resources.demand import FitRules, JobDefinition, Limit, Size
+from core.resources.hosts import Attribute, Hosts
+from core.resources.jobs import demand_for
+from core.resources.scalar import RESOURCES
+from core.wording import plural
+
+_DEFAULT_RULES = FitRules()
+_NONE = np.zeros(0, dtype=np.int64)
+
+
+class Quota(NamedTuple):
+    """A limit, and how much of it is used before anything more is placed."""
+
+    limit: Limit
+    attribute: Attribute
+    instances: Ints
+    """Per host."""
+    counts: Ints
+    """Per value."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    cluster: Cluster
+    demand: JobDefinition
+    rules: FitRules
+    fits: int
+    """How many more instances fit in all."""
+    limited_by: str
+    """`cpu`, `mem`, `disk`, `gpu`, `port`, `ineligible`, `constraint:NAME` or `limit:NAME`."""
+    host_fits: Ints
+    """How many of those each host takes."""
+    host_room: Ints
+    """How many each host could take if there were no spread limits."""
+    host_reasons: Ints
+    """What stops the next instance on each host, as an index into `reasons`."""
+    reasons: tuple[str, ...]
+    free: Floats
+    """Per host and resource, after overheads."""
+    bars: list[screening.Bar]
+    caps: list[screening.Cap]
+    quotas: list[Quota]
+
+    @property
+    def hosts(self) -> Hosts:
+        return self.cluster.require_hosts()
+
+    @cached_property
+    def host_placed(self) -> Ints:
+        return self.cluster.instances(self.demand.job)
+
+    @property
+    def placed(self) -> int:
+        return int(self.host_placed.sum())
+
+    @property
+    def room(self) -> int:
+        """The most instances that the job can have: those placed, and those that still fit."""
+        return self.placed + self.fits
+
+    @property
+    def fits_without_limits(self) -> int:
+        return int(self.host_room.sum())
+
+    @cached_property
+    def allowed(self) -> Bools:
+        """The hosts that no rule closes to the job."""
+        allowed: Bools = np.logical_and.reduce([bar.allowed for bar in self.bars])
+        return allowed
+
+    @cached_property
+    def lower_bound(self) -> bool:
+        """Whether limits overlap, so that another order of placement might fit more."""
+        if self.fits == self.fits_without_limits:
+            return False
+        return not _nested([quota.attribute for quota in self.quotas], self.host_room > 0)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        notes = list(self.demand.notes)
+        if hostless := self.cluster.ledger.hostless:
+            notes.append(
+                f"Fit cannot use {plural(hostless, 'placed allocation')} with no host: "
+                "what they hold counts as free here."
+            )
+        if self.cluster.allocations is None:
+            notes.append("No allocations are loaded, so every host counts as empty.")
+        if self.lower_bound:
+            notes.append(
+                "The limits overlap, so the order of placement matters and this figure is a "
+                "lower bound. Hosts are filled one after another, in file order."
+            )
+        return tuple(notes)
+
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame(
+            {
+                "host": self.hosts.frame["host"],
+                "placed": self.host_placed,
+                "fits": self.host_fits,
+                "limited_by": np.array(self.reasons, dtype=object)[self.host_reasons],
+                "fits_without_limits": self.host_room,
+            }
+        )
+
+
+def fit_job(cluster: Cluster, choices: ClusterChoices, job: str | None = None) -> Fit:
+    """Fit a job, by default the chosen one, with the changes that the user keeps for it."""
+    return fit(cluster, demand_for(cluster, choices.what_if(job)), choices.rules)
+
+
+def fit(cluster: Cluster, demand: JobDefinition, rules: FitRules = _DEFAULT_RULES) -> Fit:
+    hosts = cluster.require_hosts()
+    if demand.unsupported:
+        raise InputError(
+            *(f"Cannot evaluate {what} of {demand.job}." for what in demand.unsupported)
+        )
+    cpu, others = needs(hosts, demand.size, rules.task_overhead)
+    if not (demand.limits or cpu[0] or others.any()):
+        raise InputError("An instance of no size fits without end: choose a job, or give a size.")
+    free = free_resources(cluster, rules)
+    room, reasons = placement.room_on_hosts(free, cpu, others)
+    names = list(RESOURCES)
+
+    caps = screening.caps(cluster, demand)
+    for cap in caps:
+        reasons[cap.most <= room] = len(names)
+        room = np.minimum(room, cap.most)
+        names.append(cap.reason)
+    first_bar = len(names)
+    bars = screening.bars(hosts, demand, rules)
+    for bar in reversed(bars):
+        placement.bar(room, reasons, bar.allowed, len(names))
+        names.append(bar.reason)
+
+    quotas = _quotas(cluster, demand)
+    taken, met = placement.place(room, *stacked(quotas, len(room)))
+    first_limit = len(names)
+    names += [f"limit:{quota.limit.name}" for quota in quotas]
+    reasons = np.where(met < 0, reasons, met + first_limit)
+
+    stopped = np.bincount(reasons, minlength=len(names))[first_limit:].tolist()
+    if any(stopped):
+        binding = first_limit + stopped.index(max(stopped))
+    else:
+        # Hosts that could never take the job say little about why those that could are full.
+        open_hosts = reasons < first_bar
+        large_enough = placement.room_on_hosts(cluster.ledger.capacity, cpu, others)[0] > 0
+        groups = (open_hosts & large_enough, open_hosts, hosts.eligible, ~hosts.eligible)
+        binding = int(np.bincount(reasons[next(filter(np.any, groups))]).argmax())
+    return Fit(
+        cluster=cluster,
+        demand=demand,
+        rules=rules,
+        fits=int(taken.sum()),
+        limited_by=names[binding],
+        host_fits=taken,
+        host_room=room,
+        host_reasons=reasons,
+        reasons=tuple(names),
+        free=free,
+        bars=bars,
+        caps=caps,
+        quotas=quotas,
+    )
+
+
+def needs(hosts: Hosts, size: Size, extra: Size) -> tuple[Floats, Floats]:
+    """Add two sizes: their CPU on each host, in its unit, and their memory, disk and GPUs."""
+    cpu = (size.cpu + extra.cpu) * hosts.cpu_unit
+    if size.cpu_mhz or extra.cpu_mhz or size.reserved_cores:
+        if not hosts.in_mhz:
+            raise InputError("These hosts do not say how fast their cores are: give CPU in cores.")
+        cpu += (
+            size.cpu_mhz + extra.cpu_mhz + size.reserved_cores * hosts.frame["core_mhz"].to_numpy()
+        )
+    return cpu, np.array(
+        [size.mem + extra.mem, size.disk + extra.disk, size.gpu + extra.gpu], float
+    )
+
+
+def per_host(hosts: Hosts, size: Size) -> Floats:
+    """A size as (host, resource) amounts."""
+    cpu, others = needs(hosts, size, Size())
+    return np.column_stack([cpu, np.broadcast_to(others, (len(cpu), 3))])
+
+
+def free_resources(cluster: Cluster, rules: FitRules) -> Floats:
+    hosts, ledger = cluster.require_hosts(), cluster.ledger
+    if rules is _DEFAULT_RULES or rules == _DEFAULT_RULES:
+        return ledger.free
+    free, tasks = ledger.free, ledger.tasks
+    if rules.evict_revocable:
+        free, tasks = ledger.capacity - ledger.used, tasks - ledger.revocable_tasks
+    overhead = per_host(hosts, rules.task_overhead) * tasks[:, None]
+    # A host cannot give up what it does not have, such as disk that the table leaves out.
+    overhead = np.where(ledger.capacity > 0, overhead + per_host(hosts, rules.host_overhead), 0)
+    return np.asarray(free - overhead)
+
+
+def stacked(quotas: list[Quota], size: int) -> tuple[Ints, Ints, Ints, Ints]:
+    """Lay the limits end to end, as `placement.place` takes them."""
+    if len(quotas) == 1:
+        limit, attribute, _, counts = quotas[0]
+        return attribute.starts[None], attribute.codes, attribute.weights, limit.limit - counts
+    starts = np.empty((len(quotas), size + 1), dtype=np.int64)
+    codes = weights = left = _NONE
+    for row, (limit, attribute, _, counts) in enumerate(quotas):
+        starts[row] = attribute.starts + len(codes)
+        codes = np.concatenate([codes, attribute.codes + len(left)])
+        weights = np.concatenate([weights, attribute.weights])
+        left = np.concatenate([left, limit.limit - counts])
+    return starts, codes, weights, left
+
+
+def _quotas(cluster: Cluster, demand: JobDefinition) -> list[Quota]:
+    """The widest limit comes first: when a zone is full, its racks are not the reason."""
+    quotas = []
+    for limit in demand.limits:
+        attribute = cluster.require_hosts().attribute(limit.name)
+        instances = cluster.instances(demand.job, *limit.shared_with)
+        quotas.append(Quota(limit, attribute, instances, attribute.count(instances)))
+    return sorted(quotas, key=lambda quota: len(quota.attribute.values))
+
+
+def _nested(attributes: list[Attribute], open_hosts: Bools) -> bool:
+    """Whether any two values share no host, or one holds the other. Then every order fits as many."""
+    columns = []
+    for attribute in attributes:
+        pairs = open_hosts[attribute.hosts]
+        if (np.diff(attribute.starts)[open_hosts] > 1).any() or (
+            attribute.weights[pairs] > 1
+        ).any():
+            return False
+        column = np.arange(len(open_hosts)) + len(attribute.values)
+        column[attribute.hosts[pairs]] = attribute.codes[pairs]
+        columns.append(column[open_hosts])
+    for first, second in combinations(columns, 2):
+        width = second.max() + 1
+        one, other = np.divmod(np.unique(first * width + second), width)
+        if ((np.bincount(one)[one] > 1) & (np.bincount(other)[other] > 1)).any():
+            return False
+    return True

@@ -1,0 +1,168 @@
+"""Hosts, and their attributes in a form that counts quickly."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from core.model import Bools, Columnar, Floats, Ints
+from core.resources.scalar import COLUMNS, EPSILON
+
+REVOCABLE_COLUMNS = tuple(f"revocable_{column}" for column in COLUMNS)
+_DEFAULTS: dict[str, Any] = {
+    "host": "",
+    **dict.fromkeys(COLUMNS + REVOCABLE_COLUMNS, 0.0),
+    "ineligible": "",
+    "node_id": "",
+    "mhz_per_core": 0.0,
+    "core_mhz": 0.0,
+    "reservable_cores": 0,
+    "reserved_ports": "",
+    "max_tasks": 0,
+    "attributes_known": True,
+}
+
+Entries = Sequence[tuple[str, Iterable[str]]]
+"""One host's attributes, as (name, values). A name may repeat, and may have no values."""
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """One attribute across all hosts, as a list of (host, value) pairs in host order."""
+
+    values: tuple[str, ...]
+    present: Bools
+    """Per host. A host can have the attribute and no value."""
+    starts: Ints
+    """The pairs of host h are `starts[h]:starts[h + 1]`."""
+    hosts: Ints
+    codes: Ints
+    weights: Ints
+    """How many of the host's entries repeat the value: Aurora counts each."""
+
+    def count(self, tasks: Ints) -> Ints:
+        """Turn tasks per host into tasks per value."""
+        counted = np.bincount(self.codes, tasks[self.hosts] * self.weights, len(self.values))
+        return counted.astype(np.int64)
+
+    def hosts_with(self, chosen: Bools) -> Bools:
+        """Mark the hosts that have any of the chosen values."""
+        marked = np.zeros(len(self.present), dtype=bool)
+        marked[self.hosts[chosen[self.codes]]] = True
+        return marked
+
+    def codes_of(self, host: int) -> Ints:
+        return self.codes[self.starts[host] : self.starts[host + 1]]
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """Each host's values, as the hosts table writes them."""
+        texts = [""] * len(self.present)
+        for host, code in zip(self.hosts.tolist(), self.codes.tolist(), strict=True):
+            texts[host] += f"|{self.values[code]}" if texts[host] else self.values[code]
+        return texts
+
+
+class Hosts(Columnar):
+    frame: pd.DataFrame
+    """One row a host, in file order, with a RangeIndex and always these columns:
+
+    host (str); cpu (cores), mem_mb, disk_mb, gpu: what tasks may use, after any reservation;
+    revocable_cpu and so on: a pool for revocable tasks, on top of that; ineligible: why the host
+    takes no new task, or ""; node_id: the scheduler's own id, or "".
+
+    From Nomad, else 0 or "": mhz_per_core; core_mhz, the cost of a reserved core; reservable_cores;
+    reserved_ports ("22,80-90"); max_tasks. attributes_known is false for a node's list entry.
+    """
+    attributes: pd.DataFrame
+    """host (row number), name, value (categorical; missing for an entry with no values).
+
+    Readers give each host the attribute `host`, so that a limit can be set per host.
+    """
+    scheduler: Literal["peloton", "nomad"] = "peloton"
+    """Whose rules hold. Peloton keeps GPU hosts for GPU work, and Nomad does not."""
+    source: str = ""
+    notes: tuple[str, ...] = ()
+
+    @cached_property
+    def names(self) -> pd.Index:
+        return pd.Index(self.frame["host"])
+
+    @cached_property
+    def attribute_names(self) -> tuple[str, ...]:
+        return tuple(self.attributes["name"].unique())
+
+    @cached_property
+    def cpu_unit(self) -> Floats:
+        """What a core is worth in the unit that fit uses: MHz where that is known, else 1."""
+        speeds = self.frame["mhz_per_core"].to_numpy()
+        return np.where(speeds > 0, speeds, 1.0)
+
+    @cached_property
+    def in_mhz(self) -> bool:
+        return bool((self.frame["mhz_per_core"] > 0).all())
+
+    @cached_property
+    def eligible(self) -> Bools:
+        return (self.frame["ineligible"] == "").to_numpy()
+
+    @cached_property
+    def has_gpu(self) -> Bools:
+        return self.frame["gpu"].to_numpy() > EPSILON
+
+    @cached_property
+    def max_tasks(self) -> Ints | None:
+        most = self.frame["max_tasks"].to_numpy()
+        return most if most.any() else None
+
+    def attribute(self, name: str) -> Attribute:
+        if name not in self._indexed:
+            self._indexed[name] = self._index(name)
+        return self._indexed[name]
+
+    @cached_property
+    def _indexed(self) -> dict[str, Attribute]:
+        return {}
+
+    def _index(self, name: str) -> Attribute:
+        size = len(self.frame)
+        rows = self.attributes[self.attributes["name"] == name]
+        present = np.zeros(size, dtype=bool)
+        present[rows["host"].to_numpy()] = True
+        rows = rows.dropna()
+        codes, values = pd.factorize(rows["value"].astype("str"), sort=True)
+        width = max(len(values), 1)
+        pairs, weights = np.unique(rows["host"].to_numpy() * width + codes, return_counts=True)
+        hosts, codes = np.divmod(pairs, width)
+        starts = np.searchsorted(hosts, np.arange(size + 1))
+        return Attribute(tuple(values.tolist()), present, starts, hosts, codes, weights)
+
+
+def host_frame(columns: Mapping[str, Any] | pd.DataFrame) -> pd.DataFrame:
+    """Complete some columns to the frame of `Hosts`."""
+    frame = pd.DataFrame({name: columns.get(name, blank) for name, blank in _DEFAULTS.items()})
+    return frame.astype({name: type(blank) for name, blank in _DEFAULTS.items()})
+
+
+def attribute_frame(hosts: Any, names: Any, values: Any) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "host": np.asarray(hosts, dtype=np.int64),
+            "name": pd.Categorical(pd.array(names, dtype="str")),
+            "value": pd.Categorical(pd.array(values, dtype="str")),
+        }
+    )
+
+
+def attributes_from(entries: Iterable[Entries]) -> pd.DataFrame:
+    """Build the attributes of `Hosts` from each host's entries."""
+    rows = [
+        (host, name, value)
+        for host, own in enumerate(entries)
+        for name, values in own
+        for value in list(dict.fromkeys(values)) or (None,)
+    ]
+    return attribute_frame(*([row[part] for row in rows] for part in range(3)))

@@ -1,0 +1,114 @@
+"""From a job's name and the user's changes to the demand that fit places."""
+
+import difflib
+from collections.abc import Sequence
+from typing import TypeVar
+
+from core.errors import InputError
+from core.resources.cluster import Cluster
+from core.resources.demand import JobDefinition, Limit, Size, ValueConstraint, WhatIf
+from core.resources.nomad_constraints import attribute_for
+from core.statuses import ACTIVE
+
+_MOST_NAMES_SHOWN = 8
+_Rule = TypeVar("_Rule", Limit, ValueConstraint)
+
+
+def find_job(cluster: Cluster, name: str) -> str | None:
+    """Find a job by its full name or, if only one matches, by part of `namespace/job/group`."""
+    if name in cluster.job_names:
+        return name
+    found = [job for job in cluster.job_names if f"/{name}/" in f"/{job}/"]
+    if len(found) > 1:
+        raise InputError(f"{name!r} could be any of {_some(found)}: give the full name.")
+    return found[0] if found else None
+
+
+def own_definition(cluster: Cluster, job: str) -> JobDefinition:
+    """The job's definition or, with none loaded, the commonest size among its allocations."""
+    for definition in cluster.jobs:
+        if definition.job == job:
+            return definition
+    frame = cluster.tasks.frame
+    rows = frame[frame["job"] == job]
+    if rows.empty:
+        return JobDefinition(job=job)
+    active = rows[rows["status"].isin(ACTIVE)]
+    in_mhz = rows["cpu_mhz"].any() and cluster.hosts is not None and cluster.hosts.in_mhz
+    fields = {"cpu_mhz" if in_mhz else "cpu": "cpu_mhz" if in_mhz else "cpu"}
+    fields |= {"mem": "mem_mb", "disk": "disk_mb", "gpu": "gpu", "reserved_cores": "reserved_cores"}
+    sizes = (rows if active.empty else active).value_counts(list(fields.values()), sort=False)
+    commonest = max(zip(sizes.tolist(), sizes.index.tolist(), strict=True))[1]
+    size = Size(**dict(zip(fields, commonest, strict=True)))
+    if size.reserved_cores:
+        # An allocation's CPU includes its reserved cores, at the speed of the node it is on.
+        cost = cluster.hosts.frame["core_mhz"].max() * size.reserved_cores if cluster.hosts else 0
+        size = size.replace(
+            cpu_mhz=max(size.cpu_mhz - cost, 0), reserved_cores=size.reserved_cores * in_mhz
+        )
+    notes = []
+    if len(sizes) > 1:
+        notes.append(f"The instances of {job} differ in size. Its own size is the commonest.")
+    if rows["cpu_mhz"].any():
+        notes.append(
+            f"No definition of {job} is loaded, so its constraints, datacenters and static ports "
+            "are not checked. Add the reply to GET /v1/job/ID."
+        )
+    return JobDefinition(job=job, size=size, notes=tuple(notes))
+
+
+def demand_for(cluster: Cluster, what_if: WhatIf) -> JobDefinition:
+    """Lay the user's changes over the job's own size and rules."""
+    changes = {
+        name: amount
+        for name in ("cpu", "cpu_mhz", "mem", "disk", "gpu")
+        if (amount := getattr(what_if, name)) is not None
+    }
+    job = find_job(cluster, what_if.job) if what_if.job else None
+    if job is not None:
+        own = own_definition(cluster, job)
+    elif what_if.job and not changes:
+        hint = _nearest(what_if.job, cluster.job_names)
+        raise InputError(
+            f"The cluster has no job {what_if.job!r}.{hint} For a new job, give a size."
+        )
+    else:
+        note = f"The cluster has no job {what_if.job!r}, so it counts as new."
+        own = JobDefinition(job=what_if.job, notes=(note,) if what_if.job else ())
+    if changes.keys() & {"cpu", "cpu_mhz"}:
+        changes = {"cpu": 0, "cpu_mhz": 0, "reserved_cores": 0} | changes
+
+    limits = tuple(_on_known_attribute(cluster, limit) for limit in what_if.limits)
+    constraints = tuple(_on_known_attribute(cluster, rule) for rule in what_if.constraints)
+    replaced = {limit.name for limit in limits}
+    return own.replace(
+        size=own.size.replace(**changes),
+        limits=tuple(limit for limit in own.limits if limit.name not in replaced) + limits,
+        constraints=own.constraints + constraints,
+    )
+
+
+def _on_known_attribute(cluster: Cluster, rule: _Rule) -> _Rule:
+    """Accept other spellings of an attribute, and refuse one that no host has: it is a slip."""
+    hosts = cluster.require_hosts()
+    known = hosts.attribute_names
+    if rule.name in known:
+        return rule
+    for name in known:
+        if name.casefold() == attribute_for(rule.name).casefold():
+            return rule.replace(name=name)
+    if not hosts.frame["attributes_known"].all():
+        return rule
+    raise InputError(f"No host has the attribute {rule.name!r}.{_nearest(rule.name, known)}")
+
+
+def _nearest(name: str, known: Sequence[str]) -> str:
+    close = difflib.get_close_matches(name, known, n=1)
+    if close:
+        return f" Did you mean {close[0]!r}?"
+    return f" There are: {_some(known)}." if known else ""
+
+
+def _some(names: Sequence[str]) -> str:
+    more = len(names) - _MOST_NAMES_SHOWN
+    return ", ".join(names[:_MOST_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")

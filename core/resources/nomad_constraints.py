@@ -1,0 +1,120 @@
+"""Nomad's `constraint` operators, evaluated on hosts."""
+
+import operator
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from core.errors import InputError
+from core.model import Bools
+from core.resources.demand import NomadConstraint
+from core.resources.hosts import Hosts
+from core.resources.versions import in_range
+
+NODE_VARIABLES = {
+    "node.unique.name": "node.name",
+    "node.unique.id": "node.id",
+    "node.datacenter": "datacenter",
+    "node.class": "node_class",
+    "node.pool": "node_pool",
+}
+LISTED_ATTRIBUTES = (*NODE_VARIABLES.values(), "host", "driver", "volume", "device", "network")
+"""What Nomad's list of nodes holds. Meta and `attr.` values need each node's own reply."""
+GLOB = "matches one of"
+"""Our operator for `datacenters`: the right side is patterns with `*`, separated by commas."""
+
+_INTEGER = re.compile(r"[+-]?\d{1,18}", re.ASCII)
+_DECIMAL = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+
+
+def attribute_for(variable: str) -> str:
+    """Name the attribute behind `${meta.rack}` or `meta.rack`: a meta key goes by its own name."""
+    path = variable.removeprefix("${").removesuffix("}")
+    key = path.removeprefix("meta.")
+    if key == path:
+        return NODE_VARIABLES.get(path, path)
+    return path if key in LISTED_ATTRIBUTES or key.startswith(("attr.", "meta.")) else key
+
+
+def attributes_in(constraint: NomadConstraint) -> list[str]:
+    sides = (constraint.left, constraint.right)
+    return [attribute_for(side) for side in sides if side.startswith("${")]
+
+
+def is_known(side: str) -> bool:
+    """Whether one side of a constraint is a literal, or a variable that nodes have."""
+    if not side.startswith("${"):
+        return True
+    return side.startswith(("${meta.", "${attr.")) or side[2:-1] in NODE_VARIABLES
+
+
+def satisfied(hosts: Hosts, constraint: NomadConstraint) -> Bools:
+    pairs = list(
+        zip(_resolve(hosts, constraint.left), _resolve(hosts, constraint.right), strict=True)
+    )
+    try:
+        verdicts = {pair: _holds(constraint.operator, *pair) for pair in set(pairs)}
+    except pa.ArrowInvalid as error:
+        raise InputError(f"Cannot evaluate the constraint {constraint}: {error}") from error
+    return np.array([verdicts[pair] for pair in pairs], dtype=bool)
+
+
+def _resolve(hosts: Hosts, side: str) -> list[str | None]:
+    if not side.startswith("${"):
+        return [side] * len(hosts.frame)
+    attribute = hosts.attribute(attribute_for(side))
+    found = zip(attribute.texts, attribute.present.tolist(), strict=True)
+    return [text if present else None for text, present in found]
+
+
+def _holds(name: str, left: str | None, right: str | None) -> bool:
+    if name in ("is_set", "is_not_set"):
+        return (left is not None) == (name == "is_set")
+    if name in ("!=", "not"):
+        return (left or "") != (right or "")
+    return left is not None and right is not None and _COMPARISONS[name](left, right)
+
+
+def _ordered(compare: Callable[[Any, Any], bool], left: str, right: str) -> bool:
+    """Compare as integers if both are, else as decimals, else as text."""
+    for pattern, kind in ((_INTEGER, int), (_DECIMAL, float)):
+        if pattern.fullmatch(left) and pattern.fullmatch(right):
+            return compare(kind(left), kind(right))
+    return compare(left, right)
+
+
+def _searches(text: str, pattern: str) -> bool:
+    # Arrow uses RE2: the same syntax as Go, and no pattern can take exponential time.
+    return bool(pc.match_substring_regex(text, pattern).as_py())
+
+
+def _globs(text: str, patterns: str) -> bool:
+    choices = (".*".join(map(re.escape, pattern.split("*"))) for pattern in patterns.split(", "))
+    return _searches(text, f"^(?:{'|'.join(choices)})$")
+
+
+def _members(text: str) -> set[str]:
+    return {member.strip() for member in text.split(",")}
+
+
+_COMPARISONS: dict[str, Callable[[str, str], bool]] = {
+    **dict.fromkeys(("=", "==", "is"), operator.eq),
+    "<": partial(_ordered, operator.lt),
+    "<=": partial(_ordered, operator.le),
+    ">": partial(_ordered, operator.gt),
+    ">=": partial(_ordered, operator.ge),
+    "regexp": _searches,
+    "version": partial(in_range, semver=False),
+    "semver": partial(in_range, semver=True),
+    **dict.fromkeys(
+        ("set_contains", "set_contains_all"), lambda left, right: _members(left) >= _members(right)
+    ),
+    "set_contains_any": lambda left, right: bool(_members(left) & _members(right)),
+    GLOB: _globs,
+}
+OPERATORS = frozenset({*_COMPARISONS, "!=", "not", "is_set", "is_not_set"})

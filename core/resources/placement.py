@@ -1,0 +1,90 @@
+"""The compiled loops of fit: room on each host, then placement under spread limits."""
+
+import math
+
+import numpy as np
+from numba import njit
+
+from core.model import Bools, Floats, Ints
+from core.resources import scalar
+from core.resources.demand import MOST_INSTANCES
+
+_below = njit(inline="always")(scalar.below)
+_EPSILON = scalar.EPSILON
+_MOST_STEPS = 10_000
+
+
+@njit(inline="always")
+def _copies(free: float, need: float) -> int:
+    """How often `need` can be taken from `free`, one at a time, by Peloton's `try_subtract`."""
+    if _below(free, need):
+        return 0
+    if need * MOST_INSTANCES <= free + _EPSILON:
+        return MOST_INSTANCES
+    quotient = (free + _EPSILON) / need
+    whole = math.ceil(quotient)
+    if quotient > _MOST_STEPS or 1e-7 < whole - quotient < 1 - 1e-7:
+        return whole - 1
+    # On the very edge of the tolerance, the rounding of each subtraction decides.
+    copies = 0
+    while not _below(free, need):
+        free -= need
+        copies += 1
+    return copies
+
+
+@njit(cache=True, nogil=True)
+def room_on_hosts(free: Floats, cpu: Floats, others: Floats) -> tuple[Ints, Ints]:
+    """Count the instances that each host's resources hold, and say which resource runs out.
+
+    `cpu` is an instance's need on each host; `others` is its memory, disk and GPUs.
+    """
+    room = np.empty(len(free), dtype=np.int64)
+    binding = np.empty(len(free), dtype=np.int64)
+    for host in range(len(free)):
+        least, first = _copies(free[host, 0], cpu[host]), 0
+        for resource in range(1, 4):
+            copies = _copies(free[host, resource], others[resource - 1])
+            if copies < least:
+                least, first = copies, resource
+        room[host], binding[host] = least, first
+    return room, binding
+
+
+@njit(cache=True, nogil=True)
+def place(room: Ints, starts: Ints, codes: Ints, weights: Ints, left: Ints) -> tuple[Ints, Ints]:
+    """Fill each host in turn. Return what each took, and the first limit that it then meets.
+
+    Under limit n, host h has the values `codes[starts[n, h]:starts[n, h + 1]]`. `left` is what
+    each value may still take, and is used up in place.
+    """
+    taken = np.empty(len(room), dtype=np.int64)
+    for host in range(len(room)):
+        most = room[host]
+        for limit in range(len(starts)):
+            for pair in range(starts[limit, host], starts[limit, host + 1]):
+                allowed = max(left[codes[pair]], 0)
+                if weights[pair] > 1:
+                    allowed = -(-allowed // weights[pair])
+                most = min(most, allowed)
+        taken[host] = most
+        if most:
+            for limit in range(len(starts)):
+                for pair in range(starts[limit, host], starts[limit, host + 1]):
+                    left[codes[pair]] -= most * weights[pair]
+
+    met = np.full(len(room), -1, dtype=np.int64)
+    for limit in range(len(starts) - 1, -1, -1):
+        for host in range(len(room)):
+            for pair in range(starts[limit, host], starts[limit, host + 1]):
+                if left[codes[pair]] <= 0 and taken[host] < room[host]:
+                    met[host] = limit
+    return taken, met
+
+
+@njit(cache=True, nogil=True)
+def bar(room: Ints, reasons: Ints, allowed: Bools, reason: int) -> None:
+    """Close the hosts that a rule does not allow."""
+    for host in range(len(room)):
+        if not allowed[host]:
+            room[host], reasons[host] = 0, reason

@@ -1,0 +1,96 @@
+"""The rules that close a host to a job, or cap it, whatever its free resources."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from core.errors import InputError
+from core.model import Bools, Ints
+from core.resources import nomad_constraints
+from core.resources.cluster import Cluster
+from core.resources.demand import MOST_INSTANCES, FitRules, JobDefinition, ValueConstraint
+from core.resources.hosts import Hosts
+from core.resources.scalar import EPSILON
+from core.resources.spread import matches
+
+
+class Bar(NamedTuple):
+    reason: str
+    rule: str
+    allowed: Bools
+    attribute: str = ""
+
+
+class Cap(NamedTuple):
+    reason: str
+    rule: str
+    most: Ints
+
+
+def bars(hosts: Hosts, demand: JobDefinition, rules: FitRules) -> list[Bar]:
+    """List what may close a host. Of several that do, the first is its reason."""
+    found = [Bar("ineligible", "The host takes new tasks", hosts.eligible)]
+    for constraint in demand.constraints:
+        if isinstance(constraint, ValueConstraint):
+            names, allowed = [constraint.name], matches(hosts, constraint)
+        else:
+            names = nomad_constraints.attributes_in(constraint) or [constraint.left]
+            allowed = nomad_constraints.satisfied(hosts, constraint)
+        _require_attributes(hosts, names, constraint)
+        found.append(Bar(f"constraint:{names[0]}", f"Constraint: {constraint}", allowed, names[0]))
+    for limit in demand.limits:
+        _require_attributes(hosts, [limit.name], limit)
+        rule = f"A limit needs the host to have a {limit.name}"
+        present = hosts.attribute(limit.name).present
+        found.append(Bar(f"constraint:{limit.name}", rule, present, limit.name))
+    if keeps_gpu_hosts(hosts, demand, rules):
+        found.append(Bar("gpu", "GPU hosts are kept for GPU work", ~hosts.has_gpu))
+    return found
+
+
+def keeps_gpu_hosts(hosts: Hosts, demand: JobDefinition, rules: FitRules) -> bool:
+    """Peloton's `has_resource_type`: whether GPU hosts are closed to this job."""
+    return hosts.scheduler == "peloton" and not rules.share_gpu_hosts and demand.size.gpu <= EPSILON
+
+
+def caps(cluster: Cluster, demand: JobDefinition) -> list[Cap]:
+    hosts, ledger = cluster.require_hosts(), cluster.ledger
+    found = []
+    if cores := demand.size.reserved_cores:
+        held = cluster.tasks.frame["reserved_cores"].to_numpy()[ledger.rows]
+        taken = np.bincount(ledger.row_hosts, held, len(ledger.tasks)).astype(np.int64)
+        free = hosts.frame["reservable_cores"].to_numpy() - taken
+        found.append(Cap("cpu", "Whole cores to reserve", np.maximum(free // cores, 0)))
+    if hosts.max_tasks is not None:
+        most = np.where(hosts.max_tasks > 0, hosts.max_tasks - ledger.tasks, MOST_INSTANCES)
+        found.append(Cap("constraint:max_allocs", "The node's most allocations", most.clip(0)))
+    if demand.static_ports:
+        rule = f"Static port {', '.join(map(str, demand.static_ports))}"
+        found.append(Cap("port", rule, _ports_free(cluster, demand.static_ports).astype(np.int64)))
+    return found
+
+
+def _ports_free(cluster: Cluster, ports: tuple[int, ...]) -> Bools:
+    def clashes(listed: str) -> bool:
+        spans = [span.partition("-") for span in listed.split(",") if span]
+        return any(int(low) <= port <= int(high or low) for low, _, high in spans for port in ports)
+
+    ledger, held = cluster.ledger, cluster.tasks.frame["ports"].cat
+    free = np.array([not clashes(own) for own in cluster.require_hosts().frame["reserved_ports"]])
+    clashing = np.array([clashes(listed) for listed in held.categories], dtype=bool)
+    free[ledger.row_hosts[clashing[held.codes.to_numpy()[ledger.rows]]]] = False
+    return free
+
+
+def _require_attributes(hosts: Hosts, names: list[str], rule: object) -> None:
+    """Refuse to take an attribute for absent when the reply just leaves it out."""
+    if hosts.scheduler != "nomad" or set(names) <= set(nomad_constraints.LISTED_ATTRIBUTES):
+        return
+    unknown = hosts.frame[~hosts.frame["attributes_known"] & hosts.eligible]
+    if len(unknown):
+        host, node_id = unknown.iloc[0][["host", "node_id"]]
+        raise InputError(
+            f"Cannot evaluate “{rule}”: Nomad's list of nodes has no Meta or Attributes. Add "
+            f"each node's own reply ({len(unknown):,} missing), such as GET /v1/node/{node_id} "
+            f"for {host}."
+        )

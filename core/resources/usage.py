@@ -1,0 +1,128 @@
+"""How full the cluster is: totals, each host, and capacity that another resource strands."""
+
+import numpy as np
+import pandas as pd
+
+from core.model import Bools, Floats, Frozen
+from core.resources.cluster import Cluster
+from core.resources.fit import Fit, needs
+from core.resources.hosts import REVOCABLE_COLUMNS, Hosts
+from core.resources.scalar import COLUMNS, EPSILON, RESOURCES
+
+
+class Usage(Frozen):
+    """One resource across the cluster, in cores, MB or GPUs."""
+
+    resource: str
+    capacity: float
+    used: float
+    revocable: float
+    """Held by revocable tasks, and not part of `used`."""
+    revocable_pool: float
+    """What hosts offer to revocable tasks on top of their capacity."""
+    free: float
+
+
+class Stranded(Frozen):
+    """Free capacity on hosts that lack another resource for even one instance."""
+
+    resource: str
+    amount: float
+    short_of: str
+    hosts: int
+
+
+def usage(cluster: Cluster) -> list[Usage]:
+    """Total each resource that is offered or used. Allocations with no host count too."""
+    placed = cluster.tasks.frame.loc[cluster.tasks.placed, [*COLUMNS, "revocable"]]
+    totals = []
+    for resource, column, pool_column in zip(RESOURCES, COLUMNS, REVOCABLE_COLUMNS, strict=True):
+        capacity, pool = (
+            cluster.hosts.frame[[column, pool_column]].sum() if cluster.hosts else (0, 0)
+        )
+        used = placed[column][~placed["revocable"]].sum()
+        revocable = placed[column][placed["revocable"]].sum()
+        if capacity or used or revocable:
+            totals.append(
+                Usage(
+                    resource=resource,
+                    capacity=capacity,
+                    used=used,
+                    revocable=revocable,
+                    revocable_pool=pool,
+                    free=max(capacity - used - max(revocable - pool, 0), 0),
+                )
+            )
+    return totals
+
+
+def in_cores(hosts: Hosts, amounts: Floats) -> Floats:
+    """Turn the CPU of (host, resource) amounts back into cores."""
+    converted = amounts.copy()
+    converted[:, 0] /= hosts.cpu_unit
+    return converted
+
+
+def fullness(cluster: Cluster) -> Floats:
+    """The fraction in use, per host and resource. NaN where a host has none of a resource."""
+    ledger = cluster.ledger
+    capacity = np.where(ledger.capacity > 0, ledger.capacity, np.nan)
+    return np.asarray((ledger.used + ledger.revocable) / capacity)
+
+
+def overcommitted(cluster: Cluster) -> Bools:
+    """Per host and resource, whether tasks hold more than there is."""
+    return cluster.ledger.free <= -EPSILON
+
+
+def host_table(cluster: Cluster) -> pd.DataFrame:
+    hosts, ledger = cluster.require_hosts(), cluster.ledger
+    over = overcommitted(cluster)
+    table = {"host": hosts.frame["host"], "tasks": ledger.tasks}
+    table["overcommitted"] = [
+        ", ".join(np.array(RESOURCES)[row]) if any(row) else "" for row in over.tolist()
+    ]
+    free = in_cores(hosts, ledger.free)
+    for index, column in enumerate(COLUMNS):
+        if hosts.frame[column].any() or over[:, index].any():
+            table |= {column: hosts.frame[column], f"free_{column}": free[:, index].round(6)}
+    return pd.DataFrame(table | {"ineligible": hosts.frame["ineligible"]})
+
+
+def stranded(fit: Fit) -> list[Stranded]:
+    """Find what is free on eligible hosts, but out of reach for an instance of this size."""
+    cpu, others = needs(fit.hosts, fit.demand.size, fit.rules.task_overhead)
+    short = fit.free - np.column_stack([cpu, np.tile(others, (len(cpu), 1))]) <= -EPSILON
+    # A host that never had the resource, such as a GPU, is not stranding anything.
+    blocked = fit.hosts.eligible & short.any(axis=1)
+    blocked &= ~(short & (fit.cluster.ledger.capacity == 0)).any(axis=1)
+    cause, free = short.argmax(axis=1), in_cores(fit.hosts, fit.free)
+    found = []
+    for index, resource in enumerate(RESOURCES):
+        for lacking, short_of in enumerate(RESOURCES):
+            hosts = blocked & (cause == lacking) & ~short[:, index] & (free[:, index] > EPSILON)
+            if hosts.any():
+                amount = free[hosts, index].sum()
+                found.append(
+                    Stranded(resource=resource, amount=amount, short_of=short_of, hosts=hosts.sum())
+                )
+    return found
+
+
+def spread_table(fit: Fit, name: str) -> pd.DataFrame:
+    """For each value of an attribute: the job's instances, those that would fit, and the limit."""
+    attribute = fit.hosts.attribute(name)
+    quotas = [quota for quota in fit.quotas if quota.limit.name == name]
+    quota = min(quotas, key=lambda quota: quota.limit.limit, default=None)
+    placed = quota.counts if quota else attribute.count(fit.host_placed)
+    return pd.DataFrame(
+        {
+            "value": pd.array(attribute.values, dtype="str"),
+            "hosts": np.bincount(attribute.codes, minlength=len(attribute.values)),
+            "placed": placed,
+            "fits": attribute.count(fit.host_fits),
+            "fits_without_limits": attribute.count(fit.host_room),
+            "limit": pd.array([quota.limit.limit if quota else None] * len(placed), dtype="Int64"),
+            "over_limit": placed > (quota.limit.limit if quota else np.inf),
+        }
+    )
