@@ -1,0 +1,190 @@
+"""Dates in the spellings that spreadsheets and logs use."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from core.errors import Choice, InputError, Question
+from core.formats.options import ReadOptions, zone_named
+from core.formats.table import Column, distinct
+from core.model import Bools, Ints
+
+DAY_MS = 86_400_000
+NOT_A_TIME = "is not a time such as 2024-03-04T10:00:00Z or 1709546400"
+
+_MONTHS = (
+    *("January", "February", "March", "April", "May", "June", "July", "August", "September"),
+    *("October", "November", "December"),
+)
+_MONTH_NUMBERS = {m[:n].lower(): at for at, m in enumerate(_MONTHS, 1) for n in (3, 4, 9)}
+_FILLER = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*|t|at|of|st|nd|rd|th")
+# Abbreviations with several meanings (CST, IST, BST) are left to --timezone.
+_ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "cet": 1, "cest": 2, "eet": 2}
+_ZONE_HOURS |= {"eest": 3, "est": -5, "edt": -4, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8}
+_ZONE_HOURS |= {"pdt": -7, "jst": 9, "kst": 9, "sgt": 8, "hkt": 8, "aest": 10, "aedt": 11}
+_UNCLEAR_ZONES = {"cst", "ist", "bst"}
+_AROUND_CLOCK = (
+    r"^(?P<before>.*?[^0-9]|)(?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{2})"
+    r"(?::(?P<second>[0-9]{2}(?:[.,][0-9]+)?))?(?P<after>.*)$"
+)
+_APACHE_COLON = r"(/[0-9]{4}):"
+_COMPACT = r"^([0-9]{4})([0-9]{2})([0-9]{2})[T_ -]?([0-9]{2})([0-9]{2})([0-9]{2})?"
+
+
+@dataclass(frozen=True, eq=False)
+class WallTimes:
+    ms: Ints
+    """Epoch milliseconds where a zone was given; elsewhere the wall clock, counted as if UTC."""
+    zoneless: Bools
+    notes: tuple[str, ...] = ()
+
+
+class _Day(NamedTuple):
+    """All of a time but its clock."""
+
+    year: int
+    first: int
+    second: int
+    order_known: bool
+    """First and second are month and day."""
+    dotted: bool
+    half_day: str
+    offset_ms: int | None
+
+
+def parse_dates(column: Column, options: ReadOptions) -> WallTimes:
+    """Read a column with no empty cell. Each distinct day is worked out once."""
+    cells = column.cells
+    if any(re.match(r"\d{8}[T_ -]?\d{4}", cell) for cell in column.sample):
+        cells = pc.replace_substring_regex(cells, _COMPACT, r"\1-\2-\3 \4:\5:0\6")
+        cells = pc.replace_substring_regex(cells, r":0([0-9]{2})", r":\1")
+        cells = pc.replace_substring_regex(cells, r":0($|[^0-9])", r"\1")
+    if any(re.search(_APACHE_COLON, cell) for cell in column.sample):
+        cells = pc.replace_substring_regex(cells, _APACHE_COLON, r"\1 ")
+    before, hour, minute, second, after = pc.extract_regex(cells, _AROUND_CLOCK).flatten()
+    rest = pc.coalesce(pc.binary_join_element_wise(before, after, "\n"), cells)
+    codes, texts = distinct(rest)
+    days = [_parse_day(text) for text in texts.to_pylist()]
+    known = [day for day in days if day]
+    if len(known) < len(days):
+        raise column.refusal(np.array([day is None for day in days])[codes], NOT_A_TIME)
+
+    day_first, notes = _day_comes_first(column, known, codes, options)
+    numbers = np.array([_day_number(day, day_first) for day in known])
+    hours, minutes, seconds = (_clock_part(part) for part in (hour, minute, second))
+    half_days = np.array([("", "am", "pm").index(day.half_day) for day in known])[codes]
+    bad = np.isnan(numbers)[codes] | (hours > 24) | (minutes > 59) | (seconds >= 61)
+    if (bad := bad | ((half_days > 0) & (hours > 12))).any():
+        raise column.refusal(bad, "is not a date and time that exists")
+    hours = np.where(half_days > 0, hours % 12 + 12 * (half_days - 1), hours)
+    starts = numbers * DAY_MS - [day.offset_ms or 0 for day in known]
+    ms = starts[codes] + np.round((hours * 3600 + minutes * 60 + seconds) * 1000)
+    zoneless = np.array([day.offset_ms is None for day in known])[codes]
+    return WallTimes(ms.astype(np.int64), zoneless, notes)
+
+
+def is_date(text: str) -> bool:
+    parts = re.match(_AROUND_CLOCK, re.sub(_APACHE_COLON, r"\1 ", text[:100]))
+    if parts:
+        return _parse_day(f"{parts['before']}\n{parts['after']}") is not None
+    return bool(re.match(r"\d{8}T\d{4}", text) or (not text.isdigit() and _parse_day(text)))
+
+
+def _clock_part(cells: pa.ChunkedArray) -> np.ndarray:
+    padded = pc.utf8_lpad(pc.replace_substring(cells.fill_null(""), ",", "."), 1, "0")
+    return np.asarray(padded.cast(pa.float64()))
+
+
+def _parse_day(text: str) -> _Day | None:
+    if len(text) > 100:
+        return None
+    before, _, after = text.lower().partition("\n")
+    after = re.sub(r"\(.*\)|\[.*\]", "", after).replace(".m.", "m")
+    offset_ms = None
+    if offset := re.search(r"[+-][01]?\d(:?[0-5]\d)?\b", after):
+        shift = zone_named(offset[0]).utcoffset(None)
+        offset_ms = int(shift.total_seconds() * 1000) if shift else 0
+        after = after.replace(offset[0], " ")
+    before = re.sub(r"^((?:19|20)\d\d)(\d\d)(\d\d)\b", r"\1-\2-\3", before)
+    digits: list[str] = []
+    month, half_day = 0, ""
+    for token in re.findall(r"[0-9]+|[^\W\d_]+", f"{before} {after}"):
+        if token.isdigit():
+            digits.append(token)
+        elif token in _MONTH_NUMBERS and not month:
+            month = _MONTH_NUMBERS[token]
+        elif token in ("am", "pm"):
+            half_day = token
+        elif token in _ZONE_HOURS:
+            offset_ms = _ZONE_HOURS[token] * 3_600_000 if offset_ms is None else offset_ms
+        elif not _FILLER.fullmatch(token) and token not in _UNCLEAR_ZONES:
+            return None
+    if len(digits) != (2 if month else 3):
+        return None
+    year_first = len(digits[0]) == 4
+    year = digits.pop(0 if year_first else -1)
+    # 24-03-04 has three readings, and a guess would shift the whole series.
+    if len(year) != 4 and (len(year) != 2 or (not month and "-" in before)):
+        return None
+    first, second = (month, int(digits[0])) if month else map(int, digits)
+    if max(first, second) > 31:
+        return None
+    full_year = int(year) if len(year) == 4 else 1970 + (int(year) - 70) % 100
+    order_known = bool(month) or year_first
+    return _Day(full_year, first, second, order_known, "." in before, half_day, offset_ms)
+
+
+def _day_number(day: _Day, day_first: bool) -> float:
+    """Days since 1970, or NaN if there is no such day."""
+    swapped = day_first and not day.order_known
+    month, number = (day.second, day.first) if swapped else (day.first, day.second)
+    with suppress(ValueError):
+        return (date(day.year, month, number) - date(1970, 1, 1)).days
+    return np.nan
+
+
+def _day_comes_first(
+    column: Column, days: list[_Day], codes: Ints, options: ReadOptions
+) -> tuple[bool, tuple[str, ...]]:
+    open_days = [day for day in days if not day.order_known and day.first != day.second]
+    if not open_days:
+        return False, ()
+    proof = sum(day.first > 12 for day in open_days) - sum(day.second > 12 for day in open_days)
+    if options.day_first is not None and not proof:
+        day_first = options.day_first
+    elif proof or all(day.dotted for day in open_days):
+        day_first = proof >= 0
+    else:
+        day = open_days[0]
+        row = int(np.argmax(codes == days.index(day)))
+        raise InputError(_order_question(column, day, row, open_days))
+    return day_first, (f"Dates were read {'day' if day_first else 'month'} first.",)
+
+
+def _order_question(column: Column, day: _Day, row: int, days: list[_Day]) -> Question:
+    written = re.search(r"\d+\D\d+\D\d+|$", column.cells[row].as_py())
+    day_first = f"{day.first} {_MONTHS[(day.second - 1) % 12]}"
+    month_first = f"{day.second} {_MONTHS[(day.first - 1) % 12]}"
+    choices = [
+        Choice(value="true", explanation=f"Day first: {day_first} {day.year}"),
+        Choice(value="false", explanation=f"Month first: {month_first} {day.year}"),
+    ]
+    # The likelier reading keeps the days close together.
+    if len({day.second for day in days}) > len({day.first for day in days}):
+        choices.reverse()
+    place = column.table.problem(
+        f"{written[0] if written else ''} can be {day_first} or {month_first}.", row
+    )
+    return Question(
+        **place.model_dump(),
+        cause="day_month_ambiguous",
+        option="day_first",
+        flag="--day-first or --month-first",
+        choices=tuple(choices),
+    )

@@ -1,0 +1,194 @@
+"""Columns of numbers as people and dashboards write them. An empty cell is NaN, never zero."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from core.errors import Choice, InputError, Question
+from core.formats.options import ReadOptions
+from core.formats.table import Column, distinct, quoted
+from core.formats.units import unit_of
+from core.model import Floats, Ints
+from core.wording import plural
+
+EMPTY_WORDS = frozenset(
+    {"", "null", "undefined", "nan", "none", "nil", "na", "n/a", "#n/a", "<na>", "<nil>", "\\n"}
+    | {"-", "--", "–", "—", "no data", "no value", "#div/0!"}
+    | {sign + word for sign in ("", "+", "-") for word in ("inf", "infinity", "∞")}
+)
+_GROUPING = "[ \u00a0\u202f'’_]"
+_NUMBER = (
+    r"^(?P<sign>[-+−]?)[$€£]?"
+    rf"(?P<digits>(?:[0-9]+(?:[.,][0-9]+|{_GROUPING}[0-9]{{3}})*\.?|[.,][0-9]+))"
+    r"(?P<exponent>(?:[eE][-+]?[0-9]+)?)"
+    "[ \u00a0\u202f]*"
+    r"(?P<suffix>(?:[A-Za-zµμ%°$€£/][A-Za-zµμ%°/ ]{0,24})?)$"
+)
+# What digits may look like, by whether the decimal mark is a comma.
+_WELL_FORMED = {
+    False: r"^(?:[0-9]*|[1-9][0-9]{0,2}(?:,[0-9]{2,3})*,[0-9]{3})(?:\.[0-9]*)?$",
+    True: r"^(?:[0-9]*|[1-9][0-9]{0,2}(?:\.[0-9]{3})+)(?:,[0-9]*)?$",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    values: Floats
+    unit: str = ""
+    notes: tuple[str, ...] = ()
+
+
+def parse_numbers(
+    column: Column,
+    options: ReadOptions = ReadOptions(),
+    units: Mapping[str, float] | None = None,
+) -> Numbers:
+    """Read a column. Mixed units, such as MiB and GiB, are converted to the most frequent one.
+
+    With `units`, only those suffixes are allowed: each maps, in lower case, to its factor.
+    """
+    if not column.is_text:
+        if pa.types.is_timestamp(column.cells.type):
+            raise column.refusal(~column.empty, "is a time, not a number")
+        return _finite(column.cells.cast(pa.float64(), safe=False).to_numpy())
+    if not _may_group_by_points(column, options):
+        with suppress(pa.ArrowInvalid):
+            pa.array(column.sample, pa.string()).cast(pa.float64())
+            return _finite(column.cells.cast(pa.float64()).to_numpy())
+    return _parse_formatted(column, options, units)
+
+
+def holds_numbers(column: Column) -> bool:
+    """Whether a column is meant as numbers, even if some of its cells are bad."""
+    if not column.is_text:
+        return not pa.types.is_timestamp(column.cells.type)
+    cells = [cell for cell in column.sample if cell.casefold() not in EMPTY_WORDS]
+    return 2 * sum(bool(re.match(_NUMBER, cell[:100])) for cell in cells) >= len(cells)
+
+
+def _finite(values: Floats, unit: str = "", notes: tuple[str, ...] = ()) -> Numbers:
+    if (infinite := np.isinf(values)).any():
+        notes += (f"Read {plural(int(infinite.sum()), 'infinite value')} as empty.",)
+        values = np.where(infinite, np.nan, values)
+    return Numbers(values, unit, notes)
+
+
+def _parse_formatted(
+    column: Column, options: ReadOptions, units: Mapping[str, float] | None
+) -> Numbers:
+    codes, texts = distinct(column.cells.fill_null(""))
+    parts = pc.extract_regex(texts, _NUMBER)
+    empty = np.asarray(pc.is_in(pc.utf8_lower(texts), pa.array(sorted(EMPTY_WORDS))))
+    if (bad := ~empty & np.asarray(parts.is_null())).any():
+        raise column.refusal(bad[codes], "is not a number")
+    sign, digits, exponent, suffix = (part.fill_null("") for part in parts.flatten())
+    digits = pc.replace_substring_regex(digits, _GROUPING, "")
+
+    comma = _has_decimal_comma(column, digits, options)
+    if (bad := ~np.asarray(pc.match_substring_regex(digits, _WELL_FORMED[comma]))).any():
+        mark = "comma" if comma else "point"
+        raise column.refusal(bad[codes], f"does not fit a column with decimal {mark}s")
+    digits = pc.replace_substring(digits, "." if comma else ",", "")
+    digits = pc.replace_substring(digits, ",", ".") if comma else digits
+    plain = pc.if_else(empty, "nan", pc.binary_join_element_wise(digits, exponent, ""))
+    values = plain.cast(pa.float64()).to_numpy()
+    values = np.where(np.asarray(pc.is_in(sign, pa.array(["-", "−"]))), -values, values)
+
+    suffix_codes, suffixes = distinct(pa.chunked_array([suffix]))
+    factors, unit, notes = _factors(column, suffixes.to_pylist(), suffix_codes[codes], units)
+    notes = ("Read with decimal commas.",) * comma + notes
+    return _finite(_scaled(values, factors[suffix_codes])[codes], unit, notes)
+
+
+def _scaled(values: Floats, factors: Floats) -> Floats:
+    """Multiply, then round away the last bit, so that 1.1 K is exactly 1100."""
+    with np.errstate(all="ignore"):
+        product = values * factors
+        shift = 10.0 ** np.clip(14 - np.floor(np.log10(np.abs(product))), 0, 22)
+        return np.where(factors == 1, values, np.round(product * shift) / shift)
+
+
+def _factors(
+    column: Column, suffixes: list[str], codes: Ints, allowed: Mapping[str, float] | None
+) -> tuple[Floats, str, tuple[str, ...]]:
+    """What to multiply the numbers with each suffix by, their common unit, and notes."""
+    if allowed is not None:
+        known = {"": 1.0, **allowed}
+        factors = np.array([known.get(suffix.casefold(), np.nan) for suffix in suffixes])
+        if np.isnan(factors).any():
+            hint = f": use one of {', '.join(allowed)}" if allowed else ""
+            raise column.refusal(np.isnan(factors)[codes], f"has an unknown unit{hint}")
+        return factors, "", ()
+    units = [unit_of(suffix) for suffix in suffixes]
+    counts = np.bincount(codes, minlength=len(units))
+    named = [at for at, unit in enumerate(units) if unit.name]
+    usual = units[max(named, key=lambda at: (counts[at], -units[at].size), default=0)]
+    foreign = np.array([unit.family not in ("", usual.family) for unit in units])
+    if foreign.any():
+        raise column.refusal(foreign[codes], f"is not in {usual.name}, as the other values are")
+    bare = (counts * [not unit.name for unit in units]).sum() - column.empty.sum()
+    if usual.name and counts[named].sum() == 1 and bare > 2 and usual.family == usual.name.lower():
+        raise column.refusal(np.isin(codes, named), "is not a number")
+    sizes = [unit.multiplier * (unit.size / usual.size if unit.name else 1) for unit in units]
+    notes = []
+    if others := sorted({units[at].name for at in named} - {usual.name}):
+        notes.append(f"Converted {', '.join(others)} to {usual.name}.")
+    if any(size != 1 for size in sizes):
+        notes.append("The values were formatted for display, so they may have been rounded.")
+    return np.array(sizes), usual.name, tuple(notes)
+
+
+def _may_group_by_points(column: Column, options: ReadOptions) -> bool:
+    """Whether `1.280` could be a whole number here, as in a German spreadsheet."""
+    if options.decimal_comma is False or not (options.decimal_comma or _is_european(column)):
+        return False
+    pointed = [cell for cell in column.sample if "." in cell]
+    return bool(pointed) and all(re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", c) for c in pointed)
+
+
+def _is_european(column: Column) -> bool:
+    return column.table.separator == ";"
+
+
+def _has_decimal_comma(column: Column, digits: pa.Array, options: ReadOptions) -> bool:
+    """Let the digits decide; then the user, the other columns, and the sizes of the numbers."""
+    fits = {
+        comma: pc.sum(pc.match_substring_regex(digits, pattern)).as_py()
+        for comma, pattern in _WELL_FORMED.items()
+    }
+    if fits[True] != fits[False]:
+        return bool(fits[True] > fits[False])
+    marked = digits.filter(pc.match_substring_regex(digits, "[.,]"))
+    if not len(marked):
+        return False
+    if options.decimal_comma is not None:
+        return options.decimal_comma
+    example = marked[0].as_py()
+    cells = [cell for other in column.table.columns if other.is_text for cell in other.sample]
+    for comma, mark in ((True, ","), (False, r"\.")):
+        if any(re.fullmatch(rf"-?\d+{mark}(\d\d?|\d{{4,}})\D*", cell) for cell in cells):
+            return comma
+    hundreds = pc.any(pc.match_substring_regex(digits, "^[0-9]{3}$")).as_py()
+    if "," in example and (hundreds or column.table.separator == ","):
+        return False
+    if "," not in example and not (hundreds and _is_european(column)):
+        return False
+    whole, fraction = re.sub("[.,]", "", example), example.replace(",", ".")
+    as_comma, as_point = (fraction, whole) if "," in example else (whole, fraction)
+    question = Question(
+        message=f"{example} in {quoted(column.name)} can be {whole} or {fraction}.",
+        source=column.table.source,
+        cause="decimal_mark_ambiguous",
+        option="decimal_comma",
+        flag="--decimal-comma or --decimal-point",
+        choices=(
+            Choice(value="true", explanation=f"Decimal comma: it is {as_comma}"),
+            Choice(value="false", explanation=f"Decimal point: it is {as_point}"),
+        ),
+    )
+    raise InputError(question)

@@ -1,0 +1,59 @@
+"""The user's answers to what a file leaves open."""
+
+import re
+from datetime import timedelta, timezone, tzinfo
+from functools import cache
+from typing import Literal
+from zoneinfo import ZoneInfo, available_timezones
+
+from pydantic import field_validator
+
+from core.durations import parse_duration
+from core.model import Frozen
+from core.scaling.policy import PositiveSeconds
+
+Duplicates = Literal["first", "last", "mean", "max"]
+
+_OFFSET = re.compile(r"(?:UTC|GMT)? ?([+-])([01]?\d)(?::?([0-5]\d))?", re.IGNORECASE)
+
+
+class ReadOptions(Frozen):
+    """Each field answers one `Question`, and also takes its answer as text."""
+
+    timezone: str | None = None
+    """The zone of times that carry none."""
+    day_first: bool | None = None
+    time_column: str | None = None
+    step_s: PositiveSeconds | None = None
+    """The time between rows, for a file with no time column."""
+    bin_s: PositiveSeconds | None = None
+    """The interval to count rows over, for a file with one row per request."""
+    duplicates: Duplicates | None = None
+    decimal_comma: bool | None = None
+
+    @field_validator("step_s", "bin_s", mode="before")
+    @classmethod
+    def _takes_durations(cls, value: object) -> object:
+        return parse_duration(value.strip()) if isinstance(value, str) else value
+
+    @field_validator("timezone")
+    @classmethod
+    def _is_a_zone(cls, name: str | None) -> str | None:
+        if name is None or _OFFSET.fullmatch(name):
+            return name
+        if known := zone_names().get(name.strip().replace(" ", "_").casefold()):
+            return known
+        raise ValueError(f'"{name}" is not a time zone such as UTC, Europe/Berlin or +05:30')
+
+
+@cache
+def zone_names() -> dict[str, str]:
+    """Every zone's name, by its lower-case spelling."""
+    return {name.casefold(): name for name in sorted(available_timezones() | {"UTC"})}
+
+
+def zone_named(name: str) -> tzinfo:
+    if offset := _OFFSET.fullmatch(name):
+        sign, hours, minutes = offset.groups("0")
+        return timezone(int(sign + "1") * timedelta(hours=int(hours), minutes=int(minutes)))
+    return ZoneInfo(name)

@@ -1,0 +1,132 @@
+"""A table as it was read: columns of raw cells, and each row's place in the file."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from core.errors import InputError, Problem
+from core.model import Bools, Ints
+from core.wording import plural
+
+_MOST_BAD_CELLS_NAMED = 5
+_SAMPLE_CELLS = 200
+
+
+def header_key(name: str) -> str:
+    """What two spellings of one header share: `Mem (MB)` and `mem_mb` both give `memmb`."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def quoted(text: object, most: int = 60) -> str:
+    """A cell or name for a message, cut to a readable length."""
+    whole = str(text)
+    return f'"{whole[:most]}…"' if len(whole) > most else f'"{whole}"'
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    source: str
+    cells: pa.Table
+    """Trimmed text from a CSV; the stored types from Parquet and JSON. Empty cells are null."""
+    lines: Ints
+    """Each row's line in the file or, where a file has no lines, its number from 1."""
+    has_lines: bool = True
+    separator: str = ""
+    notes: tuple[str, ...] = ()
+    """How the file was read, in sentences for the user."""
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    @cached_property
+    def columns(self) -> tuple["Column", ...]:
+        pairs = zip(self.cells.column_names, self.cells.columns, strict=True)
+        return tuple(Column(name, cells, replace(self)) for name, cells in pairs)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self.cells.column_names)
+
+    def find(self, *names: str) -> "Column | None":
+        """The column with the first of these names, whatever its case, spacing and punctuation."""
+        for name in names:
+            for spelling in (str, header_key):
+                for column in self.columns:
+                    if spelling(column.name) == spelling(name) != "":
+                        return column
+        return None
+
+    def require(self, *names: str) -> "Column":
+        if column := self.find(*names):
+            return column
+        found = ", ".join(map(quoted, self.names[:20]))
+        raise InputError(self.problem(f'there is no "{names[0]}" column. The columns are {found}.'))
+
+    def take(self, rows: Ints | Bools) -> Self:
+        """Keep some rows, by position or by mask."""
+        positions = np.flatnonzero(rows) if rows.dtype == np.bool_ else rows
+        return replace(self, cells=self.cells.take(positions), lines=self.lines[positions])
+
+    def problem(self, message: str, row: int | None = None) -> Problem:
+        """A problem of the whole table, or of the row at this position."""
+        if row is None:
+            return Problem(message=message, source=self.source)
+        if self.has_lines:
+            return Problem(message=message, source=self.source, line=int(self.lines[row]))
+        return Problem(message=f"row {self.lines[row]}: {message}", source=self.source)
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    name: str
+    cells: pa.ChunkedArray
+    table: Table
+
+    @property
+    def is_text(self) -> bool:
+        return bool(pa.types.is_string(self.cells.type))
+
+    @property
+    def empty(self) -> Bools:
+        return np.asarray(self.cells.is_null(nan_is_null=True), dtype=np.bool_)
+
+    def text(self) -> "pd.Series[str]":
+        """The cells as pandas text, with "" where they are empty."""
+        return pd.Series(pc.fill_null(self.cells.cast(pa.string()), ""), dtype="str")
+
+    def distinct(self) -> tuple[Ints, list[str]]:
+        """Each row's position among the distinct texts, and those texts in file order."""
+        codes, texts = distinct(pc.fill_null(self.cells.cast(pa.string()), ""))
+        return codes, texts.to_pylist()
+
+    @cached_property
+    def sample(self) -> list[str]:
+        """Some filled cells from all over the column, as text."""
+        filled = self.cells.drop_null()
+        stride = max(1, len(filled) // _SAMPLE_CELLS)
+        return [str(filled[row].as_py()) for row in range(0, len(filled), stride)]
+
+    def refusal(self, bad: Bools, fault: str) -> InputError:
+        """Name the first few bad cells. The fault reads on from the cell: `is not a number`."""
+        rows = np.flatnonzero(bad)
+        problems = []
+        for row in rows[:_MOST_BAD_CELLS_NAMED].tolist():
+            cell = self.cells[row].as_py()
+            what = "an empty cell" if cell is None else quoted(cell)
+            problems.append(self.table.problem(f"{what} in {quoted(self.name)} {fault}", row))
+        if more := len(rows) - len(problems):
+            others = plural(more, "more such cell")
+            problems.append(self.table.problem(f"{quoted(self.name)} has {others}"))
+        return InputError(*problems)
+
+
+def distinct(cells: pa.ChunkedArray) -> tuple[Ints, pa.Array]:
+    """Codes and distinct values, so that slow work is done once per value. No cell may be null."""
+    encoded = cells.combine_chunks().dictionary_encode()
+    return encoded.indices.to_numpy().astype(np.int64), encoded.dictionary

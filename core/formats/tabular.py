@@ -1,0 +1,129 @@
+"""Any table that a user brings: CSV and its relatives, JSON records or Parquet, packed or not."""
+
+import json
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import parquet
+
+from core.errors import InputError, Problem
+from core.formats.delimited import read_delimited
+from core.formats.limits import MOST_UNPACKED_BYTES, check_shape, check_size
+from core.formats.table import Column, Table, header_key
+from core.formats.text import decode, looks_like_json, parse_json, unpack
+
+__all__ = ["Column", "Table", "header_key", "read_table"]
+
+
+def read_table(content: bytes, source: str) -> Table:
+    """The table has at least one row. The content decides the format, never the file's name."""
+    content = unpack(content, source)
+    if is_parquet(content):
+        return read_parquet(content, source)
+    text = decode(content, source)
+    if looks_like_json(text):
+        return table_of_records(parse_json(text, source), source)
+    return read_delimited(text, source)
+
+
+def is_parquet(content: bytes) -> bool:
+    return content.startswith(b"PAR1")
+
+
+def read_parquet(content: bytes, source: str) -> Table:
+    try:
+        shape = parquet.read_metadata(pa.BufferReader(content))
+        check_shape(shape.num_rows, shape.num_columns, source)
+        stored = sum(shape.row_group(at).total_byte_size for at in range(shape.num_row_groups))
+        check_size(stored, source, MOST_UNPACKED_BYTES)
+        # Text stays encoded until its size is known: one long value can fill a million rows.
+        names = shape.schema.names
+        cells = parquet.ParquetFile(pa.BufferReader(content), read_dictionary=names).read()
+        check_size(sum(map(_decoded_bytes, cells.columns)), source, MOST_UNPACKED_BYTES)
+        columns = {
+            name: _plain(column)
+            for name, column in zip(cells.column_names, cells.columns, strict=True)
+            if not pa.types.is_nested(column.type)
+            and not (name.startswith("__index_level_") and pa.types.is_integer(column.type))
+        }
+    except (pa.ArrowException, OSError) as error:
+        message = "the Parquet file is damaged or cut short"
+        raise InputError(Problem(message=message, source=source)) from error
+    return _numbered(columns, source, "Parquet.")
+
+
+def table_of_records(document: Any, source: str) -> Table:
+    """From a list of objects or of rows, an object of lists, or an object that holds one."""
+    if isinstance(document, dict):
+        lists = {key: value for key, value in document.items() if isinstance(value, list)}
+        nested = [rows for rows in lists.values() if rows and isinstance(rows[0], dict | list)]
+        if len(nested) == 1 and isinstance(nested[0][0], list) and "columns" in lists:
+            keys = list(map(str, lists["columns"]))
+            document = [dict(zip(keys, _listed(row), strict=False)) for row in nested[0]]
+        elif len(nested) == 1:
+            document = nested[0]
+        elif lists and not nested and len(set(map(len, lists.values()))) == 1:
+            return _numbered({k: _array(v) for k, v in lists.items()}, source, "JSON columns.")
+        else:
+            document = [document]
+    if isinstance(document, list) and all(isinstance(row, list) for row in document):
+        document = [{f"column {at}": cell for at, cell in enumerate(row, 1)} for row in document]
+    if not isinstance(document, list) or not all(isinstance(row, dict) for row in document):
+        message = "this JSON is not a table: expected a list of objects, one for each row"
+        raise InputError(Problem(message=message, source=source))
+    keys = list(dict.fromkeys(key for row in document for key in row))
+    check_shape(len(document), len(keys), source)
+    columns = {key: _array([row.get(key) for row in document]) for key in keys}
+    return _numbered(columns, source, "JSON records.")
+
+
+def _listed(row: object) -> list[object]:
+    return row if isinstance(row, list) else [row]
+
+
+def _array(cells: list[Any]) -> pa.ChunkedArray:
+    """Numbers stay numbers where a column has nothing else; all other cells become text."""
+    if set(map(type, cells)) <= {int, float, type(None)}:
+        try:
+            return _plain(pa.chunked_array([pa.array(cells)]))
+        except (pa.ArrowException, OverflowError):
+            pass
+    return _plain(pa.chunked_array([pa.array(list(map(_text, cells)), pa.string())]))
+
+
+def _text(cell: object) -> bytes | None:
+    if cell is None:
+        return None
+    if isinstance(cell, list) and all(isinstance(part, str) for part in cell):
+        cell = "|".join(cell)
+    return (cell if isinstance(cell, str) else json.dumps(cell)).encode(errors="replace")
+
+
+def _decoded_bytes(cells: pa.ChunkedArray) -> int:
+    if not pa.types.is_dictionary(cells.type):
+        return int(cells.nbytes)
+    lengths = (pc.binary_length(c.dictionary).take(c.indices) for c in cells.chunks)
+    return sum(pc.sum(chunk).as_py() or 0 for chunk in lengths)
+
+
+def _plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Leave only numbers, moments and trimmed text."""
+    kind = cells.type
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_timestamp(kind):
+        return cells
+    if pa.types.is_decimal(kind):
+        return cells.cast(pa.float64())
+    if pa.types.is_duration(kind):
+        return pc.divide(cells.cast(pa.duration("ms"), safe=False).cast(pa.int64()), 1000.0)
+    trimmed = pc.utf8_trim_whitespace(cells.cast(pa.string()))
+    return pc.if_else(pc.equal(trimmed, ""), None, trimmed)
+
+
+def _numbered(columns: dict[str, pa.ChunkedArray], source: str, note: str) -> Table:
+    cells = pa.table({name.encode(errors="replace").decode(): c for name, c in columns.items()})
+    if not cells.num_rows:
+        raise InputError(Problem(message="the file has no data rows", source=source))
+    rows = np.arange(1, cells.num_rows + 1, dtype=np.int64)
+    return Table(source, cells, rows, has_lines=False, notes=(note,))

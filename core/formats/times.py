@@ -1,0 +1,183 @@
+"""Columns of times: ISO 8601, epoch in any unit, seconds from zero, or a spelled-out date."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+
+from core.errors import InputError
+from core.formats.dates import DAY_MS, NOT_A_TIME, WallTimes, is_date, parse_dates
+from core.formats.numbers import holds_numbers, parse_numbers
+from core.formats.options import ReadOptions
+from core.formats.table import Column, quoted
+from core.formats.zones import clock_change_question, localize, zone_question, zones_repeating
+from core.model import Bools, Floats, Ints
+
+ZONE_ASSUMED = "The times carry no zone, and were read as UTC."
+EARLIEST_EPOCH_S = 10**8
+"""Smaller numbers count from the start of a trace: this is March 1973."""
+
+_LATEST_MS = 7_258_118_400_000  # The year 2200.
+_UNITS_MS = {"seconds": 1e3, "milliseconds": 1.0, "microseconds": 1e-3, "nanoseconds": 1e-6}
+_HEADER_UNITS = {"ms": "milliseconds", "millis": "milliseconds", "us": "microseconds"}
+_HEADER_UNITS |= {"µs": "microseconds", "ns": "nanoseconds", "min": "minutes", "h": "hours"}
+_HEADER_UNITS |= {"minute": "minutes", "hour": "hours", "day": "days"}
+_ELAPSED_MS = _UNITS_MS | {"minutes": 6e4, "hours": 3.6e6, "days": 8.64e7}
+_SUFFIXES_S = {"ms": 1e-3, "s": 1.0, "m": 60.0, "min": 60.0, "h": 3600.0}
+_SPREADSHEET_DAYS = (36_526, 55_153)  # 2000 to 2050, counted from the last days of 1899.
+_SPREADSHEET_1970 = 25_569
+
+
+@dataclass(frozen=True, eq=False)
+class Times:
+    ms: Ints
+    """Epoch milliseconds, or milliseconds from the start of a trace. 0 where `empty`."""
+    empty: Bools
+    zone_assumed: bool = False
+    relative: bool = False
+    """The times count from the start of a trace."""
+    notes: tuple[str, ...] = ()
+
+
+def parse_times(
+    column: Column,
+    options: ReadOptions = ReadOptions(),
+    *,
+    allow_empty: bool = False,
+    groups: Ints | None = None,
+) -> Times:
+    """Read a column. `groups` numbers the rows that belong together, such as one series'."""
+    empty = column.empty
+    if empty.any():
+        if not allow_empty:
+            raise column.refusal(empty, "needs a time")
+        ms = np.zeros(len(empty), np.int64)
+        if empty.all():
+            return Times(ms, empty)
+        filled = Column(column.name, column.cells.filter(~empty), column.table.take(~empty))
+        times = parse_times(filled, options, groups=None if groups is None else groups[~empty])
+        ms[~empty] = times.ms
+        return replace(times, ms=ms, empty=empty)
+
+    if pa.types.is_timestamp(column.cells.type):
+        read: Times | WallTimes = _from_timestamps(column.cells)
+    elif holds_numbers(column) and not _is_compact_date(column):
+        read = _from_numbers(column)
+    else:
+        read = _from_text(replace(column, cells=column.cells.cast(pa.string())), options)
+    if (far := np.abs(read.ms) > _LATEST_MS).any():
+        raise column.refusal(far, "is too far from today to be a time")
+    return read if isinstance(read, Times) else _in_zone(column, read, options, groups)
+
+
+def holds_dates(column: Column) -> bool:
+    """Whether a column holds calendar dates, judged by its content alone."""
+    if not column.is_text:
+        return bool(pa.types.is_timestamp(column.cells.type))
+    cells = column.sample[::10]
+    return 2 * sum(map(is_date, cells)) > len(cells)
+
+
+def _is_compact_date(column: Column) -> bool:
+    day = r"20\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(([01]\d|2[0-3])([0-5]\d){1,2})?"
+    return all(re.fullmatch(day, cell) for cell in column.sample)
+
+
+def _from_timestamps(cells: pa.ChunkedArray) -> WallTimes:
+    zone = cells.type.tz
+    ms = cells.cast(pa.timestamp("ms", zone), safe=False).cast(pa.int64()).to_numpy()
+    return WallTimes(ms, np.full(len(ms), zone is None))
+
+
+def _from_text(column: Column, options: ReadOptions) -> WallTimes | Times:
+    for kind in (pa.timestamp("ns", "UTC"), pa.timestamp("ns")):
+        with suppress(pa.ArrowInvalid):
+            pa.array(column.sample, pa.string()).cast(kind)
+            return _from_timestamps(column.cells.cast(kind))
+    if all(re.fullmatch(r"\d{1,5}:\d\d(:\d\d(\.\d+)?)?", cell) for cell in column.sample):
+        return _from_clocks(column)
+    return parse_dates(column, options)
+
+
+def _from_clocks(column: Column) -> Times:
+    """Times of day with no date. A clock that falls back by most of a day has passed midnight."""
+    parts = column.text().str.extract(r"^(\d{1,5}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?$")
+    if (bad := parts[0].isna().to_numpy()).any():
+        raise column.refusal(bad, NOT_A_TIME)
+    ms = np.round(parts.astype(float).fillna(0).to_numpy() @ [3.6e6, 6e4, 1e3]).astype(np.int64)
+    ms[1:] += DAY_MS * np.cumsum(np.diff(ms) < -DAY_MS // 2)
+    note = "The times have no date, and count from midnight of the first day."
+    return Times(ms, column.empty, relative=True, notes=(note,))
+
+
+def _from_numbers(column: Column) -> Times | WallTimes:
+    try:
+        values = parse_numbers(column, units=_SUFFIXES_S).values
+    except InputError:
+        bad = ~column.text().str.fullmatch(r"-?[\d.,]+").to_numpy(np.bool_)
+        if not bad.any():
+            raise
+        raise column.refusal(bad, NOT_A_TIME) from None
+    if np.isnan(values).any():
+        raise column.refusal(np.isnan(values), NOT_A_TIME)
+    if any(re.fullmatch(r"\d[.,]\d{1,5}E\+\d\d", cell) for cell in column.sample[:3]):
+        fault = "was rounded by a spreadsheet. Format the column as a number and save it again."
+        raise column.refusal(np.arange(len(values)) == 0, fault)
+    if _are_spreadsheet_days(values):
+        ms = np.round((values - _SPREADSHEET_1970) * 86_400).astype(np.int64) * 1000
+        return WallTimes(ms, np.ones(len(ms), np.bool_), ("Times are a spreadsheet's days.",))
+
+    words = re.findall(r"[^\W\d_]+", column.name.casefold())
+    last = words[-1] if words else ""
+    stated = _HEADER_UNITS.get(last, last if last in _ELAPSED_MS else "seconds")
+    typical = float(np.median(np.abs(values[:: len(values) // 1000 + 1])))
+    starts_at_zero = values.min() == 0 and len(values) > 1 and typical < 9 * EARLIEST_EPOCH_S
+    relative = starts_at_zero or typical * _ELAPSED_MS[stated] < EARLIEST_EPOCH_S * 1000
+    if relative:
+        unit, note = stated, f"Times are {stated} from the start of the trace."
+    else:
+        unit = next((u for u, ms in _UNITS_MS.items() if typical * ms < 1e14), "nanoseconds")
+        note = f"Times are epoch {unit}."
+    ms = np.round(np.clip(values * _ELAPSED_MS[unit], -2 * _LATEST_MS, 2 * _LATEST_MS))
+    return Times(ms.astype(np.int64), column.empty, relative=bool(relative), notes=(note,))
+
+
+def _are_spreadsheet_days(values: Floats) -> bool:
+    low, high = values.min(), values.max()
+    if not (_SPREADSHEET_DAYS[0] < low < high < _SPREADSHEET_DAYS[1]):
+        return False
+    # As seconds these would be several samples a second, yet all on one whole-second grid of days.
+    steps_s = np.diff(np.unique(values)) * 86_400
+    usual = np.median(steps_s)
+    return bool(1 <= usual < 86_400 / 2 and np.mean(np.abs(steps_s - usual) < 1) > 0.5)
+
+
+def _in_zone(column: Column, wall: WallTimes, options: ReadOptions, groups: Ints | None) -> Times:
+    empty = np.zeros(len(wall.ms), np.bool_)
+    if not wall.zoneless.any():
+        return Times(wall.ms, empty, notes=wall.notes)
+    zone = options.timezone or ("UTC" if re.search(r"(?i)\butc\b|_utc", column.name) else None)
+    if zone is None:
+        if options.duplicates is None:
+            _ask_if_clocks_went_back(wall.ms, column.table.source)
+        return Times(wall.ms, empty, zone_assumed=True, notes=(*wall.notes, ZONE_ASSUMED))
+    ms, skipped = localize(wall.ms, zone, groups)
+    if (skipped := skipped & wall.zoneless).any():
+        row = int(skipped.argmax())
+        cell = quoted(column.cells[row].as_py())
+        message = f"{cell} does not exist in {zone}, where the clocks went forward then."
+        question = zone_question(message, column.table.source, "local_time_skipped", [])
+        raise InputError(question.replace(line=column.table.problem("", row).line))
+    notes = (*wall.notes, f"The times were read as {zone}.")
+    return Times(np.where(wall.zoneless, ms, wall.ms), empty, notes=notes)
+
+
+def _ask_if_clocks_went_back(wall_ms: Ints, source: str) -> None:
+    """Ask when rows that are otherwise in order step back inside an hour that some zone repeats."""
+    back = np.flatnonzero(wall_ms[1:] < wall_ms[:-1])
+    if 0 < len(back) <= 10 and len(wall_ms) > 10 * len(back):
+        ends = np.unique(wall_ms[np.concatenate([back, back + 1])])
+        if zones := zones_repeating(ends):
+            raise InputError(clock_change_question(ends, zones, source))
