@@ -32,7 +32,7 @@ _SUMMARY = re.compile(
 )
 
 
-def read_delimited(text: str, source: str) -> Table:
+def read_delimited(text: str, source: str, lines_above: int = 0) -> Table:
     if "\n" not in text[:_HEAD_CHARACTERS]:
         text = text.replace("\r", "\n")
     check_shape(text.count("\n"), 1, source)
@@ -47,6 +47,7 @@ def read_delimited(text: str, source: str) -> Table:
     check_shape(text.count("\n"), len(layout.header), source)
 
     body = text[sum(map(len, head[: layout.body_line])) :]
+    layout = replace(layout, body_line=layout.body_line + lines_above)
     notes = [f"Separated by {SEPARATORS.get(layout.separator, layout.separator)}."]
     if layout.separator == " ":
         body, layout = re.sub(SPACES, "\t", body), replace(layout, separator="\t")

@@ -65,7 +65,7 @@ def table_of_records(document: Any, source: str) -> Table:
         elif len(nested) == 1:
             document = nested[0]
         elif lists and not nested and len(set(map(len, lists.values()))) == 1:
-            return _numbered({k: _array(v) for k, v in lists.items()}, source, "JSON columns.")
+            return table_of_columns(lists, source)
         else:
             document = [document]
     if isinstance(document, list) and all(isinstance(row, list) for row in document):
@@ -75,8 +75,11 @@ def table_of_records(document: Any, source: str) -> Table:
         raise InputError(Problem(message=message, source=source))
     keys = list(dict.fromkeys(key for row in document for key in row))
     check_shape(len(document), len(keys), source)
-    columns = {key: _array([row.get(key) for row in document]) for key in keys}
-    return _numbered(columns, source, "JSON records.")
+    return table_of_columns({key: [row.get(key) for row in document] for key in keys}, source)
+
+
+def table_of_columns(columns: dict[str, list[Any]], source: str) -> Table:
+    return _numbered({name: _array(cells) for name, cells in columns.items()}, source, "JSON.")
 
 
 def _listed(row: object) -> list[object]:

@@ -1,0 +1,116 @@
+"""Which column of a metrics table holds the times."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from core.errors import Choice, InputError, Question
+from core.formats.numbers import holds_numbers, parse_numbers
+from core.formats.options import ReadOptions
+from core.formats.table import Column, Table, quoted
+from core.formats.times import holds_dates
+
+_NAMES = ("_time", "timestamp", "time", "datetime", "date", "ts", "epoch", "period", "ds")
+_ELAPSED_NAMES = ("t", "second", "seconds", "sec", "secs", "s", "elapsed", "offset", "minute")
+_ELAPSED_NAMES += ("minutes", "hour", "hours", "day", "ms")
+_NAMED_WITH_UNIT = re.compile(
+    r"(unix|epoch|utc|elapsed|relative)?[\W_]*(time[\W_]?(stamp)?|epoch|elapsed|offset|t|ts)"
+    r"([\W_]*(utc|unix|epoch|s|secs?|seconds?|ms|millis(econds)?|[uµn]s|min(utes)?|h(ours)?))*\W*"
+)
+_EPOCH = re.compile(r"(9\d{8}|[12]\d{9})(\d{3}){0,3}([.,]\d+)?")
+_CLOCK = re.compile(r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?( ?(z|utc|[-+]\d\d:?\d\d))?")
+_STEPS = (
+    Choice(value="1m", explanation="One row a minute"),
+    Choice(value="5m", explanation="One row every five minutes"),
+    Choice(value="15s", explanation="One row for each scrape"),
+    Choice(value="1h", explanation="One row an hour"),
+)
+
+
+def find_time_column(table: Table, options: ReadOptions) -> tuple[Column | None, set[str]]:
+    """The times, and the names of the columns that they use up. None means: use the step."""
+    if options.time_column and (chosen := table.find(options.time_column)):
+        return _with_clock(chosen, table)
+    if named := table.find(*_NAMES):
+        is_duration = holds_numbers(named) and not _is_sorted(named) and not _holds_epochs(named)
+        if not (is_duration and any(map(holds_dates, table.columns))):
+            return _with_clock(named, table)
+    if options.time_column and not options.step_s:
+        table.require(options.time_column)
+    likely = [column for column in table.columns if holds_dates(column)] or [
+        column for column in table.columns if _is_named_like_time(column)
+    ]
+    likely = likely or [column for column in table.columns[:1] if _holds_epochs(column)]
+    likely = likely or [c for c in table.columns if _holds_epochs(c) and _is_sorted(c)]
+    if not likely and not options.step_s and _counts_seconds(table):
+        likely = [table.columns[0]]
+    if len(likely) == 1:
+        return _with_clock(likely[0], table)
+    if options.step_s and not likely:
+        return None, set()
+    raise InputError(_question(table, likely))
+
+
+def _counts_seconds(table: Table) -> bool:
+    """Whether the first column goes 0, 60, 120. One that goes 0, 1, 2 only numbers the rows."""
+    start = [str(cell) for cell in table.columns[0].cells[:50].to_pylist()]
+    if len(table.columns) < 2 or len(start) < 3 or not re.fullmatch(r"\d{1,6}", start[1]):
+        return False
+    step = int(start[1])
+    return step > 1 and start == [str(step * row) for row in range(len(start))]
+
+
+def _is_named_like_time(column: Column) -> bool:
+    name = column.name.casefold()
+    return bool(_NAMED_WITH_UNIT.fullmatch(name) or (name in _ELAPSED_NAMES and _is_sorted(column)))
+
+
+def _holds_epochs(column: Column) -> bool:
+    return bool(column.sample) and all(_EPOCH.fullmatch(cell) for cell in column.sample)
+
+
+def _is_sorted(column: Column) -> bool:
+    if not holds_numbers(column) or len(column.sample) < 2:
+        return False
+    sample = Column(column.name, pa.chunked_array([column.sample]), column.table)
+    try:
+        steps = np.diff(parse_numbers(sample).values)
+    except InputError:
+        return False
+    return bool((steps >= 0).all() and steps.any())
+
+
+def _holds_clocks(column: Column) -> bool:
+    return bool(column.sample) and all(_CLOCK.fullmatch(cell.lower()) for cell in column.sample)
+
+
+def _with_clock(column: Column, table: Table) -> tuple[Column, set[str]]:
+    """Join a date column with its time-of-day column, where a file has the two apart."""
+    clocks = [other for other in table.columns if _holds_clocks(other)]
+    dates = [c for c in table.columns if c.is_text and holds_dates(c) and ":" not in c.sample[0]]
+    if len(clocks) == len(dates) == 1 and column in (clocks[0], dates[0]):
+        joined = pc.binary_join_element_wise(dates[0].cells, clocks[0].cells, " ")
+        return Column(dates[0].name, joined, table), {dates[0].name, clocks[0].name}
+    return column, {column.name}
+
+
+def _question(table: Table, likely: list[Column]) -> Question:
+    if not likely:
+        return Question(
+            message="there is no time column, so the time between rows is needed.",
+            source=table.source,
+            cause="no_time_column",
+            option="step_s",
+            flag="--step DURATION, such as --step 5m, or with --time-column NAME",
+            choices=_STEPS,
+        )
+    return Question(
+        message=f"{' and '.join(quoted(c.name) for c in likely[:5])} could each be the time.",
+        source=table.source,
+        cause="time_column_ambiguous",
+        option="time_column",
+        flag="--time-column NAME",
+        choices=tuple(Choice(value=c.name, explanation=f"Starts {c.sample[0]}") for c in likely),
+    )

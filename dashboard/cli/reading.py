@@ -1,0 +1,83 @@
+"""The flags that answer a file's questions, and loading metrics with them."""
+
+from collections.abc import Callable, Sequence
+from functools import wraps
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from core.errors import InputError, Problem
+from core.formats.limits import MOST_FILE_BYTES
+from core.formats.metrics import read_metrics, require_zone, with_unique_names
+from core.formats.options import Duplicates, ReadOptions
+from core.scaling.series import Series
+from dashboard.cli.terminal import DURATION
+
+_FLAGS = (
+    click.option(
+        "--timezone", metavar="ZONE", help="The zone of times that carry none: Europe/Berlin."
+    ),
+    click.option(
+        "--day-first/--month-first", default=None, help="Whether 04/03 is 4 March or 3 April."
+    ),
+    click.option("--time-column", metavar="NAME", help="The column that holds the times."),
+    click.option(
+        "--step", "step_s", type=DURATION, help="The time between rows, if no column has times."
+    ),
+    click.option(
+        "--bin", "bin_s", type=DURATION, help="Count a log's rows, one per request, over this long."
+    ),
+    click.option(
+        "--duplicates",
+        type=click.Choice(get_args(Duplicates)),
+        help="What to keep where one time has several values.",
+    ),
+    click.option(
+        "--decimal-comma/--decimal-point", default=None, help="Whether 1,280 is 1.28 or 1280."
+    ),
+)
+
+
+def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the reading flags, and hand them to the command as one `reading` argument."""
+
+    @wraps(command)
+    def with_reading(*arguments: Any, **flags: Any) -> Any:
+        reading = ReadOptions(**{name: flags.pop(name) for name in ReadOptions.model_fields})
+        return command(*arguments, reading=reading, **flags)
+
+    for flag in reversed(_FLAGS):
+        with_reading = flag(with_reading)
+    return with_reading
+
+
+def read_file(path: Path) -> bytes:
+    """A file's bytes, or just enough of them for a reader to refuse its size."""
+    try:
+        with path.open("rb") as file:
+            return file.read(MOST_FILE_BYTES + 1)
+    except OSError as error:
+        message = f"cannot be read: {error.strerror}"
+        raise InputError(Problem(message=message, source=str(path))) from error
+
+
+def load_series(
+    paths: Sequence[Path], reading: ReadOptions, needs_zone: bool = False
+) -> tuple[Series, ...]:
+    """Every series in these files, each under a name of its own. Raises all files' problems."""
+    paths = list(dict.fromkeys(paths))
+    names = [path.name for path in paths]
+    series: list[Series] = []
+    problems: list[Problem] = []
+    for path in paths:
+        source = path.name if names.count(path.name) == 1 else path.as_posix()
+        try:
+            series += read_metrics(read_file(path), source, reading)
+        except InputError as error:
+            problems += error.problems
+    if problems:
+        raise InputError(*problems)
+    if needs_zone:
+        require_zone(series)
+    return with_unique_names(series)

@@ -1,0 +1,85 @@
+"""Upload metrics in place, on any page."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+from pydantic import ValidationError
+from streamlit.runtime.uploaded_file_manager import UploadedFile
+
+from core.errors import InputError
+from core.formats.metrics import ReadOptions, read_metrics, require_zone
+from core.formats.series_names import added_to
+from core.scaling.series import Series
+from dashboard import state
+from dashboard.widgets import questions
+
+_Outcome = tuple[Series, ...] | InputError
+
+
+def metrics_uploader(key: str) -> None:
+    """Add files to the selected service's metrics. The box empties once they are loaded."""
+    turn = st.session_state.get(f"{key}:turn", 0)
+    files = st.file_uploader(
+        "Metrics",
+        accept_multiple_files=True,
+        key=f"{key}:files:{turn}",
+        help="Exports from Grafana, Prometheus, CloudWatch, Datadog or InfluxDB, or any CSV, JSON "
+        "or Parquet table, gzipped or not. A file replaces an earlier one of the same name.",
+    )
+    outcomes = _read_once(files or [], key)
+    series: list[Series] = []
+    for file, outcome in zip(files or [], outcomes, strict=True):
+        try:
+            series += _usable(outcome)
+        except InputError as error:
+            questions.ask(error, f"{key}:{file.file_id}")
+    if series and len({one.source for one in series}) == len(files):
+        try:
+            keep_series(series)
+        except (InputError, ValidationError) as error:
+            questions.ask(error, key)
+            return
+        st.session_state[f"{key}:turn"] = turn + 1
+        st.session_state.pop(f"{key}:read")
+        st.rerun()
+    elif series:
+        st.caption(
+            "Nothing is loaded until every file can be read. Remove a file to go on without it."
+        )
+
+
+def keep_series(series: Sequence[Series]) -> None:
+    """Add series to the user's own. The sample's are replaced, never mixed in."""
+    held = state.workspace()
+    own = () if "metrics" in held.sample else held.service.series
+    state.keep(held.with_series(added_to(own, series)))
+
+
+def _usable(outcome: _Outcome) -> tuple[Series, ...]:
+    if isinstance(outcome, InputError):
+        raise InputError(*outcome.problems)
+    service = state.workspace().service
+    if service.current.has_schedule or service.candidate.has_schedule:
+        require_zone(outcome)
+    return outcome
+
+
+def _read_once(files: Sequence[UploadedFile], key: str) -> list[_Outcome]:
+    """Keep each waiting file's outcome, so that other controls never cause a second read."""
+    known: dict[tuple[str, ReadOptions], _Outcome] = st.session_state.get(f"{key}:read", {})
+    outcomes = {}
+    for position, file in enumerate(files):
+        namesakes = [other.name for other in files[:position]].count(file.name)
+        source = f"{file.name} ({namesakes + 1})" if namesakes else file.name
+        attempt = (file.file_id, questions.reading(f"{key}:{file.file_id}"))
+        outcomes[attempt] = known.get(attempt) or _read(file, source, attempt[1])
+    st.session_state[f"{key}:read"] = outcomes
+    return list(outcomes.values())
+
+
+def _read(file: UploadedFile, source: str, options: ReadOptions) -> _Outcome:
+    try:
+        with st.spinner("Reading…"):
+            return read_metrics(file.getvalue(), source, options)
+    except InputError as error:
+        return InputError(*error.problems)  # Without the traceback, which holds the whole table.
