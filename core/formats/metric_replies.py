@@ -1,4 +1,4 @@
-"""Metrics in the JSON replies of Prometheus, CloudWatch, Datadog, InfluxDB, Graphite and Grafana."""
+"""The JSON replies of Prometheus, CloudWatch, Datadog, InfluxDB, Graphite and Grafana."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace

@@ -8,7 +8,7 @@ from core.formats.delimited import read_delimited
 from core.formats.limits import MOST_SERIES, check_count
 from core.formats.metric_replies import series_in_reply
 from core.formats.metric_tables import series_in_table
-from core.formats.options import ReadOptions
+from core.formats.options import NO_ANSWERS, ReadOptions
 from core.formats.series_names import pick_series, with_unique_names
 from core.formats.table import Table
 from core.formats.tabular import is_parquet, read_parquet, table_of_records
@@ -22,7 +22,7 @@ _INFLUX_SECTION = re.compile(r"(?<=\n)(?=\r?\n#(?:group|datatype),)")
 
 
 def read_metrics(
-    content: bytes, source: str, options: ReadOptions = ReadOptions()
+    content: bytes, source: str, options: ReadOptions = NO_ANSWERS
 ) -> tuple[Series, ...]:
     """Every series in one file. What the file leaves open is raised as a `Question`."""
     found = _open(unpack(content, source), source, options)

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from core.errors import Choice, InputError, Question
-from core.formats.options import ReadOptions
+from core.formats.options import NO_ANSWERS, ReadOptions
 from core.formats.table import Column, distinct, quoted
 from core.formats.units import unit_of
 from core.model import Floats, Ints
@@ -45,7 +45,7 @@ class Numbers:
 
 def parse_numbers(
     column: Column,
-    options: ReadOptions = ReadOptions(),
+    options: ReadOptions = NO_ANSWERS,
     units: Mapping[str, float] | None = None,
 ) -> Numbers:
     """Read a column. Mixed units, such as MiB and GiB, are converted to the most frequent one.

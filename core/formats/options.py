@@ -46,6 +46,9 @@ class ReadOptions(Frozen):
         raise ValueError(f'"{name}" is not a time zone such as UTC, Europe/Berlin or +05:30')
 
 
+NO_ANSWERS = ReadOptions()
+
+
 @cache
 def zone_names() -> dict[str, str]:
     """Every zone's name, by its lower-case spelling."""

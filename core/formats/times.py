@@ -10,7 +10,7 @@ import pyarrow as pa
 from core.errors import InputError
 from core.formats.dates import DAY_MS, NOT_A_TIME, WallTimes, is_date, parse_dates
 from core.formats.numbers import holds_numbers, parse_numbers
-from core.formats.options import ReadOptions
+from core.formats.options import NO_ANSWERS, ReadOptions
 from core.formats.table import Column, quoted
 from core.formats.zones import clock_change_question, localize, zone_question, zones_repeating
 from core.model import Bools, Floats, Ints
@@ -43,7 +43,7 @@ class Times:
 
 def parse_times(
     column: Column,
-    options: ReadOptions = ReadOptions(),
+    options: ReadOptions = NO_ANSWERS,
     *,
     allow_empty: bool = False,
     groups: Ints | None = None,
