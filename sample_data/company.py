@@ -16,6 +16,7 @@ def load_workspace() -> Workspace:
     return Workspace(
         services=services.load(),
         cluster=cluster.load(),
+        cluster_choices=cluster.CHOICES,
         events=tiers.load_events(),
         tiers=tiers.load_tiers(),
         sample=frozenset(get_args(Part)),

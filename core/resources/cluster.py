@@ -66,7 +66,7 @@ class Allocations(Columnar):
 
 def allocation_frame(columns: Mapping[str, Any] | pd.DataFrame) -> pd.DataFrame:
     """Complete some columns, `id` among them, to the frame of `Allocations`."""
-    ids = pd.array(columns["id"], dtype="str")
+    ids = pd.Series(columns["id"], dtype="str").array
     size = len(ids)
 
     def categorical(name: str, blank: str) -> Any:
@@ -117,7 +117,9 @@ class Cluster(Frozen):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return tuple(note for part in (self.hosts, self.allocations) if part for note in part.notes)
+        """How each part was read."""
+        parts = (part for part in (self.hosts, self.allocations) if part and part.notes)
+        return tuple(f"{part.source}: {' '.join(part.notes)}" for part in parts)
 
     def require_hosts(self) -> Hosts:
         if self.hosts is None:

@@ -5,14 +5,17 @@ import numpy as np
 from core.errors import InputError
 from core.model import Frozen
 from core.resources import placement
-from core.resources.demand import MOST_INSTANCES
+from core.resources.demand import MOST_INSTANCES, megabytes
 from core.resources.fit import Fit, needs
 from core.resources.headroom import Expansion, Loss
 from core.resources.scalar import RESOURCES
 from core.resources.spread import Spread
+from core.resources.usage import Usage, overcommitted
 from core.wording import number, plural
 
 RESOURCE_NAMES = {"cpu": "CPU", "mem": "memory", "disk": "disk", "gpu": "GPUs"}
+Rows = tuple[tuple[str, ...], list[tuple[object, ...]]]
+"""A header, and rows ready to show."""
 _MOST_VALUES_SHOWN = 5
 
 
@@ -30,11 +33,7 @@ def amount(resource: str, value: float) -> str:
     if resource in ("cpu", "gpu"):
         unit = "core" if resource == "cpu" else "GPU"
         return f"{number(value)} {unit}{'' if value == 1 else 's'}"
-    size, unit = next(
-        ((size, unit) for size, unit in ((2**20, "TB"), (2**10, "GB")) if abs(value) >= 10 * size),
-        (1, "MB"),
-    )
-    return f"{number(value / size)} {unit}"
+    return megabytes(value)
 
 
 def reason_in_words(limited_by: str) -> str:
@@ -54,8 +53,27 @@ def headline(fit: Fit) -> str:
     return f"{count} more {job}{verb}{total}: {cause} {stops} the next one."
 
 
-def broken_limits(fit: Fit) -> list[str]:
+def demand_in_words(fit: Fit) -> str:
+    limits = "".join(f"; {limit}" for limit in fit.demand.limits)
+    held_back = fit.fits_without_limits > fit.fits and fit.fits_without_limits < MOST_INSTANCES
+    alone = f" Without limits, {fit.fits_without_limits:,} more would fit." if held_back else ""
+    return f"Each instance needs {fit.demand.size}{limits}.{alone}"
+
+
+def warnings(fit: Fit) -> list[str]:
+    """What is wrong already: overcommitted hosts, and limits that the job breaks."""
     sentences = []
+    over = overcommitted(fit.cluster)
+    for index, resource in enumerate(RESOURCES):
+        name = RESOURCE_NAMES[resource]
+        hosts = fit.hosts.names[over[:, index]].tolist()
+        if hosts and not fit.cluster.ledger.capacity[:, index].any():
+            sentences.append(f"Tasks hold {name}, but no host lists any: add it to the hosts.")
+        elif hosts:
+            are = "is" if len(hosts) == 1 else "are"
+            sentences.append(
+                f"{plural(len(hosts), 'host')} {are} overcommitted on {name}: {some(hosts)}."
+            )
     for quota in fit.quotas:
         if broken := Spread(fit.hosts, quota.instances).broken(quota.limit):
             shown = [f"{value} holds {count:,}" for value, count in broken.items()]
@@ -75,19 +93,37 @@ def expansion_in_words(expansion: Expansion) -> str:
     if expansion.hosts is None:
         return f"{short}, and a new host of {expansion.shape} could not take any of them."
     new = [plural(count, f"new {name}") for name, count in expansion.new_values]
-    where = f", with {' and '.join(new)} to stay within the limits" if new else ""
-    hosts = plural(expansion.hosts, "host")
-    return f"{short}: add {hosts} of {expansion.shape} ({expansion.per_host:,} on each){where}."
+    where = f" in {' and '.join(new)}" if new else ""
+    hosts = f"{plural(expansion.hosts, 'host')} ({expansion.shape}; {expansion.per_host:,} on each)"
+    raised = expansion.limit_that_fits
+    instead = f", or raise the {raised.name} limit to {raised.limit:,}" if raised else ""
+    return f"{short}: add {hosts}{where}{instead}."
 
 
-def loss_row(loss: Loss) -> dict[str, object]:
-    return {
-        "If this fails": f"{loss.attribute} {loss.value}",
-        "Hosts": loss.hosts,
-        "Instances lost": loss.instances_lost,
-        "Then fit": loss.fits,
-        "Room in all": loss.room,
-    }
+def usage_rows(totals: list[Usage]) -> Rows:
+    return ("Resource", "Capacity", "Used", "Revocable", "Free"), [
+        (
+            RESOURCE_NAMES[own.resource],
+            *(amount(own.resource, x) for x in (own.capacity, own.used, own.revocable, own.free)),
+        )
+        for own in totals
+    ]
+
+
+def loss_rows(losses: list[Loss]) -> Rows:
+    return ("If this fails", "Hosts", "Instances lost", "Then fit", "Room in all"), [
+        (f"{own.attribute} {own.value}", own.hosts, own.instances_lost, own.fits, own.room)
+        for own in losses
+    ]
+
+
+def check_rows(checks: list[HostCheck]) -> Rows:
+    def verdict(allows: int | None) -> str:
+        return "✓ passes" if allows is None else f"✓ allows {allows:,}" if allows else "✗ refuses"
+
+    return ("Rule", "On this host", "Verdict"), [
+        (check.rule, check.found, verdict(check.allows)) for check in checks
+    ]
 
 
 def check_host(fit: Fit, name: str) -> list[HostCheck]:

@@ -238,7 +238,7 @@ def _quotas(cluster: Cluster, demand: JobDefinition) -> list[Quota]:
 
 
 def _nested(attributes: list[Attribute], open_hosts: Bools) -> bool:
-    """Whether any two values share no host, or one holds the other. Then every order fits as many."""
+    """Whether any two values are apart, or one within the other: then order does not matter."""
     columns = []
     for attribute in attributes:
         pairs = open_hosts[attribute.hosts]

@@ -1,10 +1,12 @@
 """Beyond today's fit: the hosts that a shortfall needs, and the room left after a failure."""
 
+from bisect import bisect_left
+
 import numpy as np
 
 from core.model import Frozen
 from core.resources import placement
-from core.resources.demand import Size
+from core.resources.demand import MOST_INSTANCES, Limit, Size
 from core.resources.fit import Fit, needs, per_host, stacked
 from core.resources.scalar import COLUMNS, EPSILON
 from core.resources.screening import keeps_gpu_hosts
@@ -23,6 +25,8 @@ class Expansion(Frozen):
     """None if no number of such hosts would do."""
     new_values: tuple[tuple[str, int], ...] = ()
     """For each limit without the room, how many new racks, zones and so on the hosts need."""
+    limit_that_fits: Limit | None = None
+    """The least that the binding limit could be raised to, in place of adding hosts."""
 
 
 class Loss(Frozen):
@@ -61,8 +65,32 @@ def hosts_needed(fit: Fit, count: int, shape: Size | None = None) -> Expansion:
         if homeless > 0 and limit.name != "host":
             new_values.append((limit.name, -(-homeless // (limit.limit // each))))
     return Expansion(
-        shortfall=shortfall, shape=shape, per_host=each, hosts=hosts, new_values=tuple(new_values)
+        shortfall=shortfall,
+        shape=shape,
+        per_host=each,
+        hosts=hosts,
+        new_values=tuple(new_values),
+        limit_that_fits=_limit_that_fits(fit, shortfall),
     )
+
+
+def _limit_that_fits(fit: Fit, shortfall: int) -> Limit | None:
+    name = fit.limited_by.removeprefix("limit:")
+    counts = [int(quota.counts.max(initial=0)) for quota in fit.quotas if quota.limit.name == name]
+    if name == fit.limited_by or not counts:
+        return None
+
+    def suffices(limit: int) -> bool:
+        quotas = [
+            own._replace(limit=own.limit.replace(limit=limit)) if own.limit.name == name else own
+            for own in fit.quotas
+        ]
+        taken, _ = placement.place(fit.host_room, *stacked(quotas, len(fit.host_room)))
+        return bool(taken.sum() >= fit.fits + shortfall)
+
+    tried = range(min(max(counts) + fit.fits + shortfall, MOST_INSTANCES) + 1)
+    least = bisect_left(tried, True, key=suffices)
+    return Limit(name=name, limit=least) if least in tried else None
 
 
 def _model_host(fit: Fit) -> int:
@@ -72,7 +100,7 @@ def _model_host(fit: Fit) -> int:
     large = placement.room_on_hosts(empty, *need)[0] > 0
     suitable = next(filter(np.any, (fit.allowed & large, large, ~large)))
     shapes = fit.hosts.frame[suitable].groupby(list(COLUMNS))["host"].transform("size")
-    return int(shapes.idxmax())
+    return int(shapes.index[shapes.argmax()])
 
 
 def _instances_on(fit: Fit, shape: Size, model: int) -> int:

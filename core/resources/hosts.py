@@ -89,7 +89,7 @@ class Hosts(Columnar):
 
     @cached_property
     def names(self) -> pd.Index:
-        return pd.Index(self.frame["host"])
+        return pd.Index(self.frame["host"].array)
 
     @cached_property
     def attribute_names(self) -> tuple[str, ...]:

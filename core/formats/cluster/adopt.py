@@ -1,0 +1,42 @@
+"""Put a user's cluster into a workspace, without mixing it with the sample company."""
+
+from core.resources.cluster import Cluster, ClusterChoices
+from core.sla.inputs import Events
+from core.workspace import Part, Workspace
+
+_SAMPLE_CLUSTER: frozenset[Part] = frozenset({"hosts", "allocations", "events", "tiers"})
+
+
+def own_cluster(workspace: Workspace) -> Cluster:
+    """The parts of the cluster that are the user's own."""
+    held, sample = workspace.cluster or Cluster(), workspace.sample
+    return Cluster(
+        hosts=None if "hosts" in sample else held.hosts,
+        allocations=None if "allocations" in sample else held.allocations,
+        jobs=held.jobs,
+    )
+
+
+def with_cluster(
+    workspace: Workspace, cluster: Cluster | None, events: Events | None = None
+) -> Workspace:
+    """Hold this cluster, and any events that came with its allocations.
+
+    What is left of the sample's cluster, events and tiers goes. Files that the user loaded stay,
+    but for events that were read from the allocations now replaced.
+    """
+    sample, before = workspace.sample, own_cluster(workspace).allocations
+    after = cluster.allocations if cluster else None
+    held = None if "events" in sample else workspace.events
+    if held and before and held.source == before.source:
+        events = events or (held if after and after.source == before.source else None)
+    else:
+        events = held or events
+    choices = ClusterChoices() if sample & {"hosts", "allocations"} else workspace.cluster_choices
+    return workspace.replace(
+        cluster=cluster,
+        cluster_choices=choices,
+        events=events,
+        tiers=None if "tiers" in sample else workspace.tiers,
+        sample=sample - _SAMPLE_CLUSTER,
+    )

@@ -1,0 +1,183 @@
+"""A Mesos master's `/state`, and lists of offers."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from core.formats.cluster.entries import Entry, columns_of, dig, distinct_names, reading, size
+from core.resources.cluster import Allocations, allocation_frame
+from core.resources.conversions import from_mesos_resources, split_revocable
+from core.resources.hosts import REVOCABLE_COLUMNS, Entries, Hosts, attributes_from, host_frame
+from core.resources.scalar import COLUMNS, MESOS_NAMES, Resources
+from core.wording import plural
+
+Fields = Mapping[str, Any]
+MESOS_STATUSES = {
+    "TASK_STAGING": "ASSIGNED",
+    "TASK_STARTING": "STARTING",
+    "TASK_RUNNING": "RUNNING",
+    "TASK_KILLING": "KILLING",
+    "TASK_FINISHED": "FINISHED",
+    "TASK_FAILED": "FAILED",
+    "TASK_ERROR": "FAILED",
+    "TASK_KILLED": "KILLED",
+    "TASK_UNREACHABLE": "PARTITIONED",
+    **dict.fromkeys(
+        ("TASK_LOST", "TASK_DROPPED", "TASK_GONE", "TASK_GONE_BY_OPERATOR", "TASK_UNKNOWN"), "LOST"
+    ),
+}
+
+
+def is_state(document: Any) -> bool:
+    return isinstance(document, dict) and isinstance(document.get("slaves"), list)
+
+
+def offers_in(document: Any) -> list[Fields]:
+    """Find offers: one, a list, or a scheduler's OFFERS event."""
+    while isinstance(document, dict) and "offers" in document:
+        document = document["offers"]
+    items = document if isinstance(document, list) else [document]
+    are_offers = all(
+        isinstance(item, dict) and "hostname" in item and isinstance(item.get("resources"), list)
+        for item in items
+    )
+    return items if are_offers else []
+
+
+def read_agents(state: Fields, source: str) -> Hosts:
+    with reading(Entry(state, source, "frameworks")):
+        frameworks = state.get("frameworks") or ()
+        lists_tasks = any("tasks" in framework for framework in frameworks)
+        executors: defaultdict[str, Resources] = defaultdict(Resources)
+        for framework in frameworks:
+            for executor in framework.get("executors") or ():
+                executors[executor["slave_id"]] += _amounts(executor.get("resources"))[0]
+    rows, attributes, notes = [], [], []
+    for number, agent in enumerate(state["slaves"], 1):
+        with reading(Entry(agent, source, f"agent {number}")):
+            regular, revocable = _amounts(agent["resources"])
+            held = (
+                executors[agent["id"]] if lists_tasks else _amounts(agent.get("used_resources"))[0]
+            )
+            rows.append(
+                _host_row(agent["hostname"], regular - regular.minimum(held), revocable)
+                | {"node_id": str(agent["id"]), "ineligible": _ineligibility(agent)}
+            )
+            own = [(name, [str(text)]) for name, text in (agent.get("attributes") or {}).items()]
+            for name in ("region", "zone"):
+                if value := dig(agent, "domain", "fault_domain", name, "name"):
+                    own += [] if name in dict(own) else [(name, [str(value)])]
+            if roles := agent.get("reserved_resources"):
+                own.append(("reserved_for", list(roles)))
+            attributes.append(own)
+    if not lists_tasks:
+        notes.append("This reply lists no tasks, so each agent's used resources are taken off it.")
+    elif any(not held.empty for held in executors.values()):
+        notes.append("What executors hold is taken off their agents' resources.")
+    if reserved := sum("reserved_for" in dict(own) for own in attributes):
+        notes.append(
+            f"Resources on {plural(reserved, 'agent')} are reserved for a role, and count as open "
+            "to any job. A constraint on reserved_for leaves those agents out."
+        )
+    return _hosts(rows, attributes, source, notes)
+
+
+def _ineligibility(agent: Fields) -> str:
+    if agent.get("drain_info"):
+        return "draining"
+    return "inactive" if agent.get("deactivated") or agent.get("active") is False else ""
+
+
+def mesos_tasks(state: Fields, source: str) -> Iterator[tuple[str, str, Entry]]:
+    """Yield each task's id, its framework's name, and the task. A reused id gets a number."""
+    seen: Counter[str] = Counter()
+    with reading(Entry(state, source, "frameworks")):
+        for framework in state.get("frameworks") or ():
+            for kind in ("tasks", "unreachable_tasks", "completed_tasks"):
+                for task in framework.get(kind) or ():
+                    own_id = str(task["id"])
+                    seen[own_id] += 1
+                    unique = own_id if seen[own_id] == 1 else f"{own_id}#{seen[own_id]}"
+                    yield unique, str(framework["name"]), Entry(task, source, f"task {own_id}")
+
+
+def read_tasks(state: Fields, source: str) -> Allocations:
+    with reading(Entry(state, source, "agents")):
+        hostnames = {agent["id"]: str(agent["hostname"]) for agent in state["slaves"]}
+    rows = []
+    for task_id, framework, entry in mesos_tasks(state, source):
+        with reading(entry) as task:
+            if task["state"] not in MESOS_STATUSES:
+                raise entry.refusal(f"unknown state {task['state']!r}")
+            regular, revocable = _amounts(task.get("resources"))
+            # An unreachable agent is no longer listed, so its tasks are left with no host.
+            unlisted = "" if task["state"] == "TASK_UNREACHABLE" else str(task["slave_id"])
+            rows.append(
+                {
+                    "id": task_id,
+                    "job": f"{framework}/{task['name']}",
+                    "bucket": framework,
+                    "host": hostnames.get(task["slave_id"], unlisted),
+                    "node_id": str(task["slave_id"]),
+                    "status": MESOS_STATUSES[task["state"]],
+                    "revocable": not revocable.empty,
+                    "source": source,
+                    **dict(zip(COLUMNS, (regular + revocable).amounts, strict=True)),
+                }
+            )
+    frame = allocation_frame(columns_of(rows))
+    return Allocations(frame=frame.assign(instance=frame.groupby("job").cumcount()), source=source)
+
+
+def read_offers(offers: Sequence[Fields], source: str) -> Hosts:
+    """Take each host's offers together as its resources."""
+    totals: dict[str, tuple[Resources, Resources]] = {}
+    attributes: dict[str, Entries] = {}
+    for number, offer in enumerate(offers, 1):
+        with reading(Entry(offer, source, f"offer {number}")):
+            host = str(offer["hostname"])
+            regular, revocable = _amounts(offer["resources"])
+            before = totals.get(host, (Resources(), Resources()))
+            totals[host] = (before[0] + regular, before[1] + revocable)
+            attributes[host] = [_offered_attribute(own) for own in offer.get("attributes") or ()]
+    rows = [_host_row(host, *amounts) for host, amounts in totals.items()]
+    note = "Offers hold only what is free. Allocations loaded with them are subtracted again."
+    return _hosts(rows, list(attributes.values()), source, [note])
+
+
+def _offered_attribute(attribute: Fields) -> tuple[str, list[str]]:
+    if attribute.get("scalar"):
+        return attribute["name"], [f"{attribute['scalar']['value']:g}"]
+    if attribute.get("text"):
+        return attribute["name"], [str(attribute["text"]["value"])]
+    spans = [f"{span['begin']}-{span['end']}" for span in dig(attribute, "ranges", "range") or ()]
+    return attribute["name"], [*map(str, dig(attribute, "set", "item") or ()), *spans]
+
+
+def _amounts(resources: Any) -> tuple[Resources, Resources]:
+    """Read regular, then revocable resources, from a list of messages or `/state`'s object."""
+    if isinstance(resources, list):
+        revocable, regular = map(from_mesos_resources, split_revocable(resources))
+        return Resources.of(map(size, regular.amounts)), Resources.of(map(size, revocable.amounts))
+    regular, revocable = (
+        Resources.of(size(dig(resources, name + suffix)) for name in MESOS_NAMES)
+        for suffix in ("", "_revocable")
+    )
+    return regular, revocable
+
+
+def _host_row(name: str, regular: Resources, revocable: Resources) -> dict[str, Any]:
+    amounts = zip(COLUMNS + REVOCABLE_COLUMNS, regular.amounts + revocable.amounts, strict=True)
+    return {"host": str(name), **dict(amounts)}
+
+
+def _hosts(
+    rows: list[dict[str, Any]], attributes: Sequence[Entries], source: str, notes: list[str]
+) -> Hosts:
+    frame = host_frame(columns_of(rows) if rows else {"host": []})
+    frame["host"] = distinct_names(frame["host"].tolist(), frame["node_id"].tolist())
+    named = (
+        own if "host" in dict(own) else [("host", [name]), *own]
+        for name, own in zip(frame["host"], attributes, strict=True)
+    )
+    return Hosts(frame=frame, attributes=attributes_from(named), source=source, notes=tuple(notes))

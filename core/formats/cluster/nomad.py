@@ -1,0 +1,263 @@
+"""Nomad's replies about nodes and allocations."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Literal
+
+from core.formats.cluster.entries import (
+    Entry,
+    columns_of,
+    dig,
+    distinct_names,
+    reading,
+    size,
+    sources_of,
+)
+from core.resources.cluster import ASSUMED_MHZ_NOTE, Allocations, allocation_frame
+from core.resources.hosts import Entries, Hosts, attributes_from, host_frame
+from core.resources.nomad_constraints import attribute_for
+
+NODES_REQUEST = "GET /v1/nodes?resources=true"
+ALLOCATIONS_REQUEST = "GET /v1/allocations?namespace=*&resources=true"
+ASSUMED_MHZ_PER_CORE = 2500.0
+NOMAD_STATUSES = {
+    "pending": "STARTING",
+    "running": "RUNNING",
+    "complete": "FINISHED",
+    "failed": "FAILED",
+    "lost": "LOST",
+    "unknown": "PARTITIONED",
+}
+
+Kind = Literal["node", "allocation", "job"]
+Fields = Mapping[str, Any]
+_INDEX = re.compile(r"\[(\d{1,9})\]$")
+_PORT_SPANS = re.compile(r"(\d+(-\d+)?(,|$))*", re.ASCII)
+
+
+def nomad_entries(document: Any, source: str) -> Iterator[tuple[Kind, Entry]]:
+    """Find the nodes, allocations and jobs in a reply of the API or of `nomad ... -json`."""
+    for number, item in enumerate(document if isinstance(document, list) else [document], 1):
+        if isinstance(item, list):
+            yield from nomad_entries(item, source)
+        if not isinstance(item, dict):
+            continue
+        kind: Kind
+        if "ClientStatus" in item and ("TaskGroup" in item or "JobID" in item):
+            kind = "allocation"
+        elif "SchedulingEligibility" in item or "NodeResources" in item:
+            kind = "node"
+        elif "JobSummary" in item or isinstance(item.get("TaskGroups"), list):
+            kind = "job"
+        else:
+            for wrapper in ("Job", "Allocations"):
+                if isinstance(item.get(wrapper), dict | list):
+                    yield from nomad_entries(item[wrapper], source)
+            continue
+        yield kind, Entry(item, source, f"{kind} {number} ({item.get('Name') or item.get('ID')})")
+
+
+def job_name(namespace: str | None, job: str, group: str) -> str:
+    return f"{namespace or 'default'}/{job}/{group}"
+
+
+def lifecycle_cost(tasks: Iterable[tuple[Fields | None, float]]) -> float:
+    """What a group holds of one resource, given each task's lifecycle and amount.
+
+    Nomad keeps the most that any phase needs for as long as the allocation lives.
+    """
+    before = during = after = 0.0
+    for lifecycle, amount in tasks:
+        hook = dig(lifecycle, "Hook")
+        if hook == "prestart":
+            before += amount
+            during += amount if dig(lifecycle, "Sidecar") else 0
+        elif hook == "poststop":
+            after += amount
+        else:
+            during += amount
+    return max(before, during, after)
+
+
+def read_nodes(entries: Sequence[Entry]) -> Hosts:
+    """Read nodes. Where the list and a node's own reply both describe it, the newer prevails."""
+    merged: dict[str, Entry] = {}
+    for entry in entries:
+        with reading(entry) as node:
+            known = merged.setdefault(str(node["ID"]), entry).fields
+            older, newer = sorted((known, node), key=lambda own: own.get("ModifyIndex") or 0)
+            fields = {**older, **{key: own for key, own in newer.items() if own is not None}}
+            merged[str(node["ID"])] = entry._replace(fields=fields)
+    rows, attributes = [], []
+    for entry in merged.values():
+        with reading(entry) as node:
+            if not node.get("NodeResources"):
+                raise entry.refusal(f"it has no resources. Save the reply to {NODES_REQUEST}")
+            rows.append(_node_row(node))
+            attributes.append(_node_attributes(node))
+    frame = host_frame(columns_of(rows))
+    frame["host"] = distinct_names(frame["host"].tolist(), list(merged))
+    named = ([("host", [name]), *own] for name, own in zip(frame["host"], attributes, strict=True))
+    notes = []
+    if unknown := (~frame["attributes_known"]).sum():
+        notes.append(
+            f"{unknown:,} of {len(frame):,} nodes have no Meta or Attributes, such as a rack: "
+            "Nomad's list leaves them out. Add the reply to GET /v1/node/ID for each."
+        )
+    return Hosts(
+        frame=frame,
+        attributes=attributes_from(named),
+        scheduler="nomad",
+        source=sources_of(entries),
+        notes=tuple(notes),
+    )
+
+
+def _node_row(node: Fields) -> dict[str, Any]:
+    total, reserved = node["NodeResources"], node.get("ReservedResources")
+
+    def usable(*path: str) -> float:
+        return max(size(dig(total, *path)) - size(dig(reserved, *path)), 0)
+
+    cores = size(dig(total, "Cpu", "TotalCpuCores") or dig(node, "Attributes", "cpu.numcores"))
+    mhz = size(dig(total, "Cpu", "CpuShares"))
+    mhz_per_core = mhz / cores if mhz and cores else ASSUMED_MHZ_PER_CORE
+    speeds = [
+        size(core.get("BaseSpeed") or core.get("MaxSpeed") or core.get("GuessSpeed"))
+        for core in dig(total, "Processors", "Topology", "Cores") or ()
+    ]
+    reservable = set(dig(total, "Cpu", "ReservableCpuCores") or ())
+    ports = (dig(reserved, "Networks", "ReservedHostPorts") or "").replace(" ", "")
+    if not _PORT_SPANS.fullmatch(ports):
+        raise ValueError(f"{ports!r} is not a list of ports")
+    return {
+        "host": str(node.get("Name") or node["ID"]),
+        "node_id": str(node["ID"]),
+        "cpu": usable("Cpu", "CpuShares") / mhz_per_core,
+        "mem_mb": usable("Memory", "MemoryMB"),
+        "disk_mb": usable("Disk", "DiskMB"),
+        "gpu": sum(
+            bool(instance.get("Healthy"))
+            for device in _gpus(total)
+            for instance in device.get("Instances") or ()
+        ),
+        "mhz_per_core": mhz_per_core,
+        "core_mhz": max(speeds, default=0) or mhz_per_core,
+        "reservable_cores": len(reservable - set(dig(reserved, "Cpu", "ReservedCpuCores") or ())),
+        "reserved_ports": ports,
+        "max_tasks": int(size(node.get("NodeMaxAllocs"))),
+        "ineligible": _ineligibility(node),
+        "attributes_known": node.get("Attributes") is not None,
+    }
+
+
+def _gpus(resources: Fields) -> list[Fields]:
+    return [device for device in resources.get("Devices") or () if device.get("Type") == "gpu"]
+
+
+def _ineligibility(node: Fields) -> str:
+    if node.get("Status", "ready") != "ready":
+        return str(node["Status"])
+    if node.get("Drain") or node.get("DrainStrategy"):
+        return "draining"
+    return "ineligible" if node.get("SchedulingEligibility") == "ineligible" else ""
+
+
+def _node_attributes(node: Fields) -> Entries:
+    resources = node["NodeResources"]
+    single = {
+        "datacenter": node.get("Datacenter") or "",
+        "node_class": node.get("NodeClass") or "",
+        "node_pool": node.get("NodePool") or "default",
+        **{attribute_for(f"meta.{key}"): own for key, own in (node.get("Meta") or {}).items()},
+        "node.name": node.get("Name") or "",
+        "node.id": node["ID"],
+        **{f"attr.{key}": own for key, own in (node.get("Attributes") or {}).items()},
+    }
+    drivers = (node.get("Drivers") or {}).items()
+    networks = resources.get("NodeNetworks") or ()
+    several = {
+        "driver": [name for name, own in drivers if own.get("Detected") and own.get("Healthy")],
+        "volume": [
+            f"{name}{access}"
+            for name, volume in (node.get("HostVolumes") or {}).items()
+            for access in ([""] if dig(volume, "ReadOnly") else ["", " (writable)"])
+        ],
+        "device": [
+            name
+            for gpu in _gpus(resources)
+            for name in (f"{gpu['Vendor']}/gpu", f"{gpu['Vendor']}/gpu/{gpu['Name']}")
+        ],
+        "network": [
+            *(f"mode {own.get('Mode') or 'host'}" for own in resources.get("Networks") or ()),
+            *(address["Alias"] for own in networks for address in own.get("Addresses") or ()),
+        ],
+    }
+    return [
+        *((name, [str(value)]) for name, value in single.items()),
+        *((name, values) for name, values in several.items() if values),
+    ]
+
+
+def read_allocations(entries: Sequence[Entry], mhz_per_core: float | None = None) -> Allocations:
+    """Read allocations. Their cores are exact once `assemble` joins them to their nodes."""
+    rows = []
+    nodes: dict[str, int] = {}
+    for entry in entries:
+        with reading(entry) as allocation:
+            if not allocation.get("AllocatedResources"):
+                raise entry.refusal(f"it has no resources. Save the reply to {ALLOCATIONS_REQUEST}")
+            if allocation["ClientStatus"] not in NOMAD_STATUSES:
+                raise entry.refusal(f"unknown ClientStatus {allocation['ClientStatus']!r}")
+            rows.append(_allocation_row(allocation, nodes) | {"source": entry.source})
+    speed = mhz_per_core or ASSUMED_MHZ_PER_CORE
+    frame = allocation_frame(columns_of(rows))
+    return Allocations(
+        frame=frame.assign(cpu=frame["cpu_mhz"] / speed),
+        source=sources_of(entries),
+        notes=(f"{ASSUMED_MHZ_NOTE} {speed:,.0f} MHz.",),
+    )
+
+
+def _allocation_row(allocation: Fields, nodes: dict[str, int]) -> dict[str, Any]:
+    resources = allocation["AllocatedResources"]
+    shared, lifecycles = resources.get("Shared") or {}, resources.get("TaskLifecycles") or {}
+    cpu, memory = [], []
+    pinned_mhz, cores, gpus = 0.0, 0, 0
+    networks = list(shared.get("Networks") or ())
+    for name, task in (resources.get("Tasks") or {}).items():
+        mhz = size(dig(task, "Cpu", "CpuShares"))
+        if pinned := dig(task, "Cpu", "ReservedCores"):
+            pinned_mhz, cores = pinned_mhz + mhz, cores + len(pinned)
+        else:
+            cpu.append((lifecycles.get(name), mhz))
+        memory.append((lifecycles.get(name), size(dig(task, "Memory", "MemoryMB"))))
+        gpus += sum(len(device.get("DeviceIDs") or ()) for device in _gpus(task))
+        networks += task.get("Networks") or ()
+    ports = list(shared.get("Ports") or ())
+    for network in networks:
+        ports += [*(network.get("ReservedPorts") or ()), *(network.get("DynamicPorts") or ())]
+    job_type = allocation.get("JobType") or dig(allocation, "Job", "Type") or "service"
+    namespace = allocation.get("Namespace") or "default"
+    index = _INDEX.search(allocation.get("Name") or "")
+    instance = int(index[1]) if index else 0
+    if job_type in ("system", "sysbatch"):
+        # These are all named `[0]`, though each node's is an instance of its own.
+        instance = nodes.setdefault(str(allocation.get("NodeID")), len(nodes))
+    return {
+        "id": str(allocation["ID"]),
+        "job": job_name(namespace, allocation["JobID"], allocation["TaskGroup"]),
+        "bucket": str(namespace),
+        "host": str(allocation.get("NodeName") or allocation.get("NodeID") or ""),
+        "node_id": str(allocation.get("NodeID") or ""),
+        "status": NOMAD_STATUSES[allocation["ClientStatus"]],
+        "cpu_mhz": pinned_mhz + lifecycle_cost(cpu),
+        "reserved_cores": cores,
+        "mem_mb": lifecycle_cost(memory),
+        "disk_mb": size(shared.get("DiskMB")),
+        "gpu": gpus,
+        "network_mbps": sum(size(network.get("MBits")) for network in networks),
+        "ports": ",".join(map(str, sorted({int(port.get("Value") or 0) for port in ports}))),
+        "instance": instance,
+        "service": job_type in ("service", "system"),
+    }

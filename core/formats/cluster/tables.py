@@ -1,0 +1,162 @@
+"""The plain hosts and allocations tables."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from core.errors import InputError
+from core.formats.cluster.mesos import MESOS_STATUSES
+from core.formats.cluster.nomad import NOMAD_STATUSES
+from core.formats.mapping import (
+    BY_NAME,
+    CPU,
+    DISK,
+    GPU,
+    MEMORY,
+    NETWORK,
+    ColumnMap,
+    Field,
+    map_table,
+)
+from core.formats.options import NO_ANSWERS, ReadOptions
+from core.formats.table import Column, Table, quoted
+from core.model import Ints
+from core.resources.cluster import UNNAMED_JOB, Allocations, allocation_frame
+from core.resources.hosts import Hosts, host_frame
+from core.resources.scalar import COLUMNS
+from core.statuses import STATUSES
+
+HOST_FLAG, ALLOCATION_FLAG = "--host-column", "--allocation-column"
+NO_INSTANCE = -1
+_HOST_ALIASES = ("hostname", "node", "node_name", "machine", "agent", "server")
+HOST_FIELDS = (
+    Field("host", (*_HOST_ALIASES, "name", "sn", "id"), required=True),
+    *(CPU, MEMORY, DISK, GPU),
+)
+ALLOCATION_FIELDS = (
+    Field("id", ("task_id", "alloc_id", "allocation_id", "allocation", "task", "pod", "name")),
+    Field("job", ("job_name", "job_id", "app")),
+    Field("host", _HOST_ALIASES),
+    Field("status", ("state", "client_status", "phase", "pod_phase")),
+    *(CPU, MEMORY, DISK, GPU, NETWORK),
+    Field("tier"),
+    Field("bucket", ("team", "namespace")),
+    Field("instance", ("instance_id",)),
+    Field("production", ("prod",)),
+    Field("service"),
+    Field("revocable"),
+)
+STATUS_WORDS = (
+    {word.upper(): status for word, status in NOMAD_STATUSES.items()}
+    | MESOS_STATUSES
+    | {status: status for status in STATUSES}
+    | {"SUCCEEDED": "FINISHED", "COMPLETED": "FINISHED"}
+)
+
+
+def read_host_table(
+    table: Table, column_map: ColumnMap = BY_NAME, options: ReadOptions = NO_ANSWERS
+) -> Hosts:
+    """Every column that is not a field is an attribute."""
+    mapped = map_table(table, HOST_FIELDS, column_map, options, HOST_FLAG)
+    if mapped.matches.keys().isdisjoint(COLUMNS):
+        message = f"no column holds {', '.join(COLUMNS)}. Name one with {HOST_FLAG} cpu=COLUMN"
+        raise InputError(table.problem(message))
+    names = table.require(mapped.matches["host"].column)
+    if names.empty.any():
+        raise names.refusal(names.empty, "needs a host's name")
+    if (repeated := names.text().duplicated().to_numpy()).any():
+        raise names.refusal(repeated, "is a duplicate: each host needs a name of its own")
+    frame = host_frame(
+        {"host": names.text(), "mhz_per_core": column_map.mhz_per_core or 0.0}
+        | {column: mapped.amounts(column) for column in COLUMNS}
+    )
+    others = [column for column in mapped.unused if column.name != "host"]
+    attributes = _attributes(frame["host"], others)
+    return Hosts(frame=frame, attributes=attributes, source=table.source, notes=tuple(mapped.notes))
+
+
+def _attributes(names: pd.Series, columns: Sequence[Column]) -> pd.DataFrame:
+    """Split each distinct cell once, then repeat its values for the hosts that have it."""
+    rows = np.arange(len(names))
+    known = {name: code for code, name in enumerate(names.tolist())}
+    hosts, values = [rows], [rows]
+    for column in columns:
+        codes, texts = column.distinct()
+        split = [
+            [known.setdefault(value, len(known)) for value in _values_in(text)] for text in texts
+        ]
+        lengths = np.array([len(own) for own in split])
+        owners = np.repeat(rows, lengths[codes])
+        within = np.arange(len(owners)) - np.searchsorted(owners, owners)
+        listed = np.array([code for own in split for code in own], dtype=np.int64)
+        hosts.append(owners)
+        values.append(listed[(np.cumsum(lengths) - lengths)[codes[owners]] + within])
+    name_codes = np.repeat(np.arange(len(hosts)), [len(own) for own in hosts])
+    return pd.DataFrame(
+        {
+            "host": np.concatenate(hosts),
+            "name": _categories(name_codes, ["host", *(column.name for column in columns)]),
+            "value": _categories(np.concatenate(values), list(known)),
+        }
+    )
+
+
+def _values_in(cell: str) -> list[str]:
+    return [value for value in dict.fromkeys(map(str.strip, cell.split("|"))) if value]
+
+
+def _categories(codes: Ints, texts: list[str]) -> Any:
+    return pd.Categorical.from_codes(codes, pd.Index(texts, dtype="str"), validate=False)
+
+
+def read_allocation_table(
+    table: Table, column_map: ColumnMap = BY_NAME, options: ReadOptions = NO_ANSWERS
+) -> Allocations:
+    """Rows that give no instance get `NO_INSTANCE`, until all files are joined."""
+    mapped = map_table(table, ALLOCATION_FIELDS, column_map, options, ALLOCATION_FLAG)
+    if mapped.matches.keys().isdisjoint(("id", "job", "status", *COLUMNS)):
+        found = ", ".join(map(quoted, table.names[:20]))
+        message = f"no column among {found} is id, job, status or a size. Name them with"
+        raise InputError(table.problem(f"{message} {ALLOCATION_FLAG} FIELD=COLUMN"))
+    ids = mapped.column("id")
+    if ids is not None and ids.empty.any():
+        raise ids.refusal(ids.empty, "needs an id")
+    columns: dict[str, Any] = {
+        "id": ids.text() if ids else [""] * len(table),
+        "source": table.source,
+        "line": table.lines if table.has_lines else 0,
+        "tier": mapped.whole_numbers("tier", 0),
+        "instance": mapped.whole_numbers("instance", NO_INSTANCE),
+        **{name: mapped.amounts(name) for name in (*COLUMNS, "network_mbps")},
+        **{name: mapped.booleans(name, True) for name in ("production", "service")},
+        "revocable": mapped.booleans("revocable", False),
+    }
+    for name, blank in (("job", UNNAMED_JOB), ("bucket", "default"), ("host", "")):
+        if column := mapped.column(name):
+            codes, texts = column.distinct()
+            merged, labels = pd.factorize(pd.Index([text or blank for text in texts]), sort=True)
+            columns[name] = pd.Categorical.from_codes(merged[codes], labels, validate=False)
+    if column := mapped.column("status"):
+        codes = status_codes(column, default="RUNNING")
+        if host := mapped.column("host"):
+            # Nomad's `pending` already holds its place on a node.
+            holds_place = (codes == STATUSES.index("PENDING")) & ~host.empty
+            codes = np.where(holds_place, STATUSES.index("STARTING"), codes)
+        columns["status"] = _categories(codes, list(STATUSES))
+    notes = mapped.notes
+    if unused := [quoted(column.name) for column in mapped.unused]:
+        notes.append(f"Not part of an allocation: {', '.join(unused[:20])}.")
+    return Allocations(frame=allocation_frame(columns), source=table.source, notes=tuple(notes))
+
+
+def status_codes(column: Column, default: str = "") -> Ints:
+    """Read Aurora's, Nomad's or Mesos's statuses, in any letter case, as places in `STATUSES`."""
+    codes, texts = column.distinct()
+    statuses = [STATUS_WORDS.get(text.upper() or default) for text in texts]
+    found = np.array([STATUSES.index(status) if status else -1 for status in statuses])[codes]
+    if (found < 0).any():
+        raise column.refusal(found < 0, "is not an Aurora or Nomad status, such as RUNNING")
+    return np.asarray(found, dtype=np.int64)

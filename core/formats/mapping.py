@@ -1,0 +1,313 @@
+"""Match a table's own column names and units to the fields that a reader expects."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from core.errors import Choice, InputError, Problem, Question
+from core.formats.numbers import holds_numbers, parse_numbers
+from core.formats.options import NO_ANSWERS, ReadOptions
+from core.formats.table import Column, Table, header_key, quoted
+from core.model import Bools, Floats, Frozen, Ints
+
+_LARGEST = 1e15
+_FILLER = re.compile("total|capacity|allocatable|request(ed|s)?|limits?|size|count|num(ber)?")
+_WORDS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "wahr", "vrai"), True)
+_WORDS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "falsch", "faux"), False)
+
+
+class Unit(NamedTuple):
+    name: str
+    size: float
+    """In the field's own unit."""
+    spellings: tuple[str, ...] = ()
+    is_speed: bool = False
+    """Whether `size` is in MHz, which only the speed of a core turns into cores."""
+
+
+# Schedulers say MB and mean MiB, so every prefix is a power of 1024.
+MEGABYTES = (
+    Unit("MB", 1, ("mib", "mi", "m")),
+    Unit("GB", 2**10, ("gib", "gi", "g")),
+    Unit("TB", 2**20, ("tib", "ti", "t")),
+    Unit("KB", 2**-10, ("kib", "ki", "k")),
+    Unit("bytes", 2**-20, ("b", "byte")),
+)
+CORES = (
+    Unit("cores", 1, ("core", "cpu", "cpus", "vcpu", "vcpus")),
+    Unit("millicores", 1e-3, ("milli", "millis", "m", "mcpu", "millicpu")),
+    Unit("MHz", 1, is_speed=True),
+    Unit("GHz", 1000, is_speed=True),
+)
+GPUS = (Unit("GPUs", 1, ("gpu",)), Unit("milli", 1e-3, ("millis", "m")))
+MEGABITS = (Unit("Mbps", 1, ("mbit", "mbits", "mbit/s")), Unit("Gbps", 1000, ("gbit", "gbit/s")))
+
+
+class Field(NamedTuple):
+    """A column that a reader expects."""
+
+    name: str
+    aliases: tuple[str, ...] = ()
+    """Other headers for it. A quantity's header may add a unit to one: `memory_gib`."""
+    units: tuple[Unit, ...] = ()
+    """Empty unless it is a quantity. The first is the field's own."""
+    required: bool = False
+
+    def unit(self, spelling: str) -> Unit | None:
+        key = spelling.casefold()
+        return next((u for u in self.units if key in (u.name.casefold(), *u.spellings)), None)
+
+
+CPU = Field("cpu", ("cpu", "cpus", "cores", "vcpu", "vcpus"), CORES)
+MEMORY = Field("mem_mb", ("mem", "memory", "ram"), MEGABYTES)
+DISK = Field("disk_mb", ("disk", "storage"), MEGABYTES)
+GPU = Field("gpu", ("gpu", "gpus"), GPUS)
+NETWORK = Field("network_mbps", ("network", "net", "bandwidth"), MEGABITS)
+
+
+class Match(Frozen):
+    """Where a field comes from."""
+
+    field: str
+    column: str = ""
+    """Empty leaves the field out. `a*b` multiplies two columns."""
+    unit: str = ""
+    """Empty takes the unit from the column's name, or else the field's own."""
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Read `FIELD=COLUMN` or `FIELD=COLUMN:UNIT`."""
+        name, equals, rest = text.partition("=")
+        if not equals:
+            raise InputError(f"{quoted(text)} is not FIELD=COLUMN, or FIELD=COLUMN:UNIT")
+        column, _, unit = rest.rpartition(":") if ":" in rest else (rest, "", "")
+        return cls(field=name.strip(), column=column.strip(), unit=unit.strip())
+
+    def __str__(self) -> str:
+        return f"{self.field}={self.column}{':' * bool(self.unit)}{self.unit}"
+
+
+class ColumnMap(Frozen):
+    """The user's matches for one kind of table. Other fields are found by their names."""
+
+    matches: tuple[Match, ...] = ()
+    mhz_per_core: float | None = None
+
+
+BY_NAME = ColumnMap()
+
+
+@dataclass(frozen=True, eq=False)
+class MappedTable:
+    """A table, read by field. A field that it lacks gives the default."""
+
+    table: Table
+    fields: Mapping[str, Field]
+    matches: Mapping[str, Match]
+    mhz_per_core: float | None
+    options: ReadOptions
+    notes: list[str] = field(default_factory=list)
+
+    def column(self, name: str) -> Column | None:
+        return self.table.require(self.matches[name].column) if name in self.matches else None
+
+    @property
+    def unused(self) -> list[Column]:
+        used = {c.name for match in self.matches.values() for c in _factors(self.table, match)}
+        return [column for column in self.table.columns if column.name not in used]
+
+    def amounts(self, name: str) -> Floats:
+        """Read a quantity in the field's own unit. Empty is 0, and negative is refused."""
+        if name not in self.matches:
+            return np.zeros(len(self.table))
+        spec, match = self.fields[name], self.matches[name]
+        own = self._size(spec.unit(match.unit) or spec.units[0], match)
+        suffixes = {
+            spelling: self._size(unit, match) / own
+            for unit in spec.units
+            if self.mhz_per_core or not unit.is_speed
+            for spelling in (unit.name.casefold(), *unit.spellings)
+        }
+        product = np.ones(len(self.table))
+        for column in _factors(self.table, match):
+            numbers = parse_numbers(column, self.options, suffixes)
+            self.notes.extend(f"{column.name}: {note}" for note in numbers.notes)
+            if (numbers.values < 0).any():
+                raise column.refusal(numbers.values < 0, "is negative, and a size cannot be")
+            if (numbers.values > _LARGEST).any():
+                raise column.refusal(numbers.values > _LARGEST, "is too large to be a size")
+            product *= np.nan_to_num(numbers.values)
+        # 460 / 1000 is the double nearest to 0.46, which 460 * 0.001 need not be.
+        return product * own if own >= 1 else product / round(1 / own, 6)
+
+    def whole_numbers(self, name: str, default: int) -> Ints:
+        if (column := self.column(name)) is None:
+            return np.full(len(self.table), default, dtype=np.int64)
+        values = parse_numbers(column, self.options, {}).values
+        if (bad := (values < 0) | (values % 1 > 0) | (values > _LARGEST)).any():
+            raise column.refusal(bad, "is not a whole number from 0 up")
+        return np.nan_to_num(values, nan=default).astype(np.int64)
+
+    def booleans(self, name: str, default: bool) -> Bools:
+        if (column := self.column(name)) is None:
+            return np.full(len(self.table), default)
+        codes, texts = column.distinct()
+        meanings = [_WORDS.get(text.casefold()) if text else default for text in texts]
+        if None in meanings:
+            unknown = np.array([meaning is None for meaning in meanings])
+            raise column.refusal(unknown[codes], "is neither true nor false")
+        return np.array(meanings, dtype=bool)[codes]
+
+    def _size(self, unit: Unit, match: Match) -> float:
+        if not unit.is_speed:
+            return unit.size
+        if not self.mhz_per_core:
+            question = Question(
+                message=f"{quoted(match.column)} is in {unit.name}, but a core's speed is unknown.",
+                source=self.table.source,
+                cause="core_speed_unknown",
+                option="mhz_per_core",
+                flag="--mhz-per-core N",
+            )
+            raise InputError(question)
+        return unit.size / self.mhz_per_core
+
+
+def map_table(
+    table: Table,
+    fields: Sequence[Field],
+    column_map: ColumnMap = BY_NAME,
+    options: ReadOptions = NO_ANSWERS,
+    flag: str = "--column",
+) -> MappedTable:
+    """Find every field, or ask about those in doubt. `flag` is what a question points to."""
+    matches, problems = propose(table, fields, column_map, flag)
+    if problems:
+        raise InputError(*problems)
+    by_name = {spec.name: spec for spec in fields}
+    notes = list(table.notes)
+    for match in matches.values():
+        spec = by_name[match.field]
+        other_unit = bool(spec.units) and match.unit != spec.units[0].name
+        if other_unit or header_key(match.column) != header_key(spec.name):
+            unit = f", in {match.unit}" if match.unit else ""
+            notes.append(f"Read {quoted(match.column)} as {match.field}{unit}.")
+    return MappedTable(table, by_name, matches, column_map.mhz_per_core, options, notes)
+
+
+def propose(
+    table: Table, fields: Sequence[Field], column_map: ColumnMap, flag: str = "--column"
+) -> tuple[dict[str, Match], list[Problem]]:
+    """Give the matches that are certain, and a question for each field in doubt."""
+    given = dict(_checked(table, fields, match) for match in column_map.matches)
+    taken = {column.name for match in given.values() for column in _factors(table, match)}
+    taken |= {
+        own.name for spec in fields if spec.name not in given and (own := table.find(spec.name))
+    }
+    matches: dict[str, Match] = {}
+    problems: list[Problem] = []
+    for spec in fields:
+        if spec.name in given:
+            found: Match | _Doubt | None = given[spec.name] if given[spec.name].column else None
+        elif exact := table.find(spec.name):
+            found = Match(field=spec.name, column=exact.name, unit=_unit_in(exact, spec) or "")
+        else:
+            found = _by_alias([c for c in table.columns if c.name not in taken], spec)
+        if found is None and spec.required:
+            names = [name for name in table.names if name not in taken][:20]
+            listed = ", ".join(map(quoted, table.names[:20]))
+            found = _Doubt(f'there is no "{spec.name}" column among {listed}.', names)
+        if isinstance(found, Match):
+            matches[spec.name] = found
+            taken.add(found.column)
+        elif found:
+            question = Question(
+                message=found.cause,
+                source=table.source,
+                cause="column_unclear",
+                option=spec.name,
+                flag=f"{flag} {spec.name}=COLUMN{'[:UNIT]' * bool(spec.units)}{found.hint}",
+                choices=tuple(Choice(value=answer) for answer in found.answers),
+            )
+            problems.append(question)
+    return matches, problems
+
+
+class _Doubt(NamedTuple):
+    cause: str
+    answers: list[str]
+    hint: str = ""
+
+
+def _by_alias(columns: list[Column], spec: Field) -> Match | _Doubt | None:
+    if not spec.units:
+        by_key = {header_key(column.name): column.name for column in reversed(columns)}
+        name = next((by_key[key] for key in map(header_key, spec.aliases) if key in by_key), None)
+        return Match(field=spec.name, column=name) if name else None
+    likely = [
+        column
+        for column in columns
+        if _FILLER.sub("", header_key(column.name)).startswith(spec.aliases)
+        and column.sample
+        and holds_numbers(column)
+    ]
+    likely = [column for column in likely if _unit_in(column, spec)] or likely
+    names = [column.name for column in likely]
+    if len(likely) > 1:
+        cause = f"{spec.name} could come from {' or '.join(map(quoted, names))}."
+        return _Doubt(cause, names, ", where COLUMN may be a product, A*B")
+    if not likely:
+        return None
+    if unit := _unit_in(likely[0], spec):
+        return Match(field=spec.name, column=names[0], unit=unit)
+    units = [unit.name for unit in spec.units]
+    cause = f"{quoted(names[0])} looks like {spec.name}, but in which unit: {', '.join(units)}?"
+    return _Doubt(
+        cause, [f"{names[0]}:{unit}" for unit in units], f", or {spec.name}= to leave it out"
+    )
+
+
+def _unit_in(column: Column, spec: Field) -> str | None:
+    """Name the unit that a header gives, or that is safe to assume."""
+    key = _FILLER.sub("", header_key(column.name))
+    for rest in (key.removeprefix(alias) for alias in spec.aliases if key.startswith(alias)):
+        if unit := spec.unit(rest):
+            return unit.name
+        # A bare `cpus` counts cores, but a bare `memory` is clear only if its cells have units.
+        counted = spec.name in spec.aliases
+        if spec.units and not rest and (counted or all(c[-1].isalpha() for c in column.sample)):
+            return spec.units[0].name
+    return None
+
+
+def _checked(table: Table, fields: Sequence[Field], match: Match) -> tuple[str, Match]:
+    key = header_key(match.field)
+    named = [spec for spec in fields if key == header_key(spec.name)]
+    named += [spec for spec in fields if spec.units and key in spec.aliases]
+    if not named:
+        known = ", ".join(spec.name for spec in fields)
+        raise InputError(table.problem(f"there is no field {quoted(match.field)}: use {known}"))
+    spec = named[0]
+    if match.unit and table.find(f"{match.column}:{match.unit}"):
+        match = Match(field=spec.name, column=f"{match.column}:{match.unit}")
+    columns = _factors(table, match)
+    unit = spec.unit(match.unit)
+    if match.unit and unit is None:
+        known = ", ".join(unit.name for unit in spec.units) or "none"
+        message = f"{quoted(match.unit)} is not a unit of {spec.name}: use {known}"
+        raise InputError(table.problem(message))
+    name = ""
+    if spec.units and columns:
+        name = unit.name if unit else _unit_in(columns[-1], spec) or spec.units[0].name
+    column = "*".join(own.name for own in columns)
+    return spec.name, Match(field=spec.name, column=column, unit=name)
+
+
+def _factors(table: Table, match: Match) -> list[Column]:
+    if not match.column:
+        return []
+    names = [match.column] if match.column in table.names else match.column.split("*")
+    return [table.require(name.strip()) for name in names]

@@ -1,0 +1,176 @@
+"""The flags that name a cluster's files, map their columns, and describe what to fit."""
+
+from collections.abc import Callable, Sequence
+from functools import partial, wraps
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import click
+
+from core.errors import InputError
+from core.formats.cluster import typed
+from core.formats.cluster.files import ClusterOptions, Document, parse, read_cluster
+from core.formats.mapping import Match
+from core.formats.options import NO_ANSWERS, ReadOptions
+from core.resources.cluster import Cluster, ClusterChoices
+from core.resources.demand import FitRules, Size, WhatIf
+from core.resources.scalar import RESOURCES
+from dashboard.cli.reading import read_file
+from dashboard.cli.terminal import FILE
+
+Command = Callable[..., Any]
+
+
+class _Typed(click.ParamType[Any]):
+    """A value that one of core's parsers reads."""
+
+    def __init__(self, name: str, parser: Callable[[str], Any]) -> None:
+        self.name, self.parser = name, parser
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            return self.parser(value) if isinstance(value, str) else value
+        except InputError as error:
+            self.fail(str(error), param, ctx)
+
+
+MATCH = _Typed("field=column[:unit]", Match.parse)
+_SIZE = _Typed("sizes", typed.parse_size)
+
+
+class ClusterFiles(NamedTuple):
+    hosts: Sequence[Path] = ()
+    allocations: Sequence[Path] = ()
+    jobs: Sequence[Path] = ()
+    mapping: ClusterOptions = ClusterOptions()
+
+    def load(self, reading: ReadOptions = NO_ANSWERS) -> Cluster:
+        paths = dict.fromkeys([*self.hosts, *self.allocations, *self.jobs])
+        names = [path.name for path in paths]
+        distinct = len(set(names)) == len(names)
+        documents = {p: parse(read_file(p), p.name if distinct else p.as_posix()) for p in paths}
+
+        def of(own: Sequence[Path]) -> list[Document]:
+            return [documents[path] for path in dict.fromkeys(own)]
+
+        options = self.mapping.replace(reading=reading)
+        return read_cluster(of(self.hosts), of(self.allocations), of(self.jobs), options)
+
+
+def column_option(flag: str, name: str, table: str) -> Callable[[Command], Command]:
+    """A repeatable flag that maps a table's columns. The command gets a tuple of `Match`."""
+    text = f"Where a field of the {table} table is, if it has another name or unit. Repeatable."
+    return click.option(flag, name, type=MATCH, multiple=True, help=text)
+
+
+def _gathered(
+    name: str, gather: Callable[[dict[str, Any]], Any], *flags: Callable[[Command], Command]
+) -> Callable[[Command], Command]:
+    """Make a decorator that adds flags, and hands them to the command as one argument."""
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def with_argument(*arguments: Any, **given: Any) -> Any:
+            given[name] = gather(given)
+            return command(*arguments, **given)
+
+        for flag in reversed(flags):
+            with_argument = flag(with_argument)  # type: ignore[assignment]
+        return with_argument
+
+    return decorate
+
+
+def _mapping(given: dict[str, Any]) -> ClusterOptions:
+    names = ("host_columns", "allocation_columns", "mhz_per_core")
+    return ClusterOptions(**{name: given.pop(name) for name in names})
+
+
+def _files(given: dict[str, Any]) -> ClusterFiles:
+    return ClusterFiles(
+        given.pop("host_files"),
+        given.pop("allocation_files"),
+        given.pop("job_files"),
+        _mapping(given),
+    )
+
+
+def _choices(given: dict[str, Any]) -> ClusterChoices:
+    sizes = {key: own for name in RESOURCES for key, own in (given.pop(name) or {}).items()}
+    own = {name: given.pop(name) for name in ("job", "count", "limits", "constraints")}
+    rules = FitRules(**{name: given.pop(name) for name in FitRules.model_fields})
+    choices = ClusterChoices(rules=rules, new_host=given.pop("new_host"))
+    return choices.with_what_if(WhatIf(**own, **sizes))
+
+
+_MAPPING_FLAGS = (
+    column_option("--host-column", "host_columns", "hosts"),
+    column_option("--allocation-column", "allocation_columns", "allocations"),
+    click.option(
+        "--mhz-per-core",
+        type=float,
+        help="A core's speed, for tables in MHz and for Nomad allocations without their nodes.",
+    ),
+)
+
+mapping_options = _gathered("mapping", _mapping, *_MAPPING_FLAGS)
+"""Gives the command `mapping: ClusterOptions`."""
+
+cluster_file_options = _gathered(
+    "cluster_files",
+    _files,
+    *(
+        click.option(flag, name, type=FILE, multiple=True, help=f"{what}. Repeatable.")
+        for flag, name, what in (
+            ("--hosts", "host_files", "A table, Nomad's nodes, or Mesos state or offers"),
+            ("--allocations", "allocation_files", "A table, Nomad's allocations, or Mesos state"),
+            ("--jobs", "job_files", "A Nomad job or a Peloton pod spec, in JSON"),
+        )
+    ),
+    *_MAPPING_FLAGS,
+)
+"""Gives the command `cluster_files: ClusterFiles`. It includes the mapping flags."""
+
+fit_options = _gathered(
+    "choices",
+    _choices,
+    click.option("--job", default="", help="The job to add to. Sizes left out are its own."),
+    *(
+        click.option(
+            f"--{name}", type=_Typed("amount", partial(typed.parse_amount, name)), help=text
+        )
+        for name, text in (
+            ("cpu", "An instance's cores, or as 500MHz."),
+            ("mem", "An instance's memory in MB, or as 4GB."),
+            ("disk", "An instance's disk in MB, or as 4GB."),
+            ("gpu", "An instance's GPUs."),
+        )
+    ),
+    click.option(
+        "--limit",
+        "limits",
+        type=_Typed("name=n", typed.parse_limit),
+        multiple=True,
+        help="At most N instances for each value of an attribute: rack=2. Repeatable.",
+    ),
+    click.option(
+        "--constraint",
+        "constraints",
+        type=_Typed("name=values", typed.parse_constraint),
+        multiple=True,
+        help="Only hosts that match: 'zone=a|b' or 'class!=spot'. Repeatable.",
+    ),
+    click.option("--count", type=int, help="Instances wanted in all, to find the hosts needed."),
+    click.option("--new-host", type=_SIZE, help="The shape of hosts to add: cpu=32,mem=128GB."),
+    click.option(
+        "--task-overhead", type=_SIZE, default=Size(), help="Added to every task: cpu=0.25,mem=128."
+    ),
+    click.option(
+        "--host-overhead", type=_SIZE, default=Size(), help="Taken from every host: cpu=1,mem=2GB."
+    ),
+    click.option("--share-gpu-hosts", is_flag=True, help="Let work with no GPU onto GPU hosts."),
+    click.option(
+        "--evict-revocable", is_flag=True, help="Count what revocable tasks hold as free."
+    ),
+)
+"""Gives the command `choices: ClusterChoices`, for `fit_job`."""

@@ -1,0 +1,100 @@
+"""`setpoint fit`: how many more instances fit, and what stops the next one."""
+
+from typing import Any
+
+import click
+
+from core.errors import InputError
+from core.formats.options import ReadOptions
+from core.resources import explain
+from core.resources.cluster import ClusterChoices
+from core.resources.fit import Fit, fit_job
+from core.resources.headroom import Expansion, hosts_needed, worst_losses
+from core.resources.usage import stranded, usage
+from dashboard.cli.cluster_options import ClusterFiles, cluster_file_options, fit_options
+from dashboard.cli.terminal import json_option, print_json, print_line, print_table
+
+_MOST_HOSTS_SHOWN = 20
+
+
+@click.command()
+@cluster_file_options
+@fit_options
+@click.option("--why", metavar="HOST", help="Show every rule as it stands on this host.")
+@click.option("--all-hosts", is_flag=True, help=f"List all hosts, not {_MOST_HOSTS_SHOWN}.")
+@click.option(
+    "--decimal-comma/--decimal-point", default=None, help="Whether 1,280 is 1.28 or 1280."
+)
+@json_option
+def command(
+    cluster_files: ClusterFiles,
+    choices: ClusterChoices,
+    why: str | None,
+    all_hosts: bool,
+    decimal_comma: bool | None,
+    as_json: bool,
+) -> None:
+    cluster = cluster_files.load(ReadOptions(decimal_comma=decimal_comma))
+    if cluster.hosts is None:
+        raise InputError("Fit needs hosts: name their file with --hosts.")
+    if not choices.job and len(cluster.jobs) == 1:
+        choices = choices.with_what_if(choices.what_if().replace(job=cluster.jobs[0].job))
+    fit = fit_job(cluster, choices)
+    count = choices.what_if().count
+    expansion = None if count is None else hosts_needed(fit, count, choices.new_host)
+    checks = explain.check_host(fit, why) if why else []
+    if as_json:
+        print_json(_document(fit, expansion, checks))
+        return
+    _print_answer(fit, expansion)
+    if checks:
+        print_table(f"On {why}", *explain.check_rows(checks))
+    else:
+        _print_detail(fit, all_hosts)
+    for note in cluster.notes:
+        print_line(note, "dim")
+
+
+def _document(
+    fit: Fit, expansion: Expansion | None, checks: list[explain.HostCheck]
+) -> dict[str, Any]:
+    return {
+        "job": fit.demand.job or None,
+        "size": fit.demand.size.model_dump(),
+        "fits": fit.fits,
+        "limited_by": fit.limited_by,
+        "lower_bound": fit.lower_bound,
+        "placed": fit.placed,
+        "room": fit.room,
+        "fits_without_limits": fit.fits_without_limits,
+        "hosts_needed": expansion and expansion.model_dump(),
+        "after_losing": [loss.model_dump() for loss in worst_losses(fit)],
+        "usage": [total.model_dump() for total in usage(fit.cluster)],
+        "stranded": [part.model_dump() for part in stranded(fit)],
+        "warnings": explain.warnings(fit),
+        "notes": [*fit.notes, *fit.cluster.notes],
+        "why": [check.model_dump() for check in checks],
+        "hosts": fit.table().to_dict("records"),
+    }
+
+
+def _print_answer(fit: Fit, expansion: Expansion | None) -> None:
+    print_line(explain.headline(fit), "bold")
+    print_line(explain.demand_in_words(fit))
+    if expansion:
+        print_line(explain.expansion_in_words(expansion))
+    for warning in explain.warnings(fit):
+        print_line(f"Warning: {warning}", "red")
+    for note in fit.notes:
+        print_line(f"Note: {note}")
+    print_line("")
+
+
+def _print_detail(fit: Fit, all_hosts: bool) -> None:
+    print_table("The cluster", *explain.usage_rows(usage(fit.cluster)))
+    print_table("After the worst failure", *explain.loss_rows(worst_losses(fit)))
+    hosts = fit.table().sort_values("fits", ascending=False, kind="stable")
+    shown = hosts if all_hosts else hosts.head(_MOST_HOSTS_SHOWN)
+    title = "Hosts" if len(shown) == len(hosts) else f"{len(shown)} of {len(hosts):,} hosts"
+    header = ("Host", "Placed", "Fits", "Limited by", "Without limits")
+    print_table(title, header, shown.itertuples(index=False))

@@ -1,0 +1,74 @@
+"""A form that matches a table's columns and units to a reader's fields."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from core.errors import Question
+from core.formats.mapping import ColumnMap, Field, Match, propose
+from core.formats.table import Table
+from dashboard.widgets.page import escape, refusals
+
+_LEFT_OUT = "(left out)"
+
+
+def column_mapping(table: Table, fields: Sequence[Field], key: str) -> tuple[Match, ...] | None:
+    """Give the user's matches, or None while a question is open. Put the file's id in the key."""
+    given: tuple[Match, ...] = st.session_state.get(f"{key}:matches", ())
+    matches, problems = propose(table, fields, ColumnMap(matches=given))
+    questions = {problem.option: problem for problem in problems if isinstance(problem, Question)}
+    label = f"Columns and units of {escape(table.source)}"
+    with (
+        st.expander(label, expanded=bool(questions), icon=":material/view_column:"),
+        st.form(f"{key}:form", border=False),
+    ):
+        for question in questions.values():
+            st.warning(escape(question.message), icon=":material/help:")
+        ordered = sorted(fields, key=lambda field: field.name not in questions)
+        with st.container(horizontal=True):
+            chosen = [
+                _match(table, field, matches.get(field.name), questions.get(field.name), key)
+                for field in ordered
+            ]
+        if st.form_submit_button("Read with these columns", type="primary"):
+            with refusals():
+                changed = tuple(match for match in chosen if match)
+                propose(table, fields, ColumnMap(matches=changed))
+                st.session_state[f"{key}:matches"] = changed
+                st.rerun()
+    return None if questions else given
+
+
+def _match(
+    table: Table, field: Field, match: Match | None, question: Question | None, key: str
+) -> Match | None:
+    columns = [_LEFT_OUT] * (not field.required) + list(table.names)
+    doubted = [choice.value for choice in question.choices] if question else []
+    if field.units and len(doubted) == 2 and set(doubted) <= set(columns):
+        columns.append("*".join(doubted))
+    current = match.column if match else None if question else _LEFT_OUT
+    columns += [current] if current and current not in columns else []
+    with st.container(horizontal=True, width=330, gap="xsmall", vertical_alignment="bottom"):
+        column = st.selectbox(
+            f"`{field.name}`",
+            columns,
+            index=columns.index(current) if current else None,
+            accept_new_options=bool(field.units),
+            placeholder="Choose a column",
+            key=f"{key}:{field.name}",
+            help="To multiply two columns, type a*b." if field.units else None,
+        )
+        unit = None
+        if names := [unit.name for unit in field.units]:
+            unit = st.selectbox(
+                f"Unit of {field.name}",
+                names,
+                index=names.index(match.unit) if match else None,
+                placeholder="Unit",
+                key=f"{key}:{field.name}:unit",
+                label_visibility="collapsed",
+                width=125,
+            )
+    if column is None:
+        return None
+    return Match(field=field.name, column="" if column == _LEFT_OUT else column, unit=unit or "")

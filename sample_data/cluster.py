@@ -1,0 +1,162 @@
+"""The synthetic company's hosts, and what runs and waits on them."""
+
+import random
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from core.formats.cluster.files import parse, read_cluster
+from core.resources.cluster import Cluster, ClusterChoices
+from core.resources.demand import Limit, WhatIf
+from core.resources.scalar import Resources
+from sample_data import FILES
+
+HOSTS_FILE, ALLOCATIONS_FILE = "hosts.csv", "allocations.csv"
+CHOICES = ClusterChoices(
+    job="storefront",
+    what_ifs=(
+        WhatIf(job="storefront", count=70, limits=(Limit(name="rack", limit=4),)),
+        WhatIf(job="search", limits=(Limit(name="host", limit=1),)),
+        WhatIf(job="ledger-db", limits=(Limit(name="zone", limit=2),)),
+    ),
+)
+
+_SEED = 7
+_GB = 1024
+_RACKS, _RACKS_IN_ZONE = 12, 4
+_SHAPES = {
+    "general": Resources(cpu=16, mem=64 * _GB, disk=400 * _GB),
+    "compute": Resources(cpu=32, mem=64 * _GB, disk=400 * _GB),
+    "memory": Resources(cpu=16, mem=128 * _GB, disk=800 * _GB),
+    "gpu": Resources(cpu=32, mem=192 * _GB, disk=1600 * _GB, gpu=4),
+}
+_IN_EACH_RACK = ("general",) * 5 + ("compute",) * 2 + ("memory",)
+_GPU_RACKS = (2, 4, 6, 8, 10, 12)
+
+
+class _Job(NamedTuple):
+    name: str
+    bucket: str
+    cpu: float
+    mem_gb: float
+    disk_gb: float
+    placed: int
+    waiting: int = 0
+    gpu: int = 0
+    network_mbps: int = 100
+    per_rack: int = 99
+    production: bool = True
+    service: bool = True
+    revocable: bool = False
+
+
+_TIERS = {"shop": 0, "discovery": 0, "payments": 0, "media": 1, "analytics": 1, "ml": 1}
+_JOBS = (
+    _Job("storefront", "shop", 2, 4, 4, 24, network_mbps=200, per_rack=3),
+    _Job("search", "discovery", 2, 8, 20, 9, per_rack=1),
+    _Job("thumbnailer", "media", 1, 2, 2, 4),
+    _Job("model-training", "ml", 8, 48, 200, 6, waiting=6, gpu=2, service=False),
+    _Job("ranking-model", "ml", 4, 16, 40, 5, waiting=5, gpu=1),
+    _Job("warehouse", "analytics", 20, 40, 120, 6, network_mbps=500),
+    _Job("ledger-db", "payments", 8, 48, 300, 6, per_rack=1),
+    _Job("catalog-cache", "shop", 2, 28, 2, 20, network_mbps=400),
+    _Job("transcoder", "media", 12, 12, 60, 10, network_mbps=400),
+    _Job("indexer", "discovery", 6, 24, 48, 10, waiting=2),
+    _Job("nightly-etl", "analytics", 4, 12, 24, 30, service=False, revocable=True),
+    _Job("feature-builder", "ml", 4, 16, 24, 4, waiting=14),
+    _Job("recommendations", "discovery", 4, 12, 8, 18, waiting=2),
+    _Job("checkout", "payments", 2, 6, 4, 24, waiting=3),
+    _Job("fraud-check", "payments", 3, 8, 6, 12, waiting=1),
+    _Job("clickstream", "analytics", 2, 6, 12, 32, network_mbps=300),
+    _Job("cart", "shop", 1, 3, 2, 30),
+    _Job("storefront-staging", "shop", 1, 2, 4, 12, production=False, revocable=True),
+    _Job("notebooks", "analytics", 1, 8, 10, 14, production=False),
+    _Job("image-proxy", "media", 0.5, 1, 1, 36, network_mbps=250),
+    _Job("autocomplete", "discovery", 0.5, 0.75, 1, 20, network_mbps=50),
+    _Job("webhooks", "payments", 0.25, 0.5, 0.5, 12, network_mbps=20),
+)
+
+
+@dataclass
+class _Host:
+    name: str
+    rack: int
+    kind: str
+    free: Resources
+    appeal: float
+    """Uneven, so that some hosts fill up as they do under bin packing."""
+    jobs: Counter[str] = field(default_factory=Counter)
+
+
+def generate() -> dict[str, str]:
+    rng = random.Random(_SEED)
+    hosts = [
+        _Host(f"r{rack:02}-h{slot}", rack, kind, _SHAPES[kind], rng.choice((1, 3, 12)))
+        for rack in range(1, _RACKS + 1)
+        for slot, kind in enumerate(_IN_EACH_RACK + ("gpu",) * (rack in _GPU_RACKS), 1)
+    ]
+    placed = [(job, n, _place(job, hosts, rng)) for job in _JOBS for n in range(job.placed)]
+    # One task was started by hand on a host with no memory left for it.
+    stray = next(job for job in _JOBS if job.name == "notebooks")
+    placed.append((stray, stray.placed, min(hosts, key=lambda host: host.free.mem).name))
+    waiting = [(job, job.placed + n, "") for job in _JOBS for n in range(job.waiting)]
+    waiting.sort(key=lambda task: task[1] - task[0].placed)
+    return {
+        HOSTS_FILE: _csv(
+            "host,cpu,mem_mb,disk_mb,gpu,rack,zone,class", list(map(_host_row, hosts))
+        ),
+        ALLOCATIONS_FILE: _csv(
+            "id,job,host,status,cpu,mem_mb,disk_mb,gpu,network_mbps,tier,bucket,instance,"
+            "production,service,revocable",
+            [_allocation_row(*task) for task in placed + waiting],
+        ),
+    }
+
+
+def load() -> Cluster:
+    hosts, allocations = (
+        parse((FILES / name).read_bytes(), name) for name in (HOSTS_FILE, ALLOCATIONS_FILE)
+    )
+    return read_cluster([hosts], [allocations])
+
+
+def _size(job: _Job) -> Resources:
+    return Resources(cpu=job.cpu, mem=job.mem_gb * _GB, disk=job.disk_gb * _GB, gpu=job.gpu)
+
+
+def _place(job: _Job, hosts: list[_Host], rng: random.Random) -> str:
+    size = _size(job)
+    in_rack: Counter[int] = Counter()
+    for host in hosts:
+        in_rack[host.rack] += host.jobs[job.name]
+    suitable = [
+        host
+        for host in hosts
+        if host.free.contains(size)
+        and not _SHAPES[host.kind].has_resource_type(size, "GPU")
+        and in_rack[host.rack] < job.per_rack
+    ]
+    [host] = rng.choices(suitable, [host.appeal for host in suitable])
+    host.free -= size
+    host.jobs[job.name] += 1
+    return host.name
+
+
+def _host_row(host: _Host) -> list[object]:
+    zone = "abc"[(host.rack - 1) // _RACKS_IN_ZONE]
+    return [host.name, *_amounts(_SHAPES[host.kind]), f"r{host.rack:02}", f"west-{zone}", host.kind]
+
+
+def _allocation_row(job: _Job, instance: int, host: str) -> list[object]:
+    identity = (f"{job.name}-{instance}", job.name, host, "RUNNING" if host else "PENDING")
+    flags = (str(flag).lower() for flag in (job.production, job.service, job.revocable))
+    owner = (_TIERS[job.bucket], job.bucket, instance)
+    return [*identity, *_amounts(_size(job)), job.network_mbps, *owner, *flags]
+
+
+def _amounts(resources: Resources) -> list[str]:
+    return [f"{amount:.10g}" for amount in resources.amounts]
+
+
+def _csv(header: str, rows: list[list[object]]) -> str:
+    return "\n".join([header, *(",".join(map(str, row)) for row in rows), ""])
