@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from core.errors import InputError, Problem
-from core.formats.hcl.syntax import DEEPEST_NESTING, Text
+from core.errors import InputError
+from core.formats.hcl.syntax import Text
 from core.formats.hcl.values import Value, as_number
+from core.formats.text import parse_json
 
 _TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"|[\[\]{}]|[^\s\[\]{},:"]+')
 _STRING_PIECE = re.compile(rb"[^\\]+|(?:\\u[0-9a-fA-F]{4})+|\\.")
@@ -41,18 +42,10 @@ class Span:
         return [span for span in candidates if isinstance(span.value, dict)]
 
 
-def parse_json(text: Text) -> Span:
-    try:
-        json.loads(text.content, parse_int=str)
-    except json.JSONDecodeError as error:
-        message = f"this is not valid JSON: {error.msg.lower()}"
-        raise InputError(
-            Problem(message=message, source=text.file_name, line=error.lineno)
-        ) from error
-    except RecursionError as error:
-        raise _too_deep(text, 0) from error
+def documents(text: Text) -> list[Span]:
+    parse_json(text.content.decode(), text.file_name)
     tokens = _TOKEN.finditer(text.content)
-    return _span(text, next(tokens), tokens, 0)
+    return [_span(text, first, tokens) for first in tokens]
 
 
 def string_pieces(text: Text, string: Span) -> Iterator[tuple[int, int, str]]:
@@ -61,7 +54,7 @@ def string_pieces(text: Text, string: Span) -> Iterator[tuple[int, int, str]]:
     yield string.end - 1, string.end - 1, ""
 
 
-def _span(text: Text, first: re.Match[bytes], rest: Iterator[re.Match[bytes]], depth: int) -> Span:
+def _span(text: Text, first: re.Match[bytes], rest: Iterator[re.Match[bytes]]) -> Span:
     span = Span(first.start(), first.end(), key_start=first.start())
     if first[0] not in (b"{", b"["):
         try:
@@ -71,11 +64,9 @@ def _span(text: Text, first: re.Match[bytes], rest: Iterator[re.Match[bytes]], d
         except ValueError as error:
             raise InputError(text.problem(span.start, str(error))) from error
         return span
-    if depth > DEEPEST_NESTING:
-        raise _too_deep(text, span.start)
     is_object = first[0] == b"{"
     while (token := next(rest))[0] not in (b"}", b"]"):
-        child = _span(text, next(rest) if is_object else token, rest, depth + 1)
+        child = _span(text, next(rest) if is_object else token, rest)
         child.parent, child.key_start = span, token.start()
         child.key = json.loads(token[0]) if is_object else ""
         span.children.append(child)
@@ -86,8 +77,3 @@ def _span(text: Text, first: re.Match[bytes], rest: Iterator[re.Match[bytes]], d
         else [child.value for child in span.children]
     )
     return span
-
-
-def _too_deep(text: Text, position: int) -> InputError:
-    message = f"this is nested too deeply: the limit is {DEEPEST_NESTING} levels"
-    return InputError(text.problem(position, message))

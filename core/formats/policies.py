@@ -1,13 +1,12 @@
 """Policies from a policy file, a job file in HCL or JSON, or a reply of Nomad's scaling API."""
 
-from codecs import BOM_UTF8
-
 from core.errors import Choice, InputError, Problem, Question
 from core.formats.hcl.syntax import Text
 from core.formats.scaling_blocks.from_hcl import blocks_in_hcl
 from core.formats.scaling_blocks.from_json import blocks_in_json
 from core.formats.scaling_blocks.meaning import Reading, nearest_hint, read_block
 from core.formats.scaling_blocks.tree import ScalingBlock
+from core.formats.text import decode
 from core.scaling.finding import Finding
 from core.scaling.lint import strategy_faults
 from core.scaling.policy import Policy, PolicySource
@@ -35,7 +34,15 @@ def read_policy(source: PolicySource, name: str | None = None) -> Policy:
 
 
 def replayable(source: PolicySource, reading: Reading) -> Policy:
-    if reading.policy is None or reading.faults or strategy_faults(reading.policy):
+    policy = loadable(source, reading)
+    if strategy_faults(policy):
+        raise _refusal(source, [reading])
+    return policy
+
+
+def loadable(source: PolicySource, reading: Reading) -> Policy:
+    """An export may repair a strategy, so for that the policy need only load."""
+    if reading.policy is None or reading.faults:
         raise _refusal(source, [reading])
     return reading.policy
 
@@ -88,7 +95,7 @@ def text_of(source: PolicySource) -> Text:
     if len(source.content) > LARGEST_FILE_BYTES:
         message = f"a policy or job file can be at most {LARGEST_FILE_BYTES // 2**20} MiB"
         raise InputError(Problem(message=message, source=source.file_name))
-    return Text(source.file_name, source.content.removeprefix(BOM_UTF8))
+    return Text(source.file_name, decode(source.content, source.file_name).encode())
 
 
 def is_json(text: Text) -> bool:
@@ -102,14 +109,13 @@ def located(finding: Finding, block: ScalingBlock) -> Finding:
     around = [block.section, *([policy] if policy else [])]
     line = block.section.line
     if finding.check:
-        checks = [c for c in around[-1].all("check") if c.labels == (finding.check,)]
-        if not checks:
+        if not (check := around[-1].named("check").get(finding.check)):
             return finding.replace(line=None)
-        around, line = [checks[-1], *checks[-1].all("strategy")], checks[-1].line
+        around, line = [check, *check.all("strategy")], check.line
     for section in around:
         if place := section.settings.get(finding.setting) or section.first(finding.setting):
             return finding.replace(line=place.line)
-    in_strategy = finding.check and finding.setting and finding.setting != "query"
+    in_strategy = finding.check and finding.setting not in ("", "query", "group")
     return finding.replace(line=around[-1].line if in_strategy else line)
 
 

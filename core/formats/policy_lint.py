@@ -32,7 +32,7 @@ def lint_file(source: PolicySource, name: str | None = None) -> tuple[Finding, .
         findings += (
             finding
             for finding in (located(finding, reading.block) for finding in own)
-            if finding.line not in faulty_lines
+            if not (finding.setting and finding.line in faulty_lines)
             and (finding.rule, finding.check) not in faulty_rules
         )
     return tuple(sorted(findings, key=lambda finding: finding.line or 0))

@@ -1,8 +1,13 @@
 """A policy as a file of its own, for the autoscaler's policy directory."""
 
-from core.formats.scaling_blocks.tree import group_target
-from core.formats.scaling_blocks.write import hcl_lines, section_of
-from core.scaling.policy import Policy
+import json
+
+from core.errors import InputError
+from core.formats.policies import read_policies
+from core.formats.scaling_blocks.tree import NOMAD_TARGET, group_target
+from core.formats.scaling_blocks.write import hcl_lines, json_body, json_member, section_of
+from core.scaling.changes import differences
+from core.scaling.policy import Policy, PolicySource
 
 
 def as_standalone(policy: Policy) -> Policy:
@@ -16,3 +21,28 @@ def write_standalone(policy: Policy) -> str:
     if not policy.target:
         lines.insert(0, "# The target is assumed from the policy's name. Check its Job and Group.")
     return "\n".join(lines) + "\n"
+
+
+def write_json(policy: Policy) -> str:
+    """A group's policy as the `Scaling` object of Nomad's API; any other as a JSON policy file."""
+    policy = as_standalone(policy)
+    assert policy.target
+    config = dict(policy.target.config)
+    document: dict[str, object]
+    if (policy.type, policy.target.name) == ("horizontal", NOMAD_TARGET) and (
+        {"Job", "Group"} <= config.keys() <= {"Namespace", "Job", "Group"}
+    ):
+        (body,) = section_of(policy.replace(target=None)).sections
+        document = {"Enabled": True, "Type": policy.type, "Min": policy.min, "Max": policy.max}
+        document |= {"Target": config, "Policy": json_body(body, is_policy_file=False)}
+    else:
+        document = {"scaling": [json_member(section_of(policy), is_policy_file=True)]}
+    return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
+
+
+def verified(written: str, policy: Policy) -> str:
+    """Read a written policy again, and refuse it unless it is that policy."""
+    source = PolicySource(file_name="the export", content=written.encode(errors="replace"))
+    if [differences(read, as_standalone(policy)) for read in read_policies(source)] != [()]:
+        raise InputError("the export does not read back as this policy")
+    return written

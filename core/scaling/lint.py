@@ -2,11 +2,11 @@
 
 import math
 import re
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
 from core.durations import format_duration
+from core.scaling.changes import checks_by_name, unique_names
 from core.scaling.finding import Finding
 from core.scaling.policy import NOMAD_APM, Check, Policy
 from core.scaling.schedule import Schedule
@@ -27,12 +27,12 @@ def lint_policy(policy: Policy, kinds: Mapping[str, Kind] | None = None) -> tupl
         *_ungrouped_thresholds(policy),
         *_schedule_never_opens(policy.schedule, "the policy"),
     ]
-    for check in policy.checks:
+    for name, check in checks_by_name(policy).items():
         found = [*_schedule_never_opens(check.schedule, f'"{check.name}"'), *_no_query(check)]
         if isinstance(band := check.strategy, Threshold):
             found += [*_never_fires(check, band)] or _always_fires(check, band, policy)
             found += _percentage_stalls(check, band, policy)
-        findings += (finding.replace(check=check.name) for finding in found)
+        findings += (finding.replace(check=name) for finding in found)
     findings.sort(key=lambda finding: finding.severity != "error")
     return tuple(finding.replace(policy=policy.name) for finding in findings)
 
@@ -40,8 +40,8 @@ def lint_policy(policy: Policy, kinds: Mapping[str, Kind] | None = None) -> tupl
 def strategy_faults(policy: Policy) -> tuple[Finding, ...]:
     """What keeps a policy that loads from being replayed."""
     return tuple(
-        _strategy_fault(check.name, check.strategy, setting, message)
-        for check in policy.checks
+        _strategy_fault(name, check.strategy, setting, message)
+        for name, check in checks_by_name(policy).items()
         if isinstance(check.strategy, Unusable)
         for setting, message in check.strategy.faults
     )
@@ -81,14 +81,15 @@ def _disabled(policy: Policy) -> Iterator[Finding]:
 
 
 def _duplicate_checks(policy: Policy) -> Iterator[Finding]:
-    for name, count in Counter(check.name for check in policy.checks).items():
-        if count > 1:
+    names = [check.name for check in policy.checks]
+    for name, unique in zip(names, unique_names(names), strict=True):
+        if name != unique:
             yield Finding(
                 rule="duplicate-name",
-                message=f'{count} checks are named "{name}", so neither logs nor a replay can '
+                message=f'An earlier check is named "{name}" too, so neither logs nor a replay can '
                 "tell them apart.",
                 fix="Give each check its own name.",
-                check=name,
+                check=unique,
             )
 
 
@@ -177,8 +178,8 @@ def _never_fires(check: Check, band: Threshold) -> Iterator[Finding]:
     if low is not None and high is not None and low >= high:
         yield Finding(
             rule="empty-band",
-            message=f'No value is at least {number(low)} and below {number(high)}, so "{check.name}" '
-            "never fires.",
+            message=f"No value is at least {number(low)} and below {number(high)}, "
+            f'so "{check.name}" never fires.',
             fix="Put lower_bound below upper_bound.",
             setting="lower_bound",
         )

@@ -24,6 +24,11 @@ def name_value_pairs(
     return {name.strip(): value for name, _, value in (pair.partition("=") for pair in written)}
 
 
+def print_aside(text: str) -> None:
+    """Standard error, so that standard output stays a file or one JSON document."""
+    click.echo("".join(c if c.isprintable() else repr(c)[1:-1] for c in text), err=True)
+
+
 def load_source(path: Path, options: PolicyOptions) -> PolicySource:
     with path.open("rb") as file:
         content = file.read(LARGEST_FILE_BYTES + 1)
@@ -97,7 +102,7 @@ def policy_options(command: Command) -> Command:
         for remark in reading.remarks:
             message = f"{remark.message} {remark.fix}"
             place = Problem(message=message, source=source.file_name, line=remark.line)
-            click.echo(f"Warning: {place}", err=True)
+            print_aside(f"Warning: {place}")
         return command(source=source, policy=policy, **others)
 
     return with_policy

@@ -7,12 +7,10 @@ from core.errors import InputError, Question
 from core.formats.policies import read_policy
 from core.scaling.policy import PolicyOptions, PolicySource
 from dashboard import state
-from dashboard.widgets.page import escape, refusals
+from dashboard.widgets.page import refusals
+from dashboard.widgets.questions import answers, ask
 
-_AGENT_DEFAULTS = {
-    "default_cooldown_s": "default_cooldown",
-    "default_evaluation_interval_s": "default_evaluation_interval",
-}
+_AGENT_DEFAULTS = ("default_cooldown", "default_evaluation_interval")
 
 
 def policy_uploader(key: str) -> None:
@@ -25,71 +23,76 @@ def policy_uploader(key: str) -> None:
     )
     if upload is None:
         return
-    prefix = f"{key}-{upload.file_id}"
-    # What was asked stays on show after it is answered, so that an answer can be changed.
-    asked: dict[tuple[str, str], Question] = st.session_state.setdefault(f"{prefix}-asked", {})
+    key = f"{key}-{upload.file_id}"
+    name, place = _picked(key), st.container()
     with refusals():
-        name, options = _answers(prefix, list(asked.values()))
-        if st.session_state.get(f"{prefix}-loaded") == (name, options):
-            return
-        source = PolicySource(file_name=upload.name, content=upload.getvalue(), options=options)
-        try:
-            policy = read_policy(source, name)
-        except InputError as error:
-            questions = {(p.cause, p.option): p for p in error.problems if isinstance(p, Question)}
-            if questions.keys() - asked.keys():
-                asked |= questions
-                st.rerun()
-            if faults := [p for p in error.problems if not isinstance(p, Question)]:
-                raise InputError(*faults) from error
-            return
+        request = (name, _options(key))
+        # Only a new request reads the file: other controls rerun this page too.
+        if st.session_state.get(f"{key}-request") != request:
+            source = PolicySource(
+                file_name=upload.name, content=upload.getvalue(), options=request[1]
+            )
+            st.session_state[f"{key}-error"] = _load(key, source, name)
+            st.session_state[f"{key}-request"] = request
+            st.rerun()
+        if error := st.session_state[f"{key}-error"]:
+            with place:
+                ask(error, key)
+
+
+def _load(key: str, source: PolicySource, name: str | None) -> InputError | None:
+    try:
+        policy = read_policy(source, name)
+    except InputError as error:
+        first = error.problems[0]
+        if not (isinstance(first, Question) and first.choices):
+            return error
+        st.session_state[f"{key}-choices"] = {c.value: c.explanation for c in first.choices}
+    else:
         state.keep(state.workspace().with_policy(source, policy))
-        st.session_state[f"{prefix}-loaded"] = (name, options)
-        st.rerun()
+    return None
 
 
-def _answers(prefix: str, questions: list[Question]) -> tuple[str | None, PolicyOptions]:
-    name = None
-    for question in questions:
-        if question.choices:
-            notes = {choice.value: choice.explanation for choice in question.choices}
-            name = st.selectbox(
-                f"Which of its {len(notes)} policies?",
-                list(notes),
-                index=None,
-                format_func=lambda value, notes=notes: f"{value} ({notes[value]})",  # type: ignore[misc]
-                key=f"{prefix}-policy",
-                help="In a job file, a policy has the name of its group.",
+def _picked(key: str) -> str | None:
+    """The choice stays on show once made, so that another policy of the file can be tried."""
+    notes: dict[str, str] = st.session_state.get(f"{key}-choices", {})
+    if not notes:
+        return None
+    return st.selectbox(
+        f"Which of its {len(notes)} policies?",
+        list(notes),
+        index=None,
+        format_func=lambda name: f"{name} ({notes[name]})",
+        key=f"{key}-policy",
+        help="In a job file, a policy has the name of its group.",
+    )
+
+
+def _options(key: str) -> PolicyOptions:
+    options = PolicyOptions()
+    with st.expander("Variables and agent defaults"):
+        typed = st.text_area(
+            "Job variables",
+            key=f"{key}-variables",
+            placeholder="ceiling=20",
+            help="One NAME=VALUE a line, as after -var. They override the file's defaults.",
+        )
+        durations = {
+            f"{name}_s": st.text_input(
+                f"`{name}`",
+                format_duration(getattr(options, f"{name}_s")),
+                key=f"{key}-{name}",
+                help="From the policy block of the autoscaler agent's own config. It applies "
+                "where the file sets none.",
             )
-    variables = _variables(prefix, [question for question in questions if not question.choices])
-    usual = PolicyOptions()
-    with st.expander("The autoscaler agent's defaults"):
-        written = {
-            field: st.text_input(
-                f"`{label}`",
-                format_duration(getattr(usual, field)),
-                key=f"{prefix}-{field}",
-                help="From the policy block of the agent's own config. It applies where the "
-                "file sets none.",
-            )
-            for field, label in _AGENT_DEFAULTS.items()
+            for name in _AGENT_DEFAULTS
         }
-    seconds = {field: parse_duration(text.strip() or "0") for field, text in written.items()}
-    return name, usual.replace(variables=variables, **{f: s for f, s in seconds.items() if s})
-
-
-def _variables(prefix: str, questions: list[Question]) -> tuple[tuple[str, str], ...]:
-    if not questions:
-        return ()
-    with st.form(f"{prefix}-variables"):
-        st.caption("The policy uses variables that have no default. Give what you deploy with.")
-        values = {
-            question.option: st.text_input(
-                escape(f"var.{question.option}"),
-                key=f"{prefix}-var-{question.option}",
-                help=f"Declared on line {question.line}. Write it as you would after -var.",
-            )
-            for question in questions
-        }
-        st.form_submit_button("Use these values", type="primary")
-    return tuple((name, value) for name, value in values.items() if value)
+    variables = {option.removeprefix("var."): value for option, value in answers(key).items()}
+    for line in filter(str.strip, typed.splitlines()):
+        name, equals, value = line.partition("=")
+        if not equals:
+            raise InputError(f'the variable "{line}" is not NAME=VALUE')
+        variables[name.strip()] = value.strip().removeprefix('"').removesuffix('"')
+    seconds = {field: parse_duration(text.strip() or "0") for field, text in durations.items()}
+    given = {field: value for field, value in seconds.items() if value}
+    return options.replace(variables=tuple(variables.items()), **given)

@@ -15,8 +15,7 @@ import tree_sitter_hcl
 from tree_sitter import Language, Node, Parser
 
 from core.errors import InputError, Problem
-
-DEEPEST_NESTING = 64
+from core.formats.limits import MOST_NESTING
 
 _HCL = Language(tree_sitter_hcl.language())
 _DIAGNOSTIC = re.compile(r"tmp\.hcl:(\d+),[\d,-]+: (.*?)(?=, tmp\.hcl:|\Z)", re.DOTALL)
@@ -81,8 +80,6 @@ class Block:
 def parse(text: Text, stand_in: bytes | None = None) -> Block:
     """Parse a file as one nameless block. `stand_in`, of the same length, is parsed instead."""
     content = _EXPONENT.sub(lambda match: b"0" * len(match[0]), stand_in or text.content)
-    if b"\0" in content:
-        raise InputError(text.problem(content.index(b"\0"), "this is not a text file"))
     root = Parser(_HCL).parse(_ESCAPED_MARK.sub(b"___", content) + b"\n").root_node
     _limit_nesting(text, root)
     _check_syntax(text, content)
@@ -126,10 +123,10 @@ def literal_pieces(raw: str, *, quoted: bool) -> Iterator[tuple[str, str]]:
 def _limit_nesting(text: Text, root: Node) -> None:
     """Go's parser recurses, and overflowing its stack would end the whole process."""
     level = [root]
-    for _ in range(4 * DEEPEST_NESTING):
+    for _ in range(4 * MOST_NESTING):
         level = [child for node in level for child in node.children]
     if level:
-        message = f"this is nested too deeply: the limit is about {DEEPEST_NESTING} levels"
+        message = f"this is nested too deeply: the limit is about {MOST_NESTING} levels"
         raise InputError(text.problem(level[0].start_byte, message))
 
 

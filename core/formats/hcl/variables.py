@@ -1,5 +1,6 @@
 """A job file's variables and locals, worked out only when something needs them."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -10,7 +11,9 @@ from core.errors import InputError
 from core.formats.hcl.evaluate import Scope
 from core.formats.hcl.functions import CONVERSIONS
 from core.formats.hcl.syntax import Attribute, Block, Text, parse, walk
-from core.formats.hcl.values import Value, kind_of
+from core.formats.hcl.values import Value, as_text, kind_of
+
+_PLAIN_REFERENCE = re.compile(r'((?:var|local)\.[\w-]+)|"\$\{\s*((?:var|local)\.[\w-]+)\s*\}"')
 
 
 class UnsetVariableError(Exception):
@@ -52,9 +55,6 @@ class Variables:
         written = self.declared[name].attributes.get("type") if name in self.declared else None
         return self.scope.text.of(written.expression).strip('"') if written else ""
 
-    def is_given(self, reference: str) -> bool:
-        return reference.startswith("var.") and reference.removeprefix("var.") in self.given
-
     def references(self, node: Node) -> Iterator[str]:
         """Each use of a variable or local under a node, such as `var.ceiling`."""
         text = self.scope.text
@@ -72,8 +72,38 @@ class Variables:
                 needed += [r for r in set(self.references(definition.node)) if r not in needed]
         return needed
 
+    def sole_source(self, attribute: Attribute, value: Value) -> tuple[str, str]:
+        """The variable or local to change so that only this attribute gets a new value.
+
+        Where there is none, the second result says why.
+        """
+        reference = ""
+        definition: Attribute | None = attribute
+        while definition and any(self.references(definition.node)):
+            plain = _PLAIN_REFERENCE.fullmatch(self.scope.text.of(definition.expression).strip())
+            if not plain:
+                return "", "the value was worked out by an expression"
+            reference = plain[1] or plain[2]
+            if self._uses[reference] > 1:
+                return "", f"something else uses {reference} too"
+            definition = self.definitions.get(reference)
+        root, _, name = reference.partition(".")
+        if root == "var" and name in self.given:
+            return "", f"{reference} is set when the job is run"
+        if root == "var" and not self._is_valid(name, value):
+            return "", f"the validation of {reference} may not allow that value"
+        return reference, ""
+
+    def _is_valid(self, name: str, value: Value) -> bool:
+        rules = self.declared[name].all("validation") if name in self.declared else []
+        trial = Variables(self.scope.text, self._root, {name: as_text(value)}).scope
+        try:
+            return all(trial.evaluate(rule.attributes["condition"].expression) for rule in rules)
+        except (ValueError, KeyError, UnsetVariableError):
+            return False
+
     @cached_property
-    def uses(self) -> Counter[str]:
+    def _uses(self) -> Counter[str]:
         """A variable's own validation block is not a use."""
         blocks = (block for block in self._root.blocks if block.type != "variable")
         return Counter(reference for block in blocks for reference in self.references(block.node))

@@ -16,7 +16,7 @@ def escape_quoted(text: str) -> str:
         return _SHORT_ESCAPES.get(match[0], f"\\u{ord(match[0]):04x}")
 
     # A run of marks is ambiguous before an escaped `${`, so all but its last are spelled out.
-    special = r'[\\"\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff]|[$%](?=[$%])'
+    special = r'[\\"\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff]|[$%](?=[$%]++\{)'
     return escape_template(re.sub(special, escaped, text))
 
 

@@ -8,17 +8,17 @@ from dataclasses import replace
 from core.errors import InputError
 from core.formats.hcl.embedded import Embedded
 from core.formats.hcl.syntax import Text, literal_pieces
-from core.formats.json_spans import Span, parse_json, string_pieces
+from core.formats.json_spans import Span, documents, string_pieces
 from core.formats.scaling_blocks.from_hcl import blocks_in_template
 from core.formats.scaling_blocks.tree import ScalingBlock, Section, Setting, group_target
 
-LABELLED = ("check", "strategy", "target", "dynamic")
+_LABELLED = ("check", "strategy", "target", "dynamic")
 _UNLABELLED = ("policy", "schedule")
 
 
 def blocks_in_json(text: Text) -> list[ScalingBlock]:
     found: list[ScalingBlock] = []
-    for document in parse_json(text).objects():
+    for document in (one for span in documents(text) for one in span.objects()):
         job = next(iter(document.objects("Job")), document)
         if job.get("TaskGroups"):
             found += _in_job(text, job)
@@ -93,7 +93,7 @@ def _section(text: Text, section_type: str, labels: tuple[str, ...], body: Span)
     section = Section(section_type, labels, line=text.line_at(body.key_start), origin=body)
     for member in body.children:
         is_legacy = member.key == "strategy" and any(one.text("name") for one in member.objects())
-        if member.key in LABELLED and member.objects() and not is_legacy:
+        if member.key in _LABELLED and member.objects() and not is_legacy:
             section.sections.extend(_labelled(text, body, member.key))
         elif member.key in _UNLABELLED and member.objects():
             section.sections.extend(_section(text, member.key, (), s) for s in member.objects())

@@ -11,6 +11,7 @@ from core.durations import parse_duration
 from core.errors import problems_in
 from core.formats.hcl.values import Value, as_bool, as_text, as_whole
 from core.formats.scaling_blocks.tree import ScalingBlock, Section
+from core.scaling.changes import INSTANT, NO_STRATEGY
 from core.scaling.finding import Finding
 from core.scaling.policy import (
     DEFAULT_QUERY_WINDOW_S,
@@ -33,7 +34,6 @@ from core.scaling.settings import (
 
 T = TypeVar("T")
 
-INSTANT = "instant"
 _SCALING = ("enabled", "type", "min", "max")
 _POLICY = ("cooldown", "cooldown_on_scale_up", "evaluation_interval", "on_check_error")
 _CHECK = ("source", "query", "query_window", "query_window_offset", "group", "on_error")
@@ -99,7 +99,7 @@ class _Reader:
         scaling = self.block.section
         if self.block.form == "task":
             self._unreplayable(
-                "this block scales a task's CPU or memory (vertical scaling), not a count",
+                "This block scales a task's CPU or memory (vertical scaling), not a count",
                 "Setpoint replays the scaling block of a group: add one there.",
             )
             return None
@@ -112,12 +112,10 @@ class _Reader:
             "horizontal" if self.in_job else "cluster"
         )
         if self.in_job and kind != "horizontal":
-            message = f'a group cannot have a scaling type of "{kind}"'
+            message = f'A group cannot have a scaling type of "{kind}"'
             self._fault(scaling.settings["type"].line, message, "Remove type.")
-        body = self._only(scaling, "policy")
-        if body is None or not self._has_checks(body):
-            if body is None:
-                self._has_checks(Section("policy", line=scaling.line))
+        body = self._only(scaling, "policy") or Section("policy", line=scaling.line)
+        if not self._has_checks(body):
             return None
         self._refuse_unknown(body, _POLICY, ("check", "target", "schedule", "dynamic"))
         target = self._target(body)
@@ -128,10 +126,8 @@ class _Reader:
             or self.options.default_evaluation_interval_s,
             "on_check_error": self._get(body, "on_check_error", as_on_error, ""),
             "schedule": self._schedule(body),
-            "checks": tuple(filter(None, [self._check(s, target) for s in body.all("check")])),
+            "checks": tuple(self._check(section, target) for section in body.all("check")),
         }
-        if not fields["checks"]:
-            return None
         own = {"name": self.block.name, "enabled": enabled, "type": kind, "target": target}
         return Policy.model_validate({**own, "min": low, "max": high, **fields})
 
@@ -172,20 +168,20 @@ class _Reader:
             self._legacy(body.line)
         elif self.in_job and not (body.settings or body.sections):
             self._unreplayable(
-                f'the group "{self.block.name}" has bounds but no checks, so nothing scales it',
+                f'The group "{self.block.name}" has bounds but no checks, so nothing scales it',
                 "To autoscale it, add a policy block with a check.",
             )
         elif not body.all("dynamic"):
             self._refuse_unknown(body, _POLICY, ("check", "target", "schedule"))
-            message = "the policy has no check" if body.origin else "the policy block is missing"
+            message = "The policy has no check" if body.origin else "The policy block is missing"
             self._fault(body.line, message, 'Add policy { check "NAME" { … } }.')
         return False
 
-    def _check(self, section: Section, target: Target | None) -> Check | None:
+    def _check(self, section: Section, target: Target | None) -> Check:
         self._check_name = name = self._label(section)
         if "strategy" in section.settings:
             self._legacy(section.settings["strategy"].line)
-            return None
+            return Check(name=name, strategy=NO_STRATEGY)
         self._refuse_unknown(section, _CHECK, ("strategy", "schedule"))
         instant = section.value("query_window") == INSTANT
         window_s = 0 if instant else self._seconds(section, "query_window")
@@ -202,12 +198,12 @@ class _Reader:
         }
         if not (block := self._only(section, "strategy")):
             fix = 'Add one, such as strategy "target-value" { target = 70 }.'
-            self._fault(section.line, f'the check "{name}" has no strategy', fix)
-            return None
+            self._fault(section.line, f'The check "{name}" has no strategy', fix)
+            return Check(name=name, strategy=NO_STRATEGY)
         fault_count = len(self.faults)
         strategy = parse_strategy(kind := self._label(block), config := self._config(block))
         if len(self.faults) > fault_count:
-            return None
+            return Check(name=name, strategy=NO_STRATEGY)
         if kind in STRATEGIES:
             self._remark_on_ignored(
                 block, config, strategy if isinstance(strategy, Unusable) else None
@@ -225,7 +221,7 @@ class _Reader:
         ):
             self._fault(
                 at.settings["query_window"].line,
-                "an instant query gives one point, so the autoscaler rejects a threshold on it "
+                "An instant query gives one point, so the autoscaler rejects a threshold on it "
                 "unless within_bounds_trigger is 1",
                 "Set within_bounds_trigger = 1.",
                 "threshold-never-fires",
@@ -234,7 +230,7 @@ class _Reader:
         if is_pool and check.source == NOMAD_APM and "/" in check.query:
             self._fault(
                 at.settings["query"].line,
-                "a node pool's Nomad APM query must be in short form",
+                "A node pool's Nomad APM query must be in short form",
                 "Write it like percentage-allocated_cpu; the target block names the pool.",
             )
 
@@ -339,7 +335,7 @@ class _Reader:
     def _legacy(self, line: int | None) -> None:
         self._fault(
             line,
-            "this is the legacy form of a policy, which today's autoscaler does not run",
+            "This is the legacy form of a policy, which today's autoscaler does not run",
             'Put source and query in check "NAME" { … }, with a block such as '
             'strategy "target-value" { target = 70 } in place of strategy = { … }.',
             "legacy-policy",

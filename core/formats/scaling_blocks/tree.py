@@ -9,6 +9,7 @@ from core.formats.hcl.syntax import Attribute, Block
 from core.formats.hcl.values import Value
 from core.formats.hcl.variables import Variables
 from core.formats.json_spans import Span
+from core.scaling.changes import unique_names
 from core.scaling.policy import Target
 
 NOMAD_TARGET = "nomad-target"
@@ -37,6 +38,11 @@ class Section:
 
     def first(self, section_type: str) -> "Section | None":
         return next(iter(self.all(section_type)), None)
+
+    def named(self, section_type: str) -> dict[str, "Section"]:
+        sections = self.all(section_type)
+        names = unique_names("".join(section.labels[:1]) for section in sections)
+        return dict(zip(names, sections, strict=True))
 
     def value(self, name: str) -> Value:
         return self.settings[name].value if name in self.settings else None

@@ -1,21 +1,21 @@
-"""A policy as the sections that would spell it out, and sections as HCL."""
+"""A policy as the sections that would spell it out, and sections as HCL or JSON."""
 
 from fractions import Fraction
 
 from core.durations import format_duration
 from core.formats.hcl.values import Value
-from core.formats.hcl.write import literal
-from core.formats.scaling_blocks.meaning import INSTANT
+from core.formats.hcl.write import escape_template, literal
 from core.formats.scaling_blocks.tree import Section, Setting
+from core.scaling.changes import INSTANT
 from core.scaling.policy import DEFAULT_QUERY_WINDOW_S, Check, Policy
 from core.scaling.schedule import Schedule
 from core.scaling.settings import Strategy, Unusable
 
 
-def section_of(policy: Policy) -> Section:
+def section_of(policy: Policy, *, with_defaults: bool = False) -> Section:
     """The agent's two defaults are always spelled out, since another agent may have others."""
     up_s = policy.cooldown_on_scale_up_s
-    inner = [*_schedule(policy.schedule), *map(_check, policy.checks)]
+    inner = [*_schedule(policy.schedule), *(_check(c, with_defaults) for c in policy.checks)]
     if policy.target:
         config = {name: Setting(value) for name, value in policy.target.config}
         inner.append(Section("target", (policy.target.name,), config))
@@ -42,9 +42,31 @@ def hcl_lines(section: Section, indent: str = "  ") -> list[str]:
     return [f"{header} {{", *(indent + line if line else "" for line in body), "}"]
 
 
-def _check(check: Check) -> Section:
+def json_value(value: Value, is_policy_file: bool) -> object:
+    """The autoscaler reads the strings of a JSON policy file as HCL templates; Nomad does not."""
+    if isinstance(value, Fraction):
+        return int(value) if value.denominator == 1 else float(value)
+    return escape_template(value) if is_policy_file and isinstance(value, str) else value
+
+
+def json_body(section: Section, is_policy_file: bool) -> dict[str, object]:
+    blocks: dict[str, list[object]] = {}
+    for inner in section.sections:
+        blocks.setdefault(inner.type, []).append(json_member(inner, is_policy_file))
+    values = {name: json_value(s.value, is_policy_file) for name, s in section.settings.items()}
+    return {**values, **blocks}
+
+
+def json_member(section: Section, is_policy_file: bool) -> dict[str, object]:
+    body = json_body(section, is_policy_file)
+    return {section.labels[0]: [body]} if section.labels else body
+
+
+def _check(check: Check, with_defaults: bool) -> Section:
     window_s, offset_s = check.query_window_s, check.query_window_offset_s
-    window = None if window_s == DEFAULT_QUERY_WINDOW_S else format_duration(window_s)
+    window = (
+        format_duration(window_s) if with_defaults or window_s != DEFAULT_QUERY_WINDOW_S else None
+    )
     settings = _settings(
         source=check.source,
         query=check.query,
@@ -53,15 +75,17 @@ def _check(check: Check) -> Section:
         group=check.group,
         on_error=check.on_error,
     )
-    inner = [*_schedule(check.schedule), _strategy(check.strategy)]
+    inner = [*_schedule(check.schedule), _strategy(check.strategy, with_defaults)]
     return Section("check", (check.name,), settings, inner)
 
 
-def _strategy(strategy: Strategy) -> Section:
+def _strategy(strategy: Strategy, with_defaults: bool) -> Section:
     if isinstance(strategy, Unusable):
         config = {name: Setting(value) for name, value in strategy.config}
         return Section("strategy", (strategy.name,), config)
-    values = strategy.model_dump(exclude_defaults=True, exclude={"kind"})
+    values = strategy.model_dump(
+        exclude_defaults=not with_defaults, exclude_none=True, exclude={"kind"}
+    )
     numbers = {name: Fraction(repr(value)) for name, value in values.items()}
     return Section("strategy", (strategy.kind,), _settings(**numbers))
 

@@ -1,0 +1,189 @@
+"""Turn a file's policy into a candidate, and prove that nothing else changed."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from itertools import product
+
+from core.errors import InputError, Problem
+from core.formats.editing.hcl import HclEditor
+from core.formats.editing.json import JsonEditor
+from core.formats.editing.splices import Editor, Splice, spliced
+from core.formats.hcl.syntax import Attribute, Block, Text
+from core.formats.hcl.values import Value, as_text, as_whole
+from core.formats.policies import is_json, loadable, pick, read_named, text_of
+from core.formats.scaling_blocks.tree import ScalingBlock, Section, Setting
+from core.formats.scaling_blocks.write import section_of
+from core.model import Frozen
+from core.scaling.changes import differences
+from core.scaling.policy import Policy, PolicySource
+
+
+class Edited(Frozen):
+    content: bytes
+    notes: tuple[str, ...] = ()
+    """What was done beyond the obvious: about variables, and about the group's count."""
+
+
+def edit_policy(source: PolicySource, candidate: Policy) -> Edited:
+    """The user's file, with its policy of the candidate's name changed into the candidate."""
+    reading = pick(source, candidate.name)
+    current = loadable(source, reading)
+    if not differences(current, candidate):
+        return Edited(content=source.content)
+    edit = _Edit(source, reading.block)
+    wanted = section_of(candidate, with_defaults=True)
+    edit.match(
+        reading.block.section,
+        section_of(current, with_defaults=True),
+        wanted,
+        section_of(candidate),
+    )
+    edit.keep_count_within(candidate)
+    edited = Edited(content=edit.result(), notes=tuple(edit.notes))
+    _verify(source, edited.content, candidate)
+    return edited
+
+
+class _Edit:
+    def __init__(self, source: PolicySource, block: ScalingBlock) -> None:
+        self.notes: list[str] = []
+        self._source = source
+        self._block = block
+        self._file = text_of(source)
+        text = block.template.text if block.template else self._file
+        self._editor: Editor = (
+            HclEditor(text)
+            if isinstance(block.section.origin, Block)
+            else JsonEditor(text, is_policy_file=block.form == "standalone")
+        )
+
+    def match(self, written: Section, old: Section, new: Section, brief: Section) -> None:
+        """`old` and `new` spell out every default; `brief` is `new` without them."""
+        is_relabelled = old.labels != new.labels
+        if is_relabelled:
+            self._editor.relabel(written, new.labels[0])
+        for name in new.settings | old.settings:
+            if name == "type" or old.value(name) == new.value(name):
+                continue
+            if name in new.settings and (name in written.settings or name in brief.settings):
+                self._set(written, name, new.value(name))
+            elif name in written.settings:
+                self._editor.unset(written, name)
+        for section_type in ("policy", "schedule", "check", "strategy"):
+            have, was, want, short = (
+                _children(s, section_type) for s in (written, old, new, brief)
+            )
+            for key in have | want:
+                if key not in want:
+                    self._editor.remove(written, have[key])
+                elif key not in have:
+                    self._editor.add(written, short[key])
+                else:
+                    self.match(have[key], was[key], want[key], short[key])
+
+    def keep_count_within(self, policy: Policy) -> None:
+        group = self._block.group
+        if not group or not (setting := group.settings.get("count")):
+            return
+        if setting.fault:
+            self.notes.append(
+                f"The group's count (line {setting.line}) is not known here. Nomad rejects the "
+                f"job unless it is from {policy.min} to {policy.max}."
+            )
+        elif setting.value is not None:
+            count = as_whole(setting.value)
+            if (within := min(max(count, policy.min), policy.max)) != count:
+                self.notes.append(
+                    f"The group's count goes from {count} to {within}, since Nomad rejects a job "
+                    "whose count is outside min and max."
+                )
+                self._set(group, "count", Fraction(within))
+
+    def result(self) -> bytes:
+        splices = self._editor.splices()
+        if template := self._block.template:
+            at = template.outer_position
+            # The task would run `{{` as a template action.
+            splices = [
+                Splice(at(start), at(end), template.escape(text.replace("{{", r"{\u007b")))
+                for start, end, text in splices
+            ]
+            self.notes += self._replaced_in_template(splices)
+        return _encoded_like(self._source, self._file, spliced(self._file.content, splices))
+
+    def _set(self, section: Section, name: str, value: Value) -> None:
+        setting = section.settings.get(name, Setting(None))
+        if isinstance(setting.value, str):
+            value = as_text(value)
+        variables, attribute = self._block.variables, setting.origin
+        in_job = variables and not self._block.template and isinstance(attribute, Attribute)
+        if not (in_job and self._set_through_variable(name, setting, value)):
+            self._editor.set(section, name, value)
+
+    def _set_through_variable(self, name: str, setting: Setting, value: Value) -> bool:
+        variables, attribute = self._block.variables, setting.origin
+        assert variables
+        assert isinstance(attribute, Attribute)
+        assert isinstance(self._editor, HclEditor)
+        used = ", ".join(dict.fromkeys(variables.references(attribute.node)))
+        if not used:
+            return False
+        reference, reason = variables.sole_source(attribute, value)
+        if reason:
+            self.notes.append(
+                f"{name} (line {setting.line}) came from {used}. It is now written out as "
+                f"{as_text(value)}, because {reason}."
+            )
+            return False
+        definition = variables.definitions[reference]
+        assert definition
+        self._editor.replace(definition, value)
+        line = self._file.line_at(definition.node.start_byte)
+        what = "its default" if reference.startswith("var.") else "it"
+        override = " A -var or a variable file still overrides it." if what != "it" else ""
+        self.notes.append(
+            f"{name} comes from {reference}. Nothing else uses that, so {what} is changed, "
+            f"on line {line}.{override}"
+        )
+        return True
+
+    def _replaced_in_template(self, splices: list[Splice]) -> Iterator[str]:
+        for start, end, _ in splices:
+            written = self._file.content[start:end].decode()
+            if not is_json(self._file) and "${" in written.replace("$${", ""):
+                yield (
+                    f"Line {self._file.line_at(start)} of the template took its value from "
+                    f"{written.strip()}. The new value is written out, and the variable left alone."
+                )
+
+
+def _encoded_like(source: PolicySource, original: Text, edited: bytes) -> bytes:
+    for encoding, mark in product(("utf-8", "utf-16-le", "utf-16-be", "cp1252"), ("", "\ufeff")):
+        if (mark + original.content.decode()).encode(encoding, "replace") == source.content:
+            return (mark + edited.decode()).encode(encoding, "replace")
+    return edited
+
+
+def _children(section: Section, section_type: str) -> dict[str, Section]:
+    if section_type == "check":
+        return section.named("check")
+    return dict(zip([""], section.all(section_type), strict=False))
+
+
+def _verify(source: PolicySource, content: bytes, candidate: Policy) -> None:
+    before = {name: reading.policy for name, reading in read_named(source).items()}
+    try:
+        readings = read_named(source.replace(content=content))
+    except InputError:
+        readings = {}
+    after = {name: reading.policy for name, reading in readings.items()}
+    edited = after.get(candidate.name)
+    if edited and (faults := readings[candidate.name].faults):
+        reason = f"the autoscaler would reject the result. {faults[0].message} {faults[0].fix}"
+    elif not edited or differences(edited, candidate):
+        reason = "the edited file would not read back as this policy. Change it by hand."
+    elif before | {candidate.name: edited} != after:
+        reason = "other groups are made from the same lines, and would change too."
+    else:
+        return
+    raise InputError(Problem(message=f"cannot be edited: {reason}", source=source.file_name))

@@ -1,0 +1,95 @@
+"""All that is shipped for a candidate: the edited file, its diff, and how to deploy it."""
+
+import difflib
+import shlex
+from typing import Literal
+
+from core.formats.editing.policy import edit_policy
+from core.formats.json_spans import Span
+from core.formats.policies import is_json, loadable, pick, text_of
+from core.formats.scaling_blocks.tree import ScalingBlock
+from core.formats.stripped import is_stripped
+from core.model import Frozen
+from core.scaling.changes import Change, differences
+from core.scaling.policy import Policy, PolicySource
+from core.scaling.versions import Requirement, oldest_autoscaler
+
+FileKind = Literal["job", "policy-file", "excerpt"]
+
+
+class Export(Frozen):
+    file_name: str
+    kind: FileKind
+    """An excerpt is a job's scaling blocks without the job: a stripped file, or an API reply."""
+    content: bytes
+    text: str
+    """The content, decoded."""
+    changes: tuple[Change, ...]
+    diff: str
+    notes: tuple[str, ...]
+    requires: Requirement
+    command: str
+    """Empty where no command deploys the file."""
+    deployment: str
+
+
+def export_policy(source: PolicySource, candidate: Policy) -> Export:
+    reading = pick(source, candidate.name)
+    current = loadable(source, reading)
+    edited = edit_policy(source, candidate)
+    kind = _kind(source, reading.block)
+    notes = list(edited.notes)
+    if kind == "job" and reading.block.group and candidate.max < current.max:
+        notes.append(
+            f"-preserve-counts keeps a live count even above the new max of {candidate.max}, "
+            "until the policy next acts."
+        )
+    if not candidate.enabled:
+        notes.append("The policy is not enabled, so it will not act until enabled = true.")
+    before, after = (
+        text_of(s).content.decode() for s in (source, source.replace(content=edited.content))
+    )
+    return Export(
+        file_name=source.file_name,
+        kind=kind,
+        content=edited.content,
+        text=after,
+        changes=differences(current, candidate),
+        diff=_diff(source.file_name, before, after),
+        notes=tuple(notes),
+        requires=oldest_autoscaler(candidate),
+        command=_run_command(source) if kind == "job" else "",
+        deployment=_DEPLOYMENT[kind],
+    )
+
+
+_DEPLOYMENT: dict[FileKind, str] = {
+    "job": "Without -preserve-counts, Nomad resets the live count to the file's.",
+    "policy-file": "Put the file in the autoscaler's policy directory, and send the agent SIGHUP. "
+    "The live count is not touched.",
+    "excerpt": "This holds only scaling blocks, and is not a job that can be deployed. Make the "
+    "same changes in the job's own file, and run that with nomad job run -preserve-counts.",
+}
+
+
+def _kind(source: PolicySource, block: ScalingBlock) -> FileKind:
+    is_api_reply = (
+        block.form == "group" and isinstance(block.section.origin, Span) and not block.group
+    )
+    if is_stripped(source) or is_api_reply:
+        return "excerpt"
+    return "job" if block.group or block.template else "policy-file"
+
+
+def _run_command(source: PolicySource) -> str:
+    words = ["nomad", "job", "run", "-preserve-counts"]
+    if is_json(text_of(source)):
+        words.append("-json")
+    else:
+        words += (f"-var={name}={value}" for name, value in source.options.variables)
+    return shlex.join([*words, "./" * source.file_name.startswith("-") + source.file_name])
+
+
+def _diff(name: str, before: str, after: str) -> str:
+    lines = difflib.unified_diff(before.split("\n"), after.split("\n"), name, name, lineterm="")
+    return "".join(line.removesuffix("\r") + "\n" for line in lines)

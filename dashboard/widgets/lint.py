@@ -1,0 +1,42 @@
+"""Findings on a page, and lint for the candidate."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+import streamlit as st
+
+from core.formats.policies import pick
+from core.formats.policy_lint import lint_candidate
+from core.scaling.finding import Finding
+from core.workspace import Service
+from dashboard.widgets.page import escape
+
+_BADGES = {
+    "error": ":red-badge[:material/error: Error]",
+    "warning": ":orange-badge[:material/warning: Warning]",
+    "info": ":blue-badge[:material/info: Note]",
+}
+
+_reading = lru_cache(maxsize=16)(pick)
+
+
+def lint_service(service: Service) -> tuple[Finding, ...]:
+    """Lint the candidate. Lines are those of the user's file, which is parsed only once."""
+    kinds = {}
+    if workload := service.workload:
+        by_signal = {signal.name: signal.kind for signal in workload.signals}
+        kinds = {check: by_signal[name] for check, name in workload.bindings if name in by_signal}
+        if len(workload.signals) == 1:
+            kinds = {check.name: workload.signals[0].kind for check in service.candidate.checks}
+    return lint_candidate(_reading(service.source, service.name), service.candidate, kinds)
+
+
+def show_findings(findings: Iterable[Finding]) -> None:
+    """Errors first. With no findings this draws nothing."""
+    for finding in sorted(findings, key=lambda finding: list(_BADGES).index(finding.severity)):
+        line = f" :gray[· line {finding.line}]" if finding.line else ""
+        fix = f"  \n**Fix:** {escape(finding.fix)}" if finding.fix else ""
+        st.container(border=True).markdown(
+            f"{_BADGES[finding.severity]} **{escape(finding.rule)}**{line}  \n"
+            f"{escape(finding.message)}{fix}"
+        )
