@@ -76,6 +76,9 @@ class Policy(Frozen):
             raise ValueError(f"min ({self.min}) is above max ({self.max})")
         return self
 
+    def with_check(self, index: int, check: Check) -> Self:
+        return self.replace(checks=(*self.checks[:index], check, *self.checks[index + 1 :]))
+
     @property
     def wait_after_up_s(self) -> int:
         return self.cooldown_on_scale_up_s or self.cooldown_s

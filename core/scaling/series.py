@@ -35,3 +35,8 @@ class Series(Columnar):
     def step_s(self) -> float:
         """The median time between samples; 0 for a single sample."""
         return float(np.median(np.diff(self.times))) if len(self.times) > 1 else 0.0
+
+    def value_from(self, time: int) -> float | None:
+        """The first value that is not empty, from the sample that holds at `time` on."""
+        later = self.values[max(int(np.searchsorted(self.times, time, side="right")) - 1, 0) :]
+        return next((float(value) for value in later if np.isfinite(value)), None)

@@ -9,6 +9,21 @@ from core.scaling.policy import Instances, Seconds
 from core.scaling.series import Series
 
 Kind = Literal["per-instance", "total", "independent"]
+KINDS: dict[Kind, str] = {
+    "total": "The whole service's load, such as all requests per second, where the policy's query "
+    "divides by the count.",
+    "per-instance": "An average over instances, such as CPU %. It needs the recorded count too.",
+    "independent": "Something that more instances do not divide, such as queue depth, memory or "
+    "latency.",
+}
+
+
+def why_count_is_needed(name: str) -> str:
+    return (
+        f'"{name}" is per instance, so it needs the count that was running: 90% on 4 instances is '
+        "half the load of 90% on 8. One constant count is right only if the service never scaled "
+        "during the recording; if it did, load the count as a series."
+    )
 
 
 class Signal(Frozen):

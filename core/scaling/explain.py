@@ -1,0 +1,204 @@
+"""Why the autoscaler acted, or did not, at any moment of a replay."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from core.durations import format_duration
+from core.model import Frozen, Ints
+from core.scaling.kernel import layout
+from core.scaling.kernel.hindsight import evaluate_again
+from core.scaling.kernel.layout import VERDICT, VOTE, Record, Records
+from core.scaling.policy import Check
+from core.scaling.program import has_query
+from core.scaling.replay import Replay
+from core.scaling.settings import PassThrough, TargetValue, Threshold
+from core.wording import number, plural
+
+Direction = Literal["up", "down", "none"]
+Outcome = Literal[
+    "acted", "steady", "no data", "schedule", "cooldown", "start-up", "no room", "bound", "veto"
+]
+DIRECTIONS: dict[int, Direction] = {layout.UP: "up", layout.DOWN: "down", layout.NONE: "none"}
+_OUTCOMES: dict[int, Outcome] = {
+    layout.ACTS: "acted",
+    layout.STAYS: "steady",
+    layout.NO_DATA: "no data",
+    layout.OFF_SCHEDULE: "schedule",
+    layout.COOLING: "cooldown",
+    layout.STARTING: "start-up",
+    layout.NO_ROOM: "no room",
+    layout.AT_BOUND: "bound",
+    layout.VETOED: "veto",
+}
+_ACTIONS_AT_A_TIME = 20_000
+
+
+class Working(Frozen):
+    """One check's part in an evaluation. A figure that it did not come to is None."""
+
+    check: str
+    vote: Direction | Literal["no data", "outside its schedule", "not asked"]
+    value: float | None = None
+    factor: float | None = None
+    points_within_bounds: int | None = None
+    raw_count: int | None = None
+    clamped_count: int | None = None
+    """After the check's own clamps, and the policy's min and max."""
+
+
+class Explanation(Frozen):
+    second: int
+    """The evaluation that is explained: the last one at or before the moment asked for."""
+    count: int
+    outcome: Outcome
+    winner: str | None
+    wanted: int | None
+    sentence: str
+    checks: tuple[Working, ...]
+
+
+class Action(NamedTuple):
+    second: int
+    before: int
+    after: int
+    check: str
+    reason: str
+
+
+def evaluations(result: Replay, seconds: Ints) -> tuple[Records, Records]:
+    """The `VERDICT`, and each check's `VOTE`, at ascending seconds."""
+    verdicts = np.zeros(len(seconds), VERDICT)
+    votes = np.zeros((len(seconds) + 1, len(result.policy.checks)), VOTE)
+    evaluate_again(*result.program, result.timeline.grid, result.history, seconds, verdicts, votes)
+    return verdicts, votes[:-1]
+
+
+def last_evaluation(result: Replay, seconds: Ints) -> Ints:
+    interval = result.policy.evaluation_interval_s
+    return np.maximum(seconds // interval, 1) * interval
+
+
+def explain(result: Replay, moment: int) -> Explanation:
+    last_second = result.timeline.length_s - 1
+    seconds = last_evaluation(result, np.array([min(moment, last_second)]))
+    if seconds[0] > last_second:
+        return Explanation(
+            second=last_second,
+            count=int(result.history["running"][0]),
+            outcome="steady",
+            winner=None,
+            wanted=None,
+            sentence="The recording ends before the first evaluation.",
+            checks=(),
+        )
+    verdicts, votes = evaluations(result, seconds)
+    verdict, checks = verdicts[0], result.policy.checks
+    outcome = _OUTCOMES[verdict["outcome"]]
+    has_winner = outcome not in ("steady", "no data", "schedule", "veto")
+    return Explanation(
+        second=int(seconds[0]),
+        count=int(verdict["count"]),
+        outcome=outcome,
+        winner=checks[verdict["check"]].name if has_winner else None,
+        wanted=int(votes[0, verdict["check"]]["capped"]) if has_winner else None,
+        sentence=_sentence(result, int(seconds[0]), verdict, votes[0]),
+        checks=tuple(
+            _working(c, index, verdict, votes[0, index]) for index, c in enumerate(checks)
+        ),
+    )
+
+
+def actions(result: Replay) -> Iterator[Action]:
+    """Every action, with its reason."""
+    events, checks, room = result.events, result.policy.checks, result.world.room
+    for first in range(0, len(events), _ACTIONS_AT_A_TIME):
+        batch = events[first : first + _ACTIONS_AT_A_TIME]
+        verdicts, votes = evaluations(result, batch[:, 0].copy())
+        winners = verdicts["check"]
+        winning = votes[np.arange(len(batch)), winners].tolist()
+        for event, winner, fields in zip(batch.tolist(), winners.tolist(), winning, strict=True):
+            second, before, after = event
+            vote = dict(zip(VOTE.names or (), fields, strict=True))
+            text = reason(checks[winner], vote, before)
+            if room is not None and after > room:
+                text += f", but only {room} fit"
+            yield Action(second, before, after, checks[winner].name, text)
+
+
+def reason(check: Check, vote: Record, count: int) -> str:
+    """What a check saw, what that asked for, and what limited it."""
+    settings, value = check.strategy, number(vote["value"], 4)
+    if isinstance(settings, TargetValue):
+        text = (
+            f"{check.name} is {value} against a target of {number(settings.target, 6)}, and "
+            f"{max(count, 1)} × {number(vote['factor'], 4)} rounds up to {vote['raw']}"
+        )
+    elif isinstance(settings, PassThrough):
+        text = f"{check.name} is {value}, which asks for {vote['raw']}"
+    elif isinstance(settings, Threshold):
+        text = (
+            f"{check.name} has {plural(vote['hits'], 'point')} within its bounds "
+            f"(it needs {settings.within_bounds_trigger}), which asks for {vote['raw']}"
+        )
+    else:
+        text = f"{check.name} asks for a fixed {vote['raw']}"
+    if vote["direction"] == layout.NONE:
+        return text
+    if vote["clamped"] != vote["raw"]:
+        clamp = "max_scale_up" if vote["clamped"] < vote["raw"] else "max_scale_down"
+        text += f"; {clamp} makes that {vote['clamped']}"
+    if vote["capped"] != vote["clamped"]:
+        text += f"; {'max' if vote['capped'] < vote['clamped'] else 'min'} is {vote['capped']}"
+    return text
+
+
+def _sentence(result: Replay, second: int, verdict: Record, votes: Records) -> str:
+    count, outcome = int(verdict["count"]), verdict["outcome"]
+    check, vote = result.policy.checks[verdict["check"]], votes[verdict["check"]]
+    if outcome == layout.OFF_SCHEDULE:
+        return f"Stayed at {count}: the policy is outside its schedule."
+    if outcome == layout.NO_DATA:
+        return f"Stayed at {count}: {check.name} has no data, which stops the whole evaluation."
+    if outcome == layout.VETOED:
+        return f"Stayed at {count}: {check.name} votes none, which beats a vote to scale down."
+    if verdict["check"] < 0:
+        return f"Stayed at {count}: every check is outside its schedule."
+    if outcome == layout.STAYS:
+        return f"Stayed at {count}: no check asks for another count."
+    why = reason(check, vote, count)
+    if outcome == layout.ACTS:
+        return f"Scaled from {count} to {vote['capped']}: {why}."
+    if outcome == layout.AT_BOUND:
+        return f"Stayed at {count}: {why}."
+    wait = {
+        layout.COOLING: "the cooldown is running",
+        layout.STARTING: "new instances are still starting",
+        layout.NO_ROOM: "the deployment is stuck for lack of room",
+    }[outcome]
+    left = format_duration(int(verdict["until"]) - second)
+    return f"Stayed at {count}, because {wait}; it can act again in {left}. Otherwise: {why}."
+
+
+def _working(check: Check, index: int, verdict: Record, vote: Record) -> Working:
+    lacks_data = verdict["outcome"] == layout.NO_DATA
+    if verdict["outcome"] == layout.OFF_SCHEDULE or (lacks_data and index > verdict["check"]):
+        return Working(check=check.name, vote="not asked")
+    if not vote["active"]:
+        return Working(check=check.name, vote="outside its schedule")
+    if lacks_data and index == verdict["check"]:
+        return Working(check=check.name, vote="no data")
+    return working_of(check, vote)
+
+
+def working_of(check: Check, vote: Record) -> Working:
+    return Working(
+        check=check.name,
+        vote=DIRECTIONS[vote["direction"]],
+        value=float(vote["value"]) if has_query(check) else None,
+        factor=float(vote["factor"]) if isinstance(check.strategy, TargetValue) else None,
+        points_within_bounds=int(vote["hits"]) if isinstance(check.strategy, Threshold) else None,
+        raw_count=int(vote["raw"]),
+        clamped_count=int(vote["capped"]) if vote["direction"] != layout.NONE else None,
+    )

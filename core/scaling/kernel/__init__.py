@@ -1,0 +1,1 @@
+"""The compiled replay. Pages, commands, explanations and the tuner all run this code."""

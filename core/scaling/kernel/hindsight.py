@@ -1,0 +1,121 @@
+"""Look again at a finished replay, with the same code that ran it."""
+
+from core.compiled import inlined, kernel
+from core.model import Bools, Floats, Ints
+from core.scaling.kernel.controller import waits_after
+from core.scaling.kernel.evaluation import evaluate, reset
+from core.scaling.kernel.layout import (
+    ACTS,
+    AT_BOUND,
+    COOLING,
+    DOWN,
+    NO_ROOM,
+    NONE,
+    STARTING,
+    STAYS,
+    VETOED,
+    Grid,
+    Record,
+    Records,
+    Seconds,
+)
+from core.scaling.kernel.queries import seen_value, segment_at
+from core.scaling.kernel.strategies import cast_vote, within_bounds
+from core.scaling.kernel.tally import is_reversal
+
+
+@inlined
+def _note_wait(plan: Record, history: Records, row: int, now: int, verdict: Record) -> None:
+    action = history[row]
+    count = history[row - 1].running
+    serves, free, cooled = waits_after(plan, count, action.decided, action.voted_up != 0)
+    waited = now - action.second
+    if waited < free:
+        verdict.outcome = STARTING if waited < serves and action.running > count else NO_ROOM
+    elif waited < cooled:
+        verdict.outcome = COOLING
+    verdict.until = action.second + max(free, cooled)
+
+
+@inlined
+def _note_hold(votes: Records, verdict: Record) -> None:
+    cause = votes[verdict.check]
+    if cause.direction != NONE:
+        verdict.outcome = AT_BOUND if cause.clamped != cause.capped else STAYS
+        return
+    for index in range(len(votes)):
+        vote = votes[index]
+        if vote.active and vote.direction == DOWN and vote.capped != verdict.count:
+            verdict.outcome = VETOED
+
+
+@kernel
+def evaluate_again(
+    plans: Records,
+    rules: Records,
+    toggles: Seconds,
+    grid: Grid,
+    history: Records,
+    seconds: Ints,
+    verdicts: Records,
+    votes: Records,
+) -> None:
+    """Evaluate at each of the ascending `seconds`, also where the replay was waiting.
+
+    `votes` has a row for each second, and a last one to work in.
+    """
+    plan, working, row = plans[0], votes[len(seconds)], 0
+    reset(rules, working)
+    for at in range(len(seconds)):
+        now, verdict = seconds[at], verdicts[at]
+        while row + 1 < len(history) and history[row + 1].second < now:
+            row += 1
+        verdict.count = count = history[row].running
+        outcome, check = evaluate(plan, rules, toggles, grid, history, row, count, now, working)
+        verdict.outcome, verdict.check = outcome, check
+        if outcome == ACTS and row > 0:
+            _note_wait(plan, history, row, now, verdict)
+        elif outcome == STAYS and check >= 0:
+            _note_hold(working, verdict)
+        for index in range(len(rules)):
+            votes[at, index] = working[index]
+
+
+@kernel
+def cut_into_pieces(grid: Grid, history: Records, first: int, stop: int, pieces: Seconds) -> int:
+    """Cut time wherever demand or the serving count changes, and return how many pieces.
+
+    The three rows of `pieces` get each one's first second, segment and serving count.
+    """
+    second, segment, row, used = first, segment_at(grid, first, 0), 0, 0
+    while second < stop:
+        while row + 1 < len(history) and history[row + 1].serves_from <= second:
+            row += 1
+        segment += grid.edges[segment + 1] <= second
+        pieces[0, used], pieces[1, used], pieces[2, used] = second, segment, history[row].running
+        used += 1
+        recount = history[row + 1].serves_from if row + 1 < len(history) else stop
+        second = min(grid.edges[segment + 1], recount)
+    return used
+
+
+@kernel
+def mark_reversals(history: Records, marks: Bools) -> None:
+    for row in range(len(history)):
+        marks[row] = is_reversal(history, row)
+
+
+@kernel
+def see(rules: Records, check: int, demand: Floats, serving: Seconds, seen: Floats) -> None:
+    """Fill `seen` with the metric that a check reads for each demand and count."""
+    for at in range(len(seen)):
+        seen[at] = seen_value(rules[check], demand[at], serving[at])
+
+
+@kernel
+def vote_on(rules: Records, count: int, least: int, most: int, points: int, votes: Records) -> None:
+    """Cast the first rule's vote for each of `votes`, as if all `points` had that vote's value."""
+    for at in range(len(votes)):
+        vote = votes[at]
+        vote.hits = points * within_bounds(rules[0], vote.value)
+        cast_vote(rules[0], count, least, most, vote)

@@ -1,0 +1,101 @@
+"""What a check's query returns: demand, seen through the count that served at the time."""
+
+import numpy as np
+
+from core.compiled import inlined
+from core.scaling.kernel.layout import Grid, Record, Records
+from core.scaling.kernel.strategies import within_bounds
+
+
+@inlined
+def segment_at(grid: Grid, second: int, near: int) -> int:
+    """Find a second's segment. On evenly spaced samples, the first guess is right."""
+    edges = grid.edges
+    low, high = 0, len(edges) - 2
+    guess = min(max(near + (((second - edges[near]) * grid.per_second) >> 32), low), high)
+    for _ in range(4):
+        if edges[guess] > second:
+            guess -= 1
+        elif edges[guess + 1] <= second:
+            guess += 1
+        else:
+            return int(guess)
+    while low < high:
+        middle = (low + high + 1) >> 1
+        low, high = (middle, high) if edges[middle] <= second else (low, middle - 1)
+    return low
+
+
+@inlined
+def seen_value(rule: Record, demand: float, serving: int) -> float:
+    """The metric that this demand shows, or NaN."""
+    if rule.divided:
+        demand = demand / serving if serving > 0 else np.nan
+    return float(rule.ceiling if demand > rule.ceiling else demand)
+
+
+@inlined
+def newest_point(
+    rule: Record, vote: Record, grid: Grid, history: Records, latest: int, now: int
+) -> float:
+    """The last point of the query's window, or NaN. Leaves `vote`'s cursors at the window's end."""
+    second = now - rule.delay
+    if second < 0:
+        return np.nan
+    segment, row = segment_at(grid, second, vote.segment), latest
+    if history[latest].serves_from > second:
+        row = vote.row
+        while history[row + 1].serves_from <= second:
+            row += 1
+        while history[row].serves_from > second:
+            row -= 1
+    vote.segment, vote.row = segment, row
+    first = max(second - rule.window, 0)
+    while True:
+        value = seen_value(rule, grid.demand[rule.signal, segment], history[row].running)
+        if not np.isnan(value):
+            return value
+        second, segment, row = _step_back(grid, history, segment, row)
+        if second < first:
+            return np.nan
+
+
+@inlined
+def count_hits(
+    rule: Record, reader: Record, vote: Record, grid: Grid, history: Records, now: int
+) -> None:
+    """Count the window's points within the bounds, reusing the last count if they overlap much."""
+    last, counted, window = now - reader.delay, vote.counted_through, reader.window
+    if vote.counted_reader == vote.reader and 0 < 2 * (last - counted) < window:
+        vote.hits += _hits(rule, reader, vote, grid, history, counted + 1, last)
+        vote.hits -= _hits(rule, reader, vote, grid, history, counted - window, last - window - 1)
+    else:
+        vote.hits = _hits(rule, reader, vote, grid, history, last - window, last)
+    vote.counted_through, vote.counted_reader = last, vote.reader
+
+
+@inlined
+def _hits(
+    rule: Record, reader: Record, vote: Record, grid: Grid, history: Records, first: int, last: int
+) -> int:
+    first = max(first, 0)
+    if last < first:
+        return 0
+    segment, row = segment_at(grid, last, vote.segment), vote.row
+    while history[row].serves_from > last:
+        row -= 1
+    hits = 0
+    while last >= first:
+        value = seen_value(reader, grid.demand[reader.signal, segment], history[row].running)
+        before, segment, row = _step_back(grid, history, segment, row)
+        hits += within_bounds(rule, value) * (last - max(before, first - 1))
+        last = before
+    return hits
+
+
+@inlined
+def _step_back(grid: Grid, history: Records, segment: int, row: int) -> tuple[int, int, int]:
+    """The last second before this stretch of equal demand and count, with its segment and row."""
+    edge, serves_from = grid.edges[segment], history[row].serves_from
+    start = max(edge, serves_from)
+    return start - 1, segment - (edge == start), row - (serves_from == start)

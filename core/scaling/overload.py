@@ -1,0 +1,83 @@
+"""When a replay was overloaded, and what it was waiting for."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from core.model import Ints
+from core.scaling.explain import evaluations, last_evaluation
+from core.scaling.kernel import layout
+from core.scaling.replay import Replay
+
+# Up to this many overloaded seconds are each looked at; beyond it, an even sample of them.
+_MOST_MOMENTS = 20_000
+
+
+class Overloads(NamedTuple):
+    """Unbroken runs of overload."""
+
+    first: Ints
+    stop: Ints
+
+
+def overloads(result: Replay) -> Overloads:
+    timeline = result.timeline
+    if not timeline.is_scored:
+        return Overloads(np.empty(0, np.int64), np.empty(0, np.int64))
+    first, segment, serving = result.pieces(0, timeline.length_s)
+    needed = timeline.need.needed[segment]
+    is_short = (needed > serving) & (needed != layout.UNSCORED)
+    changes = np.flatnonzero(np.diff(is_short, prepend=False, append=False))
+    bounds = np.append(first, timeline.length_s).astype(np.int64)[changes]
+    return Overloads(bounds[::2], bounds[1::2])
+
+
+def worst_moment(result: Replay) -> int:
+    """The middle of the longest overload; without one, the action that set the highest count."""
+    first, stop = overloads(result)
+    if len(first):
+        longest = (stop - first).argmax()
+        return int(first[longest] + stop[longest] - 1) // 2
+    return max(int(result.history["second"][result.history["running"].argmax()]), 0)
+
+
+def overload_by_cause(result: Replay) -> dict[str, float]:
+    """Overloaded seconds by what stood in the way, largest first."""
+    first, stop = overloads(result)
+    if not len(first):
+        return {}
+    ends = np.cumsum(stop - first)
+    positions = np.linspace(0, ends[-1] - 1, min(ends[-1], _MOST_MOMENTS)).round().astype(np.int64)
+    run = np.searchsorted(ends, positions, side="right")
+    seconds = stop[run] - (ends[run] - positions)
+
+    outcome = evaluations(result, last_evaluation(result, seconds))[0]["outcome"]
+    serving, billed = result.serving_at(seconds), result.billed_at(seconds)
+    needed = result.timeline.need.needed[
+        np.searchsorted(result.timeline.grid.edges, seconds, side="right") - 1
+    ]
+    room = result.program.plans["room"][0]
+    waiting = np.isin(outcome, (layout.ACTS, layout.COOLING, layout.STARTING))
+    causes = {
+        "max": serving >= result.policy.max,
+        "no room": (serving >= room) | (outcome == layout.NO_ROOM),
+        "max_scale_up": waiting & (billed < needed) & _was_clamped(result, seconds),
+        "start-up": billed > serving,
+        "no data": outcome == layout.NO_DATA,
+        "schedule": outcome == layout.OFF_SCHEDULE,
+        "cooldown": outcome == layout.COOLING,
+        "not asked for": np.full(len(seconds), True),
+    }
+    counts = np.bincount(np.argmax(list(causes.values()), axis=0), minlength=len(causes))
+    shares = zip(causes, (counts * ends[-1] / len(seconds)).tolist(), strict=True)
+    return {cause: time for cause, time in sorted(shares, key=lambda pair: -pair[1]) if time}
+
+
+def _was_clamped(result: Replay, seconds: Ints) -> np.ndarray:
+    """Whether `max_scale_up` cut the latest action at each second."""
+    acted = result.history["second"].astype(np.int64)
+    latest = acted[np.searchsorted(acted, seconds, side="right") - 1]
+    verdicts, votes = evaluations(result, np.maximum(latest, 0))
+    winning = votes[np.arange(len(seconds)), verdicts["check"]]
+    clamped: np.ndarray = (latest > 0) & (winning["clamped"] < winning["raw"])
+    return clamped

@@ -1,0 +1,100 @@
+import tracemalloc
+
+from core.scaling.policy import Check
+from core.scaling.replay import replay
+from core.scaling.settings import Threshold
+from core.scaling.timeline import prepare
+from core.scaling.world import World
+from tests.benchmarks import traffic
+from tests.benchmarks.baselines.plain_replay import plain_replay
+from tests.benchmarks.harness import benchmark, best_time
+
+FASTER = "× faster than the plain loop"
+WORLD = World()
+
+
+def speedups(seed, policy, make_workload=traffic.workload, **plain_settings):
+    figures = {}
+    for size, step_s in traffic.STEPS_S.items():
+        series = traffic.demand(seed, step_s)
+        timeline, lists = prepare(make_workload(series)), traffic.as_lists(series)
+        plain = best_time(lambda lists=lists: plain_replay(*lists, **plain_settings))
+        figures[size] = plain / best_time(lambda t=timeline: replay(policy, t, WORLD), repeats=30)
+    return figures
+
+
+@benchmark("replay", FASTER, worst=min)
+def one_check(seed):
+    return speedups(seed, traffic.plain_policy())
+
+
+@benchmark("replay-busy", FASTER, worst=min)
+def busy(seed):
+    policy = traffic.plain_policy(traffic.target_check(threshold=0.01), cooldown_s=10)
+    return speedups(seed, policy, threshold=0.01, cooldown_s=10)
+
+
+@benchmark("replay-checks", FASTER, worst=min)
+def three_checks(seed):
+    surge = Check(
+        name="surge",
+        source="prometheus",
+        query="load",
+        query_window_s=300,
+        group="load",
+        strategy=Threshold(lower_bound=90, delta=3, within_bounds_trigger=60),
+    )
+    load = traffic.target_check().replace(group="load")
+    policy = traffic.plain_policy(load, traffic.target_check("other", target=75), surge)
+
+    def two_signals(series):
+        other = traffic.demand(seed + 1, int(series.step_s), name="other")
+        bindings = (("load", "load"), ("other", "other"), ("surge", "load"))
+        return traffic.workload(series, other, bindings=bindings)
+
+    return speedups(seed, policy, two_signals)
+
+
+def prepare_afresh(series):
+    timeline = prepare(traffic.workload(series.replace()))
+    assert timeline.whole
+    assert timeline.first_demand
+    return timeline
+
+
+@benchmark("replay-prepare", "× the plain loop's time")
+def preparing(seed):
+    figures = {}
+    for size, step_s in traffic.STEPS_S.items():
+        series = traffic.demand(seed, step_s)
+        lists = traffic.as_lists(series)
+        plain = best_time(lambda lists=lists: plain_replay(*lists))
+        figures[size] = best_time(lambda series=series: prepare_afresh(series)) / plain
+    return figures
+
+
+@benchmark("replay-growth", "× for 300 days against 30")
+def growth(seed):
+    policy = traffic.plain_policy()
+
+    def cost(step_s, days):
+        # Each run has other samples, or a month would stay in the processor's cache and
+        # branch predictor while ten months could not.
+        inputs = [traffic.demand(seed + n, step_s, days) for n in range(600 // days)]
+
+        def run(series):
+            return replay(policy, prepare_afresh(series), WORLD)
+
+        seconds = best_time(lambda: [run(series) for series in inputs]) / len(inputs)
+        tracemalloc.start()
+        run(inputs[0])
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return seconds, peak
+
+    figures = {}
+    for size, step_s in traffic.STEPS_S.items():
+        month, ten_months = cost(step_s, 30), cost(step_s, 300)
+        figures[f"{size} time"] = ten_months[0] / month[0]
+        figures[f"{size} memory"] = ten_months[1] / month[1]
+    return figures
