@@ -1,0 +1,94 @@
+"""`setpoint replay`."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any
+
+import click
+
+from core.scaling.explain import actions
+from core.scaling.findings import findings
+from core.scaling.gates import Gate
+from core.scaling.policy import Policy, PolicySource
+from core.scaling.replay import Replay, replay
+from core.scaling.summary import caveats, headline
+from core.scaling.timeline import prepare
+from core.scaling.world import Workload, World
+from core.wording import iso_time
+from dashboard.cli.scenario import scenario_options
+from dashboard.cli.scoring import exit_on, failed_gates, gates_option, print_scores
+from dashboard.cli.terminal import json_option, print_json, print_line, print_table
+
+
+@click.command("replay")
+@scenario_options
+@gates_option
+@click.option(
+    "--actions",
+    "most_actions",
+    type=click.IntRange(min=0),
+    default=20,
+    show_default=True,
+    help="How many actions the table lists. --json has them all.",
+)
+@json_option
+def command(
+    source: PolicySource,
+    policy: Policy,
+    workload: Workload,
+    world: World,
+    gates: Sequence[Gate],
+    most_actions: int,
+    as_json: bool,
+) -> None:
+    result = replay(policy, prepare(workload, world.hold_s), world)
+    failures = failed_gates(gates, result.scores)
+    if as_json:
+        print_json(_document(result))
+    else:
+        _print(result, most_actions)
+    exit_on(failures)
+
+
+def _document(result: Replay) -> dict[str, Any]:
+    start = result.timeline.start
+    return {
+        "policy": result.policy.name,
+        "start": iso_time(start),
+        "initial": int(result.history["running"][0]),
+        "events": [
+            {
+                "time": iso_time(start + action.second),
+                "second": action.second,
+                "from": action.before,
+                "to": action.after,
+                "check": action.check,
+                "reason": action.reason,
+            }
+            for action in actions(result)
+        ],
+        "scores": result.scores.model_dump(),
+        "findings": [finding.model_dump() for finding in findings(result)],
+        "notes": caveats(result.timeline),
+    }
+
+
+def _print(result: Replay, most_actions: int) -> None:
+    print_line(headline(result, result) + "\n", "bold")
+    print_scores({"value": result.scores})
+    rows = [
+        [
+            iso_time(result.timeline.start + action.second),
+            action.before,
+            action.after,
+            action.reason,
+        ]
+        for action in islice(actions(result), most_actions)
+    ]
+    if rows:
+        title = f"Actions ({len(rows):,} of {result.scores.actions:,})"
+        print_table(title, ["time", "from", "to", "reason"], rows)
+    for finding in findings(result):
+        print_line(f"{finding.rule}: {finding.message} {finding.fix}")
+    for note in caveats(result.timeline):
+        print_line(f"Note: {note}", "dim")

@@ -1,0 +1,44 @@
+"""Scores on the command line: as a table, and as gates."""
+
+from collections.abc import Mapping, Sequence
+
+import click
+
+from core.scaling.gates import Gate, parse_gate
+from core.scaling.scores import Scores
+from core.wording import number
+from dashboard.cli.terminal import print_table
+
+FAILED_GATE = 1
+
+gates_option = click.option(
+    "--fail-if",
+    "gates",
+    metavar="CONDITION",
+    multiple=True,
+    callback=lambda ctx, param, written: tuple(map(parse_gate, written)),
+    help="Exit 1 if a score meets this, such as 'unserved_fraction>0.001'. Can be repeated.",
+)
+
+
+def print_scores(columns: Mapping[str, Scores]) -> None:
+    def cell(value: float | None) -> str:
+        return "-" if value is None else number(value, 4)
+
+    rows = [
+        [name, *(cell(getattr(scores, name)) for scores in columns.values())]
+        for name in Scores.model_fields
+    ]
+    print_table("Scores", ["score", *columns], rows)
+
+
+def failed_gates(gates: Sequence[Gate], scores: Scores) -> list[str]:
+    """Call this before printing: a gate on a null score is unusable input."""
+    return [failure for gate in gates if (failure := gate.failure(scores))]
+
+
+def exit_on(failures: Sequence[str]) -> None:
+    for failure in failures:
+        click.echo(f"Gate failed: {failure}", err=True)
+    if failures:
+        click.get_current_context().exit(FAILED_GATE)

@@ -1,0 +1,121 @@
+"""Three scaled services: four weeks of synthetic load, and the counts their policies kept."""
+
+import numpy as np
+import pandas as pd
+
+from core.formats.metrics import read_metrics
+from core.formats.policies import read_policy
+from core.model import Floats, Ints
+from core.scaling.policy import PolicySource
+from core.scaling.replay import replay
+from core.scaling.series import Series
+from core.scaling.timeline import prepare
+from core.scaling.world import Kind, Signal, Workload, World
+from core.workspace import Service
+from sample_data import END_S, FILES, START_S
+
+_SEED = 20260302
+_TIMES = np.arange(START_S, END_S, 60)
+_DAYS = (_TIMES - START_S) / 86400
+LAUNCH_S = START_S + 16 * 86400 + 17 * 3600
+_SERVICES: dict[str, tuple[str, Kind, float]] = {
+    "storefront": ("storefront.nomad", "total", 100),
+    "thumbnailer": ("thumbnailer.hcl", "independent", 1),
+    "search": ("search.nomad", "per-instance", 80),
+}
+_PRICE = 0.12
+
+
+def generate() -> dict[str, str]:
+    random = np.random.default_rng(_SEED)
+    requests, backlog, load = _requests(random), _backlog(random), _search_load(random)
+    searchers = _counts("search", load, "total", World(startup_s=120, lag_s=60, initial=7))
+    return {
+        "storefront.csv": _csv(
+            requests_per_second=pd.Series(requests).astype("Int64"),
+            instances=_counts("storefront", requests, "total", World(startup_s=90)),
+        ),
+        "thumbnailer.csv": _csv(
+            batches_waiting=backlog.astype(int),
+            instances=_counts("thumbnailer", backlog, "independent", World(startup_s=30)),
+        ),
+        "search.csv": _csv(cpu=[f"{cpu:.1f}%" for cpu in load / searchers], instances=searchers),
+    }
+
+
+def load() -> tuple[Service, ...]:
+    services = []
+    for name, (_, kind, capacity) in _SERVICES.items():
+        source = _source(name)
+        policy = read_policy(source)
+        metric, count = read_metrics((FILES / f"{name}.csv").read_bytes(), f"{name}.csv")
+        signal = Signal(series=metric, kind=kind, capacity=capacity)
+        services.append(
+            Service(
+                source=source,
+                current=policy,
+                candidate=policy,
+                series=(metric, count),
+                workload=Workload(signals=(signal,), recorded_count=count),
+                world=World(price=_PRICE),
+            )
+        )
+    return tuple(services)
+
+
+def _source(name: str) -> PolicySource:
+    file_name = _SERVICES[name][0]
+    return PolicySource(file_name=file_name, content=(FILES / file_name).read_bytes())
+
+
+def _cycles() -> Floats:
+    """Busiest in the late afternoon, and at weekends."""
+    daily = 1 - 0.5 * np.cos(2 * np.pi * (_DAYS - 0.2)) - 0.08 * np.cos(4 * np.pi * (_DAYS - 0.1))
+    weekly: Floats = 1 + 0.12 * np.cos(2 * np.pi * (_DAYS - 5.8) / 7)
+    return daily * weekly
+
+
+def _wander(random: np.random.Generator, size: float, minutes: int) -> Floats:
+    """A factor near 1 that drifts over about this many minutes."""
+    knots = _DAYS[::minutes]
+    return np.interp(_DAYS, knots, random.normal(1, size, len(knots)))
+
+
+def _surge(at_s: int, rise_minutes: float, fade_minutes: float) -> Floats:
+    minutes = (_TIMES - at_s) / 60
+    fading: Floats = np.exp(-((np.maximum(minutes - rise_minutes, 0) / fade_minutes) ** 2))
+    return np.clip(minutes / rise_minutes, 0, 1) * fading
+
+
+def _requests(random: np.random.Generator) -> Floats:
+    requests = 1200 * _cycles() * _wander(random, 0.04, 180) * _wander(random, 0.02, 10)
+    requests += 3900 * _surge(LAUNCH_S, 25, 170)
+    requests += 2700 * _surge(START_S + 24 * 86400 + 11 * 3600, 30, 100)  # a newsletter
+    requests *= random.normal(1, 0.015, len(_TIMES))
+    requests[(_DAYS > 9.28) & (_DAYS < 9.36)] = np.nan  # the metrics outage
+    return requests.round()
+
+
+def _backlog(random: np.random.Generator) -> Floats:
+    backlog = np.zeros(len(_TIMES))
+    for day in range(28):
+        for hour in random.uniform(7, 20, 2 if day % 7 > 4 else 5):
+            upload = _surge(int(START_S + day * 86400 + hour * 3600), 12, random.uniform(15, 50))
+            backlog += random.gamma(3, 1.7) * upload
+    return backlog.round()
+
+
+def _search_load(random: np.random.Generator) -> Floats:
+    load = 560 * _cycles() * _wander(random, 0.07, 4) + 500 * _surge(LAUNCH_S, 40, 170)
+    return load * random.normal(1, 0.03, len(_TIMES))
+
+
+def _counts(name: str, demand: Floats, kind: Kind, world: World) -> Ints:
+    signal = Signal(series=Series(name=name, times=_TIMES, values=demand), kind=kind)
+    result = replay(read_policy(_source(name)), prepare(Workload(signals=(signal,))), world)
+    return result.serving_at(_TIMES - START_S)
+
+
+def _csv(**columns: object) -> str:
+    times = np.datetime_as_string(_TIMES.astype("M8[s]"), timezone="UTC")
+    return pd.DataFrame({"time": times, **columns}).to_csv(index=False, lineterminator="\n")
