@@ -1,5 +1,9 @@
 """Policies from a policy file, a job file in HCL or JSON, or a reply of Nomad's scaling API."""
 
+from codecs import BOM_UTF8
+from collections import Counter
+from dataclasses import replace
+
 from core.errors import Choice, InputError, Problem, Question
 from core.formats.hcl.syntax import Text
 from core.formats.scaling_blocks.from_hcl import blocks_in_hcl
@@ -88,14 +92,18 @@ def read_all(source: PolicySource) -> list[Reading]:
         blocks = blocks_in_json(text)
     else:
         blocks = blocks_in_hcl(text, dict(source.options.variables))
-    return [read_block(block, source.options) for block in blocks]
+    return [read_block(block, source.options) for block in _told_apart(blocks)]
 
 
 def text_of(source: PolicySource) -> Text:
     if len(source.content) > LARGEST_FILE_BYTES:
         message = f"a policy or job file can be at most {LARGEST_FILE_BYTES // 2**20} MiB"
         raise InputError(Problem(message=message, source=source.file_name))
-    return Text(source.file_name, decode(source.content, source.file_name).encode())
+    # HCL and JSON are UTF-8 by definition, and a guess could misread it. Only the rest is guessed.
+    content = source.content.removeprefix(BOM_UTF8)
+    if b"\0" in content or content.decode(errors="ignore").encode() != content:
+        content = decode(source.content, source.file_name).encode()
+    return Text(source.file_name, content)
 
 
 def is_json(text: Text) -> bool:
@@ -117,6 +125,17 @@ def located(finding: Finding, block: ScalingBlock) -> Finding:
             return finding.replace(line=place.line)
     in_strategy = finding.check and finding.setting not in ("", "query", "group")
     return finding.replace(line=around[-1].line if in_strategy else line)
+
+
+def _told_apart(blocks: list[ScalingBlock]) -> list[ScalingBlock]:
+    """Groups of different jobs may share a name. They are then called `namespace/job/group`."""
+    repeated = Counter(block.name for block in blocks)
+    return [
+        replace(block, name="/".join(part for _, part in block.target.config))
+        if block.target and repeated[block.name] > 1
+        else block
+        for block in blocks
+    ]
 
 
 def _summary(reading: Reading) -> str:

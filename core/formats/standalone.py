@@ -20,6 +20,8 @@ def write_standalone(policy: Policy) -> str:
     lines = hcl_lines(section_of(as_standalone(policy)))
     if not policy.target:
         lines.insert(0, "# The target is assumed from the policy's name. Check its Job and Group.")
+    elif unfilled := [key for key, text in policy.target.config if "${" in text or "{{" in text]:
+        lines.insert(0, f"# Fill in {', '.join(unfilled)}: a policy file is not a template.")
     return "\n".join(lines) + "\n"
 
 

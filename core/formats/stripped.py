@@ -8,7 +8,7 @@ from core.formats.editing.splices import Splice, indent_at, spliced
 from core.formats.hcl.syntax import Attribute, Block, Text, walk
 from core.formats.hcl.values import Value
 from core.formats.hcl.write import literal
-from core.formats.policies import is_json, read_all, text_of
+from core.formats.policies import is_json, read_named, text_of
 from core.formats.scaling_blocks.tree import ScalingBlock, Section
 from core.formats.scaling_blocks.write import hcl_lines
 from core.scaling.policy import PolicySource
@@ -22,7 +22,7 @@ def scaling_only(source: PolicySource) -> PolicySource:
     Blocks that do not load as a policy are left out, like everything else.
     """
     text = text_of(source)
-    readings = read_all(source)
+    readings = read_named(source).values()
     blocks = [reading.block for reading in readings if reading.policy and not reading.faults]
     is_job = any(r.block.form != "standalone" or r.block.template for r in readings)
     written = "\n".join(_placed(block, _block_text(block, text)) for block in blocks)

@@ -29,6 +29,9 @@ _MOST_EXPANSIONS = 1000
 def blocks_in_hcl(text: Text, given: Mapping[str, str]) -> list[ScalingBlock]:
     root = _parse(text)
     variables = Variables(text, root, given)
+    if strays := [name for name in given if f"var.{name}" not in variables.definitions]:
+        message = f"this file declares no variable named {' or '.join(strays)}"
+        raise InputError(Problem(message=message, source=text.file_name))
     found = list(_standalone(root, Scope(text)))
     for job in root.all("job"):
         for group, scope in _expanded(job, "group", variables.scope):

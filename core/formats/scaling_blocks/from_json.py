@@ -1,7 +1,6 @@
 """Find the scaling blocks in a JSON job, a reply of Nomad's scaling API or a JSON policy file."""
 
 import json
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -35,13 +34,7 @@ def blocks_in_json(text: Text) -> list[ScalingBlock]:
                 ScalingBlock(body.labels[0], "standalone", _unescaped(body))
                 for body in _labelled(text, document, "scaling")
             )
-    repeated = Counter(block.name for block in found)
-    return [
-        replace(block, name="/".join(part for _, part in block.target.config))
-        if block.target and repeated[block.name] > 1
-        else block
-        for block in found
-    ]
+    return found
 
 
 def _in_job(text: Text, job: Span) -> Iterator[ScalingBlock]:

@@ -1,0 +1,71 @@
+import pytest
+
+from core.errors import InputError
+from core.scaling.changes import Change, apply_settings, differences, settings_of
+from core.scaling.policy import Check, Policy
+from core.scaling.settings import TargetValue
+from core.scaling.versions import oldest_autoscaler
+
+POLICY = Policy(name="web", max=9, checks=(Check(name="cpu.avg", strategy=TargetValue(target=70)),))
+CPU = "check.cpu.avg."
+
+
+def test_differences_use_the_names_that_set_takes():
+    changed = apply_settings(POLICY, {"max": "20", CPU + "target": "65.0", "cooldown": "90s"})
+    assert differences(POLICY, changed) == (
+        Change(name="max", old="9", new="20"),
+        Change(name="cooldown", old="5m", new="1m30s"),
+        Change(name=CPU + "target", old="70", new="65"),
+    )
+    assert apply_settings(POLICY, settings_of(changed)) == changed
+
+
+@pytest.mark.parametrize(
+    ("changes", "version"),
+    [
+        ({"min": "20", "max": "30", "enabled": "false"}, "0.2.0"),
+        ({CPU + "strategy": "threshold", CPU + "lower_bound": "80", CPU + "delta": "1"}, "0.3.4"),
+        ({CPU + "group": "load"}, "0.3.6"),
+        ({CPU + "max_scale_down": "0"}, "0.4.2"),
+        ({CPU + "query_window_offset": "30s"}, "0.4.2"),
+        ({"check.queue.strategy": "pass-through", "check.queue.max_scale_up": "2"}, "0.4.4"),
+        ({"cooldown_on_scale_up": "1m", CPU + "max_scale_up": "2"}, "0.4.7"),
+        ({CPU + "query_window": "instant"}, "0.5.0"),
+        ({"schedule.start": "0 8 * * *", "schedule.end": "0 9 * * *"}, "0.5.0"),
+        ({CPU + "schedule.start": "0 8 * * *", CPU + "schedule.duration": "1h"}, "0.5.0"),
+    ],
+)
+def test_a_change_can_be_undone_and_has_an_oldest_autoscaler(changes, version):
+    changed = apply_settings(POLICY, changes)
+    assert changes.items() <= settings_of(changed).items()
+    assert apply_settings(changed, {c.name: c.new for c in differences(changed, POLICY)}) == POLICY
+    assert oldest_autoscaler(changed).version == version
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"mx": "3"}, "Did you mean max?"),
+        ({"target": "3"}, f"Did you mean {CPU}target?"),
+        ({CPU + "taget": "3"}, f"Did you mean {CPU}target?"),
+        ({CPU + "target": "lots"}, "not a number"),
+        ({CPU + "target": ""}, "target is missing"),
+        ({CPU + "strategy": ""}, "at least one check"),
+        ({CPU + "strategy": "treshold"}, 'Did you mean "threshold"'),
+        ({"check.mem.target": "3"}, 'no check named "mem"'),
+        ({"min": "10"}, "min (10) is above max (9)"),
+        ({"max": "2.5"}, "max: "),
+        ({"cooldown": "1d"}, "24h"),
+        ({"schedule.start": "0 8 * * *"}, "either end or duration"),
+    ],
+)
+def test_refusals(changes, cause):
+    with pytest.raises(InputError) as refusal:
+        apply_settings(POLICY, changes)
+    assert cause in str(refusal.value)
+
+
+def test_every_fault_is_reported_at_once():
+    with pytest.raises(InputError) as refusal:
+        apply_settings(POLICY, {"mx": "3", "cooldown": "5", CPU + "target": "x", "min": "-1"})
+    assert len(refusal.value.problems) == 4
