@@ -1,0 +1,154 @@
+"""`setpoint fetch`: save what Prometheus and Nomad hold, as files for the other commands."""
+
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+from rich.console import Console
+from rich.progress import BarColumn, TaskProgressColumn, TextColumn
+from rich.progress import Progress as Bar
+
+from core.errors import InputError
+from core.formats.metrics import read_metrics
+from core.formats.ranges import time_range
+from core.wording import iso_time
+from dashboard.cli.terminal import DURATION, json_option, print_json, print_line, print_table
+from dashboard.sources.connection import DEFAULT_TIMEOUT_S, Connection, Progress
+from dashboard.sources.endpoints import NOMAD, PROMETHEUS, endpoint
+from dashboard.sources.nomad import ALL_NAMESPACES, fetch_snapshot, policy_file
+from dashboard.sources.prometheus import Query, Range, fetch_metrics, job_queries
+
+_timeout_option = click.option(
+    "--timeout",
+    "timeout_s",
+    type=DURATION,
+    default=f"{DEFAULT_TIMEOUT_S}s",
+    show_default=True,
+    help="How long one request may take.",
+)
+
+
+@click.group()
+def command() -> None:
+    """Save metrics from Prometheus, or a cluster and its policies from Nomad. Both only read."""
+
+
+@command.command()
+@click.argument("queries", metavar="[QUERY]...", nargs=-1)
+@click.option(
+    "--out", required=True, type=click.Path(dir_okay=False, path_type=Path), help="A JSON file."
+)
+@click.option("--name", "names", multiple=True, help="A name for each query's series, in order.")
+@click.option(
+    "--job",
+    metavar="[NAMESPACE/]JOB/GROUP",
+    help="Also fetch this Nomad group's CPU and count, as the series cpu and count.",
+)
+@click.option("--last", default="7d", show_default=True, help="How far back from the end to go.")
+@click.option("--start", metavar="TIME", help="In place of --last. UTC, unless it has a zone.")
+@click.option("--end", metavar="TIME", help="By default, now.")
+@click.option("--step", "step_s", type=DURATION, default="1m", show_default=True)
+@click.option("--address", metavar="URL", help="By default, PROMETHEUS_URL.")
+@_timeout_option
+@json_option
+def prometheus(
+    queries: tuple[str, ...],
+    out: Path,
+    names: tuple[str, ...],
+    job: str | None,
+    last: str,
+    start: str | None,
+    end: str | None,
+    step_s: int,
+    address: str | None,
+    timeout_s: int,
+    as_json: bool,
+) -> None:
+    """Save the results of range queries, for `replay`, `tune` and `inspect`."""
+    if names and len(names) != len(queries):
+        raise InputError("Give one --name for each query, or none.")
+    asked = [Query(text, names[at] if names else "") for at, text in enumerate(queries)]
+    if job:
+        asked += job_queries(*_group(job))
+    span = Range(*time_range(start, end, last, now=int(time.time())), step_s)
+    with Connection(endpoint(PROMETHEUS, address), timeout_s) as connection, _bar() as progress:
+        content = fetch_metrics(connection, asked, span, progress)
+    series = read_metrics(content, "Prometheus")
+    _save(out, content)
+    rows = [(s.name, len(s.times), iso_time(s.times[0]), iso_time(s.times[-1])) for s in series]
+    header = ("name", "samples", "start", "end")
+    notes = sorted({n for one in series for n in one.notes if n.startswith("Prometheus warned")})
+    if as_json:
+        listed = [dict(zip(header, row, strict=True)) for row in rows]
+        texts = [query.text for query in asked]
+        print_json({"file": str(out), "queries": texts, "series": listed, "notes": notes})
+        return
+    print_table(f"Saved {out}", header, rows)
+    for line in [*(f"{q.name}: {q.text}" for q in asked if q.name), *notes]:
+        print_line(line)
+
+
+@command.command()
+@click.option(
+    "--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="A folder."
+)
+@click.option(
+    "--namespace",
+    default=ALL_NAMESPACES,
+    help="Only this namespace's jobs and policies. Allocations always come from all.",
+)
+@click.option("--address", metavar="URL", help="By default, NOMAD_ADDR.")
+@_timeout_option
+@json_option
+def nomad(out: Path, namespace: str, address: str | None, timeout_s: int, as_json: bool) -> None:
+    """Save nodes, allocations, jobs and scaling policies, for `fit`, `sla` and `replay`."""
+    with Connection(endpoint(NOMAD, address), timeout_s) as connection, _bar() as progress:
+        snapshot = fetch_snapshot(connection, namespace, progress)
+    counts = {}
+    for part in ("nodes", "allocations", "jobs"):
+        path = out / f"{part}.json"
+        _save(path, snapshot.file(part))
+        counts[path] = len(snapshot.parts[part])
+    for policy in snapshot.policies:
+        name, content = policy_file(policy)
+        # The server chooses these names, so they must not be able to leave the folder.
+        stem = re.sub(r"[^\w-]+", ".", name).strip(".")[:150]
+        path = out / "policies" / f"{stem}.json"
+        path = path.with_stem(f"{stem}.{len(counts)}") if path in counts else path
+        _save(path, content)
+        counts[path] = 1
+    if as_json:
+        files = [{"file": str(path), "items": count} for path, count in counts.items()]
+        print_json({"files": files, "notes": snapshot.notes})
+        return
+    print_table(f"Saved from {connection.endpoint.address}", ("file", "items"), counts.items())
+    for note in snapshot.notes:
+        print_line(note, "yellow")
+
+
+def _group(path: str) -> tuple[str, str, str]:
+    parts = path.split("/")
+    if len(parts) < 2 or not all(parts):
+        raise InputError("--job takes JOB/GROUP or NAMESPACE/JOB/GROUP, such as web/frontend.")
+    namespace = parts.pop(0) if len(parts) > 2 else "default"
+    return "/".join(parts[:-1]), parts[-1], namespace
+
+
+@contextmanager
+def _bar() -> Iterator[Progress]:
+    console = Console(stderr=True)
+    columns = (BarColumn(), TaskProgressColumn(), TextColumn("{task.description}", markup=False))
+    with Bar(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Connecting", total=1)
+        yield lambda fraction, doing: bar.update(task, completed=fraction, description=doing)
+
+
+def _save(path: Path, content: bytes) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}") from error

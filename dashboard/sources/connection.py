@@ -1,0 +1,193 @@
+"""Read-only requests, with time-outs, bounded retries and plain messages."""
+
+import ssl
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import httpx
+
+from core.errors import InputError
+from core.formats.limits import MIB, MOST_FILE_BYTES
+from core.formats.text import parse_json
+from dashboard.sources.endpoints import Endpoint
+
+Progress = Callable[[float, str], None]
+"""Takes the fraction that is done, and what is being fetched."""
+
+CONNECT_TIMEOUT_S = 5
+DEFAULT_TIMEOUT_S = 60
+RETRY_WAITS_S = (0.5, 2.0)
+_LONGEST_WAIT_S = 10
+_PASSING_TROUBLE = (429, 502, 503, 504)
+_MOST_QUOTED = 300
+
+
+def no_progress(fraction: float, doing: str) -> None:
+    """For callers that show none."""
+
+
+class Refused(InputError):
+    """The server answered, with an error."""
+
+    status = 0
+
+
+@dataclass(frozen=True)
+class Reply:
+    document: Any
+    headers: httpx.Headers
+
+
+class Connection:
+    """It only ever sends GET, and follows no redirect: a token could leave with it."""
+
+    def __init__(self, endpoint: Endpoint, timeout_s: float = DEFAULT_TIMEOUT_S) -> None:
+        self.endpoint = endpoint
+        self._timeout_s = timeout_s
+        service = endpoint.service
+        self._server = f"{service.name} at {endpoint.address}"
+        secure = endpoint.address.startswith("https:")
+        token = {service.token_header: service.token_prefix + endpoint.token}
+        self._client = httpx.Client(
+            headers=token if endpoint.token else None,
+            auth=endpoint.login,
+            verify=_tls(endpoint) if secure else True,
+            timeout=httpx.Timeout(timeout_s, connect=min(timeout_s, CONNECT_TIMEOUT_S)),
+            follow_redirects=False,
+            # A proxy only tunnels https, but would read a token sent over http.
+            trust_env=secure and not endpoint.is_local,
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._client.close()
+
+    def get(self, path: str, query: Mapping[str, Any] | None = None) -> Reply:
+        for wait_s in (*RETRY_WAITS_S, None):
+            try:
+                response, body = self._request(path, query)
+            except httpx.HTTPError as error:
+                worth_retrying = isinstance(error, httpx.NetworkError | httpx.RemoteProtocolError)
+                if wait_s is None or not worth_retrying or "SSL" in str(error):
+                    raise InputError(self._failure(error)) from None
+                time.sleep(wait_s)
+                continue
+            except (httpx.InvalidURL, UnicodeError):
+                raise InputError("The address or the query cannot be sent as a URL.") from None
+            if wait_s is None or response.status_code not in _PASSING_TROUBLE:
+                break
+            asked = response.headers.get("Retry-After", "")
+            time.sleep(min(float(asked), _LONGEST_WAIT_S) if asked.isdecimal() else wait_s)
+        text = body.decode(errors="replace")
+        if not response.is_success:
+            refusal = Refused(self._refusal(response, text))
+            refusal.status = response.status_code
+            raise refusal
+        try:
+            return Reply(parse_json(text, ""), response.headers)
+        except InputError:
+            raise self.stranger() from None
+
+    def stranger(self) -> InputError:
+        return InputError(
+            f"{self.endpoint.address} answered, but not as {self.endpoint.service.name} does. "
+            "Check the address, and whether a login page stands in front of it."
+        )
+
+    def _request(
+        self, path: str, query: Mapping[str, Any] | None
+    ) -> tuple[httpx.Response, bytearray]:
+        deadline = time.monotonic() + self._timeout_s
+        name = self.endpoint.setting("TLS_SERVER_NAME")
+        extensions = {"sni_hostname": name} if name else {}
+        body = bytearray()
+        url = self.endpoint.address + path
+        with self._client.stream("GET", url, params=query, extensions=extensions) as response:
+            for piece in response.iter_bytes():
+                body += piece
+                if time.monotonic() > deadline:
+                    raise httpx.ReadTimeout("")
+                if len(body) > MOST_FILE_BYTES:
+                    limit = f"{MOST_FILE_BYTES // MIB} MiB"
+                    raise InputError(f"{self._server} sent more than the limit of {limit}.")
+        return response, body
+
+    def _failure(self, error: httpx.HTTPError) -> str:
+        service = self.endpoint.service
+        if isinstance(error, httpx.ConnectTimeout):
+            return f"{self._server} cannot be reached. Check the address, and any VPN or firewall."
+        if isinstance(error, httpx.TimeoutException):
+            return f"{self._server} did not answer within {self._timeout_s:g} s."
+        if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            reason = str(error).rpartition("failed: ")[2].partition(" (_ssl")[0].rstrip(".")
+            return (
+                f"The certificate of {self._server} is not trusted: {reason}. Name its authority's "
+                f"file in {service.variable('CACERT')}."
+            )
+        if "SSL" in str(error):
+            return (
+                f"No secure connection to {self._server} could be made. It may speak plain http, "
+                f"or want a certificate in {service.variable('CLIENT_CERT')}."
+            )
+        if isinstance(error, httpx.ConnectError):
+            reason = str(error).rpartition("] ")[2].lower()
+            return f"{self._server} cannot be reached: {reason}. Check the address."
+        return f"{self._server} broke off its reply. Try again."
+
+    def _refusal(self, response: httpx.Response, text: str) -> str:
+        status = response.status_code
+        if 300 <= status < 400:
+            target = response.headers.get("Location", "elsewhere").partition("?")[0]
+            return (
+                f"{self._server} redirects to {self._quote(target)}. Redirects are not followed, "
+                "so that no token goes astray: give the final address."
+            )
+        if status in (401, 403):
+            return f"{self._server} denied access ({status}). {self._about_token()}"
+        if status == 404:
+            return f"{self._server} has no {response.url.path} (404). Check the address."
+        return f"{self._server} answered {status}: {self._quote(_reason(response, text))}"
+
+    def _about_token(self) -> str:
+        endpoint, variable = self.endpoint, self.endpoint.service.variable("TOKEN")
+        if endpoint.token or endpoint.login:
+            return "The token is unknown or expired, or may not read this."
+        if endpoint.service.setting("TOKEN"):
+            return (
+                f"{variable} was not sent: it goes only to the address in "
+                f"{endpoint.service.address_variable}."
+            )
+        return f"It needs a token, which {variable} can give."
+
+    def _quote(self, text: str) -> str:
+        """A server's own words, on one line and without any secret that it echoes."""
+        for secret in filter(None, [self.endpoint.token, *(self.endpoint.login or ())[1:]]):
+            text = text.replace(secret, "…")
+        printable = "".join(c if c.isprintable() else " " for c in text[:_MOST_QUOTED])
+        return " ".join(printable.split())
+
+
+def _reason(response: httpx.Response, text: str) -> str:
+    try:
+        return str(parse_json(text, "")["error"])
+    except (InputError, KeyError, TypeError):
+        return response.reason_phrase if "<" in text[:20] or not text else text
+
+
+def _tls(endpoint: Endpoint) -> ssl.SSLContext:
+    service = endpoint.service
+    # An authority is no secret, so it serves a typed address too. A client's key does not.
+    authority, folder = service.setting("CACERT"), service.setting("CAPATH")
+    named = service.variable("CACERT")
+    try:
+        context = ssl.create_default_context(cafile=authority or None, capath=folder or None)
+        if certificate := endpoint.setting("CLIENT_CERT"):
+            named = f"{service.variable('CLIENT_CERT')} or {service.variable('CLIENT_KEY')}"
+            context.load_cert_chain(certificate, endpoint.setting("CLIENT_KEY") or None, "")
+    except OSError:
+        raise InputError(f"The file in {named} is missing, or is not in PEM form.") from None
+    return context

@@ -1,0 +1,133 @@
+"""Fetch ranges from Prometheus, as a file that `read_metrics` reads."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from core.durations import format_duration
+from core.errors import InputError
+from core.formats.limits import MOST_SERIES, MOST_SPAN_S, MOST_SPAN_YEARS
+from core.scaling.queries import count_query, cpu_query
+from core.wording import iso_time
+from dashboard.sources.connection import Connection, Progress, no_progress
+
+POINTS_PER_REQUEST = 11_000
+"""Prometheus refuses a range with more."""
+MOST_SAMPLES = 3_000_000
+
+
+class Query(NamedTuple):
+    text: str
+    name: str = ""
+    """What to call the series. If empty, the metric's own name, or else the query."""
+
+
+class Range(NamedTuple):
+    """Epoch seconds. Both ends are included."""
+
+    start: int
+    end: int
+    step_s: int
+
+    def parts(self) -> Iterator["Range"]:
+        """Ranges that each stay under the point limit, and together hold every point once."""
+        first = -(-self.start // self.step_s) * self.step_s
+        stride = POINTS_PER_REQUEST * self.step_s
+        for start in range(min(first, self.end), self.end + 1, stride):
+            yield Range(start, min(start + stride - self.step_s, self.end), self.step_s)
+
+
+def job_queries(job: str, group: str, namespace: str) -> list[Query]:
+    """What a replay of a Nomad group needs: its CPU per instance, and the count at the time."""
+    where = (job, group, namespace)
+    return [Query(cpu_query(*where), "cpu"), Query(count_query(*where), "count")]
+
+
+def fetch_metrics(
+    connection: Connection, queries: Sequence[Query], span: Range, progress: Progress = no_progress
+) -> bytes:
+    """One `query_range` reply a line, one line for each query."""
+    _check(queries, span)
+    parts = list(span.parts())
+    lines, samples = [], 0
+    for done, query in enumerate(queries):
+        # Values are kept as JSON text, which takes a tenth of the memory of lists.
+        series: dict[str, list[str]] = {}
+        warnings: dict[str, None] = {}
+        for at, part in enumerate(parts):
+            fraction = (done + at / len(parts)) / len(queries)
+            progress(fraction, f"Part {at + 1} of {len(parts)}, from {iso_time(part.start)}")
+            results, warned = _ask(connection, query, part)
+            warnings |= dict.fromkeys(warned)
+            for labels, values in results:
+                piece = json.dumps(values, separators=(",", ":"))[1:-1]
+                series.setdefault(labels, []).append(piece)
+                samples += len(values)
+            if samples > MOST_SAMPLES or len(series) > MOST_SERIES:
+                raise InputError(
+                    f"{query.text} gives more than the limit of {MOST_SERIES:,} series or "
+                    f"{MOST_SAMPLES:,} samples. Aggregate it, as with sum(), or take a longer step."
+                )
+        if not series:
+            raise InputError(_nothing_found(query, span))
+        lines.append(_reply(query, series, list(warnings)))
+    progress(1, "Done")
+    return "".join(lines).encode()
+
+
+def _check(queries: Sequence[Query], span: Range) -> None:
+    if not queries or not all(query.text.strip() for query in queries):
+        raise InputError("Give a query, such as sum(rate(http_requests_total[5m])).")
+    if span.step_s < 1:
+        raise InputError("The step must be at least 1s.")
+    if span.start >= span.end:
+        raise InputError("The range must start before it ends.")
+    if span.end - span.start > MOST_SPAN_S:
+        raise InputError(f"The range is longer than the limit of {MOST_SPAN_YEARS} years.")
+    if (points := (span.end - span.start) // span.step_s) > MOST_SAMPLES:
+        raise InputError(
+            f"At a step of {format_duration(span.step_s)} the range has {points:,} points, more "
+            f"than the limit of {MOST_SAMPLES:,}. Take a longer step."
+        )
+
+
+def _ask(
+    connection: Connection, query: Query, part: Range
+) -> tuple[list[tuple[str, list[Any]]], list[str]]:
+    """Each series' labels as JSON with its values, and the server's warnings."""
+    asked = {"query": query.text, "start": part.start, "end": part.end, "step": part.step_s}
+    reply = connection.get("/api/v1/query_range", asked).document
+    try:
+        found = [(dict(one["metric"]), one.get("values")) for one in reply["data"]["result"]]
+        warnings = [str(warning) for warning in reply.get("warnings") or ()]
+        results = []
+        for labels, values in found:
+            if query.name and "__name__" in labels:
+                labels["metric"] = labels.pop("__name__")
+            if values:
+                results.append((json.dumps(labels, sort_keys=True), list(values)))
+    except (KeyError, TypeError, ValueError, AttributeError):
+        raise connection.stranger() from None
+    return results, warnings
+
+
+def _reply(query: Query, series: dict[str, list[str]], warnings: list[str]) -> str:
+    results = ",".join(
+        f'{{"metric":{labels},"values":[{",".join(pieces)}]}}' for labels, pieces in series.items()
+    )
+    name = query.name or " ".join(query.text.split())
+    about = json.dumps(
+        {"status": "success", "name": name, "query": query.text, "warnings": warnings}
+    )
+    return f'{about[:-1]},"data":{{"resultType":"matrix","result":[{results}]}}}}\n'
+
+
+def _nothing_found(query: Query, span: Range) -> str:
+    hint = "Check its labels, and how long Prometheus keeps data."
+    if query.text.strip().startswith(("avg_", "sum_", "min_", "max_", "percentage-")) and (
+        "(" not in query.text
+    ):
+        hint = "It looks like a query for the Nomad APM, which Prometheus cannot answer."
+    elif "nomad_" in query.text:
+        hint += " Nomad needs prometheus_metrics and publish_allocation_metrics in its telemetry."
+    return f"{query.text} has no data from {iso_time(span.start)} to {iso_time(span.end)}. {hint}"

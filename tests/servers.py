@@ -1,0 +1,284 @@
+"""Real Prometheus and real Nomad, and a scripted server for faults, all on loopback.
+
+Each yields a URL that any process can reach, such as a dashboard under test:
+
+    with prometheus() as metrics, nomad() as agent:
+        driver.dashboard(env={"PROMETHEUS_URL": metrics, **agent.environment})
+"""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import httpx
+import pytest
+
+from tests.support import INPUTS, require_tool
+
+SERIES_START = 1_767_571_200
+"""The first of three days of one-minute samples in `demo_series`."""
+SERIES_END = SERIES_START + 3 * 86_400 - 60
+
+ACL = "acl {\n  enabled = true\n}\n"
+TELEMETRY = """telemetry {
+  collection_interval        = "1s"
+  disable_hostname           = true
+  prometheus_metrics         = true
+  publish_allocation_metrics = true
+}
+"""
+TLS = """tls {
+  http      = true
+  ca_file   = "nomad-agent-ca.pem"
+  cert_file = "global-server-nomad.pem"
+  key_file  = "global-server-nomad-key.pem"
+}
+"""
+# An agent probes cloud metadata addresses and more, unless it has only loopback to do it on.
+_START_NOMAD = (
+    "ip link set lo up && CHECKPOINT_DISABLE=1 exec nomad agent -dev -config=nomad-loopback.hcl"
+)
+
+
+def wait_for(condition, what, timeout_s=120):
+    deadline = time.monotonic() + timeout_s
+    while not (outcome := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.1)
+    return outcome
+
+
+@contextmanager
+def _process(command, folder, log, **options):
+    with (folder / log).open("w") as output:
+        process = subprocess.Popen(command, cwd=folder, stdout=output, stderr=output, **options)
+    try:
+        yield process
+    finally:
+        process.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(30)
+        process.kill()
+        process.wait()
+
+
+def demo_series():
+    script = INPUTS / "prometheus" / "make_series.py"
+    return subprocess.check_output([sys.executable, script], text=True)
+
+
+@contextmanager
+def prometheus(openmetrics=None, config="global: {}"):
+    """Serve these samples, by default `demo_series`; yield the URL. "" starts it empty."""
+    require_tool("prometheus")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "prometheus.yml").write_text(config)
+        if openmetrics != "":
+            (folder / "series.om").write_text(openmetrics or demo_series())
+            backfill = ["tsdb", "create-blocks-from", "openmetrics", "--max-block-duration=72h"]
+            command = [require_tool("promtool"), *backfill, "series.om", "data"]
+            subprocess.run(command, cwd=folder, check=True, capture_output=True)
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            address = f"127.0.0.1:{probe.getsockname()[1]}"
+        command = [
+            "prometheus",
+            "--config.file=prometheus.yml",
+            "--storage.tsdb.path=data",
+            "--storage.tsdb.retention.time=10y",
+            f"--web.listen-address={address}",
+        ]
+        with _process(command, folder, "prometheus.log") as process:
+
+            def ready():
+                assert process.poll() is None, (folder / "prometheus.log").read_text()
+                with suppress(httpx.TransportError):
+                    return httpx.get(f"http://{address}/-/ready", trust_env=False).is_success
+
+            wait_for(ready, "Prometheus")
+            yield f"http://{address}"
+
+
+@dataclass
+class Nomad:
+    url: str
+    pid: int
+    folder: Path
+    token: str = ""
+    """The management token, if ACLs are on."""
+
+    @property
+    def environment(self):
+        """What a client needs to reach this agent."""
+        authority = self.folder / "nomad-agent-ca.pem"
+        settings = {"NOMAD_ADDR": self.url, "NOMAD_TOKEN": self.token}
+        return settings | ({"NOMAD_CACERT": str(authority)} if authority.exists() else {})
+
+    def cli(self, *arguments, stdin=None, check=True):
+        """Run `nomad` inside the agent's namespace, and return what it prints."""
+        inside = {"NOMAD_ADDR": f"{self.url.partition(':')[0]}://127.0.0.1:4646"}
+        result = subprocess.run(
+            ["nsenter", "-n", "-t", str(self.pid), "nomad", *arguments],
+            env=os.environ | self.environment | inside | {"CHECKPOINT_DISABLE": "1"},
+            cwd=self.folder,
+            input=stdin,
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+        assert result.returncode == 0 or not check, result.stdout + result.stderr
+        return result.stdout
+
+    def get(self, path):
+        return json.loads(self.cli("operator", "api", "-X", "GET", path, stdin=""))
+
+    def run_job(self, text):
+        self.cli("job", "run", "-detach", "-", stdin=text)
+
+    def wait_until_running(self, count):
+        def running():
+            allocations = self.get("/v1/allocations?namespace=*")
+            return sum(one["ClientStatus"] == "running" for one in allocations) == count
+
+        wait_for(running, f"{count} running allocations")
+
+    def token_for(self, name, rules):
+        self.cli("acl", "policy", "apply", name, "-", stdin=rules)
+        created = self.cli("acl", "token", "create", "-json", f"-policy={name}")
+        return json.loads(created)["SecretID"]
+
+
+@contextmanager
+def nomad(*blocks):
+    """A one-node agent in a network namespace of its own. Blocks are ACL, TELEMETRY and TLS."""
+    for tool in ("nomad", "unshare", "nsenter", "ip"):
+        require_tool(tool)
+    trial = subprocess.run(["unshare", "-n", "true"], capture_output=True, text=True)
+    if trial.returncode:
+        pytest.skip(f"Nomad may only run in a network namespace: {trial.stderr.strip()}")
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        config = (INPUTS / "nomad-loopback.hcl").read_text()
+        (folder / "nomad-loopback.hcl").write_text("\n".join([config, *blocks]))
+        for make in (["ca", "create"], ["cert", "create", "-server"]) if TLS in blocks else ():
+            command = ["unshare", "-n", "nomad", "tls", *make]
+            subprocess.run(command, cwd=folder, check=True, capture_output=True)
+        start = ["unshare", "-n", "sh", "-c", _START_NOMAD]
+        process = stack.enter_context(_process(start, folder, "agent.log"))
+
+        def registered():
+            log = (folder / "agent.log").read_text()
+            assert process.poll() is None, log
+            return "node registration complete" in log and log
+
+        assert wait_for(registered, "the agent").count("skipped") >= 2, "it must probe nothing"
+        listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+        relay = [sys.executable, "-I", str(Path(__file__).with_name("relay.py"))]
+        command = ["nsenter", "-n", "-t", str(process.pid), *relay, str(listener.fileno())]
+        stack.enter_context(_process(command, folder, "relay.log", pass_fds=[listener.fileno()]))
+        scheme = "https" if TLS in blocks else "http"
+        agent = Nomad(f"{scheme}://127.0.0.1:{listener.getsockname()[1]}", process.pid, folder)
+        if ACL in blocks:
+            agent.token = json.loads(agent.cli("acl", "bootstrap", "-json"))["SecretID"]
+        wait_for(lambda: agent.get("/v1/nodes")[0]["Status"] == "ready", "a ready node")
+        yield agent
+
+
+def sleeping_job(name, namespace="default", count=1, cpu=100, memory=64, job="", group=""):
+    """A job file. `job` and `group` are more lines for those blocks."""
+    return f"""
+job "{name}" {{
+  namespace = "{namespace}"
+  {job}
+  group "app" {{
+    count = {count}
+    {group}
+    task "main" {{
+      driver = "raw_exec"
+      env {{
+        DATABASE_PASSWORD = "not-for-files"
+      }}
+      config {{
+        command = "sleep"
+        args    = ["600"]
+      }}
+      resources {{
+        cpu    = {cpu}
+        memory = {memory}
+      }}
+    }}
+  }}
+}}
+"""
+
+
+def scaling_block(most):
+    return f"""
+    scaling {{
+      min = 1
+      max = {most}
+      policy {{
+        cooldown = "2m"
+        check "rps" {{
+          source = "prometheus"
+          query  = "sum(demo_requests_per_second{{service=\\"web\\"}})"
+          strategy "target-value" {{
+            target = 120
+          }}
+        }}
+      }}
+    }}"""
+
+
+@contextmanager
+def busy_nomad():
+    """An agent with ACLs, a node in rack r1, and a job `web` with a policy in two namespaces."""
+    with nomad(ACL, TELEMETRY) as agent:
+        agent.cli("node", "meta", "apply", "rack=r1")
+        agent.cli("namespace", "apply", "payments")
+        port = 'network {\n port "http" { static = 18080 }\n}'
+        agent.run_job(sleeping_job("web", count=3, cpu=300, memory=256, group=scaling_block(8)))
+        agent.run_job(sleeping_job("web", "payments", count=2, group=scaling_block(5)))
+        agent.run_job(sleeping_job("edge", group=port))
+        agent.wait_until_running(6)
+        wait_for(lambda: "r1" in agent.cli("node", "status", "-self", "-json"), "the rack")
+        yield agent
+
+
+@contextmanager
+def scripted(answer):
+    """Answer each request with `answer(request)`: a status, a body and headers.
+
+    Yields the URL and the list of requests so far.
+    """
+    requests = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            requests.append(self)
+            status, body, headers = answer(self)
+            with suppress(OSError):
+                self.send_response(status)
+                for name, value in headers.items():
+                    self.send_header(name, value)
+                self.end_headers()
+                self.wfile.write(body if isinstance(body, bytes) else json.dumps(body).encode())
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}", requests
+        finally:
+            server.shutdown()
