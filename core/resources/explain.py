@@ -10,10 +10,11 @@ from core.resources.fit import Fit, needs
 from core.resources.headroom import Expansion, Loss
 from core.resources.scalar import RESOURCES
 from core.resources.spread import Spread
-from core.resources.usage import Usage, overcommitted
+from core.resources.usage import Stranded, Usage, overcommitted
 from core.wording import number, plural
 
 RESOURCE_NAMES = {"cpu": "CPU", "mem": "memory", "disk": "disk", "gpu": "GPUs"}
+RESOURCE_LABELS = {key: name[0].upper() + name[1:] for key, name in RESOURCE_NAMES.items()}
 Rows = tuple[tuple[str, ...], list[tuple[object, ...]]]
 """A header, and rows ready to show."""
 _MOST_VALUES_SHOWN = 5
@@ -94,27 +95,69 @@ def expansion_in_words(expansion: Expansion) -> str:
         return f"{short}, and a new host of {expansion.shape} could not take any of them."
     new = [plural(count, f"new {name}") for name, count in expansion.new_values]
     where = f" in {' and '.join(new)}" if new else ""
-    hosts = f"{plural(expansion.hosts, 'host')} ({expansion.shape}; {expansion.per_host:,} on each)"
+    hosts = plural(expansion.hosts, "host")
     raised = expansion.limit_that_fits
-    instead = f", or raise the {raised.name} limit to {raised.limit:,}" if raised else ""
-    return f"{short}: add {hosts}{where}{instead}."
+    instead = f"raise the {raised.name} limit to {raised.limit:,}, or " if raised else ""
+    return f"{short}: {instead}add {hosts}{where}, each with {expansion.shape}."
 
 
 def usage_rows(totals: list[Usage]) -> Rows:
     return ("Resource", "Capacity", "Used", "Revocable", "Free"), [
         (
-            RESOURCE_NAMES[own.resource],
+            RESOURCE_LABELS[own.resource],
             *(amount(own.resource, x) for x in (own.capacity, own.used, own.revocable, own.free)),
         )
         for own in totals
     ]
 
 
-def loss_rows(losses: list[Loss]) -> Rows:
-    return ("If this fails", "Hosts", "Instances lost", "Then fit", "Room in all"), [
+def loss_rows(losses: list[Loss], wanted: int) -> Rows:
+    def verdict(room: int) -> str:
+        return "✓ yes" if room >= wanted else f"✗ {wanted - room:,} short"
+
+    header = ("If this fails", "Hosts", "Instances lost", "Then fit", "Room in all")
+    rows = [
         (f"{own.attribute} {own.value}", own.hosts, own.instances_lost, own.fits, own.room)
+        + (verdict(own.room),) * bool(wanted)
         for own in losses
     ]
+    return header + (f"Holds {wanted:,}",) * bool(wanted), rows
+
+
+def stranded_in_words(parts: list[Stranded]) -> str:
+    if not parts:
+        return (
+            "Nothing is stranded: no host lacks one resource for this size while another is free."
+        )
+    totals = {name: sum(own.amount for own in parts if own.resource == name) for name in RESOURCES}
+    listed = [
+        amount(name, total) + f" of {RESOURCE_NAMES[name]}" * (name in ("mem", "disk"))
+        for name, total in totals.items()
+        if total
+    ]
+    return (
+        f"Free, but on hosts that lack another resource for even one instance: {', '.join(listed)}."
+    )
+
+
+def host_in_words(fit: Fit, name: str) -> str:
+    host = _row_of(fit, name)
+    cause = reason_in_words(fit.reasons[fit.host_reasons[host]])
+    taken = int(fit.host_fits[host])
+    alone = min((own.allows for own in check_host(fit, name) if own.allows is not None), default=0)
+    if alone > taken:
+        return (
+            f"{name} could take {alone:,} more by itself. It gets {taken:,} of the {fit.fits:,}, "
+            f"because hosts listed before it use up {cause}."
+        )
+    return f"{name} takes {f'{taken:,}' if taken else 'no'} more, because of {cause}."
+
+
+def _row_of(fit: Fit, name: str) -> int:
+    rows = np.flatnonzero(fit.hosts.names == name)
+    if not len(rows):
+        raise InputError(f"The cluster has no host {name!r}.")
+    return int(rows[0])
 
 
 def check_rows(checks: list[HostCheck]) -> Rows:
@@ -128,10 +171,7 @@ def check_rows(checks: list[HostCheck]) -> Rows:
 
 def check_host(fit: Fit, name: str) -> list[HostCheck]:
     """Answer "why not this host?" with every rule, whether it passes or not."""
-    hosts = fit.hosts
-    if name not in hosts.names:
-        raise InputError(f"The cluster has no host {name!r}.")
-    host = int(hosts.names.get_indexer(hosts.names[hosts.names == name])[0])
+    hosts, host = fit.hosts, _row_of(fit, name)
     checks = []
     for bar in fit.bars:
         if bar.attribute:

@@ -47,10 +47,10 @@ def command(
         print_json(_document(fit, expansion, checks))
         return
     _print_answer(fit, expansion)
-    if checks:
-        print_table(f"On {why}", *explain.check_rows(checks))
+    if why:
+        print_table(explain.host_in_words(fit, why), *explain.check_rows(checks))
     else:
-        _print_detail(fit, all_hosts)
+        _print_detail(fit, count or fit.placed, all_hosts)
     for note in cluster.notes:
         print_line(note, "dim")
 
@@ -90,9 +90,9 @@ def _print_answer(fit: Fit, expansion: Expansion | None) -> None:
     print_line("")
 
 
-def _print_detail(fit: Fit, all_hosts: bool) -> None:
+def _print_detail(fit: Fit, wanted: int, all_hosts: bool) -> None:
     print_table("The cluster", *explain.usage_rows(usage(fit.cluster)))
-    print_table("After the worst failure", *explain.loss_rows(worst_losses(fit)))
+    print_table("After the worst failure", *explain.loss_rows(worst_losses(fit), wanted))
     hosts = fit.table().sort_values("fits", ascending=False, kind="stable")
     shown = hosts if all_hosts else hosts.head(_MOST_HOSTS_SHOWN)
     title = "Hosts" if len(shown) == len(hosts) else f"{len(shown)} of {len(hosts):,} hosts"

@@ -1,0 +1,62 @@
+"""Does it fit? Use per resource and host, room for more, spread, and what binds."""
+
+import streamlit as st
+
+from core.resources.cluster import Cluster
+from core.resources.fit import fit_job
+from core.wording import plural
+from dashboard import state
+from dashboard.widgets import cluster_detail as detail
+from dashboard.widgets.cluster_upload import cluster_uploader
+from dashboard.widgets.page import answer, refusals, title
+from dashboard.widgets.what_if import what_if_controls
+
+title("Cluster", "Does it fit?", "hosts", "allocations")
+workspace = state.workspace()
+cluster = workspace.cluster or Cluster()
+
+fit = None
+if cluster.hosts:
+    with st.sidebar:
+        choices = what_if_controls(cluster, workspace.cluster_choices)
+    state.keep(workspace.replace(cluster_choices=choices))
+    with st.container(), refusals():
+        fit = fit_job(cluster, choices)
+        detail.show_answer(fit, choices)
+elif cluster.allocations:
+    answer(f"Add hosts to see what fits beside {plural(len(cluster.tasks.frame), 'allocation')}.")
+else:
+    answer("Load hosts and allocations to see what fits.")
+
+if fit is None:
+    cluster_uploader("cluster")
+    if cluster.hosts or cluster.allocations:
+        detail.show_usage(cluster)
+    st.stop()
+
+spread, resources = st.columns([5, 4], gap="medium")
+with spread:
+    detail.show_spread(fit)
+with resources:
+    detail.show_usage(cluster)
+
+hosts, stranded, failures, why_not, upload = st.tabs(
+    ["Hosts", "Stranded capacity", "After a failure", "Why not this host?", "Load your own"],
+    key="cluster-tab",
+    on_change="rerun",
+)
+if hosts.open:
+    with hosts:
+        detail.show_hosts(fit)
+if stranded.open:
+    with stranded:
+        detail.show_stranded(fit)
+if failures.open:
+    with failures:
+        detail.show_losses(fit, choices)
+if why_not.open:
+    with why_not:
+        detail.show_why_not(fit)
+# Never lazy: Streamlit drops the files of an uploader that is not drawn.
+with upload:
+    cluster_uploader("cluster")
