@@ -31,7 +31,7 @@ def _code_of(function: Callable[..., Any]) -> bytes:
     parts = [code.co_code, repr((code.co_consts, code.co_names)).encode()]
     for name in code.co_names:
         used: Any = function.__globals__.get(name)
-        if is_jitted(used):  # type: ignore[no-untyped-call]
+        if is_jitted(used):
             parts.append(_code_of(used.py_func))
         elif isinstance(used, int | float | np.dtype):
             parts.append(repr(used).encode())

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import streamlit as st
 
+from dashboard.widgets.compiling import compile_notice
+
 HERE = Path(__file__).parent
 PAGES = {
     "Replay": "history",
@@ -16,11 +18,18 @@ PAGES = {
     "Export": "ios_share",
 }
 
-st.set_page_config(page_title="Setpoint", page_icon=HERE / "assets" / "icon.svg", layout="wide")
+st.set_page_config(
+    page_title="Setpoint",
+    page_icon=HERE / "assets" / "icon.svg",
+    layout="wide",
+    initial_sidebar_state=340,
+)
+st.html(HERE / "assets" / "layout.css")
 st.logo(HERE / "assets" / "icon.svg", size="medium")
 pages = [
     st.Page(HERE / "views" / f"{name.lower()}.py", title=name, icon=f":material/{icon}:")
     for name, icon in PAGES.items()
     if (HERE / "views" / f"{name.lower()}.py").exists()
 ]
-st.navigation(pages, position="top").run()
+with compile_notice():
+    st.navigation(pages, position="top").run()

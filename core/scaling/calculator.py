@@ -47,6 +47,14 @@ def response(policy: Policy, check: Check, count: int, metric: float) -> Respons
     return Response(values, _acted_on(votes, "capped", count), _acted_on(votes, "raw", count))
 
 
+def telling_metric(check: Check) -> float:
+    """A value at which the check has something to say."""
+    if isinstance(check.strategy, TargetValue):
+        return float(f"{1.5 * (check.strategy.target or 1):.2g}")
+    lower, upper = band(check) or (15, 0)
+    return float(lower if np.isfinite(lower) else upper - 1)
+
+
 def band(check: Check) -> tuple[float, float] | None:
     """The dead band of `target-value`, or the bounds of `threshold`."""
     settings = check.strategy
@@ -63,7 +71,7 @@ def band(check: Check) -> tuple[float, float] | None:
 def rule_of(check: Check) -> Records:
     """A `RULE` with the strategy's settings, bound to no signal."""
     whole, real = strategy_fields(check)
-    unbound = len(RULE) - len(whole) - len(real) - 1
+    unbound = len(RULE.names or ()) - len(whole) - len(real) - 1
     return np.array([(*whole, *[0] * unbound, *real, np.inf)], RULE)
 
 

@@ -8,72 +8,60 @@ from tsdownsample import NaNMinMaxDownsampler
 
 from core.model import Floats
 from core.scaling.kernel.hindsight import see
+from core.scaling.overload import Overloads, overloads
 from core.scaling.replay import Replay
 
-POINTS = 700
+POINTS = 600
 
 
 class Curve(NamedTuple):
-    """Steps: each value holds until the next time. NaN is a gap."""
+    """Steps: each value holds until the next second. NaN is a gap."""
 
-    times: Floats
-    """Epoch seconds."""
+    seconds: NDArray[Any]
     values: Floats
 
 
 class CheckCurves(NamedTuple):
     demand: Curve
     metric: Curve
-    shortfall: Curve
-    """Demand above capacity, and zero elsewhere."""
-    capacity_when_short: Floats
-    """The capacity at each of `shortfall`'s times."""
+    overloads: Overloads
+    """Runs closer together than the eye can tell are joined."""
 
 
-def thinned(seconds: NDArray[Any], values: NDArray[Any], start: int, stop: int) -> Curve:
-    """Steps at seconds after the epoch time `start`, drawn up to second `stop`."""
-    return _curve(seconds, values, _extremes(seconds, values), start, stop)
+def thinned(seconds: NDArray[Any], values: NDArray[Any], stop: int) -> Curve:
+    kept = np.arange(len(values))
+    if len(values) > POINTS:
+        extremes = NaNMinMaxDownsampler().downsample(seconds, values, n_out=POINTS)
+        kept = np.union1d(extremes.astype(np.int64), kept[[0, -1]])
+    return Curve(np.append(seconds[kept], stop), values[np.append(kept, kept[-1])].astype(float))
 
 
 def serving_curve(result: Replay, first: int, stop: int) -> Curve:
-    serves_from = np.ascontiguousarray(result.history["serves_from"])
+    serves_from = result.history["serves_from"]
     rows = slice(
         np.searchsorted(serves_from, first, "right") - 1, np.searchsorted(serves_from, stop)
     )
-    seconds = np.maximum(serves_from[rows], first)
-    return thinned(seconds, result.history["running"][rows].copy(), result.timeline.start, stop)
+    seconds, serving = np.maximum(serves_from[rows], first), result.history["running"][rows]
+    if len(seconds) <= POINTS:
+        return thinned(seconds, serving, stop)
+    # A count can hold for days. Thinning keeps a stretch's extremes and not its last value, so
+    # that value is repeated in every stretch.
+    marks = np.linspace(first, stop - 1, POINTS // 2).astype(np.int64)
+    seconds = np.sort(np.concatenate([seconds, marks]), kind="stable")
+    return thinned(seconds, result.serving_at(seconds), stop)
 
 
 def check_curves(result: Replay, check: int, first: int, stop: int) -> CheckCurves:
-    timeline, rules = result.timeline, result.program.rules
-    signal, start = rules["signal"][check], timeline.start
-    seconds, segments, serving = result.pieces(first, stop)
-    demand = timeline.grid.demand[signal].take(segments)
+    rules, pieces = result.program.rules, result.pieces(first, stop)
+    demand = result.timeline.grid.demand[rules["signal"][check]].take(pieces.segment)
     metric = np.empty(len(demand))
-    see(rules, check, demand, serving, metric)
-    capacity = serving * timeline.need.capacity[signal]
-    shortfall = np.fmax(demand - capacity, 0)
-    kept = _extremes(seconds, shortfall)
-    if len(kept) < len(seconds):
-        # Keep where each kept overload ends, or it would be drawn until the next kept point.
-        kept = np.union1d(kept[shortfall[kept] > 0, None] + [0, 1], kept).clip(max=len(seconds) - 1)
+    see(rules, check, demand, pieces.serving, metric)
+    begins, ends = overloads(result.timeline, pieces)
+    if len(begins) > 1:
+        apart = begins[1:] - ends[:-1] > (stop - first) // POINTS
+        begins, ends = begins[np.append(True, apart)], ends[np.append(apart, True)]
     return CheckCurves(
-        thinned(seconds, demand, start, stop),
-        thinned(seconds, metric, start, stop),
-        _curve(seconds, shortfall, kept, start, stop),
-        _curve(seconds, capacity, kept, start, stop).values,
+        thinned(pieces.first, demand, stop),
+        thinned(pieces.first, metric, stop),
+        Overloads(begins, ends),
     )
-
-
-def _extremes(seconds: NDArray[Any], values: NDArray[Any]) -> NDArray[np.int64]:
-    if len(values) <= POINTS:
-        return np.arange(len(values))
-    kept = NaNMinMaxDownsampler().downsample(seconds, values, n_out=POINTS)
-    return np.union1d(kept.astype(np.int64), [0, len(values) - 1])
-
-
-def _curve(
-    seconds: NDArray[Any], values: NDArray[Any], kept: NDArray[np.int64], start: int, stop: int
-) -> Curve:
-    times = np.append(seconds[kept], stop).astype(np.float64) + start
-    return Curve(times, values[np.append(kept, kept[-1])].astype(np.float64))

@@ -110,11 +110,12 @@ def explain(result: Replay, moment: int) -> Explanation:
     )
 
 
-def actions(result: Replay) -> Iterator[Action]:
-    """Every action, with its reason."""
+def actions(result: Replay, first: int = 0, stop: int = layout.UNLIMITED) -> Iterator[Action]:
+    """Every action in these seconds, with its reason."""
     events, checks, room = result.events, result.policy.checks, result.world.room
-    for first in range(0, len(events), _ACTIONS_AT_A_TIME):
-        batch = events[first : first + _ACTIONS_AT_A_TIME]
+    events = events[(first <= events[:, 0]) & (events[:, 0] < stop)]
+    for skipped in range(0, len(events), _ACTIONS_AT_A_TIME):
+        batch = events[skipped : skipped + _ACTIONS_AT_A_TIME]
         verdicts, votes = evaluations(result, batch[:, 0].copy())
         winners = verdicts["check"]
         winning = votes[np.arange(len(batch)), winners].tolist()

@@ -7,7 +7,8 @@ import numpy as np
 from core.model import Ints
 from core.scaling.explain import evaluations, last_evaluation
 from core.scaling.kernel import layout
-from core.scaling.replay import Replay
+from core.scaling.replay import Pieces, Replay
+from core.scaling.timeline import Timeline
 
 # Up to this many overloaded seconds are each looked at; beyond it, an even sample of them.
 _MOST_MOMENTS = 20_000
@@ -20,36 +21,36 @@ class Overloads(NamedTuple):
     stop: Ints
 
 
-def overloads(result: Replay) -> Overloads:
-    timeline = result.timeline
+def overloads(timeline: Timeline, pieces: Pieces) -> Overloads:
     if not timeline.is_scored:
         return Overloads(np.empty(0, np.int64), np.empty(0, np.int64))
-    first, segment, serving = result.pieces(0, timeline.length_s)
-    needed = timeline.need.needed[segment]
-    is_short = (needed > serving) & (needed != layout.UNSCORED)
+    needed = timeline.need.needed.take(pieces.segment)
+    is_short = (needed > pieces.serving) & (needed != layout.UNSCORED)
     changes = np.flatnonzero(np.diff(is_short, prepend=False, append=False))
-    bounds = np.append(first, timeline.length_s).astype(np.int64)[changes]
+    bounds = np.append(pieces.first, np.int32(pieces.stop))[changes].astype(np.int64)
     return Overloads(bounds[::2], bounds[1::2])
 
 
-def worst_moment(result: Replay) -> int:
+def telling_moment(result: Replay, first: int, stop: int) -> int:
     """The middle of the longest overload; without one, the action that set the highest count."""
-    first, stop = overloads(result)
-    if len(first):
-        longest = (stop - first).argmax()
-        return int(first[longest] + stop[longest] - 1) // 2
-    return max(int(result.history["second"][result.history["running"].argmax()]), 0)
+    runs = overloads(result.timeline, result.pieces(first, stop))
+    if len(runs.first):
+        longest = (runs.stop - runs.first).argmax()
+        return int(runs.first[longest] + runs.stop[longest] - 1) // 2
+    events = result.events
+    events = events[(first <= events[:, 0]) & (events[:, 0] < stop)]
+    return int(events[events[:, 2].argmax(), 0]) if len(events) else first
 
 
 def overload_by_cause(result: Replay) -> dict[str, float]:
     """Overloaded seconds by what stood in the way, largest first."""
-    first, stop = overloads(result)
+    first, stop = overloads(result.timeline, result.pieces(0, result.timeline.length_s))
     if not len(first):
         return {}
     ends = np.cumsum(stop - first)
     positions = np.linspace(0, ends[-1] - 1, min(ends[-1], _MOST_MOMENTS)).round().astype(np.int64)
     run = np.searchsorted(ends, positions, side="right")
-    seconds = stop[run] - (ends[run] - positions)
+    seconds = (stop[run] - (ends[run] - positions)).astype(np.int64)
 
     outcome = evaluations(result, last_evaluation(result, seconds))[0]["outcome"]
     serving, billed = result.serving_at(seconds), result.billed_at(seconds)

@@ -39,7 +39,9 @@ class Check(Frozen):
     group: str = Field(
         default="", description="Within a group, an idle check does not block a scale-down."
     )
-    on_error: OnError = ""
+    on_error: OnError = Field(
+        default="", description="What a failed query does. It has no effect on a replay."
+    )
     schedule: Schedule | None = None
 
 
@@ -52,7 +54,9 @@ class Target(Frozen):
 
 class Policy(Frozen):
     name: str
-    enabled: bool = True
+    enabled: bool = Field(
+        default=True, description="A disabled policy never acts, but is replayed as if it did."
+    )
     type: str = "horizontal"
     min: Instances = Field(default=0, description="No action goes below this count.")
     max: Instances = Field(description="No action goes above this count.")
@@ -65,7 +69,9 @@ class Policy(Frozen):
     evaluation_interval_s: PositiveSeconds = Field(
         default=DEFAULT_EVALUATION_INTERVAL_S, description="How often the checks run."
     )
-    on_check_error: OnError = ""
+    on_check_error: OnError = Field(
+        default="", description="The default for each check's on_error."
+    )
     schedule: Schedule | None = None
     checks: tuple[Check, ...] = Field(min_length=1)
     target: Target | None = None

@@ -25,6 +25,7 @@ class Pieces(NamedTuple):
     first: Seconds
     segment: Seconds
     serving: Seconds
+    stop: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +52,7 @@ class Replay:
         grid = self.timeline.grid
         rows = np.empty((3, len(grid.edges) + len(self.history)), np.int32)
         used = cut_into_pieces(grid, self.history, first, stop, rows)
-        return Pieces(rows[0, :used], rows[1, :used], rows[2, :used])
+        return Pieces(rows[0, :used], rows[1, :used], rows[2, :used], stop)
 
     def billed_at(self, seconds: Ints) -> Ints:
         rows = np.searchsorted(self.history["second"], seconds) - 1

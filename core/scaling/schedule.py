@@ -101,4 +101,5 @@ class Schedule(Frozen):
         else:
             # Upstream takes a start that never comes for one that is under way.
             is_open = (times < latest_start + self.duration_s) | (latest_start == _NEVER)
-        return np.append(times[np.diff(is_open, prepend=False)], stop) - first
+        toggles: Ints = np.append(times[np.diff(is_open, prepend=False)], stop)
+        return toggles - first

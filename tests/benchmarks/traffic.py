@@ -1,6 +1,7 @@
 """Synthetic demand, and the policies that the replay benchmarks run on it."""
 
 import numpy as np
+import pandas as pd
 
 from core.scaling.policy import Check, Policy
 from core.scaling.series import Series
@@ -42,3 +43,7 @@ def plain_policy(*checks, cooldown_s=300):
 def as_lists(series):
     """The plain loop's arguments."""
     return (series.times - series.times[0]).tolist(), series.values.tolist()
+
+
+def write_csv(series, path):
+    pd.DataFrame({"time": series.times, series.name: series.values}).to_csv(path, index=False)

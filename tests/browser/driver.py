@@ -76,7 +76,7 @@ def open_page(browser, url, width=1440, height=1000, scheme="light"):
     context.set_default_timeout(TIMEOUT_MS)
     page = context.new_page()
     page.goto(url)
-    page.locator('[data-testid="stMain"] [data-testid="stElementContainer"]').first.wait_for()
+    page.locator('[data-testid="stMain"] :is(h2, [data-testid="stMarkdown"], svg)').first.wait_for()
     settle(page)
     return page
 

@@ -1,0 +1,168 @@
+"""Demand against capacity, counts and the metric, on one time axis."""
+
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from core.scaling.calculator import band
+from core.scaling.curves import Curve, check_curves, serving_curve
+from core.scaling.overload import Overloads
+from core.scaling.program import signal_index
+from core.scaling.replay import Replay
+from core.scaling.settings import TargetValue
+from dashboard.charts.style import (
+    CANDIDATE,
+    CURRENT,
+    DANGER,
+    INFO,
+    NEUTRAL,
+    WARNING,
+    Trace,
+    faded,
+    figure,
+    literal,
+)
+
+_LONGEST_TITLE = 28
+
+
+def plot_replay(
+    current: Replay,
+    candidate: Replay,
+    check: int = 0,
+    span: tuple[int, int] | None = None,
+    marked: int | None = None,
+) -> go.Figure:
+    """Draw the seconds of `span`. The metric and the shading are the candidate's."""
+    timeline = candidate.timeline
+    first, stop = span or (0, timeline.length_s)
+    start, shown = timeline.start, candidate.policy.checks[check]
+    signal = timeline.workload.signals[signal_index(shown, timeline.workload)]
+    curves = check_curves(candidate, check, first, stop)
+    differs = candidate.policy != current.policy
+    sides = [("Current", CURRENT, current), *[("Candidate", CANDIDATE, candidate)] * differs]
+
+    traces = [steps(curves.demand, start, "Demand", NEUTRAL) | {"fill": "tozeroy"}]
+    traces[0]["fillcolor"] = faded(NEUTRAL, 0.25)
+    top = float(np.fmax.reduce(curves.demand.values, initial=0))
+    for name, colour, result in sides:
+        serving = serving_curve(result, first, stop)
+        dash = "dot" if differs and result is current else "solid"
+        group = {"legendgroup": name}
+        traces.append(steps(serving, start, name, colour, dash) | group | {"yaxis": "y2"})
+        if signal.capacity:
+            capacity = Curve(serving.seconds, serving.values * signal.capacity)
+            top = max(top, capacity.values.max())
+            line = steps(capacity, start, f"{name} capacity", colour, dash)
+            traces.append(line | group | {"showlegend": False})
+    name, colour, _ = sides[-1]
+    metric = steps(curves.metric, start, f"{name} metric", colour)
+    metric["line"]["width"] = 1
+    traces.append(metric | {"yaxis": "y3", "legendgroup": name, "showlegend": False})
+    traces += _band(candidate, check, curves.metric, start)
+    if len(curves.overloads.first):
+        traces.append(_shading(curves.overloads, start, 1.05 * top, differs))
+
+    unit = f" ({signal.series.unit})" if signal.series.unit else ""
+    load = signal.name + (" × count" if signal.kind == "per-instance" else unit)
+    seen = "As seen" if signal.kind == "independent" else "Per instance"
+    return figure(
+        traces,
+        height=540,
+        xaxis=time_axis(start + first, start + stop) | {"anchor": "y3"},
+        yaxis=_panel(0.58, 1, "Demand and capacity" if signal.capacity else "Demand", load),
+        yaxis2=_panel(0.29, 0.53, "Serving", "instances"),
+        yaxis3=_panel(0, 0.24, seen + unit, shown.name),
+        shapes=[] if marked is None else [_marker(start + marked)],
+        hovermode="x unified",
+        hoversubplots="axis",
+        dragmode="select",
+        selectdirection="h",
+        margin={"l": 70, "r": 8, "t": 32, "b": 40},
+    )
+
+
+def steps(curve: Curve, start: int, name: str, colour: str, dash: str = "solid") -> Trace:
+    return {
+        "type": "scatter",
+        "mode": "lines",
+        "name": name,
+        "x": _milliseconds(curve.seconds, start),
+        "y": curve.values,
+        "line": {"color": colour, "width": 1.5, "shape": "hv", "dash": dash},
+        "yhoverformat": ",.4~r",
+    }
+
+
+def time_axis(first: int, stop: int) -> dict[str, Any]:
+    return {
+        "type": "date",
+        "range": [1000 * first, 1000 * stop],
+        "title": {"text": "Time (UTC)", "standoff": 6},
+        "hoverformat": "%a %d %b %H:%M:%S",
+    }
+
+
+def _milliseconds(seconds: Any, start: int) -> Any:
+    return (np.asarray(seconds, dtype=np.float64) + start) * 1000
+
+
+def _panel(bottom: float, top: float, title: str, unit: str) -> dict[str, Any]:
+    unit = unit if len(unit) <= _LONGEST_TITLE else unit[: _LONGEST_TITLE - 1] + "…"
+    return {
+        "domain": [bottom, top],
+        "anchor": "x",
+        "rangemode": "tozero",
+        "fixedrange": True,
+        "automargin": False,
+        "title": {"text": f"{literal(title)}<br>{literal(unit)}", "font": {"size": 12}},
+    }
+
+
+def _band(result: Replay, check: int, metric: Curve, start: int) -> list[Trace]:
+    shown = result.policy.checks[check]
+    if not (edges := band(shown)):
+        return []
+    finite = [edge for edge in edges if np.isfinite(edge)]
+    reach = np.append(metric.values, finite)
+    low, high = np.clip(edges, min(np.nanmin(reach), 0), 1.1 * np.nanmax(reach))
+    name = "Dead band" if isinstance(shown.strategy, TargetValue) else "Within bounds"
+    seconds = metric.seconds[[0, 0, -1, -1, 0]]
+    return [_area(seconds, [low, high, high, low, low], start, name, INFO) | {"yaxis": "y3"}]
+
+
+def _shading(runs: Overloads, start: int, top: float, of_candidate: bool) -> Trace:
+    seconds = np.stack([runs.first, runs.first, runs.stop, runs.stop], axis=1).ravel()
+    heights = np.tile([0, top, top, 0], len(runs.first))
+    name = "Candidate overloaded" if of_candidate else "Overloaded"
+    area = _area(seconds, heights, start, name, DANGER)
+    # The outline keeps a short overload visible, but must not run along the axis between them.
+    gaps = np.arange(4, len(seconds), 4)
+    return area | {"x": np.insert(area["x"], gaps, np.nan), "y": np.insert(area["y"], gaps, np.nan)}
+
+
+def _area(seconds: Any, heights: Any, start: int, name: str, colour: str) -> Trace:
+    return {
+        "type": "scatter",
+        "mode": "lines",
+        "name": name,
+        "x": _milliseconds(seconds, start),
+        "y": np.asarray(heights, dtype=np.float64),
+        "fill": "toself",
+        "fillcolor": faded(colour, 0.22),
+        "line": {"color": faded(colour, 0.45), "width": 1},
+        "hoverinfo": "skip",
+    }
+
+
+def _marker(time: int) -> dict[str, Any]:
+    return {
+        "type": "line",
+        "x0": 1000 * time,
+        "x1": 1000 * time,
+        "yref": "paper",
+        "y0": 0,
+        "y1": 1,
+        "line": {"color": WARNING, "width": 1.5, "dash": "dash"},
+    }

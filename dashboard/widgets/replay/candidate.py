@@ -1,0 +1,64 @@
+"""What the candidate changes, and what can be done with it."""
+
+import re
+
+import streamlit as st
+
+from core.formats.policies import read_policy
+from core.formats.standalone import write_standalone
+from core.scaling.changes import differences
+from core.scaling.policy import PolicySource
+from core.workspace import Service
+from dashboard import state
+from dashboard.widgets.page import escape
+
+_MOST_CHANGES_SHOWN = 8
+
+
+def changes(service: Service) -> None:
+    listed = [
+        f"{escape(change.name.removeprefix('check.'))} {escape(change.old or 'unset')} → "
+        f"**{escape(change.new or 'unset')}**"
+        for change in differences(service.current, service.candidate)
+    ]
+    if len(listed) > _MOST_CHANGES_SHOWN:
+        listed[_MOST_CHANGES_SHOWN:] = [f"and {len(listed) - _MOST_CHANGES_SHOWN} more"]
+    st.caption(
+        " · ".join(listed) or "This is the current policy. Move a control to compare a candidate."
+    )
+
+
+def candidate_buttons(service: Service) -> None:
+    unchanged = service.candidate == service.current
+    file_name = re.sub(r"[^\w.-]+", "-", service.name) + ".hcl"
+    row = st.container(horizontal=True)
+    row.button(
+        "Reset",
+        icon=":material/undo:",
+        disabled=unchanged,
+        on_click=lambda: state.keep(state.workspace().with_service(candidate=service.current)),
+        help="Make the candidate the current policy again.",
+    )
+    row.download_button(
+        "Download",
+        lambda: write_standalone(service.candidate),
+        file_name,
+        icon=":material/download:",
+        on_click="ignore",
+        help="The candidate as a standalone policy file. The Export page edits your job file.",
+    )
+    sample = state.workspace().sample
+    if "policy" in sample and "metrics" not in sample:
+        st.button(
+            "This is my current policy",
+            icon=":material/push_pin:",
+            on_click=_pin,
+            args=(service,),
+            help="With no policy file at hand, set the controls to today's values and pin them.",
+        )
+
+
+def _pin(service: Service) -> None:
+    own = service.candidate.replace(name="my-service", target=None)
+    source = PolicySource(file_name="my-service.hcl", content=write_standalone(own).encode())
+    state.keep(state.workspace().with_policy(source, read_policy(source)))

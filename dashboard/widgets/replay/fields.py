@@ -1,0 +1,117 @@
+"""Controls that show one setting of the workspace, by name, and write it back when moved."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import streamlit as st
+from pydantic import BaseModel, ValidationError
+from streamlit.delta_generator import DeltaGenerator
+
+from core.errors import InputError
+from core.formats.link import signal_settings, with_settings, world_settings
+from core.scaling.changes import settings_of
+from core.scaling.settings import MOST_INSTANCES
+from core.workspace import Service
+from dashboard import state
+from dashboard.widgets.page import show_in, show_refusal
+
+_REFUSAL = "replay:refusal"
+
+
+def change(settings: Mapping[str, str]) -> None:
+    """Apply settings together. If they are refused, the controls go back and the page says why."""
+    held = state.workspace()
+    try:
+        state.keep(held.with_service(**dict(with_settings(held.service, settings))))
+    except (InputError, ValidationError) as error:
+        st.session_state[_REFUSAL] = error
+
+
+def show_last_refusal() -> None:
+    if error := st.session_state.pop(_REFUSAL, None):
+        show_refusal(error)
+
+
+class Fields:
+    """Draws the settings under one prefix, with the help that their model gives."""
+
+    def __init__(self, service: Service, model: type[BaseModel], prefix: str = "") -> None:
+        self.model, self.prefix = model, prefix
+        self.texts = (
+            settings_of(service.candidate)
+            | world_settings(service.world)
+            | signal_settings(service.workload)
+        )
+
+    def text(self, place: DeltaGenerator, name: str, placeholder: str = "") -> None:
+        place.text_input(**self._shared(name, self[name]), placeholder=placeholder)
+
+    def count(
+        self, place: DeltaGenerator, name: str, placeholder: str = "", least: int | None = 0
+    ) -> None:
+        value = int(self[name]) if self[name] else None
+        lowest = -MOST_INSTANCES if least is None or (value or 0) < least else least
+        place.number_input(
+            **self._shared(name, value),
+            value=None,
+            min_value=lowest,
+            max_value=MOST_INSTANCES,
+            step=1,
+            placeholder=placeholder,
+        )
+
+    def number(self, place: DeltaGenerator, name: str, placeholder: str = "") -> None:
+        value = float(self[name]) if self[name] else None
+        place.number_input(
+            **self._shared(name, value if value is None or math.isfinite(value) else None),
+            value=None,
+            step=1.0 if value is None or abs(value) >= 2 else 0.01,
+            format="%g",
+            placeholder=placeholder,
+        )
+
+    def choice(self, place: DeltaGenerator, name: str, options: Sequence[str], **more: Any) -> None:
+        options = options if self[name] in options else [*options, self[name]]
+        place.selectbox(
+            options=options,
+            format_func=lambda option: option or "unset",
+            **self._shared(name, self[name]) | more,
+        )
+
+    def slider(self, place: DeltaGenerator, name: str, usual_top: float) -> None:
+        """A slider to explore with, and a box beside it for any exact value."""
+        value = float(self[name])
+        top = usual_top if value <= usual_top else 2 * value
+        step = 10.0 ** math.floor(math.log10(top / 25))
+        wide, narrow = place.columns([2.4, 1], vertical_alignment="center")
+        wide.slider(
+            **self._shared(name, value, "slide"),
+            min_value=min(0.0, 2 * value),
+            max_value=math.ceil(top / step) * step,
+            step=step,
+            format="%g",
+        )
+        exact = self._shared(name, value) | {"label": f"{name}, exactly", "help": None}
+        narrow.number_input(**exact, step=step, format="%g", label_visibility="collapsed")
+
+    def __getitem__(self, name: str) -> str:
+        return self.texts[self.prefix + name]
+
+    def _shared(self, name: str, value: object, widget: str = "set") -> dict[str, Any]:
+        fields = self.model.model_fields
+        about = fields.get(name) or fields.get(f"{name}_s")
+        key = show_in(f"{widget}:{self.prefix}{name}", value)
+        return {
+            "label": name,
+            "key": key,
+            "help": about and about.description,
+            "on_change": _write_back,
+            "args": (self.prefix + name, key),
+        }
+
+
+def _write_back(name: str, key: str) -> None:
+    value = st.session_state[key]
+    text = f"{value:.15g}" if isinstance(value, float) else "" if value is None else str(value)
+    change({name: text if name.endswith(".query") else text.strip()})

@@ -1,0 +1,33 @@
+"""Upload a policy and metrics in place, and say what the metrics mean."""
+
+import streamlit as st
+
+from core.workspace import Service
+from dashboard.widgets.metrics_upload import metrics_uploader
+from dashboard.widgets.page import escape
+from dashboard.widgets.policy_upload import policy_uploader
+from dashboard.widgets.signals import signal_form
+
+
+def uploaders(service: Service) -> None:
+    left, right = st.columns(2, gap="medium")
+    with left:
+        metrics_uploader("replay-metrics")
+        st.caption("Loaded: " + escape(", ".join({s.source: 0 for s in service.series}) or "none"))
+    with right:
+        policy_uploader("replay-policy")
+        st.caption(f"Loaded: {escape(service.source.file_name)}")
+
+
+def inputs(service: Service, needed: bool) -> None:
+    """Folded away, until the page cannot go on without an answer."""
+    key = "replay:inputs"
+    if needed != st.session_state.get(f"{key}:needed", False):
+        st.session_state[key] = st.session_state[f"{key}:needed"] = needed
+    fold = st.expander(
+        "Use your own metrics and policy", key=key, icon=":material/upload:", on_change="rerun"
+    )
+    if fold.open:
+        with fold:
+            uploaders(service)
+            signal_form()

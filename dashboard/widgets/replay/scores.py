@@ -1,0 +1,55 @@
+"""Scores of the candidate, against the current policy's."""
+
+from collections.abc import Callable
+
+import pandas as pd
+import streamlit as st
+
+from core.scaling.scores import Scores
+from core.wording import number, percent, span
+
+_Format = Callable[[float], str]
+_LEADING: dict[str, tuple[str, _Format]] = {
+    "cost": ("Cost", number),
+    "instance_hours": ("Instance-hours", number),
+    "waste_instance_hours": ("Wasted instance-hours", number),
+    "overload_seconds": ("Overloaded", span),
+    "unserved_fraction": ("Demand unserved", percent),
+    "actions": ("Actions", number),
+    "reversals": ("Reversals", number),
+    "peak_count": ("Peak count", number),
+}
+_MOST_LEADING = 6
+
+
+def leading_scores(before: Scores, after: Scores, differs: bool) -> None:
+    names = [name for name in _LEADING if getattr(after, name) is not None]
+    if "cost" in names:
+        names.remove("instance_hours")
+    row = st.container(horizontal=True, border=True, key="scores")
+    for name in names[:_MOST_LEADING]:
+        label, written = _LEADING[name]
+        was, now = getattr(before, name), getattr(after, name)
+        change = f"{'+' if now > was else '-'}{written(abs(now - was))}" if now != was else "same"
+        row.metric(
+            label,
+            written(now),
+            change if differs else None,
+            delta_color="inverse" if now != was else "off",
+            delta_arrow="auto" if now != was else "off",
+            delta_description=f"was {written(was)}" if differs and now != was else None,
+            help=Scores.model_fields[name].description,
+        )
+
+
+def all_scores(before: Scores, after: Scores) -> None:
+    def cell(value: float | None) -> str:
+        return "–" if value is None else number(value, 4)
+
+    rows = []
+    for name, about in Scores.model_fields.items():
+        was, now = getattr(before, name), getattr(after, name)
+        change = "" if now == was else ("+" if now > was else "") + cell(now - was)
+        rows.append((name, cell(was), cell(now), change, about.description))
+    table = pd.DataFrame(rows, columns=["Score", "Current", "Candidate", "Difference", "Meaning"])
+    st.dataframe(table, hide_index=True, height="content", alt="Every score of both policies")

@@ -1,0 +1,58 @@
+"""Can I trust this? The replay of the current policy against what really ran."""
+
+from functools import lru_cache
+
+import streamlit as st
+
+from core.durations import format_duration
+from core.formats.binding import count_query_for
+from core.scaling.calibration import Agreement, agreement, best_fit, recorded_counts
+from core.scaling.replay import Replay
+from core.wording import number, percent
+from dashboard.charts.recorded import plot_recorded
+from dashboard.widgets.page import chart
+from dashboard.widgets.replay.fields import change
+from dashboard.widgets.replay.timespan import shown_span
+
+_POOR_FIT = 0.1
+
+
+def trust(current: Replay) -> None:
+    if not (recorded := recorded_counts(current)):
+        st.markdown(
+            "Load the count that really ran, and this tab shows how closely the replay follows it "
+            "and which start-up time and lag fit best. In Prometheus, it is:"
+        )
+        st.code(count_query_for(current.policy), language="promql", wrap_lines=True)
+        return
+    today, best = agreement(current, *recorded), _best_fit(current)
+    st.markdown(
+        f"The replay of the current policy is **{number(today.mean_error, 2)} instances** from "
+        f"the recorded count on average ({percent(today.relative_error)}), and equals it "
+        f"{percent(today.exact_share)} of the time."
+    )
+    if best.mean_error < today.mean_error:
+        startup, lag = format_duration(best.startup_s), format_duration(best.lag_s)
+        row = st.container(horizontal=True, vertical_alignment="center")
+        row.markdown(
+            f"A start-up of **{startup}** and a lag of **{lag}** fit best, with an error of "
+            f"{number(best.mean_error, 2)} instances.",
+            width="content",
+        )
+        row.button("Use these", on_click=change, args=({"startup": startup, "lag": lag},))
+    else:
+        st.caption("No other start-up time and lag fit better.")
+    if best.relative_error > _POOR_FIT:
+        st.warning(
+            "Even the best fit is far off. Check the signal's kind, and that this policy was the "
+            "one running, with no scaling by hand, during the recording."
+        )
+    figure = plot_recorded(current, *recorded, *shown_span(current.timeline))
+    chart(figure, "recorded-chart", "The recorded count beside the replayed one")
+
+
+@lru_cache(maxsize=4)
+def _best_fit(current: Replay) -> Agreement:
+    recorded = recorded_counts(current)
+    assert recorded
+    return best_fit(current, *recorded)

@@ -1,0 +1,114 @@
+"""Why the candidate acted or waited: at one moment, and at every action."""
+
+from datetime import timedelta
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from core.formats.csv_export import write_csv
+from core.scaling.explain import Action, actions, explain
+from core.scaling.overload import telling_moment
+from core.scaling.replay import Replay
+from core.wording import plural
+from dashboard.widgets.page import escape, show_in
+from dashboard.widgets.replay.timespan import clock, second_of, show_span, shown_span
+
+_MOMENT, _PICKER = "replay:moment", "replay:moment-picker"
+_MOST_ROWS = 5_000
+_AROUND_S = 3 * 3600
+_WORKING_COLUMNS = {
+    "check": "Check",
+    "value": "Value",
+    "factor": "Factor",
+    "points_within_bounds": "Points within bounds",
+    "raw_count": "Raw count",
+    "clamped_count": "Clamped count",
+    "vote": "Vote",
+}
+
+
+def chosen_moment(result: Replay) -> int:
+    """The moment that the user picked, while it is on the chart; else the most telling one."""
+    first, stop = shown_span(result.timeline)
+    picked: int = st.session_state.get(_MOMENT, -(2**62)) - result.timeline.start
+    return picked if first <= picked < stop else telling_moment(result, first, stop)
+
+
+def _pick(result: Replay, second: int, zoom: bool = False) -> None:
+    timeline = result.timeline
+    second = min(max(second, 0), timeline.length_s - 1)
+    st.session_state[_MOMENT] = timeline.start + second
+    first, stop = shown_span(timeline)
+    if zoom or not first <= second < stop:
+        show_span(timeline, second - _AROUND_S, second + _AROUND_S)
+
+
+def why(result: Replay, moment: int) -> None:
+    timeline, explanation = result.timeline, explain(result, moment)
+    acted, interval = result.events[:, 0], result.policy.evaluation_interval_s
+    earlier, later = acted[acted < explanation.second], acted[acted > explanation.second]
+    row = st.container(horizontal=True, vertical_alignment="bottom")
+    row.datetime_input(
+        "Moment (UTC)",
+        key=show_in(_PICKER, clock(timeline, moment).replace(second=0)),
+        min_value=clock(timeline, 0).replace(second=0),
+        max_value=clock(timeline, timeline.length_s + 60),
+        step=timedelta(minutes=1),
+        on_change=lambda: _pick(result, second_of(timeline, st.session_state[_PICKER])),
+        help="The dashed line on the chart. It starts in the longest overload on show.",
+        width=230,
+    )
+    jumps = {
+        "Last action": ("skip_previous", earlier[-1:]),
+        "Next action": ("skip_next", later[:1]),
+        "Next evaluation": ("chevron_right", np.array([explanation.second + interval])),
+    }
+    for label, (icon, seconds) in jumps.items():
+        row.button(
+            label,
+            icon=f":material/{icon}:",
+            disabled=not len(seconds),
+            on_click=_pick,
+            args=(result, int(seconds.sum())),
+        )
+    row.button("Zoom in", icon=":material/zoom_in:", on_click=_pick, args=(result, moment, True))
+
+    when = f"{clock(timeline, explanation.second):%a %d %b %H:%M:%S}"
+    st.markdown(f":gray-badge[{when} · {explanation.outcome}] {escape(explanation.sentence)}")
+    if explanation.checks:
+        table = pd.DataFrame([working.model_dump() for working in explanation.checks])
+        table = table[list(_WORKING_COLUMNS)].dropna(axis=1, how="all")
+        table["Wins"] = ["yes" if name == explanation.winner else "" for name in table["check"]]
+        st.dataframe(
+            table.round(4).rename(columns=_WORKING_COLUMNS),
+            hide_index=True,
+            placeholder="–",
+            alt="Each check's working at this moment",
+        )
+
+
+def action_table(result: Replay) -> None:
+    def table(listed: list[Action]) -> pd.DataFrame:
+        frame = pd.DataFrame(listed, columns=["Time (UTC)", "From", "To", "Check", "Reason"])
+        frame["Time (UTC)"] = pd.to_datetime(frame["Time (UTC)"] + result.timeline.start, unit="s")
+        return frame
+
+    first, stop = shown_span(result.timeline)
+    listed = list(islice(actions(result, first, stop), _MOST_ROWS))
+    total = result.scores.actions
+    row = st.container(horizontal=True, vertical_alignment="center")
+    rest = "" if len(listed) == total else " Move the time range for others, or download them all."
+    row.caption(f"{len(listed):,} of {plural(total, 'action')}.{rest}", width="stretch")
+    row.download_button(
+        "All actions as CSV",
+        lambda: write_csv(table(list(actions(result)))),
+        "actions.csv",
+        icon=":material/download:",
+        on_click="ignore",
+    )
+    reason = st.column_config.TextColumn(width="large")
+    st.dataframe(
+        table(listed), hide_index=True, column_config={"Reason": reason}, alt="Every action"
+    )

@@ -1,0 +1,33 @@
+import tempfile
+from pathlib import Path
+
+from core.formats.standalone import write_standalone
+from tests.benchmarks import traffic
+from tests.benchmarks.harness import benchmark
+from tests.benchmarks.redraw import floor_ms, redraw_ms
+from tests.browser import driver, replay_page
+
+
+def open_replay_of(browser, url, folder):
+    page = driver.open_page(browser, url)
+    replay_page.upload(page, "Policy or job file", folder / "policy.hcl")
+    replay_page.upload(page, "Metrics", folder / "load.csv")
+    replay_page.describe_signal(page, "total", 100)
+    replay_page.start_replay(page)
+    return page
+
+
+@benchmark("slider", "× the floor's time")
+def slider(seed):
+    figures = {}
+    with driver.chromium() as browser, tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "policy.hcl").write_text(write_standalone(traffic.plain_policy()))
+        for size, step_s in traffic.STEPS_S.items():
+            traffic.write_csv(traffic.demand(seed, step_s), folder / "load.csv")
+            with driver.dashboard() as url:
+                page = open_replay_of(browser, url, folder)
+                redraw = redraw_ms(page, replay_page.target_slider(page), "replay-chart")
+                page.context.close()
+            figures[size] = redraw / floor_ms(browser)
+    return figures
