@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -112,7 +113,7 @@ class MappedTable:
     notes: list[str] = field(default_factory=list)
 
     def column(self, name: str) -> Column | None:
-        return self.table.require(self.matches[name].column) if name in self.matches else None
+        return _factors(self.table, self.matches[name])[0] if name in self.matches else None
 
     @property
     def unused(self) -> list[Column]:
@@ -131,7 +132,7 @@ class MappedTable:
             if self.mhz_per_core or not unit.is_speed
             for spelling in (unit.name.casefold(), *unit.spellings)
         }
-        product = np.ones(len(self.table))
+        factors = []
         for column in _factors(self.table, match):
             numbers = parse_numbers(column, self.options, suffixes)
             self.notes.extend(f"{column.name}: {note}" for note in numbers.notes)
@@ -139,9 +140,12 @@ class MappedTable:
                 raise column.refusal(numbers.values < 0, "is negative, and a size cannot be")
             if (numbers.values > _LARGEST).any():
                 raise column.refusal(numbers.values > _LARGEST, "is too large to be a size")
-            product *= np.nan_to_num(numbers.values)
+            factors.append(np.fmax(numbers.values, 0.0))
+        product: Floats = reduce(np.multiply, factors)
+        if own == 1:
+            return product
         # 460 / 1000 is the double nearest to 0.46, which 460 * 0.001 need not be.
-        return product * own if own >= 1 else product / round(1 / own, 6)
+        return product * own if own > 1 else product / round(1 / own, 6)
 
     def whole_numbers(self, name: str, default: int) -> Ints:
         if (column := self.column(name)) is None:
@@ -204,15 +208,15 @@ def propose(
     """Give the matches that are certain, and a question for each field in doubt."""
     given = dict(_checked(table, fields, match) for match in column_map.matches)
     taken = {column.name for match in given.values() for column in _factors(table, match)}
-    taken |= {
-        own.name for spec in fields if spec.name not in given and (own := table.find(spec.name))
-    }
+    by_key = {header_key(column.name): column for column in reversed(table.columns)}
+    named = {spec.name: by_key.get(header_key(spec.name)) for spec in fields}
+    taken |= {column.name for name, column in named.items() if column and name not in given}
     matches: dict[str, Match] = {}
     problems: list[Problem] = []
     for spec in fields:
         if spec.name in given:
             found: Match | _Doubt | None = given[spec.name] if given[spec.name].column else None
-        elif exact := table.find(spec.name):
+        elif exact := named[spec.name]:
             found = Match(field=spec.name, column=exact.name, unit=_unit_in(exact, spec) or "")
         else:
             found = _by_alias([c for c in table.columns if c.name not in taken], spec)
@@ -243,6 +247,8 @@ class _Doubt(NamedTuple):
 
 
 def _by_alias(columns: list[Column], spec: Field) -> Match | _Doubt | None:
+    if not (columns and spec.aliases):
+        return None
     if not spec.units:
         by_key = {header_key(column.name): column.name for column in reversed(columns)}
         name = next((by_key[key] for key in map(header_key, spec.aliases) if key in by_key), None)
@@ -294,6 +300,8 @@ def _checked(table: Table, fields: Sequence[Field], match: Match) -> tuple[str, 
     if match.unit and table.find(f"{match.column}:{match.unit}"):
         match = Match(field=spec.name, column=f"{match.column}:{match.unit}")
     columns = _factors(table, match)
+    if len(columns) > 1 and not spec.units:
+        raise InputError(table.problem(f"{spec.name} is not a quantity, so it takes one column"))
     unit = spec.unit(match.unit)
     if match.unit and unit is None:
         known = ", ".join(unit.name for unit in spec.units) or "none"
@@ -309,5 +317,5 @@ def _checked(table: Table, fields: Sequence[Field], match: Match) -> tuple[str, 
 def _factors(table: Table, match: Match) -> list[Column]:
     if not match.column:
         return []
-    names = [match.column] if match.column in table.names else match.column.split("*")
-    return [table.require(name.strip()) for name in names]
+    exact = [column for column in table.columns if column.name == match.column]
+    return exact or [table.require(name.strip()) for name in match.column.split("*")]

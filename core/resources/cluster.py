@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +17,7 @@ from core.statuses import PLACED, STATUSES
 
 UNNAMED_JOB = "unnamed"
 MOST_PROBLEMS = 20
+STATUS_TYPE = pd.CategoricalDtype(STATUSES)
 _CATEGORIES = {
     "job": UNNAMED_JOB,
     "host": "",
@@ -50,7 +51,8 @@ class Allocations(Columnar):
 
     @cached_property
     def placed(self) -> Bools:
-        return self.frame["status"].isin(PLACED).to_numpy()
+        is_placed = np.array([status in PLACED for status in STATUSES])
+        return is_placed.take(_codes(self.frame["status"]))
 
     def problems(self, rows: Bools, message: str) -> list[Problem]:
         """Place a message at the first few of these rows. It may name columns, as `{host}`."""
@@ -72,19 +74,31 @@ def allocation_frame(columns: Mapping[str, Any] | pd.DataFrame) -> pd.DataFrame:
     def categorical(name: str, blank: str) -> Any:
         given = columns.get(name, blank)
         if isinstance(given, str):
-            return pd.Categorical.from_codes(np.zeros(size, dtype=np.int8), pd.Index([given]))
+            return pd.Categorical.from_codes(
+                np.zeros(size, np.int8), dtype=_only(given), validate=False
+            )
+        if isinstance(given, pd.Categorical):
+            return given
         return pd.Categorical(given if size else pd.array([], dtype="str"))
+
+    def scalars(name: str, blank: object) -> Any:
+        given = np.asarray(columns.get(name, blank), dtype=type(blank))
+        return (
+            given if given.ndim else np.full(size, given) if given else np.zeros(size, given.dtype)
+        )
 
     frame = {
         "id": ids,
-        "status": categorical("status", "RUNNING").set_categories(STATUSES),
+        "status": categorical("status", "RUNNING").set_categories(STATUS_TYPE.categories),
         **{name: categorical(name, blank) for name, blank in _CATEGORIES.items()},
-        **{
-            name: np.full(size, columns.get(name, blank), dtype=type(blank))
-            for name, blank in _SCALARS.items()
-        },
+        **{name: scalars(name, blank) for name, blank in _SCALARS.items()},
     }
     return pd.DataFrame(frame, copy=False)
+
+
+@lru_cache(maxsize=16)
+def _only(value: str) -> pd.CategoricalDtype:
+    return pd.CategoricalDtype([value])
 
 
 @dataclass(frozen=True)
@@ -181,8 +195,7 @@ def assemble(
         allocations = _in_terms_of(hosts, allocations)
         frame = allocations.frame
         unknown = allocations.placed & (_host_rows(hosts.names, frame["host"]) < 0)
-        unknown &= (frame["host"] != "").to_numpy()
-        if unknown.any():
+        if unknown.any() and (unknown := unknown & (frame["host"] != "").to_numpy()).any():
             message = "allocation {id} is on the unknown host {host!r}: add it to the hosts"
             raise InputError(*allocations.problems(unknown, message))
     return Cluster(hosts=hosts, allocations=allocations, jobs=tuple(jobs))
@@ -191,7 +204,7 @@ def assemble(
 def _in_terms_of(hosts: Hosts, allocations: Allocations) -> Allocations:
     """Take host names from node ids, which are unique, and cores from each host's own speed."""
     frame, notes = allocations.frame, allocations.notes
-    if (frame["node_id"] != "").any() and (hosts.frame["node_id"] != "").all():
+    if any(frame["node_id"].cat.categories) and (hosts.frame["node_id"] != "").all():
         rows = _host_rows(pd.Index(hosts.frame["node_id"]), frame["node_id"])
         names = np.where(rows >= 0, hosts.names.to_numpy()[rows], frame["host"].to_numpy())
         frame = frame.assign(host=pd.Categorical(names))
@@ -206,7 +219,12 @@ def _in_terms_of(hosts: Hosts, allocations: Allocations) -> Allocations:
 def _host_rows(names: pd.Index, column: pd.Series) -> Ints:
     """Find each row's host among the names, or -1."""
     found = names.get_indexer(column.cat.categories).astype(np.int64)
-    return found[column.cat.codes.to_numpy()]
+    return found.take(_codes(column))
+
+
+def _codes(column: pd.Series) -> Ints:
+    values: Any = column.array
+    return np.asarray(values.codes)
 
 
 def _ledger(hosts: Hosts, allocations: Allocations) -> Ledger:
@@ -231,7 +249,7 @@ def _ledger(hosts: Hosts, allocations: Allocations) -> Ledger:
     capacity, used = of_hosts(COLUMNS), sums[:size].astype(np.float64)
     revocable = np.maximum(sums[size:] - of_hosts(REVOCABLE_COLUMNS), 0)
 
-    jobs = frame["job"].cat.codes.to_numpy()[rows]
+    jobs = _codes(frame["job"])[rows]
     order = np.argsort(jobs, kind="stable")
     names = frame["job"].cat.categories.tolist()
     bounds = np.searchsorted(jobs[order], np.arange(len(names) + 1)).tolist()

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from core.model import Bools, Columnar, Floats, Ints
 from core.resources.scalar import COLUMNS, EPSILON
@@ -129,13 +130,20 @@ class Hosts(Columnar):
 
     def _index(self, name: str) -> Attribute:
         size = len(self.frame)
-        rows = self.attributes[self.attributes["name"] == name]
+        names, listed = self.attributes["name"].array, self.attributes["value"].array
+        assert isinstance(listed, pd.Categorical)
+        rows = np.flatnonzero(names == name)
+        owners, codes = self.attributes["host"].to_numpy()[rows], listed.codes[rows]
         present = np.zeros(size, dtype=bool)
-        present[rows["host"].to_numpy()] = True
-        rows = rows.dropna()
-        codes, values = pd.factorize(rows["value"].astype("str"), sort=True)
-        width = max(len(values), 1)
-        pairs, weights = np.unique(rows["host"].to_numpy() * width + codes, return_counts=True)
+        present[owners] = True
+        owners, (used, codes) = (
+            owners[codes >= 0],
+            np.unique(codes[codes >= 0], return_inverse=True),
+        )
+        values = listed.categories.take(used)
+        order = values.argsort()
+        values, codes, width = values.take(order), order.argsort()[codes], max(len(values), 1)
+        pairs, weights = np.unique(owners * width + codes, return_counts=True)
         hosts, codes = np.divmod(pairs, width)
         starts = np.searchsorted(hosts, np.arange(size + 1))
         return Attribute(tuple(values.tolist()), present, starts, hosts, codes, weights)
@@ -143,8 +151,15 @@ class Hosts(Columnar):
 
 def host_frame(columns: Mapping[str, Any] | pd.DataFrame) -> pd.DataFrame:
     """Complete some columns to the frame of `Hosts`."""
-    frame = pd.DataFrame({name: columns.get(name, blank) for name, blank in _DEFAULTS.items()})
-    return frame.astype({name: type(blank) for name, blank in _DEFAULTS.items()})
+    size = len(columns["host"])
+
+    def column(given: Any, blank: object) -> Any:
+        if not isinstance(blank, str):
+            return np.full(size, given, dtype=type(blank))
+        return pd.array(pa.repeat(given, size) if isinstance(given, str) else given, dtype="str")
+
+    frame = {name: column(columns.get(name, blank), blank) for name, blank in _DEFAULTS.items()}
+    return pd.DataFrame(frame, copy=False)
 
 
 def attribute_frame(hosts: Any, names: Any, values: Any) -> pd.DataFrame:

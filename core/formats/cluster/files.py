@@ -172,13 +172,18 @@ def _numbered(frame: pd.DataFrame) -> pd.DataFrame:
     if (nameless := frame["id"] == "").any():
         numbers = pd.Series(frame.index + 1).astype("str")
         frame = frame.assign(id=frame["id"].mask(nameless, numbers))
-    if (open_rows := frame["instance"] == NO_INSTANCE).any():
-        jobs = frame["job"].cat.codes
-        following = (
-            frame["instance"].groupby(jobs).transform("max") + open_rows.groupby(jobs).cumsum()
-        )
-        frame = frame.assign(instance=frame["instance"].mask(open_rows, following))
-    return frame
+    instances = frame["instance"].to_numpy(copy=True)
+    open_rows = np.flatnonzero(instances == NO_INSTANCE)
+    if not len(open_rows):
+        return frame
+    jobs = frame["job"].cat.codes.to_numpy()
+    highest = np.full(int(jobs.max()) + 1, NO_INSTANCE)
+    np.maximum.at(highest, jobs, instances)
+    by_job = open_rows[np.argsort(jobs[open_rows], kind="stable")]
+    counts = np.bincount(jobs[open_rows], minlength=len(highest))
+    firsts = np.repeat(highest + 1 - (np.cumsum(counts) - counts), counts)
+    instances[by_job] = firsts + np.arange(len(by_job))
+    return frame.assign(instance=instances)
 
 
 def _jobs(documents: Sequence[Document]) -> list[JobDefinition]:

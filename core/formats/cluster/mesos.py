@@ -9,6 +9,7 @@ from core.resources.cluster import Allocations, allocation_frame
 from core.resources.conversions import from_mesos_resources, split_revocable
 from core.resources.hosts import REVOCABLE_COLUMNS, Entries, Hosts, attributes_from, host_frame
 from core.resources.scalar import COLUMNS, MESOS_NAMES, Resources
+from core.statuses import PLACED
 from core.wording import plural
 
 Fields = Mapping[str, Any]
@@ -95,6 +96,9 @@ def mesos_tasks(state: Fields, source: str) -> Iterator[tuple[str, str, Entry]]:
         for framework in state.get("frameworks") or ():
             for kind in ("tasks", "unreachable_tasks", "completed_tasks"):
                 for task in framework.get(kind) or ():
+                    # A completed task holds nothing, even where its last state says otherwise.
+                    if kind == "completed_tasks" and MESOS_STATUSES.get(task["state"]) in PLACED:
+                        continue
                     own_id = str(task["id"])
                     seen[own_id] += 1
                     unique = own_id if seen[own_id] == 1 else f"{own_id}#{seen[own_id]}"

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from core.errors import InputError
 from core.formats.cluster.mesos import MESOS_STATUSES
@@ -23,7 +24,7 @@ from core.formats.mapping import (
 from core.formats.options import NO_ANSWERS, ReadOptions
 from core.formats.table import Column, Table, quoted
 from core.model import Ints
-from core.resources.cluster import UNNAMED_JOB, Allocations, allocation_frame
+from core.resources.cluster import STATUS_TYPE, UNNAMED_JOB, Allocations, allocation_frame
 from core.resources.hosts import Hosts, host_frame
 from core.resources.scalar import COLUMNS
 from core.statuses import STATUSES
@@ -109,7 +110,12 @@ def _values_in(cell: str) -> list[str]:
 
 
 def _categories(codes: Ints, texts: list[str]) -> Any:
-    return pd.Categorical.from_codes(codes, pd.Index(texts, dtype="str"), validate=False)
+    """Make a column from places among some texts, which may repeat."""
+    labels = pd.Index(pd.array(pa.array(texts, pa.large_string()), dtype="str"))
+    if len(set(texts)) < len(texts):
+        merged, labels = labels.factorize()
+        codes = merged[codes]
+    return pd.Categorical.from_codes(codes, labels, validate=False)
 
 
 def read_allocation_table(
@@ -137,15 +143,15 @@ def read_allocation_table(
     for name, blank in (("job", UNNAMED_JOB), ("bucket", "default"), ("host", "")):
         if column := mapped.column(name):
             codes, texts = column.distinct()
-            merged, labels = pd.factorize(pd.Index([text or blank for text in texts]), sort=True)
-            columns[name] = pd.Categorical.from_codes(merged[codes], labels, validate=False)
+            labels = [text or blank for text in texts]
+            columns[name] = _categories(codes, labels)
     if column := mapped.column("status"):
         codes = status_codes(column, default="RUNNING")
         if host := mapped.column("host"):
             # Nomad's `pending` already holds its place on a node.
             holds_place = (codes == STATUSES.index("PENDING")) & ~host.empty
             codes = np.where(holds_place, STATUSES.index("STARTING"), codes)
-        columns["status"] = _categories(codes, list(STATUSES))
+        columns["status"] = pd.Categorical.from_codes(codes, dtype=STATUS_TYPE, validate=False)
     notes = mapped.notes
     if unused := [quoted(column.name) for column in mapped.unused]:
         notes.append(f"Not part of an allocation: {', '.join(unused[:20])}.")
