@@ -1,5 +1,6 @@
 """Serve the dashboard, to its own host names only."""
 
+import sys
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -18,6 +19,8 @@ def serve(host: str, port: int, extra_host_names: Sequence[str]) -> None:
     settings |= {"server.address": host, "server.port": port, "server.allowedHosts": host_names}
     # Streamlit checks the Host header of its WebSocket only.
     guard = Middleware(TrustedHostMiddleware, allowed_hosts=host_names, www_redirect=False)
+    # A page's script would hold back each message that it sends for the default 5 ms.
+    sys.setswitchinterval(0.0002)
     st.App(_PACKAGE / "app.py", middleware=[guard]).run(config=settings)
 
 

@@ -4,21 +4,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from tsdownsample import NaNMinMaxDownsampler
 
 from core.model import Floats
 from core.scaling.kernel.hindsight import see
 from core.scaling.overload import Overloads, overloads
 from core.scaling.replay import Replay
 
-POINTS = 600
+POINTS = 700
 
 
 class Curve(NamedTuple):
-    """Steps: each value holds until the next second. NaN is a gap."""
+    """Values over seconds; NaN is a gap."""
 
     seconds: NDArray[Any]
     values: Floats
+    is_exact: bool
+    """Each value holds until the next second. Otherwise they are evenly spaced extremes."""
 
 
 class CheckCurves(NamedTuple):
@@ -29,11 +30,21 @@ class CheckCurves(NamedTuple):
 
 
 def thinned(seconds: NDArray[Any], values: NDArray[Any], stop: int) -> Curve:
-    kept = np.arange(len(values))
-    if len(values) > POINTS:
-        extremes = NaNMinMaxDownsampler().downsample(seconds, values, n_out=POINTS)
-        kept = np.union1d(extremes.astype(np.int64), kept[[0, -1]])
-    return Curve(np.append(seconds[kept], stop), values[np.append(kept, kept[-1])].astype(float))
+    """Thin steps to the lowest and highest value of equal stretches of time.
+
+    Downsamplers pick among points, and so lose a step that holds through a whole stretch.
+    """
+    values = np.asarray(values, dtype=np.float64)
+    if len(values) <= POINTS:
+        return Curve(np.append(seconds, stop), np.append(values, values[-1]), is_exact=True)
+    marks = np.linspace(seconds[0], stop, POINTS + 1)
+    bounds = marks[::2].astype(seconds.dtype)
+    firsts = np.searchsorted(seconds, bounds[:-1], side="right") - 1
+    lasts = np.searchsorted(seconds, bounds[1:] - 1, side="right") - 1
+    low = np.fmin(np.fmin.reduceat(values, firsts), values[lasts])
+    high = np.fmax(np.fmax.reduceat(values, firsts), values[lasts])
+    extremes = np.where(values[firsts] > values[lasts], [high, low], [low, high])
+    return Curve((marks[:-1] + marks[1:]) / 2, extremes.T.ravel(), is_exact=False)
 
 
 def serving_curve(result: Replay, first: int, stop: int) -> Curve:
@@ -41,14 +52,7 @@ def serving_curve(result: Replay, first: int, stop: int) -> Curve:
     rows = slice(
         np.searchsorted(serves_from, first, "right") - 1, np.searchsorted(serves_from, stop)
     )
-    seconds, serving = np.maximum(serves_from[rows], first), result.history["running"][rows]
-    if len(seconds) <= POINTS:
-        return thinned(seconds, serving, stop)
-    # A count can hold for days. Thinning keeps a stretch's extremes and not its last value, so
-    # that value is repeated in every stretch.
-    marks = np.linspace(first, stop - 1, POINTS // 2).astype(np.int64)
-    seconds = np.sort(np.concatenate([seconds, marks]), kind="stable")
-    return thinned(seconds, result.serving_at(seconds), stop)
+    return thinned(np.maximum(serves_from[rows], first), result.history["running"][rows], stop)
 
 
 def check_curves(result: Replay, check: int, first: int, stop: int) -> CheckCurves:

@@ -6,8 +6,8 @@ import plotly.graph_objects as go
 from core.model import Floats, Ints
 from core.scaling.curves import serving_curve, thinned
 from core.scaling.replay import Replay
-from dashboard.charts.replay import steps, time_axis
 from dashboard.charts.style import CURRENT, WARNING, figure
+from dashboard.charts.time import steps, time_axis
 
 
 def plot_recorded(

@@ -23,6 +23,7 @@ from dashboard.charts.style import (
     figure,
     literal,
 )
+from dashboard.charts.time import dates, steps, time_axis
 
 _LONGEST_TITLE = 28
 
@@ -52,7 +53,7 @@ def plot_replay(
         group = {"legendgroup": name}
         traces.append(steps(serving, start, name, colour, dash) | group | {"yaxis": "y2"})
         if signal.capacity:
-            capacity = Curve(serving.seconds, serving.values * signal.capacity)
+            capacity = serving._replace(values=serving.values * signal.capacity)
             top = max(top, capacity.values.max())
             line = steps(capacity, start, f"{name} capacity", colour, dash)
             traces.append(line | group | {"showlegend": False})
@@ -70,7 +71,7 @@ def plot_replay(
     return figure(
         traces,
         height=540,
-        xaxis=time_axis(start + first, start + stop) | {"anchor": "y3"},
+        xaxis=time_axis(start + first, start + stop) | {"anchor": "y3", "automargin": False},
         yaxis=_panel(0.58, 1, "Demand and capacity" if signal.capacity else "Demand", load),
         yaxis2=_panel(0.29, 0.53, "Serving", "instances"),
         yaxis3=_panel(0, 0.24, seen + unit, shown.name),
@@ -79,33 +80,8 @@ def plot_replay(
         hoversubplots="axis",
         dragmode="select",
         selectdirection="h",
-        margin={"l": 70, "r": 8, "t": 32, "b": 40},
+        margin={"l": 84, "r": 8, "t": 32, "b": 56, "autoexpand": False},
     )
-
-
-def steps(curve: Curve, start: int, name: str, colour: str, dash: str = "solid") -> Trace:
-    return {
-        "type": "scatter",
-        "mode": "lines",
-        "name": name,
-        "x": _milliseconds(curve.seconds, start),
-        "y": curve.values,
-        "line": {"color": colour, "width": 1.5, "shape": "hv", "dash": dash},
-        "yhoverformat": ",.4~r",
-    }
-
-
-def time_axis(first: int, stop: int) -> dict[str, Any]:
-    return {
-        "type": "date",
-        "range": [1000 * first, 1000 * stop],
-        "title": {"text": "Time (UTC)", "standoff": 6},
-        "hoverformat": "%a %d %b %H:%M:%S",
-    }
-
-
-def _milliseconds(seconds: Any, start: int) -> Any:
-    return (np.asarray(seconds, dtype=np.float64) + start) * 1000
 
 
 def _panel(bottom: float, top: float, title: str, unit: str) -> dict[str, Any]:
@@ -139,7 +115,8 @@ def _shading(runs: Overloads, start: int, top: float, of_candidate: bool) -> Tra
     area = _area(seconds, heights, start, name, DANGER)
     # The outline keeps a short overload visible, but must not run along the axis between them.
     gaps = np.arange(4, len(seconds), 4)
-    return area | {"x": np.insert(area["x"], gaps, np.nan), "y": np.insert(area["y"], gaps, np.nan)}
+    times = np.insert(np.array(area["x"], dtype=object), gaps, None).tolist()
+    return area | {"x": times, "y": np.insert(area["y"], gaps, np.nan)}
 
 
 def _area(seconds: Any, heights: Any, start: int, name: str, colour: str) -> Trace:
@@ -147,7 +124,7 @@ def _area(seconds: Any, heights: Any, start: int, name: str, colour: str) -> Tra
         "type": "scatter",
         "mode": "lines",
         "name": name,
-        "x": _milliseconds(seconds, start),
+        "x": dates(seconds + float(start)),
         "y": np.asarray(heights, dtype=np.float64),
         "fill": "toself",
         "fillcolor": faded(colour, 0.22),
@@ -159,8 +136,8 @@ def _area(seconds: Any, heights: Any, start: int, name: str, colour: str) -> Tra
 def _marker(time: int) -> dict[str, Any]:
     return {
         "type": "line",
-        "x0": 1000 * time,
-        "x1": 1000 * time,
+        "x0": dates(time),
+        "x1": dates(time),
         "yref": "paper",
         "y0": 0,
         "y1": 1,

@@ -42,7 +42,7 @@ def choose(page, label, option):
 
 
 def target_slider(page):
-    return page.get_by_role("slider", name="target", exact=True)
+    return page.get_by_test_id("stSlider").filter(has_text="target").get_by_role("slider")
 
 
 def headline(page):

@@ -11,6 +11,7 @@ from core.scaling.policy import PolicySource
 from core.workspace import Service
 from dashboard import state
 from dashboard.widgets.page import escape
+from dashboard.widgets.replay.fields import BUTTONS
 
 _MOST_CHANGES_SHOWN = 8
 
@@ -28,7 +29,9 @@ def changes(service: Service) -> None:
     )
 
 
-def candidate_buttons(service: Service) -> None:
+@st.fragment(key=BUTTONS)
+def candidate_buttons() -> None:
+    service = state.workspace().service
     unchanged = service.candidate == service.current
     file_name = re.sub(r"[^\w.-]+", "-", service.name) + ".hcl"
     row = st.container(horizontal=True)

@@ -14,7 +14,7 @@ from core.scaling.world import Signal, World
 from core.workspace import Service
 from dashboard import state
 from dashboard.widgets.page import escape, show_in
-from dashboard.widgets.replay.fields import Fields, change, show_last_refusal
+from dashboard.widgets.replay.fields import STRATEGY, Fields, change, show_last_refusal
 
 _CHECK = "replay:check"
 _ON_ERROR = ("", "fail", "ignore")
@@ -31,7 +31,7 @@ def controls(service: Service) -> int:
         st.selectbox(
             "Check", names, key=show_in(_CHECK, name), help="The check to edit and to chart."
         )
-    _check_controls(service, name)
+    _check_controls(name)
     _policy_controls(service)
     if place := _section("Strategy, query, more checks", "details", "query_stats"):
         _check_details(service, name, place)
@@ -48,7 +48,9 @@ def _section(label: str, key: str, icon: str) -> DeltaGenerator | None:
     return fold if fold.open else None
 
 
-def _check_controls(service: Service, name: str) -> None:
+@st.fragment(key=STRATEGY)
+def _check_controls(name: str) -> None:
+    service = state.workspace().service
     check = checks_by_name(service.candidate)[name]
     settings, prefix = check.strategy, f"check.{name}."
     st.markdown(f"**{escape(name)}** :gray[· {settings.kind}]")

@@ -16,6 +16,9 @@ from core.workspace import Service
 from dashboard import state
 from dashboard.widgets.page import show_in, show_refusal
 
+RESULTS, STRATEGY, BUTTONS = "results", "strategy", "buttons"
+"""The keys of the page's fragments."""
+
 _REFUSAL = "replay:refusal"
 
 
@@ -86,7 +89,7 @@ class Fields:
         step = 10.0 ** math.floor(math.log10(top / 25))
         wide, narrow = place.columns([2.4, 1], vertical_alignment="center")
         wide.slider(
-            **self._shared(name, value, "slide"),
+            **self._shared(name, value, "slide") | {"on_change": _slide},
             min_value=min(0.0, 2 * value),
             max_value=math.ceil(top / step) * step,
             step=step,
@@ -115,3 +118,9 @@ def _write_back(name: str, key: str) -> None:
     value = st.session_state[key]
     text = f"{value:.15g}" if isinstance(value, float) else "" if value is None else str(value)
     change({name: text if name.endswith(".query") else text.strip()})
+
+
+def _slide(name: str, key: str) -> None:
+    """Redraw only what a slider can change, the chart first."""
+    _write_back(name, key)
+    st.rerun([RESULTS, STRATEGY, BUTTONS])

@@ -38,21 +38,24 @@ def show_span(timeline: Timeline, first: int, stop: int) -> None:
 
 def replay_chart(current: Replay, candidate: Replay, check: int, marked: int | None) -> None:
     timeline = current.timeline
-    first, stop = span = shown_span(timeline)
 
     def zoom_to_selection() -> None:
         for box in st.session_state[_CHART].selection.box:
-            ends = [pd.Timestamp(x, unit=None if isinstance(x, str) else "ms") for x in box["x"]]
+            ends = map(pd.Timestamp, box["x"])
             show_span(timeline, *sorted(second_of(timeline, end) for end in ends))
 
     st.plotly_chart(
-        plot_replay(current, candidate, check, span, marked),
+        plot_replay(current, candidate, check, shown_span(timeline), marked),
         key=_CHART,
         on_select=zoom_to_selection,
         selection_mode="box",
         config=PLOTLY_CONFIG | {"displayModeBar": False},
         alt="Demand against capacity, the serving count and the metric, over time",
     )
+
+
+def span_controls(timeline: Timeline) -> None:
+    first, stop = span = shown_span(timeline)
     row = st.container(horizontal=True, vertical_alignment="center", gap="medium")
     row.slider(
         "Time range",

@@ -1,0 +1,37 @@
+"""Curves on a time axis. Times go as text: Plotly would show numbers in the browser's zone."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from core.scaling.curves import Curve
+from dashboard.charts.style import Trace
+
+
+def dates(epoch_s: ArrayLike) -> Any:
+    return np.datetime_as_string(np.asarray(epoch_s).astype(np.int64).astype("M8[s]")).tolist()
+
+
+def steps(curve: Curve, start: int, name: str, colour: str, dash: str = "solid") -> Trace:
+    """Draw a curve whose second 0 is the epoch time `start`."""
+    times = curve.seconds + float(start)
+    evenly = {"x0": dates(times[0]), "dx": 1000 * float(times[1] - times[0])}
+    shape = "hv" if curve.is_exact else "linear"
+    return ({"x": dates(times)} if curve.is_exact else evenly) | {
+        "type": "scatter",
+        "mode": "lines",
+        "name": name,
+        "y": curve.values,
+        "line": {"color": colour, "width": 1.5, "shape": shape, "dash": dash},
+        "yhoverformat": ",.4~r",
+    }
+
+
+def time_axis(first: int, stop: int) -> dict[str, Any]:
+    return {
+        "type": "date",
+        "range": dates([first, stop]),
+        "title": {"text": "Time (UTC)", "standoff": 6},
+        "hoverformat": "%a %d %b %H:%M:%S",
+    }

@@ -1,0 +1,46 @@
+"""The answer, the scores, the chart and the details: all that a slider changes."""
+
+import streamlit as st
+
+from core.errors import InputError
+from core.scaling.replay import Replay
+from core.scaling.summary import headline
+from core.workspace import Service
+from dashboard import state
+from dashboard.replays import replay_of
+from dashboard.widgets import page
+from dashboard.widgets.replay.candidate import changes
+from dashboard.widgets.replay.details import details, marked_moment, show_caveats
+from dashboard.widgets.replay.fields import RESULTS
+from dashboard.widgets.replay.link import write_link
+from dashboard.widgets.replay.scores import leading_scores
+from dashboard.widgets.replay.timespan import replay_chart, span_controls
+
+
+@st.fragment(key=RESULTS)
+def results(check: int) -> None:
+    service = state.workspace().service
+    if service.workload is None:
+        page.answer("Say what the metrics mean, and the replay starts.")
+    else:
+        try:
+            current = replay_of(service.current, service.workload, service.world)
+            candidate = replay_of(service.candidate, service.workload, service.world)
+        except InputError as error:
+            page.answer("This cannot be replayed yet.")
+            page.show_refusal(error)
+        else:
+            _draw(service, current, candidate, check)
+    write_link()
+
+
+def _draw(service: Service, current: Replay, candidate: Replay, check: int) -> None:
+    lead, moment = st.container(), marked_moment(candidate)
+    replay_chart(current, candidate, check, moment)
+    with lead:
+        page.answer(headline(current, candidate))
+        changes(service)
+        leading_scores(current.scores, candidate.scores, service.candidate != service.current)
+    span_controls(current.timeline)
+    show_caveats(candidate)
+    details(service, current, candidate, check, moment)
