@@ -141,7 +141,7 @@ def _told_apart(blocks: list[ScalingBlock]) -> list[ScalingBlock]:
 def _summary(reading: Reading) -> str:
     policy = reading.policy
     if reading.block.obstacles:
-        return "needs more before it can be read"
+        return "needs a variable, or rendering"
     if policy is None or reading.faults or strategy_faults(policy):
         return "has faults"
     return f"{policy.min} to {policy.max} instances, {plural(len(policy.checks), 'check')}"

@@ -7,7 +7,7 @@ from core.formats.editing.hcl import HclEditor
 from core.formats.editing.splices import Splice, indent_at, spliced
 from core.formats.hcl.syntax import Attribute, Block, Text, walk
 from core.formats.hcl.values import Value
-from core.formats.hcl.write import literal
+from core.formats.hcl.write import is_name, literal
 from core.formats.policies import is_json, read_named, text_of
 from core.formats.scaling_blocks.tree import ScalingBlock, Section
 from core.formats.scaling_blocks.write import hcl_lines
@@ -85,6 +85,6 @@ def _known(section: Section) -> Section:
     settings = {
         name: setting
         for name, setting in section.settings.items()
-        if setting.value is not None and name.replace("-", "_").isidentifier()
+        if setting.value is not None and is_name(name)
     }
     return replace(section, settings=settings, sections=list(map(_known, section.sections)))

@@ -17,10 +17,9 @@ class Requirement(Frozen):
 
     def __str__(self) -> str:
         if not self.features:
-            return f"Nomad Autoscaler {self.version} or later understands it."
-        return (
-            f"It needs Nomad Autoscaler {self.version} or later, for {' and '.join(self.features)}."
-        )
+            return f"Nomad Autoscaler {self.version} or later understands this policy."
+        features = " and ".join(self.features)
+        return f"This policy needs Nomad Autoscaler {self.version} or later, for {features}."
 
 
 def oldest_autoscaler(policy: Policy) -> Requirement:

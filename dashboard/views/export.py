@@ -11,7 +11,7 @@ from dashboard.widgets.policy_upload import policy_uploader
 
 with st.sidebar:
     policy_uploader("export-policy")
-    st.caption("A new file replaces both the current policy and the candidate.")
+    st.caption("A file with another policy replaces the candidate too.")
 
 service = state.workspace().service
 title("Export", "What do I ship?", "policy")

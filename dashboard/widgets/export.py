@@ -28,33 +28,34 @@ def show_changes(export: Export) -> None:
     diff, beside = st.columns([3, 2], gap="medium")
     with diff:
         st.markdown("**Diff**")
-        st.code(export.diff, language="diff", wrap_lines=True)
+        st.code(export.diff, language="diff")
     with beside:
         st.markdown("**Changes**")
         rows = [[c.name, c.old or "unset", c.new or "unset"] for c in export.changes]
         columns = zip(*([escape(cell) for cell in row] for row in rows), strict=True)
         table = dict(zip(("Setting", "Current", "Candidate"), columns, strict=True))
         st.table(table, border="horizontal")
-        for note in export.notes:
-            st.info(escape(note), icon=":material/info:")
         _show_deployment(export)
+    if export.notes:
+        st.info("  \n".join(map(escape, export.notes)), icon=":material/info:")
 
 
 def _show_deployment(export: Export) -> None:
-    st.markdown("**Deploy**")
-    if export.kind == "excerpt":
-        st.warning(escape(export.deployment), icon=":material/warning:")
+    st.markdown(f"**Deploy**  \n{escape(export.requires)}")
     if export.command:
         st.code(export.command, language="bash", wrap_lines=True)
-    how = "" if export.kind == "excerpt" else export.deployment
-    st.caption(escape(f"{how} {export.requires}"))
+    if export.kind != "excerpt":
+        st.caption(escape(export.deployment))
 
 
 def show_downloads(service: Service, export: Export | None) -> None:
     """Each is offered only once it has been read back as the candidate."""
+    is_excerpt = export is not None and export.kind == "excerpt"
+    if export and is_excerpt:
+        hint = "Or load that file in the sidebar, and get it back with the changes made."
+        st.warning(escape(f"{export.deployment} {hint}"), icon=":material/warning:")
     with st.container(horizontal=True):
         if export:
-            is_excerpt = export.kind == "excerpt"
             st.download_button(
                 "Download scaling blocks" if is_excerpt else escape(f"Download {export.file_name}"),
                 export.content,
@@ -73,14 +74,20 @@ def show_downloads(service: Service, export: Export | None) -> None:
                     f"{service.name}.{suffix}",
                     icon=":material/download:",
                     on_click="ignore",
-                    key=f"export-{suffix}",
+                    key=f"export-{suffix.replace('.', '-')}",
                     help=explanation,
                 )
 
 
 def show_files(service: Service, export: Export | None) -> None:
-    labels = ["Whole file"] * bool(export) + list(_FORMS)
-    preview = st.expander("Preview the downloads", key="export-preview", on_change="rerun")
+    # A job file may hold secrets, so it is on screen only when asked for.
+    labels = list(_FORMS) + ["Whole file"] * bool(export)
+    preview = st.expander(
+        "Preview the downloads",
+        not (export and export.changes),
+        key="export-preview",
+        on_change="rerun",
+    )
     with preview:
         if not preview.open:
             return

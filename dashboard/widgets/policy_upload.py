@@ -4,10 +4,10 @@ import streamlit as st
 
 from core.durations import format_duration, parse_duration
 from core.errors import InputError, Question
-from core.formats.policies import read_policy
+from core.formats.policies import LARGEST_FILE_BYTES, read_policy
 from core.scaling.policy import PolicyOptions, PolicySource
 from dashboard import state
-from dashboard.widgets.page import refusals
+from dashboard.widgets.page import escape, refusals
 from dashboard.widgets.questions import answers, ask
 
 _AGENT_DEFAULTS = ("default_cooldown", "default_evaluation_interval")
@@ -18,6 +18,7 @@ def policy_uploader(key: str) -> None:
     upload = st.file_uploader(
         "Policy or job file",
         key=f"{key}-file",
+        max_upload_size=LARGEST_FILE_BYTES // 2**20,
         help="A Nomad job file in HCL or JSON, an autoscaler policy file, or a reply of Nomad's "
         "scaling policy API.",
     )
@@ -49,7 +50,11 @@ def _load(key: str, source: PolicySource, name: str | None) -> InputError | None
             return error
         st.session_state[f"{key}-choices"] = {c.value: c.explanation for c in first.choices}
     else:
-        state.keep(state.workspace().with_policy(source, policy))
+        before = state.workspace().service
+        after = state.workspace().with_policy(source, policy)
+        # The same policy in a fuller file, as the job behind a shared workspace, keeps the work.
+        is_same = policy == before.current
+        state.keep(after.with_service(candidate=before.candidate) if is_same else after)
     return None
 
 
@@ -58,11 +63,12 @@ def _picked(key: str) -> str | None:
     notes: dict[str, str] = st.session_state.get(f"{key}-choices", {})
     if not notes:
         return None
-    return st.selectbox(
+    return st.radio(
         f"Which of its {len(notes)} policies?",
         list(notes),
         index=None,
-        format_func=lambda name: f"{name} ({notes[name]})",
+        format_func=escape,
+        captions=list(notes.values()),
         key=f"{key}-policy",
         help="In a job file, a policy has the name of its group.",
     )
@@ -87,7 +93,7 @@ def _options(key: str) -> PolicyOptions:
             )
             for name in _AGENT_DEFAULTS
         }
-    variables = {option.removeprefix("var."): value for option, value in answers(key).items()}
+    variables = {option.removeprefix("variable "): value for option, value in answers(key).items()}
     for line in filter(str.strip, typed.splitlines()):
         name, equals, value = line.partition("=")
         if not equals:

@@ -17,6 +17,7 @@ from tree_sitter import Language, Node, Parser
 from core.errors import InputError, Problem
 from core.formats.limits import MOST_NESTING
 
+_MOST_OPENINGS = 10_000
 _HCL = Language(tree_sitter_hcl.language())
 _DIAGNOSTIC = re.compile(r"tmp\.hcl:(\d+),[\d,-]+: (.*?)(?=, tmp\.hcl:|\Z)", re.DOTALL)
 # tree-sitter misreads exponents and escaped template marks. Stand-ins of the same length keep
@@ -82,10 +83,12 @@ def parse(text: Text, stand_in: bytes | None = None) -> Block:
     content = _EXPONENT.sub(lambda match: b"0" * len(match[0]), stand_in or text.content)
     root = Parser(_HCL).parse(_ESCAPED_MARK.sub(b"___", content) + b"\n").root_node
     _limit_nesting(text, root)
-    _check_syntax(text, content)
+    # Brackets that never close do not show as depth in the tree, but Go would recurse on each.
+    if not root.has_error or sum(map(content.count, b"([{!-?")) <= _MOST_OPENINGS:
+        _check_syntax(text, content)
     if root.has_error:
         place = next(node for node in walk(root) if node.is_error or node.is_missing)
-        message = "Setpoint cannot read this HCL, though it is valid. Write it more plainly."
+        message = "this cannot be read as HCL"
         raise InputError(text.problem(place.start_byte, message))
     return _block(text, root)
 

@@ -7,6 +7,11 @@ from core.formats.hcl.values import Value, as_text
 _SHORT_ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 
 
+def is_name(text: str) -> bool:
+    """Whether it can stand before an `=`. JSON's keys need not."""
+    return not text.startswith("-") and text.replace("-", "_").isidentifier()
+
+
 def escape_template(text: str) -> str:
     return text.replace("${", "$${").replace("%{", "%%{")
 

@@ -225,7 +225,7 @@ def _questions(nodes: list[Node], variables: Variables) -> tuple[Question, ...]:
             source=variables.scope.text.file_name,
             line=_line(block.node, variables.scope),
             cause="variable",
-            option=f"var.{name}",
+            option=f"variable {name}",
             flag=f"--var {name}=VALUE",
         )
         for name, block in variables.declared.items()

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from core.durations import parse_duration
 from core.errors import problems_in
 from core.formats.hcl.values import Value, as_bool, as_text, as_whole
+from core.formats.hcl.write import is_name
 from core.formats.scaling_blocks.tree import ScalingBlock, Section
 from core.scaling.changes import INSTANT, NO_STRATEGY
 from core.scaling.finding import Finding
@@ -272,7 +273,7 @@ class _Reader:
             return None
 
     def _config(self, section: Section) -> dict[str, str]:
-        self._refuse_unknown(section, section.settings, (), strict=True)
+        self._refuse_unknown(section, list(filter(is_name, section.settings)), (), strict=True)
         return {name: self._get(section, name, as_text, "") for name in section.settings}
 
     def _seconds(self, section: Section, name: str) -> int:

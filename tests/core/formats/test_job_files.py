@@ -261,11 +261,12 @@ def test_expressions_without_a_value_are_refused(top, expression, cause):
         (b"time,value\n1,2\n", "Argument or block definition required"),
         (b'{"Job": {"TaskGroups": [', "not valid JSON"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not a text file"),
+        (b"a = " + b"[" * 200_000, "cannot be read as HCL"),
         (b"#" * (LARGEST_FILE_BYTES + 1), "at most 4 MiB"),
         ((INPUTS / "nomad" / "scaling-policies.json").read_bytes(), "/v1/scaling/policy/ID"),
         ((INPUTS / "nomad" / "scaling-policy-no-policy.json").read_bytes(), "no checks"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_other_files_are_refused(content, cause):
     assert cause in problems(source(content))[0].message

@@ -1,0 +1,34 @@
+from playwright.sync_api import expect
+
+from tests.browser.driver import settle
+from tests.core.formats.policy_support import JOBS, group, job
+
+
+def upload(page, name, content):
+    file = {"name": name, "mimeType": "text/plain", "buffer": content}
+    page.locator('.st-key-export-policy-file input[type="file"]').set_input_files(file)
+
+
+def downloaded(page, key):
+    settle(page)
+    with page.expect_download() as download:
+        page.locator(f".st-key-{key} button:visible").click()
+    return download.value.path().read_bytes()
+
+
+def test_a_job_with_two_groups_and_a_variable_is_asked_about_and_handed_back(visit):
+    text = job(group("api", "max = var.most"), group("worker"), top='variable "most" {}').encode()
+    page = visit("export")
+    upload(page, "shop.nomad", text)
+    page.get_by_role("radiogroup").get_by_text("api", exact=True).click()
+    expect(page.get_by_text("has no default")).to_be_visible()
+    page.get_by_test_id("stForm").get_by_role("textbox").fill("14")
+    page.get_by_role("button", name="Read with these answers").click()
+    expect(page.get_by_role("heading", name="shop.nomad")).to_be_visible()
+    expect(page.get_by_text("Synthetic sample")).to_have_count(0)
+    assert downloaded(page, "export-file") == text
+    assert b"max     = 14" in downloaded(page, "export-policy-hcl")
+
+    upload(page, "packed.nomad", (JOBS / "invalid-pack-template.nomad").read_bytes())
+    expect(page.get_by_text("Render it first")).to_be_visible()
+    assert downloaded(page, "export-file") == text
