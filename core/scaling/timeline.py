@@ -18,7 +18,7 @@ from core.wording import number, span
 
 LONGEST_SPAN_S = 50 * 365 * 86400
 _LEAST_HOLD_S = 300
-_SEGMENTS_PER_BLOCK = 8
+_SEGMENTS_PER_BLOCK = 24
 
 
 class Totals(NamedTuple):

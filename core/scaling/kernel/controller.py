@@ -35,6 +35,7 @@ def control(
     plan, stop = plans[0], grid.edges[-1]
     reset(rules, votes)
     latest, count, now, lookahead = 0, plan.initial, plan.interval, 0
+    last_wait = last_stride = 0
     _record(history[0], -1, count, count, 0, False)
     while now < stop:
         outcome, cause = evaluate(plan, rules, toggles, grid, history, latest, count, now, votes)
@@ -45,7 +46,12 @@ def control(
             if latest == len(history):
                 return -1
             _record(history[latest], now, decided, count, min(now + serves, stop), voted_up)
-            wait = max(free, cooled)
+            # The wait seldom changes. As a branch, that lets the processor start on the next
+            # evaluation before this one's divisions finish.
+            if max(free, cooled) != last_wait:
+                last_wait = max(free, cooled)
+                last_stride = _round_up(last_wait, plan.interval)
+            now += last_stride
         elif skipping:
             # Looking only twice as far as the last skip keeps one calm check from being scanned
             # to the end again and again while another acts.
@@ -54,10 +60,9 @@ def control(
                 plan, rules, toggles, grid, history, latest, now, votes, outcome, cause, until
             )
             wait = max(until - now, 1)
-            lookahead = 2 * wait
+            now, lookahead = now + _round_up(wait, plan.interval), 2 * wait
         else:
-            wait = 1
-        now += _round_up(wait, plan.interval)
+            now += plan.interval
     return latest + 1
 
 

@@ -116,9 +116,11 @@ def _quiet_until(
         scale = count if reader.divided else 1
         low *= scale * (1 + np.sign(low) * _MARGIN)
         high = np.inf if reader.ceiling < high else high * scale * (1 - np.sign(high) * _MARGIN)
-        segment, last = vote.segment, min(until - reader.delay, grid.edges[-1])
-        while grid.edges[segment] < last and low < grid.demand[reader.signal, segment] < high:
-            segment += 1
+        # Unsigned, or each index would be tested for counting from the end.
+        segment, last = np.uint64(vote.segment), min(until - reader.delay, grid.edges[-1])
+        demand = grid.demand[reader.signal]
+        while grid.edges[segment] < last and (low < demand[segment]) & (demand[segment] < high):
+            segment += np.uint64(1)
         until = min(until, grid.edges[segment] + reader.delay)
     return until
 
