@@ -3,10 +3,10 @@
 import click
 
 from core.formats.export import export_policy
-from core.formats.policies import loadable, pick
+from core.formats.policies import loadable, pick, replayable
 from core.formats.standalone import verified, write_json, write_standalone
 from core.scaling.changes import apply_settings
-from core.scaling.lint import lint_policy
+from core.scaling.lint import lint_policy, strategy_faults
 from core.scaling.policy import PolicySource
 from core.scaling.versions import oldest_autoscaler
 from dashboard.cli.policies import name_value_pairs, print_aside, source_options
@@ -41,7 +41,11 @@ def command(
 
     What changed, and how to deploy it, goes to standard error.
     """
-    candidate = apply_settings(loadable(source, pick(source, policy_name)), changes)
+    reading = pick(source, policy_name)
+    candidate = apply_settings(loadable(source, reading), changes)
+    if form in _WRITERS and strategy_faults(candidate):
+        # A new file must act. These faults are the loaded file's, so refuse with their lines.
+        replayable(source, reading)
     errors = [
         f"Warning: {f.message} {f.fix}" for f in lint_policy(candidate) if f.severity == "error"
     ]

@@ -27,6 +27,9 @@ _MOST_EXPANSIONS = 1000
 
 
 def blocks_in_hcl(text: Text, given: Mapping[str, str]) -> list[ScalingBlock]:
+    if b"\r" in text.content and b"\n" not in text.content:
+        message = "its lines end in a lone CR, which HCL does not take. Save it with LF or CRLF."
+        raise InputError(Problem(message=message, source=text.file_name))
     root = _parse(text)
     variables = Variables(text, root, given)
     if strays := [name for name in given if f"var.{name}" not in variables.definitions]:

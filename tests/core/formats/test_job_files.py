@@ -258,6 +258,7 @@ def test_expressions_without_a_value_are_refused(top, expression, cause):
     ("content", "cause"),
     [
         (b"", "no scaling block"),
+        (job().replace("\n", "\r"), "lone CR"),
         (b"time,value\n1,2\n", "Argument or block definition required"),
         (b'{"Job": {"TaskGroups": [', "not valid JSON"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not a text file"),
@@ -266,7 +267,7 @@ def test_expressions_without_a_value_are_refused(top, expression, cause):
         ((INPUTS / "nomad" / "scaling-policies.json").read_bytes(), "/v1/scaling/policy/ID"),
         ((INPUTS / "nomad" / "scaling-policy-no-policy.json").read_bytes(), "no checks"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_other_files_are_refused(content, cause):
     assert cause in problems(source(content))[0].message

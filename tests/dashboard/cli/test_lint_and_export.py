@@ -66,6 +66,7 @@ def test_other_forms(form, expected):
 def test_export_repairs_a_misspelt_setting(tmp_path):
     (path := tmp_path / "job.nomad").write_text(job().replace("target = 70", "taget = 70"))
     assert setpoint("export", path, "--set", "check.cpu.target=70").stdout == job()
+    assert setpoint("export", path, "--format", "standalone").exit_code == 2
 
 
 @pytest.mark.parametrize(
