@@ -1,6 +1,5 @@
 """Policies from a policy file, a job file in HCL or JSON, or a reply of Nomad's scaling API."""
 
-from codecs import BOM_UTF8
 from collections import Counter
 from dataclasses import replace
 
@@ -99,11 +98,7 @@ def text_of(source: PolicySource) -> Text:
     if len(source.content) > LARGEST_FILE_BYTES:
         message = f"a policy or job file can be at most {LARGEST_FILE_BYTES // 2**20} MiB"
         raise InputError(Problem(message=message, source=source.file_name))
-    # HCL and JSON are UTF-8 by definition, and a guess could misread it. Only the rest is guessed.
-    content = source.content.removeprefix(BOM_UTF8)
-    if b"\0" in content or content.decode(errors="ignore").encode() != content:
-        content = decode(source.content, source.file_name).encode()
-    return Text(source.file_name, content)
+    return Text(source.file_name, decode(source.content, source.file_name).encode())
 
 
 def is_json(text: Text) -> bool:
