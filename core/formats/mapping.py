@@ -13,6 +13,7 @@ from core.formats.numbers import holds_numbers, parse_numbers
 from core.formats.options import NO_ANSWERS, ReadOptions
 from core.formats.table import Column, Table, header_key, quoted
 from core.model import Bools, Floats, Frozen, Ints
+from core.wording import plural
 
 _LARGEST = 1e15
 _FILLER = re.compile("total|capacity|allocatable|request(ed|s)?|limits?|size|count|num(ber)?")
@@ -140,6 +141,10 @@ class MappedTable:
                 raise column.refusal(numbers.values < 0, "is negative, and a size cannot be")
             if (numbers.values > _LARGEST).any():
                 raise column.refusal(numbers.values > _LARGEST, "is too large to be a size")
+            if blank := int(np.isnan(numbers.values).sum()):
+                self.notes.append(
+                    f"{column.name}: took {plural(blank, 'cell')} with no number as 0."
+                )
             factors.append(np.fmax(numbers.values, 0.0))
         product: Floats = reduce(np.multiply, factors)
         if own == 1:

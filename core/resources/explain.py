@@ -113,7 +113,7 @@ def usage_rows(totals: list[Usage]) -> Rows:
 
 def loss_rows(losses: list[Loss], wanted: int) -> Rows:
     def verdict(room: int) -> str:
-        return "✓ yes" if room >= wanted else f"✗ {wanted - room:,} short"
+        return "yes" if room >= wanted else f"no, {wanted - room:,} short"
 
     header = ("If this fails", "Hosts", "Instances lost", "Then fit", "Room in all")
     rows = [
@@ -162,7 +162,7 @@ def _row_of(fit: Fit, name: str) -> int:
 
 def check_rows(checks: list[HostCheck]) -> Rows:
     def verdict(allows: int | None) -> str:
-        return "✓ passes" if allows is None else f"✓ allows {allows:,}" if allows else "✗ refuses"
+        return "passes" if allows is None else f"allows {allows:,}" if allows else "REFUSES"
 
     return ("Rule", "On this host", "Verdict"), [
         (check.rule, check.found, verdict(check.allows)) for check in checks

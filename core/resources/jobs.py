@@ -1,6 +1,7 @@
 """From a job's name and the user's changes to the demand that fit places."""
 
 import difflib
+import unicodedata
 from collections.abc import Sequence
 from typing import TypeVar
 
@@ -46,7 +47,8 @@ def own_definition(cluster: Cluster, job: str) -> JobDefinition:
         size = size.replace(
             cpu_mhz=max(size.cpu_mhz - cost, 0), reserved_cores=size.reserved_cores * in_mhz
         )
-    notes = []
+    alike = [name for name in cluster.job_names if name != job and _plain(name) == _plain(job)]
+    notes = [f"{name!r} is spelt differently, so it counts as another job." for name in alike]
     if len(sizes) > 1:
         notes.append(f"The instances of {job} differ in size. Its own size is the commonest.")
     if rows["cpu_mhz"].any():
@@ -55,6 +57,10 @@ def own_definition(cluster: Cluster, job: str) -> JobDefinition:
             "are not checked. Add the reply to GET /v1/job/ID."
         )
     return JobDefinition(job=job, size=size, notes=tuple(notes))
+
+
+def _plain(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().strip(".")
 
 
 def demand_for(cluster: Cluster, what_if: WhatIf) -> JobDefinition:

@@ -9,7 +9,9 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from core.errors import InputError
 from core.formats.cluster.adopt import own_cluster, with_cluster
 from core.formats.cluster.files import ClusterOptions, Document, parse, read_cluster
+from core.formats.cluster.mesos import is_state
 from core.formats.cluster.tables import ALLOCATION_FIELDS, HOST_FIELDS
+from core.formats.events import events_in
 from core.formats.mapping import Field, Match
 from core.formats.table import Table
 from core.resources.cluster import Cluster
@@ -69,19 +71,38 @@ def _load(uploads: list[list[UploadedFile]], key: str, files: str) -> None:
         ),
         files,
     )
-    if st.session_state.get(f"{key}-loaded") == (files, options):
-        return
+    loaded, trouble = st.session_state.get(f"{key}-loaded", (None, None))
+    if loaded != (files, options):
+        trouble = _keep(hosts, allocations, jobs, options)
+        st.session_state[f"{key}-loaded"] = ((files, options), trouble)
+        st.rerun()
+    if trouble:
+        st.caption("The cluster is loaded, but not the times in its allocations, which SLA needs:")
+        questions.ask(trouble, files)
+
+
+def _keep(
+    hosts: list[Document],
+    allocations: list[Document],
+    jobs: list[Document],
+    options: ClusterOptions,
+) -> InputError | None:
+    """Keep the cluster, even if its events cannot be read. Return what is wrong with those."""
     workspace = state.workspace()
     cluster = read_cluster(hosts, allocations, jobs, options, own_cluster(workspace))
+    events = trouble = None
+    if with_tasks := allocations or [own for own in hosts if is_state(own.content)]:
+        try:
+            events = events_in(with_tasks, cluster.tasks, options.reading)
+        except InputError as error:
+            trouble = error
     if hosts or allocations:
-        workspace = with_cluster(workspace, cluster)
+        workspace = with_cluster(workspace, cluster, events)
     else:
-        workspace = workspace.replace(
-            cluster=(workspace.cluster or cluster).replace(jobs=cluster.jobs)
-        )
+        defined = (workspace.cluster or cluster).replace(jobs=cluster.jobs)
+        workspace = workspace.replace(cluster=defined)
     state.keep(_choosing(workspace, cluster) if jobs else workspace)
-    st.session_state[f"{key}-loaded"] = (files, options)
-    st.rerun()
+    return trouble
 
 
 def _choosing(workspace: Workspace, cluster: Cluster) -> Workspace:

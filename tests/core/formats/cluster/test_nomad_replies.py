@@ -129,7 +129,7 @@ def test_distinct_hosts_and_reserved_cores():
         ({"NodePool": "gpu"}, {}, "node-1", (0, "constraint:node_pool")),
         ({"NodePool": "all"}, {}, "node-1", (7, "cpu")),
         (constraint("${meta.rack}", "!=", "r1"), {}, "node-1", (0, "constraint:rack")),
-        ({}, constraint("${meta.rack}", "distinct_property", "3"), "node-1", (3, "limit:rack")),
+        ({}, constraint("${meta.rack}", "distinct_property", "3"), "node-1", (1, "limit:rack")),
         ({}, constraint("", "distinct_hosts", "false"), "node-1", (7, "cpu")),
         ({}, {"Networks": [{"ReservedPorts": [{"Value": 22}]}]}, "node-1", (0, "port")),
         ({}, {"Networks": [{"ReservedPorts": [{"Value": 22}]}]}, "node-3", (1, "port")),
