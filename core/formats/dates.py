@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from core.errors import Choice, InputError, Question
 from core.formats.options import ReadOptions, zone_named
 from core.formats.table import Column, distinct
+from core.formats.zones import zone_question
 from core.model import Bools, Ints
 
 DAY_MS = 86_400_000
@@ -75,6 +76,10 @@ def parse_dates(column: Column, options: ReadOptions) -> WallTimes:
     if len(known) < len(days):
         raise column.refusal(np.array([day is None for day in days])[codes], NOT_A_TIME)
 
+    unclear = _UNCLEAR_ZONES.intersection(re.findall("[a-z]+", texts[0].as_py().lower()))
+    if unclear and options.timezone is None and known[0].offset_ms is None:
+        message = f"{min(unclear).upper()} names several time zones, so the zone is needed."
+        raise InputError(zone_question(message, column.table.source, "zone_needed", []))
     day_first, notes = _day_comes_first(column, known, codes, options)
     numbers = np.array([_day_number(day, day_first) for day in known])
     hours, minutes, seconds = (_clock_part(part) for part in (hour, minute, second))
@@ -115,7 +120,7 @@ def _parse_day(text: str) -> _Day | None:
     digits: list[str] = []
     month, half_day = 0, ""
     for token in re.findall(r"[0-9]+|[^\W\d_]+", f"{before} {after}"):
-        if token.isdigit():
+        if token.isascii() and token.isdigit():
             digits.append(token)
         elif token in _MONTH_NUMBERS and not month:
             month = _MONTH_NUMBERS[token]
@@ -156,6 +161,8 @@ def _day_comes_first(
     if not open_days:
         return False, ()
     proof = sum(day.first > 12 for day in open_days) - sum(day.second > 12 for day in open_days)
+    if not proof and (plain := [day for day in open_days if max(day.first, day.second) > 12]):
+        proof = 1 if plain[0].first > 12 else -1
     if options.day_first is not None and not proof:
         day_first = options.day_first
     elif proof or all(day.dotted for day in open_days):

@@ -3,8 +3,9 @@
 import csv
 import io
 import re
-from dataclasses import replace
-from functools import reduce
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
 from itertools import islice
 
 import numpy as np
@@ -16,44 +17,78 @@ from core.errors import InputError, Problem
 from core.formats.csv_export import GUARDED
 from core.formats.layout import SEPARATORS, SPACES, Layout, find_layout, is_figure
 from core.formats.limits import check_shape
-from core.formats.table import Table
+from core.formats.table import Table, in_parallel
 from core.wording import plural
 
 _HEAD_LINES = 200
 _HEAD_CHARACTERS = 2**20
 _BLOCK_BYTES = 2**22
 _MOST_FOOTER_ROWS = 10
+_TOO_LONG = "a row is too long to be part of a table"
 _SEPARATOR_LINE = re.compile(r'\s*"?sep=([\t ;,|:^~])"?[\t ;,]*(?=\r?\n)', re.IGNORECASE)
 _QUOTED_OR_COMMENT = re.compile(
-    r'((?<![^\t;,|\n])"(?:[^"]|"")*+")|^(?:#(?!N/A)|//|[-+|=: ]*---[-+|=: ]*\r?$).*', re.MULTILINE
+    r'((?<![^\t;,|\n])"(?:[^"]|"")*+")|^(?:#(?!N/A)|//|```|[-+|=: ]*---[-+|=: ]*\r?$).*',
+    re.MULTILINE,
 )
+_UNIT = re.compile(r"\[.*\]|\(.*\)|[^\d]{1,12}")
+_NUMBER = re.compile(r"-?[\d.,]+ ?\D*")
 _SUMMARY = re.compile(
-    r"(grand )?totals?:?|(sum|average|avg|mean|min|max|count):?|\(?\d+ rows?\b.*", re.IGNORECASE
+    r"(grand )?totals?\b.*|(sum|average|avg|mean|min|max|count):?|\(?\d+ rows?\b.*", re.IGNORECASE
 )
+
+
+@dataclass(frozen=True)
+class _Body:
+    """The rows of a file as UTF-8, without a copy of them being cut from it."""
+
+    content: bytes
+    start: int
+
+    def __contains__(self, character: str) -> bool:
+        """Whether it may occur. Looking for one byte is many times quicker than for two."""
+        return self.content.find(character.encode()[-1], self.start) >= 0
+
+    @cached_property
+    def line_ends(self) -> int:
+        data = np.frombuffer(self.content, np.uint8)
+        starts = range(self.start, len(data), _BLOCK_BYTES)
+        return sum(int(np.count_nonzero(data[at : at + _BLOCK_BYTES] == 10)) for at in starts)
+
+    def reader(self) -> pa.BufferReader:
+        return pa.BufferReader(memoryview(self.content)[self.start :] or b"\n")
 
 
 def read_delimited(text: str, source: str, lines_above: int = 0) -> Table:
     if "\n" not in text[:_HEAD_CHARACTERS]:
         text = text.replace("\r", "\n")
-    check_shape(text.count("\n"), 1, source)
     stated = _SEPARATOR_LINE.match(text)
     if stated:
         text = "\n" * stated[0].count("\n") + text[stated.end() :]
     text = _without_comments(text)
+    if text[:1].isspace():
+        blank = len(text) - len(text.lstrip())
+        start = text.rfind("\n", 0, blank) + 1
+        text, lines_above = text[start:], lines_above + text.count("\n", 0, start)
     head = list(islice(io.StringIO(text[:_HEAD_CHARACTERS], newline="\n"), _HEAD_LINES))
     layout = find_layout(head, stated[1] if stated else None)
     if layout is None:
-        raise InputError(Problem(message="the file is empty", source=source))
-    check_shape(text.count("\n"), len(layout.header), source)
+        message = _TOO_LONG if text.strip('\t\r\n ,;|"') else "the file is empty"
+        raise InputError(Problem(message=message, source=source))
 
-    body = text[sum(map(len, head[: layout.body_line])) :]
+    above = "".join(head[: layout.body_line])
     layout = replace(layout, body_line=layout.body_line + lines_above)
     notes = [f"Separated by {SEPARATORS.get(layout.separator, layout.separator)}."]
     if layout.separator == " ":
-        body, layout = re.sub(SPACES, "\t", body), replace(layout, separator="\t")
+        text = above + re.sub(SPACES, "\t", text[len(above) :])
+        layout = replace(layout, separator="\t")
     if f'{layout.separator} "' in "".join(head):
-        body = body.replace(f'{layout.separator} "', f'{layout.separator}"')
+        text = above + text[len(above) :].replace(f'{layout.separator} "', f'{layout.separator}"')
+    body = _Body(text.encode(errors="replace"), len(above.encode(errors="replace")))
+    check_shape(body.line_ends, len(layout.header), source)
     table = _without_filler(_parse(body, layout, source), layout.header)
+    if _has_units_row(table):
+        notes.append(f"Skipped the row of units on line {table.lines[0]}.")
+        table = replace(table, cells=table.cells.slice(1), lines=table.lines[1:])
     rows = len(table) - _footer_rows(table)
     if not rows:
         raise InputError(table.problem("the file has a header but no data rows"))
@@ -70,7 +105,7 @@ def read_delimited(text: str, source: str, lines_above: int = 0) -> Table:
 def _without_comments(text: str) -> str:
     """Empty the comment lines and rules, so that line numbers stay true."""
     head = text[:4096]
-    if "#" not in text and "---" not in head and not head.startswith("//"):
+    if "#" not in text and "---" not in head and not head.startswith(("//", "```")):
         return text
     marked = text.count("\n#")
     if marked and 2 * (marked - text.count("\n# ")) > text.count("\n") and "#datatype" not in head:
@@ -80,16 +115,40 @@ def _without_comments(text: str) -> str:
     marks = [[line.count(separator) for separator in ",;\t"] for line in (first, second)]
     if first.startswith("#") and is_figure(second) and marks[0] == marks[1] and any(marks[0]):
         text = text.lstrip("# ")
-    last = max(text.rfind("\n#"), len(head))
+    last = max(text.rfind("\n#"), text.rfind("\n```"), len(head))
     end = text.find("\n", last + 1) + 1 or len(text)
     if text.count('"', 0, end) % 2:
         end = len(text)
     return _QUOTED_OR_COMMENT.sub(r"\1", text[:end]) + text[end:]
 
 
-def _parse(body: str, layout: Layout, source: str) -> Table:
-    """Read every record as text. Rows with too few cells are filled up with empty ones."""
+def _records(
+    body: _Body, layout: Layout, uneven: Callable[[arrow_csv.InvalidRow], str] | None = None
+) -> pa.Table:
     names = [str(position) for position in range(len(layout.header))]
+    return arrow_csv.read_csv(
+        body.reader(),
+        # Only a single thread knows the number of an uneven row.
+        arrow_csv.ReadOptions(column_names=names, use_threads=not uneven, block_size=_BLOCK_BYTES),
+        arrow_csv.ParseOptions(
+            delimiter=layout.separator,
+            newlines_in_values='"' in body,
+            ignore_empty_lines=False,
+            invalid_row_handler=uneven,
+        ),
+        arrow_csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()),
+            null_values=[""],
+            strings_can_be_null=True,
+            check_utf8=False,
+        ),
+    )
+
+
+def _uneven_records(
+    body: _Body, layout: Layout, source: str
+) -> tuple[pa.Table, dict[int, list[str]]]:
+    """All rows, cut or filled up to the header's width, and the cells of those that differed."""
     uneven: dict[int, str] = {}
 
     def set_aside(row: arrow_csv.InvalidRow) -> str:
@@ -97,30 +156,24 @@ def _parse(body: str, layout: Layout, source: str) -> Table:
         return "skip"
 
     try:
-        cells = arrow_csv.read_csv(
-            pa.BufferReader(body.encode(errors="replace") or b"\n"),
-            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK_BYTES),
-            arrow_csv.ParseOptions(
-                delimiter=layout.separator,
-                newlines_in_values='"' in body,
-                ignore_empty_lines=False,
-                invalid_row_handler=set_aside,
-            ),
-            arrow_csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()),
-                null_values=[""],
-                strings_can_be_null=True,
-                check_utf8=False,
-            ),
-        )
+        cells = _records(body, layout, set_aside)
         split = {at: next(csv.reader([t], delimiter=layout.separator)) for at, t in uneven.items()}
     except (pa.ArrowInvalid, csv.Error) as error:
         raise _open_quote(body, layout, source) from error
-    if split:
-        cells = _with_rows(cells, split)
-    lines = np.arange(len(cells), dtype=np.int64) + layout.body_line + 1
-    if '"' in body and body.count("\n", 0, -1) >= len(cells):
-        if body.count('"') % 2:
+    return _with_rows(cells, split), split
+
+
+def _parse(body: _Body, layout: Layout, source: str) -> Table:
+    """Read every record as trimmed text."""
+    split: dict[int, list[str]] = {}
+    try:
+        cells = _records(body, layout)
+    except pa.ArrowInvalid:
+        cells, split = _uneven_records(body, layout, source)
+    names = cells.column_names
+    lines = np.arange(layout.body_line + 1, layout.body_line + 1 + len(cells), dtype=np.int64)
+    if '"' in body and body.line_ends - body.content.endswith(b"\n") >= len(cells):
+        if body.content.count(b'"', body.start) % 2:
             raise _open_quote(body, layout, source)
         breaks = sum(pc.count_substring(c, "\n").fill_null(0).to_numpy() for c in cells.columns)
         lines += np.cumsum(breaks) - breaks
@@ -131,9 +184,12 @@ def _parse(body: str, layout: Layout, source: str) -> Table:
             raise InputError(table.problem(_too_wide(len(row), layout), at))
     if layout.separator == "," and not layout.header[-1] and any(layout.header):
         _refuse_split_decimals(table, layout)
-    guarded = "'" in body
-    tidy = [_tidy(column, guarded) for column in cells.columns]
-    return replace(table, cells=pa.table(tidy, names=names))
+    columns = cells.columns
+    if any(blank in body for blank in ' \t"' if blank != layout.separator) or "\u00a0" in body:
+        columns = [in_parallel(_trimmed, column) for column in columns]
+    if "'" in body:
+        columns = [pc.replace_substring_regex(c, f"^'({GUARDED})", r"\1") for c in columns]
+    return replace(table, cells=pa.table(columns, names=names))
 
 
 def _too_wide(cells: int, layout: Layout) -> str:
@@ -151,12 +207,13 @@ def _refuse_split_decimals(table: Table, layout: Layout) -> None:
         raise InputError(table.problem(_too_wide(len(layout.header), layout), int(filled[0])))
 
 
-def _open_quote(body: str, layout: Layout, source: str) -> InputError:
-    odd = (at for at, line in enumerate(io.StringIO(body), 1) if line.count('"') % 2)
+def _open_quote(body: _Body, layout: Layout, source: str) -> InputError:
+    lines = io.BytesIO(body.content[body.start :])
+    odd = (at for at, line in enumerate(lines, 1) if line.count(b'"') % 2)
     if at := next(odd, None):
         message = "a quote opens here and never closes"
         return InputError(Problem(message=message, source=source, line=layout.body_line + at))
-    return InputError(Problem(message="a row is too long to be part of a table", source=source))
+    return InputError(Problem(message=_TOO_LONG, source=source))
 
 
 def _with_rows(cells: pa.Table, rows: dict[int, list[str]]) -> pa.Table:
@@ -171,11 +228,11 @@ def _with_rows(cells: pa.Table, rows: dict[int, list[str]]) -> pa.Table:
     return pa.concat_tables([cells, pa.table(columns, names=cells.column_names)]).take(order)
 
 
-def _tidy(cells: pa.ChunkedArray, guarded: bool) -> pa.ChunkedArray:
+def _trimmed(cells: pa.Array) -> pa.Array:
     trimmed = pc.utf8_trim_whitespace(cells)
     if pc.min(pc.binary_length(trimmed)).as_py() == 0:
-        trimmed = pc.if_else(pc.equal(trimmed, ""), None, trimmed)
-    return pc.replace_substring_regex(trimmed, f"^'({GUARDED})", r"\1") if guarded else trimmed
+        return pc.if_else(pc.equal(trimmed, ""), None, trimmed)
+    return trimmed
 
 
 def _without_filler(table: Table, header: list[str]) -> Table:
@@ -191,6 +248,17 @@ def _without_filler(table: Table, header: list[str]) -> Table:
     return table.take(~filler) if filler.any() else table
 
 
+def _has_units_row(table: Table) -> bool:
+    """Whether the first row has only short words, each of them above a figure."""
+    if len(table) < 3:
+        return False
+    first, second = (list(row.values()) for row in table.cells.slice(0, 2).to_pylist())
+    filled = [(cell, below or "") for cell, below in zip(first, second, strict=True) if cell]
+    return len(first) > 1 and all(
+        _UNIT.fullmatch(cell) and is_figure(below) for cell, below in filled
+    )
+
+
 def _footer_rows(table: Table) -> int:
     """How many rows at the end are totals or remarks."""
     tail = table.cells.slice(max(0, len(table) - _MOST_FOOTER_ROWS - 1))
@@ -199,7 +267,7 @@ def _footer_rows(table: Table) -> int:
     count = 0
     for first, *rest in reversed(rows[1:]):
         if starts_with_figures:
-            is_remark = first[:1].isalpha() and (" " in first or not any(rest))
+            is_remark = first[:1].isalpha() and not any(map(_NUMBER.fullmatch, rest))
             is_footer = _SUMMARY.fullmatch(first) or (is_remark and rest and not is_figure(first))
         else:
             is_total = re.fullmatch(r"(grand )?totals?:?|\(\d+ rows?\)", first, re.IGNORECASE)

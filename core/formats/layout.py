@@ -87,7 +87,7 @@ def _find_separator(lines: list[str]) -> str:
         run = max(runs, key=len, default=[])
         if not run or 4 * sum(map(len, runs)) < len(rows) - _MOST_TITLE_ROWS // 4:
             return 0
-        headless = is_figure(run[0].cells[0])
+        headless = any(map(is_figure, run[0].cells))
         lone_header = headless and len(rows[0].cells) == 1
         if separator == " " and (lone_header or len(run[0].cells) != len(run[-1].cells)):
             return 0
@@ -129,4 +129,8 @@ def _find_header(rows: list[_Row], width: int) -> int | None:
     wide = {cells: rank for cells, rank in candidates.items() if len(cells) > 1 or width == 1}
     if not wide:
         return None
-    return abs(max(wide.values())[-1])
+    ranks = list(wide.values())
+    if numeric:
+        # One familiar word far above the figures is a title, such as `Host,web-1`.
+        ranks = [rank for rank in ranks[:-2] if rank[0] > 1] + ranks[-2:]
+    return abs(max(ranks)[-1])

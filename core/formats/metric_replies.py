@@ -94,7 +94,7 @@ def _prometheus(page: dict[str, Any]) -> Iterator[_Run]:
     notes = tuple(f"Prometheus warned: {warning}" for warning in page.get("warnings", ()))
     for result in data["result"]:
         labels = dict(result["metric"])
-        metric = labels.pop("__name__", page.get("name", "value"))
+        metric = labels.pop("__name__", "") or page.get("name", "value")
         times, values = _unzip(result.get("values", ()))
         yield _Run("Prometheus", metric, times, values, labels, notes=notes)
 
@@ -119,7 +119,7 @@ def _cloudwatch_statistics(page: dict[str, Any]) -> Iterator[_Run]:
     present = [key for key in (*_STATISTICS, *extended) if any(key in point for point in points)]
     times = [point["Timestamp"] for point in points]
     for key in present:
-        label = page.get("Label", "value")
+        label = page.get("Label") or "value"
         metric = f"{label} {key}" if len(present) > 1 else label
         unit = "" if key == "SampleCount" else points[0].get("Unit", "")
         values = [point.get(key) for point in points]
@@ -174,7 +174,7 @@ def _grafana(page: dict[str, Any]) -> Iterator[_Run]:
     results = page.get("results", {"": {"frames": [page]}})
     for frame in (frame for result in results.values() for frame in result["frames"]):
         fields = list(zip(frame["schema"]["fields"], frame["data"]["values"], strict=True))
-        times = next((values for about, values in fields if about["type"] == "time"), [])
+        times: list[Any] = next((values for about, values in fields if about["type"] == "time"), [])
         for about, values in fields:
             if about["type"] == "number":
                 labels = dict(about.get("labels") or {})

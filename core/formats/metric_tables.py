@@ -2,9 +2,11 @@
 
 import re
 from dataclasses import replace
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from core.durations import format_duration
 from core.errors import InputError
@@ -28,6 +30,7 @@ _LABEL_HEADERS = frozenset(
 )
 _NUMBERED_LABELS = frozenset({"instance", "code", "status", "statuscode", "shard", "host", "id"})
 _INFLUX_BOOKKEEPING = {"result", "table", "_start", "_stop"}
+_NO_NUMBERS = "no column holds any numbers"
 _ROW_NUMBERS = re.compile(r"column 1|Unnamed: 0|index|#")
 
 
@@ -36,17 +39,20 @@ def series_in_table(table: Table, options: ReadOptions) -> list[Series]:
     if "_value" in table.names:
         used |= _INFLUX_BOOKKEEPING
     others = [column for column in table.columns if column.name not in used]
+    if others and not any(column.sample for column in others):
+        raise InputError(table.problem(_NO_NUMBERS))
     others = [column for column in others if column.sample and not _numbers_the_rows(column)]
     numeric = [column for column in others if holds_numbers(column)]
     texts = [column for column in others if column not in numeric and not holds_dates(column)]
     unit_column = next((column for column in texts if header_key(column.name) == "unit"), None)
     labels = _label_columns(time_column, [c for c in texts if c is not unit_column], numeric)
     numeric = [column for column in numeric if column not in labels]
+    labels = [_one_spelling(column, time_column) for column in labels]
     groups = _groups(labels, len(table))
 
     times = _times(time_column, table, options, groups, numeric)
     numbers = {column.name: parse_numbers(column, options) for column in numeric}
-    if time_column and _is_request_log(times, groups, bool(numeric), texts, options):
+    if time_column and _is_request_log(times, groups, numbers, texts, options):
         kept = ~times.empty
         columns = {name: replace(read, values=read.values[kept]) for name, read in numbers.items()}
         stamped = replace(times, ms=times.ms[kept], notes=table.notes + times.notes)
@@ -55,11 +61,13 @@ def series_in_table(table: Table, options: ReadOptions) -> list[Series]:
     if not numbers:
         for column in texts[-1:]:
             parse_numbers(column, options)
-        raise InputError(table.problem("no column holds any numbers"))
+        raise InputError(table.problem(_NO_NUMBERS))
 
     taken = {*used, *numbers, *(column.name for column in [*labels, unit_column] if column)}
     left = [quoted(name) for name in table.names if name not in taken]
     notes = table.notes + (f"Left out {', '.join(left[:8])}: no values.",) * bool(left)
+    if time_column:
+        notes += (f"Took the times from {quoted(time_column.name)}.",)
     if times.empty.any():
         notes += (f"Skipped {plural(int(times.empty.sum()), 'row')} with no time and no value.",)
     parts = _split(table, times, numbers, labels, groups, unit_column)
@@ -98,6 +106,19 @@ def _groups(labels: list[Column], rows: int) -> Ints | None:
     return groups
 
 
+def _one_spelling(label: Column, time: Column | None) -> Column:
+    """Take `Web` as `web`, unless the two have rows at the same times."""
+    codes, texts = label.distinct()
+    kinds, _ = pd.factorize(pd.Series([normalize("NFKC", text).casefold() for text in texts]))
+    if time is None or kinds.max() == len(texts) - 1:
+        return label
+    rows = pd.DataFrame({"time": time.distinct()[0], "kind": kinds[codes], "code": codes})
+    if rows.drop_duplicates().duplicated(["time", "kind"]).any():
+        return label
+    commonest = pd.Series(np.bincount(codes)).groupby(kinds).idxmax().to_numpy()
+    return replace(label, cells=pa.chunked_array([pa.array(texts).take(commonest[kinds][codes])]))
+
+
 def _times(
     column: Column | None,
     table: Table,
@@ -122,15 +143,19 @@ def _times_by_step(table: Table, step_s: int, groups: Ints | None) -> Times:
     else:
         positions = np.arange(len(table))
     note = f"There is no time column: rows are {format_duration(step_s)} apart, from zero."
-    ms = positions * min(step_s, MOST_SPAN_S + 1) * 1000
+    ms = positions.astype(np.int64) * min(step_s, MOST_SPAN_S + 1) * 1000
     return Times(ms, np.zeros(len(table), np.bool_), relative=True, notes=(note,))
 
 
 def _is_request_log(
-    times: Times, groups: Ints | None, has_values: bool, texts: list[Column], options: ReadOptions
+    times: Times,
+    groups: Ints | None,
+    numbers: dict[str, Numbers],
+    texts: list[Column],
+    options: ReadOptions,
 ) -> bool:
-    ms = times.ms[~times.empty]
-    if not has_values:
+    ms = times.ms[~times.empty] if times.empty.any() else times.ms
+    if not numbers:
         return not texts or bool(options.bin_s) or arrives_irregularly(ms, np.inf)
     if options.duplicates and not options.bin_s:
         return False
@@ -144,7 +169,14 @@ def _is_request_log(
         steps = np.diff(np.sort(ms))
         usual = np.median(steps) if len(steps) else 0
         return bool(usual < 1000 or np.mean(np.abs(steps - usual) <= usual / 10) < 0.8)
-    return arrives_irregularly(ms)
+    return arrives_irregularly(ms) and not _only_repeats(times, next(iter(numbers.values())))
+
+
+def _only_repeats(times: Times, numbers: Numbers) -> bool:
+    """Whether rows that share a time are copies, as in exports that overlap."""
+    rows = pd.DataFrame({"ms": times.ms, "value": numbers.values}).drop_duplicates()
+    varied = rows["value"].nunique() > 10
+    return varied and rows["ms"].is_unique and not arrives_irregularly(rows["ms"].to_numpy())
 
 
 def _split(
@@ -164,7 +196,9 @@ def _split(
         order = np.argsort(groups.astype(np.int16), kind="stable")
         order = order[~times.empty[order]]
         row_sets = [*np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)]
-    naming = next((c for name in _NAME_COLUMNS if (c := table.find(name)) in labels), None)
+    naming = next(
+        (c for n in _NAME_COLUMNS for c in labels if header_key(c.name) == header_key(n)), None
+    )
 
     parts: list[Samples] = []
     identities: list[tuple[str, Labels]] = []

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -56,10 +55,8 @@ def parse_numbers(
         if pa.types.is_timestamp(column.cells.type):
             raise column.refusal(~column.empty, "is a time, not a number")
         return _finite(column.cells.cast(pa.float64(), safe=False).to_numpy())
-    if not _may_group_by_points(column, options):
-        with suppress(pa.ArrowInvalid):
-            pa.array(column.sample, pa.string()).cast(pa.float64())
-            return _finite(column.cells.cast(pa.float64()).to_numpy())
+    if not _may_group_by_points(column, options) and (plain := column.cast(pa.float64())):
+        return _finite(plain.to_numpy())
     return _parse_formatted(column, options, units)
 
 

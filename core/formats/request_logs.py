@@ -6,7 +6,7 @@ import numpy as np
 
 from core.durations import format_duration
 from core.errors import Choice, InputError, Question
-from core.formats.limits import MOST_ROWS, check_shape
+from core.formats.limits import check_shape
 from core.formats.numbers import Numbers
 from core.formats.samples import check_span
 from core.formats.times import Times
@@ -56,15 +56,13 @@ def count_requests(
     bins = times.ms // (1000 * bin_s)
     first = int(bins.min())
     size = int(bins.max()) - first + 1
-    if size > MOST_ROWS:
-        raise InputError(f"{source}: the bin gives more than {MOST_ROWS:,} rows. Choose a longer.")
     check_shape(size, len(columns) + 2, source)
     bins -= first
     per_bin = f"per {format_duration(bin_s)}"
     counts = np.bincount(bins).astype(np.float64)
     totals = [("requests", counts, per_bin), ("requests per second", counts / bin_s, "req/s")]
     for name, numbers in columns.items():
-        sums = np.bincount(bins, np.nan_to_num(numbers.values))
+        sums = np.bincount(bins, np.nan_to_num(numbers.values)).astype(np.float64)
         sums[(counts > 0) & (np.bincount(bins, np.isnan(numbers.values)) == counts)] = np.nan
         totals.append((name, sums, f"{numbers.unit} {per_bin}".strip()))
     note = (

@@ -47,12 +47,12 @@ def to_series(samples: Samples, options: ReadOptions) -> Series:
     seconds = (ms + 500) // 1000
     if (seconds[1:] == seconds[:-1]).any():
         by_second = pd.Series(values).groupby(ms // 1000).mean()
-        seconds, values = by_second.index.to_numpy(), by_second.to_numpy()
+        seconds, values = by_second.index.to_numpy(), np.asarray(by_second, np.float64)
         notes.append("Averaged the samples within each second.")
     return Series(
         name=samples.name,
-        times=seconds,
-        values=np.ascontiguousarray(values),
+        times=np.require(seconds, requirements=["C", "W"]),
+        values=np.require(values, requirements=["C", "W"]),
         unit=samples.unit,
         source=samples.source,
         notes=tuple(notes),
@@ -103,7 +103,7 @@ def _merge_repeats(
 def _duplicates_question(samples: Samples, rows: Ints, more: int) -> Question:
     times = "twice" if len(rows) == 2 else f"{len(rows):,} times"
     rows = rows[~np.isnan(samples.values[rows])]
-    pair = rows[[0, np.argmax(samples.values[rows] != samples.values[rows[0]])]]
+    pair = rows[[0, int(np.argmax(samples.values[rows] != samples.values[rows[0]]))]]
     one, other = (f"{value:.15g}" for value in samples.values[pair])
     lines = " (lines {} and {})".format(*samples.lines[pair]) if samples.lines is not None else ""
     message = (

@@ -1,6 +1,8 @@
 """A table as it was read: columns of raw cells, and each row's place in the file."""
 
 import re
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -94,7 +96,17 @@ class Column:
 
     @property
     def empty(self) -> Bools:
+        if self.is_text and not self.cells.null_count:
+            return np.zeros(len(self.cells), np.bool_)
         return np.asarray(self.cells.is_null(nan_is_null=True), dtype=np.bool_)
+
+    def cast(self, kind: pa.DataType) -> pa.ChunkedArray | None:
+        """The text as this type, if every cell is a plain one of it."""
+        try:
+            pa.array(self.sample, pa.string()).cast(kind)
+            return in_parallel(lambda chunk: chunk.cast(kind), self.cells)
+        except pa.ArrowInvalid:
+            return None
 
     def text(self) -> "pd.Series[str]":
         """The cells as pandas text, with "" where they are empty."""
@@ -124,6 +136,14 @@ class Column:
             others = plural(more, "more such cell")
             problems.append(self.table.problem(f"{quoted(self.name)} has {others}"))
         return InputError(*problems)
+
+
+def in_parallel(work: Callable[[pa.Array], pa.Array], cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Arrow's kernels release the interpreter's lock, but do not share out chunks themselves."""
+    if cells.num_chunks < 2:
+        return pa.chunked_array([work(cells.combine_chunks())])
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        return pa.chunked_array(list(pool.map(work, cells.chunks)))
 
 
 def distinct(cells: pa.ChunkedArray) -> tuple[Ints, pa.Array]:

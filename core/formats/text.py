@@ -13,9 +13,10 @@ from charset_normalizer import from_bytes
 from core.errors import InputError, Problem
 from core.formats.limits import MOST_NESTING, MOST_UNPACKED_BYTES, check_size
 
-# Tables are mostly digits, which give a detector too little to tell rarer code pages apart.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+# Likeliest first. Tables are mostly digits, too little for a ranking that is made for prose.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "utf_16_le", "utf_16_be"]
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[\]{"\d-])')
+_NOT_BLANK = re.compile(r"\S")
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 
 
@@ -36,7 +37,8 @@ def unpack(content: bytes, source: str) -> bytes:
 
 def decode(content: bytes, source: str) -> str:
     """Turn bytes into text, without any byte order mark."""
-    match = from_bytes(content, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    matches = from_bytes(content, threshold=1, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
+    match = min(matches, key=lambda one: _ENCODINGS.index(one.encoding), default=None)
     if match is None or "\0" in (text := str(match)):
         message = "this is not a text file. Save a spreadsheet as CSV, and unpack a zip archive."
         raise InputError(Problem(message=message, source=source))
@@ -56,12 +58,12 @@ def parse_json(text: str, source: str) -> Any:
     if _nesting(text) > MOST_NESTING:
         message = f"the JSON is nested more than {MOST_NESTING} levels deep, which is the limit"
         raise InputError(Problem(message=message, source=source))
-    decoder, blank = json.JSONDecoder(), re.compile(r"\s*")
+    decoder = json.JSONDecoder()
     documents: list[Any] = []
     end = 0
     try:
-        while (start := blank.match(text, end).end()) < len(text) or not documents:  # type: ignore[union-attr]
-            document, end = decoder.raw_decode(text, start)
+        while (more := _NOT_BLANK.search(text, end)) or not documents:
+            document, end = decoder.raw_decode(text, more.start() if more else end)
             documents.append(document)
     except json.JSONDecodeError as error:
         cut = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")

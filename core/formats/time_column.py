@@ -13,8 +13,8 @@ from core.formats.table import Column, Table, quoted
 from core.formats.times import holds_dates
 
 _NAMES = ("_time", "timestamp", "time", "datetime", "date", "ts", "epoch", "period", "ds")
-_ELAPSED_NAMES = ("t", "second", "seconds", "sec", "secs", "s", "elapsed", "offset", "minute")
-_ELAPSED_NAMES += ("minutes", "hour", "hours", "day", "ms")
+_ELAPSED_NAMES = {"t", "second", "seconds", "sec", "secs", "s", "elapsed", "offset", "minute"}
+_ELAPSED_NAMES |= {"minutes", "hour", "hours", "day", "ms"}
 _NAMED_WITH_UNIT = re.compile(
     r"(unix|epoch|utc|elapsed|relative)?[\W_]*(time[\W_]?(stamp)?|epoch|elapsed|offset|t|ts)"
     r"([\W_]*(utc|unix|epoch|s|secs?|seconds?|ms|millis(econds)?|[uµn]s|min(utes)?|h(ours)?))*\W*"
@@ -42,14 +42,15 @@ def find_time_column(table: Table, options: ReadOptions) -> tuple[Column | None,
     likely = [column for column in table.columns if holds_dates(column)] or [
         column for column in table.columns if _is_named_like_time(column)
     ]
-    likely = likely or [column for column in table.columns[:1] if _holds_epochs(column)]
-    likely = likely or [c for c in table.columns if _holds_epochs(c) and _is_sorted(c)]
-    if not likely and not options.step_s and _counts_seconds(table):
-        likely = [table.columns[0]]
+    if not likely and not options.step_s:
+        likely = [c for c in table.columns if _holds_epochs(c) and _looks_sampled(c)]
+        likely = likely or [c for c in table.columns[:1] if _counts_seconds(table)]
     if len(likely) == 1:
         return _with_clock(likely[0], table)
     if options.step_s and not likely:
         return None, set()
+    if not likely and not any(map(holds_numbers, table.columns)):
+        raise InputError(table.problem("these are not metrics: no column holds times or numbers"))
     raise InputError(_question(table, likely))
 
 
@@ -69,6 +70,13 @@ def _is_named_like_time(column: Column) -> bool:
 
 def _holds_epochs(column: Column) -> bool:
     return bool(column.sample) and all(_EPOCH.fullmatch(cell) for cell in column.sample)
+
+
+def _looks_sampled(column: Column) -> bool:
+    """Bytes of memory can be as large as an epoch, but are neither in order nor on a grid."""
+    cells = column.sample
+    on_grid = len({int(cell[:10]) % 5 for cell in cells if cell[:10].isdigit()}) == 1
+    return sorted(cells) in (cells, cells[::-1]) or (on_grid and len(cells) > 5)
 
 
 def _is_sorted(column: Column) -> bool:

@@ -1,7 +1,6 @@
 """Columns of times: ISO 8601, epoch in any unit, seconds from zero, or a spelled-out date."""
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -67,9 +66,13 @@ def parse_times(
         read = _from_numbers(column)
     else:
         read = _from_text(replace(column, cells=column.cells.cast(pa.string())), options)
-    if (far := np.abs(read.ms) > _LATEST_MS).any():
-        raise column.refusal(far, "is too far from today to be a time")
+    if max(read.ms.max(), -read.ms.min()) > _LATEST_MS:
+        raise column.refusal(np.abs(read.ms) > _LATEST_MS, "is too far from today to be a time")
     return read if isinstance(read, Times) else _in_zone(column, read, options, groups)
+
+
+def zone_note(zone: str) -> str:
+    return f"The times were read as {zone}."
 
 
 def holds_dates(column: Column) -> bool:
@@ -87,15 +90,16 @@ def _is_compact_date(column: Column) -> bool:
 
 def _from_timestamps(cells: pa.ChunkedArray) -> WallTimes:
     zone = cells.type.tz
-    ms = cells.cast(pa.timestamp("ms", zone), safe=False).cast(pa.int64()).to_numpy()
+    ticks = cells.cast(pa.int64()).to_numpy()
+    per_second = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}[cells.type.unit]
+    ms = ticks * 1000 if per_second == 1 else ticks // (per_second // 1000)
     return WallTimes(ms, np.full(len(ms), zone is None))
 
 
 def _from_text(column: Column, options: ReadOptions) -> WallTimes | Times:
     for kind in (pa.timestamp("ns", "UTC"), pa.timestamp("ns")):
-        with suppress(pa.ArrowInvalid):
-            pa.array(column.sample, pa.string()).cast(kind)
-            return _from_timestamps(column.cells.cast(kind))
+        if moments := column.cast(kind):
+            return _from_timestamps(moments)
     if all(re.fullmatch(r"\d{1,5}:\d\d(:\d\d(\.\d+)?)?", cell) for cell in column.sample):
         return _from_clocks(column)
     return parse_dates(column, options)
@@ -140,8 +144,10 @@ def _from_numbers(column: Column) -> Times | WallTimes:
     else:
         unit = next((u for u, ms in _UNITS_MS.items() if typical * ms < 1e14), "nanoseconds")
         note = f"Times are epoch {unit}."
-    ms = np.round(np.clip(values * _ELAPSED_MS[unit], -2 * _LATEST_MS, 2 * _LATEST_MS))
-    return Times(ms.astype(np.int64), column.empty, relative=bool(relative), notes=(note,))
+    with np.errstate(over="ignore"):
+        scaled = values * _ELAPSED_MS[unit]
+    np.rint(scaled.clip(-2 * _LATEST_MS, 2 * _LATEST_MS, out=scaled), out=scaled)
+    return Times(scaled.astype(np.int64), column.empty, relative=bool(relative), notes=(note,))
 
 
 def _are_spreadsheet_days(values: Floats) -> bool:
@@ -170,7 +176,7 @@ def _in_zone(column: Column, wall: WallTimes, options: ReadOptions, groups: Ints
         message = f"{cell} does not exist in {zone}, where the clocks went forward then."
         question = zone_question(message, column.table.source, "local_time_skipped", [])
         raise InputError(question.replace(line=column.table.problem("", row).line))
-    notes = (*wall.notes, f"The times were read as {zone}.")
+    notes = (*wall.notes, zone_note(zone))
     return Times(np.where(wall.zoneless, ms, wall.ms), empty, notes=notes)
 
 

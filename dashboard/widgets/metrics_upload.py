@@ -7,8 +7,9 @@ from pydantic import ValidationError
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from core.errors import InputError
-from core.formats.metrics import ReadOptions, read_metrics, require_zone
+from core.formats.metrics import ZONE_NEEDED, ReadOptions, in_zone, read_metrics, require_zone
 from core.formats.series_names import added_to
+from core.formats.zones import zone_question
 from core.scaling.series import Series
 from dashboard import state
 from dashboard.widgets import questions
@@ -48,6 +49,30 @@ def metrics_uploader(key: str) -> None:
         )
 
 
+def ask_zone_for_schedule(key: str) -> None:
+    """Ask about metrics that were loaded before the policy had a schedule."""
+    service = state.workspace().service
+    if service.needs_zone:
+        source = next(one.source for one in service.series if one.zone_assumed)
+        zone_form(source, ZONE_NEEDED, f"{key}:zone")
+
+
+def zone_form(source: str, why: str, key: str) -> None:
+    """Ask for the zone of a loaded file's times, and move its series there."""
+    error = InputError(zone_question(why, source, "zone_needed", []))
+    if zone := questions.reading(key).timezone:
+        held = state.workspace()
+        try:
+            series = [in_zone(s, zone) if s.source == source else s for s in held.service.series]
+        except InputError as refusal:
+            error = refusal
+        else:
+            questions.forget(key)
+            state.keep(held.with_series(tuple(series)))
+            st.rerun()
+    questions.ask(error, key)
+
+
 def keep_series(series: Sequence[Series]) -> None:
     """Add series to the user's own. The sample's are replaced, never mixed in."""
     held = state.workspace()
@@ -58,8 +83,7 @@ def keep_series(series: Sequence[Series]) -> None:
 def _usable(outcome: _Outcome) -> tuple[Series, ...]:
     if isinstance(outcome, InputError):
         raise InputError(*outcome.problems)
-    service = state.workspace().service
-    if service.current.has_schedule or service.candidate.has_schedule:
+    if state.workspace().service.replace(series=outcome).needs_zone:
         require_zone(outcome)
     return outcome
 

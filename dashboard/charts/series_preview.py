@@ -1,0 +1,80 @@
+"""One series as it was read, with its gaps marked."""
+
+import numpy as np
+import plotly.graph_objects as go
+from tsdownsample import MinMaxDownsampler
+
+from core.formats.times import EARLIEST_EPOCH_S
+from core.model import Floats, Ints
+from core.scaling.coverage import Coverage
+from core.scaling.series import Series
+from dashboard.charts.style import INFO, WARNING, Trace, faded, figure, literal
+
+POINTS = 1400
+MOST_GAPS = 100
+_FEW_POINTS = 60
+_LONGEST_TITLE = 26
+
+
+def plot_series(series: Series, covered: Coverage) -> go.Figure:
+    """Thinned to a screen's width with every peak kept. The line breaks at the longest gaps."""
+    filled = ~np.isnan(series.values)
+    times, values = series.times[filled], series.values[filled]
+    gaps = np.sort(covered.gaps[:MOST_GAPS], axis=0)
+    if len(times) > POINTS:
+        extremes = MinMaxDownsampler().downsample(times, values, n_out=POINTS).astype(np.int64)
+        kept = np.union1d(extremes, np.searchsorted(times, [*gaps.ravel(), *times[[0, -1]]]))
+        times, values = times[kept], values[kept]
+    after = np.searchsorted(times, gaps[:, 1])
+    times, values = np.insert(times, after, gaps[:, 0]), np.insert(values, after, np.nan)
+
+    dated = covered.start >= EARLIEST_EPOCH_S
+    days = covered.end - covered.start > 3 * 86_400
+
+    def on_axis(seconds: Ints) -> Floats:
+        return seconds.astype(np.float64) * (1000 if dated else 1 / (86_400 if days else 3600))
+
+    line: Trace = {
+        "type": "scatter",
+        "mode": "lines+markers" if len(times) <= _FEW_POINTS else "lines",
+        "name": "Value",
+        "x": on_axis(times),
+        "y": values,
+        "line": {"color": INFO, "width": 1.3},
+        "marker": {"size": 5},
+        "hovertemplate": "%{x}<br>%{y:,.6~g}<extra></extra>",
+    }
+    traces = [line]
+    if len(gaps):
+        shown = "Gap" if len(gaps) == len(covered.gaps) else f"The {len(gaps)} longest gaps"
+        traces.insert(0, _bands(on_axis(gaps[:, [0, 0, 1, 1, 0, 0]]).ravel(), shown))
+    if dated:
+        zone = "UTC, assumed" if series.zone_assumed else "UTC"
+        x_axis = {"type": "date", "title": {"text": f"Time ({zone})"}}
+    else:
+        x_axis = {"title": {"text": f"{'Days' if days else 'Hours'} from the start"}}
+    name = series.name if len(series.name) <= _LONGEST_TITLE else "Value"
+    return figure(
+        traces,
+        height=300,
+        showlegend=bool(len(gaps)),
+        xaxis=x_axis,
+        yaxis={"title": {"text": literal(series.unit or name)}, "rangemode": "tozero"},
+        yaxis2={"overlaying": "y", "range": [0, 1], "visible": False, "tickmode": "auto"},
+    )
+
+
+def _bands(corners: Floats, name: str) -> Trace:
+    """Their outline keeps a short gap visible in a long series."""
+    return {
+        "type": "scatter",
+        "mode": "lines",
+        "name": name,
+        "x": corners,
+        "y": np.tile([0, 1, 1, 0, 0, np.nan], len(corners) // 6),
+        "yaxis": "y2",
+        "fill": "toself",
+        "fillcolor": faded(WARNING, 0.25),
+        "line": {"color": faded(WARNING, 0.7), "width": 1},
+        "hoverinfo": "skip",
+    }

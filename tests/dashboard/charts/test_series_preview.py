@@ -1,0 +1,21 @@
+import numpy as np
+
+from core.scaling.coverage import coverage
+from core.scaling.series import Series
+from dashboard.charts.series_preview import POINTS, plot_series
+
+
+def test_a_long_series_is_thinned_with_its_peak_and_its_gaps():
+    times = np.delete(np.arange(100_000) * 60, slice(500, 600))
+    values = np.ones(len(times))
+    values[70_001], values[90_000:90_003] = 9, np.nan
+    series = Series(name="<b>load</b>", times=times, values=values)
+    covered = coverage(series)
+    assert (covered.step_s, covered.empty) == (60, 3)
+    assert np.diff(covered.gaps).ravel().tolist() == [101 * 60, 4 * 60]
+
+    figure = plot_series(series, covered)
+    drawn = np.asarray(figure.data[-1].y)
+    assert len(drawn) < POINTS + 10
+    assert (np.nanmax(drawn), np.isnan(drawn).sum()) == (9, 2)
+    assert "<b>" not in figure.layout.yaxis.title.text
