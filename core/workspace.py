@@ -30,6 +30,11 @@ class Service(Frozen):
     def name(self) -> str:
         return self.current.name
 
+    @property
+    def needs_zone(self) -> bool:
+        scheduled = self.current.has_schedule or self.candidate.has_schedule
+        return scheduled and any(series.zone_assumed for series in self.series)
+
 
 class Workspace(Frozen):
     services: tuple[Service, ...] = Field(min_length=1)

@@ -26,23 +26,15 @@ def signal_settings(workload: Workload | None) -> dict[str, str]:
 
 
 def link_of(service: Service) -> dict[str, str]:
-    """What differs from the current policy and the default world."""
-    usual = world_settings(World())
-    return (
-        {"service": service.name}
-        | {change.name: change.new for change in differences(service.current, service.candidate)}
-        | {
-            name: text
-            for name, text in world_settings(service.world).items()
-            if text != usual[name]
-        }
-        | {name: text for name, text in signal_settings(service.workload).items() if text}
-    )
+    """The world, and where the candidate differs from the current policy."""
+    changed = {c.name: c.new for c in differences(service.current, service.candidate)}
+    world = world_settings(service.world) | signal_settings(service.workload)
+    return {"service": service.name} | changed | world
 
 
 def from_link(service: Service, link: Mapping[str, str]) -> Service:
-    unchanged = service.replace(candidate=service.current, world=World())
-    return with_settings(unchanged, {name: link[name] for name in link if name != "service"})
+    settings = {name: text for name, text in link.items() if name != "service"}
+    return with_settings(service.replace(candidate=service.current), settings)
 
 
 def with_settings(service: Service, settings: Mapping[str, str]) -> Service:

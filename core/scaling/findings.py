@@ -191,7 +191,9 @@ def _one_outlier(result: Replay, index: int, acted: _Looked) -> Iterator[Finding
 def _never_voted(result: Replay, index: int, acted: _Looked, overall: _Looked) -> Iterator[Finding]:
     name, verdicts = result.policy.checks[index].name, overall.verdicts
     vetoes = (verdicts["outcome"] == layout.VETOED) & (verdicts["check"] == index)
-    if len(vetoes) and vetoes.mean() >= _NOTABLE_SHARE:
+    # The check that the count follows blocks the others too, as it should.
+    ever_falls = (acted.votes["direction"][:, index] == layout.DOWN).any()
+    if len(vetoes) and vetoes.mean() >= _NOTABLE_SHARE and not ever_falls:
         yield Finding(
             rule="never-voted",
             message=f"{name} votes none and so blocks a scale-down {percent(vetoes.mean())} of "

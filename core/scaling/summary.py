@@ -25,7 +25,7 @@ def headline(current: Replay, candidate: Replay) -> str:
         return (
             f"The candidate {cost}, with {plural(after.actions, 'action')}, not {before.actions:,}."
         )
-    was = span(before.overload_seconds) if before.overload_seconds else "never"
+    was = span(before.overload_seconds) if before.overload_seconds else "no overload"
     same = after.overload_seconds == before.overload_seconds
     comparison = "as today" if same else f"against {was} today"
     return f"The candidate {cost} and is {_overloaded(after.overload_seconds)}, {comparison}."

@@ -14,6 +14,8 @@ from dashboard.widgets.services import service_picker
 page.title("Replay", "What would this policy have done?", "policy", "metrics")
 with st.container():
     follow_link()
+    if state.workspace().service.workload is None:
+        page.answer("Say what the metrics mean, and the replay starts.")
 service = state.workspace().service
 with st.sidebar:
     service_picker()

@@ -5,7 +5,7 @@ import re
 import streamlit as st
 
 from core.formats.policies import read_policy
-from core.formats.standalone import write_standalone
+from core.formats.standalone import verified, write_standalone
 from core.scaling.changes import differences
 from core.scaling.policy import PolicySource
 from core.workspace import Service
@@ -14,18 +14,25 @@ from dashboard.widgets.page import escape
 from dashboard.widgets.replay.fields import BUTTONS
 
 _MOST_CHANGES_SHOWN = 8
+_LONGEST_VALUE = 24
 
 
 def changes(service: Service) -> None:
     listed = [
-        f"{escape(change.name.removeprefix('check.'))} {escape(change.old or 'unset')} → "
-        f"**{escape(change.new or 'unset')}**"
+        f"{escape(change.name.removeprefix('check.'))} {_brief(change.old)} → "
+        f"**{_brief(change.new)}**"
         for change in differences(service.current, service.candidate)
     ]
     if len(listed) > _MOST_CHANGES_SHOWN:
         listed[_MOST_CHANGES_SHOWN:] = [f"and {len(listed) - _MOST_CHANGES_SHOWN} more"]
     st.caption(
         " · ".join(listed) or "This is the current policy. Move a control to compare a candidate."
+    )
+
+
+def _brief(value: str) -> str:
+    return escape(
+        value[: _LONGEST_VALUE - 1] + "…" if len(value) > _LONGEST_VALUE else value or "unset"
     )
 
 
@@ -44,7 +51,7 @@ def candidate_buttons() -> None:
     )
     row.download_button(
         "Download",
-        lambda: write_standalone(service.candidate),
+        lambda: verified(write_standalone(service.candidate), service.candidate),
         file_name,
         icon=":material/download:",
         on_click="ignore",

@@ -84,6 +84,7 @@ def _threshold_controls(fields: Fields, place: DeltaGenerator) -> None:
     def switch_step() -> None:
         new = st.session_state[key]
         change({fields.prefix + step: "", fields.prefix + new: _STEPS[new]})
+        st.rerun()
 
     left.selectbox(
         "Step by",
@@ -102,6 +103,15 @@ def _threshold_controls(fields: Fields, place: DeltaGenerator) -> None:
 def _check_details(service: Service, name: str, place: DeltaGenerator) -> None:
     check = checks_by_name(service.candidate)[name]
     fields, key = Fields(service, Check, f"check.{name}."), f"strategy:{name}"
+    row = place.container(horizontal=True)
+    row.button("Add a check", icon=":material/add:", on_click=_add_check, args=(check,))
+    row.button(
+        "Remove",
+        icon=":material/delete:",
+        disabled=len(service.candidate.checks) == 1,
+        on_click=change,
+        args=({f"check.{name}.strategy": ""},),
+    )
     place.selectbox(
         "strategy",
         list(STRATEGIES),
@@ -119,15 +129,6 @@ def _check_details(service: Service, name: str, place: DeltaGenerator) -> None:
     fields.text(place, "group", "none")
     fields.choice(place, "on_error", _ON_ERROR)
     _schedule_form(fields, place)
-    row = place.container(horizontal=True)
-    row.button("Add a check", icon=":material/add:", on_click=_add_check, args=(check,))
-    row.button(
-        "Remove",
-        icon=":material/delete:",
-        disabled=len(service.candidate.checks) == 1,
-        on_click=change,
-        args=({f"check.{name}.strategy": ""},),
-    )
 
 
 def _starting_settings(name: str, strategy: str) -> dict[str, str]:

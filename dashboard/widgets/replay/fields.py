@@ -115,12 +115,17 @@ class Fields:
 
 
 def _write_back(name: str, key: str) -> None:
-    value = st.session_state[key]
-    text = f"{value:.15g}" if isinstance(value, float) else "" if value is None else str(value)
-    change({name: text if name.endswith(".query") else text.strip()})
+    change(_setting(name, key))
+    st.rerun()  # Some of these controls sit in a fragment, and the whole page depends on them.
 
 
 def _slide(name: str, key: str) -> None:
     """Redraw only what a slider can change, the chart first."""
-    _write_back(name, key)
+    change(_setting(name, key))
     st.rerun([RESULTS, STRATEGY, BUTTONS])
+
+
+def _setting(name: str, key: str) -> dict[str, str]:
+    value = st.session_state[key]
+    text = f"{value:.15g}" if isinstance(value, float) else "" if value is None else str(value)
+    return {name: text if name.endswith(".query") else text.strip()}

@@ -9,6 +9,7 @@ from core.workspace import Service
 from dashboard import state
 from dashboard.replays import replay_of
 from dashboard.widgets import page
+from dashboard.widgets.metrics_upload import ask_zone_for_schedule
 from dashboard.widgets.replay.candidate import changes
 from dashboard.widgets.replay.details import details, marked_moment, show_caveats
 from dashboard.widgets.replay.fields import RESULTS
@@ -21,7 +22,10 @@ from dashboard.widgets.replay.timespan import replay_chart, span_controls
 def results(check: int) -> None:
     service = state.workspace().service
     if service.workload is None:
-        page.answer("Say what the metrics mean, and the replay starts.")
+        return
+    if service.needs_zone:
+        page.answer("A schedule acts at set hours, so the metrics need a time zone.")
+        ask_zone_for_schedule("replay")
     else:
         try:
             current = replay_of(service.current, service.workload, service.world)

@@ -52,6 +52,7 @@ def why(result: Replay, moment: int) -> None:
     row = st.container(horizontal=True, vertical_alignment="bottom")
     row.datetime_input(
         "Moment (UTC)",
+        value=clock(timeline, 0).replace(second=0),
         key=show_in(_PICKER, clock(timeline, moment).replace(second=0)),
         min_value=clock(timeline, 0).replace(second=0),
         max_value=clock(timeline, timeline.length_s + 60),
@@ -61,7 +62,7 @@ def why(result: Replay, moment: int) -> None:
         width=230,
     )
     jumps = {
-        "Last action": ("skip_previous", earlier[-1:]),
+        "Previous action": ("skip_previous", earlier[-1:]),
         "Next action": ("skip_next", later[:1]),
         "Next evaluation": ("chevron_right", np.array([explanation.second + interval])),
     }

@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+
+from core.scaling.calculator import decide, response
+from core.scaling.explain import actions, explain
+from core.scaling.schedule import Schedule
+from core.scaling.settings import FixedValue, TargetValue, Threshold
+from tests.core.scaling.scenarios import check, policy, replayed
+
+STEP_UP = [200] * 5 + [400] * 2 + [600] * 20
+NEVER = Threshold(lower_bound=1000, delta=1)
+AT_NOON = Schedule(start="0 12 * * *", duration_s=60)
+
+
+@pytest.mark.parametrize(
+    ("result", "moment", "outcome", "words"),
+    [
+        (lambda: replayed(STEP_UP), 100, "steady", "no check asks"),
+        (
+            lambda: replayed(STEP_UP),
+            305,
+            "acted",
+            "from 4 to 8: load is 100 against a target of 50",
+        ),
+        (lambda: replayed(STEP_UP), 320, "start-up", "still starting"),
+        (lambda: replayed(STEP_UP), 500, "cooldown", "it can act again in 1m41s"),
+        (lambda: replayed(STEP_UP, policy(max=4)), 500, "bound", "max is 4"),
+        (lambda: replayed(STEP_UP, room=5), 700, "no room", "stuck"),
+        (lambda: replayed([200, *[np.nan] * 9, 200]), 400, "no data", "load has no data"),
+        (lambda: replayed(STEP_UP, policy(schedule=AT_NOON)), 400, "schedule", "outside"),
+        (
+            lambda: replayed([100] * 9, policy(check(), check(NEVER, "idle")), initial=9),
+            100,
+            "veto",
+            "idle votes none",
+        ),
+        (lambda: replayed([100]), 0, "steady", "ends before the first evaluation"),
+    ],
+)
+def test_each_outcome_is_named(result, moment, outcome, words):
+    why = explain(result(), moment)
+    assert why.outcome == outcome
+    assert words in why.sentence
+
+
+def test_each_checks_working_is_shown():
+    clamped = check(TargetValue(target=50, max_scale_up=2))
+    rules = policy(
+        clamped, check(NEVER, "idle"), check(FixedValue(value=9), "noon", schedule=AT_NOON)
+    )
+    why = explain(replayed(STEP_UP, rules), 300)
+    load, idle, noon = why.checks
+    assert (load.value, load.factor, load.raw_count, load.clamped_count) == (100, 2, 8, 6)
+    assert (idle.vote, idle.points_within_bounds) == ("none", 0)
+    assert noon.vote == "outside its schedule"
+    assert (why.winner, why.wanted) == ("load", 6)
+    assert "max_scale_up makes that 6" in why.sentence
+
+
+def test_an_action_above_the_room_says_so():
+    assert next(actions(replayed(STEP_UP, room=5))).reason.endswith("but only 5 fit")
+
+
+@pytest.mark.parametrize(
+    ("count", "metric", "new_count", "words"),
+    [
+        (10, 54, 10, "dead band"),
+        (10, 60, 12, "rounds up to 12"),
+        (10, 100, 13, "max_scale_up makes that 13"),
+        (19, 100, 20, "max is 20"),
+        (2, 30, 2, "rounds up to 2"),
+        (0, 120, 3, "from 0 to 3"),
+    ],
+)
+def test_the_calculator_makes_one_decision(count, metric, new_count, words):
+    one = check(TargetValue(target=50, threshold=0.1, max_scale_up=3))
+    decision = decide(policy(one), one, count, metric)
+    assert decision.new_count == new_count
+    assert words in decision.sentence
+
+
+def test_the_response_shows_the_dead_band_and_the_clamps():
+    one = check(TargetValue(target=50, threshold=0.2, max_scale_up=3, max_scale_down=4))
+    curve = response(policy(one), one, 10, 70)
+    assert (curve.new_count.min(), curve.new_count.max()) == (6, 13)
+    assert set(curve.new_count[(curve.metric > 40) & (curve.metric < 60)]) == {10}
+    assert curve.unclamped.max() > 20

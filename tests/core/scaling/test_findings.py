@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+
+from core.scaling.findings import findings
+from core.scaling.overload import overload_by_cause
+from core.scaling.schedule import Schedule
+from core.scaling.settings import TargetValue, Threshold
+from tests.core.scaling.scenarios import check, policy, replayed
+
+SURGE = [200] * 10 + [900] * 40
+
+
+def found(result):
+    return {finding.rule: finding for finding in findings(result)}
+
+
+def test_a_calm_replay_has_no_findings():
+    assert findings(replayed([200] * 60)) == ()
+
+
+def test_flapping_names_the_times_and_a_setting_that_stops_it():
+    finding = found(replayed([1000, 1080] * 60, policy(max=99, cooldown_s=30)))["flapping"]
+    assert "Thu 01 Jan 00:02 UTC" in finding.message
+    assert finding.fix == "threshold = 0.1 leaves 0 reversals."
+
+
+def test_target_value_on_an_independent_signal_runs_away():
+    result = replayed([80] * 60, kind="independent", capacity=None)
+    assert "up to max" in found(result)["runaway"].message
+
+
+def test_rounding_holds_a_small_count_up():
+    finding = found(replayed([60] * 60))["held-up-by-rounding"]
+    assert "With 2 instances it scales in only at or below 25" in finding.message
+
+
+def test_one_stray_sample_is_told_from_a_real_step():
+    assert "1 action" in found(replayed([200] * 9 + [390] + [200] * 9))["one-outlier"].message
+    assert "one-outlier" not in found(replayed([200] * 9 + [390] * 10))
+
+
+def test_overload_without_data_is_blind():
+    instant = policy(check(instant=True))
+    result = replayed([200] * 5 + [np.nan] * 5 + [900] * 20, instant, lag_s=120)
+    assert "Overloaded for 2 min while a query had no data" in found(result)["blind"].message
+
+
+@pytest.mark.parametrize(
+    ("cause", "rules", "world"),
+    [
+        ("start-up", policy(), {"startup_s": 300}),
+        ("max", policy(max=6), {}),
+        ("no room", policy(), {"room": 6}),
+        ("max_scale_up", policy(check(TargetValue(target=50, max_scale_up=1))), {}),
+        ("cooldown", policy(cooldown_s=1800), {"initial": 8}),
+        ("schedule", policy(schedule=Schedule(start="0 12 * * *", duration_s=60)), {}),
+        ("not asked for", policy(), {"lag_s": 300}),
+    ],
+)
+def test_overload_is_split_by_cause(cause, rules, world):
+    result = replayed(SURGE, rules, **world)
+    causes = overload_by_cause(result)
+    assert next(iter(causes)) == cause
+    assert sum(causes.values()) == result.scores.overload_seconds
+    assert f"By cause: {cause} " in found(result)["waiting"].message
+
+
+def test_a_check_that_never_wins_or_keeps_vetoing_is_named():
+    rules = policy(check(), check(Threshold(lower_bound=1000, delta=1), "idle"))
+    assert "idle never caused an action" in found(replayed(SURGE, rules))["never-voted"].message
+    assert (
+        "blocks a scale-down"
+        in found(replayed([100] * 30, rules, initial=9))["never-voted"].message
+    )
+
+
+def test_a_count_outside_the_bounds_stays_while_votes_are_none():
+    finding = found(replayed([1500] * 30, initial=30))["outside-the-bounds"]
+    assert "stays at 30" in finding.message
