@@ -115,7 +115,7 @@ def test_why_the_actions_and_the_calculator(visit):
     main = page.get_by_test_id("stMain")
     expect(main).to_contain_text("By cause: max_scale_up")
     click(page, "tab", "Why?")
-    expect(main).to_contain_text("because the cooldown is running")
+    expect(main).to_contain_text("it can act again in")
     click(page, "button", "Next action")
     expect(main).to_contain_text("Scaled from")
     click(page, "tab", "Actions")
