@@ -47,7 +47,7 @@ def plot_usage(totals: Sequence[Usage]) -> go.Figure:
                     "customdata": [amount(o.resource, getattr(o, part)) for o in totals],
                 }
             )
-    return _stacked(traces, "Share of the cluster", 340, range=[0, 1.001], dtick=0.25)
+    return _stacked(traces, labels, "Share of the cluster", 340, range=[0, 1.05], dtick=0.25)
 
 
 def plot_stranded(parts: Sequence[Stranded], totals: Sequence[Usage]) -> go.Figure:
@@ -69,7 +69,8 @@ def plot_stranded(parts: Sequence[Stranded], totals: Sequence[Usage]) -> go.Figu
             )
             hover = [f"{amount(p.resource, p.amount)} on {plural(p.hosts, 'host')}" for p in own]
             traces.append(bar | {"customdata": hover})
-    return _stacked(traces, "Stranded share of the cluster", 110 + 55 * len(labels))
+    height = 110 + 55 * len(labels)
+    return _stacked(traces, list(labels.values()), "Stranded share of the cluster", height)
 
 
 def _bar(name: str, shares: list[float], labels: list[str], marker: object) -> Trace:
@@ -84,7 +85,9 @@ def _bar(name: str, shares: list[float], labels: list[str], marker: object) -> T
     }
 
 
-def _stacked(traces: list[Trace], title: str, height: int, **axis: object) -> go.Figure:
+def _stacked(
+    traces: list[Trace], labels: list[str], title: str, height: int, **axis: object
+) -> go.Figure:
     return figure(
         traces,
         height,
@@ -93,5 +96,5 @@ def _stacked(traces: list[Trace], title: str, height: int, **axis: object) -> go
         showlegend=True,
         legend=STACKED_LEGEND,
         xaxis={"title": {"text": title}, "tickformat": ".3~%", **axis},
-        yaxis={"autorange": "reversed", "automargin": True},
+        yaxis={"autorange": "reversed", "automargin": True, "categoryarray": labels},
     )

@@ -12,7 +12,7 @@ from core.resources.scalar import RESOURCES
 from core.resources.usage import fullness, overcommitted
 from dashboard.charts.style import DANGER, INFO, NEUTRAL, Trace, faded, figure, literal
 
-_MOST_COLUMNS, _MOST_ROWS = 48, 12
+MOST_GROUPS, _MOST_ROWS = 48, 12
 _SCALE = [[0, faded(INFO, 0.1)], [0.6, faded(INFO, 0.45)], [1, INFO]]
 
 
@@ -24,7 +24,7 @@ def plot_hosts(cluster: Cluster, resource: str | None, group_by: str) -> go.Figu
     shape = (int(y.max()) + 1, int(x.max()) + 1)
     shares, names = np.full(shape, np.nan, np.float32), np.full(shape, "", object)
     shares[y, x], names[y, x] = share, [literal(name) for name in hosts.names.tolist()]
-    small = shape[1] > _MOST_COLUMNS
+    small = shape[1] > MOST_GROUPS
     traces: list[Trace] = [
         {
             "type": "heatmap",
@@ -73,7 +73,7 @@ def _cells(share: Floats, attribute: Attribute, name: str) -> tuple[Ints, Ints, 
     groups = np.full(size, len(attribute.values))
     groups[attribute.hosts[::-1]] = attribute.codes[::-1]
     title = f"Hosts by {literal(name)}, fullest first"
-    if len(attribute.values) > _MOST_COLUMNS:
+    if len(attribute.values) > MOST_GROUPS:
         groups[:], labels, title = 0, [""], f"{size:,} hosts, fullest first"
     present, groups, counts = np.unique(groups, return_inverse=True, return_counts=True)
     rows = int(counts.max())

@@ -13,7 +13,7 @@ from core.resources.headroom import hosts_needed, worst_losses
 from core.resources.scalar import COLUMNS
 from core.resources.usage import host_table, spread_table, stranded, usage
 from dashboard.charts.cluster_usage import plot_stranded, plot_usage
-from dashboard.charts.host_map import plot_hosts
+from dashboard.charts.host_map import MOST_GROUPS, plot_hosts
 from dashboard.charts.spread import plot_spread
 from dashboard.widgets.page import answer, chart, escape
 
@@ -73,6 +73,9 @@ def show_usage(cluster: Cluster) -> None:
 
 def show_hosts(fit: Fit) -> None:
     names = fit.hosts.attribute_names
+    drawable = [
+        name for name in _USUAL_GROUPS if 0 < len(fit.hosts.attribute(name).values) <= MOST_GROUPS
+    ]
     offered = [own.resource for own in _usage(fit.cluster) if own.capacity]
     with st.container(horizontal=True, vertical_alignment="bottom"):
         resource = st.segmented_control(
@@ -86,7 +89,7 @@ def show_hosts(fit: Fit) -> None:
         group_by = st.selectbox(
             "Group by",
             names,
-            index=names.index(_first_known(names)),
+            index=names.index(_first_known(names, *drawable)),
             key=f"hosts-group-{hash(fit.hosts)}",
             width=200,
             help="With very many values, all hosts form one block.",

@@ -46,7 +46,9 @@ def _match(
     doubted = [choice.value for choice in question.choices] if question else []
     if field.units and len(doubted) == 2 and set(doubted) <= set(columns):
         columns.append("*".join(doubted))
-    current = match.column if match else None if question else _LEFT_OUT
+    # Where only the unit is in doubt, every answer names the same column.
+    named = {answer.rpartition(":")[0] for answer in doubted} & set(table.names)
+    current = match.column if match else next(iter(named), None) if question else _LEFT_OUT
     columns += [current] if current and current not in columns else []
     with st.container(horizontal=True, width=330, gap="xsmall", vertical_alignment="bottom"):
         column = st.selectbox(
@@ -69,6 +71,6 @@ def _match(
                 label_visibility="collapsed",
                 width=125,
             )
-    if column is None:
+    if column is None or (named and column in named and not unit):
         return None
     return Match(field=field.name, column="" if column == _LEFT_OUT else column, unit=unit or "")

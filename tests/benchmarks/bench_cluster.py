@@ -18,6 +18,7 @@ from tests.benchmarks.clusters import JOB, SIZES, tables, write_tables
 from tests.benchmarks.harness import benchmark, best_time, run_command
 from tests.benchmarks.redraw import floor_ms, redraw_ms
 from tests.browser import driver
+from tests.browser.test_cluster_page import choose
 
 RACK_LIMIT = 40
 NEED = (2, 4096, 1024, 0)
@@ -103,9 +104,7 @@ def cluster_page(seed):
             page.get_by_role("tab", name="Hosts").click()
             for label, option in (("Job", JOB), ("Limit instances per", "rack")):
                 driver.settle(page)
-                page.get_by_role("combobox", name=label).fill(option)
-                page.get_by_role("option", name=option, exact=True).click()
-                page.keyboard.press("Escape")
+                choose(page, label, option)
             limit = page.get_by_label("Most per rack", exact=True)
             limit.fill(str(RACK_LIMIT))
             limit.press("Enter")

@@ -24,7 +24,9 @@ def open_tab(page, name):
 
 
 def choose(page, label, option):
-    page.get_by_role("combobox", name=label).first.fill(option)
+    box = page.get_by_role("combobox", name=label).first
+    box.click()
+    box.fill(option)
     page.get_by_role("option", name=option, exact=True).click()
     settle(page)
 
@@ -58,7 +60,6 @@ def test_columns_are_mapped_in_place_and_bad_input_loses_nothing(visit):
     upload(page, 0, ("mine.csv", "node,cpu_milli,memory,rack\n=1+1,8000,4,<b>r</b>\n"))
     expect(page.get_by_text("in which unit")).to_be_visible()
     choose(page, "Unit of mem_mb", "GB")
-    choose(page, "mem_mb", "memory")
     page.get_by_role("button", name="Read with these columns").click()
     answer(page).to_contain_text("4 more instances fit: memory")
     expect(page.get_by_text("Synthetic sample")).to_have_count(0)
