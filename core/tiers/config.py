@@ -1,7 +1,80 @@
 """Tier capacities and guarantees."""
 
+from collections import Counter
+from typing import Annotated, Literal, Self, get_args
+
+from pydantic import Field, model_validator
+
 from core.model import Frozen
+
+Resource = Literal["cpu", "mem_mb", "network_mbps", "disk_mb"]
+RESOURCES: tuple[Resource, ...] = get_args(Resource)
+Amounts = tuple[float, float, float, float]
+"""One figure for each of RESOURCES."""
+
+MOST_TIER = 10**9
+LARGEST_AMOUNT = 1e18
+_Amount = Annotated[float, Field(ge=0, le=LARGEST_AMOUNT, allow_inf_nan=False)]
+
+
+class Allotment(Frozen):
+    """A bucket's guarantee or, with no bucket, its tier's capacity."""
+
+    tier: int = Field(ge=0, le=MOST_TIER)
+    bucket: str = ""
+    cpu: _Amount = 0
+    mem_mb: _Amount = 0
+    network_mbps: _Amount = 0
+    disk_mb: _Amount = 0
+
+    @classmethod
+    def of(cls, tier: int, bucket: str, amounts: Amounts) -> Self:
+        return cls(tier=tier, bucket=bucket, **dict(zip(RESOURCES, amounts, strict=True)))
+
+    @property
+    def key(self) -> tuple[int, str]:
+        return self.tier, self.bucket
+
+    @property
+    def amounts(self) -> Amounts:
+        return self.cpu, self.mem_mb, self.network_mbps, self.disk_mb
+
+
+def name_of(tier: int, bucket: str) -> str:
+    return f'bucket "{bucket}" of tier {tier}' if bucket else f"the capacity of tier {tier}"
+
+
+class TierConfig(Frozen):
+    """All tiers. Rows keep their order, since Fenzo's sums depend on it in the last digit."""
+
+    rows: tuple[Allotment, ...] = ()
+
+    @model_validator(mode="after")
+    def _once_each(self) -> Self:
+        for key, count in Counter(row.key for row in self.rows).items():
+            if count > 1:
+                raise ValueError(f"{name_of(*key)} is given twice")
+        return self
+
+    def find(self, tier: int, bucket: str = "") -> Allotment | None:
+        return next((row for row in self.rows if row.key == (tier, bucket)), None)
+
+    def with_rows(self, *changed: Allotment) -> Self:
+        """Put each row in place of its earlier one, or add it."""
+        return self.replace(rows=tuple({row.key: row for row in self.rows + changed}.values()))
+
+    def without(self, tier: int, bucket: str) -> Self:
+        return self.replace(rows=tuple(row for row in self.rows if row.key != (tier, bucket)))
 
 
 class TierPlan(Frozen):
-    """The tiers as they are, and as edited."""
+    """The tiers as they are, and as edited. None is a Fenzo that was never given any."""
+
+    current: TierConfig | None = None
+    candidate: TierConfig | None = None
+    source: str = ""
+    notes: tuple[str, ...] = ()
+    follow_guarantees: bool = False
+    """Move each bucket's tasks to the tier that guarantees it, whatever tier they name."""
+    resource: Resource = "cpu"
+    """The one that the usage chart shows."""

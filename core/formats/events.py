@@ -1,0 +1,167 @@
+"""Task events: the plain table, and the history that some allocation files carry."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from core.errors import InputError, Problem
+from core.formats.cluster import mesos
+from core.formats.cluster.entries import sources_named
+from core.formats.cluster.files import Document, parse
+from core.formats.cluster.tables import status_codes
+from core.formats.events_schedulers import mesos_events, nomad_events
+from core.formats.mapping import ColumnMap, Field, Match, map_table
+from core.formats.options import NO_ANSWERS, ReadOptions
+from core.formats.table import Column, Table, quoted
+from core.formats.times import parse_times
+from core.model import Ints
+from core.resources.cluster import STATUS_TYPE, Allocations
+from core.sla.groups import codes_of
+from core.sla.history import among
+from core.sla.inputs import Events
+from core.statuses import ACTIVE, STATUSES
+
+EVENT_FLAG = "--event-column"
+EVENT_FIELDS = (
+    Field("id", ("task_id", "alloc_id", "allocation_id", "task", "pod", "name"), required=True),
+    Field("status", ("state", "event", "phase"), required=True),
+    Field("time", ("timestamp", "time_ms", "timestamp_ms", "time_s", "ts", "date"), required=True),
+)
+_ENDED = "ended"
+_TIME_COLUMNS = {
+    "PENDING": ("creation_time", "create_time", "created_at", "created", "submit_time"),
+    "ASSIGNED": ("scheduled_time", "schedule_time", "scheduled_at", "assigned_at"),
+    "RUNNING": ("start_time", "started_at", "started", "running_time"),
+    _ENDED: ("deletion_time", "end_time", "finish_time", "finished_at", "ended_at"),
+}
+_LIFECYCLE = ("INIT", "THROTTLED", "PENDING", "ASSIGNED", "STARTING", "RUNNING")
+_STAGES = np.array([_LIFECYCLE.index(s) if s in _LIFECYCLE else len(_LIFECYCLE) for s in STATUSES])
+
+
+def read_events(
+    document: Document,
+    columns: tuple[Match, ...] = (),
+    reading: ReadOptions = NO_ANSWERS,
+    partial: bool = False,
+) -> Events:
+    """Read a table of id, status and time, or the history in a scheduler's reply."""
+    source, table = document
+    if not isinstance(table, Table):
+        if events := _from_schedulers([document]):
+            return events
+        raise InputError(Problem(message="this reply holds no task events", source=source))
+    if reading.time_column:
+        columns = (*columns, Match(field="time", column=reading.time_column))
+    mapped = map_table(table, EVENT_FIELDS, ColumnMap(matches=columns), reading, EVENT_FLAG)
+    ids, statuses, stamps = (table.require(mapped.matches[f.name].column) for f in EVENT_FIELDS)
+    if ids.empty.any():
+        raise ids.refusal(ids.empty, "needs a task's id")
+    task, names = pd.factorize(ids.text())
+    status = status_codes(statuses)
+    times = parse_times(stamps, reading, groups=task)
+    order, sorted_note = _as_they_happened(task, status, times.ms)
+    return Events(
+        frame=_frame(task[order], names, status[order], times.ms[order]),
+        source=source,
+        notes=(*mapped.notes, *times.notes, *sorted_note),
+        relative=times.relative,
+        partial=partial,
+    )
+
+
+def events_in(
+    documents: Sequence[Document], allocations: Allocations, reading: ReadOptions = NO_ANSWERS
+) -> Events | None:
+    """Derive events from the files that these allocations were read from, if they hold any."""
+    if len(documents) == 1 and isinstance(table := documents[0].content, Table):
+        return _from_time_columns(table, allocations, reading)
+    return _from_schedulers([own for own in documents if not isinstance(own.content, Table)])
+
+
+def read_events_file(content: bytes, source: str) -> Events:
+    return read_events(parse(content, source))
+
+
+def _frame(task: Ints, ids: "pd.Index[str]", status: Ints, time_ms: Ints) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "id": pd.Categorical.from_codes(task, ids),
+            "status": pd.Categorical.from_codes(status, dtype=STATUS_TYPE),
+            "time_ms": time_ms,
+        }
+    )
+
+
+def _as_they_happened(task: Ints, status: Ints, time_ms: Ints) -> tuple[Ints, tuple[str, ...]]:
+    """Order the rows. Among a task's events of one time, only the file's order can tell."""
+    by_task = np.argsort(task, kind="stable")
+    steps = np.diff(time_ms[by_task])[np.diff(task[by_task]) == 0]
+    if (steps >= 0).all():
+        return np.arange(len(task)), ()
+    if (steps <= 0).all():
+        return np.arange(len(task))[::-1], ("The events were listed newest first.",)
+    return np.lexsort((_STAGES[status], time_ms)), ("The events were sorted by time.",)
+
+
+def _from_schedulers(documents: Sequence[Document]) -> Events | None:
+    states = [own for own in documents if mesos.is_state(own.content)]
+    nomad_rows = list(nomad_events([own for own in documents if not mesos.is_state(own.content)]))
+    rows = nomad_rows + [row for state in states for row in mesos_events(state)]
+    if not rows:
+        return None
+    ids, statuses, times_ms = zip(*rows, strict=True)
+    task, names = pd.factorize(pd.Index(ids, dtype="str"))
+    status = np.array([STATUSES.index(name) for name in statuses])
+    note = (
+        "Nomad records nothing before an allocation is placed, so waits leave out time spent "
+        "unplaced, and there is no mtta_ms. Collected allocations are gone from its replies."
+        if nomad_rows
+        else "Mesos keeps no PENDING status, so its tasks have uptime but no waits."
+    )
+    return Events(
+        frame=_frame(task, names, status, np.array(times_ms, np.int64)),
+        source=sources_named([own.source for own in documents]),
+        notes=(note,),
+        from_nomad=bool(nomad_rows),
+        partial=True,
+    )
+
+
+def _from_time_columns(
+    table: Table, allocations: Allocations, reading: ReadOptions
+) -> Events | None:
+    found: dict[str, Column] = {
+        stage: column for stage, names in _TIME_COLUMNS.items() if (column := table.find(*names))
+    }
+    own_status = codes_of(allocations.frame["status"])
+    active = among(own_status, ACTIVE)
+    parts, notes, relative = [], [], set()
+    for stage, column in found.items():
+        times = parse_times(column, reading, allow_empty=True)
+        # The status is the task's latest word: an end time on an active task is only a plan.
+        rows = np.flatnonzero(~times.empty & ~(active & (stage == _ENDED)))
+        if not len(rows):
+            continue
+        ended = stage == _ENDED
+        status = own_status[rows] if ended else np.full(len(rows), STATUSES.index(stage))
+        parts.append((rows, status, times.ms[rows]))
+        meaning = "the end of tasks that are no longer active" if ended else stage
+        notes += [f"Read {quoted(column.name)} as {meaning}.", *times.notes]
+        relative.add(times.relative)
+    if not parts:
+        return None
+    row, status, time_ms = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+    order = np.argsort(row, kind="stable")
+    row, status, time_ms = row[order], status[order], time_ms[order]
+    if len(early := np.flatnonzero((np.diff(time_ms) < 0) & (np.diff(row) == 0))):
+        first, second = (STATUSES[code] for code in status[early[0] : early[0] + 2])
+        message = f"the time of {second} comes before the time of {first}"
+        raise InputError(table.problem(message, int(row[early[0]])))
+    return Events(
+        frame=_frame(row, pd.Index(allocations.frame["id"]), status, time_ms),
+        source=table.source,
+        notes=tuple(dict.fromkeys(notes)),
+        relative=all(relative),
+        partial=True,
+    )

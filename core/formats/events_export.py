@@ -1,0 +1,42 @@
+"""SLA results as CSV, and as JSON under Aurora's names."""
+
+from typing import Any
+
+import pandas as pd
+
+from core.formats.csv_export import write_csv
+from core.resources.cluster import Allocations
+from core.sla.groups import GROUPINGS, group_tasks, members
+from core.sla.inputs import Edges
+from core.sla.metrics import all_metrics, aurora_metrics
+from core.sla.timings import Timings
+
+
+def sla_document(allocations: Allocations, timings: Timings | None, edges: Edges) -> dict[str, Any]:
+    groups = {
+        name: ids
+        for grouping in GROUPINGS
+        for name, ids in members(allocations, grouping, edges).items()
+    }
+    metrics = aurora_metrics(all_metrics(timings, edges) if timings else {})
+    return {
+        "groups": groups,
+        "metrics": metrics.values,
+        "no_data": metrics.no_data,
+        "window": timings.window._asdict() if timings else None,
+        "edges": edges.model_dump(),
+        "notes": timings.notes if timings else (),
+    }
+
+
+def sla_csv(allocations: Allocations, timings: Timings | None, edges: Edges) -> bytes:
+    """One row a group. A cell with no data is empty, where Aurora would give 0 or 100."""
+    if timings:
+        tables = all_metrics(timings, edges)
+    else:
+        tables = {}
+        for grouping in GROUPINGS:
+            codes, names, labels = group_tasks(allocations, grouping, edges)
+            table = pd.DataFrame({"group": names, "label": labels})
+            tables[grouping] = table.assign(tasks=pd.Series(codes).value_counts()).dropna()
+    return write_csv(pd.concat(tables, names=["grouping"]).reset_index("grouping"))

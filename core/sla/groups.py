@@ -1,0 +1,93 @@
+"""Aurora's five ways of grouping tasks, under the names that it gives the groups."""
+
+from typing import NamedTuple, get_args
+
+import numpy as np
+import pandas as pd
+
+from core.model import Floats, Ints
+from core.resources.cluster import Allocations
+from core.sla.inputs import Bounds, Edges, Grouping
+from core.wording import number
+
+GROUPINGS: tuple[Grouping, ...] = get_args(Grouping)
+SIZES = ("small", "medium", "large", "xlarge", "xxlarge")
+NO_GROUP = -1
+
+
+class Dimension(NamedTuple):
+    """A resource that tasks are sized by."""
+
+    column: str
+    aurora_name: str
+    label: str
+    unit: str
+
+    def bounds(self, edges: Edges) -> Bounds:
+        bounds: Bounds = getattr(edges, self.column)
+        return bounds
+
+    def ranges(self, edges: Edges) -> list[str]:
+        """Say what each size holds."""
+        first, second, third, fourth = (number(bound, 6) for bound in self.bounds(edges))
+        spans = (f"≤ {first}", f"{first}–{second}", f"{second}–{third}", f"{third}–{fourth}")
+        return [f"{span} {self.unit}" for span in (*spans, f"> {fourth}")]
+
+
+DIMENSIONS: dict[Grouping, Dimension] = {
+    "RESOURCE_CPU": Dimension("cpu", "cpu", "CPU", "cores"),
+    "RESOURCE_RAM": Dimension("mem_mb", "ram", "RAM", "MB"),
+    "RESOURCE_DISK": Dimension("disk_mb", "disk", "Disk", "MB"),
+}
+_NOT_JOBS = {"cluster"} | {f"{d.aurora_name}_{size}" for d in DIMENSIONS.values() for size in SIZES}
+
+
+class Groups(NamedTuple):
+    codes: Ints
+    """Each task's place in `names`, or NO_GROUP."""
+    names: list[str]
+    labels: list[str]
+
+
+def size_codes(amounts: Floats, bounds: Bounds) -> Ints:
+    """Give each amount its place in SIZES. There is no tolerance, and a negative has no size."""
+    codes = (amounts >= 0).astype(np.int8) + NO_GROUP
+    for bound in bounds:
+        codes += amounts > bound
+    return codes.astype(np.int64)
+
+
+def group_tasks(allocations: Allocations, grouping: Grouping, edges: Edges) -> Groups:
+    tasks = allocations.frame
+    if grouping == "CLUSTER":
+        return Groups(np.zeros(len(tasks), np.int64), ["sla_cluster_"], ["cluster"])
+    if grouping == "JOB":
+        jobs = tasks["job"].cat.categories.tolist()
+        # Aurora's job keys hold slashes. A bare name could be taken for one of its other groups.
+        names = [f"sla_job/{job}_" if job in _NOT_JOBS else f"sla_{job}_" for job in jobs]
+        return Groups(codes_of(tasks["job"]), names, jobs)
+    dimension = DIMENSIONS[grouping]
+    return Groups(
+        size_codes(tasks[dimension.column].to_numpy(), dimension.bounds(edges)),
+        [f"sla_{dimension.aurora_name}_{size}_" for size in SIZES],
+        [f"{size} ({span})" for size, span in zip(SIZES, dimension.ranges(edges), strict=True)],
+    )
+
+
+def members(allocations: Allocations, grouping: Grouping, edges: Edges) -> dict[str, list[str]]:
+    """List the ids in each group, in input order. Empty groups are left out."""
+    groups = group_tasks(allocations, grouping, edges)
+    order = order_by(groups.codes - NO_GROUP)
+    ids = allocations.frame["id"].array.take(order).tolist()
+    starts = np.searchsorted(groups.codes[order], np.arange(len(groups.names) + 1)).tolist()
+    spans = zip(groups.names, starts, starts[1:], strict=False)
+    return {name: ids[start:end] for name, start, end in spans if end > start}
+
+
+def codes_of(categorical: "pd.Series[str]") -> Ints:
+    return categorical.cat.codes.to_numpy(np.int64)
+
+
+def order_by(codes: Ints) -> Ints:
+    """Sort stably by non-negative codes. NumPy takes linear time when they fit in 16 bits."""
+    return np.argsort(codes.astype(np.min_scalar_type(codes.max(initial=0))), kind="stable")

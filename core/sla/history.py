@@ -1,0 +1,168 @@
+"""Events joined to their tasks: the part of Aurora's metrics that no window changes."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from core.errors import InputError, Question
+from core.model import Bools, Ints
+from core.resources.cluster import Allocations
+from core.sla.groups import codes_of
+from core.sla.inputs import Events
+from core.statuses import STATUSES
+from core.wording import plural
+
+FOREVER_MS = np.iinfo(np.int64).max
+_IDS_NAMED = 5
+
+
+class Window(NamedTuple):
+    start_ms: int
+    end_ms: int
+    """Excluded."""
+
+
+class Spans(NamedTuple):
+    """Stretches in which an instance was up or down, each with the task whose event began it."""
+
+    task: Ints
+    start_ms: Ints
+    end_ms: Ints
+    up: Bools
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """The events of service tasks, in task order. Aurora discards the other tasks."""
+
+    allocations: Allocations
+    events: Events
+    task: Ints
+    status: Ints
+    time_ms: Ints
+    starts: Ints
+    """Task n's events are those from starts[n] up to starts[n + 1]."""
+    last_pending: Ints
+    """For each event, the place of its task's latest PENDING up to it, or -1."""
+    spans: Spans
+    whole: Window
+    notes: tuple[str, ...]
+
+    def window(self, start_ms: int | None = None, end_ms: int | None = None) -> Window:
+        """Fill in a window. By default it holds all of the events, the last included."""
+        start_ms = self.whole.start_ms if start_ms is None else start_ms
+        end_ms = self.whole.end_ms if end_ms is None else end_ms
+        if start_ms >= end_ms:
+            raise InputError("The window is empty: its start must come before its end.")
+        return Window(start_ms, end_ms)
+
+
+def among(status: Ints, names: Collection[str]) -> Bools:
+    """Test status codes against names."""
+    return np.array([name in names for name in STATUSES])[status]
+
+
+def join(allocations: Allocations, events: Events) -> History:
+    tasks, frame = allocations.frame, events.frame
+    task, unknown = _find_tasks(allocations, events)
+    time_ms = frame["time_ms"].to_numpy()
+    whole = Window(int(time_ms.min()), int(time_ms.max()) + 1) if len(frame) else Window(0, 1)
+
+    service = tasks["service"].to_numpy()
+    kept = np.flatnonzero(np.append(service, False)[task])
+    # The event's place breaks ties, so that the faster, unstable sort will do.
+    kept = np.sort(task[kept] * len(task) + kept) % max(len(task), 1)
+    task, status, time_ms = task[kept], codes_of(frame["status"])[kept], time_ms[kept]
+    counts = np.bincount(task, minlength=len(tasks))
+    starts = np.append(0, np.cumsum(counts))
+
+    pending = status == STATUSES.index("PENDING")
+    last_pending = np.maximum.accumulate(np.where(pending, np.arange(len(task)), -1))
+    last_pending[last_pending < starts[task]] = -1
+
+    left_out = {
+        "with events but no allocation": unknown,
+        "outside any service, as Aurora does": int((~service).sum()),
+        "with no events": int((service & (counts == 0)).sum()),
+    }
+    notes = tuple(
+        f"Waits and uptime leave out {plural(count, 'task')} {why}."
+        for why, count in left_out.items()
+        if count
+    )
+    spans = _spans(tasks, task, status, time_ms)
+    return History(
+        allocations, events, task, status, time_ms, starts, last_pending, spans, whole, notes
+    )
+
+
+def incomplete(events: Events, message: str, cause: str) -> InputError:
+    """Refuse events with a gap in them, and say how to go on regardless."""
+    flag = "--partial to leave such tasks out"
+    return InputError(
+        Question(message=message, source=events.source, cause=cause, option="partial", flag=flag)
+    )
+
+
+def name_tasks(ids: "pd.Series[str] | pd.Index[str]") -> str:
+    named = ", ".join(f'"{task}"' for task in ids[:_IDS_NAMED])
+    more = f" and {len(ids) - _IDS_NAMED:,} more" if len(ids) > _IDS_NAMED else ""
+    return f"{'task' if len(ids) == 1 else 'tasks'} {named}{more}"
+
+
+def _find_tasks(allocations: Allocations, events: Events) -> tuple[Ints, int]:
+    """Give each event its task's row, or -1, and count the unknown tasks."""
+    ids = events.frame["id"]
+    named, known = (
+        pa.array(texts, pa.large_string())
+        for texts in (ids.cat.categories, allocations.frame["id"])
+    )
+    rows = pc.index_in(named, value_set=known).fill_null(-1).to_numpy().astype(np.int64)
+    unknown = ids.cat.categories[rows < 0]
+    if len(unknown) and not events.partial:
+        where = allocations.source or "the allocations"
+        message = f"There are events for unknown {name_tasks(unknown)}: no such id is in {where}."
+        raise incomplete(events, message, "unknown-task")
+    return rows[codes_of(ids)], len(unknown)
+
+
+def _spans(tasks: pd.DataFrame, task: Ints, status: Ints, time_ms: Ints) -> Spans:
+    """Follow each instance through Aurora's states: up, down, and excluded from the sum."""
+    numbers, distinct = pd.factorize(tasks["instance"].to_numpy())
+    keys = (codes_of(tasks["job"]) * len(distinct) + numbers) * 2 + tasks["production"].to_numpy()
+    order = np.flatnonzero(status != STATUSES.index("INIT"))
+    instance = pd.factorize(keys)[0][task[order]]
+    by_instance = _order_in_time(instance, time_ms[order])
+    order, instance = order[by_instance], instance[by_instance]
+    status = status[order]
+
+    first = np.diff(instance, prepend=-1) != 0
+    up = among(status, ("RUNNING", "PARTITIONED"))
+    was_up = np.roll(up, 1) & ~first
+    down = among(status, ("LOST", "DRAINING", "PREEMPTING"))
+    down |= was_up & (status == STATUSES.index("KILLED"))
+    # These four end an up span, but leave a down or an excluded one running.
+    carries_on = among(status, ("PENDING", "ASSIGNED", "STARTING", "KILLED")) & ~was_up & ~first
+
+    changes = np.flatnonzero(~carries_on)
+    start_ms = time_ms[order[changes]]
+    end_ms = np.where(np.roll(first[changes], -1), FOREVER_MS, np.roll(start_ms, -1))
+    counted = (up | down)[changes]
+    changes = changes[counted]
+    return Spans(task[order[changes]], start_ms[counted], end_ms[counted], up[changes])
+
+
+def _order_in_time(instance: Ints, time_ms: Ints) -> Ints:
+    """Sort stably by instance, then time. Events come nearly so, which one packed key exploits."""
+    if not len(instance):
+        return instance
+    elapsed = time_ms - time_ms.min()
+    length = int(elapsed.max()) + 1
+    if length * (int(instance.max()) + 1) > FOREVER_MS:
+        return np.lexsort((time_ms, instance))
+    return np.argsort(instance * length + elapsed, kind="stable")

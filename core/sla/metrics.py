@@ -1,0 +1,142 @@
+"""Aurora's metrics for each group, and beside them what they hide."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from core.model import Bools, Floats, Ints
+from core.sla.groups import DIMENSIONS, GROUPINGS, NO_GROUP, group_tasks, order_by, size_codes
+from core.sla.inputs import Edges, Grouping
+from core.sla.timings import WAIT_METRICS, Samples, Timings
+
+UPTIME_PERCENTILES = (50, 75, 90, 95, 99)
+JOB_UPTIMES = tuple(f"job_uptime_{percentile}.00_sec" for percentile in UPTIME_PERCENTILES)
+PLATFORM_UPTIME = "platform_uptime_percent"
+
+
+def group_metrics(timings: Timings, grouping: Grouping, edges: Edges) -> pd.DataFrame:
+    """Measure each group's service tasks, production and non-production in rows of their own.
+
+    Beside Aurora's metrics, under their own names, each wait has `_p90_ms`, `_samples`, `_waiting`
+    (tasks still short of the status) and `_waited_ms` (the longest of those). NaN is no data.
+    """
+    tasks = timings.history.allocations.frame
+    groups = group_tasks(timings.history.allocations, grouping, edges)
+    size = 2 * len(groups.names)
+    measured = tasks["service"].to_numpy() & (groups.codes != NO_GROUP)
+    # Tasks that are not measured go to one more row, which is dropped.
+    rows = np.where(measured, 2 * groups.codes + ~tasks["production"].to_numpy(), size)
+
+    def count(which: Bools) -> Ints:
+        return np.bincount(rows[which], minlength=size + 1)[:size]
+
+    columns: dict[str, Ints | Floats] = {"tasks": count(measured)}
+    for target, samples in timings.waits.items():
+        name, waiting = WAIT_METRICS[target], timings.waiting[target]
+        counts, (median, slow) = _quantiles(samples, rows, size, (50, 90))
+        late = waiting[timings.waited.task]
+        waited = Samples(timings.waited.task[late], timings.waited.ms[late])
+        columns |= {
+            f"{name}_ms": median,
+            f"{name}_p90_ms": slow,
+            f"{name}_samples": counts,
+            f"{name}_waiting": count(waiting),
+            f"{name}_waited_ms": _quantiles(waited, rows, size, (100,))[1][0],
+        }
+    if grouping == "JOB":
+        # Inverted: the 99th percentile is the uptime that 99% of the tasks have reached.
+        ranks = [100 - percentile for percentile in UPTIME_PERCENTILES]
+        _, uptimes = _quantiles(timings.running_for, rows, size, ranks)
+        columns |= {name: ms / 1000 for name, ms in zip(JOB_UPTIMES, uptimes, strict=True)}
+    up, down = (np.bincount(rows, ms, size + 1)[:size] for ms in (timings.up_ms, timings.down_ms))
+    columns |= {
+        PLATFORM_UPTIME: 100 * up / np.where(up + down > 0, up + down, np.nan),
+        "down_ms": down,
+        "down_at_end": count(timings.down_at_end),
+    }
+
+    kept = np.flatnonzero(columns["tasks"])
+    places = (kept // 2).tolist()
+    return pd.DataFrame(
+        {
+            "group": pd.array([groups.names[place] for place in places], "str"),
+            "label": pd.array([groups.labels[place] for place in places], "str"),
+            "production": kept % 2 == 0,
+        }
+        | {name: values[kept] for name, values in columns.items()}
+    )
+
+
+def all_metrics(timings: Timings, edges: Edges) -> dict[Grouping, pd.DataFrame]:
+    return {grouping: group_metrics(timings, grouping, edges) for grouping in GROUPINGS}
+
+
+class AuroraMetrics(NamedTuple):
+    values: dict[str, float]
+    """As Aurora would export them: 0, or 100 for platform uptime, where there is no data."""
+    no_data: list[str]
+
+
+def aurora_metrics(tables: dict[Grouping, pd.DataFrame]) -> AuroraMetrics:
+    metrics = AuroraMetrics({}, [])
+    for grouping, table in tables.items():
+        groups = table["group"].tolist()
+        suffixes = np.where(table["production"], "", "_nonprod").tolist()
+        for metric in _reported(grouping, table):
+            names = [g + metric + s for g, s in zip(groups, suffixes, strict=True)]
+            values = table[metric].to_numpy()
+            missing = np.isnan(values)
+            default = 100.0 if metric == PLATFORM_UPTIME else 0.0
+            metrics.values.update(
+                zip(names, np.where(missing, default, values).tolist(), strict=True)
+            )
+            metrics.no_data.extend(names[place] for place in np.flatnonzero(missing))
+    return metrics
+
+
+class UsualWait(NamedTuple):
+    group: str
+    median_s: float
+    p90_s: float
+    samples: int
+
+
+def usual_wait(timings: Timings, edges: Edges, cpu: float) -> UsualWait | None:
+    """Give the wait to RUNNING of production tasks in the CPU bucket of a task this size."""
+    samples, tasks = timings.waits["RUNNING"], timings.history.allocations.frame
+    groups = group_tasks(timings.history.allocations, "RESOURCE_CPU", edges)
+    own = size_codes(np.array([cpu]), edges.cpu)[0]
+    alike = (groups.codes == own) & tasks["production"].to_numpy()
+    counts, (median, slow) = _quantiles(samples, (~alike).astype(np.int64), 1, (50, 90))
+    if not counts[0]:
+        return None
+    return UsualWait(groups.labels[own], median[0] / 1000, slow[0] / 1000, int(counts[0]))
+
+
+def _reported(grouping: Grouping, table: pd.DataFrame) -> Iterator[str]:
+    yield from (f"{name}_ms" for name in WAIT_METRICS.values() if f"{name}_ms" in table)
+    if grouping == "JOB":
+        yield from JOB_UPTIMES
+    if grouping not in DIMENSIONS:
+        yield PLATFORM_UPTIME
+
+
+def _quantiles(
+    samples: Samples, rows: Ints, size: int, ranks: Sequence[int]
+) -> tuple[Ints, list[Floats]]:
+    """Count each row's samples, and interpolate among them at each rank out of 100."""
+    row = rows[samples.task]
+    ascending = samples.ms[order_by(row)]
+    counts = np.bincount(row, minlength=size + 1)[:size]
+    filled = np.flatnonzero(counts)
+    starts = (np.cumsum(counts) - counts)[filled]
+    quantiles = []
+    for rank in ranks:
+        below, part = np.divmod(rank * (counts[filled] - 1), 100)
+        low, high = ascending[starts + below], ascending[starts + below + (part > 0)]
+        quantile = np.full(size, np.nan)
+        quantile[filled] = low + (high - low) * part / 100
+        quantiles.append(quantile)
+    return counts, quantiles

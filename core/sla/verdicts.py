@@ -1,0 +1,75 @@
+"""Groups against the objective, and the answer in a sentence."""
+
+import numpy as np
+import pandas as pd
+
+from core.sla.groups import Dimension
+from core.sla.inputs import Objective, Target
+from core.sla.metrics import PLATFORM_UPTIME
+from core.sla.timings import WAIT_METRICS
+from core.wording import number, percent, plural, span
+
+NO_DATA, MEETS, MISSES, HIDDEN_MISS = "no data", "meets", "misses", "median hides a miss"
+
+
+def judged(metrics: pd.DataFrame, target: Target, objective: Objective) -> pd.DataFrame:
+    """Pick one wait, in seconds, and hold it and the uptime against the objective."""
+    name = WAIT_METRICS[target]
+    median, slow, waited = (
+        metrics[f"{name}{part}_ms"].to_numpy() / 1000 for part in ("", "_p90", "_waited")
+    )
+    uptime, limit = metrics[PLATFORM_UPTIME].to_numpy(), objective.wait_s
+    return metrics.assign(
+        median_s=median,
+        p90_s=slow,
+        waited_s=waited,
+        samples=metrics[f"{name}_samples"],
+        waiting=metrics[f"{name}_waiting"],
+        wait_verdict=np.select(
+            [median > limit, np.fmax(slow, waited) > limit, np.isnan(median)],
+            [MISSES, HIDDEN_MISS, NO_DATA],
+            MEETS,
+        ),
+        uptime_verdict=np.select(
+            [np.isnan(uptime), uptime < objective.uptime_percent], [NO_DATA, MISSES], MEETS
+        ),
+    )
+
+
+def length(seconds: float) -> str:
+    return NO_DATA if np.isnan(seconds) else span(seconds)
+
+
+def uptime_text(uptime_percent: float) -> str:
+    """Round down, so that a group with any downtime never reads 100%."""
+    if np.isnan(uptime_percent):
+        return NO_DATA
+    return f"{number(np.floor(round(uptime_percent * 1000, 6)) / 1000, 6)}%"
+
+
+def headline(groups: pd.DataFrame, jobs: pd.DataFrame, target: Target) -> str:
+    """Say who waits longest and which job is down most, from two `judged` tables."""
+    if groups["median_s"].notna().any():
+        worst = groups.iloc[int(np.nanargmax(groups["median_s"].to_numpy()))]
+        who = f"Tasks in {worst['label']} wait longest," if len(groups) > 1 else "Tasks wait"
+        waits = f"{who} a median {span(worst['median_s'])} to {target}"
+    else:
+        waits = f"No wait to {target} ends in this window"
+    if waiting := int(jobs["waiting"].sum()):
+        waits += f"; {waiting:,} in all still {'waits' if waiting == 1 else 'wait'}"
+    uptimes = jobs[PLATFORM_UPTIME].to_numpy()
+    if np.isnan(uptimes).all():
+        return f"{waits}."
+    if not (missing := int((jobs["uptime_verdict"] == MISSES).sum())):
+        return f"{waits}. No job misses the uptime objective."
+    lowest = int(np.nanargmin(uptimes))
+    count = f"{plural(missing, 'job misses', 'jobs miss')} the uptime objective"
+    return f"{waits}. {count}: {jobs['label'].iloc[lowest]} has {uptime_text(uptimes[lowest])}."
+
+
+def size_headline(sizes: pd.DataFrame, dimension: Dimension) -> str:
+    if not (total := int(sizes["tasks"].sum())):
+        return "There are no tasks to put into buckets."
+    most = sizes.iloc[int(sizes["tasks"].argmax())]
+    part = f"{percent(most['tasks'] / total)} of {plural(total, 'task')}"
+    return f"By {dimension.label}, the largest bucket is {most['size']} ({most['range']}): {part}."

@@ -1,0 +1,123 @@
+"""Every tier's shares, and the fate of the whole queue."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from core.model import Floats, Ints
+from core.tiers.config import RESOURCES, Allotment, TierConfig
+from core.tiers.demand import Demand, Tasks, TierDemand
+from core.tiers.tier import Tier, Verdict
+
+_Columns = dict[str, NDArray[Any]]
+# A share that no resource sets has the place -1.
+_RESOURCE_NAMES = np.array([*RESOURCES, ""], object)
+
+
+@dataclass(frozen=True, eq=False)
+class Admission:
+    demand: Demand
+    tiers: dict[int, Tier]
+    buckets: pd.DataFrame
+    """One row a bucket, by tier and name: tier, bucket; allocation_share, dominant_share (before
+    any admission), each with its `_set_by` resource or ""; dominant_share_after; running, queued
+    and refused (counts); and for each resource `guarantee_`, `usage_`, `admitted_`, `refused_`."""
+    tried: pd.DataFrame
+    """One row a queued task, in the order tried: row (in the allocations), tier, bucket, verdict,
+    admitted; and for each resource its size, `guarantee_`, `wanted_` and `remaining_`."""
+
+    @property
+    def configured(self) -> bool:
+        return all(tier.configured for tier in self.tiers.values())
+
+    @cached_property
+    def queue(self) -> pd.DataFrame:
+        """`tried`, with each task's id."""
+        return self.tried.assign(id=self.demand.ids.array.take(self.tried["row"].to_numpy()))
+
+    @cached_property
+    def admitted_rows(self) -> Ints:
+        return self.tried["row"].to_numpy(np.int64)[self.tried["admitted"].to_numpy()]
+
+
+def admit(config: TierConfig | None, demand: Demand) -> Admission:
+    """Work through the tiers in order. Hosts are taken to have room."""
+    rows: dict[int, list[Allotment]] = defaultdict(list)
+    for row in config.rows if config else ():
+        rows[row.tier].append(row)
+    tiers = {
+        number: Tier(rows[number] if config else None, demand.tiers.get(number, TierDemand()))
+        for number in sorted({*rows, *demand.tiers})
+    }
+    parts = [_run(*tier) for tier in tiers.items()] or [_run(0, Tier(None, TierDemand()))]
+    buckets, tried = (
+        pd.DataFrame({name: np.concatenate([part[name] for part in table]) for name in table[0]})
+        for table in zip(*parts, strict=True)
+    )
+    return Admission(demand, tiers, buckets, tried)
+
+
+def changes(before: Admission, after: Admission) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Pick the rows of the later queue that are newly admitted, and those newly refused."""
+    queue = after.queue
+    was_admitted = np.isin(queue["row"].to_numpy(), before.admitted_rows)
+    return queue[queue["admitted"] & ~was_admitted], queue[~queue["admitted"] & was_admitted]
+
+
+def amounts(table: pd.DataFrame, prefix: str) -> Floats:
+    """Gather one column for each resource."""
+    return np.column_stack([table[prefix + resource].to_numpy() for resource in RESOURCES])
+
+
+def _run(number: int, tier: Tier) -> tuple[_Columns, _Columns]:
+    order, verdicts, wanted, remaining = tuple(zip(*tier.attempts(), strict=True)) or ((),) * 4
+    queued, count = tier.demand.queued, len(tier.buckets)
+    task, verdict = np.array(order, np.int64), np.fromiter(verdicts, np.int64)
+    bucket, size, admitted = queued.bucket[task], queued.size[task], verdict != Verdict.REFUSED
+    names = np.array(tier.buckets, object)
+    tried = {
+        "row": queued.row[task],
+        "tier": np.full(len(task), number),
+        "bucket": names[bucket],
+        "verdict": verdict,
+        "admitted": admitted,
+        **_spread("", size),
+        **_spread("guarantee_", tier.guarantees[bucket]),
+        **_spread("wanted_", np.fromiter(chain.from_iterable(wanted), np.float64)),
+        **_spread("remaining_", np.fromiter(chain.from_iterable(remaining), np.float64)),
+    }
+
+    gained, denied = (
+        Tasks(task[which], bucket[which], size[which]).totals(count)
+        for which in (admitted, ~admitted)
+    )
+    dominant = tier.dominant_shares(tier.usage)
+    buckets = {
+        "tier": np.full(count, number),
+        "bucket": names,
+        "allocation_share": tier.allocation_shares.values,
+        "allocation_share_set_by": _RESOURCE_NAMES[tier.allocation_shares.set_by],
+        "dominant_share": dominant.values,
+        "dominant_share_set_by": _RESOURCE_NAMES[dominant.set_by],
+        "dominant_share_after": tier.dominant_shares(tier.usage + gained).values,
+        "running": np.bincount(tier.demand.running.bucket, minlength=count),
+        "queued": np.bincount(bucket, minlength=count),
+        "refused": np.bincount(bucket[~admitted], minlength=count),
+        **_spread("guarantee_", tier.guarantees),
+        **_spread("usage_", tier.usage),
+        **_spread("admitted_", gained),
+        **_spread("refused_", denied),
+    }
+    by_name = names.argsort()
+    return {name: column[by_name] for name, column in buckets.items()}, tried
+
+
+def _spread(prefix: str, table: Floats) -> _Columns:
+    columns = table.reshape(-1, len(RESOURCES)).T
+    return {prefix + name: column for name, column in zip(RESOURCES, columns, strict=True)}

@@ -1,0 +1,110 @@
+"""What runs and what is queued in each tier: the part of admission that no edit changes."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from core.model import Floats, Ints
+from core.resources.cluster import Allocations
+from core.statuses import PLACED
+from core.tiers.config import RESOURCES, TierConfig
+
+Homes = tuple[tuple[str, int], ...]
+"""Buckets, each with the tier that its tasks are moved to."""
+
+
+@dataclass(frozen=True)
+class Tasks:
+    """Some of one tier's tasks, in file order."""
+
+    row: Ints
+    """Each task's row in the allocations."""
+    bucket: Ints
+    """Each task's place in its tier's bucket names."""
+    size: Floats
+
+    def totals(self, buckets: int) -> Floats:
+        """Sum each bucket's tasks, left to right."""
+        sums = [np.bincount(self.bucket, amounts, buckets) for amounts in self.size.T]
+        return np.column_stack(sums).astype(np.float64)
+
+
+NO_TASKS = Tasks(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros((0, len(RESOURCES))))
+
+
+@dataclass(frozen=True, eq=False)
+class TierDemand:
+    buckets: tuple[str, ...] = ()
+    running: Tasks = NO_TASKS
+    queued: Tasks = NO_TASKS
+
+    @cached_property
+    def usage(self) -> Floats:
+        return self.running.totals(len(self.buckets))
+
+    @cached_property
+    def usage_steps(self) -> Floats:
+        """By resource and running task: the usage of its bucket before it, and with it."""
+        running = self.running
+        steps = np.zeros((len(RESOURCES), len(running.row), 2))
+        for tasks in places_by_code(running.bucket, len(self.buckets)):
+            sums = running.size[tasks].cumsum(axis=0).T
+            steps[:, tasks[1:], 0] = sums[:, :-1]
+            steps[:, tasks, 1] = sums
+        return steps
+
+
+@dataclass(frozen=True, eq=False)
+class Demand:
+    ids: "pd.Series[str]"
+    tiers: dict[int, TierDemand]
+
+
+def demand_of(allocations: Allocations | None, homes: Homes = ()) -> Demand:
+    """Placed tasks are usage, with a host or without. PENDING tasks are the queue."""
+    if allocations is None:
+        return Demand(pd.Series([], dtype="str"), {})
+    tasks = allocations.frame
+    placed = tasks["status"].isin(PLACED).to_numpy()
+    rows = np.flatnonzero(placed | (tasks["status"] == "PENDING").to_numpy())
+    sizes = np.column_stack([tasks[resource].to_numpy() for resource in RESOURCES])
+    names, bucket = tasks["bucket"].cat.categories, tasks["bucket"].cat.codes.to_numpy()
+    codes, numbers = pd.factorize(tiers_of(tasks, homes)[rows], sort=True)
+
+    tiers = {}
+    for number, places in zip(numbers.tolist(), places_by_code(codes, len(numbers)), strict=True):
+        own = rows[places]
+        local, present = pd.factorize(bucket[own])
+        running, queued = (
+            Tasks(own[which], local[which], sizes.take(own[which], axis=0))
+            for which in (placed[own], ~placed[own])
+        )
+        tiers[number] = TierDemand(tuple(names[present].tolist()), running, queued)
+    return Demand(tasks["id"], tiers)
+
+
+def tiers_of(tasks: pd.DataFrame, homes: Homes) -> Ints:
+    named = tasks["tier"].to_numpy(np.int64)
+    if not homes:
+        return named
+    home = dict(homes)
+    by_bucket = np.array([home.get(name, -1) for name in tasks["bucket"].cat.categories], np.int64)
+    moved = by_bucket[tasks["bucket"].cat.codes.to_numpy()]
+    return np.where(moved < 0, named, moved)
+
+
+def homes_in(config: TierConfig | None) -> Homes:
+    """Find the buckets that exactly one tier guarantees."""
+    tiers = defaultdict(list)
+    for row in config.rows if config else ():
+        tiers[row.bucket].append(row.tier)
+    return tuple((name, found[0]) for name, found in tiers.items() if name and len(found) == 1)
+
+
+def places_by_code(codes: Ints, count: int) -> list[Ints]:
+    """List where each code from 0 to count − 1 occurs, in order."""
+    order = np.argsort(codes.astype(np.min_scalar_type(count)), kind="stable")
+    return np.split(order, np.cumsum(np.bincount(codes, minlength=count)))[:count]

@@ -1,0 +1,80 @@
+"""One job growing inside its bucket, while everything else stays as in the snapshot."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from core.model import Floats, Ints
+from core.tiers.admission import admit, changes
+from core.tiers.config import Amounts, TierConfig
+from core.tiers.demand import NO_TASKS, Demand, Tasks, TierDemand
+from core.tiers.shares import dominant_shares
+from core.tiers.tier import Tier
+
+
+@dataclass(frozen=True, eq=False)
+class Growth:
+    """Counts here are extra instances, beyond those placed. They go ahead of the queue."""
+
+    config: TierConfig
+    demand: Demand
+    tier: int
+    bucket: str
+    size: Amounts
+
+    @classmethod
+    def of(cls, config: TierConfig, demand: Demand, tier: int, bucket: str, size: Amounts) -> Self:
+        """Make room for a bucket or tier that has no tasks yet."""
+        own = demand.tiers.get(tier, TierDemand())
+        own = replace(own, buckets=tuple(dict.fromkeys((*own.buckets, bucket))))
+        return cls(config, replace(demand, tiers=demand.tiers | {tier: own}), tier, bucket, size)
+
+    @property
+    def guarantee(self) -> Floats:
+        return np.asarray(self._asking(1).guarantees[self._place])
+
+    def usage(self, extra: Ints) -> Floats:
+        """The bucket's usage at each count, one column a resource. A count may be negative."""
+        return np.asarray(self._own.usage[self._place] + np.outer(extra, self.size))
+
+    def dominant_share(self, extra: Ints) -> Floats:
+        tier = self._asking(1)
+        return dominant_shares(self.usage(extra), tier.capacity, tier.weights[self._place]).values
+
+    def admitted(self, most: int) -> int:
+        """How many of `most` extra instances Fenzo admits before it refuses one."""
+        verdicts = (attempt.verdict for attempt in self._asking(most).attempts())
+        return next((count for count, verdict in enumerate(verdicts) if not verdict), most)
+
+    def displaced(self, extra: int) -> pd.DataFrame:
+        """The queued tasks of other buckets that lose their place to the admitted instances."""
+        running, added = self._own.running, self._instances(self.admitted(max(extra, 0)))
+        together = Tasks(
+            np.concatenate([running.row, added.row]),
+            np.concatenate([running.bucket, added.bucket]),
+            np.concatenate([running.size, added.size]),
+        )
+        tiers = self.demand.tiers | {self.tier: replace(self._own, running=together)}
+        grown = admit(self.config, replace(self.demand, tiers=tiers))
+        _, refused = changes(admit(self.config, self.demand), grown)
+        return refused[refused["bucket"] != self.bucket]
+
+    @property
+    def _own(self) -> TierDemand:
+        return self.demand.tiers[self.tier]
+
+    @property
+    def _place(self) -> int:
+        return self._own.buckets.index(self.bucket)
+
+    def _instances(self, count: int) -> Tasks:
+        if not count:
+            return NO_TASKS
+        sizes = np.tile(np.array(self.size, np.float64), (count, 1))
+        return Tasks(np.full(count, -1), np.full(count, self._place), sizes)
+
+    def _asking(self, count: int) -> Tier:
+        rows = [row for row in self.config.rows if row.tier == self.tier]
+        return Tier(rows, replace(self._own, queued=self._instances(count)))

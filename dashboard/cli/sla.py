@@ -1,0 +1,158 @@
+"""`setpoint sla`: tasks by job and size, with their waits and uptime."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from core.errors import InputError
+from core.formats.cluster.files import ClusterOptions, parse, read_cluster
+from core.formats.events import EVENT_FLAG, events_in, read_events
+from core.formats.events_export import sla_csv, sla_document
+from core.formats.mapping import Match
+from core.formats.options import ReadOptions
+from core.formats.tabular import table_of_columns
+from core.formats.times import parse_times
+from core.resources.cluster import Allocations
+from core.sla.groups import DIMENSIONS, GROUPINGS
+from core.sla.history import join
+from core.sla.inputs import Edges, Events, Objective
+from core.sla.metrics import PLATFORM_UPTIME, all_metrics
+from core.sla.sizes import size_table
+from core.sla.timings import Timings, measure
+from core.sla.verdicts import headline, judged, length, size_headline, uptime_text
+from core.wording import number, plural
+from dashboard.cli.cluster_options import column_option, mapping_options
+from dashboard.cli.reading import read_file, reading_options
+from dashboard.cli.terminal import DURATION, FILE, json_option, print_json, print_line, print_table
+
+_MOST_JOBS_SHOWN = 40
+_EDGES: dict[str, Any] = {"type": float, "nargs": 4, "metavar": "A B C D"}
+
+
+@click.command("sla")
+@click.argument("allocation_files", metavar="ALLOCATIONS...", type=FILE, nargs=-1, required=True)
+@click.option("--events", "events_file", type=FILE, help="A table of id, status and time.")
+@click.option("--start", metavar="TIME", help="The window's start. By default, the first event.")
+@click.option("--end", metavar="TIME", help="Its end, excluded. By default, just after the last.")
+@click.option("--hosts", type=FILE, multiple=True, help="Nomad's nodes, to turn MHz into cores.")
+@click.option("--cpu-edges", default=Edges().cpu, help="The buckets' bounds, in cores.", **_EDGES)
+@click.option("--ram-edges", default=Edges().mem_mb, help="The same for RAM, in MB.", **_EDGES)
+@click.option("--disk-edges", default=Edges().disk_mb, help="The same for disk, in MB.", **_EDGES)
+@click.option("--max-wait", type=DURATION, default=Objective().wait_s, help="The wait objective.")
+@click.option(
+    "--min-uptime", default=Objective().uptime_percent, help="The uptime objective, in percent."
+)
+@click.option(
+    "--partial", is_flag=True, help="Leave out events of unknown tasks, and waits with no PENDING."
+)
+@column_option(EVENT_FLAG, "event_columns", "events")
+@mapping_options
+@reading_options
+@click.option("--csv", "as_csv", is_flag=True, help="Print one CSV row a group.")
+@json_option
+def command(
+    allocation_files: tuple[Path, ...],
+    events_file: Path | None,
+    start: str | None,
+    end: str | None,
+    hosts: tuple[Path, ...],
+    cpu_edges: tuple[float, float, float, float],
+    ram_edges: tuple[float, float, float, float],
+    disk_edges: tuple[float, float, float, float],
+    max_wait: int,
+    min_uptime: float,
+    partial: bool,
+    event_columns: tuple[Match, ...],
+    mapping: ClusterOptions,
+    reading: ReadOptions,
+    as_csv: bool,
+    as_json: bool,
+) -> None:
+    edges = Edges(cpu=cpu_edges, mem_mb=ram_edges, disk_mb=disk_edges)
+    objective = Objective(wait_s=max_wait, uptime_percent=min_uptime)
+    nodes, documents = (
+        [parse(read_file(path), path.name) for path in paths] for paths in (hosts, allocation_files)
+    )
+    allocations = read_cluster(nodes, documents, (), mapping.replace(reading=reading)).tasks
+    if events_file:
+        document = parse(read_file(events_file), events_file.name)
+        events: Events | None = read_events(document, event_columns, reading, partial)
+    else:
+        events = events_in(documents, allocations, reading)
+
+    timings = None
+    if events:
+        history = join(allocations, events)
+        start_ms, end_ms = (_time_ms(text, events, reading) for text in (start, end))
+        timings = measure(history, history.window(start_ms, end_ms))
+    if as_json:
+        print_json(sla_document(allocations, timings, edges))
+    elif as_csv:
+        click.echo(sla_csv(allocations, timings, edges), nl=False)
+    else:
+        _print(allocations, timings, edges, objective)
+
+
+def _time_ms(text: str | None, events: Events, reading: ReadOptions) -> int | None:
+    if text is None:
+        return None
+    times = parse_times(table_of_columns({"time": [text]}, "the window").columns[0], reading)
+    if events.relative and text.strip().replace(".", "", 1).isdecimal():
+        return round(float(text) * 1000)
+    if events.relative and not times.relative:
+        raise InputError(f'The events count seconds from their start, but "{text}" is a date.')
+    return int(times.ms[0])
+
+
+def _print(
+    allocations: Allocations, timings: Timings | None, edges: Edges, objective: Objective
+) -> None:
+    sizes = {own: size_table(allocations.frame, own, edges) for own in DIMENSIONS.values()}
+    if timings:
+        _print_metrics(timings, edges, objective)
+    else:
+        cpu = DIMENSIONS["RESOURCE_CPU"]
+        print_line(size_headline(sizes[cpu], cpu), "bold")
+        print_line("With --events, this would also give each group's waits and uptime.\n")
+    print_table(
+        "Size buckets",
+        ("by", "size", "range", "tasks", "waiting", "ended", "cores", "RAM MB", "disk MB", "GPUs"),
+        (
+            (dimension.label, size, span, *map(number, figures))
+            for dimension, table in sizes.items()
+            for size, span, *figures in table.itertuples(index=False)
+        ),
+    )
+    for note in allocations.notes + (timings.notes if timings else ()):
+        print_line(note, "dim")
+
+
+def _print_metrics(timings: Timings, edges: Edges, objective: Objective) -> None:
+    target = timings.furthest_target
+    tables = {g: judged(own, target, objective) for g, own in all_metrics(timings, edges).items()}
+    sized, jobs = (tables[g][tables[g]["production"]] for g in ("RESOURCE_CPU", "JOB"))
+    print_line(headline(sized, jobs, target) + "\n", "bold")
+    left_out = len(tables["JOB"]) - _MOST_JOBS_SHOWN
+    worst_first = tables["JOB"].sort_values([PLATFORM_UPTIME, "median_s"], ascending=[True, False])
+    tables["JOB"] = worst_first.head(_MOST_JOBS_SHOWN)
+    print_table(
+        f"Waits to {target}, and platform uptime",
+        ("group", "tasks", "median", "p90", "still waiting", "wait", "uptime", "objective"),
+        (
+            (
+                row["group"] + ("" if row["production"] else " (nonprod)"),
+                number(row["tasks"]),
+                length(row["median_s"]),
+                length(row["p90_s"]),
+                number(row["waiting"]),
+                row["wait_verdict"],
+                uptime_text(row[PLATFORM_UPTIME]),
+                row["uptime_verdict"],
+            )
+            for grouping in GROUPINGS
+            for row in tables[grouping].to_dict("records")
+        ),
+    )
+    if left_out > 0:
+        print_line(f"--json and --csv also list {plural(left_out, 'job')} with better uptime.\n")

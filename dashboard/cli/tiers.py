@@ -1,0 +1,167 @@
+"""`setpoint tiers`: each bucket's shares, and the fate of the queue."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+import pandas as pd
+
+from core.errors import InputError
+from core.formats.mapping import Match
+from core.formats.options import ReadOptions
+from core.formats.tabular import read_table
+from core.formats.tiers import TIER_FLAG, read_tiers, tiers_csv, tiers_json
+from core.tiers import reasons
+from core.tiers.admission import Admission, admit, changes
+from core.tiers.config import TierConfig
+from core.tiers.demand import Demand, demand_of, homes_in
+from core.tiers.suggest import Suggestion, draft, suggest
+from core.wording import number, plural
+from dashboard.cli.cluster_options import ClusterFiles, cluster_file_options, column_option
+from dashboard.cli.reading import read_file, reading_options
+from dashboard.cli.terminal import FILE, json_option, print_json, print_line, print_table
+
+_MOST_TASKS_SHOWN = 100
+
+
+@click.command("tiers")
+@click.argument("tiers_file", metavar="[TIERS]", type=FILE, required=False)
+@click.option("--candidate", "edited_file", type=FILE, help="Edited tiers, to compare with TIERS.")
+@click.option(
+    "--suggest", "starved", metavar="BUCKET", help="Find the smallest guarantee for its queue."
+)
+@click.option(
+    "--follow-guarantees",
+    is_flag=True,
+    help="Put each task in the tier that guarantees its bucket, for allocations that name no tier.",
+)
+@click.option(
+    "--export",
+    type=click.Choice(["csv", "json"]),
+    help="Print the tiers, with any suggestion in them. With no TIERS, draft them from usage.",
+)
+@column_option(TIER_FLAG, "tier_columns", "tiers")
+@cluster_file_options
+@reading_options
+@json_option
+def command(
+    tiers_file: Path | None,
+    edited_file: Path | None,
+    starved: str | None,
+    follow_guarantees: bool,
+    export: str | None,
+    tier_columns: tuple[Match, ...],
+    cluster_files: ClusterFiles,
+    reading: ReadOptions,
+    as_json: bool,
+) -> None:
+    def read(path: Path) -> TierConfig | None:
+        return read_tiers(read_table(read_file(path), path.name), tier_columns, reading).current
+
+    current = read(tiers_file) if tiers_file else None
+    config = read(edited_file) if edited_file else current
+    allocations = cluster_files.load(reading).allocations
+    if config is None and allocations is None:
+        raise click.UsageError("Give a tiers file, --allocations, or both.")
+    demand = demand_of(allocations, homes_in(config) if follow_guarantees else ())
+    admission = admit(config, demand)
+    before = admit(current, demand) if edited_file else admission
+    suggestions = _suggestions(config, demand, admission, starved) if starved else []
+
+    if export:
+        if not (config := config or draft(demand)):
+            raise InputError("No task is placed or queued, so there is nothing to draft from.")
+        config = config.with_rows(*(own.smallest for own in suggestions))
+        click.echo((tiers_csv if export == "csv" else tiers_json)(config), nl=False)
+    elif as_json:
+        print_json(_document(before, admission, suggestions))
+    else:
+        _print(before, admission, suggestions)
+
+
+def _suggestions(
+    config: TierConfig | None, demand: Demand, admission: Admission, bucket: str
+) -> list[Suggestion]:
+    table = admission.buckets
+    tiers = table["tier"][(table["bucket"] == bucket) & (table["queued"] > 0)].tolist()
+    if not (config and tiers):
+        raise InputError(f'--suggest needs tiers, and a queued task in the bucket "{bucket}".')
+    return [suggest(config, demand, tier, bucket) for tier in tiers]
+
+
+def _notes(admission: Admission) -> list[str]:
+    notes = reasons.warnings(admission)
+    if not admission.configured:
+        notes.append("With no tiers configured, the order of the queue is approximate.")
+    if strays := reasons.misplaced(admission):
+        notes.append(
+            f"The tasks of {reasons.names_text(strays)} are not in the tier that guarantees them. "
+            "--follow-guarantees moves them there."
+        )
+    return notes
+
+
+def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    columns = (table[name].tolist() for name in table.columns)
+    return [dict(zip(table.columns, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _document(before: Admission, after: Admission, suggestions: list[Suggestion]) -> dict[str, Any]:
+    queue = after.queue[["id", "tier", "bucket", "admitted"]]
+    gained, lost = changes(before, after)
+    return {
+        "buckets": _records(after.buckets),
+        "queue": _records(queue.assign(reason=reasons.reasons(after.queue))),
+        "newly_admitted": gained["id"].tolist(),
+        "newly_refused": lost["id"].tolist(),
+        "suggestions": [
+            {
+                "smallest": own.smallest.model_dump(),
+                "covering": own.covering.model_dump(),
+                "displaced": own.displaced["id"].tolist(),
+            }
+            for own in suggestions
+        ],
+        "notes": _notes(after),
+    }
+
+
+def _print(before: Admission, after: Admission, suggestions: list[Suggestion]) -> None:
+    print_line(reasons.headline(before, after) + "\n", "bold")
+    shares = ("allocation share", "set by", "dominant share", "set by")
+    print_table(
+        "Buckets",
+        ("tier", "bucket", *shares, "cores used", "guaranteed", "queued", "refused"),
+        (
+            (
+                *(row["tier"], row["bucket"]),
+                *(number(row["allocation_share"]), row["allocation_share_set_by"]),
+                *(number(row["dominant_share"]), row["dominant_share_set_by"]),
+                *(number(row[name]) for name in ("usage_cpu", "guarantee_cpu", "queued")),
+                number(row["refused"]),
+            )
+            for row in _records(after.buckets)
+        ),
+    )
+    if len(shown := after.queue.head(_MOST_TASKS_SHOWN)):
+        outcomes = ["admitted" if admitted else "refused" for admitted in shown["admitted"]]
+        columns = (shown["id"], shown["tier"], shown["bucket"], outcomes, reasons.reasons(shown))
+        header = ("id", "tier", "bucket", "outcome", "reason")
+        print_table("The queue, in the order tried", header, zip(*columns, strict=True))
+    if more := len(after.queue) - len(shown):
+        print_line(f"--json lists {plural(more, 'more task')}.")
+    for label, tasks in zip(("admitted", "refused"), changes(before, after), strict=True):
+        if len(tasks):
+            print_line(f"Newly {label}: {reasons.names_text(tasks['id'].tolist())}.")
+    for own in suggestions:
+        displaced = reasons.names_text(own.displaced["id"].tolist()) or "no queued task"
+        amounts = reasons.resources_text(own.smallest.amounts) or "nothing"
+        print_line(
+            f"The smallest guarantee for {own.smallest.bucket} in tier {own.smallest.tier} is "
+            f"{amounts}. It displaces {displaced}.",
+            "bold",
+        )
+        for warning in reasons.warnings(admit(own.config, after.demand)):
+            print_line(f"With it: {warning}")
+    for note in _notes(after):
+        print_line(note, "yellow")
