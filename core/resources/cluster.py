@@ -17,7 +17,7 @@ from core.statuses import PLACED, STATUSES
 
 UNNAMED_JOB = "unnamed"
 MOST_PROBLEMS = 20
-STATUS_TYPE = pd.CategoricalDtype(STATUSES)
+STATUS_TYPE = pd.CategoricalDtype(list(STATUSES))
 _CATEGORIES = {
     "job": UNNAMED_JOB,
     "host": "",

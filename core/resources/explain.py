@@ -116,7 +116,7 @@ def loss_rows(losses: list[Loss], wanted: int) -> Rows:
         return "yes" if room >= wanted else f"no, {wanted - room:,} short"
 
     header = ("If this fails", "Hosts", "Instances lost", "Then fit", "Room in all")
-    rows = [
+    rows: list[tuple[object, ...]] = [
         (f"{own.attribute} {own.value}", own.hosts, own.instances_lost, own.fits, own.room)
         + (verdict(own.room),) * bool(wanted)
         for own in losses

@@ -85,7 +85,7 @@ class Fit:
     @cached_property
     def lower_bound(self) -> bool:
         """Whether limits overlap, so that another order of placement might fit more."""
-        if self.fits == self.fits_without_limits:
+        if self.fits in (0, self.fits_without_limits):
             return False
         return not _nested([quota.attribute for quota in self.quotas], self.host_room > 0)
 

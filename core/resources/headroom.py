@@ -100,7 +100,7 @@ def _model_host(fit: Fit) -> int:
     large = placement.room_on_hosts(empty, *need)[0] > 0
     suitable = next(filter(np.any, (fit.allowed & large, large, ~large)))
     shapes = fit.hosts.frame[suitable].groupby(list(COLUMNS))["host"].transform("size")
-    return int(shapes.index[shapes.argmax()])
+    return int(np.flatnonzero(suitable)[shapes.argmax()])
 
 
 def _instances_on(fit: Fit, shape: Size, model: int) -> int:

@@ -90,7 +90,8 @@ class Hosts(Columnar):
 
     @cached_property
     def names(self) -> pd.Index:
-        return pd.Index(self.frame["host"].array)
+        names: pd.Index = pd.Index(self.frame["host"])
+        return names
 
     @cached_property
     def attribute_names(self) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """From a user's files, in any of the formats, to one `Cluster`."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -21,6 +22,10 @@ from core.model import Frozen
 from core.resources.cluster import Allocations, Cluster, allocation_frame, assemble
 from core.resources.demand import JobDefinition
 from core.resources.hosts import Hosts, attribute_frame
+
+
+# A table with no rows is how an empty cluster's allocations are exported.
+_LONE_HEADER = re.compile(r'\s*(?=.{0,500}\b(id|cpu)\b)[a-z_" ,;\t]{1,500}\s*', re.IGNORECASE)
 
 
 class ClusterOptions(Frozen):
@@ -49,6 +54,8 @@ def parse(content: bytes, source: str) -> Document:
     if is_parquet(content):
         return Document(source, read_parquet(content, source))
     text = decode(content, source)
+    if _LONE_HEADER.fullmatch(text):
+        return Document(source, [])
     if not looks_like_json(text):
         return Document(source, read_delimited(text, source))
     found = parse_json(text, source)
@@ -154,7 +161,7 @@ def _allocations(documents: Sequence[Document], options: ClusterOptions) -> Allo
     sources = sources_named([document.source for document in documents])
     if not parts:
         note = (
-            "The reply lists no allocations. Nomad also answers so for an unknown namespace: "
+            "There are no allocations. Nomad also answers so for an unknown namespace: "
             f"{nomad.ALLOCATIONS_REQUEST} covers them all."
         )
         return Allocations(frame=allocation_frame({"id": []}), source=sources, notes=(note,))

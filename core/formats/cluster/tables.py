@@ -111,7 +111,7 @@ def _values_in(cell: str) -> list[str]:
 
 def _categories(codes: Ints, texts: list[str]) -> Any:
     """Make a column from places among some texts, which may repeat."""
-    labels = pd.Index(pd.array(pa.array(texts, pa.large_string()), dtype="str"))
+    labels: Any = pd.Index(pd.array(pa.array(texts, pa.large_string()), dtype="str"))
     if len(set(texts)) < len(texts):
         merged, labels = labels.factorize()
         codes = merged[codes]

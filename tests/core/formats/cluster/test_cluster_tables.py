@@ -33,6 +33,10 @@ def test_statuses_in_any_case_and_pending_with_a_host_holds_its_place():
     assert frame["status"].tolist() == ["STARTING", "PENDING", "FINISHED", "RUNNING", "KILLING"]
 
 
+def test_a_header_alone_is_an_empty_cluster():
+    assert fit_of(cluster_of("host,cpu\na,4\n", "id,job,host,cpu\r\n"), cpu=1).fits == 4
+
+
 def test_missing_instances_follow_the_jobs_highest():
     frame = allocations("id,job,instance\n1,a,\n2,b,\n3,a,4\n4,a,\n")
     assert frame["instance"].tolist() == [5, 0, 4, 6]
