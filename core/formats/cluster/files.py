@@ -23,7 +23,6 @@ from core.resources.cluster import Allocations, Cluster, allocation_frame, assem
 from core.resources.demand import JobDefinition
 from core.resources.hosts import Hosts, attribute_frame
 
-
 # A table with no rows is how an empty cluster's allocations are exported.
 _LONE_HEADER = re.compile(r'\s*(?=.{0,500}\b(id|cpu)\b)[a-z_" ,;\t]{1,500}\s*', re.IGNORECASE)
 
