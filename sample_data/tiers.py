@@ -44,7 +44,7 @@ def generate() -> dict[str, str]:
 
 
 def load_events() -> Events:
-    return read_events_file((FILES / EVENTS_FILE).read_bytes(), EVENTS_FILE)
+    return read_events_file((FILES / EVENTS_FILE).read_bytes(), EVENTS_FILE).replace(notes=())
 
 
 def load_tiers() -> TierPlan:

@@ -31,7 +31,8 @@ class Dimension(NamedTuple):
         """Say what each size holds."""
         first, second, third, fourth = (number(bound, 6) for bound in self.bounds(edges))
         spans = (f"≤ {first}", f"{first}–{second}", f"{second}–{third}", f"{third}–{fourth}")
-        return [f"{span} {self.unit}" for span in (*spans, f"> {fourth}")]
+        texts = (f"{span} {self.unit}" for span in (*spans, f"> {fourth}"))
+        return [text.replace(" 1 cores", " 1 core") for text in texts]
 
 
 DIMENSIONS: dict[Grouping, Dimension] = {
@@ -85,7 +86,7 @@ def members(allocations: Allocations, grouping: Grouping, edges: Edges) -> dict[
 
 
 def codes_of(categorical: "pd.Series[str]") -> Ints:
-    return categorical.cat.codes.to_numpy(np.int64)
+    return np.asarray(categorical.cat.codes, np.int64)
 
 
 def order_by(codes: Ints) -> Ints:

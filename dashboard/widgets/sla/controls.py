@@ -1,0 +1,162 @@
+"""The SLA page's sidebar: grouping, edges, window and objectives."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import streamlit as st
+from pydantic import ValidationError
+
+from core.durations import format_duration, parse_duration
+from core.errors import InputError
+from core.sla.groups import DIMENSIONS, GROUPINGS, SIZES, Dimension
+from core.sla.history import History
+from core.sla.inputs import Edges, SlaChoices, Target
+from dashboard import state
+from dashboard.widgets.page import show_in, show_refusal
+
+GROUPING_NAMES = {"JOB": "Job", "CLUSTER": "Cluster"}
+GROUPING_NAMES |= {grouping: f"{own.label} size" for grouping, own in DIMENSIONS.items()}
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MS = timedelta(milliseconds=1)
+
+
+def _bound(key: str, value: object, change: Callable[[SlaChoices, Any], SlaChoices]) -> Any:
+    """Give a widget the arguments that show a choice, and that keep it when it is changed."""
+
+    def keep() -> None:
+        workspace = state.workspace()
+        try:
+            choices = change(workspace.sla_choices, st.session_state[key])
+            state.keep(workspace.replace(sla_choices=choices))
+        except (InputError, ValidationError) as error:
+            st.session_state["sla-refusal"] = error
+
+    return {"key": show_in(key, value), "on_change": keep}
+
+
+def _field(name: str, value: object) -> Any:
+    return _bound(f"sla-{name}", value, lambda held, new: held.replace(**{name: new}))
+
+
+def size_controls(choices: SlaChoices, has_events: bool) -> SlaChoices:
+    """Give the choices in force: without events, only sizes group anything."""
+    if error := st.session_state.pop("sla-refusal", None):
+        show_refusal(error)
+    if not has_events and choices.grouping not in DIMENSIONS:
+        choices = choices.replace(grouping="RESOURCE_CPU")
+    st.selectbox(
+        "Group by",
+        GROUPINGS if has_events else list(DIMENSIONS),
+        format_func=GROUPING_NAMES.__getitem__,
+        help="Aurora's groupings: JOB, CLUSTER, RESOURCE_CPU, RESOURCE_RAM and RESOURCE_DISK.",
+        **_field("grouping", choices.grouping),
+    )
+    if dimension := DIMENSIONS.get(choices.grouping):
+        _edges(dimension, choices.edges)
+        st.toggle(
+            "Count ended tasks",
+            help="Whether finished, failed, killed and lost tasks count in the size buckets.",
+            **_field("count_ended", choices.count_ended),
+        )
+    return choices
+
+
+def _edges(dimension: Dimension, edges: Edges) -> None:
+    def moving(place: int) -> Callable[[SlaChoices, float], SlaChoices]:
+        def move(held: SlaChoices, bound: float) -> SlaChoices:
+            bounds = list(dimension.bounds(held.edges))
+            bounds[place] = bound
+            return held.replace(edges=held.edges.replace(**{dimension.column: tuple(bounds)}))
+
+        return move
+
+    def restore() -> None:
+        workspace = state.workspace()
+        own = edges.replace(**{dimension.column: dimension.bounds(Edges())})
+        state.keep(workspace.replace(sla_choices=workspace.sla_choices.replace(edges=own)))
+
+    for place, bound in enumerate(dimension.bounds(edges)):
+        st.number_input(
+            f"{SIZES[place]} up to ({dimension.unit})",
+            step=0.5 if dimension.column == "cpu" else 512.0,
+            format="%g",
+            help="A task of exactly this size is still in this bucket.",
+            **_bound(f"sla-edge-{dimension.column}-{place}", float(bound), moving(place)),
+        )
+    moved = dimension.bounds(edges) != dimension.bounds(Edges())
+    st.button("Aurora's edges", icon=":material/undo:", on_click=restore, disabled=not moved)
+
+
+def window_control(choices: SlaChoices, history: History) -> None:
+    """The slider moves in whole steps. At either end it takes in every event on that side."""
+    step_ms = 60_000 if history.whole.end_ms - history.whole.start_ms > 6 * 3600_000 else 1000
+    first = history.whole.start_ms // step_ms * step_ms
+    last = -(-history.whole.end_ms // step_ms) * step_ms
+    relative = history.events.relative
+
+    def shown(ms: int) -> Any:
+        return ms // 1000 if relative else _EPOCH + min(max(ms, first), last) * _MS
+
+    def change(held: SlaChoices, ends: tuple[Any, Any]) -> SlaChoices:
+        start, end = (
+            own * 1000 if relative else (own.replace(tzinfo=UTC) - _EPOCH) // _MS for own in ends
+        )
+        start, end = (start if start > first else None), (end if end < last else None)
+        history.window(start, end)
+        return held.replace(start_ms=start, end_ms=end)
+
+    start, end = (
+        shown(whole if own is None else min(max(own, first), last))
+        for own, whole in ((choices.start_ms, first), (choices.end_ms, last))
+    )
+    st.slider(
+        "Window (seconds into the trace)" if relative else "Window (UTC)",
+        shown(first),
+        shown(last),
+        step=step_ms // 1000 if relative else step_ms * _MS,
+        format="%d" if relative else "D MMM HH:mm" + ":ss" * (step_ms == 1000),
+        help="Waits count if they end in the window. Uptime is summed over it.",
+        **_bound(f"sla-window-{first}-{last}", (start, end), change),
+    )
+
+
+def objective_controls(choices: SlaChoices, targets: list[Target], target: Target) -> None:
+    def objective(held: SlaChoices, **changes: float) -> SlaChoices:
+        return held.replace(objective=held.objective.replace(**changes))
+
+    st.selectbox(
+        "Wait until",
+        targets,
+        help="From PENDING. Aurora calls the medians mtta_ms, mtts_ms and mttr_ms.",
+        **_field("target", target),
+    )
+    st.text_input(
+        "Wait objective",
+        help="The longest acceptable wait, such as 90s or 5m.",
+        **_bound(
+            "sla-wait",
+            format_duration(choices.objective.wait_s),
+            lambda held, text: objective(held, wait_s=parse_duration(text.strip())),
+        ),
+    )
+    st.number_input(
+        "Uptime objective (%)",
+        0.0,
+        100.0,
+        step=0.01,
+        format="%g",
+        help="The lowest acceptable platform uptime: time up, over time up or down.",
+        **_bound(
+            "sla-uptime",
+            choices.objective.uptime_percent,
+            lambda held, percent: objective(held, uptime_percent=percent),
+        ),
+    )
+    st.radio(
+        "Tasks",
+        (True, False),
+        format_func=lambda production: "Production" if production else "Non-production",
+        help="Aurora measures the two apart. The names of the second end in _nonprod.",
+        **_field("production", choices.production),
+    )

@@ -1,0 +1,123 @@
+"""The tabs under the Tiers editor: the queue, idle guarantees, suggestions and downloads."""
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from core.formats.csv_export import write_csv
+from core.formats.tiers import tiers_csv, tiers_json
+from core.tiers import reasons
+from core.tiers.admission import Admission, changes
+from core.tiers.compare import idle_guarantees, tier_totals
+from core.tiers.config import TierConfig
+from core.wording import number, plural
+from dashboard.widgets.page import escape
+from dashboard.widgets.tiers.editor import RESOURCE_LABELS
+from dashboard.widgets.tiers.results import admit, reset_plan, suggestion_for
+
+_MOST_ROWS = 200
+_FIGURE = st.column_config.NumberColumn(format="localized")
+
+
+def show_queue(current: Admission, candidate: Admission) -> None:
+    queue = candidate.queue
+    if not len(queue):
+        st.caption("The queue is the allocations that are PENDING and have no host.")
+        return
+    changed = np.union1d(*(own.index for own in changes(current, candidate))).astype(np.int64)
+    views = {
+        "All": queue,
+        "Changed by the edit": queue.iloc[changed],
+        "Refused": queue[~queue["admitted"]],
+    }
+    view = st.segmented_control(
+        "Show", list(views), default="All", key="tiers-view", label_visibility="collapsed"
+    )
+    tasks = views[view or "All"]
+    _show_tasks(tasks, tasks.index.isin(changed))
+
+
+def _task_table(tasks: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "Turn": tasks.index + 1,
+            "Task": tasks["id"],
+            "Tier": tasks["tier"],
+            "Bucket": tasks["bucket"],
+            "Cores": tasks["cpu"],
+            "Outcome": np.where(tasks["admitted"], "admitted", "refused"),
+            "Reason": reasons.reasons(tasks),
+        }
+    )
+
+
+def _show_tasks(tasks: pd.DataFrame, changed: np.ndarray) -> None:
+    table = _task_table(tasks.head(_MOST_ROWS))
+    table.loc[changed[:_MOST_ROWS], "Outcome"] = "newly " + table["Outcome"]
+    wide = st.column_config.TextColumn(width=720)
+    st.dataframe(table, hide_index=True, column_config={"Reason": wide})
+    if len(tasks) > _MOST_ROWS:
+        st.caption(f"The first {_MOST_ROWS} of {len(tasks):,}. Export has the whole queue.")
+
+
+def show_reserves(candidate: Admission) -> None:
+    st.caption(
+        "An idle guarantee stays reserved: no other bucket can use it. "
+        "Tasks beyond their guarantee get only what remains of the tier."
+    )
+    for table in (idle_guarantees(candidate), tier_totals(candidate)):
+        st.markdown("**Tiers, before any admission**" if "idle" in table else "**Idle guarantees**")
+        named = table.rename(columns=RESOURCE_LABELS).rename(columns=lambda n: n[0].upper() + n[1:])
+        st.dataframe(
+            named, hide_index=True, column_config=dict.fromkeys(named.columns[2:], _FIGURE)
+        )
+
+
+def show_suggestion(config: TierConfig | None, candidate: Admission) -> None:
+    starved = candidate.buckets[candidate.buckets["refused"] > 0]
+    if config is None or not len(starved):
+        st.caption("No task is refused, so no guarantee needs raising.")
+        return
+    starved = starved.sort_values("refused", ascending=False, kind="stable")
+    tier, bucket = st.selectbox(
+        "Bucket with refused tasks",
+        list(zip(starved["tier"].tolist(), starved["bucket"].tolist(), strict=True)),
+        format_func=lambda key: f"{key[1]} · tier {key[0]}",
+        width=360,
+    )
+    found = suggestion_for(config, candidate.demand, tier, bucket)
+    displaced = found.displaced
+    names = reasons.names_text(displaced["bucket"].unique().tolist())
+    whom = f"{plural(len(displaced), 'queued task')} of {names}" if names else "no queued task"
+    smallest = reasons.resources_text(found.smallest.amounts)
+    sentence = f"The smallest guarantee that admits all of {bucket}'s queue is {smallest}."
+    st.markdown(f"**{escape(sentence)}** It displaces {escape(whom)}.")
+    if found.covering != found.smallest:
+        covering = reasons.resources_text(found.covering.amounts)
+        st.caption(f"It leans on what remains of the tier. To rely on nothing else: {covering}.")
+    for warning in reasons.warnings(admit(found.config, candidate.demand)):
+        st.warning(f"With it: {escape(warning)}", icon=":material/warning:")
+    idle = idle_guarantees(candidate)
+    idle = idle[(idle["tier"] == tier) & (idle["bucket"] != bucket) & (idle["cpu"] > 0)]
+    if len(idle):
+        spare = idle.nlargest(3, "cpu")[["bucket", "cpu"]].to_numpy()
+        listed = ", ".join(f"{name} ({number(cores)} cores)" for name, cores in spare)
+        st.caption(escape(f"Idle guarantees in this tier that it could be taken from: {listed}."))
+    st.button(
+        "Use this guarantee", type="primary", on_click=lambda: reset_plan(candidate=found.config)
+    )
+    if len(displaced):
+        _show_tasks(displaced, np.ones(len(displaced), np.bool_))
+
+
+def show_downloads(config: TierConfig | None, candidate: Admission) -> None:
+    st.caption("The candidate tiers. Either file loads again unchanged.")
+    tiers = config or TierConfig()
+    files = (
+        ("Tiers as CSV", lambda: tiers_csv(tiers), "tiers.csv", tiers.rows),
+        ("Tiers as JSON", lambda: tiers_json(tiers), "tiers.json", tiers.rows),
+        ("The queue as CSV", lambda: write_csv(_task_table(candidate.queue)), "queue.csv", True),
+    )
+    with st.container(horizontal=True):
+        for label, write, name, offered in files:
+            st.download_button(label, write, name, icon=":material/download:", disabled=not offered)

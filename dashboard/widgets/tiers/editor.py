@@ -1,0 +1,140 @@
+"""The table in which capacities and guarantees are edited, and the sidebar beside it."""
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+from pydantic import ValidationError
+
+from core.tiers.config import MOST_TIER, RESOURCES, Allotment, TierConfig, TierPlan
+from core.tiers.demand import Demand
+from core.tiers.suggest import draft
+from dashboard.widgets.page import show_in, show_refusal
+from dashboard.widgets.tiers.results import change_plan, plan, reset_plan
+
+RESOURCE_LABELS = dict(zip(RESOURCES, ("Cores", "Memory MB", "Mbps", "Disk MB"), strict=True))
+_SHARES = {
+    "current_allocation_share": ("Share now", "The current allocation share: the bucket's weight."),
+    "current_allocation_share_set_by": ("Set by", "The resource that it has most of."),
+    "allocation_share": ("Share, edited", "The candidate's allocation share."),
+    "allocation_share_set_by": ("Set by", "The resource that it has most of."),
+}
+
+
+def editor(held: TierPlan, buckets: pd.DataFrame) -> None:
+    """List every tier and bucket in use. A row with nothing in it sets nothing."""
+    rows = {row.key: row.amounts for row in held.candidate.rows} if held.candidate else {}
+    places = {
+        key: at for at, key in enumerate(zip(buckets["tier"], buckets["bucket"], strict=True))
+    }
+    known = {*rows, *places, *(row.key for row in (held.current.rows if held.current else ()))}
+    keys = sorted(known | {(tier, "") for tier, _ in known})
+    amounts = np.array([rows.get(key, [np.nan] * len(RESOURCES)) for key in keys], np.float64)
+    shares = buckets[list(_SHARES)].reindex([places.get(key, -1) for key in keys])
+    table = pd.DataFrame(
+        {"tier": [tier for tier, _ in keys], "bucket": [name or "(capacity)" for _, name in keys]}
+        | dict(zip(RESOURCES, amounts.reshape(-1, len(RESOURCES)).T, strict=True))
+        | {name: column.array for name, column in shares.items()}
+    )
+    widget = f"tiers-editor-{hash((*keys, held.current, st.session_state.get('tiers-round')))}"
+    config = st.column_config
+    st.data_editor(
+        table,
+        key=widget,
+        on_change=_apply,
+        args=(widget, keys),
+        hide_index=True,
+        placeholder="",
+        disabled=["tier", "bucket", *_SHARES],
+        column_config={"tier": config.NumberColumn("Tier"), "bucket": config.TextColumn("Bucket")}
+        | {
+            name: config.NumberColumn(label, min_value=0, format="localized")
+            for name, label in RESOURCE_LABELS.items()
+        }
+        | {
+            name: config.TextColumn(label, help=text)
+            if name.endswith("set_by")
+            else config.NumberColumn(label, help=text, format="%.3g")
+            for name, (label, text) in _SHARES.items()
+        },
+    )
+    if error := st.session_state.pop("tiers-refusal", None):
+        show_refusal(error)
+    st.caption(
+        "Type over a figure to edit the candidate, and clear a row to remove it. "
+        "A tier with no capacity has the sum of its guarantees."
+    )
+
+
+def _apply(widget: str, keys: list[tuple[int, str]]) -> None:
+    config = plan().candidate or TierConfig()
+    try:
+        for place, cells in st.session_state[widget]["edited_rows"].items():
+            tier, bucket = keys[int(place)]
+            row = config.find(tier, bucket) or Allotment(tier=tier, bucket=bucket)
+            row = row.replace(**{name: amount or 0 for name, amount in cells.items()})
+            cleared = not any(row.amounts) and set(cells.values()) == {None}
+            config = config.without(tier, bucket) if cleared else config.with_rows(row)
+    except ValidationError as error:
+        st.session_state["tiers-refusal"] = error
+        reset_plan()
+        return
+    change_plan(candidate=config if config.rows else None)
+
+
+def controls(held: TierPlan) -> None:
+    st.selectbox(
+        "Resource in the chart",
+        RESOURCES,
+        format_func=RESOURCE_LABELS.__getitem__,
+        key=show_in("tiers-resource", held.resource),
+        on_change=lambda: change_plan(resource=st.session_state["tiers-resource"]),
+        help="Admission always weighs all four.",
+    )
+    st.toggle(
+        "Tasks follow their guarantee",
+        key=show_in("tiers-follow", held.follow_guarantees),
+        on_change=lambda: change_plan(follow_guarantees=st.session_state["tiers-follow"]),
+        help="Put each task in the tier that guarantees its bucket. Use this when the allocations "
+        "name no tier, as Nomad's do not.",
+    )
+    unedited = held.candidate == held.current
+    st.button(
+        "Undo all edits",
+        icon=":material/undo:",
+        disabled=unedited,
+        on_click=lambda: reset_plan(candidate=held.current),
+    )
+    st.button(
+        "Make these current",
+        icon=":material/check:",
+        disabled=unedited,
+        on_click=lambda: reset_plan(current=held.candidate),
+        help="Compare further edits against these.",
+    )
+    with st.form("tiers-add"):
+        st.number_input("Tier", 0, MOST_TIER, key="tiers-add-tier", help="Tier 0 goes first.")
+        st.text_input("Bucket", key="tiers-add-bucket", help="Leave it empty to add a capacity.")
+        st.form_submit_button("Add a row", icon=":material/add:", on_click=_add)
+
+
+def _add() -> None:
+    row = Allotment(
+        tier=st.session_state["tiers-add-tier"], bucket=st.session_state["tiers-add-bucket"].strip()
+    )
+    config = plan().candidate or TierConfig()
+    reset_plan(candidate=config.with_rows(config.find(*row.key) or row))
+
+
+def offer_draft(demand: Demand) -> None:
+    st.info(
+        "No tiers are set, so the order of the queue is approximate. Start from what runs today, "
+        "type guarantees into the table, or load a file.",
+        icon=":material/info:",
+    )
+    st.button(
+        "Start from today's usage",
+        type="primary",
+        disabled=not demand.tiers,
+        on_click=lambda: reset_plan(current=draft(demand), candidate=draft(demand)),
+        help="Guarantee each bucket what it uses, and size each tier for its queue as well.",
+    )

@@ -1,0 +1,88 @@
+import json
+
+from playwright.sync_api import expect
+
+from tests.browser.driver import chart_data, settle
+from tests.browser.tiers_table import type_cores
+
+
+def trace(page, chart, name):
+    return next(own["x"] for own in chart_data(page, chart) if own["name"] == name)
+
+
+def open_tab(page, name):
+    page.get_by_role("tab", name=name).click()
+    settle(page)
+
+
+def upload(page, slot, name, text):
+    file = {"name": name, "mimeType": "text/csv", "buffer": text.encode()}
+    page.locator("input[type=file]").nth(slot).set_input_files(file)
+
+
+def test_moving_an_edge_changes_the_charts(visit):
+    page = visit("sla")
+    edges, medians = trace(page, "sizes", "Edges"), trace(page, "waits", "Median")
+    edge = page.get_by_label("medium up to (cores)", exact=True)
+    edge.fill("3")
+    edge.press("Enter")
+    expect(page.get_by_text("78 from medium to large")).to_be_visible()
+    settle(page)
+    assert trace(page, "sizes", "Edges") != edges
+    assert trace(page, "waits", "Median") != medians
+
+    edge.fill("99")
+    edge.press("Enter")
+    expect(page.get_by_text("above the one before")).to_be_visible()
+    expect(edge).to_have_value("3")
+
+
+def test_a_group_opens_to_its_tasks_and_bad_events_lose_nothing(visit):
+    page = visit("sla", height=1300)
+    page.get_by_role("combobox", name="Group by").click()
+    page.get_by_role("option", name="Job").click()
+    page.locator(".st-key-uptime").wait_for()
+    settle(page)
+    page.get_by_test_id("stDataFrame").click(position={"x": 16, "y": 52})
+    expect(page.get_by_text("10 tasks in sla_ranking-model_")).to_be_visible()
+
+    open_tab(page, "Load your own")
+    upload(page, 3, "bad.csv", "id,status,time\nghost,PENDING,1\n")
+    expect(page.get_by_text('unknown task "ghost"')).to_be_visible()
+    expect(page.get_by_role("heading", name="ranking-model has")).to_be_visible()
+
+
+def test_editing_a_guarantee_changes_the_charts_and_the_queue(visit):
+    page = visit("tiers", height=1300)
+    shares = trace(page, "shares", "Candidate")
+    type_cores(page, 5, 320)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", name="The edit newly admits")).to_be_visible()
+    settle(page)
+    assert trace(page, "usage", "Candidate guarantee")[3] == 320
+    assert trace(page, "shares", "Current") == shares != trace(page, "shares", "Candidate")
+
+    open_tab(page, "Idle guarantees")
+    open_tab(page, "Suggest a guarantee")
+    page.get_by_role("button", name="Use this guarantee").click()
+    expect(page.get_by_role("heading", name="33 of 33 queued")).to_be_visible()
+    page.get_by_role("button", name="Undo all edits").click()
+    expect(page.get_by_role("heading", name="Fenzo refuses 21")).to_be_visible()
+
+
+def test_tiers_start_from_a_spreadsheet_alone(visit):
+    page = visit("tiers", height=1300)
+    open_tab(page, "Load your own")
+    upload(page, 1, "mine.csv", "id,team,status,cpu\na,web,running,2\nb,web,pending,3\n")
+    page.get_by_role("button", name="Start from today's usage").click()
+    expect(page.get_by_role("heading", name="queue of 1 task is admitted")).to_be_visible()
+    open_tab(page, "Export")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Tiers as JSON").click()
+    rows = json.loads(download.value.path().read_text())
+    assert [(row["bucket"], row["cpu"]) for row in rows] == [(None, 6), ("web", 2)]
+
+    page.get_by_role("link", name="SLA").click()
+    expect(page.get_by_text("Events would add")).to_be_visible()
+    settle(page)
+    assert trace(page, "totals", "CPU") == [0, 5, 0, 0, 0]
