@@ -1,0 +1,43 @@
+"""What is loaded?"""
+
+from typing import get_args
+
+import streamlit as st
+
+from core.inventory import headline, inventory
+from core.workspace import Part
+from dashboard import state
+from dashboard.widgets import page
+from dashboard.widgets.data import loaded, metrics
+from dashboard.widgets.data.from_nomad import from_nomad
+from dashboard.widgets.data.from_prometheus import from_prometheus
+from dashboard.widgets.metrics_upload import ask_zone_for_schedule, metrics_uploader
+from dashboard.widgets.services import service_picker
+
+with st.sidebar:
+    service_picker()
+    metrics_uploader("data-metrics")
+    loaded.reset_button()
+
+holdings = inventory(state.workspace())
+# Once anything is the user's, each part has a badge of its own.
+untouched = state.workspace().sample == set(get_args(Part))
+page.title("Data", "What is loaded?", *(get_args(Part) if untouched else ()))
+page.answer(headline(holdings))
+loaded.overview(holdings)
+ask_zone_for_schedule("data")
+
+TABS = {
+    "Metrics": metrics.show,
+    "Policy": loaded.policy,
+    "Hosts and allocations": loaded.cluster,
+    "Events": loaded.events,
+    "Tiers": loaded.tiers,
+    "Fetch from Prometheus": from_prometheus,
+    "Fetch from Nomad": from_nomad,
+}
+tabs = st.tabs(list(TABS), key="data-tab", on_change="rerun")
+for tab, show in zip(tabs, TABS.values(), strict=True):
+    if tab.open:
+        with tab:
+            show()

@@ -1,0 +1,107 @@
+"""Fetch metrics from Prometheus, with queries suggested from the policy."""
+
+import time
+
+import streamlit as st
+
+from core.durations import parse_duration
+from core.formats.metrics import read_metrics
+from core.formats.ranges import time_range
+from core.scaling.policy import NOMAD_APM, Policy
+from core.scaling.series import Series
+from dashboard import state
+from dashboard.sources.endpoints import PROMETHEUS, Endpoint
+from dashboard.sources.prometheus import Query, Range, fetch_metrics, job_queries
+from dashboard.widgets.data.live import connected, endpoint_fields
+from dashboard.widgets.metrics_upload import keep_series
+from dashboard.widgets.page import escape, refusals
+
+_FETCHED = "prometheus-fetched"
+_MEANINGS = {"cpu": "CPU, in % of what each instance was given", "count": "Instances that ran"}
+
+
+def from_prometheus() -> None:
+    where = endpoint_fields(PROMETHEUS)
+    if where is None:
+        return
+    text = st.text_area(
+        "Query",
+        placeholder='sum(rate(http_requests_total{job="web"}[5m]))',
+        height=68,
+        key="prometheus-query",
+        persist_state="session",
+        help="Any PromQL. A total across instances replays best, as it needs no recorded count.",
+    )
+    queries = [Query(text)] * bool(text.strip()) + _suggestions(state.workspace().service.current)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        last = _duration("Last", ("24h", "7d", "14d", "30d", "90d"), "How far back to go.")
+        step = _duration("Step", ("15s", "1m", "5m", "15m"), "The time between points.")
+        end = st.text_input(
+            "Until",
+            placeholder="now",
+            key="prometheus-until",
+            persist_state="session",
+            help="A time such as 2026-03-04 or 2026-03-04 18:00, in UTC unless it has a zone.",
+        )
+        asked = st.button("Fetch", type="primary", icon=":material/cloud_download:")
+    if asked:
+        with refusals():
+            span = Range(*time_range(None, end, last, int(time.time())), parse_duration(step))
+            series = _fetch(where(), queries, span)
+            keep_series(series)
+            st.session_state[_FETCHED] = [one.name for one in series]
+            st.rerun()
+    elif names := st.session_state.pop(_FETCHED, None):
+        listed = escape(", ".join(names[:5]) + " and more" * (len(names) > 5))
+        st.success(f"Loaded {listed}. The Metrics tab has a preview.", icon=":material/check:")
+
+
+def _duration(label: str, usual: tuple[str, ...], help_text: str) -> str:
+    chosen = st.selectbox(
+        label,
+        usual,
+        index=1,
+        accept_new_options=True,
+        key=f"prometheus-{label}",
+        persist_state="session",
+        help=f"{help_text} You can type another.",
+    )
+    return chosen or usual[1]
+
+
+def _suggestions(policy: Policy) -> list[Query]:
+    """Offer each check's own query, and the CPU and count of the group that the policy scales."""
+    offered = [
+        (f"The query of check **{escape(check.name)}**", Query(check.query.strip(), check.name))
+        for check in policy.checks
+        if check.query.strip() and check.source != NOMAD_APM
+    ]
+    config = policy.target.config if policy.target else ()
+    target = {key.casefold(): value for key, value in config}
+    with st.expander("Suggested queries: the policy's checks, and its group's CPU and count"):
+        usual = {"job": policy.name, "group": policy.name, "namespace": "default"}
+        place = [
+            column.text_input(
+                name.capitalize(), target.get(name) or blank, help="As Nomad names it."
+            )
+            for column, (name, blank) in zip(st.columns(3), usual.items(), strict=True)
+        ]
+        offered += [(_MEANINGS[query.name], query) for query in job_queries(*place)]
+        chosen = []
+        for at, (label, query) in enumerate(offered):
+            left, right = st.columns([1, 2], vertical_alignment="center")
+            right.code(query.text, language=None, wrap_lines=True)
+            if left.checkbox(label, key=f"prometheus-suggestion-{at}-{query.name}"):
+                chosen.append(query)
+    return chosen
+
+
+def _fetch(where: Endpoint, queries: list[Query], span: Range) -> list[Series]:
+    with connected(where) as (connection, progress):
+        content = fetch_metrics(connection, queries, span, progress)
+    # A source for each query, so that fetching one again replaces only its own series.
+    return [
+        series
+        for query, line in zip(queries, content.splitlines(), strict=True)
+        for series in read_metrics(line, f"Prometheus: {' '.join(query.text.split())}")
+    ]
