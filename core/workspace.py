@@ -25,6 +25,8 @@ class Service(Frozen):
     workload: Workload | None = None
     """None until the user has said what the series mean."""
     world: World = World()
+    job: str | None = None
+    """Its job in the cluster, or "" for one that does not run yet. None goes by the policy."""
 
     @property
     def name(self) -> str:
@@ -59,7 +61,9 @@ class Workspace(Frozen):
 
     def with_policy(self, source: PolicySource, policy: Policy) -> Self:
         """Make a policy from the user's file both current and candidate."""
-        return self._own("policy").with_service(source=source, current=policy, candidate=policy)
+        job = self.service.job if policy.name == self.service.name else None
+        owned = self._own("policy")
+        return owned.with_service(source=source, current=policy, candidate=policy, job=job)
 
     def with_series(self, series: tuple[Series, ...]) -> Self:
         """Hold these series for the selected service, in place of its earlier ones."""
