@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from core.model import Frozen
 from core.resources.cluster import Cluster, ClusterChoices
@@ -10,9 +10,11 @@ from core.scaling.policy import Policy, PolicySource
 from core.scaling.series import Series
 from core.scaling.world import Workload, World
 from core.sla.inputs import Events, SlaChoices
-from core.tiers.config import TierPlan
+from core.tiers.config import TierConfig, TierPlan
 
 Part = Literal["policy", "metrics", "hosts", "allocations", "events", "tiers"]
+MOST_SCENARIOS = 50
+LONGEST_SCENARIO_NAME = 60
 
 
 class Service(Frozen):
@@ -38,6 +40,30 @@ class Service(Frozen):
         return scheduled and any(series.zone_assumed for series in self.series)
 
 
+class SignalLimits(Frozen):
+    name: str
+    capacity: float | None = Field(gt=0, allow_inf_nan=False)
+    ceiling: float | None = Field(gt=0)
+
+
+class ServiceChoices(Frozen):
+    name: str
+    candidate: Policy
+    world: World
+    signals: tuple[SignalLimits, ...]
+
+
+class Scenario(Frozen):
+    """Choices saved under a name. It holds no data, so it applies to newer metrics too."""
+
+    name: str = Field(min_length=1, max_length=LONGEST_SCENARIO_NAME)
+    services: tuple[ServiceChoices, ...]
+    tiers: TierConfig | None
+    cluster_choices: ClusterChoices
+    sample: frozenset[Part]
+    """The parts that were sample data when it was saved."""
+
+
 class Workspace(Frozen):
     services: tuple[Service, ...] = Field(min_length=1)
     selected: int = Field(default=0, ge=0)
@@ -48,6 +74,15 @@ class Workspace(Frozen):
     tiers: TierPlan | None = None
     sample: frozenset[Part] = frozenset()
     """The parts that still hold the synthetic sample data."""
+    scenarios: tuple[Scenario, ...] = Field(default=(), max_length=MOST_SCENARIOS)
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.selected >= len(self.services):
+            raise ValueError("the selected service does not exist")
+        if len({scenario.name for scenario in self.scenarios}) < len(self.scenarios):
+            raise ValueError("two scenarios have the same name")
+        return self
 
     @property
     def service(self) -> Service:

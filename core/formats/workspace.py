@@ -1,0 +1,97 @@
+"""The workspace file: a zip of the manifest and its members, without the user's secrets."""
+
+import io
+import re
+import zipfile
+import zlib
+from typing import Any
+
+from core.errors import InputError, Problem
+from core.formats.limits import MIB, MOST_FILE_BYTES
+from core.formats.policies import read_named
+from core.formats.stripped import scaling_only
+from core.formats.workspace_manifest import MANIFEST, damaged, pack, too_large, unpack
+from core.model import Columnar, Frozen
+from core.scaling.policy import PolicySource, Target
+from core.workspace import Workspace
+
+SUFFIX = ".setpoint"
+_CREDENTIAL = r"[\w.-]*(?:token|secret|password|access_key|api_key)[\w.-]*"
+_CREDENTIAL_SETTING = re.compile(
+    rf'(?<![\w.-])({_CREDENTIAL}"?\s*[=:]\s*)"(?:[^"\\\n]|\\.)*"'.encode(), re.IGNORECASE
+)
+_REMOVED = "removed"
+
+
+def write_workspace(workspace: Workspace) -> bytes:
+    """A file to hand to others. The same workspace always gives the same bytes."""
+    packed, file = pack(shareable(workspace)), io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, parts in {MANIFEST: (packed.manifest,), **packed.members}.items():
+            with archive.open(name, "w") as member:
+                member.writelines(parts)
+    _check_file_size(file.tell(), "")
+    return file.getvalue()
+
+
+def read_workspace(content: bytes, source: str) -> Workspace:
+    _check_file_size(len(content), source)
+    if not content.startswith(b"PK"):
+        raise _not_a_workspace(source)
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            if MANIFEST not in archive.namelist():
+                raise _not_a_workspace(source)
+            workspace = unpack(lambda name, most: _member(archive, name, most, source), source)
+        for service in workspace.services:
+            read_named(service.source)
+    except InputError:
+        raise
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
+        raise damaged("its zip is cut short or corrupt", source) from error
+    return workspace
+
+
+def shareable(value: Any) -> Any:
+    """Cut every job file in a value down to its scaling blocks, and blank their credentials."""
+    match value:
+        case PolicySource():
+            source = scaling_only(value)
+            blank = rf'\1"{_REMOVED}"'.encode()
+            return source.replace(content=_CREDENTIAL_SETTING.sub(blank, source.content))
+        case Target():
+            config = (
+                (key, _REMOVED if re.fullmatch(_CREDENTIAL, key, re.IGNORECASE) else setting)
+                for key, setting in value.config
+            )
+            return value.replace(config=tuple(config))
+        case Frozen() if not isinstance(value, Columnar):
+            fields = type(value).model_fields
+            return value.replace(**{name: shareable(getattr(value, name)) for name in fields})
+        case tuple():
+            return tuple(map(shareable, value))
+    return value
+
+
+def _member(archive: zipfile.ZipFile, name: str, most: int, source: str) -> bytes:
+    if name not in archive.NameToInfo:
+        raise KeyError(name)
+    about = archive.getinfo(name)
+    if about.file_size > most:
+        raise too_large(source)
+    # The other methods unpack without a bound, whatever size the zip states.
+    if about.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError("its members must be stored or deflated")
+    with archive.open(about) as member:
+        return member.read(about.file_size + 1)
+
+
+def _check_file_size(size: int, source: str) -> None:
+    if size > MOST_FILE_BYTES:
+        message = f"a workspace file can be at most {MOST_FILE_BYTES // MIB} MiB."
+        raise InputError(Problem(message=message, source=source))
+
+
+def _not_a_workspace(source: str) -> InputError:
+    message = f"this is not a workspace. The Workspace page downloads one, ending in {SUFFIX}."
+    return InputError(Problem(message=message, source=source))

@@ -1,0 +1,72 @@
+"""`--workspace F`: a downloaded workspace, in place of a command's files."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import click
+
+from core.errors import InputError
+from core.formats.workspace import read_workspace
+from core.scenarios import find_scenario, restored, service_names
+from core.workspace import Workspace
+from dashboard.cli.reading import read_file
+from dashboard.cli.terminal import FILE
+
+Command = Callable[..., Any]
+_FLAGS: dict[str, dict[str, Any]] = {
+    "workspace": {
+        "type": FILE,
+        "help": "A workspace file from the dashboard. Other files and flags override its parts.",
+    },
+    "service": {"metavar": "NAME", "help": "Which of its services. By default, the chosen one."},
+    "scenario": {"metavar": "NAME", "help": "Restore one of its saved scenarios first."},
+}
+
+
+def workspace_flags(command: Command) -> Command:
+    """Add the flags that `given_workspace` reads, unless another decorator has."""
+    if not any("--workspace" in param.opts for param in getattr(command, "__click_params__", ())):
+        for name, settings in reversed(_FLAGS.items()):
+            flag = click.option(f"--{name}", expose_value=False, callback=_remember, **settings)
+            command = flag(command)
+    return command
+
+
+def workspace_option(command: Command) -> Command:
+    """Hand a command `workspace: Workspace | None`. It may take `scenario_options` too."""
+
+    @workspace_flags
+    @wraps(command)
+    def with_workspace(*arguments: Any, **others: Any) -> Any:
+        return command(*arguments, workspace=given_workspace(), **others)
+
+    return with_workspace
+
+
+def given_workspace() -> Workspace | None:
+    """The running command's workspace, with its scenario restored and its service selected."""
+    meta = click.get_current_context().meta
+    path, service, scenario = (meta.get(f"{__name__}.{name}") for name in _FLAGS)
+    if path is None:
+        if service or scenario:
+            raise click.UsageError("--service and --scenario go with --workspace.")
+        return None
+    if __name__ not in meta:
+        meta[__name__] = _chosen(read_workspace(read_file(path), path.name), service, scenario)
+    workspace: Workspace = meta[__name__]
+    return workspace
+
+
+def _remember(ctx: click.Context, param: click.Parameter, value: object) -> None:
+    ctx.meta[f"{__name__}.{param.name}"] = value
+
+
+def _chosen(workspace: Workspace, service: str | None, scenario: str | None) -> Workspace:
+    if scenario is not None:
+        workspace = restored(workspace, find_scenario(workspace, scenario))
+    if service is None:
+        return workspace
+    if service not in (names := service_names(workspace)):
+        raise InputError(f'the workspace has no service "{service}"; it has {", ".join(names)}')
+    return workspace.replace(selected=names.index(service))
