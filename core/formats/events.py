@@ -94,14 +94,16 @@ def _frame(task: Ints, ids: "pd.Index[str]", status: Ints, time_ms: Ints) -> pd.
 
 
 def _as_they_happened(task: Ints, status: Ints, time_ms: Ints) -> tuple[Ints, tuple[str, ...]]:
-    """Order the rows. Among a task's events of one time, only the file's order can tell."""
+    """Order the rows by task. Among a task's events of one time, only the file's order can tell."""
     by_task = np.argsort(task, kind="stable")
     steps = np.diff(time_ms[by_task])[np.diff(task[by_task]) == 0]
     if (steps >= 0).all():
-        return np.arange(len(task)), ()
+        return by_task, ()
     if (steps <= 0).all():
-        return np.arange(len(task))[::-1], ("The events were listed newest first.",)
-    return np.lexsort((_STAGES[status], time_ms)), ("The events were sorted by time.",)
+        return len(task) - 1 - np.argsort(task[::-1], kind="stable"), (
+            "The events were listed newest first.",
+        )
+    return np.lexsort((_STAGES[status], time_ms, task)), ("The events were sorted by time.",)
 
 
 def _from_schedulers(documents: Sequence[Document]) -> Events | None:

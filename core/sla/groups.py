@@ -75,14 +75,20 @@ def group_tasks(allocations: Allocations, grouping: Grouping, edges: Edges) -> G
     )
 
 
-def members(allocations: Allocations, grouping: Grouping, edges: Edges) -> dict[str, list[str]]:
-    """List the ids in each group, in input order. Empty groups are left out."""
+def member_rows(allocations: Allocations, grouping: Grouping, edges: Edges) -> dict[str, Ints]:
+    """List the rows in each group, in input order. Empty groups are left out."""
     groups = group_tasks(allocations, grouping, edges)
-    order = order_by(groups.codes - NO_GROUP)
-    ids = allocations.frame["id"].array.take(order).tolist()
-    starts = np.searchsorted(groups.codes[order], np.arange(len(groups.names) + 1)).tolist()
+    codes = groups.codes - NO_GROUP
+    order = order_by(codes)
+    starts = np.bincount(codes, minlength=len(groups.names) + 1).cumsum().tolist()
     spans = zip(groups.names, starts, starts[1:], strict=False)
-    return {name: ids[start:end] for name, start, end in spans if end > start}
+    return {name: order[start:end] for name, start, end in spans if end > start}
+
+
+def members(allocations: Allocations, grouping: Grouping, edges: Edges) -> dict[str, list[str]]:
+    ids = allocations.frame["id"].to_numpy(object)
+    groups = member_rows(allocations, grouping, edges)
+    return {name: ids[rows].tolist() for name, rows in groups.items()}
 
 
 def codes_of(categorical: "pd.Series[str]") -> Ints:

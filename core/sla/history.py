@@ -48,7 +48,7 @@ class History:
     starts: Ints
     """Task n's events are those from starts[n] up to starts[n + 1]."""
     last_pending: Ints
-    """For each event, the place of its task's latest PENDING up to it, or -1."""
+    """For each event, the place of the latest PENDING up to it, which may be an earlier task's."""
     spans: Spans
     whole: Window
     notes: tuple[str, ...]
@@ -64,26 +64,23 @@ class History:
 
 def among(status: Ints, names: Collection[str]) -> Bools:
     """Test status codes against names."""
-    return np.array([name in names for name in STATUSES])[status]
+    return np.array([name in names for name in STATUSES]).take(status)
 
 
 def join(allocations: Allocations, events: Events) -> History:
     tasks, frame = allocations.frame, events.frame
-    task, unknown = _find_tasks(allocations, events)
+    rows, unknown = _find_tasks(allocations, events)
     time_ms = frame["time_ms"].to_numpy()
     whole = Window(int(time_ms.min()), int(time_ms.max()) + 1) if len(frame) else Window(0, 1)
 
     service = tasks["service"].to_numpy()
-    kept = np.flatnonzero(np.append(service, False)[task])
-    # The event's place breaks ties, so that the faster, unstable sort will do.
-    kept = np.sort(task[kept] * len(task) + kept) % max(len(task), 1)
-    task, status, time_ms = task[kept], codes_of(frame["status"])[kept], time_ms[kept]
-    counts = np.bincount(task, minlength=len(tasks))
+    kept, counts = _in_task_order(codes_of(frame["id"]), rows, service)
+    task = np.repeat(np.arange(len(tasks)), counts)
+    status, time_ms = frame["status"].cat.codes.to_numpy().take(kept), time_ms.take(kept)
     starts = np.append(0, np.cumsum(counts))
 
     pending = status == STATUSES.index("PENDING")
     last_pending = np.maximum.accumulate(np.where(pending, np.arange(len(task)), -1))
-    last_pending[last_pending < starts[task]] = -1
 
     left_out = {
         "with events but no allocation": unknown,
@@ -116,7 +113,7 @@ def name_tasks(ids: "pd.Series[str] | pd.Index[str]") -> str:
 
 
 def _find_tasks(allocations: Allocations, events: Events) -> tuple[Ints, int]:
-    """Give each event its task's row, or -1, and count the unknown tasks."""
+    """Give each distinct id its task's row, or -1, and count the unknown tasks."""
     ids = events.frame["id"]
     named, known = (
         pa.array(texts, pa.large_string())
@@ -128,7 +125,20 @@ def _find_tasks(allocations: Allocations, events: Events) -> tuple[Ints, int]:
         where = allocations.source or "the allocations"
         message = f"There are events for unknown {name_tasks(unknown)}: no such id is in {where}."
         raise incomplete(events, message, "unknown-task")
-    return rows[codes_of(ids)], len(unknown)
+    return rows, len(unknown)
+
+
+def _in_task_order(ids: Ints, rows: Ints, wanted: Bools) -> tuple[Ints, Ints]:
+    """Give the places of the wanted tasks' events, task by task, and each task's count."""
+    lengths = np.bincount(ids, minlength=len(rows))
+    known = np.flatnonzero(np.append(wanted, False)[rows])
+    counts, firsts = np.zeros((2, len(wanted)), np.int64)
+    counts[rows[known]], firsts[rows[known]] = lengths[known], (lengths.cumsum() - lengths)[known]
+    places = np.repeat(firsts - (counts.cumsum() - counts), counts) + np.arange(counts.sum())
+    # Readers keep each id's events together, so that whole runs move and nothing is sorted.
+    if (ids[1:] < ids[:-1]).any():
+        places = np.argsort(ids, kind="stable")[places]
+    return places, counts
 
 
 def _spans(tasks: pd.DataFrame, task: Ints, status: Ints, time_ms: Ints) -> Spans:

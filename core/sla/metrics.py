@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from core.model import Bools, Floats, Ints
-from core.sla.groups import DIMENSIONS, GROUPINGS, NO_GROUP, group_tasks, order_by, size_codes
+from core.sla.groups import DIMENSIONS, GROUPINGS, NO_GROUP, group_tasks, size_codes
 from core.sla.inputs import Edges, Grouping
 from core.sla.timings import WAIT_METRICS, Samples, Timings
 
@@ -28,6 +28,8 @@ def group_metrics(timings: Timings, grouping: Grouping, edges: Edges) -> pd.Data
     measured = tasks["service"].to_numpy() & (groups.codes != NO_GROUP)
     # Tasks that are not measured go to one more row, which is dropped.
     rows = np.where(measured, 2 * groups.codes + ~tasks["production"].to_numpy(), size)
+    # NumPy sorts small integers in linear time.
+    narrow = rows.astype(np.min_scalar_type(size))
 
     def count(which: Bools) -> Ints:
         return np.bincount(rows[which], minlength=size + 1)[:size]
@@ -35,7 +37,7 @@ def group_metrics(timings: Timings, grouping: Grouping, edges: Edges) -> pd.Data
     columns: dict[str, Ints | Floats] = {"tasks": count(measured)}
     for target, samples in timings.waits.items():
         name, waiting = WAIT_METRICS[target], timings.waiting[target]
-        counts, (median, slow) = _quantiles(samples, rows, size, (50, 90))
+        counts, (median, slow) = _quantiles(samples, narrow, size, (50, 90))
         late = waiting[timings.waited.task]
         waited = Samples(timings.waited.task[late], timings.waited.ms[late])
         columns |= {
@@ -48,7 +50,7 @@ def group_metrics(timings: Timings, grouping: Grouping, edges: Edges) -> pd.Data
     if grouping == "JOB":
         # Inverted: the 99th percentile is the uptime that 99% of the tasks have reached.
         ranks = [100 - percentile for percentile in UPTIME_PERCENTILES]
-        _, uptimes = _quantiles(timings.running_for, rows, size, ranks)
+        _, uptimes = _quantiles(timings.running_for, narrow, size, ranks)
         columns |= {name: ms / 1000 for name, ms in zip(JOB_UPTIMES, uptimes, strict=True)}
     up, down = (np.bincount(rows, ms, size + 1)[:size] for ms in (timings.up_ms, timings.down_ms))
     columns |= {
@@ -127,15 +129,15 @@ def _quantiles(
     samples: Samples, rows: Ints, size: int, ranks: Sequence[int]
 ) -> tuple[Ints, list[Floats]]:
     """Count each row's samples, and interpolate among them at each rank out of 100."""
-    row = rows[samples.task]
-    ascending = samples.ms[order_by(row)]
+    row = rows.take(samples.task)
+    order = np.argsort(row, kind="stable")
     counts = np.bincount(row, minlength=size + 1)[:size]
     filled = np.flatnonzero(counts)
     starts = (np.cumsum(counts) - counts)[filled]
     quantiles = []
     for rank in ranks:
         below, part = np.divmod(rank * (counts[filled] - 1), 100)
-        low, high = ascending[starts + below], ascending[starts + below + (part > 0)]
+        low, high = (samples.ms[order[starts + below + above]] for above in (0, part > 0))
         quantile = np.full(size, np.nan)
         quantile[filled] = low + (high - low) * part / 100
         quantiles.append(quantile)

@@ -140,8 +140,8 @@ def _waits(
 
 def _pending_since(history: History, events: Ints) -> tuple[Ints, Bools]:
     pending = history.last_pending[events]
-    since_ms = history.time_ms[pending]
-    return since_ms, (pending >= 0) & (history.events.relative | (since_ms != 0))
+    since_ms, own = history.time_ms[pending], pending >= history.starts[history.task[events]]
+    return since_ms, own & (history.events.relative | (since_ms != 0))
 
 
 def _samples(task: Ints, ms: Ints) -> Samples:

@@ -1,13 +1,13 @@
 """What runs and what is queued in each tier: the part of admission that no edit changes."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from core.model import Floats, Ints
+from core.model import Bools, Floats, Ints
 from core.resources.cluster import Allocations
 from core.statuses import PLACED
 from core.tiers.config import RESOURCES, TierConfig
@@ -40,21 +40,27 @@ class TierDemand:
     buckets: tuple[str, ...] = ()
     running: Tasks = NO_TASKS
     queued: Tasks = NO_TASKS
+    _steps: dict[int, Floats] = field(default_factory=dict, init=False)
 
     @cached_property
     def usage(self) -> Floats:
         return self.running.totals(len(self.buckets))
 
+    def usage_steps(self, resource: int) -> Floats:
+        """For each running task: the usage of its bucket before it, and with it."""
+        if resource not in self._steps:
+            sizes = self.running.size[:, resource]
+            steps = np.zeros((2, len(sizes)))
+            for tasks in places_by_code(self.running.bucket, len(self.buckets)):
+                sums = sizes[tasks].cumsum()
+                steps[0][tasks[1:]], steps[1][tasks] = sums[:-1], sums
+            self._steps[resource] = steps.T.copy()
+        return self._steps[resource]
+
     @cached_property
-    def usage_steps(self) -> Floats:
-        """By resource and running task: the usage of its bucket before it, and with it."""
-        running = self.running
-        steps = np.zeros((len(RESOURCES), len(running.row), 2))
-        for tasks in places_by_code(running.bucket, len(self.buckets)):
-            sums = running.size[tasks].cumsum(axis=0).T
-            steps[:, tasks[1:], 0] = sums[:, :-1]
-            steps[:, tasks, 1] = sums
-        return steps
+    def can_drift(self) -> Bools:
+        """By resource, whether any running task's size has a fraction."""
+        return np.array([(np.rint(sizes) != sizes).any() for sizes in self.running.size.T])
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +76,7 @@ def demand_of(allocations: Allocations | None, homes: Homes = ()) -> Demand:
     tasks = allocations.frame
     placed = tasks["status"].isin(PLACED).to_numpy()
     rows = np.flatnonzero(placed | (tasks["status"] == "PENDING").to_numpy())
-    sizes = np.column_stack([tasks[resource].to_numpy() for resource in RESOURCES])
+    sizes = np.array([tasks[resource].to_numpy() for resource in RESOURCES])
     names, bucket = tasks["bucket"].cat.categories, tasks["bucket"].cat.codes.to_numpy()
     codes, numbers = pd.factorize(tiers_of(tasks, homes)[rows], sort=True)
 
@@ -79,7 +85,7 @@ def demand_of(allocations: Allocations | None, homes: Homes = ()) -> Demand:
         own = rows[places]
         local, present = pd.factorize(bucket[own])
         running, queued = (
-            Tasks(own[which], local[which], sizes.take(own[which], axis=0))
+            Tasks(own[which], local[which], sizes.take(own[which], axis=1).T)
             for which in (placed[own], ~placed[own])
         )
         tiers[number] = TierDemand(tuple(names[present].tolist()), running, queued)

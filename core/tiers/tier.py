@@ -83,15 +83,15 @@ class Tier:
     def _taken(self) -> Floats:
         """Total max(usage, guarantee) as Fenzo does: a task at a time, old term out, new one in.
 
-        A plain sum differs in the last digits, and fitting has no tolerance.
+        With fractions a plain sum differs in the last digits, and fitting has no tolerance.
         """
-        taken = self.guaranteed.copy()
-        bucket = self.demand.running.bucket
-        for resource, steps in enumerate(self.demand.usage_steps if len(bucket) else ()):
-            terms = np.maximum(steps, self.guarantees[:, resource].take(bucket)[:, None])
+        taken: Floats = np.maximum(self.usage, self.guarantees).sum(axis=0)
+        drifts = self.demand.can_drift | (self.guarantees % 1 > 0).any(axis=0)
+        for resource in np.flatnonzero(drifts).tolist():
+            guarantees = self.guarantees[:, resource].take(self.demand.running.bucket)
+            terms = np.maximum(self.demand.usage_steps(resource), guarantees[:, None])
             terms[:, 0] *= -1
-            terms[0, 0] += taken[resource]
-            taken[resource] = terms.cumsum()[-1]
+            taken[resource] = np.append(self.guaranteed[resource], terms).cumsum()[-1]
         return taken
 
     def _by_guarantee(self, untried: list[list[int]]) -> Iterator[Attempt]:

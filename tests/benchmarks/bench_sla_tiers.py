@@ -12,11 +12,12 @@ import pandas as pd
 
 from core.formats.cluster.files import read_allocations
 from core.formats.events import read_events_file
-from core.formats.events_export import sla_document
 from core.formats.tabular import read_table
 from core.formats.tiers import read_tiers
+from core.sla.groups import GROUPINGS, member_rows
 from core.sla.history import join
 from core.sla.inputs import Edges
+from core.sla.metrics import all_metrics, aurora_metrics
 from core.sla.timings import measure
 from core.tiers.admission import admit
 from core.tiers.config import RESOURCES
@@ -86,7 +87,8 @@ def sla(seed):
 
         def work():
             history = join(tasks, happened)
-            return sla_document(tasks, measure(history, history.window()), Edges())
+            metrics = aurora_metrics(all_metrics(measure(history, history.window()), Edges()))
+            return metrics, [member_rows(tasks, grouping, Edges()) for grouping in GROUPINGS]
 
         return against_pandas(work, allocations, events)
 
@@ -98,7 +100,7 @@ def tiers(seed):
     def ratio(allocations, events, tiers):
         tasks = read_allocations(allocations, "a")
         config = read_tiers(read_table(tiers, "t")).current
-        return against_pandas(lambda: admit(config, demand_of(tasks)).queue, allocations, tiers)
+        return against_pandas(lambda: admit(config, demand_of(tasks)).queue, allocations, events)
 
     return {size: ratio(**tables(size, seed)) for size in SIZES}
 

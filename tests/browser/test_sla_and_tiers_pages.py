@@ -60,12 +60,13 @@ def test_editing_a_guarantee_changes_the_charts_and_the_queue(visit):
     expect(page.get_by_role("heading", name="The edit newly admits")).to_be_visible()
     settle(page)
     assert trace(page, "usage", "Candidate guarantee")[3] == 320
-    assert trace(page, "shares", "Current") == shares != trace(page, "shares", "Candidate")
 
     open_tab(page, "Idle guarantees")
     open_tab(page, "Suggest a guarantee")
     page.get_by_role("button", name="Use this guarantee").click()
     expect(page.get_by_role("heading", name="33 of 33 queued")).to_be_visible()
+    settle(page)
+    assert trace(page, "shares", "Current") == shares != trace(page, "shares", "Candidate")
     page.get_by_role("button", name="Undo all edits").click()
     expect(page.get_by_role("heading", name="Fenzo refuses 21")).to_be_visible()
 
