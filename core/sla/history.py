@@ -74,13 +74,13 @@ def join(allocations: Allocations, events: Events) -> History:
     whole = Window(int(time_ms.min()), int(time_ms.max()) + 1) if len(frame) else Window(0, 1)
 
     service = tasks["service"].to_numpy()
-    kept, counts = _in_task_order(codes_of(frame["id"]), rows, service)
+    kept, counts = _in_task_order(np.asarray(frame["id"].cat.codes), rows, service)
     task = np.repeat(np.arange(len(tasks)), counts)
-    status, time_ms = frame["status"].cat.codes.to_numpy().take(kept), time_ms.take(kept)
+    status, time_ms = np.asarray(frame["status"].cat.codes).take(kept), time_ms.take(kept)
     starts = np.append(0, np.cumsum(counts))
 
-    pending = status == STATUSES.index("PENDING")
-    last_pending = np.maximum.accumulate(np.where(pending, np.arange(len(task)), -1))
+    pending = np.flatnonzero(status == STATUSES.index("PENDING"))
+    last_pending = np.append(-1, pending).repeat(np.diff(pending, prepend=0, append=len(task)))
 
     left_out = {
         "with events but no allocation": unknown,
@@ -134,7 +134,8 @@ def _in_task_order(ids: Ints, rows: Ints, wanted: Bools) -> tuple[Ints, Ints]:
     known = np.flatnonzero(np.append(wanted, False)[rows])
     counts, firsts = np.zeros((2, len(wanted)), np.int64)
     counts[rows[known]], firsts[rows[known]] = lengths[known], (lengths.cumsum() - lengths)[known]
-    places = np.repeat(firsts - (counts.cumsum() - counts), counts) + np.arange(counts.sum())
+    places = np.repeat(firsts - (counts.cumsum() - counts), counts)
+    places += np.arange(len(places))
     # Readers keep each id's events together, so that whole runs move and nothing is sorted.
     if (ids[1:] < ids[:-1]).any():
         places = np.argsort(ids, kind="stable")[places]
@@ -148,10 +149,12 @@ def _spans(tasks: pd.DataFrame, task: Ints, status: Ints, time_ms: Ints) -> Span
     order = np.flatnonzero(status != STATUSES.index("INIT"))
     instance = pd.factorize(keys)[0][task[order]]
     by_instance = _order_in_time(instance, time_ms[order])
-    order, instance = order[by_instance], instance[by_instance]
+    if by_instance is not None:
+        order, instance = order[by_instance], instance[by_instance]
     status = status[order]
 
-    first = np.diff(instance, prepend=-1) != 0
+    first = np.ones(len(instance), np.bool_)
+    first[1:] = instance[1:] != instance[:-1]
     up = among(status, ("RUNNING", "PARTITIONED"))
     was_up = np.roll(up, 1) & ~first
     down = among(status, ("LOST", "DRAINING", "PREEMPTING"))
@@ -167,10 +170,11 @@ def _spans(tasks: pd.DataFrame, task: Ints, status: Ints, time_ms: Ints) -> Span
     return Spans(task[order[changes]], start_ms[counted], end_ms[counted], up[changes])
 
 
-def _order_in_time(instance: Ints, time_ms: Ints) -> Ints:
-    """Sort stably by instance, then time. Events come nearly so, which one packed key exploits."""
-    if not len(instance):
-        return instance
+def _order_in_time(instance: Ints, time_ms: Ints) -> Ints | None:
+    """Sort stably by instance, then time, or give None if the events are in that order already."""
+    before, after = instance[:-1], instance[1:]
+    if ((before < after) | ((before == after) & (time_ms[:-1] <= time_ms[1:]))).all():
+        return None
     elapsed = time_ms - time_ms.min()
     length = int(elapsed.max()) + 1
     if length * (int(instance.max()) + 1) > FOREVER_MS:

@@ -27,14 +27,16 @@ def group_metrics(timings: Timings, grouping: Grouping, edges: Edges) -> pd.Data
     size = 2 * len(groups.names)
     measured = tasks["service"].to_numpy() & (groups.codes != NO_GROUP)
     # Tasks that are not measured go to one more row, which is dropped.
-    rows = np.where(measured, 2 * groups.codes + ~tasks["production"].to_numpy(), size)
+    rows = 2 * groups.codes
+    rows += ~tasks["production"].to_numpy()
+    rows[~measured] = size
     # NumPy sorts small integers in linear time.
     narrow = rows.astype(np.min_scalar_type(size))
 
     def count(which: Bools) -> Ints:
-        return np.bincount(rows[which], minlength=size + 1)[:size]
+        return np.bincount(narrow[which], minlength=size + 1)[:size]
 
-    columns: dict[str, Ints | Floats] = {"tasks": count(measured)}
+    columns: dict[str, Ints | Floats] = {"tasks": np.bincount(rows, minlength=size + 1)[:size]}
     for target, samples in timings.waits.items():
         name, waiting = WAIT_METRICS[target], timings.waiting[target]
         counts, (median, slow) = _quantiles(samples, narrow, size, (50, 90))
@@ -52,7 +54,9 @@ def group_metrics(timings: Timings, grouping: Grouping, edges: Edges) -> pd.Data
         ranks = [100 - percentile for percentile in UPTIME_PERCENTILES]
         _, uptimes = _quantiles(timings.running_for, narrow, size, ranks)
         columns |= {name: ms / 1000 for name, ms in zip(JOB_UPTIMES, uptimes, strict=True)}
-    up, down = (np.bincount(rows, ms, size + 1)[:size] for ms in (timings.up_ms, timings.down_ms))
+    up = np.bincount(rows, timings.up_ms, size + 1)[:size]
+    were_down = np.flatnonzero(timings.down_ms > 0)
+    down = np.bincount(rows[were_down], timings.down_ms[were_down], size + 1)[:size]
     columns |= {
         PLATFORM_UPTIME: 100 * up / np.where(up + down > 0, up + down, np.nan),
         "down_ms": down,
@@ -131,7 +135,7 @@ def _quantiles(
     """Count each row's samples, and interpolate among them at each rank out of 100."""
     row = rows.take(samples.task)
     order = np.argsort(row, kind="stable")
-    counts = np.bincount(row, minlength=size + 1)[:size]
+    counts = np.diff(np.searchsorted(row, np.arange(size + 1, dtype=row.dtype), sorter=order))
     filled = np.flatnonzero(counts)
     starts = (np.cumsum(counts) - counts)[filled]
     quantiles = []

@@ -61,16 +61,16 @@ def measure(history: History, window: Window) -> Timings:
     status = codes_of(tasks["status"])
     start_ms, end_ms = window
     before_end = history.time_ms < end_ms
-    sampled = before_end & (history.time_ms >= start_ms) & among(status, ACTIVE)[history.task]
+    counts = np.diff(history.starts)
+    sampled = before_end & (history.time_ms >= start_ms) & among(status, ACTIVE).repeat(counts)
     targets = [t for t in WAIT_METRICS if not (history.events.from_nomad and t == "ASSIGNED")]
     waits, unmeasured = _waits(history, sampled, targets)
 
-    counts = np.diff(history.starts)
     running = np.flatnonzero((status == STATUSES.index("RUNNING")) & (counts > 0))
     running_for = _samples(running, end_ms - history.time_ms[history.starts[running + 1] - 1])
 
     # A task with later events was, at the window's end, whatever its last event until then says.
-    seen = np.bincount(history.task[before_end], minlength=len(tasks))
+    seen = counts - np.bincount(history.task[~before_end], minlength=len(tasks))
     latest = history.starts[:-1] + seen - 1
     moved_on = np.flatnonzero((seen > 0) & (seen < counts))
     status_at_end = status.copy()
@@ -145,5 +145,10 @@ def _pending_since(history: History, events: Ints) -> tuple[Ints, Bools]:
 
 
 def _samples(task: Ints, ms: Ints) -> Samples:
-    order = np.argsort(ms)
-    return Samples(task[order], ms[order])
+    bits = int(task.max(initial=0)).bit_length()
+    if int(np.abs(ms).max(initial=0)).bit_length() + bits > 62:
+        order = np.argsort(ms)
+        return Samples(task[order], ms[order])
+    # Sorting the two packed into one number is several times faster than sorting by a key.
+    packed = np.sort(ms << bits | task)
+    return Samples(packed & ((1 << bits) - 1), packed >> bits)
