@@ -8,6 +8,8 @@ from core.model import Frozen
 from core.resources.cluster import Cluster, ClusterChoices
 from core.scaling.policy import Policy, PolicySource
 from core.scaling.series import Series
+from core.scaling.tuning.choices import TuningChoices
+from core.scaling.tuning.result import Tuning
 from core.scaling.world import Workload, World
 from core.sla.inputs import Events, SlaChoices
 from core.tiers.config import TierConfig, TierPlan

@@ -1,9 +1,11 @@
 """How well a replay served its demand, and at what cost."""
 
+from typing import Any
+
 import numpy as np
 from pydantic import Field
 
-from core.model import Frozen
+from core.model import Floats, Frozen
 from core.scaling.kernel.layout import TALLY, Records
 from core.scaling.kernel.tally import tally
 from core.scaling.timeline import Timeline
@@ -44,6 +46,17 @@ class Scores(Frozen):
     seconds_without_data: int = Field(description="Time in which some signal had no sample.")
 
 
+def wasted_seconds(sums: Any, needed: int) -> Any:
+    """Instance-seconds beyond `needed`, from one `TALLY` or from an array of them."""
+    # max(count - needed, 0) is count - needed, plus whatever the count fell short by.
+    return sums["billed"] - sums["unscored_billed"] - needed + sums["billed_short"]
+
+
+def unserved_share(unserved: Floats, demand: Floats) -> Any:
+    """The share of the signal that lost most. Signals are the last axis."""
+    return (unserved / np.where(demand > 0, demand, np.inf)).max(axis=-1)
+
+
 def score(
     history: Records, timeline: Timeline, most: int, price: float | None, first: int, stop: int
 ) -> Scores:
@@ -64,14 +77,11 @@ def score(
         "seconds_without_data": totals.without_data_s,
     }
     if scored_s := totals.scored_s:
-        # max(count - needed, 0) is count - needed, plus whatever the count fell short by.
-        waste = sums["billed"] - sums["unscored_billed"] - totals.needed + sums["billed_short"]
         spare = sums["serving"] - sums["unscored_serving"] - totals.needed + sums["serving_short"]
-        shares = zip(unserved.tolist(), totals.demand, strict=True)
         scores |= {
             "floor_instance_hours": totals.needed / 3600,
-            "waste_instance_hours": waste / 3600,
-            "unserved_fraction": max(lost / total if total > 0 else 0.0 for lost, total in shares),
+            "waste_instance_hours": wasted_seconds(sums, totals.needed) / 3600,
+            "unserved_fraction": float(unserved_share(unserved, np.array(totals.demand))),
             "overload_seconds": sums["overload_s"],
             "longest_overload_seconds": sums["longest_overload_s"],
             "under_accuracy": sums["serving_short"] / scored_s,

@@ -1,0 +1,1 @@
+"""Search for a better policy on the training days, and report it on the held-out ones."""

@@ -1,0 +1,67 @@
+"""What the user asks of a search."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from core.model import Frozen
+
+MOST_CANDIDATES = 1_000_000
+
+
+class Range(Frozen):
+    """The values that a setting may take, ends included. Durations are in seconds; inf is unset."""
+
+    name: str
+    low: float
+    high: float
+
+    @model_validator(mode="after")
+    def _is_ordered(self) -> Self:
+        if not self.low <= self.high:
+            raise ValueError(f"the range of {self.name} ends before it starts")
+        return self
+
+
+class TuningChoices(Frozen):
+    candidates: int = Field(
+        default=10_000, ge=1, le=MOST_CANDIDATES, description="How many policies to try."
+    )
+    seed: int = Field(default=0, ge=0, description="The same seed gives the same answer.")
+    max_unserved: float | None = Field(
+        default=None,
+        ge=0,
+        le=1,
+        description="The share of demand that may go unserved. A limit of your own replaces the "
+        "comparison with the current policy's risk.",
+    )
+    max_overload: float | None = Field(
+        default=None,
+        ge=0,
+        le=1,
+        description="The share of time that may be overloaded. A limit of your own replaces the "
+        "comparison with the current policy's risk.",
+    )
+    max_reversals: float | None = Field(
+        default=None,
+        ge=0,
+        allow_inf_nan=False,
+        description="The most reversals a day, on average: actions that undo the previous one "
+        "within 15 minutes.",
+    )
+    free_min: bool = Field(
+        default=False,
+        description="Let min fall. Otherwise it only rises, since it usually stands for "
+        "availability.",
+    )
+    within_room: bool = Field(
+        default=False,
+        description="Offer only policies that can never ask for more than the room: their max is "
+        "lowered to it.",
+    )
+    locked: tuple[str, ...] = ()
+    ranges: tuple[Range, ...] = ()
+
+    @property
+    def has_risk_limit(self) -> bool:
+        return self.max_unserved is not None or self.max_overload is not None

@@ -1,0 +1,67 @@
+"""Score candidates on the training days, against the current policy."""
+
+from concurrent.futures import Executor
+
+import numpy as np
+
+from core.scaling.kernel.layout import Records
+from core.scaling.policy import Policy
+from core.scaling.program import assemble
+from core.scaling.timeline import prepare
+from core.scaling.tuning import limits
+from core.scaling.tuning.batch import SUMMARY, Course
+from core.scaling.tuning.choices import TuningChoices
+from core.scaling.tuning.limits import Limits
+from core.scaling.tuning.scenarios import heavier
+from core.scaling.tuning.space import Rows, Space
+from core.scaling.tuning.split import Training
+from core.scaling.world import World
+
+MARKS = np.dtype(SUMMARY.descr + [(name, "f8") for name in ("flapping", "stated", "strict")])
+"""Scores, and the excess over the limit on flapping, all stated limits, and the stricter ones."""
+
+
+class Judge:
+    def __init__(
+        self,
+        current: Policy,
+        training: Training,
+        world: World,
+        choices: TuningChoices,
+        pool: Executor | None = None,
+    ) -> None:
+        self.space = Space(current, training, world, choices)
+        plans, rules, toggles = assemble(current, training.timeline, world)
+        strain = heavier(training.timeline, limits.STRAIN_TRAFFIC, limits.STRAIN_CAPACITY)
+        strained = Training(prepare(strain, world.hold_s), training.length_s)
+        self._course = Course(training, toggles, pool)
+        self._strained = Course(strained, toggles, pool)
+        today = plans, rules[np.newaxis]
+        self._limits = Limits(self._course, self._course.run(*today), choices)
+        self._strained_limits = Limits(
+            self._strained, self._strained.run(*today), choices.replace(max_reversals=None)
+        )
+        self.current = self._mark(*today, -np.inf)[0]
+
+    def mark(self, rows: Rows, waste_to_beat: float = np.inf) -> Records:
+        """Candidates that waste more than `waste_to_beat` cannot win, and are spared the strain."""
+        return self._mark(*self.space.programs(rows), waste_to_beat)
+
+    def _mark(self, plans: Records, rules: Records, waste_to_beat: float) -> Records:
+        outcomes = self._course.run(plans, rules)
+        marks = np.empty(len(plans), MARKS)
+        marks[list(SUMMARY.names or ())] = outcomes.summary
+        marks["flapping"] = self._limits.flapping_excess(outcomes.summary)
+        marks["stated"] = self._limits.excess(outcomes.summary)
+        marks["strict"] = np.inf
+        contending = np.flatnonzero(marks["waste"] <= waste_to_beat)
+        contenders = outcomes.of(contending)
+        strict = np.maximum(
+            self._limits.excess(contenders.summary, limits.MARGIN),
+            self._limits.excess_in_mixes(contenders),
+        )
+        passed = contending[strict <= 0]
+        strained = self._strained.run(plans[passed], rules[passed])
+        strict[strict <= 0] = self._strained_limits.excess(strained.summary)
+        marks["strict"][contending] = strict
+        return marks

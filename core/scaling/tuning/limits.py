@@ -1,0 +1,81 @@
+"""Whether a candidate keeps to the limits on risk, and would on days like these.
+
+The cheapest policy that only just passes on the training days usually fails on the next ones. So
+a candidate must also pass on most mixes of the training blocks, and once more under strain.
+"""
+
+import numpy as np
+
+from core.model import Floats
+from core.scaling.kernel.layout import Records
+from core.scaling.scores import unserved_share
+from core.scaling.tuning.batch import BLOCKS, Course, Outcomes
+from core.scaling.tuning.choices import TuningChoices
+
+MARGIN = 0.9
+"""The part of a limit that a candidate may use."""
+CONFIDENCE = 0.85
+STRAIN_TRAFFIC = 1.05
+STRAIN_CAPACITY = 0.97
+
+_MIXES = 120
+# A mix of 30% of the blocks varies as much as the held-out part differs from the training part.
+_BLOCKS_PER_MIX = 6
+# Below these, a difference in unserved or overloaded share is too small to steer by.
+_SCALES = np.array([[1e-5], [1e-4]])
+
+
+class Limits:
+    """The limits on one course. An excess above zero breaks them, and says by how much."""
+
+    def __init__(self, course: Course, current: Outcomes, choices: TuningChoices) -> None:
+        draws = np.random.default_rng(0).multinomial(_BLOCKS_PER_MIX, [1 / BLOCKS] * BLOCKS, _MIXES)
+        self._mixes = draws.astype(float)
+        self._demand = self._mixed(course.demand[np.newaxis])
+        self._scored_s = np.maximum(self._mixed(course.scored_s[np.newaxis]), 1)
+        self._all_scored_s = max(course.scored_s.sum(), 1)
+        self._most_reversals = np.inf
+        if choices.max_reversals is not None:
+            self._most_reversals = choices.max_reversals * course.length_s / 86400
+        self._allowed = self._risks(current.summary)
+        self._allowed_in_mixes = self._risks_in_mixes(current)
+        if choices.has_risk_limit:
+            given = [1 if v is None else v for v in (choices.max_unserved, choices.max_overload)]
+            self._allowed = np.array(given, float)[:, np.newaxis]
+            self._allowed_in_mixes = self._allowed[..., np.newaxis]
+        self._unit = self._allowed + _SCALES
+
+    def flapping_excess(self, summary: Records) -> Floats:
+        if self._most_reversals == np.inf:
+            return np.where(np.isfinite(summary["reversals"]), 0, np.inf)
+        over: Floats = (summary["reversals"] - self._most_reversals) / (self._most_reversals + 1)
+        return np.maximum(over, 0)
+
+    def excess(self, summary: Records, margin: float = 1) -> Floats:
+        """Over the whole training time."""
+        allowed = np.where(self._allowed < 1, margin * self._allowed, 1)
+        over = (self._risks(summary) - allowed) / self._unit
+        excess: Floats = np.maximum(over.max(axis=0), self.flapping_excess(summary))
+        return excess
+
+    def excess_in_mixes(self, outcomes: Outcomes) -> Floats:
+        """The excess that only the worst mixes of blocks go beyond."""
+        over, rank = (
+            self._risks_in_mixes(outcomes) - self._allowed_in_mixes,
+            int(CONFIDENCE * _MIXES),
+        )
+        excess: Floats = (np.partition(over, rank)[..., rank] / self._unit).max(axis=0)
+        return excess
+
+    def _risks(self, summary: Records) -> Floats:
+        """The unserved share and the overloaded share, by candidate."""
+        return np.stack([summary["unserved"], summary["overload_s"] / self._all_scored_s])
+
+    def _risks_in_mixes(self, outcomes: Outcomes) -> Floats:
+        unserved = unserved_share(self._mixed(outcomes.unserved), self._demand)
+        return np.stack([unserved, self._mixed(outcomes.overload_s) / self._scored_s])
+
+    def _mixed(self, by_block: Floats) -> Floats:
+        # Not a matrix product: BLAS rounds differently with the batch's size and the threads.
+        mixed: Floats = np.einsum("mb,cb...->cm...", self._mixes, by_block)
+        return mixed

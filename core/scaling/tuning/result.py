@@ -1,0 +1,90 @@
+"""What a search found, small enough to keep in a workspace."""
+
+import hashlib
+
+from core.model import Frozen
+from core.scaling.changes import apply_settings
+from core.scaling.policy import Policy
+from core.scaling.replay import replay
+from core.scaling.scores import Scores
+from core.scaling.timeline import Timeline
+from core.scaling.tuning.choices import TuningChoices
+from core.scaling.tuning.split import holdout_start
+from core.scaling.world import Workload, World
+
+
+class Trial(Frozen):
+    """One replay of the whole recording, scored on either side of the cut."""
+
+    policy: Policy
+    train: Scores
+    holdout: Scores | None
+    """None with too little data to hold any out."""
+
+
+class Point(Frozen):
+    """A policy on the frontier, with its scores on the training days."""
+
+    settings: tuple[tuple[str, str], ...]
+    """What differs from the current policy."""
+    instance_hours: float
+    waste_instance_hours: float
+    unserved_fraction: float
+    overload_seconds: int
+    reversals: int
+
+
+class Tuning(Frozen):
+    workload_digest: str
+    world: World
+    choices: TuningChoices
+    candidates: int
+    """How many were tried: fewer than asked for if stopped, or if there are no more."""
+    stopped: bool
+    start: int
+    holdout_start: int | None
+    end: int
+    """Epoch times. `end` is one past the last second."""
+    baseline: Trial
+    recommended: Trial
+    """The baseline again, when nothing beats it."""
+    within_limits: bool
+    """Whether the recommendation keeps to the stated limits on the training days."""
+    safest: Trial | None
+    """The safest at today's cost, if any is safer than today."""
+    cheapest_safe: Trial | None
+    """The cheapest that leaves under 0.1% unserved, if any does."""
+    frontier: tuple[Point, ...]
+    notes: tuple[str, ...] = ()
+
+    @property
+    def improved(self) -> bool:
+        return self.recommended.policy != self.baseline.policy
+
+    def policy_at(self, point: Point) -> Policy:
+        return apply_settings(self.baseline.policy, dict(point.settings))
+
+    def is_stale(self, current: Policy, workload: Workload | None, world: World) -> bool:
+        if workload is None or (current, world) != (self.baseline.policy, self.world):
+            return True
+        return digest_of(workload) != self.workload_digest
+
+
+def digest_of(workload: Workload) -> str:
+    return hashlib.sha256(repr(workload).encode()).hexdigest()
+
+
+def trial(policy: Policy, timeline: Timeline, world: World) -> Trial:
+    """Score any policy on the days that a search trains on, and on those that it holds out."""
+    result, start = replay(policy, timeline, world), holdout_start(timeline.workload)
+    if start is None:
+        return Trial(policy=policy, train=result.scores, holdout=None)
+    cut = start - timeline.start
+    train, holdout = result.scores_between(0, cut), result.scores_between(cut, timeline.length_s)
+    return Trial(policy=policy, train=train, holdout=holdout)
+
+
+def compare(
+    current: Policy, candidate: Policy, timeline: Timeline, world: World
+) -> tuple[Trial, Trial]:
+    return trial(current, timeline, world), trial(candidate, timeline, world)

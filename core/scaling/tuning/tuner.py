@@ -1,0 +1,126 @@
+"""From a policy and its load to a recommendation, with the evidence for it."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from core.errors import InputError
+from core.scaling.changes import checks_by_name
+from core.scaling.kernel.layout import Records
+from core.scaling.policy import Policy
+from core.scaling.summary import caveats
+from core.scaling.timeline import prepare
+from core.scaling.tuning import picks
+from core.scaling.tuning.choices import TuningChoices
+from core.scaling.tuning.judge import Judge
+from core.scaling.tuning.knobs import why_locked
+from core.scaling.tuning.result import Point, Trial, Tuning, digest_of, trial
+from core.scaling.tuning.search import Progress, search
+from core.scaling.tuning.space import Rows, Space
+from core.scaling.tuning.split import Training, holdout_start, training_of
+from core.scaling.world import Workload, World
+from core.wording import span
+
+FRONTIER_POINTS = 80
+
+
+def tune(
+    current: Policy,
+    workload: Workload,
+    world: World,
+    choices: TuningChoices,
+    *,
+    threads: int = 1,
+    progress: Progress | None = None,
+) -> Tuning:
+    """`threads` changes the speed and nothing else."""
+    timeline, training = prepare(workload, world.hold_s), training_of(workload, world)
+    baseline = trial(current, timeline, world)
+    stopped = False
+
+    def watch(done: int, total: int) -> bool:
+        nonlocal stopped
+        stopped = bool(progress and progress(done, total)) and done < total
+        return stopped
+
+    with ThreadPoolExecutor(threads, "search") as pool:
+        judge = Judge(current, training, world, choices, pool if threads > 1 else None)
+        rows, marks = search(judge, choices.candidates, choices.seed, watch)
+    if not len(rows):
+        raise InputError(
+            "the locks and ranges leave no safe policy: target × (1 + threshold) must stay "
+            "within capacity, and the bounds of threshold checks must keep their order"
+        )
+    space, today = judge.space, judge.current
+
+    def tried(place: int) -> Trial:
+        return trial(space.policy(rows[place]), timeline, world)
+
+    choice = _choice(marks, rows, space, today, must_change=space.base != current)
+    safer = [p for p in picks.safest(marks, today)[:1] if marks["unserved"][p] < today["unserved"]]
+    safe = picks.cheapest_safe(marks)
+    lowered = {} if space.base == current else {"max": str(space.base.max)}
+    return Tuning(
+        workload_digest=digest_of(workload),
+        world=world,
+        choices=choices,
+        candidates=len(rows),
+        stopped=stopped,
+        start=timeline.start,
+        holdout_start=holdout_start(workload),
+        end=timeline.start + timeline.length_s,
+        baseline=baseline,
+        recommended=baseline if choice is None else tried(choice),
+        within_limits=bool((today if choice is None else marks[choice])["stated"] <= 0),
+        safest=tried(safer[0]) if safer else None,
+        cheapest_safe=tried(safe[0]) if len(safe) else None,
+        frontier=tuple(
+            _point(space.settings(rows[place]) | lowered, marks[place])
+            for place in picks.frontier(marks, FRONTIER_POINTS)
+        ),
+        notes=(*_notes(current, training), *caveats(timeline)),
+    )
+
+
+def _choice(
+    marks: Records, rows: Rows, space: Space, today: np.void, must_change: bool
+) -> int | None:
+    """The candidate to recommend, or None to keep the current policy."""
+    best = picks.recommended(marks, rows, space.home, today)
+    if today["stated"] <= 0 and not must_change:
+        saves = best is not None and marks["waste"][best] < (1 - picks.TIE) * today["waste"]
+        return best if saves else None
+    # Today's policy is ruled out. The same one within the room, if cheaper, is the smaller change.
+    is_home = (rows == space.home).all(axis=1) & (marks["stated"] <= 0)
+    for home in np.flatnonzero(is_home).tolist():
+        if best is None or marks["waste"][home] <= marks["waste"][best]:
+            return int(home)
+    if best is not None:
+        return best
+    nearest = int(np.lexsort((marks["waste"], marks["strict"], marks["stated"]))[0])
+    return nearest if must_change or marks["stated"][nearest] <= 0 else None
+
+
+def _point(settings: dict[str, str], mark: np.void) -> Point:
+    return Point(
+        settings=tuple(settings.items()),
+        instance_hours=mark["hours"],
+        waste_instance_hours=mark["waste"],
+        unserved_fraction=mark["unserved"],
+        overload_seconds=int(mark["overload_s"]),
+        reversals=int(mark["reversals"]),
+    )
+
+
+def _notes(policy: Policy, training: Training) -> list[str]:
+    notes = [
+        f'The check "{name}" stays as it is: {reason}.'
+        for name, check in checks_by_name(policy).items()
+        if (reason := why_locked(check, training.timeline))
+    ]
+    if training.step_s > 60:
+        notes.append(
+            f"Samples are {span(training.step_s)} apart, so no cooldown is shortened below that, "
+            "and shorter bursts are not in the scores."
+        )
+    return notes

@@ -1,0 +1,126 @@
+"""What `tune` and `fleet` share: the options of a search, its progress bar and its JSON."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import click
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from core.durations import parse_duration
+from core.formats.standalone import write_standalone
+from core.scaling.changes import differences
+from core.scaling.tuning import verdict
+from core.scaling.tuning.choices import MOST_CANDIDATES, Range, TuningChoices
+from core.scaling.tuning.result import Trial, Tuning
+from core.wording import iso_time
+
+Command = Callable[..., Any]
+
+
+def _ranges(
+    ctx: click.Context, param: click.Parameter, written: tuple[str, ...]
+) -> tuple[Range, ...]:
+    ranges = []
+    for text in written:
+        name, _, ends = text.rpartition("=")
+        read = parse_duration if name.startswith("cooldown") else float
+        try:
+            low, high = (read(end.strip()) for end in ends.replace("..", ":").split(":"))
+        except ValueError:
+            name = ""
+        if not name:
+            message = f'"{text}" is not NAME=LOW:HIGH, such as target=60:80 or cooldown=2m:10m'
+            raise click.BadParameter(message, ctx, param)
+        ranges.append(Range(name=name.strip(), low=low, high=high))
+    return tuple(ranges)
+
+
+def _option(field: str, **settings: Any) -> Callable[[Command], Command]:
+    about = TuningChoices.model_fields[field]
+    flag = "--" + field.replace("_", "-")
+    shown = type(about.default) is int
+    return click.option(
+        flag, default=about.default, show_default=shown, help=about.description, **settings
+    )
+
+
+_OPTIONS = (
+    _option("candidates", type=click.IntRange(1, MOST_CANDIDATES)),
+    _option("seed", type=click.IntRange(min=0)),
+    _option("max_unserved", type=click.FloatRange(0, 1), metavar="FRACTION"),
+    _option("max_overload", type=click.FloatRange(0, 1), metavar="FRACTION"),
+    _option("max_reversals", type=click.FloatRange(min=0), metavar="PER_DAY"),
+    _option("free_min", is_flag=True),
+    _option("within_room", is_flag=True),
+    click.option(
+        "--lock",
+        "locked",
+        metavar="NAME",
+        multiple=True,
+        help="Leave a setting as it is: cooldown, check.cpu.target, target for every check's, or "
+        "check.cpu for all of one check. Can be repeated.",
+    ),
+    click.option(
+        "--range",
+        "ranges",
+        metavar="NAME=LOW:HIGH",
+        multiple=True,
+        callback=_ranges,
+        help="Keep a setting within a range, such as target=60:80. Can be repeated.",
+    ),
+)
+
+
+def tuning_options(command: Command) -> Command:
+    """Hand a command `choices: TuningChoices`."""
+
+    @wraps(command)
+    def with_choices(**flags: Any) -> Any:
+        choices = TuningChoices(**{name: flags.pop(name) for name in TuningChoices.model_fields})
+        return command(choices=choices, **flags)
+
+    decorated: Command = with_choices
+    for option in reversed(_OPTIONS):
+        decorated = option(decorated)
+    return decorated
+
+
+def progress_bar() -> Progress:
+    """On standard error, and only where a person is watching."""
+    console = Console(stderr=True)
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+
+
+def document(tuning: Tuning) -> dict[str, Any]:
+    def described(trial: Trial | None) -> dict[str, Any] | None:
+        if trial is None:
+            return None
+        changes = differences(tuning.baseline.policy, trial.policy)
+        return trial.model_dump(exclude={"policy"}) | {
+            "changes": [change.model_dump() for change in changes],
+            "policy_hcl": write_standalone(trial.policy),
+        }
+
+    hours, money = verdict.monthly_saving(tuning, tuning.recommended)
+    return {
+        "policy": tuning.baseline.policy.name,
+        "headline": verdict.headline(tuning),
+        "candidates": tuning.candidates,
+        "seed": tuning.choices.seed,
+        "holdout_start": None if tuning.holdout_start is None else iso_time(tuning.holdout_start),
+        "improved": tuning.improved,
+        "within_limits": tuning.within_limits,
+        "failing": verdict.is_failing(tuning),
+        "worse_on_holdout": bool(verdict.setbacks(tuning)),
+        "waste_cut": verdict.waste_cut(tuning),
+        "monthly_saving": {"instance_hours": hours, "cost": money},
+        "baseline": described(tuning.baseline),
+        "recommended": described(tuning.recommended),
+        "safest": described(tuning.safest),
+        "cheapest_safe": described(tuning.cheapest_safe),
+        "frontier": [p.model_dump() | {"settings": dict(p.settings)} for p in tuning.frontier],
+        "notes": list(tuning.notes),
+    }

@@ -1,0 +1,59 @@
+"""Searches in the background, so that a page stays alive and can stop its own."""
+
+import logging
+import threading
+
+from core.errors import InputError
+from core.scaling.policy import Policy
+from core.scaling.tuning.choices import TuningChoices
+from core.scaling.tuning.result import Tuning
+from core.scaling.tuning.tuner import tune
+from core.scaling.world import Workload, World
+from dashboard.cores import usable_cores
+
+# Searches take turns by the generation and leave a core free, so other visitors' pages still draw.
+_TURN = threading.Lock()
+
+
+class Search:
+    def __init__(
+        self, policy: Policy, workload: Workload, world: World, choices: TuningChoices
+    ) -> None:
+        self.policy, self.done, self.total = policy, 0, choices.candidates
+        self.result: Tuning | None = None
+        self.error: InputError | None = None
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(
+            target=self._run, args=(workload, world, choices), name="tune", daemon=True
+        )
+        self._thread.start()
+
+    def wait(self, seconds: float) -> bool:
+        """Whether the search has ended, after waiting at most this long for it to."""
+        self._thread.join(seconds)
+        return not self._thread.is_alive()
+
+    def stop(self) -> None:
+        """End after this generation, with the best so far."""
+        self._stopping.set()
+
+    def _run(self, workload: Workload, world: World, choices: TuningChoices) -> None:
+        threads = max(usable_cores() - 1, 1)
+        try:
+            with _TURN:
+                self.result = tune(
+                    self.policy, workload, world, choices, threads=threads, progress=self._advance
+                )
+        except InputError as error:
+            self.error = error
+        except Exception as error:
+            logging.getLogger(__name__).exception("A search failed")
+            self.error = InputError(f"The search failed: {error}")
+
+    def _advance(self, done: int, total: int) -> bool:
+        self.done, self.total = done, total
+        _TURN.release()
+        try:
+            return self._stopping.wait(0.001)
+        finally:
+            _TURN.acquire()

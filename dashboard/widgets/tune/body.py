@@ -1,0 +1,65 @@
+"""What the Tune page shows, by how far the user has come."""
+
+from functools import lru_cache
+
+import streamlit as st
+
+from core.scaling.tuning.split import training_of
+from core.wording import span
+from dashboard import state
+from dashboard.widgets import page
+from dashboard.widgets.tune import results, running
+from dashboard.widgets.tune.controls import controls
+from dashboard.widgets.tune.detail import show_detail
+
+_training_of = lru_cache(maxsize=4)(training_of)
+
+
+def tune_page() -> None:
+    with st.container():
+        search = running.collect_search()
+    service = state.workspace().service
+    workload = service.workload
+    if workload is None or not any(signal.capacity for signal in workload.signals):
+        _ask_for_inputs(has_signals=workload is not None)
+        return
+    training = _training_of(workload, service.world)
+    tuning = service.fresh_tuning
+    with st.sidebar:
+        if tuning:
+            running.start_button(service, "search_again", disabled=search is not None)
+        controls(service, training)
+    if search:
+        page.answer(f"Searching for a better policy for {search.policy.name}…")
+        running.show_progress(search)
+    elif tuning:
+        results.show_verdict(tuning)
+        with st.container():
+            if tuning.choices != state.workspace().service.tuning_choices:
+                st.info("You have changed the limits or settings. Search again to apply them.")
+        results.show_frontier(tuning)
+        results.show_offers(tuning)
+        show_detail(tuning, workload, training)
+    else:
+        page.answer(f"Find a policy for {service.name} that wastes less, at no more risk.")
+        if service.tuning:
+            st.warning("The policy, metrics or world have changed since the last search.")
+        st.markdown(
+            f"The search replays up to {service.tuning_choices.candidates:,} policies on the first "
+            f"{span(training.length_s)} of the recording and chooses one. Any later time is held "
+            "out, to show how that choice does on days that it never saw."
+        )
+        running.start_button(service, "search")
+
+
+def _ask_for_inputs(has_signals: bool) -> None:
+    if has_signals:
+        page.answer("Give a signal a capacity, and the search can start.")
+        st.markdown(
+            "Capacity is the highest value per instance at which the service is still fine. "
+            "Without it, nothing tells waste from overload."
+        )
+    else:
+        page.answer("Say what the metrics mean, and the search can start.")
+        st.markdown("The search needs to know which series each check reads, and its capacity.")
+    st.page_link(results.REPLAY_PAGE, label="Set it in Replay", icon=":material/history:")

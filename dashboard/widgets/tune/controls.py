@@ -1,0 +1,122 @@
+"""The sidebar: limits, locks and ranges. The workspace holds every choice."""
+
+from collections.abc import Callable
+from typing import Any
+
+import streamlit as st
+
+from core.scaling.tuning.choices import MOST_CANDIDATES, Range, TuningChoices
+from core.scaling.tuning.knobs import UNSET, Knob, knobs_of
+from core.scaling.tuning.split import Training
+from core.workspace import Service
+from dashboard import state
+from dashboard.widgets.page import escape, show_in
+
+
+def _choose(**changes: Any) -> None:
+    held = state.workspace()
+    state.keep(held.with_service(tuning_choices=held.service.tuning_choices.replace(**changes)))
+
+
+def _bound(field: str, shown: object, stored: Callable[[Any], Any] = lambda v: v) -> dict[str, Any]:
+    key = f"tune_{field}"
+    about = TuningChoices.model_fields[field].description
+    return {
+        "key": show_in(key, shown),
+        "on_change": lambda: _choose(**{field: stored(st.session_state[key])}),
+        "help": about,
+    }
+
+
+def controls(service: Service, training: Training) -> None:
+    knobs = _open_knobs(service, training)
+    choices = state.workspace().service.tuning_choices
+    st.subheader("Limits", anchor=False)
+    _percentage("Most demand unserved, %", "max_unserved", choices)
+    _percentage("Most time overloaded, %", "max_overload", choices)
+    st.number_input(
+        "Most reversals a day",
+        min_value=0.0,
+        value=None,
+        step=1.0,
+        format="%g",
+        placeholder="no limit",
+        **_bound("max_reversals", choices.max_reversals),
+    )
+    if service.world.room is not None:
+        label = f"Stay within the room of {service.world.room:,}"
+        st.toggle(label, **_bound("within_room", choices.within_room))
+    st.subheader("Settings to vary", anchor=False)
+    st.toggle("Let min fall", **_bound("free_min", choices.free_min))
+    locks = _bound("locked", list(choices.locked), tuple)
+    st.multiselect(
+        "Locked",
+        [knob.name for knob in knobs],
+        format_func=lambda name: name.removeprefix("check."),
+        placeholder="none",
+        **locks | {"help": "These settings stay as they are in the current policy."},
+    )
+    with st.expander(
+        f"Ranges ({len(choices.ranges)} narrowed)" if choices.ranges else "Ranges",
+        key="tune_ranges",
+    ):
+        for knob in knobs:
+            if knob.name not in choices.locked and len(knob.values) > 1:
+                _range(knob, choices)
+    with st.expander("Search"):
+        effort = _bound("candidates", choices.candidates)
+        st.number_input("Candidates", 1, MOST_CANDIDATES, step=1000, **effort)
+        st.number_input("Seed", 0, **_bound("seed", choices.seed))
+
+
+def _open_knobs(service: Service, training: Training) -> tuple[Knob, ...]:
+    """The knobs before any lock or range. Choices that no longer apply are dropped."""
+    choices = service.tuning_choices
+    knobs = knobs_of(service.current, training, choices.replace(locked=(), ranges=()))
+    values = {knob.name: knob.values for knob in knobs}
+    _choose(
+        locked=tuple(name for name in choices.locked if name in values),
+        ranges=tuple(
+            one for one in choices.ranges if {one.low, one.high} <= set(values.get(one.name, ()))
+        ),
+        within_room=choices.within_room and service.world.room is not None,
+    )
+    return knobs
+
+
+def _percentage(label: str, field: str, choices: TuningChoices) -> None:
+    share = getattr(choices, field)
+    shown = None if share is None else round(100 * share, 10)
+    st.number_input(
+        label,
+        0.0,
+        100.0,
+        value=None,
+        step=0.1,
+        format="%g",
+        placeholder="no limit" if choices.has_risk_limit else "no more than today",
+        **_bound(field, shown, lambda typed: None if typed is None else typed / 100),
+    )
+
+
+def _range(knob: Knob, choices: TuningChoices) -> None:
+    whole, key = (knob.values[0], knob.values[-1]), f"tune_range_{knob.name}"
+    texts = {knob.text(value) or "unset": value for value in knob.values}
+    others = tuple(one for one in choices.ranges if one.name != knob.name)
+    now = next(((one.low, one.high) for one in choices.ranges if one.name == knob.name), whole)
+
+    def narrow() -> None:
+        low, high = sorted(texts[text] for text in st.session_state[key])
+        narrowed = () if (low, high) == whole else (Range(name=knob.name, low=low, high=high),)
+        _choose(ranges=others + narrowed)
+
+    names = list(texts)
+    unset = " Unset is at the top." if UNSET in knob.values else ""
+    st.select_slider(
+        escape(knob.name.removeprefix("check.")),
+        names,
+        value=(names[0], names[-1]),
+        key=show_in(key, tuple(knob.text(end) or "unset" for end in now)),
+        on_change=narrow,
+        help=f"Today it is {knob.text(knob.current) or 'unset'}.{unset}",
+    )
