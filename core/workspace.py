@@ -31,6 +31,15 @@ class Service(Frozen):
     world: World = World()
     job: str | None = None
     """Its job in the cluster, or "" for one that does not run yet. None goes by the policy."""
+    tuning_choices: TuningChoices = TuningChoices()
+    tuning: Tuning | None = None
+    """The last search. Ask `fresh_tuning` before showing it as evidence."""
+
+    @property
+    def fresh_tuning(self) -> Tuning | None:
+        """The last search, unless the current policy, the load or the world has changed since."""
+        is_stale = self.tuning and self.tuning.is_stale(self.current, self.workload, self.world)
+        return None if is_stale else self.tuning
 
     @property
     def name(self) -> str:
