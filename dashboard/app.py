@@ -4,7 +4,9 @@ from pathlib import Path
 
 import streamlit as st
 
+from dashboard import state
 from dashboard.widgets.compiling import compile_notice
+from dashboard.widgets.workspace.notices import saving_notices
 
 HERE = Path(__file__).parent
 PAGES = {
@@ -16,6 +18,7 @@ PAGES = {
     "Impact": "hub",
     "Data": "database",
     "Export": "ios_share",
+    "Workspace": "folder_open",
 }
 
 st.set_page_config(
@@ -31,5 +34,9 @@ pages = [
     for name, icon in PAGES.items()
     if (HERE / "views" / f"{name.lower()}.py").exists()
 ]
-with compile_notice():
-    st.navigation(pages, position="top").run()
+page = st.navigation(pages, position="top")
+notices = st.container()
+with compile_notice(), state.showing(page.title):
+    page.run()
+with notices:
+    saving_notices()

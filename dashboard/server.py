@@ -2,7 +2,8 @@
 
 import sys
 import tomllib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,18 +11,31 @@ import streamlit as st
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
+from dashboard.autosave import flush_all
+from dashboard.visitors import BEHIND_A_PROXY, VisitorCookie
+
 _PACKAGE = Path(__file__).parent
 
 
 def serve(host: str, port: int, extra_host_names: Sequence[str]) -> None:
     settings = dict(_flatten(tomllib.loads(_config_file().read_text(encoding="utf-8"))))
     host_names = [*settings["server.allowedHosts"], host, *extra_host_names]
-    settings |= {"server.address": host, "server.port": port, "server.allowedHosts": host_names}
+    allowed = host_names + [BEHIND_A_PROXY] * bool(extra_host_names)
+    settings |= {"server.address": host, "server.port": port, "server.allowedHosts": allowed}
     # Streamlit checks the Host header of its WebSocket only.
     guard = Middleware(TrustedHostMiddleware, allowed_hosts=host_names, www_redirect=False)
     # A page's script would hold back each message that it sends for the default 5 ms.
     sys.setswitchinterval(0.0002)
-    st.App(_PACKAGE / "app.py", middleware=[guard]).run(config=settings)
+    middleware = [guard, Middleware(VisitorCookie)]
+    st.App(_PACKAGE / "app.py", middleware=middleware, lifespan=_saving).run(config=settings)
+
+
+@asynccontextmanager
+async def _saving(app: st.App) -> AsyncIterator[None]:
+    try:
+        yield
+    finally:
+        flush_all()
 
 
 def _config_file() -> Path:

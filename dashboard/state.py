@@ -1,19 +1,136 @@
-"""The one `Workspace` that a visitor's pages share."""
+"""The one `Workspace` that a tab's pages share, and how it stands to the saved one."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 import streamlit as st
 
+from core.errors import InputError
+from core.scenarios import saved_as, with_scenario
 from core.workspace import Workspace
+from dashboard.autosave import Autosave, autosave_of
+from dashboard.visitors import is_shared, visitor
 from sample_data.company import load_workspace
+
+BEFORE_THE_LINK = "Before the link"
+
+_arriving: ContextVar[Literal["in the tab", "on a page"] | None] = ContextVar("", default=None)
+
+
+class Undo(NamedTuple):
+    what: str
+    workspace: Workspace
+
+
+@dataclass
+class Tab:
+    autosave: Autosave | None
+    """None for a visitor without a cookie, whose work lasts as long as the tab."""
+    turn: int = 0
+    page: str | None = None
+    shows_link: bool = False
+    """A link's settings are on show, and the saved work is still as it was."""
+    undo: Undo | None = None
+    """What the latest change took away."""
+    replacements: int = 0
+
+    @property
+    def is_behind(self) -> bool:
+        autosave = self.autosave
+        return autosave is not None and (autosave.changed_elsewhere or autosave.turn != self.turn)
+
+
+def tab() -> Tab:
+    if "workspace:tab" not in st.session_state:
+        if not is_shared():
+            autosave: Autosave | None = autosave_of(None)
+        else:
+            autosave = autosave_of(secret) if (secret := visitor()) else None
+        saved, turn = autosave.open() if autosave else (None, 0)
+        st.session_state.setdefault("workspace", saved or load_workspace())
+        st.session_state["workspace:tab"] = Tab(autosave, turn)
+    own: Tab = st.session_state["workspace:tab"]
+    return own
 
 
 def workspace() -> Workspace:
-    if "workspace" not in st.session_state:
-        st.session_state["workspace"] = load_workspace()
+    tab()
     held: Workspace = st.session_state["workspace"]
     return held
 
 
-def keep(changed: Workspace) -> Workspace:
-    """Make this the visitor's workspace. Build it whole first, so a failure loses nothing."""
+def keep(changed: Workspace, undoing: str = "") -> Workspace:
+    """Make this the tab's workspace, and save it. Build it whole first: a failure loses nothing.
+
+    `undoing` says what happened, if the Workspace page should offer to undo it.
+    """
+    own, held = tab(), workspace()
+    if changed == held:
+        return held
+    arriving, same_services = _arriving.get(), changed.services == held.services
+    has_saved_work = own.autosave is not None and own.autosave.latest is not None
+    if arriving == "in the tab" and st.query_params and has_saved_work and not same_services:
+        changed, own.shows_link = _with_way_back(changed, held), True
+    elif not (arriving and same_services):
+        own.undo = Undo(undoing, held) if undoing else None
+        _save(own, changed)
     st.session_state["workspace"] = changed
     return changed
+
+
+@contextmanager
+def showing(page: str) -> Iterator[None]:
+    """Run a page. The defaults that it fills in on opening are not changes by the user."""
+    own = tab()
+    before, own.page = own.page, page
+    token = _arriving.set(None if before == page else "on a page" if before else "in the tab")
+    try:
+        yield
+    finally:
+        _arriving.reset(token)
+
+
+def replace(other: Workspace, undoing: str = "") -> None:
+    """Open another workspace, and forget what pages hold of this one. Call it from a callback."""
+    own = tab()
+    keep(other, undoing)
+    own.replacements += 1
+    st.session_state.clear()
+    st.session_state.update({"workspace": other, "workspace:tab": own})
+    st.query_params.clear()
+
+
+def start_again() -> None:
+    replace(load_workspace(), "The sample is back.")
+
+
+def save_now() -> None:
+    """Save what the tab shows although nothing in it has changed: a link, or after a failure."""
+    _save(tab(), workspace())
+
+
+def overwrite_saved() -> None:
+    own = tab()
+    if own.autosave:
+        own.turn, own.shows_link = own.autosave.overwrite(workspace()), False
+
+
+def _save(own: Tab, changed: Workspace) -> None:
+    own.shows_link = False
+    if own.autosave:
+        own.turn = own.autosave.offer(changed, own.turn)
+
+
+def _with_way_back(linked: Workspace, saved: Workspace) -> Workspace:
+    """Keep the choices that a link displaces as a scenario, unless one holds them already."""
+    if saved_as(saved):
+        return linked
+    taken = {scenario.name for scenario in saved.scenarios}
+    names = (BEFORE_THE_LINK, *(f"{BEFORE_THE_LINK} {n + 2}" for n in range(len(taken))))
+    with suppress(InputError):
+        name = next(name for name in names if name not in taken)
+        return linked.replace(scenarios=with_scenario(saved, name).scenarios)
+    return linked

@@ -14,7 +14,8 @@ def browser():
 
 @pytest.fixture(scope="package")
 def server():
-    with driver.dashboard() as url:
+    """Shared, so that each browser context is a visitor with a workspace of its own."""
+    with driver.dashboard(*driver.SHARED) as url:
         yield url
 
 

@@ -14,6 +14,7 @@ from playwright.sync_api import sync_playwright
 from tests.support import require_tool
 
 TIMEOUT_MS = 120_000
+SHARED = ("--allow-host", "setpoint.test")
 CHROMIUM_FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -53,13 +54,19 @@ def _healthy(url):
 
 @contextmanager
 def dashboard(*arguments, env=None):
-    """Run `setpoint` with a data directory of its own; yield its URL."""
-    port = free_port()
+    """Run `setpoint` with a data directory of its own; yield its URL.
+
+    Unless it is `SHARED`, every page that is opened on it continues the same saved work.
+    """
+    with tempfile.TemporaryDirectory() as data, serving(data, *arguments, env=env) as (url, _):
+        yield url
+
+
+def serving(data, *arguments, port=None, env=None):
+    """Run `setpoint` on this data directory; yield its URL and process."""
+    port = port or free_port()
     command = [sys.executable, "-m", "dashboard", "--no-browser", "--port", port, *arguments]
-    with tempfile.TemporaryDirectory() as data:
-        environment = os.environ | {"SETPOINT_DATA_DIR": data} | (env or {})
-        with running(command, port, env=environment) as (url, _):
-            yield url
+    return running(command, port, env=os.environ | {"SETPOINT_DATA_DIR": str(data)} | (env or {}))
 
 
 @contextmanager
@@ -74,6 +81,10 @@ def chromium():
 def open_page(browser, url, width=1440, height=1000, scheme="light"):
     context = browser.new_context(viewport={"width": width, "height": height}, color_scheme=scheme)
     context.set_default_timeout(TIMEOUT_MS)
+    return open_tab(context, url)
+
+
+def open_tab(context, url):
     page = context.new_page()
     page.goto(url)
     page.locator('[data-testid="stMain"] :is(h2, [data-testid="stMarkdown"], svg)').first.wait_for()

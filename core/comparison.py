@@ -1,0 +1,117 @@
+"""Scenarios side by side: what each would do for the selected service, its job and the tiers."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from core.errors import InputError
+from core.formats.link import signal_settings, world_settings
+from core.resources.cluster import Cluster, ClusterChoices
+from core.resources.fit import fit_job
+from core.scaling.changes import settings_of
+from core.scaling.policy import Policy
+from core.scaling.replay import Replay
+from core.scaling.world import Workload, World
+from core.tiers.admission import admit
+from core.tiers.config import RESOURCES, TierPlan, name_of
+from core.tiers.demand import demand_of, homes_in
+from core.wording import number, percent, plural, span
+from core.workspace import Workspace
+
+Replayer = Callable[[Policy, Workload, World], Replay]
+
+
+class Outcome(NamedTuple):
+    name: str
+    settings: dict[str, str]
+    replay: Replay | None
+    room: int | None
+    """For the job that is being compared, with the scenario's sizes and limits."""
+    refused: int | None
+    """Queued tasks that the scenario's tiers do not admit."""
+    problems: tuple[str, ...]
+
+
+def as_today(workspace: Workspace) -> Workspace:
+    """The loaded policy and tiers, under the present assumptions."""
+    plan = workspace.tiers and workspace.tiers.replace(candidate=workspace.tiers.current)
+    return workspace.with_service(candidate=workspace.service.current).replace(tiers=plan)
+
+
+def outcome_of(name: str, workspace: Workspace, job: str, replayer: Replayer) -> Outcome:
+    service, cluster, plan = workspace.service, workspace.cluster, workspace.tiers
+    replay, room, problems = None, None, []
+    try:
+        if service.workload and not service.needs_zone:
+            replay = replayer(service.candidate, service.workload, service.world)
+    except InputError as error:
+        problems.append(str(error))
+    try:
+        if cluster and cluster.hosts and job:
+            room = fit_job(cluster, workspace.cluster_choices, job).room
+    except InputError as error:
+        problems.append(str(error))
+    settings = (
+        settings_of(service.candidate)
+        | world_settings(service.world)
+        | signal_settings(service.workload)
+        | _job_settings(workspace.cluster_choices, job)
+        | _tier_settings(plan)
+    )
+    return Outcome(name, settings, replay, room, _refused(cluster, plan), tuple(problems))
+
+
+def differing_settings(outcomes: Sequence[Outcome]) -> dict[str, list[str]]:
+    names = dict.fromkeys(name for outcome in outcomes for name in outcome.settings)
+    rows = {name: [outcome.settings.get(name, "") for outcome in outcomes] for name in names}
+    return {name: values for name, values in rows.items() if len(set(values)) > 1}
+
+
+def verdict(outcomes: Sequence[Outcome]) -> str | None:
+    """Name the cheapest and the safest, if they can be told apart."""
+    scores = {outcome.name: outcome.replay.scores for outcome in outcomes if outcome.replay}
+    if len(scores) < 2:
+        return None
+    hours = {name: own.instance_hours for name, own in scores.items()}
+    overloads = {name: own.overload_seconds or 0 for name, own in scores.items()}
+    cheapest = min(scores, key=lambda name: (hours[name], overloads[name]))
+    safest = min(scores, key=lambda name: (overloads[name], hours[name]))
+    if len(set(hours.values())) == len(set(overloads.values())) == 1:
+        return f"All {plural(len(scores), 'scenario')} replay alike."
+    lead = f"“{cheapest}” runs the fewest instance-hours"
+    if any(own.overload_seconds is None for own in scores.values()):
+        return f"{lead}: {number(hours[cheapest])}."
+    overload = f"for {span(overloads[safest])}" if overloads[safest] else ""
+    least = f"overloaded least, {overload}" if overload else "never overloaded"
+    if safest == cheapest:
+        return f"{lead}, and is {least}."
+    more = f", with {percent(hours[safest] / hours[cheapest] - 1)} more" if hours[cheapest] else ""
+    return f"{lead}; “{safest}”{more}{',' * bool(more)} is {least}."
+
+
+def _refused(cluster: Cluster | None, plan: TierPlan | None) -> int | None:
+    if not (cluster and cluster.allocations and plan):
+        return None
+    homes = homes_in(plan.candidate) if plan.follow_guarantees else ()
+    return int(
+        admit(plan.candidate, demand_of(cluster.allocations, homes)).buckets["refused"].sum()
+    )
+
+
+def _job_settings(choices: ClusterChoices, job: str) -> dict[str, str]:
+    what_if, rules = choices.what_if(job), choices.rules
+    sizes = {name: getattr(what_if, name) for name in ("cpu", "cpu_mhz", "mem", "disk", "gpu")}
+    return {
+        **{f"instance {name}": number(size, 6) for name, size in sizes.items() if size is not None},
+        **{f"limit per {limit.name}": str(limit.limit) for limit in what_if.limits},
+        "constraints": ", ".join(map(str, what_if.constraints)),
+        **{name.replace("_", " "): str(rule) for name, rule in rules},
+    }
+
+
+def _tier_settings(plan: TierPlan | None) -> dict[str, str]:
+    rows = plan.candidate.rows if plan and plan.candidate else ()
+    return {
+        f"{resource}, {name_of(*row.key)}": number(amount, 6)
+        for row in rows
+        for resource, amount in zip(RESOURCES, row.amounts, strict=True)
+    }

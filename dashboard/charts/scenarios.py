@@ -1,0 +1,84 @@
+"""Scenarios side by side: what each costs and risks, and its count over time."""
+
+from collections.abc import Mapping
+
+import plotly.graph_objects as go
+
+from core.scaling.curves import serving_curve
+from core.scaling.replay import Replay
+from core.wording import number, span
+from dashboard.charts.style import Trace, figure, literal
+from dashboard.charts.time import steps, time_axis
+
+_DASHES = ("dot", "solid", "dash", "dashdot", "longdash", "longdashdot")
+_LONGEST_LABEL = 26
+
+
+def plot_scores(replays: Mapping[str, Replay], colours: Mapping[str, str]) -> go.Figure:
+    scores = [replay.scores for replay in replays.values()]
+    places = list(range(len(scores)))
+
+    def bars(values: list[float], labels: list[str], axis: str) -> Trace:
+        return {
+            "type": "bar",
+            "orientation": "h",
+            "x": values,
+            "y": places,
+            "xaxis": axis,
+            "text": labels,
+            "textposition": "outside",
+            "cliponaxis": False,
+            "hoverinfo": "skip",
+            "marker": {"color": [colours[name] for name in replays]},
+        }
+
+    def panel(values: list[float], title: str, left: float, right: float) -> dict[str, object]:
+        reach = [0, 1.2 * max(values) or 1]
+        return {"domain": [left, right], "range": reach, "title": {"text": title, "standoff": 6}}
+
+    hours = [own.instance_hours for own in scores]
+    traces = [bars(hours, list(map(number, hours)), "x")]
+    axes = {"xaxis": panel(hours, "Instance-hours", 0, 1)}
+    overloads = [own.overload_seconds for own in scores]
+    if any(seconds is not None for seconds in overloads):
+        minutes = [(seconds or 0) / 60 for seconds in overloads]
+        labels = ["no capacity set" if s is None else span(s) if s else "never" for s in overloads]
+        traces.append(bars(minutes, labels, "x2"))
+        axes = {
+            "xaxis": panel(hours, "Instance-hours", 0, 0.47),
+            "xaxis2": panel(minutes, "Overloaded (minutes)", 0.53, 1) | {"anchor": "y"},
+        }
+    return figure(
+        traces,
+        height=70 + 34 * len(places),
+        yaxis={"tickvals": places, "ticktext": list(map(_label, replays)), "autorange": "reversed"},
+        showlegend=False,
+        margin={"l": 8, "r": 8, "t": 8, "b": 8},
+        **axes,
+    )
+
+
+def plot_counts(replays: Mapping[str, Replay], colours: Mapping[str, str]) -> go.Figure:
+    timeline = next(iter(replays.values())).timeline
+    start, length = timeline.start, timeline.length_s
+    traces = [
+        steps(
+            serving_curve(replay, 0, length),
+            start,
+            _label(name),
+            colours[name],
+            _DASHES[place % len(_DASHES)],
+        )
+        for place, (name, replay) in enumerate(replays.items())
+    ]
+    return figure(
+        traces,
+        xaxis=time_axis(start, start + length),
+        yaxis={"title": {"text": "Serving (instances)"}, "rangemode": "tozero"},
+        hovermode="x unified",
+        showlegend=True,
+    )
+
+
+def _label(name: str) -> str:
+    return literal(name if len(name) <= _LONGEST_LABEL else name[: _LONGEST_LABEL - 1] + "…")

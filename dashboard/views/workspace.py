@@ -1,0 +1,47 @@
+"""Which scenario is best, and what is kept?"""
+
+import streamlit as st
+
+from core.comparison import verdict
+from core.wording import plural
+from dashboard import state
+from dashboard.widgets import page
+from dashboard.widgets.services import service_picker
+from dashboard.widgets.workspace import files, scenarios, services
+from dashboard.widgets.workspace.comparison import chosen_sides, show_comparison
+
+with st.sidebar:
+    service_picker()
+    scenarios.save_form()
+    held = state.workspace()
+    sides = chosen_sides(held)
+    st.divider()
+    files.file_controls()
+    files.where_saved()
+
+page.title("Workspace", "Which scenario is best, and what is kept?", "policy", "metrics")
+with st.container():
+    files.undo_notice()
+with st.container():
+    if held.service.workload is None:
+        needed = "Say what the metrics of" if held.service.series else "Load the metrics of"
+        page.answer(f"{needed} {held.service.name}{' mean' * bool(held.service.series)}.")
+        services.ask_for_metrics(held.service)
+    elif len(sides) > 1:
+        outcomes = [outcome for outcome, _ in sides]
+        page.answer(verdict(outcomes) or "These scenarios cannot all be replayed yet.")
+        show_comparison(sides, held.cluster_choices.job)
+    else:
+        page.answer(
+            f"{plural(len(held.services), 'service')} loaded, and nothing to compare yet: change "
+            "a policy, a limit or a tier, and save it as a scenario."
+        )
+
+left, right = st.columns(2, gap="large")
+with left:
+    st.subheader("Scenarios", anchor=False)
+    scenarios.scenario_list(held)
+with right:
+    st.subheader("Services", anchor=False)
+    services.service_list(held)
+    services.add_service(held)

@@ -1,0 +1,69 @@
+"""Download the workspace, open another, or start again."""
+
+import streamlit as st
+
+from core.errors import InputError
+from core.formats.workspace import SUFFIX, read_workspace, write_workspace
+from dashboard import state
+from dashboard.visitors import is_shared
+from dashboard.widgets.page import escape, show_refusal
+from sample_data.company import load_workspace
+
+_REFUSAL = "workspace:refusal"
+
+
+def file_controls() -> None:
+    held = state.workspace()
+    st.download_button(
+        "Download workspace",
+        lambda: write_workspace(held),
+        f"workspace{SUFFIX}",
+        mime="application/zip",
+        icon=":material/download:",
+        on_click="ignore",
+        width="stretch",
+        help="One file with the data, policies, tiers, choices and scenarios, for a colleague or "
+        "for `--workspace`. Of a job file it holds only the scaling blocks.",
+    )
+    # A new key for each opened file empties the box.
+    key = f"workspace:file:{state.tab().replacements}"
+    file = st.file_uploader(
+        "Open a workspace",
+        key=key,
+        on_change=_open,
+        args=(key,),
+        help="It takes the place of the open work, which Undo brings back.",
+    )
+    if file and (error := st.session_state.get(_REFUSAL)):
+        show_refusal(error)
+    st.button(
+        "Start again from the sample",
+        icon=":material/restart_alt:",
+        disabled=held == load_workspace(),
+        on_click=state.start_again,
+        width="stretch",
+        help="Drop all data, changes and scenarios. Undo brings them back, until the next change.",
+    )
+
+
+def undo_notice() -> None:
+    if undo := state.tab().undo:
+        row = st.container(horizontal=True, vertical_alignment="center")
+        row.success(escape(undo.what), icon=":material/check:")
+        row.button("Undo", icon=":material/undo:", on_click=state.replace, args=(undo.workspace,))
+
+
+def where_saved() -> None:
+    autosave = state.tab().autosave
+    if autosave and is_shared():
+        st.caption("Changes are saved on the server, for this browser alone.")
+    elif autosave:
+        st.caption(f"Changes are saved as you go, in {escape(autosave.store.folder)}.")
+
+
+def _open(key: str) -> None:
+    if file := st.session_state[key]:
+        try:
+            state.replace(read_workspace(file.getvalue(), file.name), f"{file.name} was opened.")
+        except InputError as error:
+            st.session_state[_REFUSAL] = InputError(*error.problems, "The open work is unchanged.")
