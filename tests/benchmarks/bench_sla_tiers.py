@@ -146,7 +146,7 @@ def pages(seed):
     with driver.chromium() as browser, driver.dashboard() as url:
         floor = redraw.floor_ms(browser)
         for size in SIZES:
-            page = driver.open_page(browser, f"{url}/sla")
+            page = driver.open_page(browser, f"{url}/sla", height=1400)
             with files(size, seed) as paths:
                 figures |= {f"{name} {size}": ms / floor for name, ms in page_times(page, *paths)}
             page.context.close()
