@@ -114,7 +114,7 @@ def _instances_on(fit: Fit, shape: Size, model: int) -> int:
     most = [int(placement.room_on_hosts(free, cpu[[model]], others)[0][0])]
     most += [limit.limit for limit in demand.limits]
     if demand.static_ports:
-        most.append(1)
+        most.append(int(hosts.frame["addresses"].iloc[model]))
     if cores := demand.size.reserved_cores:
         most.append(int(np.ceil(capacity[0, 0] / hosts.cpu_unit[model] - EPSILON)) // cores)
     return min(most)

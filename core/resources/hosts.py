@@ -22,6 +22,7 @@ _DEFAULTS: dict[str, Any] = {
     "core_mhz": 0.0,
     "reservable_cores": 0,
     "reserved_ports": "",
+    "addresses": 1,
     "max_tasks": 0,
     "attributes_known": True,
 }
@@ -77,6 +78,7 @@ class Hosts(Columnar):
 
     From Nomad, else 0 or "": mhz_per_core; core_mhz, the cost of a reserved core; reservable_cores;
     reserved_ports ("22,80-90"); max_tasks. attributes_known is false for a node's list entry.
+    addresses: how many its default network has, 1 if unknown. Each gives a static port once.
     """
     attributes: pd.DataFrame
     """host (row number), name, value (categorical; missing for an entry with no values).

@@ -66,20 +66,27 @@ def caps(cluster: Cluster, demand: JobDefinition) -> list[Cap]:
         found.append(Cap("constraint:max_allocs", "The node's most allocations", most.clip(0)))
     if demand.static_ports:
         rule = f"Static port {', '.join(map(str, demand.static_ports))}"
-        found.append(Cap("port", rule, _ports_free(cluster, demand.static_ports).astype(np.int64)))
+        found.append(Cap("port", rule, _ports_free(cluster, demand.static_ports)))
     return found
 
 
-def _ports_free(cluster: Cluster, ports: tuple[int, ...]) -> Bools:
-    def clashes(listed: str) -> bool:
+def _ports_free(cluster: Cluster, ports: tuple[int, ...]) -> Ints:
+    """How many more times each host can give all of these ports: once for each address."""
+
+    def holds(listed: str, port: int) -> bool:
         spans = [span.partition("-") for span in listed.split(",") if span]
-        return any(int(low) <= port <= int(high or low) for low, _, high in spans for port in ports)
+        return any(int(low) <= port <= int(high or low) for low, _, high in spans)
 
     ledger, held = cluster.ledger, cluster.tasks.frame["ports"].cat
-    free = np.array([not clashes(own) for own in cluster.require_hosts().frame["reserved_ports"]])
-    clashing = np.array([clashes(listed) for listed in held.categories], dtype=bool)
-    free[ledger.row_hosts[clashing[held.codes.to_numpy()[ledger.rows]]]] = False
-    return free
+    hosts = cluster.require_hosts().frame
+    free = addresses = hosts["addresses"].to_numpy()
+    for port in ports:
+        clashing = np.array([holds(listed, port) for listed in held.categories], dtype=bool)
+        holders = ledger.row_hosts[clashing[held.codes.to_numpy()[ledger.rows]]]
+        left = addresses - np.bincount(holders, minlength=len(hosts))
+        reserved = [holds(own, port) for own in hosts["reserved_ports"]]
+        free = np.minimum(free, np.where(reserved, 0, left))
+    return np.maximum(free, 0)
 
 
 def _require_attributes(hosts: Hosts, names: list[str], rule: object) -> None:

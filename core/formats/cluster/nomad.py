@@ -127,6 +127,8 @@ def _node_row(node: Fields) -> dict[str, Any]:
         for core in dig(total, "Processors", "Topology", "Cores") or ()
     ]
     reservable = set(dig(total, "Cpu", "ReservableCpuCores") or ())
+    networks = total.get("NodeNetworks") or ()
+    aliases = [address["Alias"] for own in networks for address in own.get("Addresses") or ()]
     ports = (dig(reserved, "Networks", "ReservedHostPorts") or "").replace(" ", "")
     if not _PORT_SPANS.fullmatch(ports):
         raise ValueError(f"{ports!r} is not a list of ports")
@@ -145,6 +147,7 @@ def _node_row(node: Fields) -> dict[str, Any]:
         "core_mhz": max(speeds, default=0) or mhz_per_core,
         "reservable_cores": len(reservable - set(dig(reserved, "Cpu", "ReservedCpuCores") or ())),
         "reserved_ports": ports,
+        "addresses": max(aliases.count("default"), 1),
         "max_tasks": int(size(node.get("NodeMaxAllocs"))),
         "ineligible": _ineligibility(node),
         "attributes_known": node.get("Attributes") is not None,

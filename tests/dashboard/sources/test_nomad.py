@@ -180,10 +180,7 @@ JOBS = {
 
 
 @pytest.mark.parametrize(("settings", "limit"), JOBS.values(), ids=JOBS)
-def test_fit_agrees_with_job_plan(agent, saved, tmp_path, request, settings, limit):
-    if limit == "port":
-        reason = "Nomad gives a static port once for each of a node's addresses; fit, once a node"
-        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
+def test_fit_agrees_with_job_plan(agent, saved, tmp_path, settings, limit):
     text = sleeping_job("new", count=ASKED_FOR, **settings)
     (tmp_path / "job.json").write_text(agent.cli("job", "run", "-output", "-", stdin=text))
     found = fit(saved, tmp_path / "job.json", "default/new/app")

@@ -132,8 +132,8 @@ def test_distinct_hosts_and_reserved_cores():
         ({}, constraint("${meta.rack}", "distinct_property", "3"), "node-1", (1, "limit:rack")),
         ({}, constraint("", "distinct_hosts", "false"), "node-1", (7, "cpu")),
         ({}, {"Networks": [{"ReservedPorts": [{"Value": 22}]}]}, "node-1", (0, "port")),
-        ({}, {"Networks": [{"ReservedPorts": [{"Value": 22}]}]}, "node-3", (1, "port")),
-        ({}, {"Networks": [{"ReservedPorts": [{"Value": 30111}]}]}, "node-2", (0, "port")),
+        ({}, {"Networks": [{"ReservedPorts": [{"Value": 22}]}]}, "node-3", (2, "port")),
+        ({}, {"Networks": [{"ReservedPorts": [{"Value": 30111}]}]}, "node-2", (1, "port")),
         (
             {},
             {"Volumes": {"v": {"Type": "host", "Source": "v"}}},
