@@ -1,6 +1,7 @@
 """The tiers table, read and written. What is written loads again unchanged."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,8 @@ TIER_FIELDS = (
 )
 MOST_ROWS = 20_000
 _MOST_NAMED = 20
+# 2.752.512 in one column settles that 45.000 in another is not 45.
+_POINTED_MILLIONS = re.compile(r"[1-9]\d{0,2}(\.\d{3}){2}(,\d+)?")
 
 
 def read_tiers(
@@ -28,6 +31,9 @@ def read_tiers(
     """Give a plan whose current and candidate tiers are both the table's."""
     if len(table) > MOST_ROWS:
         raise InputError(table.problem(f"it has more than {MOST_ROWS:,} rows, which is the limit"))
+    cells = (cell for column in table.columns for cell in column.sample)
+    if reading.decimal_comma is None and any(map(_POINTED_MILLIONS.fullmatch, cells)):
+        reading = reading.replace(decimal_comma=True)
     mapped = map_table(table, TIER_FIELDS, ColumnMap(matches=columns), reading, TIER_FLAG)
     if mapped.matches.keys().isdisjoint(RESOURCES):
         message = f"no column holds {', '.join(RESOURCES)}. Name one with {TIER_FLAG} cpu=COLUMN"

@@ -69,6 +69,11 @@ def test_exported_tiers_load_again_unchanged(export, names):
     assert read_tiers(read_table(export(config), "tiers")).current == config
 
 
+def test_points_between_thousands_hold_for_the_whole_table():
+    table = read_table(b"tier,bucket,mem_mb,network_mbps\n0,a,2.752.512,45.000\n", "tiers")
+    assert read_tiers(table).current.rows[0].amounts == (0, 2752512, 45000, 0)
+
+
 def test_real_pods_give_buckets_waits_and_tiers(write):
     path = public_data("cluster/openb_pod_list_default.csv")
     found, pods = setpoint_json("sla", path, *OPENB), pd.read_csv(path)
