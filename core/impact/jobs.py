@@ -1,0 +1,98 @@
+"""Which job a service is, and what one of its instances weighs in tiers and size buckets."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from core.errors import InputError
+from core.model import Ints
+from core.resources.cluster import Cluster, ClusterChoices
+from core.resources.demand import Size, WhatIf
+from core.resources.fit import needs
+from core.resources.jobs import demand_for, find_job
+from core.statuses import ACTIVE
+from core.tiers.config import Amounts
+from core.workspace import Service
+
+NEW_JOB = ""
+
+
+def job_of(service: Service, cluster: Cluster, choices: ClusterChoices) -> str | None:
+    """The job chosen for a service or, failing that, the only one that its policy can mean."""
+    if service.job is not None:
+        sized = any(amount is not None for amount in _sizes(choices.what_if(service.job)).values())
+        if sized or service.job in (NEW_JOB, *cluster.job_names):
+            return service.job
+    target = dict(service.current.target.config) if service.current.target else {}
+    job, group = target.get("Job", service.name), target.get("Group", service.name)
+    for name in (f"{target.get('Namespace', 'default')}/{job}/{group}", f"{job}/{group}", job):
+        with suppress(InputError):
+            if found := find_job(cluster, name):
+                return found
+    return group if group in cluster.job_names else None
+
+
+def sizes_only(what_if: WhatIf) -> WhatIf:
+    return WhatIf.model_validate({"job": what_if.job} | _sizes(what_if))
+
+
+def _sizes(what_if: WhatIf) -> dict[str, float | None]:
+    return {name: getattr(what_if, name) for name in ("cpu", "cpu_mhz", "mem", "disk", "gpu")}
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """A job in the snapshot, and the size of each instance that would be added to it."""
+
+    name: str
+    cluster: Cluster
+    size: Size
+    rows: Ints
+    """Its placed and waiting allocations, the placed ones first; with none, those that ended."""
+    placed: int
+    """With a host or without."""
+    active: int
+    cores: float
+    network_mbps: float
+
+    @property
+    def tasks(self) -> pd.DataFrame:
+        return self.cluster.tasks.frame.iloc[self.rows]
+
+    @property
+    def amounts(self) -> Amounts:
+        return self.cores, self.size.mem, self.network_mbps, self.size.disk
+
+
+def describe_job(cluster: Cluster, what_if: WhatIf) -> Job:
+    size, frame = demand_for(cluster, what_if).size, cluster.tasks.frame
+    rows = np.flatnonzero(frame["job"] == what_if.job)
+    active = rows[frame["status"].iloc[rows].isin(ACTIVE)]
+    placed = cluster.tasks.placed[active]
+    rows = active[np.argsort(~placed, kind="stable")] if len(active) else rows
+    network = frame["network_mbps"].iloc[rows].mode()
+    return Job(
+        name=what_if.job,
+        cluster=cluster,
+        size=size,
+        rows=rows,
+        placed=int(placed.sum()),
+        active=len(active),
+        cores=_cores(cluster, size, frame.iloc[rows]),
+        network_mbps=float(network.max()) if len(rows) else 0.0,
+    )
+
+
+def _cores(cluster: Cluster, size: Size, tasks: pd.DataFrame) -> float:
+    """Tiers and size buckets count cores, where Nomad counts MHz."""
+    if not (size.cpu_mhz or size.reserved_cores):
+        return size.cpu
+    if cluster.hosts:
+        return float(np.median(needs(cluster.hosts, size, Size())[0] / cluster.hosts.cpu_unit))
+    clocked = tasks[tasks["cpu_mhz"] > 0]
+    if size.cpu_mhz and clocked.empty:
+        raise InputError("No hosts say how fast a core is: give CPU in cores.")
+    cores_per_mhz = float((clocked["cpu"] / clocked["cpu_mhz"]).median()) if size.cpu_mhz else 0.0
+    return size.cpu + size.reserved_cores + size.cpu_mhz * cores_per_mhz

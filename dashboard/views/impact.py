@@ -1,0 +1,48 @@
+"""What does the change do to the hosts, the tier and the SLA?"""
+
+from contextlib import suppress
+from typing import get_args
+
+import streamlit as st
+
+from core.errors import InputError
+from core.impact.assess import Impact
+from core.impact.words import mixture
+from core.workspace import Part
+from dashboard import state
+from dashboard.impacts import remembered
+from dashboard.widgets import page
+from dashboard.widgets.cluster_upload import cluster_uploader
+from dashboard.widgets.impact.controls import guarantee_controls, job_controls
+from dashboard.widgets.impact.results import results
+from dashboard.widgets.replay.inputs import inputs
+from dashboard.widgets.services import service_picker
+from dashboard.widgets.sla.upload import events_uploader
+from dashboard.widgets.tiers.upload import tiers_uploader
+
+page.title("Impact", "Would those counts have run?", *get_args(Part))
+workspace = state.workspace()
+with st.container():
+    if mixed := mixture(workspace):
+        st.warning(mixed, icon=":material/science:")
+with st.sidebar:
+    service_picker()
+    job_controls(workspace)
+    # The results say why, where the job's standing cannot be worked out.
+    with suppress(InputError):
+        if standing := Impact(workspace, remembered).standing:
+            guarantee_controls(standing)
+results()
+
+inputs(workspace.service, needed=workspace.service.workload is None)
+fold = st.expander(
+    "Use your own cluster, tiers and events",
+    key="impact-inputs",
+    icon=":material/upload:",
+    on_change="rerun",
+)
+if fold.open:
+    with fold:
+        cluster_uploader("impact-cluster")
+        tiers_uploader("impact-tiers")
+        events_uploader("impact-events")

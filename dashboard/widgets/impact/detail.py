@@ -1,0 +1,117 @@
+"""The tabs under the Impact chart."""
+
+from collections.abc import Callable
+
+import pandas as pd
+import streamlit as st
+
+from core.impact import words
+from core.impact.assess import Impact
+from core.impact.outcome import Outcome
+from core.resources.explain import Rows
+from core.tiers.config import RESOURCES
+from core.tiers.reasons import reasons
+from dashboard.charts.impact import plot_share, plot_together, plot_usage
+from dashboard.widgets.impact.actions import startup_button
+from dashboard.widgets.page import chart, escape, show_in
+from dashboard.widgets.tiers.editor import RESOURCE_LABELS
+from dashboard.widgets.tiers.results import change_plan, plan
+
+_MOST_TASKS = 200
+
+
+def tabs(impact: Impact, side: Outcome) -> None:
+    views: dict[str, Callable[[], None]] = {
+        "What would have happened": lambda: _replays(impact),
+        "Tier": lambda: _tier(impact, side),
+        "SLA": lambda: _sla(impact),
+        "Several services": lambda: _together(impact),
+    }
+    opened = st.tabs(list(views), key="impact-tab", on_change="rerun")
+    for tab, show in zip(opened, views.values(), strict=True):
+        if tab.open:
+            with tab:
+                show()
+
+
+def _say(sentences: list[str]) -> None:
+    st.markdown(escape(" ".join(sentences)))
+
+
+def _table(rows: Rows, alt: str) -> None:
+    # Two services may share a name, which two columns may not.
+    names = [name + "\u2060" * rows[0][:at].count(name) for at, name in enumerate(rows[0])]
+    st.dataframe(pd.DataFrame(rows[1], columns=names), hide_index=True, height="content", alt=alt)
+
+
+def _replays(impact: Impact) -> None:
+    _table(words.score_rows(impact), "Scores with and without the limits")
+    st.caption(
+        "Nomad accepts a count that has no room. Its deployment then sticks, and blocks all "
+        "scaling until the progress deadline."
+    )
+
+
+def _tier(impact: Impact, side: Outcome) -> None:
+    if side.displaced is None:
+        st.caption("This needs tiers, and allocations of the job.")
+        return
+    _say(words.tier_sentences(side))
+    resource = st.segmented_control(
+        "Resource",
+        RESOURCES,
+        format_func=RESOURCE_LABELS.__getitem__,
+        required=True,
+        key=show_in("impact-resource", plan().resource),
+        on_change=lambda: change_plan(resource=st.session_state["impact-resource"]),
+        label_visibility="collapsed",
+    )
+    chart(plot_usage(impact, resource or "cpu"), "impact-usage", "The bucket's usage over time")
+    chart(plot_share(impact), "impact-share", "The bucket's dominant share over time")
+    st.caption(
+        "Both follow the instances that have room, whether or not the tier admits them. "
+        "Fenzo serves the bucket with the lowest dominant share first."
+    )
+    if len(lost := side.displaced.head(_MOST_TASKS)):
+        table = {"Loses its place": lost["id"], "Bucket": lost["bucket"], "Cores": lost["cpu"]}
+        st.dataframe(
+            pd.DataFrame(table | {"Reason": reasons(lost)}),
+            hide_index=True,
+            column_config={"Reason": st.column_config.TextColumn(width=720)},
+            alt="Queued tasks that lose their place at the peak",
+        )
+    if len(lost) < len(side.displaced):
+        st.caption(f"The first {len(lost)} of {len(side.displaced):,}.")
+
+
+def _sla(impact: Impact) -> None:
+    if not impact.sizes:
+        st.caption("This needs allocations, and a job.")
+        return
+    _say(words.sla_sentences(impact))
+    startup_button(impact)
+    _table(words.size_rows(impact), "Tasks in the job's size buckets, today and at the peak")
+
+
+def _together(impact: Impact) -> None:
+    candidates = True
+    if any(own.candidate != own.current for own in impact.workspace.services):
+        options = ("Candidate policies", "Current policies")
+        chosen = st.segmented_control(
+            "Policies",
+            options,
+            default=options[0],
+            required=True,
+            key="impact-policies",
+            label_visibility="collapsed",
+        )
+        candidates = chosen == options[0]
+    found, left_out = impact.together(candidates)
+    if found:
+        _say(words.together_sentences(found))
+        if found.shared:
+            chart(plot_together(found), "impact-together", "Every service's count over time")
+        _table(words.together_rows(found), "Instances that each service gets at each moment")
+    else:
+        st.caption("This needs hosts, and two services or more, each tied to a job.")
+    st.caption("  \n".join(map(escape, left_out)))

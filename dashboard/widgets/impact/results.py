@@ -1,0 +1,71 @@
+"""The answer, its figures, the chart and the tabs: all that a figure in the sidebar changes."""
+
+import streamlit as st
+
+from core.errors import InputError
+from core.impact import words
+from core.impact.assess import Impact
+from core.impact.outcome import Outcome
+from dashboard import state
+from dashboard.charts.impact import plot_counts
+from dashboard.impacts import impact_of
+from dashboard.widgets import page
+from dashboard.widgets.impact import detail
+from dashboard.widgets.impact.actions import remedy_buttons
+from dashboard.widgets.impact.controls import RESULTS
+from dashboard.widgets.replay.candidate import changes
+
+_HELP = {
+    "Peak asked for": "The highest count, with no limit on room.",
+    "Room": "The job's placed instances, and those that still fit.",
+    "Without room": "Time in which the policy asks for more than the room.",
+    "Hosts needed": "Hosts to add, so that the peak has room.",
+    "Tier admits": "The count at which Fenzo refuses the next instance.",
+    "Over guarantee": "Time in which the bucket uses more than its guarantee of some resource.",
+}
+
+
+@st.fragment(key=RESULTS)
+def results() -> None:
+    try:
+        impact = impact_of(state.workspace())
+    except InputError as error:
+        page.answer("The impact cannot be worked out yet.")
+        page.show_refusal(error)
+        return
+    lead, drawing = st.container(), st.container()
+    if (side := impact.candidate) is None:
+        with lead:
+            page.answer(words.headline(impact))
+            _gaps(impact)
+        return
+    with drawing:
+        alt = "Instances asked for over time, against the room and the tier's limits"
+        page.chart(plot_counts(impact), "impact-counts", alt)
+    with lead:
+        page.answer(words.headline(impact))
+        if impact.differs:
+            changes(impact.service)
+        _figures(side, impact.current if impact.differs else None)
+    if told := " ".join([words.consequence(side), *words.room_sentences(side)]).strip():
+        drawing.markdown(page.escape(told))
+    with st.container(horizontal=True):
+        remedy_buttons(impact)
+    st.caption("  \n".join(map(page.escape, [words.ASSUMPTION, *words.notes(impact)])))
+    with st.container():
+        _gaps(impact)
+    detail.tabs(impact, side)
+
+
+def _figures(side: Outcome, current: Outcome | None) -> None:
+    row, before = st.container(horizontal=True, border=True), current and words.figures(current)
+    for label, value in words.figures(side).items():
+        today = None
+        if before:
+            today = "as today" if before[label] == value else f"today {before[label]}"
+        row.metric(label, value, today, delta_color="off", delta_arrow="off", help=_HELP[label])
+
+
+def _gaps(impact: Impact) -> None:
+    if gaps := words.gaps(impact):
+        st.info("  \n".join(map(page.escape, gaps)), icon=":material/info:")

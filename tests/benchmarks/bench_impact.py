@@ -1,0 +1,60 @@
+import tempfile
+from pathlib import Path
+from unittest.mock import patch
+
+from core.formats.standalone import write_standalone
+from tests.benchmarks import clusters, traffic
+from tests.benchmarks.bench_slider import open_replay_of
+from tests.benchmarks.harness import benchmark
+from tests.benchmarks.redraw import PRESSES, WARM_UPS, floor_ms, redraw_ms
+from tests.browser import driver, replay_page
+from tests.browser.test_cluster_page import choose
+
+HOSTS = 10_000
+TIERS = "tier,bucket,cpu,mem_mb,disk_mb\n0,,9e6,9e9,9e10\n0,default,3e5,9e8,9e9\n"
+
+
+def open_impact(browser, url, folder, seed):
+    """30 days of 10-second samples, a candidate, 10,000 hosts, 200,000 allocations and tiers."""
+    policy = traffic.plain_policy(traffic.target_check(target=1)).replace(max=10_000)
+    (folder / "policy.hcl").write_text(write_standalone(policy))
+    (folder / "tiers.csv").write_text(TIERS)
+    traffic.write_csv(traffic.demand(seed, 10), folder / "load.csv")
+    page = open_replay_of(browser, url, folder)
+    replay_page.type_into(page, "target, exactly", 1.2)
+    page.get_by_role("link", name="Impact").click()
+    page.get_by_text("Use your own cluster, tiers and events").click()
+    files = (*clusters.write_tables(folder, HOSTS, seed), folder / "tiers.csv")
+    for slot, path in zip((0, 1, 3), files, strict=True):
+        driver.settle(page)
+        page.locator("input[type=file]").nth(slot).set_input_files(path)
+        page.get_by_text(f"from {path.name}").wait_for()
+    page.get_by_text("Use your own cluster, tiers and events").click()
+    for label, option in (("Job", clusters.JOB), ("Limit instances per", "zone")):
+        driver.settle(page)
+        choose(page, label, option)
+    page.keyboard.press("Escape")
+    return page
+
+
+def stepped_down_ms(page, label, value):
+    replay_page.type_into(page, label, value)
+    # A number field steps on another arrow key than a slider does.
+    press = page.keyboard.press
+    with patch.object(page.keyboard, "press", lambda _: press("ArrowDown")):
+        return redraw_ms(page, page.get_by_label(label, exact=True), "impact-counts")
+
+
+@benchmark("impact-page", "× the floor's time")
+def impact_page(seed):
+    with driver.chromium() as browser, tempfile.TemporaryDirectory() as folder:
+        with driver.dashboard() as url:
+            page = open_impact(browser, url, Path(folder), seed)
+            # The limit binds throughout, so that each step fits again and replays both policies.
+            times = {"limit": stepped_down_ms(page, "Most per zone", 500 + WARM_UPS + PRESSES)}
+            assert "the zone limit holds it back" in replay_page.headline(page).inner_text()
+            page.get_by_text("Guarantee of default").click()
+            times["guarantee"] = stepped_down_ms(page, "Cores", 300_000)
+            page.context.close()
+        floor = floor_ms(browser)
+    return {control: time / floor for control, time in times.items()}
