@@ -5,10 +5,11 @@ import plotly.graph_objects as go
 from tsdownsample import MinMaxDownsampler
 
 from core.formats.times import EARLIEST_EPOCH_S
-from core.model import Floats, Ints
+from core.model import Ints
 from core.scaling.coverage import Coverage
 from core.scaling.series import Series
 from dashboard.charts.style import INFO, WARNING, Trace, faded, figure, literal
+from dashboard.charts.time import dates
 
 POINTS = 1400
 MOST_GAPS = 100
@@ -31,8 +32,8 @@ def plot_series(series: Series, covered: Coverage) -> go.Figure:
     dated = covered.start >= EARLIEST_EPOCH_S
     days = covered.end - covered.start > 3 * 86_400
 
-    def on_axis(seconds: Ints) -> Floats:
-        return seconds.astype(np.float64) * (1000 if dated else 1 / (86_400 if days else 3600))
+    def on_axis(seconds: Ints) -> object:
+        return dates(seconds) if dated else seconds / (86_400 if days else 3600)
 
     line: Trace = {
         "type": "scatter",
@@ -47,7 +48,7 @@ def plot_series(series: Series, covered: Coverage) -> go.Figure:
     traces = [line]
     if len(gaps):
         shown = "Gap" if len(gaps) == len(covered.gaps) else f"The {len(gaps)} longest gaps"
-        traces.insert(0, _bands(on_axis(gaps[:, [0, 0, 1, 1, 0, 0]]).ravel(), shown))
+        traces.insert(0, _bands(on_axis(gaps[:, [0, 0, 1, 1, 0, 0]].ravel()), len(gaps), shown))
     if dated:
         zone = "UTC, assumed" if series.zone_assumed else "UTC"
         x_axis = {"type": "date", "title": {"text": f"Time ({zone})"}}
@@ -64,14 +65,14 @@ def plot_series(series: Series, covered: Coverage) -> go.Figure:
     )
 
 
-def _bands(corners: Floats, name: str) -> Trace:
+def _bands(corners: object, gaps: int, name: str) -> Trace:
     """Their outline keeps a short gap visible in a long series."""
     return {
         "type": "scatter",
         "mode": "lines",
         "name": name,
         "x": corners,
-        "y": np.tile([0, 1, 1, 0, 0, np.nan], len(corners) // 6),
+        "y": np.tile([0, 1, 1, 0, 0, np.nan], gaps),
         "yaxis": "y2",
         "fill": "toself",
         "fillcolor": faded(WARNING, 0.25),

@@ -19,3 +19,8 @@ def test_a_long_series_is_thinned_with_its_peak_and_its_gaps():
     assert len(drawn) < POINTS + 10
     assert (np.nanmax(drawn), np.isnan(drawn).sum()) == (9, 2)
     assert "<b>" not in figure.layout.yaxis.title.text
+
+
+def test_dates_go_as_text_so_that_the_browser_does_not_shift_them():
+    series = Series(name="load", times=np.array([1_767_225_600]), values=np.ones(1))
+    assert list(plot_series(series, coverage(series)).data[-1].x) == ["2026-01-01T00:00:00"]
