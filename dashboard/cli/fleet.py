@@ -35,7 +35,7 @@ class Outcome(NamedTuple):
 @click.option(
     "--scheduler",
     metavar="ADDRESS",
-    help="Run on this Dask cluster, whose workers have Setpoint installed, and not on this machine.",
+    help="Run on this Dask cluster. Its workers need Setpoint installed.",
 )
 @json_option
 def command(manifest: Path, scheduler: str | None, as_json: bool) -> None:
@@ -60,7 +60,7 @@ def command(manifest: Path, scheduler: str | None, as_json: bool) -> None:
 
 
 def _run(entries: dict[str, Entry], folder: Path, workers: Workers) -> Iterator[Outcome]:
-    """Read files only a little ahead of the workers, so that memory does not grow with the fleet."""
+    """Read files only a little ahead of the workers, so memory does not grow with the fleet."""
     pending: dict[Future[Tuning], tuple[str, tuple[Gate, ...]]] = {}
 
     def finished() -> Iterator[Outcome]:

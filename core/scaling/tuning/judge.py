@@ -17,8 +17,10 @@ from core.scaling.tuning.space import Rows, Space
 from core.scaling.tuning.split import Training
 from core.scaling.world import World
 
-MARKS = np.dtype(SUMMARY.descr + [(name, "f8") for name in ("flapping", "stated", "strict")])
-"""Scores, and the excess over the limit on flapping, all stated limits, and the stricter ones."""
+_EXCESSES = "flapping", "stated", "strict"
+MARKS = np.dtype(SUMMARY.descr + [(name, "f8") for name in (*_EXCESSES, "changes", "rungs")])
+"""Scores; the excess over the limit on flapping, over all stated limits, and over the stricter
+ones; and how many settings differ from today's, by how many rungs in all."""
 
 
 class Judge:
@@ -38,28 +40,29 @@ class Judge:
         self._strained = Course(strained, toggles, pool)
         today = plans, rules[np.newaxis]
         self._limits = Limits(self._course, self._course.run(*today), choices)
-        self._strained_limits = Limits(
-            self._strained, self._strained.run(*today), choices.replace(max_reversals=None)
-        )
+        strained_today = self._strained.run(*today)
+        risk_alone = choices.replace(max_reversals=None)
+        self._strained_limits = Limits(self._strained, strained_today, risk_alone)
+        # Strain can put a limit of the user's out of every policy's reach.
+        self._strained_limits.allow(strained_today.summary)
         self.current = self._mark(*today, -np.inf)[0]
 
     def mark(self, rows: Rows, waste_to_beat: float = np.inf) -> Records:
         """Candidates that waste more than `waste_to_beat` cannot win, and are spared the strain."""
-        return self._mark(*self.space.programs(rows), waste_to_beat)
+        marks = self._mark(*self.space.programs(rows), waste_to_beat)
+        moves = np.abs(rows - self.space.home)
+        marks["changes"], marks["rungs"] = (moves > 0).sum(axis=1), moves.sum(axis=1)
+        return marks
 
     def _mark(self, plans: Records, rules: Records, waste_to_beat: float) -> Records:
         outcomes = self._course.run(plans, rules)
-        marks = np.empty(len(plans), MARKS)
+        marks = np.zeros(len(plans), MARKS)
         marks[list(SUMMARY.names or ())] = outcomes.summary
         marks["flapping"] = self._limits.flapping_excess(outcomes.summary)
         marks["stated"] = self._limits.excess(outcomes.summary)
         marks["strict"] = np.inf
-        contending = np.flatnonzero(marks["waste"] <= waste_to_beat)
-        contenders = outcomes.of(contending)
-        strict = np.maximum(
-            self._limits.excess(contenders.summary, limits.MARGIN),
-            self._limits.excess_in_mixes(contenders),
-        )
+        contending = np.flatnonzero(np.isfinite(marks["waste"]) & (marks["waste"] <= waste_to_beat))
+        strict = self._limits.strict_excess(outcomes.of(contending))
         passed = contending[strict <= 0]
         strained = self._strained.run(plans[passed], rules[passed])
         strict[strict <= 0] = self._strained_limits.excess(strained.summary)

@@ -40,10 +40,16 @@ class Limits:
         self._allowed = self._risks(current.summary)
         self._allowed_in_mixes = self._risks_in_mixes(current)
         if choices.has_risk_limit:
-            given = [1 if v is None else v for v in (choices.max_unserved, choices.max_overload)]
+            given = [
+                np.inf if v is None else v for v in (choices.max_unserved, choices.max_overload)
+            ]
             self._allowed = np.array(given, float)[:, np.newaxis]
             self._allowed_in_mixes = self._allowed[..., np.newaxis]
-        self._unit = self._allowed + _SCALES
+        self._unit = np.minimum(self._allowed, 1) + _SCALES
+
+    def allow(self, summary: Records) -> None:
+        """Loosen the limits on the whole time, where needed for this policy to keep to them."""
+        self._allowed = np.maximum(self._allowed, self._risks(summary))
 
     def flapping_excess(self, summary: Records) -> Floats:
         if self._most_reversals == np.inf:
@@ -51,20 +57,20 @@ class Limits:
         over: Floats = (summary["reversals"] - self._most_reversals) / (self._most_reversals + 1)
         return np.maximum(over, 0)
 
-    def excess(self, summary: Records, margin: float = 1) -> Floats:
-        """Over the whole training time."""
-        allowed = np.where(self._allowed < 1, margin * self._allowed, 1)
-        over = (self._risks(summary) - allowed) / self._unit
+    def excess(self, summary: Records) -> Floats:
+        """Over the limits as they are stated."""
+        over = (self._risks(summary) - self._allowed) / self._unit
         excess: Floats = np.maximum(over.max(axis=0), self.flapping_excess(summary))
         return excess
 
-    def excess_in_mixes(self, outcomes: Outcomes) -> Floats:
-        """The excess that only the worst mixes of blocks go beyond."""
-        over, rank = (
-            self._risks_in_mixes(outcomes) - self._allowed_in_mixes,
-            int(CONFIDENCE * _MIXES),
-        )
-        excess: Floats = (np.partition(over, rank)[..., rank] / self._unit).max(axis=0)
+    def strict_excess(self, outcomes: Outcomes) -> Floats:
+        """Over the limits less a margin, and over them in all but the worst mixes of blocks."""
+        over = np.sort(self._risks_in_mixes(outcomes) - self._allowed_in_mixes)
+        usually, always = over[..., int(CONFIDENCE * _MIXES)], over[..., -1]
+        # Some risk no policy can shed, such as demand beyond max. Never being worse is margin too.
+        marginal = np.minimum(self._risks(outcomes.summary) - MARGIN * self._allowed, always)
+        strict = (np.maximum(usually, marginal) / self._unit).max(axis=0)
+        excess: Floats = np.maximum(strict, self.excess(outcomes.summary))
         return excess
 
     def _risks(self, summary: Records) -> Floats:

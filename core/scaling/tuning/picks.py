@@ -5,11 +5,11 @@ import numpy as np
 from core.model import Floats, Ints
 from core.scaling.kernel.layout import Records
 from core.scaling.tuning.limits import MARGIN
-from core.scaling.tuning.space import Rows
 
 SAFE_UNSERVED = 0.001
 TIE = 0.01
 """Wastes this close, as a share of the current policy's, count as equal."""
+_SIMILAR_RISK = 2
 _SIMILAR_FLAPPING = 1.1
 
 
@@ -39,26 +39,35 @@ def least_waste(marks: Records) -> Ints:
 def safest(marks: Records, current: np.void) -> Ints:
     """At no more than today's cost."""
     places = np.flatnonzero((marks["hours"] <= current["hours"]) & (marks["flapping"] <= 0))
-    keys = [marks[name][places] for name in ("reversals", "hours", "overload_s", "unserved")]
-    return places[np.lexsort(keys)]
+    return _by(marks, places, "unserved", "overload_s", "hours", "reversals", "changes")
 
 
 def cheapest_safe(marks: Records) -> Ints:
     """Under `SAFE_UNSERVED`, and by a margin if any is."""
     places = np.flatnonzero((marks["unserved"] < SAFE_UNSERVED) & (marks["flapping"] <= 0))
-    is_close = marks["unserved"][places] > MARGIN * SAFE_UNSERVED
-    return places[np.lexsort((marks["reversals"][places], marks["hours"][places], is_close))]
+    clear = places[marks["unserved"][places] <= MARGIN * SAFE_UNSERVED]
+    return _by(marks, clear if len(clear) else places, "hours", "reversals", "changes")
 
 
-def recommended(marks: Records, rows: Rows, home: Rows, current: np.void) -> int | None:
+def recommended(marks: Records, current: np.void) -> Ints:
     """The least waste. Ties go to less flapping, then fewer changes, then less risk."""
     passing = least_waste(marks)
-    if not len(passing):
-        return None
     waste = marks["waste"][passing]
-    tied = passing[waste <= waste[0] + TIE * current["waste"]]
+    tied = passing[waste <= waste.min(initial=np.inf) + TIE * current["waste"]]
+    # Equal waste at far more risk is no tie.
+    unserved = marks["unserved"][tied]
+    similar = _SIMILAR_RISK * unserved.min(initial=np.inf) + TIE * current["unserved"]
+    tied = tied[unserved <= similar]
     reversals = marks["reversals"][tied]
-    tied = tied[reversals <= _SIMILAR_FLAPPING * reversals.min()]
-    moves = np.abs(rows[tied] - home)
-    keys = moves.sum(axis=1), marks["waste"][tied], marks["unserved"][tied], (moves > 0).sum(axis=1)
-    return int(tied[np.lexsort(keys)[0]])
+    tied = tied[reversals <= _SIMILAR_FLAPPING * reversals.min(initial=np.inf)]
+    return _by(marks, tied, "changes", "unserved", "waste")
+
+
+def offers(marks: Records, current: np.void) -> Ints:
+    """The best for each of the three aims that has any."""
+    aims = recommended(marks, current), safest(marks, current), cheapest_safe(marks)
+    return np.concatenate([places[:1] for places in aims])
+
+
+def _by(marks: Records, places: Ints, *names: str) -> Ints:
+    return places[np.lexsort([marks[name][places] for name in ("rungs", *reversed(names))])]

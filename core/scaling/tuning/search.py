@@ -16,6 +16,8 @@ Progress = Callable[[int, int], bool | None]
 _GENERATIONS = 40
 _BATCH_SIZES = 25, 1000
 _SCATTERED_SHARE = 0.1
+_MOST_SCATTERINGS = 20
+_MOST_SIMPLIFICATIONS = 10
 _ELITE = 16
 _FRONTIER_PARENTS = 100
 
@@ -48,7 +50,7 @@ def search(
         rows[born], marks[born] = fresh, judge.mark(fresh, waste_to_beat)
         done += len(fresh)
         living = np.append(living, born)
-        living = living[_survivors(marks[living], rows[living], space, judge.current)]
+        living = living[_survivors(marks[living], judge.current)]
         if len(leaders := living[picks.least_waste(marks[living])]):
             tied = marks["waste"][leaders[0]] + picks.TIE * judge.current["waste"]
             waste_to_beat = max(tied, marks["waste"][leaders[:_ELITE][-1]])
@@ -56,6 +58,26 @@ def search(
         if progress and progress(done, candidates):
             break
     return rows[:done], marks[:done]
+
+
+def simplified(judge: Judge, rows: Rows, marks: Records) -> tuple[Rows, Records]:
+    """Move each offer's settings back towards today's, for as long as that is as good."""
+    home, handled = judge.space.home, np.empty(0, np.int64)
+    for _ in range(_MOST_SIMPLIFICATIONS):
+        offers = np.setdiff1d(picks.offers(marks, judge.current), handled)
+        if not len(offers):
+            break
+        handled = np.append(handled, offers)
+        simpler = np.concatenate(
+            [
+                np.where(np.eye(len(home), dtype=bool), nearer, row)[row != home]
+                for row in rows[offers]
+                for nearer in (home, (row + home) // 2, row + np.sign(home - row))
+            ]
+        )
+        simpler = np.unique(simpler[judge.space.is_sound(simpler)], axis=0)
+        rows, marks = np.concatenate([rows, simpler]), np.append(marks, judge.mark(simpler))
+    return rows, marks
 
 
 def _all_rows(space: Space) -> Rows:
@@ -70,18 +92,17 @@ def _families(marks: Records, current: np.void) -> list[tuple[Ints, float]]:
     leaders = leaders[np.unique(marks["waste"][leaders], return_index=True)[1]]
     nearly = picks.front(marks["waste"], np.maximum(marks["strict"], 0))
     return [
-        (leaders[:_ELITE], 0.3),
-        (nearly[-2 * _ELITE :], 0.25),
+        (leaders[:_ELITE], 0.25),
+        (picks.recommended(marks, current)[: _ELITE // 2], 0.1),
+        (nearly[-2 * _ELITE :], 0.2),
         (picks.frontier(marks, _FRONTIER_PARENTS), 0.3),
         (picks.safest(marks, current)[: _ELITE // 2], 0.075),
         (picks.cheapest_safe(marks)[: _ELITE // 2], 0.075),
     ]
 
 
-def _survivors(marks: Records, rows: Rows, space: Space, current: np.void) -> Ints:
+def _survivors(marks: Records, current: np.void) -> Ints:
     kept = [places for places, _ in _families(marks, current)] + [picks.frontier(marks)]
-    if (choice := picks.recommended(marks, rows, space.home, current)) is not None:
-        kept.append(np.array([choice]))
     return np.unique(np.concatenate(kept))
 
 
@@ -93,14 +114,12 @@ class _Breeder:
         self._seen: set[bytes] = set()
 
     def scatter(self, count: int) -> Rows:
-        return self._fresh(count, self._space.home[np.newaxis], self._scattered)
+        return self._fresh(count, [lambda _: np.array([self._space.home])])
 
     def breed(self, rows: Rows, marks: Records, current: np.void, count: int) -> Rows:
         families = [family for family in _families(marks, current) if len(family[0])]
         if not families:
             return self.scatter(count)
-        choice = picks.recommended(marks, rows, self._space.home, current)
-        simpler = rows[:0] if choice is None else self._simpler(rows[choice])
         shares = np.array([share for _, share in families])
 
         def offspring(wanted: int) -> Rows:
@@ -111,11 +130,7 @@ class _Breeder:
             ]
             return self._random.permutation(self._varied(*rows[np.concatenate(trios, axis=1)]))
 
-        return self._fresh(count, simpler, offspring)
-
-    def _simpler(self, row: Rows) -> Rows:
-        """The row with one setting put back as it is today, for each setting."""
-        return np.where(np.eye(len(row), dtype=bool), self._space.home, row)
+        return self._fresh(count, [offspring] * 3)
 
     def _scattered(self, count: int) -> Rows:
         """Anywhere, but with some settings as they are today."""
@@ -136,10 +151,10 @@ class _Breeder:
         children = children + steps * (random.random(shape) < chance)
         return np.clip(children, 0, sizes - 1).astype(np.int16)
 
-    def _fresh(self, count: int, first: Rows, make: Callable[[int], Rows]) -> Rows:
+    def _fresh(self, count: int, makers: list[Callable[[int], Rows]]) -> Rows:
+        """Take from each maker in turn, and scatter what they cannot supply."""
         kept: list[bytes] = []
-        makers = [lambda _: first.copy(), make, make, make, *[self._scattered] * 20]
-        for maker in makers:
+        for maker in [*makers, *[self._scattered] * _MOST_SCATTERINGS]:
             rows = self._space.joined(maker(max(3 * count, 200)))
             rows = np.ascontiguousarray(rows[self._space.is_sound(rows)])
             for key in rows.view(f"V{rows.itemsize * rows.shape[1]}").ravel().tolist():

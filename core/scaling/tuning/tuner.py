@@ -15,8 +15,7 @@ from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.judge import Judge
 from core.scaling.tuning.knobs import why_locked
 from core.scaling.tuning.result import Point, Trial, Tuning, digest_of, trial
-from core.scaling.tuning.search import Progress, search
-from core.scaling.tuning.space import Rows, Space
+from core.scaling.tuning.search import Progress, search, simplified
 from core.scaling.tuning.split import Training, holdout_start, training_of
 from core.scaling.world import Workload, World
 from core.wording import span
@@ -46,6 +45,8 @@ def tune(
     with ThreadPoolExecutor(threads, "search") as pool:
         judge = Judge(current, training, world, choices, pool if threads > 1 else None)
         rows, marks = search(judge, choices.candidates, choices.seed, watch)
+        candidates = len(rows)
+        rows, marks = simplified(judge, rows, marks)
     if not len(rows):
         raise InputError(
             "the locks and ranges leave no safe policy: target × (1 + threshold) must stay "
@@ -56,7 +57,7 @@ def tune(
     def tried(place: int) -> Trial:
         return trial(space.policy(rows[place]), timeline, world)
 
-    choice = _choice(marks, rows, space, today, must_change=space.base != current)
+    choice = _choice(marks, today, must_change=space.base != current)
     safer = [p for p in picks.safest(marks, today)[:1] if marks["unserved"][p] < today["unserved"]]
     safe = picks.cheapest_safe(marks)
     lowered = {} if space.base == current else {"max": str(space.base.max)}
@@ -64,7 +65,7 @@ def tune(
         workload_digest=digest_of(workload),
         world=world,
         choices=choices,
-        candidates=len(rows),
+        candidates=candidates,
         stopped=stopped,
         start=timeline.start,
         holdout_start=holdout_start(workload),
@@ -82,16 +83,14 @@ def tune(
     )
 
 
-def _choice(
-    marks: Records, rows: Rows, space: Space, today: np.void, must_change: bool
-) -> int | None:
+def _choice(marks: Records, today: np.void, must_change: bool) -> int | None:
     """The candidate to recommend, or None to keep the current policy."""
-    best = picks.recommended(marks, rows, space.home, today)
+    best: int | None = next(iter(picks.recommended(marks, today).tolist()), None)
     if today["stated"] <= 0 and not must_change:
         saves = best is not None and marks["waste"][best] < (1 - picks.TIE) * today["waste"]
         return best if saves else None
     # Today's policy is ruled out. The same one within the room, if cheaper, is the smaller change.
-    is_home = (rows == space.home).all(axis=1) & (marks["stated"] <= 0)
+    is_home = (marks["changes"] == 0) & (marks["stated"] <= 0)
     for home in np.flatnonzero(is_home).tolist():
         if best is None or marks["waste"][home] <= marks["waste"][best]:
             return int(home)

@@ -20,7 +20,7 @@ def sentences(tuning: Tuning) -> list[str]:
     """The headline, a sentence at a time. The first is the one to print large."""
     said = []
     if faults := setbacks(tuning):
-        said.append(f"The recommendation does worse on the held-out days: {_listed(faults)}.")
+        said.append(f"The recommendation does worse on the held-out days: {'; '.join(faults)}.")
     if is_failing(tuning):
         said += _failing(tuning)
     said.append(_recommendation(tuning) if tuning.improved else _kept(tuning))
@@ -181,7 +181,3 @@ def _waste(scores: Scores) -> float:
 
 def _time(seconds: int) -> str:
     return span(seconds) if seconds else "none"
-
-
-def _listed(parts: list[str]) -> str:
-    return ", and ".join(parts)

@@ -42,10 +42,13 @@ def show_frontier(tuning: Tuning) -> None:
     days = "the whole recording"
     if tuning.holdout_start is not None:
         days = (
-            f"the {span(tuning.holdout_start - tuning.start)} before {moment(tuning.holdout_start)}."
-            f" The last {span(tuning.end - tuning.holdout_start)} were held out"
+            f"the {span(tuning.holdout_start - tuning.start)} before "
+            f"{moment(tuning.holdout_start)}. The last {span(tuning.end - tuning.holdout_start)} were held out"
         )
-    st.caption(f"The best of {tried} on {days}. Click a point to open it in Replay.")
+    st.caption(
+        f"The best of {tried} on {days}. The recommendation keeps a margin and limits overload "
+        "too, so it can lie off the frontier. Click a point to open it in Replay."
+    )
     for point in clicked["selection"]["points"]:
         take_to_replay(policy_at(tuning, point["curve_number"], point["point_index"]))
 
@@ -73,5 +76,6 @@ def _offer(tuning: Tuning, name: str, trial: Trial, leads: bool) -> None:
         for change in changes
     )
     st.markdown("  \n".join(lines) or "This is the current policy.")
+    st.space("stretch")
     if st.button("Open in Replay", key=f"open {name}", type="primary" if leads else "secondary"):
         take_to_replay(trial.policy)

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+
+from core.scaling.replay import replay
+from core.scaling.timeline import prepare
+from core.scaling.tuning import ladders
+from core.scaling.tuning.batch import Course
+from core.scaling.tuning.choices import TuningChoices
+from core.scaling.tuning.space import Space
+from core.scaling.tuning.split import Training
+from core.scaling.tuning.stress import stress
+from core.scaling.tuning.tuner import tune
+from core.scaling.tuning.verdict import headline
+from tests.core.scaling.scenarios import random_scenario
+
+
+def scored_scenario(seed):
+    policy, workload, world = random_scenario(seed)
+    first, *others = workload.signals
+    return policy, workload.replace(signals=(first.replace(capacity=50), *others)), world
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_a_batch_scores_each_candidate_as_a_replay_of_its_policy_does(seed):
+    policy, workload, world = scored_scenario(seed)
+    timeline = prepare(workload, world.hold_s)
+    training = Training(timeline, timeline.length_s)
+    space = Space(policy, training, world, TuningChoices(free_min=True))
+    rows = np.random.default_rng(seed).integers(space.sizes, size=(8, len(space.sizes)))
+    summary = Course(training, space.program.toggles).run(*space.programs(rows)).summary
+    for row, batched in zip(rows, summary.tolist(), strict=True):
+        scores = replay(space.policy(row), timeline, world).scores
+        assert batched == pytest.approx(
+            (
+                scores.instance_hours,
+                scores.waste_instance_hours,
+                scores.unserved_fraction,
+                scores.overload_seconds,
+                scores.reversals,
+            )
+        )
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_any_policy_is_tuned_to_no_more_risk_or_kept(seed):
+    policy, workload, world = scored_scenario(seed)
+    tuning = tune(policy, workload, world, TuningChoices(candidates=75))
+    before, after = tuning.baseline.train, tuning.recommended.train
+    assert after.unserved_fraction <= before.unserved_fraction
+    assert after.overload_seconds <= before.overload_seconds
+    assert (after.waste_instance_hours < before.waste_instance_hours) == tuning.improved
+    assert tuning.improved != ("Nothing beats" in headline(tuning))
+    assert len(stress([policy], prepare(workload, world.hold_s), world)) == 5
+
+
+@pytest.mark.parametrize(
+    ("top", "last"),
+    [(100, [99, 100]), (0.8, [0.79, 0.8]), (250, [248, 250]), (3e9, [2.95e9, 3e9]), (98, [97, 98])],
+)
+def test_levels_are_round_and_end_at_the_top(top, last):
+    assert ladders.levels(top)[-2:] == last

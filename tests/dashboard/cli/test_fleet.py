@@ -1,0 +1,116 @@
+import json
+import os
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+
+import distributed
+import pandas as pd
+import pytest
+
+from core.errors import InputError
+from core.formats.standalone import write_standalone
+from dashboard.cli.manifest import load_job, read_manifest
+from tests.browser.driver import free_port
+from tests.core.scaling.tuning.loads import CURRENT, load
+from tests.support import ROOT, setpoint, setpoint_json
+
+SHARED = 'policy = "web.hcl"\nmetrics = "load.csv"\nkind = "total"\ncandidates = 2000\n'
+CAPACITIES = {"small": 60, "large": 150, "medium": 100, "other": 110, "last": 120}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("fleet")
+    series = load().signals[0].series
+    frame = pd.DataFrame({"time": series.times, "load": series.values})
+    frame.to_csv(folder / "load.csv", index=False)
+    (folder / "web.hcl").write_text(write_standalone(CURRENT))
+    services = [f'name = "{name}"\ncapacity = {value}' for name, value in CAPACITIES.items()]
+    services[1:1] = ['name = "unread"\nmetrics = "gone.csv"', 'name = "untuned"']
+    (folder / "fleet.toml").write_text(SHARED + "".join(f"[[service]]\n{s}\n" for s in services))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def local(folder):
+    return setpoint("fleet", folder / "fleet.toml", "--json")
+
+
+def test_services_are_ranked_and_bad_ones_do_not_stop_the_rest(local, folder):
+    *good, unread, untuned = json.loads(local.stdout)["services"]
+    assert [one["name"] for one in good] == sorted(CAPACITIES, key=CAPACITIES.get, reverse=True)
+    assert "gone.csv" in unread["error"]
+    assert "needs a capacity" in untuned["error"]
+    assert (local.exit_code, local.stderr.count("Error:")) == (2, 2)
+    flags = "--kind", "total", "--capacity", 150, "--candidates", 2000
+    alone = setpoint_json("tune", folder / "web.hcl", folder / "load.csv", *flags)
+    assert good[0] == {"name": "large", "failed_gates": [], **alone}
+
+
+def test_a_failed_gate_exits_1_after_the_table(folder):
+    manifest = folder / "gated.toml"
+    manifest.write_text(f'[[service]]\nname = "a"\n{SHARED}capacity = 100\nfail-if = "actions>0"')
+    result = setpoint("fleet", manifest)
+    assert result.stdout.startswith("1 of 1 service can be improved")
+    assert result.exit_code == 1
+
+
+def test_keys_are_read_as_options_are(folder):
+    entry = {"policy": "web.hcl", "metrics": ["load.csv"], "signal": ["load", "load", "total"]}
+    entry |= {"capacity": {"load": 90}, "startup": "2m", "free_min": True, "day_first": False}
+    job = load_job(entry | {"lock": ["min"], "range": {"target": [60, 70]}}, folder)
+    assert (job.workload.signals[0].capacity, job.world.startup_s) == (90, 120)
+    assert (job.choices.free_min, job.choices.locked) == (True, ("min",))
+    assert (job.choices.ranges[0].low, job.choices.ranges[0].high) == (60, 70)
+    for wrong, message in [({"capcity": 1}, "Did you mean capacity"), ({"seed": [1, 2]}, "one")]:
+        with pytest.raises(InputError, match=message):
+            load_job(entry | wrong, folder)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[[service]\n", "line 1"),
+        ("[service]\nname = 'a'", "no .*service.* table"),
+        ("[[service]]\nname = 'a'\n" * 2, "more than one"),
+    ],
+)
+def test_a_broken_manifest_is_refused(tmp_path, text, message):
+    (tmp_path / "fleet.toml").write_text(text)
+    with pytest.raises(InputError, match=message):
+        read_manifest(tmp_path / "fleet.toml")
+
+
+@contextmanager
+def dask_process(role, *arguments, scratch):
+    loopback = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+    command = [sys.executable, "-m", f"distributed.cli.dask_{role}", *arguments, *loopback]
+    environment = os.environ | {"DASK_TEMPORARY_DIRECTORY": str(scratch)}
+    with subprocess.Popen(command, cwd=ROOT, env=environment, stderr=subprocess.DEVNULL) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def test_dask_gives_the_local_results_even_when_a_worker_is_killed(local, folder, tmp_path):
+    port = str(free_port())
+    address = f"tcp://127.0.0.1:{port}"
+    with ExitStack() as stack:
+        stack.enter_context(dask_process("scheduler", "--port", port, scratch=tmp_path))
+        flags = address, "--nthreads", "1", "--no-nanny"
+        workers = [dask_process("worker", *flags, scratch=tmp_path) for _ in range(2)]
+        doomed, _ = map(stack.enter_context, workers)
+        client = stack.enter_context(distributed.Client(address, timeout=60, set_as_default=False))
+        client.wait_for_workers(2, timeout=60)
+        place = next(at for at, pid in client.run(os.getpid).items() if pid == doomed.pid)
+        arguments = "fleet", folder / "fleet.toml", "--json", "--scheduler", address
+        run = stack.enter_context(ThreadPoolExecutor(1)).submit(setpoint, *arguments)
+        while not client.processing()[place]:
+            assert not run.done(), "the fleet ended before the worker had anything to lose"
+            time.sleep(0.01)
+        doomed.kill()
+        assert run.result(timeout=120).stdout == local.stdout

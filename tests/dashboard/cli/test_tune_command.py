@@ -1,0 +1,56 @@
+import pandas as pd
+import pytest
+
+from core.formats.standalone import write_standalone
+from tests.core.scaling.tuning.loads import CURRENT, load
+from tests.support import setpoint, setpoint_json
+
+SIGNAL = "--kind", "total", "--capacity", 100
+
+
+@pytest.fixture
+def files(tmp_path):
+    series = load().signals[0].series
+    frame = pd.DataFrame({"time": series.times, "load": series.values})
+    frame.to_csv(tmp_path / "load.csv", index=False)
+    (tmp_path / "web.hcl").write_text(write_standalone(CURRENT))
+    return tmp_path / "web.hcl", tmp_path / "load.csv"
+
+
+def test_the_recommended_file_replays_to_the_scores_shown(files, tmp_path):
+    result = setpoint_json("tune", *files, *SIGNAL, "--candidates", 300, "--seed", 4)
+    assert (result["candidates"], result["improved"]) == (300, True)
+    assert result["holdout_start"].startswith("2026-01-03T02:2")
+    assert len(result["frontier"]) > 5
+    (tmp_path / "new.hcl").write_text(result["recommended"]["policy_hcl"])
+    for name, policy in {"recommended": tmp_path / "new.hcl", "baseline": files[0]}.items():
+        whole = setpoint_json("replay", policy, files[1], *SIGNAL)["scores"]
+        for score in "waste_instance_hours", "overload_seconds", "actions":
+            parts = result[name]["train"][score] + result[name]["holdout"][score]
+            assert parts == pytest.approx(whole[score])
+
+
+def test_the_table_leads_with_the_headline_and_keeps_to_locks_and_ranges(files):
+    flags = "--lock", "threshold", "--range", "target=60:65", "--range", "cooldown=7m:7m"
+    result = setpoint("tune", *files, *SIGNAL, "--candidates", 300, *flags)
+    assert result.stdout.startswith("On the held-out days")
+    assert "--set cooldown=7m" in result.stdout
+    assert "--set check.load.target=65" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("flags", "code", "message"),
+    [
+        ((*SIGNAL, "--fail-if", "unserved_fraction>0.5"), 0, ""),
+        ((*SIGNAL, "--fail-if", "waste_instance_hours>1"), 1, "Gate failed"),
+        ((*SIGNAL, "--fail-if", "cost>1"), 2, "needs a price"),
+        (("--kind", "total"), 2, "--capacity"),
+        ((*SIGNAL, "--range", "target=60"), 2, "NAME=LOW:HIGH"),
+        ((*SIGNAL, "--range", "target=80:60"), 2, "ends before it starts"),
+        ((*SIGNAL, "--max-unserved", "nan"), 2, "max_unserved"),
+    ],
+)
+def test_exit_codes(files, flags, code, message):
+    result = setpoint("tune", *files, "--candidates", 50, *flags)
+    assert result.exit_code == code
+    assert message in result.stderr
