@@ -14,7 +14,7 @@ from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.result import Tuning
 from core.scaling.tuning.tuner import tune
 from core.scaling.world import Workload, World
-from core.wording import moment, percent, plural
+from core.wording import moment, percent, plural, span
 from dashboard.cli.scenario import scenario_options
 from dashboard.cli.scoring import exit_on, failed_gates, gates_option, print_scores
 from dashboard.cli.terminal import json_option, print_json, print_line, print_table
@@ -90,6 +90,7 @@ def _print_offers(tuning: Tuning) -> None:
         [
             name,
             percent(verdict.evidence(tuning, trial).unserved_fraction or 0),
+            span(verdict.evidence(tuning, trial).overload_seconds or 0),
             verdict.bill_change(tuning, trial),
             ", ".join(
                 f"{change.name}={change.new or 'unset'}"
@@ -100,4 +101,4 @@ def _print_offers(tuning: Tuning) -> None:
     ]
     if rows:
         title = "On offer" + (", on the held-out days" if verdict.is_checked(tuning) else "")
-        print_table(title, ["policy", "unserved", "bill", "changes"], rows)
+        print_table(title, ["policy", "unserved", "overloaded", "bill", "changes"], rows)

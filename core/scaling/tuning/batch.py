@@ -59,10 +59,20 @@ class Course:
         def run_from(first: int) -> None:
             part = slice(first, first + _CANDIDATES_PER_TASK)
             history = np.empty(min(most_actions, MOST_ACTIONS) + 1, ACTION)
-            scratch = np.empty(rules.shape[1], VOTE), history
-            course = self._toggles, timeline.grid, timeline.need, self._cuts
-            results = sums[part], unserved[part], finished[part]
-            _run_each(plans[part], rules[part], *course, *scratch, *results)
+            votes = np.empty(rules.shape[1], VOTE)
+            _run_each(
+                plans[part],
+                rules[part],
+                self._toggles,
+                timeline.grid,
+                timeline.need,
+                self._cuts,
+                votes,
+                history,
+                sums[part],
+                unserved[part],
+                finished[part],
+            )
 
         list(self._map(run_from, range(0, count, _CANDIDATES_PER_TASK)))
         summary = np.empty(count, SUMMARY)

@@ -149,7 +149,8 @@ class _Breeder:
         steps = np.sign(steps) * np.ceil(np.abs(steps))
         chance = np.where(how < 0.45, 0.5, 2) / max(np.count_nonzero(sizes > 1), 1)
         children = children + steps * (random.random(shape) < chance)
-        return np.clip(children, 0, sizes - 1).astype(np.int16)
+        varied: Rows = np.clip(children, 0, sizes - 1).astype(np.int16)
+        return varied
 
     def _fresh(self, count: int, makers: list[Callable[[int], Rows]]) -> Rows:
         """Take from each maker in turn, and scatter what they cannot supply."""

@@ -135,8 +135,10 @@ def _kept(tuning: Tuning) -> str:
     tried = plural(tuning.candidates, "candidate")
     if not tuning.within_limits:
         return f"Nothing among {tried} keeps to your limits, so the current policy stays."
-    how = "within your limits" if tuning.choices.has_risk_limit else "at no more risk"
-    return f"Nothing beats the current policy: among {tried}, none wastes less {how}. Keep it."
+    how = "without risking more overload or unserved demand"
+    how = "within your limits" if tuning.choices.has_risk_limit else how
+    advice = "" if is_failing(tuning) else " Keep it."
+    return f"Nothing beats the current policy: of {tried}, none wastes less {how}.{advice}"
 
 
 def _failing(tuning: Tuning) -> list[str]:

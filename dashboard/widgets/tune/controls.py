@@ -49,12 +49,13 @@ def controls(service: Service, training: Training) -> None:
     st.subheader("Settings to vary", anchor=False)
     st.toggle("Let min fall", **_bound("free_min", choices.free_min))
     locks = _bound("locked", list(choices.locked), tuple)
+    locks["help"] = "These settings stay as they are in the current policy."
     st.multiselect(
         "Locked",
         [knob.name for knob in knobs],
         format_func=lambda name: name.removeprefix("check."),
         placeholder="none",
-        **locks | {"help": "These settings stay as they are in the current policy."},
+        **locks,
     )
     with st.expander(
         f"Ranges ({len(choices.ranges)} narrowed)" if choices.ranges else "Ranges",

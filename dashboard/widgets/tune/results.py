@@ -41,10 +41,9 @@ def show_frontier(tuning: Tuning) -> None:
         tried += ", when the search was stopped,"
     days = "the whole recording"
     if tuning.holdout_start is not None:
-        days = (
-            f"the {span(tuning.holdout_start - tuning.start)} before "
-            f"{moment(tuning.holdout_start)}. The last {span(tuning.end - tuning.holdout_start)} were held out"
-        )
+        cut = tuning.holdout_start
+        days = f"the {span(cut - tuning.start)} before {moment(cut)}. "
+        days += f"The last {span(tuning.end - cut)} were held out"
     st.caption(
         f"The best of {tried} on {days}. The recommendation keeps a margin and limits overload "
         "too, so it can lie off the frontier. Click a point to open it in Replay."

@@ -35,8 +35,8 @@ def collect_search() -> Search | None:
     """Keep a finished search's result. Return the search if it is still running."""
     if _KEY not in st.session_state:
         return None
-    search: Search
-    index, search = st.session_state[_KEY]
+    running: tuple[int, Search] = st.session_state[_KEY]
+    index, search = running
     if not search.wait(0):
         return search
     del st.session_state[_KEY]
