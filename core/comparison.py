@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from core.errors import InputError
 from core.formats.link import signal_settings, world_settings
+from core.impact.jobs import job_of
 from core.resources.cluster import Cluster, ClusterChoices
 from core.resources.fit import fit_job
 from core.scaling.changes import settings_of
@@ -25,10 +26,16 @@ class Outcome(NamedTuple):
     settings: dict[str, str]
     replay: Replay | None
     room: int | None
-    """For the job that is being compared, with the scenario's sizes and limits."""
+    """For the service's job, with the scenario's sizes and limits."""
     refused: int | None
     """Queued tasks that the scenario's tiers do not admit."""
     problems: tuple[str, ...]
+
+    @property
+    def outgrows_room(self) -> bool:
+        return bool(
+            self.replay and self.room is not None and self.replay.scores.peak_count > self.room
+        )
 
 
 def as_today(workspace: Workspace) -> Workspace:
@@ -37,8 +44,9 @@ def as_today(workspace: Workspace) -> Workspace:
     return workspace.with_service(candidate=workspace.service.current).replace(tiers=plan)
 
 
-def outcome_of(name: str, workspace: Workspace, job: str, replayer: Replayer) -> Outcome:
+def outcome_of(name: str, workspace: Workspace, replayer: Replayer) -> Outcome:
     service, cluster, plan = workspace.service, workspace.cluster, workspace.tiers
+    job = job_of(service, cluster, workspace.cluster_choices) if cluster else None
     replay, room, problems = None, None, []
     try:
         if service.workload and not service.needs_zone:
@@ -46,7 +54,7 @@ def outcome_of(name: str, workspace: Workspace, job: str, replayer: Replayer) ->
     except InputError as error:
         problems.append(str(error))
     try:
-        if cluster and cluster.hosts and job:
+        if cluster and cluster.hosts and job is not None:
             room = fit_job(cluster, workspace.cluster_choices, job).room
     except InputError as error:
         problems.append(str(error))
@@ -54,7 +62,7 @@ def outcome_of(name: str, workspace: Workspace, job: str, replayer: Replayer) ->
         settings_of(service.candidate)
         | world_settings(service.world)
         | signal_settings(service.workload)
-        | _job_settings(workspace.cluster_choices, job)
+        | (_job_settings(workspace.cluster_choices, job) if job is not None else {})
         | _tier_settings(plan)
     )
     return Outcome(name, settings, replay, room, _refused(cluster, plan), tuple(problems))

@@ -35,8 +35,6 @@ pages = [
     if (HERE / "views" / f"{name.lower()}.py").exists()
 ]
 page = st.navigation(pages, position="top")
-notices = st.container()
+saving_notices()
 with compile_notice(), state.showing(page.title):
     page.run()
-with notices:
-    saving_notices()

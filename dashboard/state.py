@@ -91,6 +91,8 @@ def showing(page: str) -> Iterator[None]:
         yield
     finally:
         _arriving.reset(token)
+    if own.shows_link and not before:
+        st.rerun()  # The notices stand above the page, and were drawn before it followed the link.
 
 
 def replace(other: Workspace, undoing: str = "") -> None:

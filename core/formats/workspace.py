@@ -1,26 +1,17 @@
 """The workspace file: a zip of the manifest and its members, without the user's secrets."""
 
 import io
-import re
 import zipfile
 import zlib
-from typing import Any
 
 from core.errors import InputError, Problem
 from core.formats.limits import MIB, MOST_FILE_BYTES
 from core.formats.policies import read_named
-from core.formats.stripped import scaling_only
 from core.formats.workspace_manifest import MANIFEST, damaged, pack, too_large, unpack
-from core.model import Columnar, Frozen
-from core.scaling.policy import PolicySource, Target
+from core.formats.workspace_secrets import shareable
 from core.workspace import Workspace
 
 SUFFIX = ".setpoint"
-_CREDENTIAL = r"[\w.-]*(?:token|secret|password|access_key|api_key)[\w.-]*"
-_CREDENTIAL_SETTING = re.compile(
-    rf'(?<![\w.-])({_CREDENTIAL}"?\s*[=:]\s*)"(?:[^"\\\n]|\\.)*"'.encode(), re.IGNORECASE
-)
-_REMOVED = "removed"
 
 
 def write_workspace(workspace: Workspace) -> bytes:
@@ -50,27 +41,6 @@ def read_workspace(content: bytes, source: str) -> Workspace:
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
         raise damaged("its zip is cut short or corrupt", source) from error
     return workspace
-
-
-def shareable(value: Any) -> Any:
-    """Cut every job file in a value down to its scaling blocks, and blank their credentials."""
-    match value:
-        case PolicySource():
-            source = scaling_only(value)
-            blank = rf'\1"{_REMOVED}"'.encode()
-            return source.replace(content=_CREDENTIAL_SETTING.sub(blank, source.content))
-        case Target():
-            config = (
-                (key, _REMOVED if re.fullmatch(_CREDENTIAL, key, re.IGNORECASE) else setting)
-                for key, setting in value.config
-            )
-            return value.replace(config=tuple(config))
-        case Frozen() if not isinstance(value, Columnar):
-            fields = type(value).model_fields
-            return value.replace(**{name: shareable(getattr(value, name)) for name in fields})
-        case tuple():
-            return tuple(map(shareable, value))
-    return value
 
 
 def _member(archive: zipfile.ZipFile, name: str, most: int, source: str) -> bytes:

@@ -50,10 +50,10 @@ def plot_scores(replays: Mapping[str, Replay], colours: Mapping[str, str]) -> go
         }
     return figure(
         traces,
-        height=70 + 34 * len(places),
+        height=90 + 34 * len(places),
         yaxis={"tickvals": places, "ticktext": list(map(_label, replays)), "autorange": "reversed"},
         showlegend=False,
-        margin={"l": 8, "r": 8, "t": 8, "b": 8},
+        margin={"l": 8, "r": 8, "t": 28, "b": 8},
         **axes,
     )
 

@@ -9,12 +9,14 @@ import click
 
 from core.errors import InputError
 from core.formats.cluster import typed
+from core.formats.cluster.adopt import own_cluster, with_cluster
 from core.formats.cluster.files import ClusterOptions, Document, parse, read_cluster
 from core.formats.mapping import Match
 from core.formats.options import NO_ANSWERS, ReadOptions
 from core.resources.cluster import Cluster, ClusterChoices
 from core.resources.demand import FitRules, Size, WhatIf
 from core.resources.scalar import RESOURCES
+from core.workspace import Workspace
 from dashboard.cli.reading import read_file
 from dashboard.cli.terminal import FILE
 
@@ -44,7 +46,7 @@ class ClusterFiles(NamedTuple):
     jobs: Sequence[Path] = ()
     mapping: ClusterOptions = ClusterOptions()
 
-    def load(self, reading: ReadOptions = NO_ANSWERS) -> Cluster:
+    def load(self, reading: ReadOptions = NO_ANSWERS, held: Cluster | None = None) -> Cluster:
         paths = dict.fromkeys([*self.hosts, *self.allocations, *self.jobs])
         names = [path.name for path in paths]
         distinct = len(set(names)) == len(names)
@@ -54,7 +56,14 @@ class ClusterFiles(NamedTuple):
             return [documents[path] for path in dict.fromkeys(own)]
 
         options = self.mapping.replace(reading=reading)
-        return read_cluster(of(self.hosts), of(self.allocations), of(self.jobs), options)
+        parts = of(self.hosts), of(self.allocations), of(self.jobs)
+        return read_cluster(*parts, options, held or Cluster())
+
+    def load_into(self, workspace: Workspace, reading: ReadOptions) -> Workspace:
+        """Replace the parts that files are given for. The sample's cluster gives way whole."""
+        if self.hosts or self.allocations:
+            return with_cluster(workspace, self.load(reading, own_cluster(workspace)))
+        return workspace.replace(cluster=self.load(reading, workspace.cluster))
 
 
 def column_option(flag: str, name: str, table: str) -> Callable[[Command], Command]:
@@ -101,6 +110,25 @@ def _choices(given: dict[str, Any]) -> ClusterChoices:
     rules = FitRules(**{name: given.pop(name) for name in FitRules.model_fields})
     choices = ClusterChoices(rules=rules, new_host=given.pop("new_host"))
     return choices.with_what_if(WhatIf(**own, **sizes))
+
+
+def laid_over(kept: ClusterChoices, given: ClusterChoices, job: str) -> ClusterChoices:
+    """Choose a job, and let `fit_options` override what a workspace keeps for it."""
+    flags, what_if = given.what_if(), kept.what_if(job)
+    changes = _not_default(flags) | {"job": job}
+    if changes.keys() & {"cpu", "cpu_mhz"}:
+        what_if = what_if.replace(cpu=None, cpu_mhz=None)
+    for name in ("limits", "constraints"):
+        old, new = getattr(what_if, name), getattr(flags, name)
+        changes[name] = (*(r for r in old if r.name not in {rule.name for rule in new}), *new)
+    rules = kept.rules.replace(**_not_default(given.rules))
+    kept = kept.replace(rules=rules, new_host=given.new_host or kept.new_host)
+    return kept.with_what_if(what_if.replace(**changes))
+
+
+def _not_default(choices: WhatIf | FitRules) -> dict[str, Any]:
+    usual = type(choices)()
+    return {name: value for name, value in choices if value != getattr(usual, name)}
 
 
 _MAPPING_FLAGS = (

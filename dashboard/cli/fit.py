@@ -6,19 +6,24 @@ import click
 
 from core.errors import InputError
 from core.formats.options import ReadOptions
+from core.impact.jobs import job_of
 from core.resources import explain
-from core.resources.cluster import ClusterChoices
+from core.resources.cluster import Cluster, ClusterChoices
 from core.resources.fit import Fit, fit_job
 from core.resources.headroom import Expansion, hosts_needed, worst_losses
+from core.resources.jobs import find_job
 from core.resources.usage import stranded, usage
-from dashboard.cli.cluster_options import ClusterFiles, cluster_file_options, fit_options
+from core.workspace import Workspace
+from dashboard.cli.cluster_options import ClusterFiles, cluster_file_options, fit_options, laid_over
 from dashboard.cli.terminal import json_option, print_json, print_line, print_table
+from dashboard.cli.workspaces import names_a_service, note_sample, workspace_option
 
 _MOST_HOSTS_SHOWN = 20
 
 
 @click.command()
 @cluster_file_options
+@workspace_option
 @fit_options
 @click.option("--why", metavar="HOST", help="Show every rule as it stands on this host.")
 @click.option("--all-hosts", is_flag=True, help=f"List all hosts, not {_MOST_HOSTS_SHOWN}.")
@@ -28,13 +33,21 @@ _MOST_HOSTS_SHOWN = 20
 @json_option
 def command(
     cluster_files: ClusterFiles,
+    workspace: Workspace | None,
     choices: ClusterChoices,
     why: str | None,
     all_hosts: bool,
     decimal_comma: bool | None,
     as_json: bool,
 ) -> None:
-    cluster = cluster_files.load(ReadOptions(decimal_comma=decimal_comma))
+    reading = ReadOptions(decimal_comma=decimal_comma)
+    if workspace:
+        workspace = cluster_files.load_into(workspace, reading)
+        note_sample(workspace, hosts=True, allocations=True)
+        cluster = workspace.cluster or Cluster()
+        choices = laid_over(workspace.cluster_choices, choices, _job(workspace, cluster, choices))
+    else:
+        cluster = cluster_files.load(reading)
     if cluster.hosts is None:
         raise InputError("Fit needs hosts: name their file with --hosts.")
     if not choices.job and len(cluster.jobs) == 1:
@@ -53,6 +66,17 @@ def command(
         _print_detail(fit, count or fit.placed, all_hosts)
     for note in cluster.notes:
         print_line(note, "dim")
+
+
+def _job(workspace: Workspace, cluster: Cluster, given: ClusterChoices) -> str:
+    """The job that is named, or the named service's, or the one chosen on the Cluster page."""
+    if given.job:
+        return find_job(cluster, given.job) or given.job
+    if not names_a_service():
+        return workspace.cluster_choices.job
+    if (job := job_of(workspace.service, cluster, workspace.cluster_choices)) is None:
+        raise InputError(f"No job is named like {workspace.service.name}: say which with --job.")
+    return job
 
 
 def _document(

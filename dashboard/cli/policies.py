@@ -9,7 +9,7 @@ import click
 
 from core.errors import Problem
 from core.formats.policies import LARGEST_FILE_BYTES, pick, replayable
-from core.scaling.policy import PolicyOptions, PolicySource
+from core.scaling.policy import Policy, PolicyOptions, PolicySource
 from dashboard.cli.terminal import DURATION, FILE
 
 Command = Callable[..., Any]
@@ -91,18 +91,12 @@ def source_options(*, required: bool = True) -> Callable[[Command], Command]:
     return decorate
 
 
-def policy_options(command: Command) -> Command:
-    """Hand a command `source: PolicySource` and `policy: Policy`."""
-
-    @source_options()
-    @wraps(command)
-    def with_policy(source: PolicySource, policy_name: str | None, **others: Any) -> Any:
-        reading = pick(source, policy_name)
-        policy = replayable(source, reading)
-        for remark in reading.remarks:
-            message = f"{remark.message} {remark.fix}"
-            place = Problem(message=message, source=source.file_name, line=remark.line)
-            print_aside(f"Warning: {place}")
-        return command(source=source, policy=policy, **others)
-
-    return with_policy
+def chosen_policy(source: PolicySource, name: str | None) -> Policy:
+    """The policy to replay, with a warning for each doubt about how it was read."""
+    reading = pick(source, name)
+    policy = replayable(source, reading)
+    for remark in reading.remarks:
+        message = f"{remark.message} {remark.fix}"
+        place = Problem(message=message, source=source.file_name, line=remark.line)
+        print_aside(f"Warning: {place}")
+    return policy

@@ -1,4 +1,4 @@
-"""The options that turn a policy and metric files into something to replay."""
+"""The options that turn a policy and metric files, or a workspace, into something to replay."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -8,17 +8,23 @@ from typing import Any
 import click
 from pydantic import BaseModel
 
-from core.formats.binding import PerColumn, SignalChoices, bind
+from core.errors import InputError
+from core.formats.binding import PerColumn, SignalChoices
 from core.formats.options import ReadOptions
-from core.scaling.policy import Policy
+from core.formats.rebinding import rebind
+from core.scaling.policy import Policy, PolicySource
+from core.scaling.series import Series
 from core.scaling.world import KINDS, Signal, World
-from dashboard.cli.policies import policy_options
+from core.workspace import Service, Workspace
+from dashboard.cli.policies import chosen_policy, print_aside, source_options
 from dashboard.cli.reading import load_series, reading_options
 from dashboard.cli.terminal import DURATION, FILE
+from dashboard.cli.workspaces import flag_or, given_workspace, note_sample, workspace_flags
 
 Command = Callable[..., Any]
 _NUMBER: click.ParamType[float] = click.FLOAT
 _KIND = click.Choice(list(KINDS), case_sensitive=False)
+_OF_A_POLICY_FILE = ("policy_name", "variables", "default_cooldown", "default_evaluation_interval")
 
 
 def _per_column(ctx: click.Context, param: click.Parameter, written: tuple[str, ...]) -> PerColumn:
@@ -64,7 +70,7 @@ _OPTIONS = (
 
 
 def signal_and_world_options(command: Command) -> Command:
-    """Hand a command `signals: SignalChoices` and `world: World`."""
+    """Hand a command `signals: SignalChoices`, and a `world` that has only the given fields set."""
 
     @wraps(command)
     def with_choices(**flags: Any) -> Any:
@@ -82,21 +88,77 @@ def signal_and_world_options(command: Command) -> Command:
 
 
 def scenario_options(command: Command) -> Command:
-    """Take POLICY METRICS..., and hand a command `source`, `policy`, `workload` and `world`."""
+    """Take POLICY METRICS... or a workspace; hand on `source`, `policy`, `workload` and `world`."""
 
-    @policy_options
-    @click.argument("metrics", nargs=-1, required=True, type=FILE)
+    @source_options(required=False)
+    @click.argument("metrics", nargs=-1, type=FILE)
+    @workspace_flags
+    @click.option(
+        "--use",
+        type=click.Choice(["current", "candidate"]),
+        help="Which of the workspace's policies. [default: current for a search, else candidate]",
+    )
     @signal_and_world_options
     @reading_options
     @wraps(command)
     def with_workload(
-        policy: Policy,
+        source: PolicySource | None,
+        policy_name: str | None,
         metrics: tuple[Path, ...],
+        use: str | None,
         signals: SignalChoices,
+        world: World,
         reading: ReadOptions,
         **others: Any,
     ) -> Any:
-        series = load_series(metrics, reading, needs_zone=policy.has_schedule)
-        return command(policy=policy, workload=bind(policy, series, signals), **others)
+        workspace = given_workspace()
+        if workspace is None and use:
+            raise click.UsageError("--use goes with --workspace.")
+        if workspace and source is None:
+            source, policy = workspace.service.source, _kept_policy(workspace, use)
+        elif source and (metrics or workspace):
+            policy = chosen_policy(source, policy_name)
+        else:
+            raise click.UsageError("Give POLICY and METRICS, or --workspace.")
+        if workspace and not metrics:
+            series = _kept_series(workspace.service, policy)
+        else:
+            series = load_series(metrics, reading, needs_zone=policy.has_schedule)
+        kept_workload = None
+        # What the sample says of its own load and world does not hold for the user's.
+        if workspace and not (metrics and "metrics" in workspace.sample):
+            kept = workspace.service
+            kept_workload = kept.workload
+            world = kept.world.replace(**world.model_dump(exclude_unset=True))
+            search = (own for own in kept.tuning_choices if own[0] in others)
+            others |= {name: flag_or(name, value) for name, value in search}
+            note_sample(workspace, policy=source is kept.source, metrics=True)
+        workload = rebind(policy, series, signals, kept_workload)
+        return command(source=source, policy=policy, workload=workload, world=world, **others)
 
     return with_workload
+
+
+def _kept_policy(workspace: Workspace, use: str | None) -> Policy:
+    context, service = click.get_current_context(), workspace.service
+    for param in context.command.params:
+        if param.name in _OF_A_POLICY_FILE and context.params[param.name]:
+            raise click.UsageError(f"{param.opts[0]} goes with a POLICY file, not a workspace.")
+    # A search is judged against what runs today; anything else asks about what is being tried.
+    is_search = "candidates" in context.params
+    if (use or ("current" if is_search else "candidate")) == "current":
+        return service.current
+    if service.candidate != service.current:
+        print_aside(f"Note: this is the candidate for {service.name}. See --use.")
+    return service.candidate
+
+
+def _kept_series(service: Service, policy: Policy) -> tuple[Series, ...]:
+    if not service.series:
+        raise InputError(f"the workspace has no metrics for {service.name}")
+    if policy.has_schedule and any(series.zone_assumed for series in service.series):
+        raise InputError(
+            "the policy has a schedule, and the workspace's metrics have no time zone. Set it on "
+            "the Replay page, or give POLICY and METRICS with --timezone."
+        )
+    return service.series

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from core.errors import InputError
+from core.formats.cluster.adopt import own_cluster, with_cluster
 from core.formats.cluster.files import ClusterOptions, parse, read_cluster
 from core.formats.events import EVENT_FLAG, events_in, read_events
 from core.formats.events_export import sla_csv, sla_document
@@ -13,25 +14,28 @@ from core.formats.mapping import Match
 from core.formats.options import ReadOptions
 from core.formats.tabular import table_of_columns
 from core.formats.times import parse_times
-from core.resources.cluster import Allocations
+from core.resources.cluster import Allocations, Cluster
 from core.sla.groups import DIMENSIONS, GROUPINGS
 from core.sla.history import join
-from core.sla.inputs import Edges, Events, Objective
+from core.sla.inputs import Edges, Events, Objective, SlaChoices
 from core.sla.metrics import PLATFORM_UPTIME, all_metrics
 from core.sla.sizes import size_table
 from core.sla.timings import Timings, measure
 from core.sla.verdicts import headline, judged, length, size_headline, uptime_text
 from core.wording import number, plural
+from core.workspace import Workspace
 from dashboard.cli.cluster_options import column_option, mapping_options
 from dashboard.cli.reading import read_file, reading_options
 from dashboard.cli.terminal import DURATION, FILE, json_option, print_json, print_line, print_table
+from dashboard.cli.workspaces import flag_or, note_sample, workspace_option
 
 _MOST_JOBS_SHOWN = 40
 _EDGES: dict[str, Any] = {"type": float, "nargs": 4, "metavar": "A B C D"}
 
 
 @click.command("sla")
-@click.argument("allocation_files", metavar="ALLOCATIONS...", type=FILE, nargs=-1, required=True)
+@click.argument("allocation_files", metavar="[ALLOCATIONS]...", type=FILE, nargs=-1)
+@workspace_option
 @click.option("--events", "events_file", type=FILE, help="A table of id, status and time.")
 @click.option("--start", metavar="TIME", help="The window's start. By default, the first event.")
 @click.option("--end", metavar="TIME", help="Its end, excluded. By default, just after the last.")
@@ -53,38 +57,55 @@ _EDGES: dict[str, Any] = {"type": float, "nargs": 4, "metavar": "A B C D"}
 @json_option
 def command(
     allocation_files: tuple[Path, ...],
+    workspace: Workspace | None,
     events_file: Path | None,
     start: str | None,
     end: str | None,
     hosts: tuple[Path, ...],
-    cpu_edges: tuple[float, float, float, float],
-    ram_edges: tuple[float, float, float, float],
-    disk_edges: tuple[float, float, float, float],
-    max_wait: int,
-    min_uptime: float,
     partial: bool,
     event_columns: tuple[Match, ...],
     mapping: ClusterOptions,
     reading: ReadOptions,
     as_csv: bool,
     as_json: bool,
+    **edges_and_objectives: object,
 ) -> None:
-    edges = Edges(cpu=cpu_edges, mem_mb=ram_edges, disk_mb=disk_edges)
-    objective = Objective(wait_s=max_wait, uptime_percent=min_uptime)
+    if not (allocation_files or workspace):
+        raise click.UsageError("Give ALLOCATIONS, or --workspace.")
+    kept = workspace.sla_choices if workspace else SlaChoices()
+    edges = Edges(
+        cpu=flag_or("cpu_edges", kept.edges.cpu),
+        mem_mb=flag_or("ram_edges", kept.edges.mem_mb),
+        disk_mb=flag_or("disk_edges", kept.edges.disk_mb),
+    )
+    objective = Objective(
+        wait_s=flag_or("max_wait", kept.objective.wait_s),
+        uptime_percent=flag_or("min_uptime", kept.objective.uptime_percent),
+    )
     nodes, documents = (
         [parse(read_file(path), path.name) for path in paths] for paths in (hosts, allocation_files)
     )
-    allocations = read_cluster(nodes, documents, (), mapping.replace(reading=reading)).tasks
+    held = workspace and (own_cluster(workspace) if documents else workspace.cluster)
+    options = mapping.replace(reading=reading)
+    cluster = read_cluster(nodes, documents, (), options, held or Cluster())
+    allocations = cluster.tasks
     if events_file:
         document = parse(read_file(events_file), events_file.name)
         events: Events | None = read_events(document, event_columns, reading, partial)
+    elif workspace and not documents:
+        events = workspace.events
     else:
         events = events_in(documents, allocations, reading)
+        events = with_cluster(workspace, cluster, events).events if workspace else events
+    note_sample(workspace, allocations=not documents, events=not (documents or events_file))
 
     timings = None
     if events:
         history = join(allocations, events)
-        start_ms, end_ms = (_time_ms(text, events, reading) for text in (start, end))
+        # The workspace's window was chosen for its own events.
+        window = kept if workspace and events is workspace.events else SlaChoices()
+        start_ms = window.start_ms if start is None else _time_ms(start, events, reading)
+        end_ms = window.end_ms if end is None else _time_ms(end, events, reading)
         timings = measure(history, history.window(start_ms, end_ms))
     if as_json:
         print_json(sla_document(allocations, timings, edges))
@@ -94,9 +115,7 @@ def command(
         _print(allocations, timings, edges, objective)
 
 
-def _time_ms(text: str | None, events: Events, reading: ReadOptions) -> int | None:
-    if text is None:
-        return None
+def _time_ms(text: str, events: Events, reading: ReadOptions) -> int:
     times = parse_times(table_of_columns({"time": [text]}, "the window").columns[0], reading)
     if events.relative and text.strip().replace(".", "", 1).isdecimal():
         return round(float(text) * 1000)

@@ -13,13 +13,15 @@ from core.formats.tabular import read_table
 from core.formats.tiers import TIER_FLAG, read_tiers, tiers_csv, tiers_json
 from core.tiers import reasons
 from core.tiers.admission import Admission, admit, changes
-from core.tiers.config import TierConfig
+from core.tiers.config import TierConfig, TierPlan
 from core.tiers.demand import Demand, demand_of, homes_in
 from core.tiers.suggest import Suggestion, draft, suggest
 from core.wording import number, plural
+from core.workspace import Workspace
 from dashboard.cli.cluster_options import ClusterFiles, cluster_file_options, column_option
 from dashboard.cli.reading import read_file, reading_options
 from dashboard.cli.terminal import FILE, json_option, print_json, print_line, print_table
+from dashboard.cli.workspaces import note_sample, workspace_option
 
 _MOST_TASKS_SHOWN = 100
 
@@ -42,6 +44,7 @@ _MOST_TASKS_SHOWN = 100
 )
 @column_option(TIER_FLAG, "tier_columns", "tiers")
 @cluster_file_options
+@workspace_option
 @reading_options
 @json_option
 def command(
@@ -52,20 +55,25 @@ def command(
     export: str | None,
     tier_columns: tuple[Match, ...],
     cluster_files: ClusterFiles,
+    workspace: Workspace | None,
     reading: ReadOptions,
     as_json: bool,
 ) -> None:
     def read(path: Path) -> TierConfig | None:
         return read_tiers(read_table(read_file(path), path.name), tier_columns, reading).current
 
-    current = read(tiers_file) if tiers_file else None
-    config = read(edited_file) if edited_file else current
-    allocations = cluster_files.load(reading).allocations
+    workspace = workspace and cluster_files.load_into(workspace, reading)
+    note_sample(workspace, allocations=True, tiers=not tiers_file)
+    plan = (workspace and workspace.tiers) or TierPlan()
+    current = read(tiers_file) if tiers_file else plan.current
+    config = read(edited_file) if edited_file else current if tiers_file else plan.candidate
+    allocations = ((workspace and workspace.cluster) or cluster_files.load(reading)).allocations
+    follow_guarantees |= plan.follow_guarantees
     if config is None and allocations is None:
-        raise click.UsageError("Give a tiers file, --allocations, or both.")
+        raise click.UsageError("Give a tiers file, --allocations, or both; or --workspace.")
     demand = demand_of(allocations, homes_in(config) if follow_guarantees else ())
     admission = admit(config, demand)
-    before = admit(current, demand) if edited_file else admission
+    before = admit(current, demand) if config != current else admission
     suggestions = _suggestions(config, demand, admission, starved) if starved else []
 
     if export:

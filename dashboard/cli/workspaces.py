@@ -2,18 +2,21 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import Any, TypeVar
 
 import click
+from click.core import ParameterSource
 
 from core.errors import InputError
 from core.formats.workspace import read_workspace
 from core.scenarios import find_scenario, restored, service_names
 from core.workspace import Workspace
+from dashboard.cli.policies import print_aside
 from dashboard.cli.reading import read_file
 from dashboard.cli.terminal import FILE
 
 Command = Callable[..., Any]
+Value = TypeVar("Value")
 _FLAGS: dict[str, dict[str, Any]] = {
     "workspace": {
         "type": FILE,
@@ -56,6 +59,25 @@ def given_workspace() -> Workspace | None:
         meta[__name__] = _chosen(read_workspace(read_file(path), path.name), service, scenario)
     workspace: Workspace = meta[__name__]
     return workspace
+
+
+def names_a_service() -> bool:
+    return click.get_current_context().meta[f"{__name__}.service"] is not None
+
+
+def flag_or(name: str, kept: Value) -> Value:
+    """An option's value if the user gave it, and otherwise what the workspace holds."""
+    context = click.get_current_context()
+    is_given = context.get_parameter_source(name) is ParameterSource.COMMANDLINE
+    value: Value = context.params[name] if is_given else kept
+    return value
+
+
+def note_sample(workspace: Workspace | None, **is_used: bool) -> None:
+    """Say which of the parts that an answer rests on are not the user's own."""
+    sample = workspace.sample if workspace else ()
+    if parts := [part for part, used in is_used.items() if used and part in sample]:
+        print_aside(f"Note: synthetic sample data stands in for the {' and '.join(parts)}.")
 
 
 def _remember(ctx: click.Context, param: click.Parameter, value: object) -> None:

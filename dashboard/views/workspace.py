@@ -30,7 +30,7 @@ with st.container():
     elif len(sides) > 1:
         outcomes = [outcome for outcome, _ in sides]
         page.answer(verdict(outcomes) or "These scenarios cannot all be replayed yet.")
-        show_comparison(sides, held.cluster_choices.job)
+        show_comparison(sides)
     else:
         page.answer(
             f"{plural(len(held.services), 'service')} loaded, and nothing to compare yet: change "

@@ -23,7 +23,7 @@ _SCORES: dict[str, tuple[str, Callable[[float], str]]] = {
     "cost": ("Cost", number),
     "instance_hours": ("Instance-hours", number),
     "waste_instance_hours": ("Wasted instance-hours", number),
-    "overload_seconds": ("Overloaded", span),
+    "overload_seconds": ("Overloaded", lambda seconds: span(seconds) if seconds else "never"),
     "unserved_fraction": ("Demand unserved", percent),
     "actions": ("Actions", number),
     "reversals": ("Reversals", number),
@@ -52,7 +52,9 @@ def chosen_sides(held: Workspace) -> list[Side]:
         )
     today, bare = as_today(held), held.replace(scenarios=())
     sides = [("Current policy", as_today(bare), CURRENT)]
-    if held != today and not saved_as(held.replace(scenarios=tuple(map(usable.get, chosen)))):
+    if held != today and not saved_as(
+        held.replace(scenarios=tuple(usable[name] for name in chosen))
+    ):
         sides.append(("Open work", bare, CANDIDATE))
     colours = dict(zip(usable, cycle(CATEGORIES)))
     if len({colours[name] for name in chosen}) < len(chosen):
@@ -60,15 +62,20 @@ def chosen_sides(held: Workspace) -> list[Side]:
     sides += [(name, restored(bare, usable[name]), colours[name]) for name in chosen]
     names = unique_names(name for name, _, _ in sides)
     return [
-        (_outcome(name, workspace, held.cluster_choices.job, replay_of), colour)
+        (_outcome(name, workspace, replay_of), colour)
         for name, (_, workspace, colour) in zip(names, sides, strict=True)
     ]
 
 
-def show_comparison(sides: Sequence[Side], job: str) -> None:
+def show_comparison(sides: Sequence[Side]) -> None:
     outcomes = [outcome for outcome, _ in sides]
     colours = {outcome.name: colour for outcome, colour in sides}
     replays = {outcome.name: outcome.replay for outcome in outcomes if outcome.replay}
+    if crowded := [f"“{outcome.name}”" for outcome in outcomes if outcome.outgrows_room]:
+        st.caption(
+            f":material/warning: There is no room for the peak of {escape(', '.join(crowded))}. "
+            "These scores assume that there is; the Impact page replays within the room."
+        )
     if replays:
         chart(plot_scores(replays, colours), "scenario-scores", "Cost and overload by scenario")
     for outcome in outcomes:
@@ -77,7 +84,7 @@ def show_comparison(sides: Sequence[Side], job: str) -> None:
     table, counts = st.tabs(["Side by side", "Counts over time"], on_change="rerun")
     if table.open:
         with table:
-            _table(outcomes, job)
+            _table(outcomes)
     if counts.open:
         with counts:
             if replays:
@@ -86,16 +93,17 @@ def show_comparison(sides: Sequence[Side], job: str) -> None:
                 st.caption("Nothing can be replayed yet. The Replay page says what is missing.")
 
 
-def _table(outcomes: Sequence[Outcome], job: str) -> None:
+def _table(outcomes: Sequence[Outcome]) -> None:
     rows: list[list[str]] = []
 
     def add(label: str, values: list[float | None], written: Callable[[float], str]) -> None:
         if any(value is not None for value in values):
             rows.append([label, *("–" if v is None else escape(written(v)) for v in values)])
 
+    scores = [outcome.replay.scores if outcome.replay else None for outcome in outcomes]
     for score, (label, written) in _SCORES.items():
-        add(label, [own.replay and getattr(own.replay.scores, score) for own in outcomes], written)
-    add(f"Room for {escape(job)}", [outcome.room for outcome in outcomes], number)
+        add(label, [getattr(own, score) if own else None for own in scores], written)
+    add("Room in the cluster", [outcome.room for outcome in outcomes], number)
     add("Queued tasks refused", [outcome.refused for outcome in outcomes], number)
     settings = differing_settings(outcomes)
     if settings:
@@ -108,8 +116,8 @@ def _table(outcomes: Sequence[Outcome], job: str) -> None:
     if len(settings) > _MOST_SETTINGS_SHOWN:
         st.caption(f"{len(settings) - _MOST_SETTINGS_SHOWN:,} more settings differ.")
     st.caption(
-        "Each scenario is replayed on the loaded metrics, in its own world. Room is for the job "
-        "that is chosen on the Cluster page."
+        "Each scenario is replayed on the loaded metrics, in its own world. The current policy "
+        "has the loaded tiers, and the open work's world and limits."
     )
 
 

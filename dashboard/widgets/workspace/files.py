@@ -36,14 +36,10 @@ def file_controls() -> None:
     )
     if file and (error := st.session_state.get(_REFUSAL)):
         show_refusal(error)
-    st.button(
-        "Start again from the sample",
-        icon=":material/restart_alt:",
-        disabled=held == load_workspace(),
-        on_click=state.start_again,
-        width="stretch",
-        help="Drop all data, changes and scenarios. Undo brings them back, until the next change.",
-    )
+    if held != load_workspace():
+        with st.popover("Start again", icon=":material/restart_alt:", width="stretch"):
+            st.markdown("This drops all data, changes and scenarios, and loads the sample.")
+            st.button("Start again from the sample", type="primary", on_click=state.start_again)
 
 
 def undo_notice() -> None:

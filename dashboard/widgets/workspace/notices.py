@@ -82,4 +82,4 @@ def _link(autosave: Autosave) -> None:
 
 
 def _row() -> st.delta_generator.DeltaGenerator:
-    return st.container(horizontal=True, vertical_alignment="center")
+    return st.container(horizontal=True, vertical_alignment="center", wrap=False)
