@@ -146,3 +146,13 @@ def test_cpu_without_a_count_gets_asked_for_one(visit):
     type_into(page, "Instances that ran", 20)
     start_replay(page)
     expect(page.get_by_text("taken to have run on 20 instances")).to_be_visible()
+
+
+def test_a_slider_moved_quickly_does_not_jump_back(visit):
+    page = visit()
+    for pause_ms in (20, 40, 60, 80, 100, 130, 160, 200, 250, 300) * 2:
+        target_slider(page).press("ArrowRight")
+        page.wait_for_timeout(pause_ms)
+    settle(page)
+    expect(page.get_by_label("target, exactly")).to_have_value("75")
+    assert "check.requests.target=75" in page.url

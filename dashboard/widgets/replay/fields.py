@@ -104,7 +104,7 @@ class Fields:
     def _shared(self, name: str, value: object, widget: str = "set") -> dict[str, Any]:
         fields = self.model.model_fields
         about = fields.get(name) or fields.get(f"{name}_s")
-        key = show_in(f"{widget}:{self.prefix}{name}", value)
+        key = _key_showing(f"{widget}:{self.prefix}{name}", value)
         return {
             "label": name,
             "key": key,
@@ -112,6 +112,18 @@ class Fields:
             "on_change": _write_back,
             "args": (self.prefix + name, key),
         }
+
+
+def _key_showing(name: str, value: object) -> str:
+    """A control whose value was changed elsewhere becomes a new control.
+
+    Until the browser has heard of the change it sends the old value along with every event, and
+    the same control would take that for an edit: a slider moved quickly would jump back.
+    """
+    turn = st.session_state.get(f"{name}:turn", 0)
+    if st.session_state.get(f"{name}:{turn}", value) != value:
+        turn = st.session_state[f"{name}:turn"] = turn + 1
+    return show_in(f"{name}:{turn}", value)
 
 
 def _write_back(name: str, key: str) -> None:
