@@ -80,11 +80,11 @@ class Standing:
 
     def covering(self, count: int) -> Allotment:
         """The guarantee, raised in whole units as far as it takes to hold this count."""
-        size, extra = np.array(self.growth.size), max(count - self.placed, 0)
-        # Fenzo adds an instance at a time, with no tolerance for the drift that this leaves.
-        steps = np.vstack([self.usage(np.array([self.placed])), np.tile(size, (extra, 1))])
-        wanted = self.usage(np.array([count]))[0]
-        wanted = np.maximum(wanted, steps.cumsum(axis=0)[-1]) if extra else wanted
+        wanted, extra = self.usage(np.array([count]))[0], count - self.placed
+        if 0 < extra <= _MOST_STEPS:
+            # Fenzo adds an instance at a time, with no tolerance for the drift that this leaves.
+            steps = [self.usage(np.array([self.placed])), np.tile(self.growth.size, (extra, 1))]
+            wanted = np.maximum(wanted, np.vstack(steps).cumsum(axis=0)[-1])
         amounts = np.where(wanted > self.guarantee, np.ceil(wanted), self.guarantee)
         return Allotment.of(self.tier, self.bucket, amounts.tolist())
 

@@ -52,11 +52,11 @@ def plot_counts(impact: Impact) -> go.Figure:
     start, levels = side.unconstrained.timeline.start, []
     if fit:
         name = f"Room: {fit.room:,} ({reason_in_words(fit.limited_by).removeprefix('the ')})"
-        levels.append(_Level(name, fit.room, DANGER, "dash"))
+        levels.append(_Level(name, fit.room, DANGER, "solid"))
     if standing and (admitted := standing.admitted_count) is not None:
         levels.append(_Level(f"Tier admits: {admitted:,}", admitted, WARNING, "dashdot"))
     if standing and (covered := standing.guaranteed_count) >= 0:
-        levels.append(_Level(f"Guarantee: {covered:,}", covered, INFO, "dot"))
+        levels.append(_Level(f"Guarantee: {covered:,}", covered, INFO, "dash"))
 
     def draw(first: int, stop: int) -> list[Trace]:
         traces = []
@@ -79,7 +79,7 @@ def plot_usage(impact: Impact, resource: Resource) -> go.Figure:
     standing, place = impact.standing, RESOURCES.index(resource)
     assert standing is not None
     guarantee = float(standing.guarantee[place])
-    level = _Level(f"Guarantee: {number(guarantee)}", guarantee, INFO, "dot")
+    level = _Level(f"Guarantee: {number(guarantee)}", guarantee, INFO, "dash")
     title = f"Usage ({UNITS[resource]})"
     return _by_count(impact, lambda counts: standing.usage(counts)[:, place], [level], title)
 

@@ -20,6 +20,7 @@ from core.workspace import Workspace
 from dashboard.cli.impact_options import impact_options
 from dashboard.cli.scoring import exit_on, failed_gates, gates_option, print_scores
 from dashboard.cli.terminal import json_option, print_json, print_line, print_table
+from dashboard.cli.workspaces import note_sample
 
 
 @click.command("impact")
@@ -34,6 +35,7 @@ def command(workspace: Workspace, gates: Sequence[Gate], as_json: bool) -> None:
         raise InputError(f"No job is named like {impact.service.name}: say which with --job.")
     if (side := impact.candidate) is None:
         raise InputError(words.gaps(impact)[0])
+    note_sample(workspace, hosts=True, allocations=True, events=True, tiers=True)
     failures = failed_gates(gates, side.within_room.scores)
     if as_json:
         print_json(_document(impact, side))

@@ -9,17 +9,16 @@ from typing import Any
 import click
 
 from core.errors import InputError
-from core.formats.cluster.adopt import own_cluster, with_cluster
+from core.formats.cluster.adopt import with_cluster
 from core.formats.cluster.files import parse
 from core.formats.events import EVENT_FLAG, events_in, read_events
 from core.formats.mapping import Match
 from core.formats.options import ReadOptions
 from core.formats.tabular import read_table
 from core.formats.tiers import TIER_FLAG, read_tiers
-from core.impact.jobs import NEW_JOB, job_of
-from core.impact.remedies import with_what_if
-from core.resources.cluster import Cluster, ClusterChoices, assemble
-from core.resources.demand import FitRules, WhatIf
+from core.impact.jobs import NEW_JOB, job_of, sizes_only
+from core.resources.cluster import Cluster, ClusterChoices
+from core.resources.demand import WhatIf
 from core.resources.jobs import demand_for, find_job
 from core.scaling.changes import apply_settings
 from core.scaling.policy import Policy, PolicySource
@@ -32,12 +31,13 @@ from dashboard.cli.cluster_options import (
     cluster_file_options,
     column_option,
     fit_options,
+    laid_over,
 )
 from dashboard.cli.policies import name_value_pairs
 from dashboard.cli.reading import read_file
 from dashboard.cli.scenario import scenario_options
 from dashboard.cli.terminal import FILE
-from dashboard.cli.workspaces import given_workspace, workspace_flags
+from dashboard.cli.workspaces import given_workspace
 
 Command = Callable[..., Any]
 
@@ -45,7 +45,6 @@ Command = Callable[..., Any]
 def impact_options(command: Command) -> Command:
     """Hand a command `workspace: Workspace`. Only a policy and its metrics are required."""
 
-    @workspace_flags
     @scenario_options
     @click.option(
         "--set",
@@ -125,42 +124,27 @@ def _with_service(
 
 
 def _with_files(held: Workspace, files: ClusterFiles, reading: ReadOptions) -> Workspace:
-    """Replace the parts of the cluster that files are given for."""
-    read, own = files.load(reading), own_cluster(held)
-    if not (read.hosts or read.allocations):
-        return held.replace(cluster=(held.cluster or read).replace(jobs=read.jobs))
-    hosts, allocations = read.hosts or own.hosts, read.allocations or own.allocations
-    cluster, events = assemble(hosts, allocations, read.jobs or own.jobs), None
-    if files.allocations:
+    """Load the cluster, with any events that its allocations hold."""
+    held = files.load_into(held, reading)
+    if files.allocations and held.cluster:
         # Their times add only the usual wait, so a fault in them must not cost the rest.
         with suppress(InputError):
             documents = [parse(read_file(path), path.name) for path in files.allocations]
-            events = events_in(documents, cluster.tasks, reading)
-    return with_cluster(held, cluster, events)
+            events = events_in(documents, held.cluster.tasks, reading)
+            return with_cluster(held, held.cluster, events)
+    return held
 
 
 def _with_choices(held: Workspace, given: ClusterChoices) -> Workspace:
     """Tie the service to its job, and lay the flags over what is kept for that job."""
-    cluster, kept, flags = held.cluster or Cluster(), held.cluster_choices, given.what_if()
-    changes = _changed(flags.replace(job=""))
+    cluster, kept = held.cluster or Cluster(), held.cluster_choices
     if given.job:
         job: str | None = find_job(cluster, given.job) or given.job
     else:
         job = job_of(held.service, cluster, kept)
-    if job is None and not changes:
+    if job is None and sizes_only(given.what_if()) == WhatIf():
         return held
-    what_if = kept.what_if(job or NEW_JOB)
-    if changes.keys() & {"cpu", "cpu_mhz"}:
-        what_if = what_if.replace(cpu=None, cpu_mhz=None)
-    limits = {limit.name: limit for limit in (*what_if.limits, *flags.limits)}
-    what_if = what_if.replace(**changes | {"limits": tuple(limits.values())})
+    choices = laid_over(kept, given, job or NEW_JOB)
     if held.cluster:
-        demand_for(cluster, what_if)  # A misspelt job must not give way to a guessed one.
-    rules = kept.rules.replace(**_changed(given.rules))
-    kept = kept.replace(rules=rules, new_host=given.new_host or kept.new_host)
-    return with_what_if(held.replace(cluster_choices=kept), what_if).with_service(job=what_if.job)
-
-
-def _changed(choices: WhatIf | FitRules) -> dict[str, Any]:
-    usual = type(choices)()
-    return {name: value for name, value in choices if value != getattr(usual, name)}
+        demand_for(cluster, choices.what_if())  # A misspelt job must not give way to a guess.
+    return held.replace(cluster_choices=choices).with_service(job=choices.job)

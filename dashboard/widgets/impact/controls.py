@@ -150,13 +150,14 @@ def guarantee_controls(standing: Standing) -> None:
     if not fold.open:
         return
     columns = [*fold.columns(2), *fold.columns(2)]
-    for resource, amount, column in zip(RESOURCES, standing.guarantee, columns, strict=True):
+    fields = zip(RESOURCES, standing.guarantee, standing.growth.size, columns, strict=True)
+    for resource, amount, instance, column in fields:
         column.number_input(
             RESOURCE_LABELS[resource],
             0.0,
             LARGEST_AMOUNT,
-            step=1.0 if resource == "cpu" else 1024.0,
+            step=float(instance or 1),
             format="%.10g",
-            help="This edits the candidate on the Tiers page.",
+            help="This edits the candidate on the Tiers page. An arrow key steps by one instance.",
             **_bound(f"guarantee-{resource}", float(amount), setting(resource)),
         )

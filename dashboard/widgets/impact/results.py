@@ -23,6 +23,7 @@ _HELP = {
     "Tier admits": "The count at which Fenzo refuses the next instance.",
     "Over guarantee": "Time in which the bucket uses more than its guarantee of some resource.",
 }
+_SAME_FOR_BOTH = ("Room", "Tier admits")
 
 
 @st.fragment(key=RESULTS)
@@ -60,10 +61,8 @@ def results() -> None:
 def _figures(side: Outcome, current: Outcome | None) -> None:
     row, before = st.container(horizontal=True, border=True), current and words.figures(current)
     for label, value in words.figures(side).items():
-        today = None
-        if before:
-            today = "as today" if before[label] == value else f"today {before[label]}"
-        row.metric(label, value, today, delta_color="off", delta_arrow="off", help=_HELP[label])
+        other = f"current: {before[label]}" if before and label not in _SAME_FOR_BOTH else None
+        row.metric(label, value, other, delta_color="off", delta_arrow="off", help=_HELP[label])
 
 
 def _gaps(impact: Impact) -> None:
