@@ -8,6 +8,7 @@ from dashboard.widgets import export as pieces
 from dashboard.widgets.lint import lint_service, show_findings
 from dashboard.widgets.page import answer, show_refusal, title
 from dashboard.widgets.policy_upload import policy_uploader
+from dashboard.widgets.report import report_offer
 
 with st.sidebar:
     policy_uploader("export-policy")
@@ -29,6 +30,7 @@ if export and export.changes:
     pieces.show_changes(export)
 elif export:
     st.caption("Change a setting on the Replay page, or adopt a recommendation on the Tune page.")
+report_offer()
 
 if findings := lint_service(service):
     st.subheader("Before you ship", anchor=False)

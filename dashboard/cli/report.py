@@ -1,0 +1,110 @@
+"""`setpoint report`: the decision as one HTML file."""
+
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from core.errors import InputError
+from core.impact.remedies import with_room
+from core.scaling.tuning.choices import TuningChoices
+from core.scaling.tuning.tuner import tune
+from core.workspace import Workspace
+from dashboard.cli.impact_options import impact_options
+from dashboard.cli.policies import print_aside
+from dashboard.cli.terminal import json_option, print_json, print_line
+from dashboard.cli.tuning import progress_bar, tuning_options
+from dashboard.cli.workspaces import given_workspace
+from dashboard.cores import usable_cores
+from dashboard.report import decision
+from dashboard.report.case import Case, replayable
+from dashboard.report.document import write_report
+
+
+def _settled_first(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Settle where the candidate comes from, before any file is read or any search is run."""
+
+    @wraps(command)
+    def settled(**flags: Any) -> Any:
+        context = click.get_current_context()
+        asks_of_a_search = any(
+            context.get_parameter_source(name) is ParameterSource.COMMANDLINE
+            for name in TuningChoices.model_fields
+        )
+        if asks_of_a_search and flags["search"] is False:
+            raise click.UsageError("The options of a search do not go with --no-tune.")
+        if asks_of_a_search:
+            flags["search"] = True
+        if flags["search"] and flags["settings"]:
+            raise click.UsageError("--set and a search each give the candidate: choose one.")
+        if not flags["out"].parent.is_dir():
+            raise InputError(f"there is no folder {flags['out'].parent} to write the report in")
+        if flags["search"] is None and (flags["settings"] or given_workspace()):
+            flags["search"] = False
+        if given_workspace() and not flags["search"]:
+            flags["use"] = flags["use"] or "candidate"
+        return command(**flags)
+
+    return settled
+
+
+@click.command("report")
+@_settled_first
+@impact_options
+@click.option(
+    "--out",
+    required=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The HTML file to write.",
+)
+@click.option(
+    "--tune/--no-tune",
+    "search",
+    default=None,
+    help="Search, and propose the recommendation. [default: search if there is a capacity, "
+    "unless --set or --workspace gives the candidate]",
+)
+@tuning_options
+@json_option
+def command(
+    workspace: Workspace, out: Path, search: bool | None, choices: TuningChoices, as_json: bool
+) -> None:
+    case = Case.of(workspace)
+    if workspace.cluster and not case.impact and not given_workspace():
+        raise InputError(f"{case.why_no_impact} See --job, --hosts and --tiers.")
+    if search is None and not case.whole.is_scored:
+        print_aside("Note: without --capacity there is no search, so no change is proposed.")
+    elif search is not False:
+        case = Case.of(_tuned(case, choices))
+    try:
+        out.write_bytes(write_report(case))
+    except OSError as error:
+        raise InputError(f"{out} cannot be written: {error.strerror}") from error
+    verdict = decision.verdict_of(case)
+    if as_json:
+        said = {"savings": decision.savings(case), "risks": decision.risks(case)}
+        print_json({"out": str(out), "verdict": verdict.label, "answer": verdict.sentence} | said)
+    else:
+        print_line(f"{verdict.label}. {verdict.sentence}", "bold")
+        print_line(f"Wrote {out}.")
+
+
+def _tuned(case: Case, choices: TuningChoices) -> Workspace:
+    workspace, side = case.workspace, case.impact and case.impact.current
+    if choices.within_room and side and workspace.service.world.room is None:
+        workspace = with_room(workspace, side.ceiling)
+    service = workspace.service
+    with progress_bar() as bar:
+        task = bar.add_task("Searching", total=choices.candidates)
+        tuning = tune(
+            service.current,
+            replayable(service),
+            service.world,
+            choices,
+            threads=usable_cores(),
+            progress=lambda done, total: bar.update(task, completed=done, total=total),
+        )
+    return workspace.with_service(tuning=tuning, candidate=tuning.recommended.policy)

@@ -1,0 +1,82 @@
+"""What the figures take for granted."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+from core.impact import words
+from core.scaling.calibration import agreement, recorded_counts
+from core.scaling.summary import caveats
+from core.wording import number, plural, span
+from dashboard.report.case import Case
+from dashboard.report.plain import listed
+
+# Times below this, in 1973, are seconds from the start of a trace.
+_EARLIEST_DATE_S = 10**8
+
+
+def period(case: Case) -> str:
+    start, length_s = case.current.timeline.start, case.current.timeline.length_s
+    if start < _EARLIEST_DATE_S:
+        return f"{span(length_s)} of recorded load"
+    first, last = (datetime.fromtimestamp(at, UTC) for at in (start, start + length_s - 1))
+    dates = dict.fromkeys(f"{own.day} {own:%B %Y}" for own in (first, last))
+    return f"{span(length_s)} of load, {' to '.join(dates)}"
+
+
+def sample_warning(case: Case) -> str:
+    if not case.sample:
+        return ""
+    return (
+        f"Synthetic sample data stands in for the {listed(case.sample)}. "
+        "The figures describe no real system."
+    )
+
+
+def assumptions(case: Case) -> list[str]:
+    return [
+        own for own in (sample_warning(case), *_of_the_load(case), *_of_the_cluster(case)) if own
+    ]
+
+
+def _of_the_load(case: Case) -> Iterator[str]:
+    timeline, world = case.current.timeline, case.service.world
+    yield (
+        f"The figures come from a simulation on {period(case)}. They hold as far as future "
+        "demand is like that, and demand is taken not to depend on the policy."
+    )
+    for signal in timeline.workload.signals:
+        fine = (
+            f" One instance is fine up to {number(signal.capacity, 6)}." if signal.capacity else ""
+        )
+        yield f"Load is measured as “{signal.name}”, every {span(signal.series.step_s)}.{fine}"
+    if blind_s := case.current.scores.seconds_without_data:
+        yield f"Measurements are missing for {span(blind_s)}. Overload in that time is not known."
+    yield (
+        f"A new instance takes {span(world.startup_s)} to start serving, and is paid for "
+        f"meanwhile. Measurements reach the policy {span(world.lag_s)} late."
+    )
+    if world.price is None:
+        yield "No price was given, so cost is counted in instance-hours."
+    else:
+        yield (
+            f"An instance-hour costs {number(world.price, 6)}, in the currency of whoever gave "
+            "that price. Instances that are not run are taken to be money saved."
+        )
+    if recorded := recorded_counts(case.current):
+        error = number(agreement(case.current, *recorded).mean_error, 2)
+        yield (
+            "As a check on the simulation: under the current policy it is, on average, "
+            f"{error} instances away from the count that was recorded."
+        )
+    yield from caveats(timeline)
+
+
+def _of_the_cluster(case: Case) -> Iterator[str]:
+    if case.impact:
+        yield words.ASSUMPTION
+        yield "Both policies are held to the same limits and reservations, those of this report."
+        yield from words.notes(case.impact)
+    elif (room := case.service.world.room) is not None:
+        yield f"{case.why_no_impact} There is taken to be room for {plural(room, 'instance')}."
+    else:
+        yield f"{case.why_no_impact} Every instance that a policy asks for is taken to have room."

@@ -1,0 +1,248 @@
+"""The report's first page: the verdict, what changes, what it saves and what it risks."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from core.impact.assess import Impact
+from core.impact.words import RESOURCE_NAMES
+from core.resources.explain import reason_in_words
+from core.resources.jobs import own_definition
+from core.scaling.lint import lint_policy
+from core.scaling.tuning import verdict
+from core.tiers.admission import changes
+from core.tiers.config import RESOURCES, Allotment
+from core.tiers.reasons import UNITS, names_text, warnings
+from core.wording import number, percent, plural, span
+from dashboard.report import plain
+from dashboard.report.case import Case
+
+Tone = Literal["good", "caution", "bad", "neutral"]
+_LEAST_PROJECTED_S = 86400
+# Under a made-up strain, a smaller rise in unserved demand is not worth a manager's attention.
+_NOTABLE_UNSERVED = 0.0001
+
+
+class Verdict(NamedTuple):
+    tone: Tone
+    label: str
+    sentence: str
+
+
+class Tile(NamedTuple):
+    label: str
+    value: str
+    today: str
+    change: Literal["better", "worse", ""]
+
+
+def verdict_of(case: Case) -> Verdict:
+    if not case.differs:
+        return _no_change(case)
+    whole, name = case.whole, case.service.name
+    does = f"The proposed policy for {name} {plain.cost_change(whole)}"
+    if _faults(case):
+        return Verdict("bad", "Do not adopt", f"{does}, but it has a fault to be fixed first.")
+    if not whole.is_scored:
+        return Verdict("caution", "Risk not measured", f"{does}, at a risk that is not known.")
+    joined = "but" if whole.cost * whole.risk < 0 else "and"
+    same = "no safer than" if whole.cost > 0 else "as safe as"
+    safety = {-1: "safer than", 0: same, 1: "riskier than"}[whole.risk]
+    said = f"{does}, {joined} is {safety} today’s."
+    if whole.cost == whole.risk == 0:
+        return Verdict("neutral", "No gain", said)
+    if min(whole.cost, whole.risk) >= 0:
+        return Verdict("bad", "Do not adopt", said)
+    if max(whole.cost, whole.risk) > 0:
+        return Verdict("caution", "A trade-off", said)
+    if _fails_its_test(case):
+        return Verdict("caution", "Not proven", f"{said} It does worse on days kept for testing.")
+    if _is_failing(case):
+        return Verdict("caution", "Better, but not enough", f"{said} It still falls short.")
+    if (side := case.impact and case.impact.candidate) and side.binds:
+        return Verdict("caution", "Adopt, and make room", f"{said} Its peak does not fit.")
+    if case.held_out is None:
+        return Verdict("caution", "Promising, not yet tested on new days", said)
+    return Verdict("good", "Adopt", said)
+
+
+def _no_change(case: Case) -> Verdict:
+    name, scores, tuning = case.service.name, case.current.scores, case.service.fresh_tuning
+    if _is_failing(case):
+        lost = f"leaves {plain.unserved(scores)} of demand unserved"
+        return Verdict("bad", "Needs attention", f"No change is proposed, but {name} {lost}.")
+    if tuning and not tuning.improved and tuning.within_limits:
+        tried = plural(tuning.candidates, "alternative")
+        return Verdict("good", "Keep", f"Keep the policy of {name}: none of {tried} is better.")
+    return Verdict("neutral", "No change", f"No change is proposed to the policy of {name}.")
+
+
+def tiles(case: Case) -> list[Tile]:
+    was, now = case.whole
+
+    def tile(label: str, old: str, new: str, rise: float) -> Tile:
+        if not case.differs or old == new:
+            return Tile(label, new, "as today" * case.differs, "")
+        return Tile(label, new, f"today {old}", "worse" if rise > 0 else "better" if rise else "")
+
+    cost = [number(own.instance_hours if own.cost is None else own.cost) for own in (was, now)]
+    label = "Instance-hours" if was.cost is None else "Cost"
+    found = [tile(f"{label} in {_length(case)}", cost[0], cost[1], case.whole.cost)]
+    if case.whole.is_scored:
+        longer = (now.overload_seconds or 0) - (was.overload_seconds or 0)
+        more = (now.unserved_fraction or 0) - (was.unserved_fraction or 0)
+        found.append(tile("Time overloaded", plain.overload(was), plain.overload(now), longer))
+        found.append(tile("Demand unserved", plain.unserved(was), plain.unserved(now), more))
+    return [*found, tile("Most instances", f"{was.peak_count:,}", f"{now.peak_count:,}", 0)]
+
+
+def other_changes(impact: Impact) -> Iterator[plain.Row]:
+    """Limits and guarantees that the figures rest on, and that are not in the policy's file."""
+    if impact.fit and impact.job:
+        defined = {n.name: n.limit for n in own_definition(impact.cluster, impact.job.name).limits}
+        for limit in impact.fit.demand.limits:
+            if limit.limit != (old := defined.get(limit.name)):
+                what = f"Most instances in one {limit.name}"
+                today = "not recorded" if old is None else f"{old:,}"
+                yield plain.Row(what, "spread limit", today, f"{limit.limit:,}")
+    plan = impact.workspace.tiers
+    if not (plan and impact.standing):
+        return
+    before, after = (
+        {row.key: row for row in (own.rows if own else ())}
+        for own in (plan.current, plan.candidate)
+    )
+    for tier, bucket in before | after:
+        was, now = (own.get((tier, bucket), Allotment(tier=tier)) for own in (before, after))
+        for resource, then, amount in zip(RESOURCES, was.amounts, now.amounts, strict=True):
+            if then != amount:
+                name = RESOURCE_NAMES[resource]
+                what = f"Reserved {name} of {bucket}" if bucket else f"All {name} of the tier"
+                unit = UNITS[resource].split()[0]
+                texts = (f"{number(own, 6)} {unit}" for own in (then, amount))
+                yield plain.Row(what, f"tier {tier}", *texts)
+
+
+def savings(case: Case) -> list[str]:
+    was, now = whole = case.whole
+    if not case.differs:
+        return list(_left_on_the_table(case))
+    said = [f"Over the {_length(case)} replayed, it {plain.cost_change(whole)}."]
+    if whole.cost >= 0:
+        said[0] = f"No money. {said[0]}"
+    length_s, price = case.current.timeline.length_s, case.service.world.price
+    if whole.cost and length_s >= _LEAST_PROJECTED_S:
+        hours = abs(was.instance_hours - now.instance_hours) * verdict.MONTH_S / length_s
+        money = f", or {number(hours * price)} at {number(price)} an hour" if price else ""
+        way = "more" if whole.cost > 0 else "fewer"
+        said[0] += f" That is about {number(hours)} {way} instance-hours a month{money}."
+    if whole.risk < 0:
+        said.append(f"The service {plain.harm(whole)}.")
+    if (later := case.held_out) and not _fails_its_test(case):
+        said.append(
+            f"On days that had no say in choosing it, it {plain.cost_change(later)}, and the "
+            f"service {plain.harm(later)}."
+        )
+    return said
+
+
+def _left_on_the_table(case: Case) -> Iterator[str]:
+    scores, tuning = case.current.scores, case.service.fresh_tuning
+    yield "Nothing, since the policy stays as it is."
+    if scores.waste_instance_hours and scores.instance_hours:
+        idle = percent(scores.waste_instance_hours / scores.instance_hours)
+        yield f"Today, {idle} of the bill pays for instances that the demand did not need."
+    if tuning and tuning.improved:
+        bill = verdict.bill_change(tuning, tuning.recommended)
+        yield f"A search found a policy that {bill}. It is not proposed here."
+
+
+def risks(case: Case) -> list[str]:
+    """The worst first."""
+    whole = case.whole
+    said = [f"The policy has a fault. {message}" for message in _faults(case)]
+    if not whole.is_scored:
+        said.append(
+            "Nobody has said how much load one instance can carry, so overload was not measured. "
+            "Fewer instances may mean slow or failed requests."
+        )
+    elif whole.risk > 0:
+        said.append(f"It is worse than today: the service {plain.harm(whole)}.")
+    elif not case.differs and whole.current.overload_seconds:
+        said.append(
+            f"As things are, the service is overloaded for {plain.overload(whole.current)} in "
+            f"{_length(case)}, and {plain.unserved(whole.current)} of demand goes unserved."
+        )
+    elif whole.candidate.overload_seconds:
+        longest = span(whole.candidate.longest_overload_seconds or 0)
+        said.append(f"Some overload remains. The longest stretch lasts {longest}.")
+    if (later := case.held_out) and _fails_its_test(case):
+        said.append(
+            f"It did not hold up on the days kept for testing. There it {plain.cost_change(later)}"
+            f", and the service {plain.harm(later)}."
+        )
+    if (tuning := case.service.fresh_tuning) and case.is_recommended:
+        if not tuning.within_limits:
+            said.append("No policy was found that keeps to the limits on risk that were asked for.")
+        if _is_failing(case) and (safe := tuning.cheapest_safe):
+            said.append(f"A far safer policy exists, and {verdict.bill_change(tuning, safe)}.")
+    said += _cluster_risks(case)
+    if strains := list(_strains(case)):
+        said.append(
+            f"It has less in reserve. More demand goes unserved with {plain.listed(strains)}."
+        )
+    if case.differs and case.held_out is None:
+        said.append("It was judged on the days that it was chosen on. New days may go less well.")
+    return said or ["The replay shows none. It cannot show what the recording does not hold."]
+
+
+def _cluster_risks(case: Case) -> Iterator[str]:
+    if not (case.impact and (side := case.impact.candidate)):
+        yield "Whether the instances fit on the machines was not checked."
+        return
+    fit, standing = side.fit, side.standing
+    if side.binds and side.ceiling is not None:
+        cause = "its team’s share of the cluster"
+        if fit and side.binds == "room":
+            cause = reason_in_words(fit.limited_by)
+        yield (
+            f"At its peak the policy asks for {plural(side.asked.peak, 'instance')}, and only "
+            f"{side.ceiling:,} can run because of {cause}. That holds it back for "
+            f"{span(side.asked.seconds_above(side.ceiling))}, which the figures above include."
+        )
+    if side.displaced is not None and len(side.displaced):
+        tasks = plural(len(side.displaced), "waiting task")
+        teams = names_text(side.displaced["bucket"].unique().tolist())
+        yield f"At the peak, it takes the place of {tasks} of other teams ({teams})."
+    if standing and (tiers := case.impact.admissions):
+        if len(lost := changes(*tiers)[1]):
+            teams = names_text(lost["bucket"].unique().tolist())
+            yield f"The new reservations turn away {plural(len(lost), 'waiting task')} of {teams}."
+        yield from (own for own in warnings(tiers[1]) if own not in warnings(tiers[0]))
+
+
+def _strains(case: Case) -> Iterator[str]:
+    for strain in case.stresses[1:]:
+        was, now = strain.scores
+        if (now.unserved_fraction or 0) > (was.unserved_fraction or 0) + _NOTABLE_UNSERVED:
+            name = strain.name.lower()
+            article = "a " * (not name.startswith("more"))
+            yield f"{article}{name} ({plain.unserved(now)}; today {plain.unserved(was)})"
+
+
+def _faults(case: Case) -> list[str]:
+    return [own.message for own in lint_policy(case.service.candidate) if own.severity == "error"]
+
+
+def _fails_its_test(case: Case) -> bool:
+    later, tuning = case.held_out, case.service.fresh_tuning
+    if not (later and tuning):
+        return False
+    return bool(verdict.setbacks(tuning)) or (later.risk > 0 and case.whole.risk <= 0)
+
+
+def _is_failing(case: Case) -> bool:
+    return (case.candidate.scores.unserved_fraction or 0) > verdict.FAILING_UNSERVED
+
+
+def _length(case: Case) -> str:
+    return span(case.current.timeline.length_s)

@@ -1,0 +1,96 @@
+"""A workspace as one HTML file that needs no network."""
+
+import base64
+import hashlib
+from functools import cache
+from importlib.metadata import version
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from plotly.offline import get_plotlyjs
+
+from core.errors import InputError
+from core.formats.export import export_policy
+from core.formats.workspace import shareable
+from core.impact import words
+from core.impact.assess import Impact
+from core.workspace import Service
+from dashboard.report import assumptions, charts, decision, evidence, plain
+from dashboard.report.case import Case
+
+_TEMPLATES = Environment(
+    loader=PackageLoader(__package__, "assets"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+def write_report(case: Case) -> bytes:
+    """The same case always gives the same bytes."""
+    service, impact = case.service, case.impact
+    page = _TEMPLATES.get_template("report.html").render(
+        name=service.name,
+        differs=case.differs,
+        period=assumptions.period(case),
+        sample_warning=assumptions.sample_warning(case),
+        verdict=decision.verdict_of(case),
+        tiles=decision.tiles(case),
+        changes=plain.policy_rows(service.current, service.candidate),
+        other_changes=list(decision.other_changes(impact)) if impact else [],
+        savings=decision.savings(case),
+        risks=decision.risks(case),
+        charts=charts.load_charts(case),
+        origin=evidence.origin(case),
+        periods=evidence.periods(case),
+        strains=evidence.strains(case),
+        impact=impact and _impact(impact),
+        room_chart=charts.room_chart(case),
+        edit=_edit(service) if case.differs else None,
+        assumptions=assumptions.assumptions(case),
+        version=version("setpoint"),
+        **_scripts(),
+    )
+    return page.encode(errors="replace")
+
+
+def _impact(impact: Impact) -> dict[str, Any]:
+    side = impact.candidate
+    assert side is not None
+    figures = [words.figures(own) for own in impact.sides.values()]
+    rows = [(label, *(own[label] for own in figures)) for label in figures[0]]
+    together, _ = impact.together()
+    paragraphs = {
+        "Room": [*words.room_sentences(side), words.consequence(side)],
+        "The team’s share": words.tier_sentences(side),
+        "Waiting to start": words.sla_sentences(impact),
+        "Beside the other services": words.together_sentences(together) if together else [],
+    }
+    return {
+        "headline": words.headline(impact),
+        "figures": plain.Table(("", *impact.sides), rows),
+        "paragraphs": {title: " ".join(said) for title, said in paragraphs.items() if said},
+    }
+
+
+def _edit(service: Service) -> dict[str, Any]:
+    """Diff the file as a shared workspace holds it, so that no line around a change can leak."""
+    try:
+        export = export_policy(shareable(service.source), shareable(service.candidate))
+    except InputError:
+        return {"file": service.source.file_name, "lines": [], "notes": []}
+    # Line numbers would be the excerpt's, and not the file's.
+    lines = ["…" if own.startswith("@@") else own for own in export.diff.split("\n")[3:-1]]
+    notes = [*export.notes, str(export.requires)]
+    return {"file": service.source.file_name, "lines": lines, "notes": notes}
+
+
+@cache
+def _scripts() -> dict[str, list[str]]:
+    """The page's policy lets these scripts run, by their hashes, and no other."""
+    draw = (files(__package__) / "assets" / "draw.js").read_text("utf-8")
+    scripts = [get_plotlyjs(), draw]
+    digests = (hashlib.sha256(script.encode()).digest() for script in scripts)
+    return {"scripts": scripts, "hashes": [base64.b64encode(own).decode() for own in digests]}

@@ -1,0 +1,45 @@
+"""Offer the report. It is written only when the button is pressed."""
+
+import re
+from typing import Literal
+
+import streamlit as st
+
+from core.errors import InputError
+from dashboard import state
+from dashboard.report.case import Case
+from dashboard.report.decision import verdict_of
+from dashboard.report.document import write_report
+from dashboard.widgets.page import escape
+
+
+def report_offer() -> None:
+    row = st.container(horizontal=True, border=True, vertical_alignment="center", wrap=False)
+    try:
+        case = Case.of(state.workspace())
+    except InputError as error:
+        row.markdown(f"**Report for stakeholders**  \n{escape(error)}", width="stretch")
+        row.page_link("views/replay.py", label="Open Replay", icon=":material/history:")
+        return
+    verdict = verdict_of(case)
+    says = escape(f"{verdict.label}. {verdict.sentence}")
+    row.markdown(f"**Report for stakeholders**  \n{says}", width="stretch")
+    with row:
+        report_button(case, "export-report")
+
+
+def report_button(
+    case: Case, key: str, kind: Literal["primary", "secondary"] = "secondary"
+) -> None:
+    st.download_button(
+        "Download report",
+        lambda: write_report(case),
+        re.sub(r"[^\w.-]+", "-", case.service.name).strip("-.") + "-report.html",
+        mime="text/html",
+        type=kind,
+        icon=":material/description:",
+        on_click="ignore",
+        key=key,
+        help="One HTML file that opens with no network and prints well. Of a job file it holds "
+        "only the scaling block.",
+    )
