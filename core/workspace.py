@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, NonNegativeInt, model_validator
 
 from core.model import Frozen
 from core.resources.cluster import Cluster, ClusterChoices
@@ -86,6 +86,8 @@ class Workspace(Frozen):
     sample: frozenset[Part] = frozenset()
     """The parts that still hold the synthetic sample data."""
     scenarios: tuple[Scenario, ...] = Field(default=(), max_length=MOST_SCENARIOS)
+    tour: Literal["offered", "ended"] | NonNegativeInt = "offered"
+    """Where the user is in the tour. A number is the step on show, from 0."""
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

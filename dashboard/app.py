@@ -6,6 +6,7 @@ import streamlit as st
 
 from dashboard import state
 from dashboard.widgets.compiling import compile_notice
+from dashboard.widgets.tour.banner import tour
 from dashboard.widgets.workspace.notices import saving_notices
 
 HERE = Path(__file__).parent
@@ -36,5 +37,9 @@ pages = [
 ]
 page = st.navigation(pages, position="top")
 saving_notices()
+above_the_page = st.container()
 with compile_notice(), state.showing(page.title):
     page.run()
+# Drawn last, since a page can change what the tour has to say, and must not wait for it.
+with above_the_page:
+    tour(page.title)

@@ -1,0 +1,1 @@
+"""The guided path through the sample data."""
