@@ -77,7 +77,7 @@ def plot_frontier(tuning: Tuning) -> go.Figure:
         height=400,
         xaxis={
             "title": {"text": f"{'Cost' if price else 'Instance-hours'} in 30 days"},
-            "type": "log" if 0 < 8 * min(costs) < max(costs) else "linear",
+            **({"type": "log", "dtick": "D2"} if 0 < 8 * min(costs) < max(costs) else {}),
             "tickformat": ",~r",
         },
         yaxis={

@@ -45,6 +45,7 @@ _OPTIONS = {
     for option in _parser.params
     if isinstance(option, click.Option)
     for flag in (*option.opts, *option.secondary_opts)
+    if flag not in ("--workspace", "--use")
 }
 # `policy` is taken: it names the file.
 _OPTIONS["policy_name"] = _OPTIONS.pop("policy")

@@ -43,7 +43,7 @@ def objectives(hours, unserved, current_hours):
 
 
 def nsga2(series, seed, seconds):
-    """Optuna's sampler over the same values and kernel. Returns each trial's cost and risk."""
+    """Optuna's sampler on the same values, safety rules and kernel: costs and risks."""
     import optuna
 
     training = training_of(traffic.workload(series), WORLD)
@@ -53,7 +53,10 @@ def nsga2(series, seed, seconds):
 
     def objective(trial):
         places = [trial.suggest_int(knob.name, 0, len(knob.values) - 1) for knob in space.knobs]
-        (scores,) = course.run(*space.programs(np.array([places], np.int16))).summary
+        rows = np.array([places], np.int16)
+        if not space.is_sound(rows)[0]:
+            return np.inf, np.inf
+        (scores,) = course.run(*space.programs(rows)).summary
         offered.append((scores["hours"], scores["unserved"]))
         return offered[-1]
 

@@ -13,7 +13,12 @@ def heavier(timeline: Timeline, traffic: float, capacity: float = 1) -> Workload
     def changed(signal: Signal) -> Signal:
         if not _is_load(signal):
             return signal
-        series = signal.series.replace(values=signal.series.values * traffic)
+        recorded = signal.series.values
+        values = recorded * traffic
+        # A count of work stays whole, or pass-through would drop the fraction and always be short.
+        if signal.kind == "independent" and not (recorded % 1 > 0).any():
+            values = np.rint(values)
+        series = signal.series.replace(values=values)
         if signal.capacity and signal.kind != "independent":
             return signal.replace(series=series, capacity=signal.capacity * capacity)
         return signal.replace(series=series)

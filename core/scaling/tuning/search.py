@@ -18,6 +18,7 @@ _BATCH_SIZES = 25, 1000
 _SCATTERED_SHARE = 0.1
 _MOST_SCATTERINGS = 20
 _MOST_SIMPLIFICATIONS = 10
+_NEAR = 10
 _ELITE = 16
 _FRONTIER_PARENTS = 100
 
@@ -125,12 +126,18 @@ class _Breeder:
         def offspring(wanted: int) -> Rows:
             counts = self._random.multinomial(wanted, shares / shares.sum())
             trios = [
-                self._random.choice(places, (3, many))
+                self._neighbours(places, many)
                 for (places, _), many in zip(families, counts, strict=True)
             ]
             return self._random.permutation(self._varied(*rows[np.concatenate(trios, axis=1)]))
 
         return self._fresh(count, [offspring] * 3)
+
+    def _neighbours(self, places: Ints, count: int) -> Ints:
+        """Parents, each with two mates from close by: a frontier's ends have little to share."""
+        parents = self._random.integers(len(places), size=count)
+        low, high = np.maximum(parents - _NEAR, 0), np.minimum(parents + _NEAR + 1, len(places))
+        return places[np.vstack([parents, self._random.integers(low, high, (2, count))])]
 
     def _scattered(self, count: int) -> Rows:
         """Anywhere, but with some settings as they are today."""

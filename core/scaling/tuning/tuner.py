@@ -18,9 +18,10 @@ from core.scaling.tuning.result import Point, Trial, Tuning, digest_of, trial
 from core.scaling.tuning.search import Progress, search, simplified
 from core.scaling.tuning.split import Training, holdout_start, training_of
 from core.scaling.world import Workload, World
-from core.wording import span
+from core.wording import number, span
 
 FRONTIER_POINTS = 80
+_FEW_REVERSALS_A_DAY = 5
 
 
 def tune(
@@ -58,6 +59,7 @@ def tune(
         return trial(space.policy(rows[place]), timeline, world)
 
     choice = _choice(marks, today, must_change=space.base != current)
+    recommended = baseline if choice is None else tried(choice)
     safer = [p for p in picks.safest(marks, today)[:1] if marks["unserved"][p] < today["unserved"]]
     safe = picks.cheapest_safe(marks)
     lowered = {} if space.base == current else {"max": str(space.base.max)}
@@ -71,7 +73,7 @@ def tune(
         holdout_start=holdout_start(workload),
         end=timeline.start + timeline.length_s,
         baseline=baseline,
-        recommended=baseline if choice is None else tried(choice),
+        recommended=recommended,
         within_limits=bool((today if choice is None else marks[choice])["stated"] <= 0),
         safest=tried(safer[0]) if safer else None,
         cheapest_safe=tried(safe[0]) if len(safe) else None,
@@ -79,7 +81,11 @@ def tune(
             _point(space.settings(rows[place]) | lowered, marks[place])
             for place in picks.frontier(marks, FRONTIER_POINTS)
         ),
-        notes=(*_notes(current, training), *caveats(timeline)),
+        notes=(
+            *_more_flapping(baseline, recommended, training),
+            *_notes(current, training),
+            *caveats(timeline),
+        ),
     )
 
 
@@ -109,6 +115,16 @@ def _point(settings: dict[str, str], mark: np.void) -> Point:
         overload_seconds=int(mark["overload_s"]),
         reversals=int(mark["reversals"]),
     )
+
+
+def _more_flapping(baseline: Trial, recommended: Trial, training: Training) -> list[str]:
+    was, now = (one.train.reversals * 86400 / training.length_s for one in (baseline, recommended))
+    if now <= max(2 * was, _FEW_REVERSALS_A_DAY):
+        return []
+    return [
+        f"The recommendation reverses {number(now, 2)} times a day, against {number(was, 2)} "
+        "today. If starting instances is costly, set a limit on reversals."
+    ]
 
 
 def _notes(policy: Policy, training: Training) -> list[str]:

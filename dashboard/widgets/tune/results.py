@@ -44,10 +44,9 @@ def show_frontier(tuning: Tuning) -> None:
         cut = tuning.holdout_start
         days = f"the {span(cut - tuning.start)} before {moment(cut)}. "
         days += f"The last {span(tuning.end - cut)} were held out"
-    st.caption(
-        f"The best of {tried} on {days}. The recommendation keeps a margin and limits overload "
-        "too, so it can lie off the frontier. Click a point to open it in Replay."
-    )
+    aside = " The recommendation keeps a margin, so it can lie off the frontier."
+    aside = aside if tuning.improved else ""
+    st.caption(f"The best of {tried} on {days}.{aside} Click a point to open it in Replay.")
     for point in clicked["selection"]["points"]:
         take_to_replay(policy_at(tuning, point["curve_number"], point["point_index"]))
 

@@ -179,7 +179,9 @@ def test_the_users_limits_replace_the_comparison_with_today(usual):
 
 def test_flapping_can_be_limited():
     noisy = load(daily(noise=0.06))
-    assert tuned(workload=noisy).recommended.train.reversals > 10
+    unlimited = tuned(CURRENT.replace(min=30), noisy, free_min=True)
+    assert unlimited.recommended.train.reversals > 10
+    assert "set a limit on reversals" in unlimited.notes[0]
     assert tuned(workload=noisy, max_reversals=1).recommended.train.reversals <= 2
 
 
@@ -265,3 +267,10 @@ def test_each_stress_adds_risk_and_an_outage_is_scored_on_the_true_demand():
     recorded, *harder = (case.scores[0] for case in stress([tight], ramps, World()))
     assert all(scores.unserved_fraction > recorded.unserved_fraction for scores in harder)
     assert harder[-1].floor_instance_hours == recorded.floor_instance_hours
+
+
+def test_a_queue_that_counts_work_gets_a_shorter_cooldown():
+    backlog = np.rint(10 * np.maximum(np.sin(np.arange(4320) / 15), 0))
+    worker = policy(check(PassThrough()), min=0, cooldown_s=900)
+    tuning = tuned(worker, load(backlog, kind="independent", capacity=1))
+    assert tuning.recommended.policy.cooldown_s == 60
