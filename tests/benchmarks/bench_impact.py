@@ -6,11 +6,11 @@ from core.formats.standalone import write_standalone
 from tests.benchmarks import clusters, traffic
 from tests.benchmarks.bench_slider import open_replay_of
 from tests.benchmarks.harness import benchmark
-from tests.benchmarks.redraw import PRESSES, WARM_UPS, floor_ms, redraw_ms
+from tests.benchmarks.redraw import floor_ms, redraw_ms
 from tests.browser import driver, replay_page
 from tests.browser.test_cluster_page import choose
 
-HOSTS = 10_000
+HOSTS, ROUNDS = 10_000, 3
 TIERS = "tier,bucket,cpu,mem_mb,disk_mb\n0,,9e6,9e9,9e10\n0,default,3e5,9e8,9e9\n"
 
 
@@ -47,14 +47,19 @@ def stepped_down_ms(page, label, value):
 
 @benchmark("impact-page", "× the floor's time")
 def impact_page(seed):
-    with driver.chromium() as browser, tempfile.TemporaryDirectory() as folder:
-        with driver.dashboard() as url:
-            page = open_impact(browser, url, Path(folder), seed)
+    """The best of a few rounds, for the floor too: noise only ever adds time."""
+    limit, guarantee, floor = [], [], []
+    with (
+        driver.chromium() as browser,
+        driver.dashboard() as url,
+        tempfile.TemporaryDirectory() as folder,
+    ):
+        page = open_impact(browser, url, Path(folder), seed)
+        page.get_by_text("Guarantee of default").click()
+        for turn in range(ROUNDS):
             # The limit binds throughout, so that each step fits again and replays both policies.
-            times = {"limit": stepped_down_ms(page, "Most per zone", 500 + WARM_UPS + PRESSES)}
+            limit.append(stepped_down_ms(page, "Most per zone", 600 - 50 * turn))
             assert "the zone limit holds it back" in replay_page.headline(page).inner_text()
-            page.get_by_text("Guarantee of default").click()
-            times["guarantee"] = stepped_down_ms(page, "Cores", 300_000)
-            page.context.close()
-        floor = floor_ms(browser)
-    return {control: time / floor for control, time in times.items()}
+            guarantee.append(stepped_down_ms(page, "Cores", 300_000 - 1000 * turn))
+            floor.append(floor_ms(browser))
+    return {"limit": min(limit) / min(floor), "guarantee": min(guarantee) / min(floor)}
