@@ -127,8 +127,10 @@ def _key_showing(name: str, value: object) -> str:
 
 
 def _write_back(name: str, key: str) -> None:
-    change(_setting(name, key))
-    st.rerun()  # Some of these controls sit in a fragment, and the whole page depends on them.
+    control, _, turn = key.rpartition(":")
+    if int(turn) == st.session_state.get(f"{control}:turn", 0):
+        change(_setting(name, key))
+        st.rerun()  # Some of these controls sit in a fragment, and the whole page depends on them.
 
 
 def _slide(name: str, key: str) -> None:
