@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -14,27 +14,22 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from core.errors import InputError, Problem
+from core.formats.comments import without_comments
 from core.formats.csv_export import GUARDED
+from core.formats.filler import MOST_FOOTER_ROWS, only_data
 from core.formats.layout import SEPARATORS, SPACES, Layout, find_layout, is_figure
 from core.formats.limits import check_shape
 from core.formats.table import Table, in_parallel
+from core.formats.text import looks_like_json
 from core.wording import plural
 
+NO_ROWS = "the file has a header but no data rows"
 _HEAD_LINES = 200
 _HEAD_CHARACTERS = 2**20
 _BLOCK_BYTES = 2**22
-_MOST_FOOTER_ROWS = 10
 _TOO_LONG = "a row is too long to be part of a table"
+_LINE = re.compile(r".*\n|.+")
 _SEPARATOR_LINE = re.compile(r'\s*"?sep=([\t ;,|:^~])"?[\t ;,]*(?=\r?\n)', re.IGNORECASE)
-_QUOTED_OR_COMMENT = re.compile(
-    r'((?<![^\t;,|\n])"(?:[^"]|"")*+")|^(?:#(?!N/A)|//|```|[-+|=: ]*---[-+|=: ]*\r?$).*',
-    re.MULTILINE,
-)
-_UNIT = re.compile(r"\[.*\]|\(.*\)|[^\d]{1,12}")
-_NUMBER = re.compile(r"-?[\d.,]+ ?\D*")
-_SUMMARY = re.compile(
-    r"(grand )?totals?\b.*|(sum|average|avg|mean|min|max|count):?|\(?\d+ rows?\b.*", re.IGNORECASE
-)
 
 
 @dataclass(frozen=True)
@@ -58,18 +53,23 @@ class _Body:
         return pa.BufferReader(memoryview(self.content)[self.start :] or b"\n")
 
 
-def read_delimited(text: str, source: str, lines_above: int = 0) -> Table:
+def read_delimited(
+    text: str, source: str, lines_above: int = 0, allow_empty: bool = False
+) -> Table:
     if "\n" not in text[:_HEAD_CHARACTERS]:
         text = text.replace("\r", "\n")
     stated = _SEPARATOR_LINE.match(text)
     if stated:
         text = "\n" * stated[0].count("\n") + text[stated.end() :]
-    text = _without_comments(text)
+    text, comment_notes = without_comments(text)
+    if looks_like_json(text):
+        message = "this is JSON below a comment or a code fence. Keep only the JSON."
+        raise InputError(Problem(message=message, source=source))
     if text[:1].isspace():
         blank = len(text) - len(text.lstrip())
         start = text.rfind("\n", 0, blank) + 1
         text, lines_above = text[start:], lines_above + text.count("\n", 0, start)
-    head = list(islice(io.StringIO(text[:_HEAD_CHARACTERS], newline="\n"), _HEAD_LINES))
+    head = [line[0] for line in islice(_LINE.finditer(text, 0, _HEAD_CHARACTERS), _HEAD_LINES)]
     layout = find_layout(head, stated[1] if stated else None)
     if layout is None:
         message = _TOO_LONG if text.strip('\t\r\n ,;|"') else "the file is empty"
@@ -85,41 +85,14 @@ def read_delimited(text: str, source: str, lines_above: int = 0) -> Table:
         text = above + text[len(above) :].replace(f'{layout.separator} "', f'{layout.separator}"')
     body = _Body(text.encode(errors="replace"), len(above.encode(errors="replace")))
     check_shape(body.line_ends, len(layout.header), source)
-    table = _without_filler(_parse(body, layout, source), layout.header)
-    if _has_units_row(table):
-        notes.append(f"Skipped the row of units on line {table.lines[0]}.")
-        table = replace(table, cells=table.cells.slice(1), lines=table.lines[1:])
-    rows = len(table) - _footer_rows(table)
-    if not rows:
-        raise InputError(table.problem("the file has a header but no data rows"))
+    table = only_data(_parse(body, layout, source), layout.header)
+    if not (len(table) or allow_empty):
+        raise InputError(table.problem(NO_ROWS))
     if layout.title_rows:
         notes.append(f"Skipped {plural(layout.title_rows, 'title row')} above the header.")
-    if rows < len(table):
-        footer = plural(len(table) - rows, "footer row")
-        notes.append(f"Skipped {footer}, from line {table.lines[rows]}.")
-    cells = _named(table.cells.slice(0, rows), layout.header)
+    cells = _named(table.cells, layout.header)
     notes = notes if cells.num_columns > 1 else notes[1:]
-    return replace(table, cells=cells, lines=table.lines[:rows], notes=tuple(notes))
-
-
-def _without_comments(text: str) -> str:
-    """Empty the comment lines and rules, so that line numbers stay true."""
-    head = text[:4096]
-    if "#" not in text and "---" not in head and not head.startswith(("//", "```")):
-        return text
-    marked = text.count("\n#")
-    if marked and 2 * (marked - text.count("\n# ")) > text.count("\n") and "#datatype" not in head:
-        return text  # Most rows start with #, so it is part of their first cell.
-    # NumPy and gnuplot write the header as a comment.
-    first, second, *_ = [*head.split("\n", 2), ""]
-    marks = [[line.count(separator) for separator in ",;\t"] for line in (first, second)]
-    if first.startswith("#") and is_figure(second) and marks[0] == marks[1] and any(marks[0]):
-        text = text.lstrip("# ")
-    last = max(text.rfind("\n#"), text.rfind("\n```"), len(head))
-    end = text.find("\n", last + 1) + 1 or len(text)
-    if text.count('"', 0, end) % 2:
-        end = len(text)
-    return _QUOTED_OR_COMMENT.sub(r"\1", text[:end]) + text[end:]
+    return replace(table, cells=cells, notes=(*notes, *comment_notes, *table.notes))
 
 
 def _records(
@@ -179,7 +152,7 @@ def _parse(body: _Body, layout: Layout, source: str) -> Table:
         lines += np.cumsum(breaks) - breaks
     table = Table(source, cells, lines, separator=layout.separator)
     for at, row in split.items():
-        is_footer = at >= len(cells) - _MOST_FOOTER_ROWS and " " in row[0] and not is_figure(row[0])
+        is_footer = at >= len(cells) - MOST_FOOTER_ROWS and " " in row[0] and not is_figure(row[0])
         if "".join(row[len(names) :]).strip() and not is_footer:
             raise InputError(table.problem(_too_wide(len(row), layout), at))
     if layout.separator == "," and not layout.header[-1] and any(layout.header):
@@ -233,49 +206,6 @@ def _trimmed(cells: pa.Array) -> pa.Array:
     if pc.min(pc.binary_length(trimmed)).as_py() == 0:
         return pc.if_else(pc.equal(trimmed, ""), None, trimmed)
     return trimmed
-
-
-def _without_filler(table: Table, header: list[str]) -> Table:
-    """Drop empty rows, and the header wherever joined files repeat it."""
-    columns = table.cells.columns
-    filler = np.zeros(len(table), np.bool_)
-    if all(column.null_count for column in columns):
-        filler |= np.asarray(reduce(pc.and_, (column.is_null() for column in columns)))
-    named = [(column, name) for column, name in zip(columns, header, strict=True) if name]
-    if named and pc.any(pc.equal(*named[-1])).as_py():
-        repeats = reduce(pc.and_, (pc.equal(column, name) for column, name in named))
-        filler |= np.asarray(repeats.fill_null(False))
-    return table.take(~filler) if filler.any() else table
-
-
-def _has_units_row(table: Table) -> bool:
-    """Whether the first row has only short words, each of them above a figure."""
-    if len(table) < 3:
-        return False
-    first, second = (list(row.values()) for row in table.cells.slice(0, 2).to_pylist())
-    filled = [(cell, below or "") for cell, below in zip(first, second, strict=True) if cell]
-    return len(first) > 1 and all(
-        _UNIT.fullmatch(cell) and is_figure(below) for cell, below in filled
-    )
-
-
-def _footer_rows(table: Table) -> int:
-    """How many rows at the end are totals or remarks."""
-    tail = table.cells.slice(max(0, len(table) - _MOST_FOOTER_ROWS - 1))
-    rows = [[cell or "" for cell in row.values()] for row in tail.to_pylist()]
-    starts_with_figures = bool(rows) and is_figure(rows[0][0])
-    count = 0
-    for first, *rest in reversed(rows[1:]):
-        if starts_with_figures:
-            is_remark = first[:1].isalpha() and not any(map(_NUMBER.fullmatch, rest))
-            is_footer = _SUMMARY.fullmatch(first) or (is_remark and rest and not is_figure(first))
-        else:
-            is_total = re.fullmatch(r"(grand )?totals?:?|\(\d+ rows?\)", first, re.IGNORECASE)
-            is_footer = is_total or (" " in first and len(rest) > 1 and not any(rest))
-        if not is_footer:
-            break
-        count += 1
-    return count
 
 
 def _named(cells: pa.Table, header: list[str]) -> pa.Table:

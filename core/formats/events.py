@@ -10,8 +10,10 @@ from core.formats.cluster import mesos
 from core.formats.cluster.entries import sources_named
 from core.formats.cluster.files import Document, parse
 from core.formats.cluster.tables import status_codes
+from core.formats.delimited import NO_ROWS
 from core.formats.events_schedulers import mesos_events, nomad_events
-from core.formats.mapping import ColumnMap, Field, Match, map_table
+from core.formats.mapped_table import map_table
+from core.formats.mapping import ColumnMap, Field, Match
 from core.formats.options import NO_ANSWERS, ReadOptions
 from core.formats.table import Column, Table, quoted
 from core.formats.times import parse_times
@@ -51,6 +53,8 @@ def read_events(
         if events := _from_schedulers([document]):
             return events
         raise InputError(Problem(message="this reply holds no task events", source=source))
+    if not len(table):
+        raise InputError(table.problem(NO_ROWS))
     if reading.time_column:
         columns = (*columns, Match(field="time", column=reading.time_column))
     mapped = map_table(table, EVENT_FIELDS, ColumnMap(matches=columns), reading, EVENT_FLAG)
@@ -75,7 +79,7 @@ def events_in(
 ) -> Events | None:
     """Derive events from the files that these allocations were read from, if they hold any."""
     if len(documents) == 1 and isinstance(table := documents[0].content, Table):
-        return _from_time_columns(table, allocations, reading)
+        return _from_time_columns(table, allocations, reading) if len(table) else None
     return _from_schedulers([own for own in documents if not isinstance(own.content, Table)])
 
 

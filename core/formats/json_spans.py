@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from core.errors import InputError
 from core.formats.hcl.syntax import Text
 from core.formats.hcl.values import Value, as_number
-from core.formats.text import parse_json
+from core.formats.text import parse_json, without_half_characters
 
 _TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"|[\[\]{}]|[^\s\[\]{},:"]+')
 _STRING_PIECE = re.compile(rb"[^\\]+|(?:\\u[0-9a-fA-F]{4})+|\\.")
@@ -58,8 +58,9 @@ def _span(text: Text, first: re.Match[bytes], rest: Iterator[re.Match[bytes]]) -
     span = Span(first.start(), first.end(), key_start=first.start())
     if first[0] not in (b"{", b"["):
         try:
+            literal = without_half_characters(first[0].decode())
             span.value = json.loads(
-                first[0], parse_int=as_number, parse_float=as_number, parse_constant=as_number
+                literal, parse_int=as_number, parse_float=as_number, parse_constant=as_number
             )
         except ValueError as error:
             raise InputError(text.problem(span.start, str(error))) from error
@@ -68,7 +69,7 @@ def _span(text: Text, first: re.Match[bytes], rest: Iterator[re.Match[bytes]]) -
     while (token := next(rest))[0] not in (b"}", b"]"):
         child = _span(text, next(rest) if is_object else token, rest)
         child.parent, child.key_start = span, token.start()
-        child.key = json.loads(token[0]) if is_object else ""
+        child.key = json.loads(without_half_characters(token[0].decode())) if is_object else ""
         span.children.append(child)
     span.end = token.end()
     span.value = (

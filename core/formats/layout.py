@@ -3,9 +3,13 @@
 import csv
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import groupby
+from typing import NamedTuple
 
+from core.formats.numbers import EMPTY_WORDS
 from core.formats.table import header_key
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "vertical bars", " ": "spaces"}
@@ -30,21 +34,21 @@ class Layout:
     title_rows: int
 
 
-@dataclass(frozen=True)
-class _Row:
+class _Row(NamedTuple):
     cells: list[str]
     start: int
     end: int
 
     @property
     def filled(self) -> list[str]:
-        return [cell for cell in self.cells if cell]
+        return list(filter(None, self.cells))
 
 
 def find_layout(lines: list[str], separator: str | None) -> Layout | None:
     """None if the lines hold no cells. Comment lines must have been emptied."""
-    separator = separator or _find_separator(lines)
-    rows = _split(lines, separator)
+    split = cache(partial(_split, lines))
+    separator = separator or _find_separator(split, "".join(lines))
+    rows = split(separator)
     if not rows:
         return None
     width = Counter(len(row.cells) for row in reversed(rows) if len(row.cells) > 1).most_common(1)
@@ -69,20 +73,20 @@ def _split(lines: list[str], separator: str) -> list[_Row]:
     rows, start = [], 0
     try:
         for cells in reader:
-            row = _Row([cell.strip() for cell in cells], start, reader.line_num)
+            row = _Row(list(map(str.strip, cells)), start, reader.line_num)
             start = reader.line_num
-            if row.filled:
+            if any(row.cells):
                 rows.append(row)
     except csv.Error:
         pass  # A quote left open swallows the rest; the full read reports it with its line.
     return rows
 
 
-def _find_separator(lines: list[str]) -> str:
+def _find_separator(split: Callable[[str], list[_Row]], head: str) -> str:
     """The one that splits the longest run of rows. A decimal comma never splits the header."""
 
     def longest_run(separator: str) -> int:
-        rows = _split(lines, separator)
+        rows = split(separator) if separator in head else []
         runs = [list(run) for wide, run in groupby(rows, lambda r: len(r.cells) > 1) if wide]
         run = max(runs, key=len, default=[])
         if not run or 4 * sum(map(len, runs)) < len(rows) - _MOST_TITLE_ROWS // 4:
@@ -99,7 +103,7 @@ def _find_separator(lines: list[str]) -> str:
     if runs[best] > 1:
         return best
     spaced = longest_run(" ")
-    if runs[best] and len(_split(lines, best)[-1].cells) > 1:
+    if runs[best] and len(split(best)[-1].cells) > 1:
         return best
     return " " if spaced > max(1, runs[best]) else "\t"
 
@@ -116,13 +120,16 @@ def _find_header(rows: list[_Row], width: int) -> int | None:
     candidates: dict[tuple[str, ...], tuple[int, bool, int, int]] = {}
     data_rows = 0
     for at, row in enumerate(rows[:_MOST_TITLE_ROWS]):
+        if data_rows > 1:
+            break
         usual = len({header_key(cell) for cell in row.cells} & _USUAL_HEADERS)
         under_figures = [c for column in numeric for c in row.cells[column : column + 1] if c]
-        wordy = not any(map(is_figure, under_figures))
-        starts_wordy = bool(under_figures) and not is_figure(under_figures[0])
+        gaps = bool(under_figures) and EMPTY_WORDS.issuperset(map(str.casefold, under_figures))
+        wordy = not (gaps or any(map(is_figure, under_figures)))
+        starts_wordy = bool(under_figures) and not (gaps or is_figure(under_figures[0]))
         if not wordy and not (starts_wordy and (usual or at == 0)):
             data_rows += is_figure(row.filled[0]) or len(row.filled) > 2
-        elif data_rows < 2 and (under_figures or not numeric) and (usual or not data_rows):
+        elif (under_figures or not numeric) and (usual or not data_rows):
             # Above figures, the row nearest to them is the header. Among text, the first is.
             nearness = at if numeric else -at
             candidates.setdefault(tuple(row.cells), (usual, wordy, len(row.filled), nearness))

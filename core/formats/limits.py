@@ -12,6 +12,7 @@ MOST_SERIES = 2_000
 MOST_SPAN_YEARS = 10
 MOST_SPAN_S = MOST_SPAN_YEARS * 366 * 86_400
 MOST_NESTING = 64
+LARGEST_SIZE = 1e15
 
 
 def check_size(size_bytes: int, source: str, most: int = MOST_FILE_BYTES) -> None:

@@ -1,24 +1,15 @@
 """Match a table's own column names and units to the fields that a reader expects."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import reduce
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
-import numpy as np
-
 from core.errors import Choice, InputError, Problem, Question
-from core.formats.numbers import holds_numbers, parse_numbers
-from core.formats.options import NO_ANSWERS, ReadOptions
+from core.formats.numbers import holds_numbers
 from core.formats.table import Column, Table, header_key, quoted
-from core.model import Bools, Floats, Frozen, Ints
-from core.wording import plural
+from core.model import Frozen
 
-_LARGEST = 1e15
 _FILLER = re.compile("total|capacity|allocatable|request(ed|s)?|limits?|size|count|num(ber)?")
-_WORDS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "wahr", "vrai"), True)
-_WORDS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "falsch", "faux"), False)
 
 
 class Unit(NamedTuple):
@@ -102,117 +93,12 @@ class ColumnMap(Frozen):
 BY_NAME = ColumnMap()
 
 
-@dataclass(frozen=True, eq=False)
-class MappedTable:
-    """A table, read by field. A field that it lacks gives the default."""
-
-    table: Table
-    fields: Mapping[str, Field]
-    matches: Mapping[str, Match]
-    mhz_per_core: float | None
-    options: ReadOptions
-    notes: list[str] = field(default_factory=list)
-
-    def column(self, name: str) -> Column | None:
-        return _factors(self.table, self.matches[name])[0] if name in self.matches else None
-
-    @property
-    def unused(self) -> list[Column]:
-        used = {c.name for match in self.matches.values() for c in _factors(self.table, match)}
-        return [column for column in self.table.columns if column.name not in used]
-
-    def amounts(self, name: str) -> Floats:
-        """Read a quantity in the field's own unit. Empty is 0, and negative is refused."""
-        if name not in self.matches:
-            return np.zeros(len(self.table))
-        spec, match = self.fields[name], self.matches[name]
-        own = self._size(spec.unit(match.unit) or spec.units[0], match)
-        suffixes = {
-            spelling: self._size(unit, match) / own
-            for unit in spec.units
-            if self.mhz_per_core or not unit.is_speed
-            for spelling in (unit.name.casefold(), *unit.spellings)
-        }
-        factors = []
-        for column in _factors(self.table, match):
-            numbers = parse_numbers(column, self.options, suffixes)
-            self.notes.extend(f"{column.name}: {note}" for note in numbers.notes)
-            if (numbers.values < 0).any():
-                raise column.refusal(numbers.values < 0, "is negative, and a size cannot be")
-            if (numbers.values > _LARGEST).any():
-                raise column.refusal(numbers.values > _LARGEST, "is too large to be a size")
-            if blank := int(np.isnan(numbers.values).sum()):
-                self.notes.append(
-                    f"{column.name}: took {plural(blank, 'cell')} with no number as 0."
-                )
-            factors.append(np.fmax(numbers.values, 0.0))
-        product: Floats = reduce(np.multiply, factors)
-        if own == 1:
-            return product
-        # 460 / 1000 is the double nearest to 0.46, which 460 * 0.001 need not be.
-        return product * own if own > 1 else product / round(1 / own, 6)
-
-    def whole_numbers(self, name: str, default: int) -> Ints:
-        if (column := self.column(name)) is None:
-            return np.full(len(self.table), default, dtype=np.int64)
-        values = parse_numbers(column, self.options, {}).values
-        if (bad := (values < 0) | (values % 1 > 0) | (values > _LARGEST)).any():
-            raise column.refusal(bad, "is not a whole number from 0 up")
-        return np.nan_to_num(values, nan=default).astype(np.int64)
-
-    def booleans(self, name: str, default: bool) -> Bools:
-        if (column := self.column(name)) is None:
-            return np.full(len(self.table), default)
-        codes, texts = column.distinct()
-        meanings = [_WORDS.get(text.casefold()) if text else default for text in texts]
-        if None in meanings:
-            unknown = np.array([meaning is None for meaning in meanings])
-            raise column.refusal(unknown[codes], "is neither true nor false")
-        return np.array(meanings, dtype=bool)[codes]
-
-    def _size(self, unit: Unit, match: Match) -> float:
-        if not unit.is_speed:
-            return unit.size
-        if not self.mhz_per_core:
-            question = Question(
-                message=f"{quoted(match.column)} is in {unit.name}, but a core's speed is unknown.",
-                source=self.table.source,
-                cause="core_speed_unknown",
-                option="mhz_per_core",
-                flag="--mhz-per-core N",
-            )
-            raise InputError(question)
-        return unit.size / self.mhz_per_core
-
-
-def map_table(
-    table: Table,
-    fields: Sequence[Field],
-    column_map: ColumnMap = BY_NAME,
-    options: ReadOptions = NO_ANSWERS,
-    flag: str = "--column",
-) -> MappedTable:
-    """Find every field, or ask about those in doubt. `flag` is what a question points to."""
-    matches, problems = propose(table, fields, column_map, flag)
-    if problems:
-        raise InputError(*problems)
-    by_name = {spec.name: spec for spec in fields}
-    notes = list(table.notes)
-    for match in matches.values():
-        spec = by_name[match.field]
-        other_unit = bool(spec.units) and match.unit != spec.units[0].name
-        if other_unit or header_key(match.column) != header_key(spec.name):
-            unit = f", in {match.unit}" if match.unit else ""
-            notes.append(f"Read {quoted(match.column)} as {match.field}{unit}.")
-    return MappedTable(table, by_name, matches, column_map.mhz_per_core, options, notes)
-
-
 def propose(
     table: Table, fields: Sequence[Field], column_map: ColumnMap, flag: str = "--column"
 ) -> tuple[dict[str, Match], list[Problem]]:
     """Give the matches that are certain, and a question for each field in doubt."""
     given = dict(_checked(table, fields, match) for match in column_map.matches)
-    taken = {column.name for match in given.values() for column in _factors(table, match)}
+    taken = {column.name for match in given.values() for column in columns_of(table, match)}
     by_key = {header_key(column.name): column for column in reversed(table.columns)}
     named = {spec.name: by_key.get(header_key(spec.name)) for spec in fields}
     taken |= {column.name for name, column in named.items() if column and name not in given}
@@ -304,7 +190,7 @@ def _checked(table: Table, fields: Sequence[Field], match: Match) -> tuple[str, 
     spec = named[0]
     if match.unit and table.find(f"{match.column}:{match.unit}"):
         match = Match(field=spec.name, column=f"{match.column}:{match.unit}")
-    columns = _factors(table, match)
+    columns = columns_of(table, match)
     if len(columns) > 1 and not spec.units:
         raise InputError(table.problem(f"{spec.name} is not a quantity, so it takes one column"))
     unit = spec.unit(match.unit)
@@ -319,7 +205,8 @@ def _checked(table: Table, fields: Sequence[Field], match: Match) -> tuple[str, 
     return spec.name, Match(field=spec.name, column=column, unit=name)
 
 
-def _factors(table: Table, match: Match) -> list[Column]:
+def columns_of(table: Table, match: Match) -> list[Column]:
+    """The match's one column, or the factors of its product."""
     if not match.column:
         return []
     exact = [column for column in table.columns if column.name == match.column]

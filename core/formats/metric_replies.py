@@ -194,19 +194,15 @@ def _joined(pages: list[_Run], source: str) -> list[_Run]:
             raise InputError(
                 f"{page.metric} has {len(page.times)} times but {len(page.values)} values"
             )
-        labels = {_text(key): _text(value) for key, value in page.labels.items()}
-        blank = replace(page, metric=_text(page.metric), labels=labels, times=[], values=[])
+        labels = {str(key): str(value) for key, value in page.labels.items()}
+        blank = replace(page, metric=str(page.metric), labels=labels, times=[], values=[])
         run = runs.setdefault(repr((blank.metric, sorted(labels.items()))), blank)
         run.times += page.times
         run.values += page.values
-        run.notes, run.unit = tuple(map(_text, page.notes)), _text(page.unit)
+        run.notes, run.unit = tuple(map(str, page.notes)), str(page.unit)
     check_count(len(runs), MOST_SERIES, "series", source)
     check_count(sum(len(run.times) for run in runs.values()), MOST_ROWS, "samples", source)
     return [run for run in runs.values() if run.times]
-
-
-def _text(value: object) -> str:
-    return str(value).encode(errors="replace").decode()
 
 
 def _samples(run: _Run, name: str, source: str, options: ReadOptions) -> Samples:

@@ -8,17 +8,22 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from core.errors import Choice, InputError, Question
+from core.formats.decimal_marks import WELL_FORMED, has_decimal_comma, may_group_by_points
 from core.formats.options import NO_ANSWERS, ReadOptions
-from core.formats.table import Column, distinct, quoted
+from core.formats.table import Column, distinct
 from core.formats.units import unit_of
 from core.model import Floats, Ints
 from core.wording import plural
 
-EMPTY_WORDS = frozenset(
-    {"", "null", "undefined", "nan", "none", "nil", "na", "n/a", "#n/a", "<na>", "<nil>", "\\n"}
-    | {"-", "--", "–", "—", "no data", "no value", "#div/0!"}
+# What a formula leaves where it fails. In a series that is a gap, but it is never a size.
+FAILED_WORDS = frozenset(
+    {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
     | {sign + word for sign in ("", "+", "-") for word in ("inf", "infinity", "∞")}
+)
+EMPTY_WORDS = frozenset(
+    {"", "null", "undefined", "nan", "none", "nil", "na", "n/a", "<na>", "<nil>", "\\n"}
+    | {"-", "--", "–", "—", "no data", "no value"}
+    | FAILED_WORDS
 )
 _GROUPING = "[ \u00a0\u202f'’_]"
 _NUMBER = (
@@ -28,11 +33,6 @@ _NUMBER = (
     "[ \u00a0\u202f]*"
     r"(?P<suffix>(?:[A-Za-zµμ%°$€£/][A-Za-zµμ%°/ ]{0,24})?)$"
 )
-# What digits may look like, by whether the decimal mark is a comma.
-_WELL_FORMED = {
-    False: r"^(?:[0-9]*|[1-9][0-9]{0,2}(?:,[0-9]{2,3})*,[0-9]{3})(?:\.[0-9]*)?$",
-    True: r"^(?:[0-9]*|[1-9][0-9]{0,2}(?:\.[0-9]{3})+)(?:,[0-9]*)?$",
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,9 @@ def parse_numbers(
         if pa.types.is_timestamp(column.cells.type):
             raise column.refusal(~column.empty, "is a time, not a number")
         return _finite(column.cells.cast(pa.float64(), safe=False).to_numpy())
-    if not _may_group_by_points(column, options) and (plain := column.cast(pa.float64())):
+    if whole := column.cast(pa.int64()):
+        return Numbers(whole.cast(pa.float64(), safe=False).to_numpy())
+    if not may_group_by_points(column, options) and (plain := column.cast(pa.float64())):
         return _finite(plain.to_numpy())
     return _parse_formatted(column, options, units)
 
@@ -86,8 +88,8 @@ def _parse_formatted(
     sign, digits, exponent, suffix = (part.fill_null("") for part in parts.flatten())
     digits = pc.replace_substring_regex(digits, _GROUPING, "")
 
-    comma = _has_decimal_comma(column, digits, options)
-    if (bad := ~np.asarray(pc.match_substring_regex(digits, _WELL_FORMED[comma]))).any():
+    comma = has_decimal_comma(column, digits, options, is_size=units is not None)
+    if (bad := ~np.asarray(pc.match_substring_regex(digits, WELL_FORMED[comma]))).any():
         mark = "comma" if comma else "point"
         raise column.refusal(bad[codes], f"does not fit a column with decimal {mark}s")
     digits = pc.replace_substring(digits, "." if comma else ",", "")
@@ -138,54 +140,3 @@ def _factors(
     if any(size != 1 for size in sizes):
         notes.append("The values were formatted for display, so they may have been rounded.")
     return np.array(sizes), usual.name, tuple(notes)
-
-
-def _may_group_by_points(column: Column, options: ReadOptions) -> bool:
-    """Whether `1.280` could be a whole number here, as in a German spreadsheet."""
-    if options.decimal_comma is False or not (options.decimal_comma or _is_european(column)):
-        return False
-    pointed = [cell for cell in column.sample if "." in cell]
-    return bool(pointed) and all(re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", c) for c in pointed)
-
-
-def _is_european(column: Column) -> bool:
-    return column.table.separator == ";"
-
-
-def _has_decimal_comma(column: Column, digits: pa.Array, options: ReadOptions) -> bool:
-    """Let the digits decide; then the user, the other columns, and the sizes of the numbers."""
-    fits = {
-        comma: pc.sum(pc.match_substring_regex(digits, pattern)).as_py()
-        for comma, pattern in _WELL_FORMED.items()
-    }
-    if fits[True] != fits[False]:
-        return bool(fits[True] > fits[False])
-    marked = digits.filter(pc.match_substring_regex(digits, "[.,]"))
-    if not len(marked):
-        return False
-    if options.decimal_comma is not None:
-        return options.decimal_comma
-    example = marked[0].as_py()
-    cells = [cell for other in column.table.columns if other.is_text for cell in other.sample]
-    for comma, mark in ((True, ","), (False, r"\.")):
-        if any(re.fullmatch(rf"-?\d+{mark}(\d\d?|\d{{4,}})\D*", cell) for cell in cells):
-            return comma
-    hundreds = pc.any(pc.match_substring_regex(digits, "^[0-9]{3}$")).as_py()
-    if "," in example and (hundreds or column.table.separator == ","):
-        return False
-    if "," not in example and not (hundreds and _is_european(column)):
-        return False
-    whole, fraction = re.sub("[.,]", "", example), example.replace(",", ".")
-    as_comma, as_point = (fraction, whole) if "," in example else (whole, fraction)
-    question = Question(
-        message=f"{example} in {quoted(column.name)} can be {whole} or {fraction}.",
-        source=column.table.source,
-        cause="decimal_mark_ambiguous",
-        option="decimal_comma",
-        flag="--decimal-comma or --decimal-point",
-        choices=(
-            Choice(value="true", explanation=f"Decimal comma: it is {as_comma}"),
-            Choice(value="false", explanation=f"Decimal point: it is {as_point}"),
-        ),
-    )
-    raise InputError(question)

@@ -18,11 +18,12 @@ from core.wording import plural
 
 _MOST_BAD_CELLS_NAMED = 5
 _SAMPLE_CELLS = 200
+_NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 
 
 def header_key(name: str) -> str:
     """What two spellings of one header share: `Mem (MB)` and `mem_mb` both give `memmb`."""
-    return re.sub(r"[\W_]+", "", name.casefold())
+    return _NOT_ALPHANUMERIC.sub("", name.casefold())
 
 
 def quoted(text: object, most: int = 60) -> str:
@@ -48,8 +49,16 @@ class Table:
 
     @cached_property
     def columns(self) -> tuple["Column", ...]:
+        # A twin, so that no cycle keeps a large table in memory until the collector runs.
+        twin = replace(self)
         pairs = zip(self.cells.column_names, self.cells.columns, strict=True)
-        return tuple(Column(name, cells, replace(self)) for name, cells in pairs)
+        return tuple(Column(name, cells, twin) for name, cells in pairs)
+
+    @cached_property
+    def marked_cells(self) -> frozenset[str]:
+        """Some cells with a point or a comma, from all over the table."""
+        texts = (column for column in self.cells.columns if pa.types.is_string(column.type))
+        return frozenset(c for column in texts for c in _sample(column) if "." in c or "," in c)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -120,9 +129,7 @@ class Column:
     @cached_property
     def sample(self) -> list[str]:
         """Some filled cells from all over the column, as text."""
-        filled = self.cells.drop_null()
-        stride = max(1, len(filled) // _SAMPLE_CELLS)
-        return [str(filled[row].as_py()) for row in range(0, len(filled), stride)]
+        return _sample(self.cells)
 
     def refusal(self, bad: Bools, fault: str) -> InputError:
         """Name the first few bad cells. The fault reads on from the cell: `is not a number`."""
@@ -136,6 +143,17 @@ class Column:
             others = plural(more, "more such cell")
             problems.append(self.table.problem(f"{quoted(self.name)} has {others}"))
         return InputError(*problems)
+
+
+def _sample(cells: pa.ChunkedArray) -> list[str]:
+    filled = cells.drop_null() if cells.null_count else cells
+    stride = max(1, len(filled) // _SAMPLE_CELLS)
+    sample, first = [], 0
+    # Chunk by chunk, because taking from a chunked array first copies all of it.
+    for chunk in filled.chunks:
+        sample += chunk.take(np.arange(first, len(chunk), stride)).to_pylist()
+        first = (first - len(chunk)) % stride
+    return list(map(str, sample))
 
 
 def in_parallel(work: Callable[[pa.Array], pa.Array], cells: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -73,6 +73,7 @@ def table_of_records(document: Any, source: str) -> Table:
     if not isinstance(document, list) or not all(isinstance(row, dict) for row in document):
         message = "this JSON is not a table: expected a list of objects, one for each row"
         raise InputError(Problem(message=message, source=source))
+    document = list(map(_flattened, document))
     keys = list(dict.fromkeys(key for row in document for key in row))
     check_shape(len(document), len(keys), source)
     return table_of_columns({key: [row.get(key) for row in document] for key in keys}, source)
@@ -80,6 +81,17 @@ def table_of_records(document: Any, source: str) -> Table:
 
 def table_of_columns(columns: dict[str, list[Any]], source: str) -> Table:
     return _numbered({name: _array(cells) for name, cells in columns.items()}, source, "JSON.")
+
+
+def _flattened(row: dict[str, Any]) -> dict[str, Any]:
+    """An object in a row, such as `resources` or `attributes`, gives columns of its own."""
+    if dict not in map(type, row.values()):
+        return row
+    flat = {key: cell for key, cell in row.items() if not isinstance(cell, dict)}
+    for key, cell in row.items():
+        for inner, value in cell.items() if isinstance(cell, dict) else ():
+            flat[f"{key}.{inner}" if inner in flat else inner] = value
+    return flat
 
 
 def _listed(row: object) -> list[object]:
@@ -99,8 +111,8 @@ def _array(cells: list[Any]) -> pa.ChunkedArray:
 def _text(cell: object) -> bytes | None:
     if cell is None:
         return None
-    if isinstance(cell, list) and all(isinstance(part, str) for part in cell):
-        cell = "|".join(cell)
+    if isinstance(cell, list) and all(isinstance(part, str | int | float) for part in cell):
+        cell = "|".join(map(str, cell))
     return (cell if isinstance(cell, str) else json.dumps(cell)).encode(errors="replace")
 
 
@@ -125,7 +137,7 @@ def _plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _numbered(columns: dict[str, pa.ChunkedArray], source: str, note: str) -> Table:
-    cells = pa.table({name.encode(errors="replace").decode(): c for name, c in columns.items()})
+    cells = pa.table(columns)
     if not cells.num_rows:
         raise InputError(Problem(message="the file has no data rows", source=source))
     rows = np.arange(1, cells.num_rows + 1, dtype=np.int64)

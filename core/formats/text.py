@@ -17,6 +17,7 @@ from core.formats.limits import MOST_NESTING, MOST_UNPACKED_BYTES, check_size
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "utf_16_le", "utf_16_be"]
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[\]{"\d-])')
 _NOT_BLANK = re.compile(r"\S")
+_ESCAPES = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 
 
@@ -58,7 +59,7 @@ def parse_json(text: str, source: str) -> Any:
     if _nesting(text) > MOST_NESTING:
         message = f"the JSON is nested more than {MOST_NESTING} levels deep, which is the limit"
         raise InputError(Problem(message=message, source=source))
-    decoder = json.JSONDecoder()
+    text, decoder = without_half_characters(text), json.JSONDecoder()
     documents: list[Any] = []
     end = 0
     try:
@@ -76,8 +77,11 @@ def parse_json(text: str, source: str) -> Any:
     return documents[0] if len(documents) == 1 else documents
 
 
-def read_json(content: bytes, source: str) -> Any:
-    return parse_json(read_text(content, source), source)
+def without_half_characters(text: str) -> str:
+    """JSON can spell half of a surrogate pair, which no encoding can hold. Lengths are kept."""
+    if "\\ud" not in text and "\\uD" not in text:
+        return text
+    return _ESCAPES.sub(lambda escape: r"\ufffd" if escape[1] else escape[0], text)
 
 
 def _nesting(text: str) -> int:

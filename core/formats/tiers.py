@@ -1,17 +1,17 @@
 """The tiers table, read and written. What is written loads again unchanged."""
 
 import json
-import re
 
 import numpy as np
 import pandas as pd
 
 from core.errors import InputError
 from core.formats.csv_export import write_csv
-from core.formats.mapping import CPU, DISK, MEMORY, NETWORK, ColumnMap, Field, Match, map_table
+from core.formats.mapped_table import map_table
+from core.formats.mapping import CPU, DISK, MEMORY, NETWORK, ColumnMap, Field, Match
 from core.formats.options import NO_ANSWERS, ReadOptions
 from core.formats.table import Table, quoted
-from core.tiers.config import RESOURCES, Allotment, TierConfig, TierPlan, name_of
+from core.tiers.config import MOST_TIER, RESOURCES, Allotment, TierConfig, TierPlan, name_of
 
 TIER_FLAG = "--tier-column"
 TIER_FIELDS = (
@@ -21,8 +21,6 @@ TIER_FIELDS = (
 )
 MOST_ROWS = 20_000
 _MOST_NAMED = 20
-# 2.752.512 in one column settles that 45.000 in another is not 45.
-_POINTED_MILLIONS = re.compile(r"[1-9]\d{0,2}(\.\d{3}){2}(,\d+)?")
 
 
 def read_tiers(
@@ -31,16 +29,13 @@ def read_tiers(
     """Give a plan whose current and candidate tiers are both the table's."""
     if len(table) > MOST_ROWS:
         raise InputError(table.problem(f"it has more than {MOST_ROWS:,} rows, which is the limit"))
-    cells = (cell for column in table.columns for cell in column.sample)
-    if reading.decimal_comma is None and any(map(_POINTED_MILLIONS.fullmatch, cells)):
-        reading = reading.replace(decimal_comma=True)
     mapped = map_table(table, TIER_FIELDS, ColumnMap(matches=columns), reading, TIER_FLAG)
     if mapped.matches.keys().isdisjoint(RESOURCES):
         message = f"no column holds {', '.join(RESOURCES)}. Name one with {TIER_FLAG} cpu=COLUMN"
         raise InputError(table.problem(message))
     if (numbers := mapped.column("tier")) and numbers.empty.any():
         raise numbers.refusal(numbers.empty, "needs the tier's number, from 0")
-    tiers = mapped.whole_numbers("tier", 0).tolist()
+    tiers = mapped.whole_numbers("tier", 0, MOST_TIER).tolist()
     buckets = table.require(mapped.matches["bucket"].column).text().tolist()
     amounts = np.column_stack([mapped.amounts(resource) for resource in RESOURCES]).tolist()
 

@@ -63,7 +63,7 @@ def parse_times(
     if pa.types.is_timestamp(column.cells.type):
         read: Times | WallTimes = _from_timestamps(column.cells)
     elif holds_numbers(column) and not _is_compact_date(column):
-        read = _from_numbers(column)
+        read = _from_numbers(column, options)
     else:
         read = _from_text(replace(column, cells=column.cells.cast(pa.string())), options)
     if max(read.ms.max(), -read.ms.min()) > _LATEST_MS:
@@ -116,9 +116,9 @@ def _from_clocks(column: Column) -> Times:
     return Times(ms, column.empty, relative=True, notes=(note,))
 
 
-def _from_numbers(column: Column) -> Times | WallTimes:
+def _from_numbers(column: Column, options: ReadOptions) -> Times | WallTimes:
     try:
-        values = parse_numbers(column, units=_SUFFIXES_S).values
+        values = parse_numbers(column, options, _SUFFIXES_S).values
     except InputError:
         bad = ~column.text().str.fullmatch(r"-?[\d.,]+").to_numpy(np.bool_)
         if not bad.any():

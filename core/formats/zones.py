@@ -43,11 +43,6 @@ def zones_repeating(wall_ms: Ints) -> list[str]:
     return [z for z in _LIKELY_ZONES if np.not_equal(*_readings(wall_ms, z)[:2]).all()]
 
 
-def zones_skipping(wall_ms: Ints) -> list[str]:
-    """The likely zones in which none of these times existed."""
-    return [zone for zone in _LIKELY_ZONES if _readings(wall_ms, zone)[2].all()]
-
-
 def clock_change_question(repeated_ms: Ints, zones: list[str], source: str) -> Question:
     day = iso_time(repeated_ms[0] // 1000)[:10]
     that_night = repeated_ms[repeated_ms < repeated_ms[0] + _DAY_MS]

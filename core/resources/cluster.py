@@ -48,6 +48,8 @@ class Allocations(Columnar):
     """
     source: str = ""
     notes: tuple[str, ...] = ()
+    tiers_named: bool = True
+    """If not, `tier` is 0 throughout, and a task is in the tier that guarantees its bucket."""
 
     @cached_property
     def placed(self) -> Bools:

@@ -48,6 +48,7 @@ class Admission:
 
 def admit(config: TierConfig | None, demand: Demand) -> Admission:
     """Work through the tiers in order. Hosts are taken to have room."""
+    demand = demand.under(config)
     rows: dict[int, list[Allotment]] = defaultdict(list)
     for row in config.rows if config else ():
         rows[row.tier].append(row)

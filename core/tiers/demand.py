@@ -1,8 +1,10 @@
 """What runs and what is queued in each tier: the part of admission that no edit changes."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -26,6 +28,11 @@ class Tasks:
     """Each task's place in its tier's bucket names."""
     size: Floats
 
+    def only(self, buckets: Bools) -> "Tasks":
+        """Keep the tasks of some buckets, and number those buckets afresh."""
+        kept = buckets[self.bucket]
+        return Tasks(self.row[kept], (buckets.cumsum() - 1)[self.bucket[kept]], self.size[kept])
+
     def totals(self, buckets: int) -> Floats:
         """Sum each bucket's tasks, left to right."""
         sums = [np.bincount(self.bucket, amounts, buckets) for amounts in self.size.T]
@@ -45,6 +52,12 @@ class TierDemand:
     @cached_property
     def usage(self) -> Floats:
         return self.running.totals(len(self.buckets))
+
+    def only(self, buckets: Bools) -> "TierDemand":
+        if buckets.all():
+            return self
+        names = tuple(compress(self.buckets, buckets))
+        return TierDemand(names, self.running.only(buckets), self.queued.only(buckets))
 
     def usage_steps(self, resource: int) -> Floats:
         """For each running task: the usage of its bucket before it, and with it."""
@@ -67,6 +80,19 @@ class TierDemand:
 class Demand:
     ids: "pd.Series[str]"
     tiers: dict[int, TierDemand]
+    untiered: bool = False
+    """The tasks name no tier, and wait in tier 0 for `under` to find theirs."""
+
+    def under(self, config: TierConfig | None) -> "Demand":
+        """Put tasks that name no tier in the one that guarantees their bucket, or the first."""
+        if not self.untiered:
+            return self
+        if not (self.tiers and config):
+            return Demand(self.ids, self.tiers)
+        (everyone,) = self.tiers.values()
+        numbers = np.array(home_tiers(config, everyone.buckets))
+        tiers = {tier: everyone.only(numbers == tier) for tier in np.unique(numbers).tolist()}
+        return Demand(self.ids, tiers)
 
 
 def demand_of(allocations: Allocations | None, homes: Homes = ()) -> Demand:
@@ -89,7 +115,7 @@ def demand_of(allocations: Allocations | None, homes: Homes = ()) -> Demand:
             for which in (placed[own], ~placed[own])
         )
         tiers[number] = TierDemand(tuple(names[present].tolist()), running, queued)
-    return Demand(tasks["id"], tiers)
+    return Demand(tasks["id"], tiers, untiered=not (allocations.tiers_named or homes))
 
 
 def tiers_of(tasks: pd.DataFrame, homes: Homes) -> Ints:
@@ -108,6 +134,13 @@ def homes_in(config: TierConfig | None) -> Homes:
     for row in config.rows if config else ():
         tiers[row.bucket].append(row.tier)
     return tuple((name, found[0]) for name, found in tiers.items() if name and len(found) == 1)
+
+
+def home_tiers(config: TierConfig, buckets: Iterable[str]) -> list[int]:
+    """Give each bucket the first tier that guarantees it or, if none does, the first of all."""
+    rows = sorted(config.rows, key=lambda row: -row.tier)
+    homes = {row.bucket: row.tier for row in rows}
+    return [homes.get(bucket, rows[-1].tier if rows else 0) for bucket in buckets]
 
 
 def places_by_code(codes: Ints, count: int) -> list[Ints]:

@@ -9,7 +9,7 @@ import pandas as pd
 from core.model import Floats, Ints
 from core.tiers.admission import admit, changes
 from core.tiers.config import Amounts, TierConfig
-from core.tiers.demand import NO_TASKS, Demand, Tasks, TierDemand
+from core.tiers.demand import NO_TASKS, Demand, Tasks, TierDemand, home_tiers
 from core.tiers.shares import dominant_shares
 from core.tiers.tier import Tier
 
@@ -27,6 +27,8 @@ class Growth:
     @classmethod
     def of(cls, config: TierConfig, demand: Demand, tier: int, bucket: str, size: Amounts) -> Self:
         """Make room for a bucket or tier that has no tasks yet."""
+        if demand.untiered:
+            demand, (tier,) = demand.under(config), home_tiers(config, [bucket])
         own = demand.tiers.get(tier, TierDemand())
         own = replace(own, buckets=tuple(dict.fromkeys((*own.buckets, bucket))))
         return cls(config, replace(demand, tiers=demand.tiers | {tier: own}), tier, bucket, size)

@@ -29,6 +29,7 @@ class Suggestion(NamedTuple):
 
 def suggest(config: TierConfig, demand: Demand, tier: int, bucket: str) -> Suggestion:
     """Raise one bucket's guarantee until its queue is admitted. Nothing is ever lowered."""
+    demand = demand.under(config)
     own = demand.tiers[tier]
     place = own.buckets.index(bucket)
     mine = own.queued.bucket == place

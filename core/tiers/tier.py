@@ -55,7 +55,6 @@ class Tier:
         if rows:
             ledger.queue_in(demand.buckets[code] for code in np.unique(demand.queued.bucket))
 
-        self.has_capacity = capacity is not None
         self.guaranteed = ledger.total
         self.capacity = ledger.total if capacity is None else capacity
         self.guarantees = ledger.amounts(self.buckets)

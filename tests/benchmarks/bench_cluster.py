@@ -6,7 +6,6 @@ import tempfile
 from collections import Counter
 from functools import partial
 from pathlib import Path
-from unittest.mock import patch
 
 import pandas as pd
 
@@ -109,10 +108,7 @@ def cluster_page(seed):
             limit.fill(str(RACK_LIMIT))
             limit.press("Enter")
             driver.settle(page)
-            # The limit is a number field, which steps on another arrow key than a slider does.
-            press = page.keyboard.press
-            with patch.object(page.keyboard, "press", lambda _, press=press: press("ArrowDown")):
-                figures[size] = redraw_ms(page, limit, "spread") / floor
+            figures[size] = redraw_ms(page, limit, "spread", "ArrowDown") / floor
             page.context.close()
     return figures
 

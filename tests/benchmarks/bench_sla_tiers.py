@@ -1,7 +1,6 @@
 """SLA metrics and tier admission, with five events a task and a twentieth of the tasks queued."""
 
 import io
-import statistics
 import tempfile
 from contextlib import contextmanager
 from functools import cache
@@ -22,8 +21,8 @@ from core.sla.timings import measure
 from core.tiers.admission import admit
 from core.tiers.config import RESOURCES
 from core.tiers.demand import demand_of
-from tests.benchmarks import redraw
 from tests.benchmarks.harness import benchmark, best_time, run_command
+from tests.benchmarks.redraw import edit_ms, floor_ms
 from tests.browser import driver
 from tests.browser.tiers_table import type_cores
 
@@ -105,19 +104,6 @@ def tiers(seed):
     return {size: ratio(**tables(size, seed)) for size in SIZES}
 
 
-def edit_ms(page, prepare, chart_key):
-    """The median time from Enter, on a value never seen before, to new data in the chart."""
-    times = []
-    for press in range(redraw.WARM_UPS + redraw.PRESSES):
-        prepare(press)
-        page.evaluate(redraw._WATCH, f".st-key-{chart_key} .js-plotly-plot")
-        page.keyboard.press("Enter")
-        times.append(page.evaluate("window.redraw"))
-        assert times[-1] is not None, f"edit {press} did not change the chart"
-        driver.settle(page)
-    return statistics.median(times[redraw.WARM_UPS :])
-
-
 def load(page, slot, path):
     page.get_by_role("tab", name="Load your own").click()
     page.locator("input[type=file]").nth(slot).set_input_files(path)
@@ -144,7 +130,7 @@ def page_times(page, allocations, events, tiers):
 def pages(seed):
     figures = {}
     with driver.chromium() as browser, driver.dashboard() as url:
-        floor = redraw.floor_ms(browser)
+        floor = floor_ms(browser)
         for size in SIZES:
             page = driver.open_page(browser, f"{url}/sla", height=1400)
             with files(size, seed) as paths:

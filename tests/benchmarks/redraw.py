@@ -9,7 +9,7 @@ from tests.browser import driver
 FLOOR_APP = Path(__file__).parent / "baselines" / "floor_app.py"
 WARM_UPS, PRESSES = 3, 15
 
-_WATCH = """selector => {
+WATCH = """selector => {
     const drawn = () => {
         const plot = document.querySelector(selector);
         if (!plot?._fullLayout || !plot.querySelector(".main-svg .trace, .main-svg image")) return;
@@ -31,14 +31,23 @@ _WATCH = """selector => {
 }"""
 
 
-def redraw_ms(page, slider, chart_key):
-    """The median time from an arrow key on the slider to new data in the chart."""
-    slider.focus()
+def redraw_ms(page, control, chart_key, key="ArrowLeft"):
+    """The median time from a key on a control to new data in the chart.
+
+    A slider steps on ArrowLeft, and a number field on ArrowDown.
+    """
+    control.focus()
+    return edit_ms(page, lambda _: None, chart_key, key)
+
+
+def edit_ms(page, prepare, chart_key, key="Enter"):
+    """The same, where `prepare(press)` types a value before each press."""
     times = []
     for press in range(WARM_UPS + PRESSES):
-        page.evaluate(_WATCH, f".st-key-{chart_key} .js-plotly-plot")
         # Always to a new value, so that no result comes from a cache.
-        page.keyboard.press("ArrowLeft")
+        prepare(press)
+        page.evaluate(WATCH, f".st-key-{chart_key} .js-plotly-plot")
+        page.keyboard.press(key)
         times.append(page.evaluate("window.redraw"))
         assert times[-1] is not None, f"press {press} did not change the chart"
         driver.settle(page)

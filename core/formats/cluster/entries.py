@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from core.errors import InputError, Problem
-
-_LARGEST_SIZE = 1e15
+from core.formats.limits import LARGEST_SIZE
 
 
 class Entry(NamedTuple):
@@ -46,7 +45,7 @@ def dig(fields: Any, *path: str) -> Any:
 
 def size(value: Any) -> float:
     amount = float(value or 0)
-    if not (math.isfinite(amount) and 0 <= amount <= _LARGEST_SIZE):
+    if not (math.isfinite(amount) and 0 <= amount <= LARGEST_SIZE):
         raise ValueError(f"{value} is negative or too large for a size")
     return amount
 

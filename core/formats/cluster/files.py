@@ -1,6 +1,5 @@
 """From a user's files, in any of the formats, to one `Cluster`."""
 
-import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -11,7 +10,12 @@ from pydantic import Field
 from core.errors import InputError, Problem
 from core.formats.cluster import mesos, nomad, nomad_jobs, peloton
 from core.formats.cluster.entries import Entry, sources_named
-from core.formats.cluster.tables import NO_INSTANCE, read_allocation_table, read_host_table
+from core.formats.cluster.tables import (
+    NO_INSTANCE,
+    no_allocations,
+    read_allocation_table,
+    read_host_table,
+)
 from core.formats.delimited import read_delimited
 from core.formats.mapping import ColumnMap, Match
 from core.formats.options import NO_ANSWERS, ReadOptions
@@ -22,9 +26,6 @@ from core.model import Frozen
 from core.resources.cluster import Allocations, Cluster, allocation_frame, assemble
 from core.resources.demand import JobDefinition
 from core.resources.hosts import Hosts, attribute_frame
-
-# A table with no rows is how an empty cluster's allocations are exported.
-_LONE_HEADER = re.compile(r'\s*(?=.{0,500}\b(id|cpu)\b)[a-z_" ,;\t]{1,500}\s*', re.IGNORECASE)
 
 
 class ClusterOptions(Frozen):
@@ -53,10 +54,9 @@ def parse(content: bytes, source: str) -> Document:
     if is_parquet(content):
         return Document(source, read_parquet(content, source))
     text = decode(content, source)
-    if _LONE_HEADER.fullmatch(text):
-        return Document(source, [])
     if not looks_like_json(text):
-        return Document(source, read_delimited(text, source))
+        # A header alone is how an empty cluster's allocations are exported.
+        return Document(source, read_delimited(text, source, allow_empty=True))
     found = parse_json(text, source)
     from_scheduler = (
         found == []
@@ -159,14 +159,17 @@ def _allocations(documents: Sequence[Document], options: ClusterOptions) -> Allo
         parts.append(nomad.read_allocations(entries, options.mhz_per_core))
     sources = sources_named([document.source for document in documents])
     if not parts:
-        note = (
-            "There are no allocations. Nomad also answers so for an unknown namespace: "
-            f"{nomad.ALLOCATIONS_REQUEST} covers them all."
-        )
-        return Allocations(frame=allocation_frame({"id": []}), source=sources, notes=(note,))
+        hint = f"Nomad also answers so for an unknown namespace: {nomad.ALLOCATIONS_REQUEST}"
+        return no_allocations(sources, f"{hint} covers them all.")
+    parts = [part for part in parts if len(part.frame)] or parts[:1]
     frames = [part.frame for part in parts]
     frame = frames[0] if len(parts) == 1 else allocation_frame(pd.concat(frames, ignore_index=True))
-    joined = Allocations(frame=_numbered(frame), source=sources, notes=_notes(parts))
+    joined = Allocations(
+        frame=_numbered(frame),
+        source=sources,
+        notes=_notes(parts),
+        tiers_named=any(part.tiers_named for part in parts),
+    )
     if not joined.frame["id"].is_unique:
         repeated = joined.frame["id"].duplicated().to_numpy()
         raise InputError(*joined.problems(repeated, "the id {id!r} is a duplicate"))

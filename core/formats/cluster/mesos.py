@@ -69,7 +69,7 @@ def read_agents(state: Fields, source: str) -> Hosts:
                 if value := dig(agent, "domain", "fault_domain", name, "name"):
                     own += [] if name in dict(own) else [(name, [str(value)])]
             if roles := agent.get("reserved_resources"):
-                own.append(("reserved_for", list(roles)))
+                own.append(("reserved_for", list(map(str, roles))))
             attributes.append(own)
     if not lists_tasks:
         notes.append("This reply lists no tasks, so each agent's used resources are taken off it.")
@@ -130,7 +130,8 @@ def read_tasks(state: Fields, source: str) -> Allocations:
                 }
             )
     frame = allocation_frame(columns_of(rows))
-    return Allocations(frame=frame.assign(instance=frame.groupby("job").cumcount()), source=source)
+    frame = frame.assign(instance=frame.groupby("job").cumcount())
+    return Allocations(frame=frame, source=source, tiers_named=False)
 
 
 def read_offers(offers: Sequence[Fields], source: str) -> Hosts:
@@ -143,19 +144,20 @@ def read_offers(offers: Sequence[Fields], source: str) -> Hosts:
             regular, revocable = _amounts(offer["resources"])
             before = totals.get(host, (Resources(), Resources()))
             totals[host] = (before[0] + regular, before[1] + revocable)
-            attributes[host] = [_offered_attribute(own) for own in offer.get("attributes") or ()]
+            listed = offer.get("attributes") or ()
+            attributes[host] = [(str(own["name"]), _offered_values(own)) for own in listed]
     rows = [_host_row(host, *amounts) for host, amounts in totals.items()]
     note = "Offers hold only what is free. Allocations loaded with them are subtracted again."
     return _hosts(rows, list(attributes.values()), source, [note])
 
 
-def _offered_attribute(attribute: Fields) -> tuple[str, list[str]]:
+def _offered_values(attribute: Fields) -> list[str]:
     if attribute.get("scalar"):
-        return attribute["name"], [f"{attribute['scalar']['value']:g}"]
+        return [f"{attribute['scalar']['value']:g}"]
     if attribute.get("text"):
-        return attribute["name"], [str(attribute["text"]["value"])]
+        return [str(attribute["text"]["value"])]
     spans = [f"{span['begin']}-{span['end']}" for span in dig(attribute, "ranges", "range") or ()]
-    return attribute["name"], [*map(str, dig(attribute, "set", "item") or ()), *spans]
+    return [*map(str, dig(attribute, "set", "item") or ()), *spans]
 
 
 def _amounts(resources: Any) -> tuple[Resources, Resources]:

@@ -198,7 +198,7 @@ def _node_attributes(node: Fields) -> Entries:
     }
     return [
         *((name, [str(value)]) for name, value in single.items()),
-        *((name, values) for name, values in several.items() if values),
+        *((name, list(map(str, values))) for name, values in several.items() if values),
     ]
 
 
@@ -219,6 +219,7 @@ def read_allocations(entries: Sequence[Entry], mhz_per_core: float | None = None
         frame=frame.assign(cpu=frame["cpu_mhz"] / speed),
         source=sources_of(entries),
         notes=(f"{ASSUMED_MHZ_NOTE} {speed:,.0f} MHz.",),
+        tiers_named=False,
     )
 
 

@@ -63,8 +63,8 @@ def _size(group: Fields) -> Size:
     cores, gpus = 0, 0.0
     for task in group.get("Tasks") or ():
         resources, lifecycle = task.get("Resources") or {}, task.get("Lifecycle")
-        if resources.get("Cores"):
-            cores += int(size(resources["Cores"]))
+        if pinned := int(size(resources.get("Cores"))):
+            cores += pinned
         else:
             cpu.append((lifecycle, size(resources.get("CPU") or _DEFAULT_MHZ)))
         megabytes = size(resources.get("MemoryMB") or _DEFAULT_MEMORY_MB)

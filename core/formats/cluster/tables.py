@@ -10,6 +10,7 @@ import pyarrow as pa
 from core.errors import InputError
 from core.formats.cluster.mesos import MESOS_STATUSES
 from core.formats.cluster.nomad import NOMAD_STATUSES
+from core.formats.mapped_table import map_table
 from core.formats.mapping import (
     BY_NAME,
     CPU,
@@ -19,7 +20,6 @@ from core.formats.mapping import (
     NETWORK,
     ColumnMap,
     Field,
-    map_table,
 )
 from core.formats.options import NO_ANSWERS, ReadOptions
 from core.formats.table import Column, Table, quoted
@@ -28,6 +28,8 @@ from core.resources.cluster import STATUS_TYPE, UNNAMED_JOB, Allocations, alloca
 from core.resources.hosts import Hosts, host_frame
 from core.resources.scalar import COLUMNS
 from core.statuses import STATUSES
+from core.tiers.config import MOST_TIER
+from core.wording import plural
 
 HOST_FLAG, ALLOCATION_FLAG = "--host-column", "--allocation-column"
 NO_INSTANCE = -1
@@ -61,6 +63,10 @@ def read_host_table(
     table: Table, column_map: ColumnMap = BY_NAME, options: ReadOptions = NO_ANSWERS
 ) -> Hosts:
     """Every column that is not a field is an attribute."""
+    if not len(table):
+        raise InputError(
+            table.problem(f"there are no hosts below {quoted(', '.join(table.names))}")
+        )
     mapped = map_table(table, HOST_FIELDS, column_map, options, HOST_FLAG)
     if mapped.matches.keys().isdisjoint(COLUMNS):
         message = f"no column holds {', '.join(COLUMNS)}. Name one with {HOST_FLAG} cpu=COLUMN"
@@ -127,6 +133,8 @@ def read_allocation_table(
         found = ", ".join(map(quoted, table.names[:20]))
         message = f"no column among {found} is id, job, status or a size. Name them with"
         raise InputError(table.problem(f"{message} {ALLOCATION_FLAG} FIELD=COLUMN"))
+    if not len(table):
+        return no_allocations(table.source)
     ids = mapped.column("id")
     if ids is not None and ids.empty.any():
         raise ids.refusal(ids.empty, "needs an id")
@@ -134,7 +142,7 @@ def read_allocation_table(
         "id": ids.text() if ids else [""] * len(table),
         "source": table.source,
         "line": table.lines if table.has_lines else 0,
-        "tier": mapped.whole_numbers("tier", 0),
+        "tier": mapped.whole_numbers("tier", 0, MOST_TIER),
         "instance": mapped.whole_numbers("instance", NO_INSTANCE),
         **{name: mapped.amounts(name) for name in (*COLUMNS, "network_mbps")},
         **{name: mapped.booleans(name, True) for name in ("production", "service")},
@@ -155,7 +163,21 @@ def read_allocation_table(
     notes = mapped.notes
     if unused := [quoted(column.name) for column in mapped.unused]:
         notes.append(f"Not part of an allocation: {', '.join(unused[:20])}.")
-    return Allocations(frame=allocation_frame(columns), source=table.source, notes=tuple(notes))
+    tiers = mapped.column("tier")
+    untiered = int(tiers.empty.sum()) if tiers else len(table)
+    if 0 < untiered < len(table):
+        notes.append(f"Put {plural(untiered, 'row')} with an empty tier in tier 0.")
+    return Allocations(
+        frame=allocation_frame(columns),
+        source=table.source,
+        notes=tuple(notes),
+        tiers_named=untiered < len(table),
+    )
+
+
+def no_allocations(source: str, hint: str = "") -> Allocations:
+    note = f"There are no allocations. {hint}".strip()
+    return Allocations(frame=allocation_frame({"id": []}), source=source, notes=(note,))
 
 
 def status_codes(column: Column, default: str = "") -> Ints:

@@ -39,12 +39,27 @@ def test_guarantees_beyond_the_capacity_are_named():
 
 def test_tasks_can_follow_their_guarantee_to_another_tier():
     tiered = config(2, a=2).with_rows(Allotment(tier=1, bucket="b", cpu=4))
-    assert misplaced(admit(tiered, DEMAND)) == ["b"]
-    queue = admit(tiered, demand_of(TASKS, homes_in(tiered))).queue
+    in_tier_0 = TASKS.replace(tiers_named=True)
+    assert misplaced(admit(tiered, demand_of(in_tier_0))) == ["b"]
+    queue = admit(tiered, demand_of(in_tier_0, homes_in(tiered))).queue
     assert queue[["id", "tier", "admitted"]].to_numpy().tolist() == [
         ["a1", 0, False],
         ["b1", 1, True],
     ]
+
+
+def test_tasks_that_name_no_tier_are_in_the_one_that_guarantees_them():
+    tiered = config(2, a=2).with_rows(Allotment(tier=1, bucket="b", cpu=4))
+    admission = admit(tiered, DEMAND)
+    assert admission.queue[["id", "tier", "admitted"]].to_numpy().tolist() == [
+        ["a1", 0, False],
+        ["b1", 1, True],
+    ]
+    assert misplaced(admission) == []
+    growth = Growth.of(tiered, DEMAND, 0, "b", (1, 0, 0, 0))
+    assert (growth.tier, growth.admitted(9)) == (1, 4)
+    smaller = tiered.with_rows(Allotment(tier=1, bucket="b", cpu=1))
+    assert suggest(smaller, DEMAND, 1, "b").smallest.cpu == 4
 
 
 def test_growth_worked_by_hand():

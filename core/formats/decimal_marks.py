@@ -1,0 +1,90 @@
+"""Whether `1.280` and `1,280` are a little over one, or over a thousand."""
+
+import re
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from core.errors import Choice, InputError, Question
+from core.formats.options import ReadOptions
+from core.formats.table import Column, quoted
+
+# What digits may look like, by whether the decimal mark is a comma.
+WELL_FORMED = {
+    False: r"^(?:[0-9]*|[1-9][0-9]{0,2}(?:,[0-9]{2,3})*,[0-9]{3})(?:\.[0-9]*)?$",
+    True: r"^(?:[0-9]*|[1-9][0-9]{0,2}(?:\.[0-9]{3})+)(?:,[0-9]*)?$",
+}
+# Cells that can be read in only one way. Four groups with points are left out: they are addresses.
+_TELLING = {
+    False: re.compile(r"-?(\d+\.(\d\d?|\d{4,})|0\.\d+|[1-9]\d{0,2}(,\d{3}){2,}(\.\d+)?)\D*"),
+    True: re.compile(
+        r"-?((0|[1-9][\d.]*),(\d\d?|\d{4,})|0,\d+|[1-9]\d{0,2}(\.\d{3}){2}(,\d+)?)[^\d.,]*"
+    ),
+}
+_POINTED_THOUSANDS = r"-?[1-9]\d{0,2}\.\d{3}"
+
+
+def may_group_by_points(column: Column, options: ReadOptions) -> bool:
+    """Whether the column's points could all be thousands marks, as in a German spreadsheet."""
+    if options.decimal_comma is False:
+        return False
+    if not all(re.fullmatch(_POINTED_THOUSANDS, cell) for cell in column.sample if "." in cell):
+        return False
+    if not (options.decimal_comma or _is_european(column) or True in _marks_in_table(column)):
+        return False
+    return bool(pc.any(pc.match_substring(column.cells, ".")).as_py())
+
+
+def has_decimal_comma(
+    column: Column, digits: pa.Array, options: ReadOptions, is_size: bool
+) -> bool:
+    """Let the digits decide; then the user, the other columns, and the sizes of the numbers."""
+    fits = {
+        comma: pc.sum(pc.match_substring_regex(digits, pattern)).as_py()
+        for comma, pattern in WELL_FORMED.items()
+    }
+    if fits[True] != fits[False]:
+        return bool(fits[True] > fits[False])
+    marked = digits.filter(pc.match_substring_regex(digits, "[.,]"))
+    if not len(marked):
+        return False
+    if options.decimal_comma is not None:
+        return options.decimal_comma
+    example, marks = marked[0].as_py(), _marks_in_table(column)
+    if len(marks) == 1:
+        return marks.pop()
+    hundreds = pc.any(pc.match_substring_regex(digits, "^[0-9]{3}$")).as_py()
+    if "," in example:
+        in_doubt = not hundreds and column.table.separator != ","
+    else:
+        # Measurements often have three decimals throughout. Sizes hardly ever do.
+        in_doubt = bool(marks) or (_is_european(column) and (hundreds or is_size))
+    if in_doubt:
+        raise InputError(_question(column, example))
+    return False
+
+
+def _is_european(column: Column) -> bool:
+    return column.table.separator == ";"
+
+
+def _marks_in_table(column: Column) -> set[bool]:
+    """True if some cell of the table needs a decimal comma, and False if one needs a point."""
+    cells = column.table.marked_cells
+    return {comma for comma, telling in _TELLING.items() if any(map(telling.fullmatch, cells))}
+
+
+def _question(column: Column, example: str) -> Question:
+    whole, fraction = re.sub("[.,]", "", example), example.replace(",", ".")
+    as_comma, as_point = (fraction, whole) if "," in example else (whole, fraction)
+    return Question(
+        message=f"{example} in {quoted(column.name)} can be {whole} or {fraction}.",
+        source=column.table.source,
+        cause="decimal_mark_ambiguous",
+        option="decimal_comma",
+        flag="--decimal-comma or --decimal-point",
+        choices=(
+            Choice(value="true", explanation=f"Decimal comma: it is {as_comma}"),
+            Choice(value="false", explanation=f"Decimal point: it is {as_point}"),
+        ),
+    )
