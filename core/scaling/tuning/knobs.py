@@ -20,6 +20,7 @@ from core.scaling.tuning.split import Training
 
 UNSET = math.inf
 BOUNDS = ("lower_bound", "upper_bound")
+_LONGEST_COOLDOWN_S = 30 * 60
 _WHOLE = ("min", "max_scale_up", "max_scale_down", "delta", "value")
 
 
@@ -134,10 +135,12 @@ def _of_check(
 def _cooldowns(policy: Policy, step_s: float) -> Iterator[Knob]:
     """Coarse samples cannot show the flapping that a cooldown shorter than their step brings."""
     least = max(math.ceil(step_s), 1) if step_s else policy.cooldown_s
-    long_enough = {wait for wait in ladders.COOLDOWNS_S if wait >= least}
+    # On calm load a very long wait saves a little, but it would sleep through the first surge.
+    longest = max(_LONGEST_COOLDOWN_S, 2 * least)
+    waits = {wait for wait in ladders.COOLDOWNS_S if least <= wait <= longest}
     down, up = policy.cooldown_s, policy.cooldown_on_scale_up_s or UNSET
-    yield Knob("cooldown", down, tuple(sorted({*long_enough, down})), least=least)
-    ups = {*long_enough, policy.wait_after_up_s, up}
+    yield Knob("cooldown", down, tuple(sorted({*waits, down})), least=least)
+    ups = {*waits, policy.wait_after_up_s, up}
     yield Knob("cooldown_on_scale_up", up, tuple(sorted(ups)), least=least)
 
 

@@ -36,7 +36,9 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def local(folder):
-    return setpoint("fleet", folder / "fleet.toml", "--json")
+    """In a process of its own: workers import `__main__` again, and page tests replace it."""
+    command = [sys.executable, "-m", "dashboard", "fleet", folder / "fleet.toml", "--json"]
+    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=300)
 
 
 def test_services_are_ranked_and_bad_ones_do_not_stop_the_rest(local, folder):
@@ -44,7 +46,7 @@ def test_services_are_ranked_and_bad_ones_do_not_stop_the_rest(local, folder):
     assert [one["name"] for one in good] == sorted(CAPACITIES, key=CAPACITIES.get, reverse=True)
     assert "gone.csv" in unread["error"]
     assert "needs a capacity" in untuned["error"]
-    assert (local.exit_code, local.stderr.count("Error:")) == (2, 2)
+    assert (local.returncode, local.stderr.count("Error:")) == (2, 2)
     flags = "--kind", "total", "--capacity", 150, "--candidates", 2000
     alone = setpoint_json("tune", folder / "web.hcl", folder / "load.csv", *flags)
     assert good[0] == {"name": "large", "failed_gates": [], **alone}

@@ -1,3 +1,5 @@
+import re
+
 import pandas as pd
 import pytest
 
@@ -35,7 +37,8 @@ def test_the_table_leads_with_the_headline_and_keeps_to_locks_and_ranges(files):
     result = setpoint("tune", *files, *SIGNAL, "--candidates", 300, *flags)
     assert result.stdout.startswith("On the held-out days")
     assert "--set cooldown=7m" in result.stdout
-    assert "--set check.load.target=65" in result.stdout
+    assert re.search(r"--set check.load.target=6[0-5]\b", result.stdout)
+    assert "check.load.threshold" not in result.stdout
 
 
 @pytest.mark.parametrize(

@@ -97,7 +97,7 @@ def test_all_that_is_offered_is_safe_to_ship():
         strategy = one.checks[0].strategy
         assert strategy.target * (1 + strategy.threshold) <= 80 + 1e-6
         assert (one.min >= 6, one.max) == (True, 200)
-        assert min(one.cooldown_s, one.wait_after_up_s) >= 300
+        assert all(300 <= wait <= 1800 for wait in (one.cooldown_s, one.wait_after_up_s))
 
 
 def test_min_falls_only_when_it_is_freed():
@@ -179,7 +179,7 @@ def test_the_users_limits_replace_the_comparison_with_today(usual):
 
 def test_flapping_can_be_limited():
     noisy = load(daily(noise=0.06))
-    unlimited = tuned(CURRENT.replace(min=30), noisy, free_min=True)
+    unlimited = tuned(CURRENT.replace(min=60), noisy, free_min=True)
     assert unlimited.recommended.train.reversals > 10
     assert "set a limit on reversals" in unlimited.notes[0]
     assert tuned(workload=noisy, max_reversals=1).recommended.train.reversals <= 2
