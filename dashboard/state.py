@@ -62,14 +62,14 @@ def workspace() -> Workspace:
     return held
 
 
-def keep(changed: Workspace, undoing: str = "") -> Workspace:
+def keep(changed: Workspace, undoing: str = "") -> None:
     """Make this the tab's workspace, and save it. Build it whole first: a failure loses nothing.
 
     `undoing` says what happened, if the Workspace page should offer to undo it.
     """
     own, held = tab(), workspace()
     if changed == held:
-        return held
+        return
     arriving, same_services = _arriving.get(), changed.services == held.services
     has_saved_work = own.autosave is not None and own.autosave.latest is not None
     if arriving == "in the tab" and st.query_params and has_saved_work and not same_services:
@@ -78,7 +78,6 @@ def keep(changed: Workspace, undoing: str = "") -> Workspace:
         own.undo = Undo(undoing, held) if undoing else None
         _save(own, changed)
     st.session_state["workspace"] = changed
-    return changed
 
 
 @contextmanager

@@ -161,7 +161,7 @@ def test_the_cookie_comes_with_pages_only_and_is_never_the_visitors_own_text(ser
 
 
 def test_scenarios_are_compared_restored_and_deleted_and_names_stay_text(visit):
-    name = "<b>=1+1</b> **x** [a](http://b)"
+    name = "<b>=1</b> **x** [a](//b)"
     page = visit()
     type_into(page, "cooldown", "1m")
     save_scenario(page, name)
@@ -194,7 +194,7 @@ def test_a_bad_upload_leaves_the_open_work_and_a_good_one_replaces_it(visit, tmp
     go_to(page, "Workspace")
     row = page.get_by_role("row").filter(has=page.get_by_text("max", exact=True))
     for content, cause in ((newer, "a newer Setpoint"), (good.read_bytes()[:-9], "damaged")):
-        (bad := tmp_path / "bad.setpoint").write_bytes(content)
+        (bad := tmp_path / f"{len(content)}.setpoint").write_bytes(content)
         upload(page, "Open a workspace", bad)
         expect(page.get_by_test_id("stSidebar").get_by_test_id("stAlert")).to_contain_text(cause)
         expect(row).to_contain_text("8070")
@@ -216,6 +216,8 @@ def test_services_are_added_with_their_metrics_and_removed(visit):
     upload(page, "Add a service", FILES / "storefront.nomad")
     expect(headline(page)).to_have_text("Load the metrics of storefront.")
     upload(page, "Metrics", FILES / "storefront.csv")
+    replay_page.choose(page, "Which columns", "requests_per_second")
+    page.keyboard.press("Escape")
     replay_page.describe_signal(page, "total", 100)
     page.get_by_test_id("stMain").get_by_role("button", name="Replay", exact=True).click()
     expect(headline(page)).to_contain_text("2 services loaded")

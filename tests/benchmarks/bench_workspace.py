@@ -1,0 +1,55 @@
+import os
+import tempfile
+from unittest import mock
+
+from core.formats.cluster.files import parse, read_cluster
+from core.formats.workspace import read_workspace, write_workspace
+from dashboard.autosave import Autosave
+from dashboard.storage import Store
+from sample_data.company import load_workspace
+from tests.benchmarks import clusters, traffic
+from tests.benchmarks.harness import benchmark, best_time
+from tests.workspaces import changed
+
+
+def large_workspace(hosts, seed):
+    """Thirty days of 10-second samples and a cluster, with the time to read that from CSV."""
+    tables, series = clusters.tables(hosts, seed), traffic.demand(seed, 10)
+
+    def read():
+        return read_cluster(*([parse(table, "table.csv")] for table in tables))
+
+    workspace = load_workspace().with_series((series,)).replace(cluster=read(), events=None)
+    return workspace.with_service(workload=traffic.workload(series)), best_time(read)
+
+
+@benchmark("workspace-open", "× the time to read its cluster from CSV")
+def workspace_open(seed):
+    figures = {}
+    for hosts in clusters.SIZES:
+        workspace, from_csv = large_workspace(hosts, seed)
+        content = write_workspace(workspace)
+        opening = best_time(lambda content=content: read_workspace(content, "large"))
+        figures[f"{hosts:,} hosts"] = opening / from_csv
+    return figures
+
+
+@benchmark("workspace-save", "× the time to save it whole, for a changed setting")
+def workspace_save(seed):
+    return {f"{n:,} hosts": saving_share(large_workspace(n, seed)[0]) for n in clusters.SIZES}
+
+
+def saving_share(workspace):
+    def save(saver):
+        saver.offer(changed(workspace, {"max": str(100 + saver.turn)}), saver.turn)
+        saver.flush()
+        assert saver.is_saved
+        return saver
+
+    def save_whole():
+        with mock.patch.dict(os.environ, SETPOINT_DATA_DIR=tempfile.mkdtemp(dir=folder)):
+            return save(Autosave(Store()))
+
+    with tempfile.TemporaryDirectory() as folder:
+        saver = save_whole()
+        return best_time(lambda: save(saver)) / best_time(save_whole)
