@@ -1,6 +1,8 @@
 """`setpoint report`: the decision as one HTML file."""
 
+import filecmp
 from collections.abc import Callable
+from dataclasses import replace
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -12,7 +14,7 @@ from core.errors import InputError
 from core.impact.remedies import with_room
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.tuner import tune
-from core.workspace import Workspace
+from core.workspace import Part, Workspace
 from dashboard.cli.impact_options import impact_options
 from dashboard.cli.policies import print_aside
 from dashboard.cli.terminal import json_option, print_json, print_line
@@ -22,6 +24,15 @@ from dashboard.cores import usable_cores
 from dashboard.report import decision
 from dashboard.report.case import Case, replayable
 from dashboard.report.document import write_report
+from sample_data import FILES
+
+_FILE_FLAGS: dict[Part, str] = {
+    "policy": "policy_file",
+    "metrics": "metrics",
+    "hosts": "host_files",
+    "allocations": "allocation_files",
+    "tiers": "tiers_file",
+}
 
 
 def _settled_first(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -40,8 +51,7 @@ def _settled_first(command: Callable[..., Any]) -> Callable[..., Any]:
             flags["search"] = True
         if flags["search"] and flags["settings"]:
             raise click.UsageError("--set and a search each give the candidate: choose one.")
-        if not flags["out"].parent.is_dir():
-            raise InputError(f"there is no folder {flags['out'].parent} to write the report in")
+        _check_destination(flags["out"])
         if flags["search"] is None and (flags["settings"] or given_workspace()):
             flags["search"] = False
         if given_workspace() and not flags["search"]:
@@ -79,6 +89,7 @@ def command(
         print_aside("Note: without --capacity there is no search, so no change is proposed.")
     elif search is not False:
         case = Case.of(_tuned(case, choices))
+    case = replace(case, sample_files=_sample_files())
     try:
         out.write_bytes(write_report(case))
     except OSError as error:
@@ -90,6 +101,31 @@ def command(
     else:
         print_line(f"{verdict.label}. {verdict.sentence}", "bold")
         print_line(f"Wrote {out}.")
+
+
+def _given(flag: str) -> list[Path]:
+    value = click.get_current_context().params[flag]
+    return [
+        own for own in (value if isinstance(value, tuple) else [value]) if isinstance(own, Path)
+    ]
+
+
+def _check_destination(out: Path) -> None:
+    if not out.parent.is_dir():
+        raise InputError(f"there is no folder {out.parent} to write the report in")
+    flags = click.get_current_context().params.keys() - {"out"}
+    if any(path.resolve() == out.resolve() for flag in flags for path in _given(flag)):
+        raise InputError(f"{out} is one of the inputs: give --out another name")
+
+
+def _sample_files() -> frozenset[Part]:
+    """The parts that were given as copies of the sample's files, under any name."""
+    return frozenset(
+        part
+        for part, flag in _FILE_FLAGS.items()
+        for path in _given(flag)
+        if path.is_file() and any(filecmp.cmp(path, own, False) for own in FILES.iterdir())
+    )
 
 
 def _tuned(case: Case, choices: TuningChoices) -> Workspace:

@@ -44,6 +44,8 @@ def _of_the_load(case: Case) -> Iterator[str]:
         f"The figures come from a simulation on {period(case)}. They hold as far as future "
         "demand is like that, and demand is taken not to depend on the policy."
     )
+    if not case.service.current.enabled:
+        yield "The current policy is switched off. Its figures are those it would have if it were on."
     for signal in timeline.workload.signals:
         fine = (
             f" One instance is fine up to {number(signal.capacity, 6)}." if signal.capacity else ""

@@ -53,6 +53,8 @@ class Case:
     """Both are held to the room and the tier, where those are known."""
     impact: Impact | None
     why_no_impact: str
+    sample_files: frozenset[Part] = frozenset()
+    """Parts that were read from the sample's files, which the workspace takes for the user's."""
 
     @classmethod
     def of(cls, workspace: Workspace) -> Self:
@@ -120,7 +122,7 @@ class Case:
         if self.impact:
             used += ["hosts", "allocations"]
             used += ["tiers"] if self.workspace.tiers else []
-        return [part for part in used if part in self.workspace.sample]
+        return [part for part in used if part in self.workspace.sample | self.sample_files]
 
     def _between(self, first: int, stop: int) -> Pair:
         return Pair(*(own.scores_between(first, stop) for own in (self.current, self.candidate)))
@@ -129,7 +131,7 @@ class Case:
 def replayable(service: Service) -> Workload:
     """The service's load, or a refusal that says what a report still needs."""
     if service.workload is None:
-        raise InputError("A report needs a replay: say what the metrics mean first.")
+        raise InputError("A report needs a replay: say on the Replay page what the metrics mean.")
     if service.needs_zone:
         raise InputError("A report needs a replay: the policy's schedule needs a time zone first.")
     return service.workload

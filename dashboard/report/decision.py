@@ -20,6 +20,7 @@ Tone = Literal["good", "caution", "bad", "neutral"]
 _LEAST_PROJECTED_S = 86400
 # Under a made-up strain, a smaller rise in unserved demand is not worth a manager's attention.
 _NOTABLE_UNSERVED = 0.0001
+_NOTABLE_CHURN, _FEW_ACTIONS = 1.25, 10
 
 
 class Verdict(NamedTuple):
@@ -58,10 +59,13 @@ def verdict_of(case: Case) -> Verdict:
         return Verdict("caution", "Not proven", f"{said} It does worse on days kept for testing.")
     if _is_failing(case):
         return Verdict("caution", "Better, but not enough", f"{said} It still falls short.")
-    if (side := case.impact and case.impact.candidate) and side.binds:
-        return Verdict("caution", "Adopt, and make room", f"{said} Its peak does not fit.")
+    is_held_back = case.impact and case.impact.candidate and case.impact.candidate.binds
+    if is_held_back:
+        said += " Its peak does not fit in the cluster."
     if case.held_out is None:
         return Verdict("caution", "Promising, not yet tested on new days", said)
+    if is_held_back:
+        return Verdict("caution", "Adopt, and make room", said)
     return Verdict("good", "Adopt", said)
 
 
@@ -132,15 +136,15 @@ def savings(case: Case) -> list[str]:
     length_s, price = case.current.timeline.length_s, case.service.world.price
     if whole.cost and length_s >= _LEAST_PROJECTED_S:
         hours = abs(was.instance_hours - now.instance_hours) * verdict.MONTH_S / length_s
-        money = f", or {number(hours * price)} at {number(price)} an hour" if price else ""
+        money = f", worth {number(hours * price)} at {number(price)} each" if price else ""
         way = "more" if whole.cost > 0 else "fewer"
         said[0] += f" That is about {number(hours)} {way} instance-hours a month{money}."
     if whole.risk < 0:
-        said.append(f"The service {plain.harm(whole)}.")
+        said.append(f"It serves users better: the service {plain.harm(whole)}.")
     if (later := case.held_out) and not _fails_its_test(case):
         said.append(
-            f"On days that had no say in choosing it, it {plain.cost_change(later)}, and the "
-            f"service {plain.harm(later)}."
+            f"On days kept back to test it, it {plain.cost_change(later)}. Time overloaded "
+            f"there: {plain.overload(later.candidate)} (today: {plain.overload(later.current)})."
         )
     return said
 
@@ -186,6 +190,13 @@ def risks(case: Case) -> list[str]:
         if _is_failing(case) and (safe := tuning.cheapest_safe):
             said.append(f"A far safer policy exists, and {verdict.bill_change(tuning, safe)}.")
     said += _cluster_risks(case)
+    was, now = whole
+    if now.actions > _NOTABLE_CHURN * was.actions + _FEW_ACTIONS:
+        said.append(
+            f"It resizes the service {now.actions:,} times (today: {was.actions:,}), and "
+            f"{now.reversals:,} of those undo the last within 15 min (today: {was.reversals:,}). "
+            "Each start and stop can disturb what the service depends on."
+        )
     if strains := list(_strains(case)):
         said.append(
             f"It has less in reserve. More demand goes unserved with {plain.listed(strains)}."
@@ -230,7 +241,11 @@ def _strains(case: Case) -> Iterator[str]:
 
 
 def _faults(case: Case) -> list[str]:
-    return [own.message for own in lint_policy(case.service.candidate) if own.severity == "error"]
+    current, candidate = case.service.current, case.service.candidate
+    found = [own.message for own in lint_policy(candidate) if own.severity == "error"]
+    if current.enabled and not candidate.enabled:
+        found.append("It is switched off, so it would do none of what the figures show.")
+    return found
 
 
 def _fails_its_test(case: Case) -> bool:

@@ -2,7 +2,8 @@
 
 import base64
 import hashlib
-from functools import cache
+import re
+from functools import cache, partial
 from importlib.metadata import version
 from importlib.resources import files
 from typing import Any
@@ -12,7 +13,7 @@ from plotly.offline import get_plotlyjs
 
 from core.errors import InputError
 from core.formats.export import export_policy
-from core.formats.workspace import shareable
+from core.formats.workspace_secrets import shareable
 from core.impact import words
 from core.impact.assess import Impact
 from core.workspace import Service
@@ -26,6 +27,8 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+# Keeps a figure and its unit on one line.
+_TEMPLATES.filters["unbroken"] = partial(re.compile(r"(?<=\d) (?=(s|min|h)\b)").sub, "\xa0")
 
 
 def write_report(case: Case) -> bytes:
@@ -65,7 +68,7 @@ def _impact(impact: Impact) -> dict[str, Any]:
     paragraphs = {
         "Room": [*words.room_sentences(side), words.consequence(side)],
         "The team’s share": words.tier_sentences(side),
-        "Waiting to start": words.sla_sentences(impact),
+        "Size and start-up": words.sla_sentences(impact),
         "Beside the other services": words.together_sentences(together) if together else [],
     }
     return {

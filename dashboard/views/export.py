@@ -26,11 +26,11 @@ else:
     answer(pieces.headline(export))
 
 pieces.show_downloads(service, export)
+report_offer()
 if export and export.changes:
     pieces.show_changes(export)
 elif export:
     st.caption("Change a setting on the Replay page, or adopt a recommendation on the Tune page.")
-report_offer()
 
 if findings := lint_service(service):
     st.subheader("Before you ship", anchor=False)

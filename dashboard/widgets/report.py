@@ -19,7 +19,6 @@ def report_offer() -> None:
         case = Case.of(state.workspace())
     except InputError as error:
         row.markdown(f"**Report for stakeholders**  \n{escape(error)}", width="stretch")
-        row.page_link("views/replay.py", label="Open Replay", icon=":material/history:")
         return
     verdict = verdict_of(case)
     says = escape(f"{verdict.label}. {verdict.sentence}")

@@ -9,11 +9,13 @@ from core.errors import InputError
 from core.tour import BEFORE_THE_TOUR, begun, can_tour
 from core.workspace import Workspace
 from dashboard import state
+from dashboard.charts.style import CANDIDATE, faded
 from dashboard.widgets.page import escape
 from dashboard.widgets.tour.steps import STEPS, Scene, Step
 from sample_data.company import load_workspace
 
 _REFUSAL = "tour:refusal"
+_TINT = f"<style>.st-key-tour {{ background: {faded(CANDIDATE, 0.08)} }}</style>"
 
 
 def tour(page: str) -> None:
@@ -47,6 +49,7 @@ def _invitation(can_decline: bool) -> None:
 def _banner(held: Workspace, place: int, page: str) -> None:
     step = STEPS[place]
     scene, is_last = _scene(held, step, page), place == len(STEPS) - 1
+    st.html(_TINT)
     with st.container(border=True, key="tour", gap="xsmall"):
         st.markdown(
             f":primary-badge[Tour · {place + 1} of {len(STEPS)}] **{step.title}**  \n{scene.text}"

@@ -41,7 +41,7 @@ class Step(NamedTuple):
     scene: Callable[[Workspace], Scene]
 
 
-def _button(label: str, action: Callable[[], object]) -> Callable[[], object]:
+def _button(label: str, action: Callable[[], None]) -> Callable[[], object]:
     return lambda: st.button(escape(label), key=_ACTION, type="primary", on_click=action)
 
 
@@ -104,22 +104,25 @@ def _adopt(held: Workspace) -> Scene:
         )
     return Scene(
         "The solid line is the recommendation, and the dotted one is today. Compare how closely "
-        "each follows the demand, and how much red is left. The sidebar holds its settings."
+        "each follows the demand, and how much red is left. Actions and reversals show the price."
     )
 
 
 def _rack(held: Workspace) -> Scene:
     impact = impact_of(held)
     if not (impact.job and (limit := remedies.limit_to_raise(impact))):
-        return Scene("No spread limit holds the peak back now. See what the headline blames next.")
+        return Scene(
+            "No spread limit holds the peak back now. The headline says whether anything else does."
+        )
     job = impact.job.name
+
+    def allow() -> None:
+        state.keep(remedies.with_limit(state.workspace(), job, limit))
+
     return Scene(
         "So far, every instance had somewhere to run. In the close-up on the right, the launch "
         f"runs into the red line: only so many instances may share a {escape(limit.name)}.",
-        _button(
-            f"Allow {limit.limit:,} per {limit.name}",
-            lambda: state.keep(remedies.with_limit(state.workspace(), job, limit)),
-        ),
+        _button(f"Allow {limit.limit:,} per {limit.name}", allow),
     )
 
 

@@ -1,0 +1,139 @@
+import numpy as np
+import pytest
+from plotly.offline import get_plotlyjs
+
+from core.formats.policies import read_policy
+from core.scaling.changes import settings_of
+from core.scaling.policy import PolicySource
+from core.scaling.settings import STRATEGIES, setting_names
+from core.scaling.tuning.choices import TuningChoices
+from core.scaling.tuning.tuner import tune
+from core.workspace import Workspace
+from dashboard.report import decision, plain
+from dashboard.report.case import Case
+from sample_data.company import load_workspace
+from tests.core.impact import cases
+from tests.reports import report_of, text_of, tuned_sample
+from tests.workspaces import SECRET, changed, with_secret
+
+
+def small(settings, **today):
+    """2 instances are needed for 101 s, 9 for 100 s and 3 for 799 s."""
+    held = changed(Workspace(services=(cases.service(),)), today)
+    return changed(held.with_service(current=held.service.candidate), settings)
+
+
+@pytest.mark.parametrize(
+    ("today", "settings", "label", "said"),
+    [
+        # 101 × 2 + 100 × 9 + 799 × 3 = 3,499 instance-seconds, and 500 fewer at a max of 4.
+        ({}, {"max": "4"}, "A trade-off", "costs 14% less, but is riskier"),
+        ({"max": "4"}, {"max": "20"}, "A trade-off", "costs 17% more, but is safer"),
+        ({}, {"min": "2", "max": "30"}, "No gain", "costs the same, and is as safe"),
+        ({}, {"min": "5"}, "Do not adopt", "more, and is no safer"),
+        ({}, {"min": "8", "max": "8"}, "Do not adopt", "more, and is riskier"),
+        ({"min": "5"}, {"min": "1"}, "Promising, not yet tested on new days", "as safe as"),
+        (
+            {"min": "4", "max": "4"},
+            {"min": "1", "max": "5"},
+            "Better, but not enough",
+            "falls short",
+        ),
+        ({}, {"enabled": "false"}, "Do not adopt", "has a fault"),
+        ({}, {}, "No change", "No change is proposed"),
+        ({"max": "4"}, {}, "Needs attention", "14% of demand unserved"),
+    ],
+)
+def test_the_verdict_follows_cost_and_risk(today, settings, label, said):
+    workspace = small(settings, **today)
+    verdict = decision.verdict_of(Case.of(workspace))
+    assert verdict.label == label
+    assert said in verdict.sentence
+    assert verdict.sentence in text_of(report_of(workspace))
+
+
+def test_a_worse_candidate_says_so_first():
+    risks = decision.risks(Case.of(small({"max": "4"})))
+    assert risks[0].startswith("It is worse than today: the service is overloaded for 100 s")
+
+
+def test_without_a_capacity_the_risk_is_unknown_and_not_zero():
+    held = changed(small({"max": "4"}), {"signal.1.capacity": ""})
+    text = text_of(report_of(held))
+    assert "Risk not measured" in text
+    assert "Time overloaded" not in text
+
+
+def test_the_figures_are_those_within_the_room_and_the_tier():
+    text = text_of(report_of(cases.workspace(tiers=cases.tiers())))
+    assert "asks for 9 instances, and only 7 can run because of its team’s share" in text
+    assert "Most instances 7" in text
+
+
+def test_the_recommendation_is_shown_on_the_days_that_the_search_held_out():
+    held = tuned_sample().replace(cluster=None)
+    tuning, text = held.service.tuning, text_of(report_of(held))
+    assert Case.of(held).held_out == (tuning.baseline.holdout, tuning.recommended.holdout)
+    assert "from Sat 21 Mar 14:23 UTC, were held out" in text
+    assert "No cluster was given" in text
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        (lambda held: changed(held, {"max": "79"}), "set by hand"),
+        (lambda held: held.with_service(tuning=None), "set by hand"),
+        (lambda held: changed(held, {"startup": "2m"}), "have changed since"),
+        (
+            lambda held: held.with_service(candidate=held.service.tuning.safest.policy),
+            "not the search’s recommendation",
+        ),
+        (lambda held: held.with_service(candidate=held.service.current), "It is not proposed here"),
+    ],
+)
+def test_days_are_called_held_out_for_no_other_candidate(change, said):
+    report = report_of(change(tuned_sample())).replace(get_plotlyjs(), "")
+    assert said in text_of(report)
+    assert "held out" not in report.lower().replace("-", " ")
+
+
+def test_a_recommendation_that_fails_on_the_held_out_days_is_not_advised():
+    service = load_workspace().service
+    (signal,) = service.workload.signals
+    minutes = np.arange(3 * 1440)
+    # Flat while the search looks, then bursts that only today's spare capacity absorbs.
+    values = np.where((minutes > 3300) & (minutes % 120 < 5), 1700.0, 1000.0)
+    series = signal.series.replace(times=signal.series.times[: len(minutes)], values=values)
+    load = service.workload.replace(signals=(signal.replace(series=series),), recorded_count=None)
+    tuning = tune(service.current, load, service.world, TuningChoices(candidates=100))
+    service = service.replace(workload=load, tuning=tuning, candidate=tuning.recommended.policy)
+    case = Case.of(Workspace(services=(service,)))
+    assert decision.verdict_of(case).tone == "caution"
+    assert "did not hold up on the days kept for testing" in " ".join(decision.risks(case))
+
+
+@pytest.mark.parametrize("selected", range(3))
+def test_each_sample_service_is_called_synthetic(selected):
+    report = report_of(load_workspace().replace(selected=selected))
+    assert "Synthetic sample data stands in for the policy, metrics, hosts" in text_of(report)
+    assert report.count(get_plotlyjs()) == 1
+
+
+def test_the_samples_cluster_is_not_joined_to_a_users_service():
+    text = text_of(report_of(with_secret()))
+    assert "stands in for the metrics." in text
+    assert "Does it fit the cluster?" not in text
+
+
+def test_the_diff_shows_no_neighbour_of_the_scaling_block():
+    job = cases.POLICY.replace("    scaling {", f'    meta {{ key = "{SECRET}" }}\n    scaling {{')
+    source = PolicySource(file_name="job.nomad", content=job.encode())
+    report = report_of(changed(small({}).with_policy(source, read_policy(source)), {"min": "2"}))
+    assert "- min = 1 + min = 2" in text_of(report)
+    assert SECRET not in report
+
+
+def test_every_setting_has_plain_words():
+    names = {name.rpartition(".")[2] for name in settings_of(cases.service().current)}
+    names.update(*map(setting_names, STRATEGIES.values()))
+    assert names <= set(plain._MEANINGS)
