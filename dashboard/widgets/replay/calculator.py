@@ -25,7 +25,7 @@ def calculator(policy: Policy, index: int) -> None:
         "Metric",
         -_LARGEST_METRIC,
         _LARGEST_METRIC,
-        telling_metric(check),
+        min(max(telling_metric(check), -_LARGEST_METRIC), _LARGEST_METRIC),
         step=1.0,
         format="%g",
         key=f"calculator:{policy.name}:{check.name}",

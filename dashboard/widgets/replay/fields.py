@@ -19,6 +19,7 @@ from dashboard.widgets.page import show_in, show_refusal
 RESULTS, STRATEGY, BUTTONS = "results", "strategy", "buttons"
 """The keys of the page's fragments."""
 
+_WIDEST_SLIDER = 1e15
 _REFUSAL = "replay:refusal"
 
 
@@ -86,6 +87,9 @@ class Fields:
         """A slider to explore with, and a box beside it for any exact value."""
         value = float(self[name])
         top = usual_top if value <= usual_top else 2 * value
+        if max(top, -value) > _WIDEST_SLIDER:
+            self.number(place, name)
+            return
         step = 10.0 ** math.floor(math.log10(top / 25))
         wide, narrow = place.columns([2.4, 1], vertical_alignment="center")
         wide.slider(
