@@ -14,7 +14,8 @@ from core.scaling.changes import settings_of
 from core.scaling.settings import MOST_INSTANCES
 from core.workspace import Service
 from dashboard import state
-from dashboard.widgets.page import show_in, show_refusal
+from dashboard.widgets.page import show_refusal
+from dashboard.widgets.replay.mirror import mirror
 
 RESULTS, STRATEGY, BUTTONS = "results", "strategy", "buttons"
 """The keys of the page's fragments."""
@@ -93,7 +94,7 @@ class Fields:
         step = 10.0 ** math.floor(math.log10(top / 25))
         wide, narrow = place.columns([2.4, 1], vertical_alignment="center")
         wide.slider(
-            **self._shared(name, value, "slide") | {"on_change": _slide},
+            **self._shared(name, value, sliding=True),
             min_value=min(0.0, 2 * value),
             max_value=math.ceil(top / step) * step,
             step=step,
@@ -105,45 +106,18 @@ class Fields:
     def __getitem__(self, name: str) -> str:
         return self.texts[self.prefix + name]
 
-    def _shared(self, name: str, value: object, widget: str = "set") -> dict[str, Any]:
-        fields = self.model.model_fields
+    def _shared(self, name: str, value: object, sliding: bool = False) -> dict[str, Any]:
+        fields, setting = self.model.model_fields, self.prefix + name
         about = fields.get(name) or fields.get(f"{name}_s")
-        key = _key_showing(f"{widget}:{self.prefix}{name}", value)
-        return {
-            "label": name,
-            "key": key,
-            "help": about and about.description,
-            "on_change": _write_back,
-            "args": (self.prefix + name, key),
-        }
+
+        def write_back(edited: object) -> None:
+            change({setting: _text(edited) if name == "query" else _text(edited).strip()})
+            # A slider redraws only what it can change, the chart first.
+            st.rerun([RESULTS, STRATEGY, BUTTONS] if sliding else "app")
+
+        control = mirror(f"{'slide' if sliding else 'set'}:{setting}", value, write_back)
+        return {"label": name, "help": about and about.description} | control
 
 
-def _key_showing(name: str, value: object) -> str:
-    """A control whose value was changed elsewhere becomes a new control.
-
-    Until the browser has heard of the change it sends the old value along with every event, and
-    the same control would take that for an edit: a slider moved quickly would jump back.
-    """
-    turn = st.session_state.get(f"{name}:turn", 0)
-    if st.session_state.get(f"{name}:{turn}", value) != value:
-        turn = st.session_state[f"{name}:turn"] = turn + 1
-    return show_in(f"{name}:{turn}", value)
-
-
-def _write_back(name: str, key: str) -> None:
-    control, _, turn = key.rpartition(":")
-    if int(turn) == st.session_state.get(f"{control}:turn", 0):
-        change(_setting(name, key))
-        st.rerun()  # Some of these controls sit in a fragment, and the whole page depends on them.
-
-
-def _slide(name: str, key: str) -> None:
-    """Redraw only what a slider can change, the chart first."""
-    change(_setting(name, key))
-    st.rerun([RESULTS, STRATEGY, BUTTONS])
-
-
-def _setting(name: str, key: str) -> dict[str, str]:
-    value = st.session_state[key]
-    text = f"{value:.15g}" if isinstance(value, float) else "" if value is None else str(value)
-    return {name: text if name.endswith(".query") else text.strip()}
+def _text(value: object) -> str:
+    return f"{value:.15g}" if isinstance(value, float) else "" if value is None else str(value)

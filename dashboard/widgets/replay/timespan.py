@@ -9,7 +9,7 @@ from core.scaling.replay import Replay
 from core.scaling.timeline import Timeline
 from dashboard.charts.replay import plot_replay
 from dashboard.charts.style import PLOTLY_CONFIG
-from dashboard.widgets.page import show_in
+from dashboard.widgets.replay.mirror import mirror
 
 _SPAN, _SLIDER, _CHART = "replay:span", "replay:span-slider", "replay-chart"
 _SHORTEST_S = 60
@@ -64,9 +64,10 @@ def span_controls(timeline: Timeline) -> None:
         value=(clock(timeline, 0), clock(timeline, timeline.length_s)),
         step=timedelta(seconds=max(timeline.length_s // 120_000 * 60, 1)),
         format="D MMM HH:mm",
-        key=show_in(_SLIDER, (clock(timeline, first), clock(timeline, stop))),
-        on_change=lambda: show_span(
-            timeline, *(second_of(timeline, end) for end in st.session_state[_SLIDER])
+        **mirror(
+            _SLIDER,
+            (clock(timeline, first), clock(timeline, stop)),
+            lambda ends: show_span(timeline, *(second_of(timeline, end) for end in ends)),
         ),
         help="Narrow it, or drag across the chart, to bring back every sample.",
     )

@@ -12,7 +12,8 @@ from core.scaling.explain import Action, actions, explain
 from core.scaling.overload import telling_moment
 from core.scaling.replay import Replay
 from core.wording import plural
-from dashboard.widgets.page import escape, show_in
+from dashboard.widgets.page import escape
+from dashboard.widgets.replay.mirror import mirror
 from dashboard.widgets.replay.timespan import clock, second_of, show_span, shown_span
 
 _MOMENT, _PICKER = "replay:moment", "replay:moment-picker"
@@ -53,11 +54,14 @@ def why(result: Replay, moment: int) -> None:
     row.datetime_input(
         "Moment (UTC)",
         value=clock(timeline, 0).replace(second=0),
-        key=show_in(_PICKER, clock(timeline, moment).replace(second=0)),
         min_value=clock(timeline, 0).replace(second=0),
         max_value=clock(timeline, timeline.length_s + 60),
         step=timedelta(minutes=1),
-        on_change=lambda: _pick(result, second_of(timeline, st.session_state[_PICKER])),
+        **mirror(
+            _PICKER,
+            clock(timeline, moment).replace(second=0),
+            lambda time: _pick(result, second_of(timeline, time)),
+        ),
         help="The dashed line on the chart. It starts in the longest overload on show.",
         width=230,
     )
