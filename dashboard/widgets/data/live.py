@@ -7,14 +7,9 @@ import streamlit as st
 
 from core.errors import InputError
 from dashboard.sources.connection import Connection, Progress
-from dashboard.sources.endpoints import Endpoint, Service, configured_address, endpoint, is_loopback
+from dashboard.sources.endpoints import Endpoint, Service, configured_address, endpoint
+from dashboard.visitors import is_shared
 from dashboard.widgets.page import show_refusal
-
-
-def is_shared() -> bool:
-    """Whether other machines can open this dashboard, directly or through a proxy."""
-    names = [st.get_option("server.address") or "", *(st.get_option("server.allowedHosts") or ())]
-    return not all(map(is_loopback, names))
 
 
 def endpoint_fields(service: Service) -> Callable[[], Endpoint] | None:

@@ -41,7 +41,7 @@ def reset_button() -> None:
         return
     with st.popover("Back to the sample", icon=":material/restart_alt:", width="stretch"):
         st.markdown("This drops all that you loaded, and any changes to the candidate.")
-        st.button("Drop my data", type="primary", on_click=st.session_state.clear)
+        st.button("Drop my data", type="primary", on_click=state.start_again)
 
 
 def policy() -> None:
