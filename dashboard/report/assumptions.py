@@ -45,7 +45,7 @@ def _of_the_load(case: Case) -> Iterator[str]:
         "demand is like that, and demand is taken not to depend on the policy."
     )
     if not case.service.current.enabled:
-        yield "The current policy is switched off. Its figures are those it would have if it were on."
+        yield "The current policy is switched off. Its figures show it as if it were on."
     for signal in timeline.workload.signals:
         fine = (
             f" One instance is fine up to {number(signal.capacity, 6)}." if signal.capacity else ""

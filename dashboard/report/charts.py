@@ -80,7 +80,9 @@ def _load(case: Case, check: int, span: tuple[int, int] | None) -> Figure:
     layout["xaxis"]["anchor"] = "y2"
     layout["yaxis"]["domain"], layout["yaxis2"]["domain"] = [0.38, 1], [0, 0.31]
     layout |= {"height": 390, "dragmode": "zoom"}
-    layout["margin"] |= {"t": 36, "b": 60, "r": 24}
+    for axis in ("yaxis", "yaxis2"):
+        layout[axis]["title"]["standoff"] = 12
+    layout["margin"] |= {"l": 100, "t": 36, "b": 60, "r": 24}
     return figure
 
 

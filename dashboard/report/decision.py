@@ -8,6 +8,7 @@ from core.impact.words import RESOURCE_NAMES
 from core.resources.explain import reason_in_words
 from core.resources.jobs import own_definition
 from core.scaling.lint import lint_policy
+from core.scaling.policy import Policy
 from core.scaling.tuning import verdict
 from core.tiers.admission import changes
 from core.tiers.config import RESOURCES, Allotment
@@ -21,6 +22,7 @@ _LEAST_PROJECTED_S = 86400
 # Under a made-up strain, a smaller rise in unserved demand is not worth a manager's attention.
 _NOTABLE_UNSERVED = 0.0001
 _NOTABLE_CHURN, _FEW_ACTIONS = 1.25, 10
+_TIGHT = 1.1
 
 
 class Verdict(NamedTuple):
@@ -41,7 +43,7 @@ def verdict_of(case: Case) -> Verdict:
         return _no_change(case)
     whole, name = case.whole, case.service.name
     does = f"The proposed policy for {name} {plain.cost_change(whole)}"
-    if _faults(case):
+    if _new_faults(case):
         return Verdict("bad", "Do not adopt", f"{does}, but it has a fault to be fixed first.")
     if not whole.is_scored:
         return Verdict("caution", "Risk not measured", f"{does}, at a risk that is not known.")
@@ -51,6 +53,9 @@ def verdict_of(case: Case) -> Verdict:
     said = f"{does}, {joined} is {safety} today’s."
     if whole.cost == whole.risk == 0:
         return Verdict("neutral", "No gain", said)
+    if whole.risk > 0 and _is_failing(case):
+        lost = f"It leaves {plain.unserved(whole.candidate)} of demand unserved."
+        return Verdict("bad", "Do not adopt", f"{said} {lost}")
     if min(whole.cost, whole.risk) >= 0:
         return Verdict("bad", "Do not adopt", said)
     if max(whole.cost, whole.risk) > 0:
@@ -163,11 +168,12 @@ def _left_on_the_table(case: Case) -> Iterator[str]:
 def risks(case: Case) -> list[str]:
     """The worst first."""
     whole = case.whole
-    said = [f"The policy has a fault. {message}" for message in _faults(case)]
+    faults = _new_faults(case)
+    said = [f"The policy has a new fault. {message}" for message in faults]
     if not whole.is_scored:
         said.append(
             "Nobody has said how much load one instance can carry, so overload was not measured. "
-            "Fewer instances may mean slow or failed requests."
+            "Users may be waiting, or getting errors, without it showing here."
         )
     elif whole.risk > 0:
         said.append(f"It is worse than today: the service {plain.harm(whole)}.")
@@ -201,6 +207,8 @@ def risks(case: Case) -> list[str]:
         said.append(
             f"It has less in reserve. More demand goes unserved with {plain.listed(strains)}."
         )
+    older = (own for own in _errors(case.service.candidate).values() if own not in faults)
+    said += (f"A fault of today’s policy remains. {message}" for message in older)
     if case.differs and case.held_out is None:
         said.append("It was judged on the days that it was chosen on. New days may go less well.")
     return said or ["The replay shows none. It cannot show what the recording does not hold."]
@@ -219,6 +227,11 @@ def _cluster_risks(case: Case) -> Iterator[str]:
             f"At its peak the policy asks for {plural(side.asked.peak, 'instance')}, and only "
             f"{side.ceiling:,} can run because of {cause}. That holds it back for "
             f"{span(side.asked.seconds_above(side.ceiling))}, which the figures above include."
+        )
+    elif side.ceiling is not None and side.ceiling < _TIGHT * side.asked.peak:
+        yield (
+            f"Its peak of {plural(side.asked.peak, 'instance')} only just fits: {side.ceiling:,} "
+            "can run. A larger surge would be held back."
         )
     if side.displaced is not None and len(side.displaced):
         tasks = plural(len(side.displaced), "waiting task")
@@ -240,9 +253,16 @@ def _strains(case: Case) -> Iterator[str]:
             yield f"{article}{name} ({plain.unserved(now)}; today {plain.unserved(was)})"
 
 
-def _faults(case: Case) -> list[str]:
+def _errors(policy: Policy) -> dict[tuple[str, str], str]:
+    found = (own for own in lint_policy(policy) if own.severity == "error")
+    return {(own.rule, own.check): own.message for own in found}
+
+
+def _new_faults(case: Case) -> list[str]:
+    """A fault that today's policy has too is no reason to prefer it."""
     current, candidate = case.service.current, case.service.candidate
-    found = [own.message for own in lint_policy(candidate) if own.severity == "error"]
+    known = _errors(current)
+    found = [message for key, message in _errors(candidate).items() if key not in known]
     if current.enabled and not candidate.enabled:
         found.append("It is switched off, so it would do none of what the figures show.")
     return found

@@ -113,6 +113,20 @@ def test_the_tour_stops_when_a_file_of_the_users_is_loaded(visit):
     expect(page.get_by_text("five-minute tour")).to_have_count(0)
 
 
+def test_a_slider_move_does_not_redraw_the_tour(visit):
+    page, frames = visit(), []
+    page.on("websocket", lambda socket: socket.on("framereceived", lambda own: frames.append(own)))
+    page.reload()
+    go(page, "begin", 1)
+    assert b"tour-next" in b"".join(frames)
+    frames.clear()
+    replay_page.target_slider(page).press("ArrowRight")
+    expect(headline(page)).to_contain_text("The candidate")
+    driver.settle(page)
+    assert b"The candidate" in b"".join(frames)
+    assert b"tour-next" not in b"".join(frames)
+
+
 def test_a_declined_invitation_stays_away(visit):
     page = visit()
     press(page, "decline")

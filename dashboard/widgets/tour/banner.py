@@ -52,7 +52,7 @@ def _banner(held: Workspace, place: int, page: str) -> None:
     st.html(_TINT)
     with st.container(border=True, key="tour", gap="xsmall"):
         st.markdown(
-            f":primary-badge[Tour · {place + 1} of {len(STEPS)}] **{step.title}**  \n{scene.text}"
+            f":gray-badge[Tour · {place + 1} of {len(STEPS)}] **{step.title}**  \n{scene.text}"
         )
         with st.container(horizontal=True, vertical_alignment="center"):
             if scene.button:

@@ -27,7 +27,8 @@ def small(settings, **today):
     ("today", "settings", "label", "said"),
     [
         # 101 × 2 + 100 × 9 + 799 × 3 = 3,499 instance-seconds, and 500 fewer at a max of 4.
-        ({}, {"max": "4"}, "A trade-off", "costs 14% less, but is riskier"),
+        ({}, {"max": "4"}, "Do not adopt", "costs 14% less, but is riskier"),
+        ({"min": "9", "initial": "9"}, {"min": "1"}, "A trade-off", "less, but is riskier"),
         ({"max": "4"}, {"max": "20"}, "A trade-off", "costs 17% more, but is safer"),
         ({}, {"min": "2", "max": "30"}, "No gain", "costs the same, and is as safe"),
         ({}, {"min": "5"}, "Do not adopt", "more, and is no safer"),
@@ -55,6 +56,12 @@ def test_the_verdict_follows_cost_and_risk(today, settings, label, said):
 def test_a_worse_candidate_says_so_first():
     risks = decision.risks(Case.of(small({"max": "4"})))
     assert risks[0].startswith("It is worse than today: the service is overloaded for 100 s")
+
+
+def test_a_fault_that_the_candidate_inherits_is_named_but_does_not_decide():
+    case = Case.of(changed(load_workspace().replace(selected=2), {"max": "29"}))
+    assert decision.verdict_of(case).label == "No gain"
+    assert "A fault of today’s policy remains" in " ".join(decision.risks(case))
 
 
 def test_without_a_capacity_the_risk_is_unknown_and_not_zero():
