@@ -4,23 +4,26 @@ import re
 from collections import Counter
 
 from core.formats.layout import is_figure
+from core.formats.limits import MOST_ROWS, check_count
 from core.wording import plural
 
 _HEAD_CHARACTERS = 4096
 _QUOTED_OR_MARKED = re.compile(
-    r'(?<![^\t;,|\n])"(?:[^"]|"")*+"|^(?P<marked>(?:#|//|```|[-+|=: ]*---[-+|=: ]*\r?$).*)',
+    r'(?<![^\t;,|\n])"(?:[^"]|"")*+"|^(?P<marked>(?:#|//|```|(?=[-+|=: ]*+\r?$).*?---).*)',
     re.MULTILINE,
 )
+_QUOTED = re.compile(r'"[^"]*"')
 _ANNOTATION = re.compile(r"#(group|datatype|default),")  # InfluxDB's.
 _NEVER_A_ROW = re.compile(r"(#+|//)(\s|$)|```|[-+|=: ]*---")
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 
 
-def without_comments(text: str) -> tuple[str, list[str]]:
+def without_comments(text: str, source: str) -> tuple[str, list[str]]:
     """Empty comments and rules, so that line numbers stay true, and note any that may be rows."""
     head = text[:_HEAD_CHARACTERS]
     if "#" not in text and "---" not in head and not head.startswith(("//", "```")):
         return text, []
+    check_count(text.count("\n") - 1, MOST_ROWS, "rows", source)
     lines = [line for line in head.split("\n") if line.strip()]
     shapes = Counter(
         (separator, len(cells))
@@ -67,7 +70,7 @@ def without_comments(text: str) -> tuple[str, list[str]]:
 
 def _cells(line: str, separator: str) -> list[str]:
     """Good enough to tell a line's shape."""
-    return re.sub(r'"[^"]*"', "x", line).split(separator)
+    return _QUOTED.sub("x", line).split(separator)
 
 
 def _is_row(cells: list[str], width: int) -> bool:

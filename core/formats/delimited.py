@@ -24,9 +24,10 @@ from core.formats.text import looks_like_json
 from core.wording import plural
 
 NO_ROWS = "the file has a header but no data rows"
-_HEAD_LINES = 200
+_HEAD_LINES = 100
 _HEAD_CHARACTERS = 2**20
 _BLOCK_BYTES = 2**22
+_CACHED_BYTES = 2**16
 _TOO_LONG = "a row is too long to be part of a table"
 _LINE = re.compile(r".*\n|.+")
 _SEPARATOR_LINE = re.compile(r'\s*"?sep=([\t ;,|:^~])"?[\t ;,]*(?=\r?\n)', re.IGNORECASE)
@@ -46,8 +47,8 @@ class _Body:
     @cached_property
     def line_ends(self) -> int:
         data = np.frombuffer(self.content, np.uint8)
-        starts = range(self.start, len(data), _BLOCK_BYTES)
-        return sum(int(np.count_nonzero(data[at : at + _BLOCK_BYTES] == 10)) for at in starts)
+        starts = range(self.start, len(data), _CACHED_BYTES)
+        return sum(int(np.count_nonzero(data[at : at + _CACHED_BYTES] == 10)) for at in starts)
 
     def reader(self) -> pa.BufferReader:
         return pa.BufferReader(memoryview(self.content)[self.start :] or b"\n")
@@ -56,12 +57,12 @@ class _Body:
 def read_delimited(
     text: str, source: str, lines_above: int = 0, allow_empty: bool = False
 ) -> Table:
-    if "\n" not in text[:_HEAD_CHARACTERS]:
+    if text.find("\n", 0, _HEAD_CHARACTERS) < 0:
         text = text.replace("\r", "\n")
     stated = _SEPARATOR_LINE.match(text)
     if stated:
         text = "\n" * stated[0].count("\n") + text[stated.end() :]
-    text, comment_notes = without_comments(text)
+    text, comment_notes = without_comments(text, source)
     if looks_like_json(text):
         message = "this is JSON below a comment or a code fence. Keep only the JSON."
         raise InputError(Problem(message=message, source=source))

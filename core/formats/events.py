@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from core.codes import codes_of
 from core.errors import InputError, Problem
 from core.formats.cluster import mesos
 from core.formats.cluster.entries import sources_named
@@ -19,7 +20,6 @@ from core.formats.table import Column, Table, quoted
 from core.formats.times import parse_times
 from core.model import Ints
 from core.resources.cluster import STATUS_TYPE, Allocations
-from core.sla.groups import codes_of
 from core.sla.history import among
 from core.sla.inputs import Events
 from core.statuses import ACTIVE, STATUSES

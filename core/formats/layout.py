@@ -110,7 +110,7 @@ def _find_separator(split: Callable[[str], list[_Row]], head: str) -> str:
 
 def _find_header(rows: list[_Row], width: int) -> int | None:
     """The row that names the columns, below any titles; None if the data starts at once."""
-    later = rows[len(rows) // 2 :]
+    later = rows[len(rows) // 2 :: len(rows) // 50 + 1]
     numeric = [
         column
         for column in range(width)

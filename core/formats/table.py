@@ -10,14 +10,16 @@ from typing import Self
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from core.codes import text_array
 from core.errors import InputError, Problem
 from core.model import Bools, Ints
 from core.wording import plural
 
 _MOST_BAD_CELLS_NAMED = 5
 _SAMPLE_CELLS = 200
+_TRIAL_CELLS = 50
+_CELLS_WORTH_THREADS = 250_000
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 
 
@@ -112,18 +114,24 @@ class Column:
     def cast(self, kind: pa.DataType) -> pa.ChunkedArray | None:
         """The text as this type, if every cell is a plain one of it."""
         try:
-            pa.array(self.sample, pa.string()).cast(kind)
+            # Arrow is slow to fail, so a few cells go first.
+            self.cells[:_TRIAL_CELLS].cast(kind)
             return in_parallel(lambda chunk: chunk.cast(kind), self.cells)
         except pa.ArrowInvalid:
             return None
 
     def text(self) -> "pd.Series[str]":
         """The cells as pandas text, with "" where they are empty."""
-        return pd.Series(pc.fill_null(self.cells.cast(pa.string()), ""), dtype="str")
+        return pd.Series(text_array(self.strings()), copy=False)
+
+    def strings(self, blank: str = "") -> pa.ChunkedArray:
+        """The same in Arrow."""
+        cells = self.cells if self.is_text else self.cells.cast(pa.string())
+        return cells.fill_null(blank) if cells.null_count else cells
 
     def distinct(self) -> tuple[Ints, list[str]]:
         """Each row's position among the distinct texts, and those texts in file order."""
-        codes, texts = distinct(pc.fill_null(self.cells.cast(pa.string()), ""))
+        codes, texts = distinct(self.strings())
         return codes, texts.to_pylist()
 
     @cached_property
@@ -158,13 +166,13 @@ def _sample(cells: pa.ChunkedArray) -> list[str]:
 
 def in_parallel(work: Callable[[pa.Array], pa.Array], cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """Arrow's kernels release the interpreter's lock, but do not share out chunks themselves."""
-    if cells.num_chunks < 2:
-        return pa.chunked_array([work(cells.combine_chunks())])
+    if len(cells) < _CELLS_WORTH_THREADS:
+        return pa.chunked_array(list(map(work, cells.chunks or [cells.combine_chunks()])))
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         return pa.chunked_array(list(pool.map(work, cells.chunks)))
 
 
 def distinct(cells: pa.ChunkedArray) -> tuple[Ints, pa.Array]:
     """Codes and distinct values, so that slow work is done once per value. No cell may be null."""
-    encoded = cells.combine_chunks().dictionary_encode()
+    encoded = cells.dictionary_encode().combine_chunks()
     return encoded.indices.to_numpy().astype(np.int64), encoded.dictionary

@@ -80,6 +80,7 @@ def table_of_records(document: Any, source: str) -> Table:
 
 
 def table_of_columns(columns: dict[str, list[Any]], source: str) -> Table:
+    check_shape(max(map(len, columns.values()), default=0), len(columns), source)
     return _numbered({name: _array(cells) for name, cells in columns.items()}, source, "JSON.")
 
 

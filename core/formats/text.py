@@ -11,14 +11,22 @@ import numpy as np
 from charset_normalizer import from_bytes
 
 from core.errors import InputError, Problem
-from core.formats.limits import MOST_NESTING, MOST_UNPACKED_BYTES, check_size
+from core.formats.limits import (
+    MOST_CELLS,
+    MOST_NESTING,
+    MOST_ROWS,
+    MOST_UNPACKED_BYTES,
+    check_count,
+    check_size,
+)
 
 # Likeliest first. Tables are mostly digits, too little for a ranking that is made for prose.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "utf_16_le", "utf_16_be"]
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[\]{"\d-])')
 _NOT_BLANK = re.compile(r"\S")
 _ESCAPES = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
-_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{},"'))
+_BLOCK_BYTES = 2**20
 
 
 def unpack(content: bytes, source: str) -> bytes:
@@ -56,9 +64,7 @@ def looks_like_json(text: str) -> bool:
 
 def parse_json(text: str, source: str) -> Any:
     """Parse one document. Several in a row, as in JSON Lines or saved pages, become a list."""
-    if _nesting(text) > MOST_NESTING:
-        message = f"the JSON is nested more than {MOST_NESTING} levels deep, which is the limit"
-        raise InputError(Problem(message=message, source=source))
+    _check_structure(text, source)
     text, decoder = without_half_characters(text), json.JSONDecoder()
     documents: list[Any] = []
     end = 0
@@ -84,11 +90,23 @@ def without_half_characters(text: str) -> str:
     return _ESCAPES.sub(lambda escape: r"\ufffd" if escape[1] else escape[0], text)
 
 
-def _nesting(text: str) -> int:
-    """The deepest level of brackets outside strings, found without recursion."""
+def _check_structure(text: str, source: str) -> None:
+    """Count brackets and commas outside strings: parsed, each would take far more memory."""
     unescaped = text.encode(errors="replace").replace(b"\\\\", b"").replace(b'\\"', b"")
-    marks = np.frombuffer(unescaped.translate(None, _NOT_STRUCTURE), np.uint8)
-    quotes = marks == ord('"')
-    brackets = marks[~(np.logical_xor.accumulate(quotes) | quotes)]
-    opens = (brackets == ord("[")) | (brackets == ord("{"))
-    return int(np.cumsum(opens.astype(np.int8) * 2 - 1, dtype=np.int32).max(initial=0))
+    in_string, depth, containers, values = False, 0, 0, 0
+    for start in range(0, len(unescaped), _BLOCK_BYTES):
+        block = unescaped[start : start + _BLOCK_BYTES].translate(None, _NOT_STRUCTURE)
+        marks = np.frombuffer(block, np.uint8)
+        quotes = marks == ord('"')
+        marks = marks[np.logical_xor.accumulate(quotes) == in_string]
+        in_string ^= bool(np.count_nonzero(quotes) % 2)
+        opens, closes = ((marks == one) | (marks == other) for one, other in (b"[{", b"]}"))
+        steps = opens.astype(np.int8) - closes
+        if depth + steps.cumsum().max(initial=0) > MOST_NESTING:
+            message = f"the JSON is nested more than {MOST_NESTING} levels deep, which is the limit"
+            raise InputError(Problem(message=message, source=source))
+        depth += int(steps.sum())
+        containers += int(np.count_nonzero(opens))
+        values += int(np.count_nonzero(marks == ord(",")))
+    check_count(containers, MOST_ROWS, "JSON objects and lists", source)
+    check_count(values, MOST_CELLS, "JSON values", source)

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from core.codes import codes_of, order_by, places_among
 from core.errors import InputError, Problem
 from core.model import Bools, Columnar, Floats, Frozen, Ints
 from core.resources.demand import FitRules, JobDefinition, Size, WhatIf
@@ -54,7 +55,7 @@ class Allocations(Columnar):
     @cached_property
     def placed(self) -> Bools:
         is_placed = np.array([status in PLACED for status in STATUSES])
-        return is_placed.take(_codes(self.frame["status"]))
+        return is_placed.take(codes_of(self.frame["status"]))
 
     def problems(self, rows: Bools, message: str) -> list[Problem]:
         """Place a message at the first few of these rows. It may name columns, as `{host}`."""
@@ -89,9 +90,10 @@ def allocation_frame(columns: Mapping[str, Any] | pd.DataFrame) -> pd.DataFrame:
             given if given.ndim else np.full(size, given) if given else np.zeros(size, given.dtype)
         )
 
+    status = categorical("status", "RUNNING")
     frame = {
         "id": ids,
-        "status": categorical("status", "RUNNING").set_categories(STATUS_TYPE.categories),
+        "status": status if status.dtype is STATUS_TYPE else status.set_categories(list(STATUSES)),
         **{name: categorical(name, blank) for name, blank in _CATEGORIES.items()},
         **{name: scalars(name, blank) for name, blank in _SCALARS.items()},
     }
@@ -220,13 +222,8 @@ def _in_terms_of(hosts: Hosts, allocations: Allocations) -> Allocations:
 
 def _host_rows(names: pd.Index, column: pd.Series) -> Ints:
     """Find each row's host among the names, or -1."""
-    found = names.get_indexer(column.cat.categories).astype(np.int64)
-    return found.take(_codes(column))
-
-
-def _codes(column: pd.Series) -> Ints:
-    values: Any = column.array
-    return np.asarray(values.codes)
+    found = places_among(column.cat.categories, names)
+    return found.take(codes_of(column))
 
 
 def _ledger(hosts: Hosts, allocations: Allocations) -> Ledger:
@@ -251,10 +248,10 @@ def _ledger(hosts: Hosts, allocations: Allocations) -> Ledger:
     capacity, used = of_hosts(COLUMNS), sums[:size].astype(np.float64)
     revocable = np.maximum(sums[size:] - of_hosts(REVOCABLE_COLUMNS), 0)
 
-    jobs = _codes(frame["job"])[rows]
-    order = np.argsort(jobs, kind="stable")
-    names = frame["job"].cat.categories.tolist()
-    bounds = np.searchsorted(jobs[order], np.arange(len(names) + 1)).tolist()
+    jobs = codes_of(frame["job"])[rows]
+    order = order_by(jobs)
+    names = frame["job"].cat.categories.to_numpy().tolist()
+    bounds = [0, *np.bincount(jobs, minlength=len(names)).cumsum().tolist()]
     by_job = on[order]
     return Ledger(
         capacity=capacity,

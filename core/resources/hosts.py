@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from core.codes import text_array
 from core.model import Bools, Columnar, Floats, Ints
 from core.resources.scalar import COLUMNS, EPSILON
 
@@ -107,7 +108,7 @@ class Hosts(Columnar):
 
     @cached_property
     def in_mhz(self) -> bool:
-        return bool((self.frame["mhz_per_core"] > 0).all())
+        return bool((self.frame["mhz_per_core"].to_numpy() > 0).all())
 
     @cached_property
     def eligible(self) -> Bools:
@@ -159,7 +160,9 @@ def host_frame(columns: Mapping[str, Any] | pd.DataFrame) -> pd.DataFrame:
     def column(given: Any, blank: object) -> Any:
         if not isinstance(blank, str):
             return np.full(size, given, dtype=type(blank))
-        return pd.array(pa.repeat(given, size) if isinstance(given, str) else given, dtype="str")
+        if isinstance(given, str):
+            return text_array(pa.repeat(pa.scalar(given, pa.large_string()), size))
+        return pd.array(given, dtype="str")
 
     frame = {name: column(columns.get(name, blank), blank) for name, blank in _DEFAULTS.items()}
     return pd.DataFrame(frame, copy=False)

@@ -3,8 +3,8 @@
 from typing import NamedTuple, get_args
 
 import numpy as np
-import pandas as pd
 
+from core.codes import codes_of, order_by
 from core.model import Floats, Ints
 from core.resources.cluster import Allocations
 from core.sla.inputs import Bounds, Edges, Grouping
@@ -63,7 +63,7 @@ def group_tasks(allocations: Allocations, grouping: Grouping, edges: Edges) -> G
     if grouping == "CLUSTER":
         return Groups(np.zeros(len(tasks), np.int64), ["sla_cluster_"], ["cluster"])
     if grouping == "JOB":
-        jobs = tasks["job"].cat.categories.tolist()
+        jobs = tasks["job"].cat.categories.to_numpy().tolist()
         # Aurora's job keys hold slashes. A bare name could be taken for one of its other groups.
         names = [f"sla_job/{job}_" if job in _NOT_JOBS else f"sla_{job}_" for job in jobs]
         return Groups(codes_of(tasks["job"]), names, jobs)
@@ -89,12 +89,3 @@ def members(allocations: Allocations, grouping: Grouping, edges: Edges) -> dict[
     ids = allocations.frame["id"].to_numpy(object)
     groups = member_rows(allocations, grouping, edges)
     return {name: ids[rows].tolist() for name, rows in groups.items()}
-
-
-def codes_of(categorical: "pd.Series[str]") -> Ints:
-    return np.asarray(categorical.cat.codes, np.int64)
-
-
-def order_by(codes: Ints) -> Ints:
-    """Sort stably by non-negative codes. NumPy takes linear time when they fit in 16 bits."""
-    return np.argsort(codes.astype(np.min_scalar_type(codes.max(initial=0))), kind="stable")

@@ -6,19 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
+from core.codes import codes_of, places_among
 from core.errors import InputError, Question
 from core.model import Bools, Ints
 from core.resources.cluster import Allocations
-from core.sla.groups import codes_of
 from core.sla.inputs import Events
 from core.statuses import STATUSES
 from core.wording import plural
 
 FOREVER_MS = np.iinfo(np.int64).max
 _IDS_NAMED = 5
+_SPARSEST = 8
+"""Up to this many slots a key, a table is quicker than hashing."""
 
 
 class Window(NamedTuple):
@@ -115,11 +115,7 @@ def name_tasks(ids: "pd.Series[str] | pd.Index[str]") -> str:
 def _find_tasks(allocations: Allocations, events: Events) -> tuple[Ints, int]:
     """Give each distinct id its task's row, or -1, and count the unknown tasks."""
     ids = events.frame["id"]
-    named, known = (
-        pa.array(texts, pa.large_string())
-        for texts in (ids.cat.categories, allocations.frame["id"])
-    )
-    rows = pc.index_in(named, value_set=known).fill_null(-1).to_numpy().astype(np.int64)
+    rows = places_among(ids.cat.categories, allocations.frame["id"])
     unknown = ids.cat.categories[rows < 0]
     if len(unknown) and not events.partial:
         where = allocations.source or "the allocations"
@@ -147,7 +143,7 @@ def _spans(tasks: pd.DataFrame, task: Ints, status: Ints, time_ms: Ints) -> Span
     numbers, distinct = pd.factorize(tasks["instance"].to_numpy())
     keys = (codes_of(tasks["job"]) * len(distinct) + numbers) * 2 + tasks["production"].to_numpy()
     order = np.flatnonzero(status != STATUSES.index("INIT"))
-    instance = pd.factorize(keys)[0][task[order]]
+    instance = _first_alike(keys)[task[order]]
     by_instance = _order_in_time(instance, time_ms[order])
     if by_instance is not None:
         order, instance = order[by_instance], instance[by_instance]
@@ -165,9 +161,18 @@ def _spans(tasks: pd.DataFrame, task: Ints, status: Ints, time_ms: Ints) -> Span
     changes = np.flatnonzero(~carries_on)
     start_ms = time_ms[order[changes]]
     end_ms = np.where(np.roll(first[changes], -1), FOREVER_MS, np.roll(start_ms, -1))
-    counted = (up | down)[changes]
+    counted = np.flatnonzero((up | down)[changes])
     changes = changes[counted]
     return Spans(task[order[changes]], start_ms[counted], end_ms[counted], up[changes])
+
+
+def _first_alike(keys: Ints) -> Ints:
+    """Number the keys so that they rise in order of first appearance."""
+    if keys.max(initial=0) > _SPARSEST * len(keys):
+        return pd.factorize(keys)[0]
+    firsts = np.full(keys.max(initial=0) + 1, len(keys))
+    np.minimum.at(firsts, keys, np.arange(len(keys)))
+    return firsts[keys]
 
 
 def _order_in_time(instance: Ints, time_ms: Ints) -> Ints | None:

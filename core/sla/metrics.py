@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from core.model import Bools, Floats, Ints
+from core.codes import text_array
+from core.model import Floats, Ints
 from core.sla.groups import DIMENSIONS, GROUPINGS, NO_GROUP, group_tasks, size_codes
 from core.sla.inputs import Edges, Grouping
 from core.sla.timings import WAIT_METRICS, Samples, Timings
@@ -29,25 +31,30 @@ def group_metrics(timings: Timings, grouping: Grouping, edges: Edges) -> pd.Data
     # Tasks that are not measured go to one more row, which is dropped.
     rows = 2 * groups.codes
     rows += ~tasks["production"].to_numpy()
-    rows[~measured] = size
+    if not measured.all():
+        rows[~measured] = size
     # NumPy sorts small integers in linear time.
     narrow = rows.astype(np.min_scalar_type(size))
 
-    def count(which: Bools) -> Ints:
+    def count(which: Ints) -> Ints:
         return np.bincount(narrow[which], minlength=size + 1)[:size]
+
+    # Whoever is short of any status is short of RUNNING, so the other tasks need no second look.
+    short = np.flatnonzero(timings.waiting["RUNNING"])
 
     columns: dict[str, Ints | Floats] = {"tasks": np.bincount(rows, minlength=size + 1)[:size]}
     for target, samples in timings.waits.items():
         name, waiting = WAIT_METRICS[target], timings.waiting[target]
         counts, (median, slow) = _quantiles(samples, narrow, size, (50, 90))
         late = waiting[timings.waited.task]
-        waited = Samples(timings.waited.task[late], timings.waited.ms[late])
+        longest = np.full(size + 1, -np.inf)
+        np.maximum.at(longest, rows[timings.waited.task[late]], timings.waited.ms[late] * 1.0)
         columns |= {
             f"{name}_ms": median,
             f"{name}_p90_ms": slow,
             f"{name}_samples": counts,
-            f"{name}_waiting": count(waiting),
-            f"{name}_waited_ms": _quantiles(waited, rows, size, (100,))[1][0],
+            f"{name}_waiting": count(short[waiting[short]]),
+            f"{name}_waited_ms": np.where(longest > -np.inf, longest, np.nan)[:size],
         }
     if grouping == "JOB":
         # Inverted: the 99th percentile is the uptime that 99% of the tasks have reached.
@@ -60,18 +67,18 @@ def group_metrics(timings: Timings, grouping: Grouping, edges: Edges) -> pd.Data
     columns |= {
         PLATFORM_UPTIME: 100 * up / np.where(up + down > 0, up + down, np.nan),
         "down_ms": down,
-        "down_at_end": count(timings.down_at_end),
+        "down_at_end": count(np.flatnonzero(timings.down_at_end)),
     }
 
     kept = np.flatnonzero(columns["tasks"])
-    places = (kept // 2).tolist()
     return pd.DataFrame(
         {
-            "group": pd.array([groups.names[place] for place in places], "str"),
-            "label": pd.array([groups.labels[place] for place in places], "str"),
+            "group": text_array(pa.array(groups.names, pa.large_string()).take(kept // 2)),
+            "label": text_array(pa.array(groups.labels, pa.large_string()).take(kept // 2)),
             "production": kept % 2 == 0,
         }
-        | {name: values[kept] for name, values in columns.items()}
+        | {name: values[kept] for name, values in columns.items()},
+        copy=False,
     )
 
 
@@ -88,8 +95,8 @@ class AuroraMetrics(NamedTuple):
 def aurora_metrics(tables: dict[Grouping, pd.DataFrame]) -> AuroraMetrics:
     metrics = AuroraMetrics({}, [])
     for grouping, table in tables.items():
-        groups = table["group"].tolist()
-        suffixes = np.where(table["production"], "", "_nonprod").tolist()
+        groups = table["group"].to_numpy().tolist()
+        suffixes = np.where(table["production"].to_numpy(), "", "_nonprod").tolist()
         for metric in _reported(grouping, table):
             names = [g + metric + s for g, s in zip(groups, suffixes, strict=True)]
             values = table[metric].to_numpy()
@@ -131,18 +138,16 @@ def _reported(grouping: Grouping, table: pd.DataFrame) -> Iterator[str]:
 
 def _quantiles(
     samples: Samples, rows: Ints, size: int, ranks: Sequence[int]
-) -> tuple[Ints, list[Floats]]:
+) -> tuple[Ints, Floats]:
     """Count each row's samples, and interpolate among them at each rank out of 100."""
     row = rows.take(samples.task)
     order = np.argsort(row, kind="stable")
-    counts = np.diff(np.searchsorted(row, np.arange(size + 1, dtype=row.dtype), sorter=order))
+    starts = np.searchsorted(row, np.arange(size + 1, dtype=row.dtype), sorter=order)
+    counts = starts[1:] - starts[:-1]
     filled = np.flatnonzero(counts)
-    starts = (np.cumsum(counts) - counts)[filled]
-    quantiles = []
-    for rank in ranks:
-        below, part = np.divmod(rank * (counts[filled] - 1), 100)
-        low, high = (samples.ms[order[starts + below + above]] for above in (0, part > 0))
-        quantile = np.full(size, np.nan)
-        quantile[filled] = low + (high - low) * part / 100
-        quantiles.append(quantile)
+    below, part = np.divmod(np.array(ranks)[:, None] * (counts[filled] - 1), 100)
+    below += starts[filled]
+    low, high = samples.ms[order[below]], samples.ms[order[below + (part > 0)]]
+    quantiles = np.full((len(ranks), size), np.nan)
+    quantiles[:, filled] = low + (high - low) * part / 100
     return counts, quantiles

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from core.codes import codes_of
 from core.model import Bools, Floats, Ints
-from core.sla.groups import codes_of
 from core.sla.history import History, Window, among, incomplete, name_tasks
 from core.sla.inputs import Target
 from core.statuses import ACTIVE, STATUSES, WAITING
@@ -78,7 +78,7 @@ def measure(history: History, window: Window) -> Timings:
     existed = tasks["service"].to_numpy() & ((seen > 0) | (counts == 0))
     waiting = {target: existed & among(status_at_end, _SHORT_OF[target]) for target in targets}
     late = np.flatnonzero(waiting["RUNNING"] & (seen > 0))
-    since_ms, known = _pending_since(history, latest[late])
+    since_ms, known = _pending_since(history, latest[late], late)
 
     spans = history.spans
     ms = (np.minimum(spans.end_ms, end_ms) - np.maximum(spans.start_ms, start_ms)).clip(min=0)
@@ -122,9 +122,10 @@ def _waits(
     unmeasured = np.zeros(len(history.starts) - 1, np.bool_)
     for target in targets:
         events = np.flatnonzero(sampled & (history.status == STATUSES.index(target)))
-        events = events[np.diff(history.task[events], prepend=-1) != 0]
         task = history.task[events]
-        since_ms, known = _pending_since(history, events)
+        if (again := np.flatnonzero(task[1:] == task[:-1]) + 1).size:
+            events, task = np.delete(events, again), np.delete(task, again)
+        since_ms, known = _pending_since(history, events, task)
         if not known.all() and not history.events.partial:
             named = name_tasks(history.allocations.frame["id"].iloc[task[~known]])
             stamp = "" if history.events.relative else " A PENDING stamped 0 counts as none."
@@ -133,14 +134,15 @@ def _waits(
                 f"so the wait cannot be measured.{stamp}"
             )
             raise incomplete(history.events, message, "missing-pending")
+        ms = history.time_ms[events] - since_ms
         unmeasured[task[~known]] = True
-        waits[target] = _samples(task[known], (history.time_ms[events] - since_ms)[known])
+        waits[target] = _samples(task, ms) if known.all() else _samples(task[known], ms[known])
     return waits, int(unmeasured.sum())
 
 
-def _pending_since(history: History, events: Ints) -> tuple[Ints, Bools]:
+def _pending_since(history: History, events: Ints, task: Ints) -> tuple[Ints, Bools]:
     pending = history.last_pending[events]
-    since_ms, own = history.time_ms[pending], pending >= history.starts[history.task[events]]
+    since_ms, own = history.time_ms[pending], pending >= history.starts[task]
     return since_ms, own & (history.events.relative | (since_ms != 0))
 
 

@@ -9,6 +9,7 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
+from core.codes import order_by
 from core.model import Bools, Floats, Ints
 from core.resources.cluster import Allocations
 from core.statuses import PLACED
@@ -145,5 +146,4 @@ def home_tiers(config: TierConfig, buckets: Iterable[str]) -> list[int]:
 
 def places_by_code(codes: Ints, count: int) -> list[Ints]:
     """List where each code from 0 to count − 1 occurs, in order."""
-    order = np.argsort(codes.astype(np.min_scalar_type(count)), kind="stable")
-    return np.split(order, np.cumsum(np.bincount(codes, minlength=count)))[:count]
+    return np.split(order_by(codes), np.cumsum(np.bincount(codes, minlength=count)))[:count]

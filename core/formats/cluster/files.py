@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from core.codes import codes_of, order_by
 from core.errors import InputError, Problem
 from core.formats.cluster import mesos, nomad, nomad_jobs, peloton
 from core.formats.cluster.entries import Entry, sources_named
@@ -178,17 +179,17 @@ def _allocations(documents: Sequence[Document], options: ClusterOptions) -> Allo
 
 def _numbered(frame: pd.DataFrame) -> pd.DataFrame:
     """Give rows with no id their row number, and rows with no instance the job's next one."""
-    if (nameless := frame["id"] == "").any():
+    if (nameless := np.asarray(frame["id"].array == "")).any():
         numbers = pd.Series(frame.index + 1).astype("str")
         frame = frame.assign(id=frame["id"].mask(nameless, numbers))
     instances = frame["instance"].to_numpy(copy=True)
     open_rows = np.flatnonzero(instances == NO_INSTANCE)
     if not len(open_rows):
         return frame
-    jobs = frame["job"].cat.codes.to_numpy()
+    jobs = codes_of(frame["job"])
     highest = np.full(int(jobs.max()) + 1, NO_INSTANCE)
     np.maximum.at(highest, jobs, instances)
-    by_job = open_rows[np.argsort(jobs[open_rows], kind="stable")]
+    by_job = open_rows[order_by(jobs[open_rows])]
     counts = np.bincount(jobs[open_rows], minlength=len(highest))
     firsts = np.repeat(highest + 1 - (np.cumsum(counts) - counts), counts)
     instances[by_job] = firsts + np.arange(len(by_job))

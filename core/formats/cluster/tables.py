@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from core.codes import text_array
 from core.errors import InputError
 from core.formats.cluster.mesos import MESOS_STATUSES
 from core.formats.cluster.nomad import NOMAD_STATUSES
@@ -22,7 +24,7 @@ from core.formats.mapping import (
     Field,
 )
 from core.formats.options import NO_ANSWERS, ReadOptions
-from core.formats.table import Column, Table, quoted
+from core.formats.table import Column, Table, distinct, quoted
 from core.model import Ints
 from core.resources.cluster import STATUS_TYPE, UNNAMED_JOB, Allocations, allocation_frame
 from core.resources.hosts import Hosts, host_frame
@@ -74,54 +76,44 @@ def read_host_table(
     names = table.require(mapped.matches["host"].column)
     if names.empty.any():
         raise names.refusal(names.empty, "needs a host's name")
-    if (repeated := names.text().duplicated().to_numpy()).any():
+    if len(names.cells.unique()) < len(table):
+        repeated = names.text().duplicated().to_numpy()
         raise names.refusal(repeated, "is a duplicate: each host needs a name of its own")
     frame = host_frame(
         {"host": names.text(), "mhz_per_core": column_map.mhz_per_core or 0.0}
         | {column: mapped.amounts(column) for column in COLUMNS}
     )
     others = [column for column in mapped.unused if column.name != "host"]
-    attributes = _attributes(frame["host"], others)
+    attributes = _attributes(names, others)
     return Hosts(frame=frame, attributes=attributes, source=table.source, notes=tuple(mapped.notes))
 
 
-def _attributes(names: pd.Series, columns: Sequence[Column]) -> pd.DataFrame:
-    """Split each distinct cell once, then repeat its values for the hosts that have it."""
-    rows = np.arange(len(names))
-    known = {name: code for code, name in enumerate(names.tolist())}
-    hosts, values = [rows], [rows]
+def _attributes(names: Column, columns: Sequence[Column]) -> pd.DataFrame:
+    hosts, values = [np.arange(len(names.cells))], names.strings().chunks
     for column in columns:
-        codes, texts = column.distinct()
-        split = [
-            [known.setdefault(value, len(known)) for value in _values_in(text)] for text in texts
-        ]
-        lengths = np.array([len(own) for own in split])
-        owners = np.repeat(rows, lengths[codes])
-        within = np.arange(len(owners)) - np.searchsorted(owners, owners)
-        listed = np.array([code for own in split for code in own], dtype=np.int64)
-        hosts.append(owners)
-        values.append(listed[(np.cumsum(lengths) - lengths)[codes[owners]] + within])
+        listed = pc.split_pattern(column.strings().combine_chunks(), "|")
+        owners, texts = listed.value_parent_indices(), pc.utf8_trim_whitespace(listed.flatten())
+        filled = pc.not_equal(texts, "")
+        hosts.append(owners.filter(filled).to_numpy())
+        values.append(texts.filter(filled))
     name_codes = np.repeat(np.arange(len(hosts)), [len(own) for own in hosts])
-    return pd.DataFrame(
+    labels = pa.array(["host", *(column.name for column in columns)])
+    frame = pd.DataFrame(
         {
             "host": np.concatenate(hosts),
-            "name": _categories(name_codes, ["host", *(column.name for column in columns)]),
-            "value": _categories(np.concatenate(values), list(known)),
-        }
+            "name": _categories(name_codes, labels),
+            "value": _categories(*distinct(pa.chunked_array(values))),
+        },
+        copy=False,
     )
+    # Only a cell with several values can give one twice.
+    several = any((own[1:] == own[:-1]).any() for own in hosts)
+    return frame.drop_duplicates(ignore_index=True) if several else frame
 
 
-def _values_in(cell: str) -> list[str]:
-    return [value for value in dict.fromkeys(map(str.strip, cell.split("|"))) if value]
-
-
-def _categories(codes: Ints, texts: list[str]) -> Any:
-    """Make a column from places among some texts, which may repeat."""
-    labels: Any = pd.Index(pd.array(pa.array(texts, pa.large_string()), dtype="str"))
-    if len(set(texts)) < len(texts):
-        merged, labels = labels.factorize()
-        codes = merged[codes]
-    return pd.Categorical.from_codes(codes, labels, validate=False)
+def _categories(codes: Ints, labels: pa.Array) -> Any:
+    categories: Any = pd.Index(text_array(labels), copy=False)
+    return pd.Categorical.from_codes(codes, categories, validate=False)
 
 
 def read_allocation_table(
@@ -150,9 +142,7 @@ def read_allocation_table(
     }
     for name, blank in (("job", UNNAMED_JOB), ("bucket", "default"), ("host", "")):
         if column := mapped.column(name):
-            codes, texts = column.distinct()
-            labels = [text or blank for text in texts]
-            columns[name] = _categories(codes, labels)
+            columns[name] = _categories(*distinct(column.strings(blank)))
     if column := mapped.column("status"):
         codes = status_codes(column, default="RUNNING")
         if host := mapped.column("host"):
@@ -185,6 +175,6 @@ def status_codes(column: Column, default: str = "") -> Ints:
     codes, texts = column.distinct()
     statuses = [STATUS_WORDS.get(text.upper() or default) for text in texts]
     found = np.array([STATUSES.index(status) if status else -1 for status in statuses])[codes]
-    if (found < 0).any():
+    if None in statuses:
         raise column.refusal(found < 0, "is not an Aurora or Nomad status, such as RUNNING")
     return np.asarray(found, dtype=np.int64)

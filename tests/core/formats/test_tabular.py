@@ -117,6 +117,8 @@ def test_one_long_value_cannot_fill_memory_from_a_small_parquet_file():
         (lambda: bytes(limits.MOST_FILE_BYTES + 1), "limit of 200 MiB"),
         (lambda: b"v\n" + b"1\n" * (limits.MOST_ROWS + 1), "rows are more than the limit"),
         (lambda: b"a," * 3000 + b"\n" + b"1," * 3000, "columns are more than the limit"),
+        (lambda: b"v\n" + b"#\n" * (limits.MOST_ROWS + 1), "rows are more than the limit"),
+        (lambda: b"[" + b"[]," * limits.MOST_ROWS, "lists are more than the limit"),
         (lambda: b"[" * 100_000, "nested more than 64"),
         (
             lambda: (
@@ -134,3 +136,8 @@ def test_limits(content, message):
 
 def test_brackets_inside_json_text_are_not_nesting():
     assert text.parse_json('["\\\\", "\\"' + "[" * 100 + '"]', "t") == ["\\", '"' + "[" * 100]
+    assert text.parse_json('["' + "[" * 3 * limits.MIB + '"]', "t") == ["[" * 3 * limits.MIB]
+
+
+def test_a_long_line_of_dashes_is_passed_in_linear_time():
+    assert len(table("#\n" + "-" * 100_000 + "x\ntime,v\n0,1\n60,2\n")) == 2
