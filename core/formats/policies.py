@@ -7,7 +7,8 @@ from core.errors import Choice, InputError, Problem, Question
 from core.formats.hcl.syntax import Text
 from core.formats.scaling_blocks.from_hcl import blocks_in_hcl
 from core.formats.scaling_blocks.from_json import blocks_in_json
-from core.formats.scaling_blocks.meaning import Reading, nearest_hint, read_block
+from core.formats.scaling_blocks.meaning import Reading, read_block
+from core.formats.scaling_blocks.sections import nearest_hint
 from core.formats.scaling_blocks.tree import ScalingBlock
 from core.formats.text import decode
 from core.scaling.finding import Finding

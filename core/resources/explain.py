@@ -3,6 +3,7 @@
 import numpy as np
 
 from core.errors import InputError
+from core.listing import first_few
 from core.model import Frozen
 from core.resources import placement
 from core.resources.demand import MOST_INSTANCES, megabytes
@@ -83,8 +84,7 @@ def warnings(fit: Fit) -> list[str]:
 
 
 def some(names: list[str]) -> str:
-    more = len(names) - _MOST_VALUES_SHOWN
-    return ", ".join(names[:_MOST_VALUES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
+    return first_few(names, _MOST_VALUES_SHOWN)
 
 
 def expansion_in_words(expansion: Expansion) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from core.errors import InputError
+from core.listing import first_few
 from core.resources.cluster import Cluster
 from core.resources.demand import JobDefinition, Limit, Size, ValueConstraint, WhatIf
 from core.resources.nomad_constraints import attribute_for
@@ -116,5 +117,4 @@ def _nearest(name: str, known: Sequence[str]) -> str:
 
 
 def _some(names: Sequence[str]) -> str:
-    more = len(names) - _MOST_NAMES_SHOWN
-    return ", ".join(names[:_MOST_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
+    return first_few(names, _MOST_NAMES_SHOWN)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from core.codes import codes_of, places_among
 from core.errors import InputError, Question
+from core.listing import first_few
 from core.model import Bools, Ints
 from core.resources.cluster import Allocations
 from core.sla.inputs import Events
@@ -107,9 +108,7 @@ def incomplete(events: Events, message: str, cause: str) -> InputError:
 
 
 def name_tasks(ids: "pd.Series[str] | pd.Index[str]") -> str:
-    named = ", ".join(f'"{task}"' for task in ids[:_IDS_NAMED])
-    more = f" and {len(ids) - _IDS_NAMED:,} more" if len(ids) > _IDS_NAMED else ""
-    return f"{'task' if len(ids) == 1 else 'tasks'} {named}{more}"
+    return ("task " if len(ids) == 1 else "tasks ") + first_few(ids, _IDS_NAMED, '"{}"')
 
 
 def _find_tasks(allocations: Allocations, events: Events) -> tuple[Ints, int]:

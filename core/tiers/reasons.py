@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from core.listing import first_few
 from core.tiers.admission import Admission, amounts, changes
 from core.tiers.config import RESOURCES
 from core.tiers.tier import Verdict
@@ -88,8 +89,7 @@ def misplaced(admission: Admission) -> list[str]:
 
 
 def names_text(names: list[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more
+    return first_few(names, _MOST_NAMED)
 
 
 def _refusal(

@@ -1,16 +1,13 @@
 """What a scaling block means to the autoscaler, with every fault and its line."""
 
-from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from difflib import get_close_matches
-from typing import TypeVar, get_args
+from typing import get_args
 
 from pydantic import ValidationError
 
-from core.durations import parse_duration
 from core.errors import problems_in
 from core.formats.hcl.values import Value, as_bool, as_text, as_whole
-from core.formats.hcl.write import is_name
+from core.formats.scaling_blocks.sections import SectionReader, nearest_hint
 from core.formats.scaling_blocks.tree import ScalingBlock, Section
 from core.scaling.changes import INSTANT, NO_STRATEGY
 from core.scaling.finding import Finding
@@ -32,8 +29,6 @@ from core.scaling.settings import (
     parse_strategy,
     setting_names,
 )
-
-T = TypeVar("T")
 
 _SCALING = ("enabled", "type", "min", "max")
 _POLICY = ("cooldown", "cooldown_on_scale_up", "evaluation_interval", "on_check_error")
@@ -70,10 +65,6 @@ def as_on_error(value: Value) -> OnError:
     return allowed[allowed.index(value)]
 
 
-def as_seconds(value: Value) -> int:
-    return parse_duration(as_text(value) or "0")
-
-
 def as_instances(value: Value) -> int:
     if (count := as_whole(value)) < 0:
         raise ValueError(f"{count} is negative")
@@ -82,19 +73,10 @@ def as_instances(value: Value) -> int:
     return count
 
 
-def nearest_hint(name: str, known: Collection[str]) -> str:
-    nearest = get_close_matches(name.lower(), known, n=1)
-    return f'Did you mean "{nearest[0]}"?' if nearest else f"Use {', '.join(known) or 'none'}."
-
-
-class _Reader:
+class _Reader(SectionReader):
     def __init__(self, block: ScalingBlock, options: PolicyOptions) -> None:
-        self.block = block
+        super().__init__(block)
         self.options = options
-        self.in_job = block.form == "group"
-        self.faults: list[Finding] = []
-        self.remarks: list[Finding] = []
-        self._check_name = ""
 
     def policy(self) -> Policy | None:
         scaling = self.block.section
@@ -272,67 +254,6 @@ class _Reader:
                     self._fault((setting or section).line, message, fix, "invalid-schedule")
             return None
 
-    def _config(self, section: Section) -> dict[str, str]:
-        self._refuse_unknown(section, list(filter(is_name, section.settings)), (), strict=True)
-        return {name: self._get(section, name, as_text, "") for name in section.settings}
-
-    def _seconds(self, section: Section, name: str) -> int:
-        fix = 'Write it in quotes with a unit of s, m or h, such as "90s" or "24h"'
-        fix += ', or as "instant".' if name == "query_window" else "."
-        return self._get(section, name, as_seconds, 0, "invalid-duration", fix)
-
-    def _get(
-        self,
-        section: Section,
-        name: str,
-        convert: Callable[[Value], T],
-        default: T,
-        rule: str = "invalid-value",
-        fix: str = "",
-    ) -> T:
-        setting = section.settings.get(name)
-        if setting and setting.fault:
-            self._fault(
-                setting.line, f"{name}: {setting.fault}", f"Correct {name}.", "invalid-value"
-            )
-        elif setting and setting.value is not None:
-            try:
-                return convert(setting.value)
-            except ValueError as error:
-                self._fault(setting.line, f"{name}: {error}", fix or f"Correct {name}.", rule)
-        return default
-
-    def _label(self, section: Section) -> str:
-        if len(section.labels) != 1:
-            fix = f'Write {section.type} "NAME" {{ … }}.'
-            self._fault(section.line, f"{section.type} needs one name", fix)
-        return "".join(section.labels[:1])
-
-    def _only(self, parent: Section, section_type: str) -> Section | None:
-        for extra in parent.all(section_type)[1:]:
-            message = f"{parent.type} can have only one {section_type} block"
-            self._fault(extra.line, message, "Remove one of them.")
-        return parent.first(section_type)
-
-    def _refuse_unknown(
-        self,
-        section: Section,
-        settings: Collection[str],
-        blocks: Collection[str],
-        *,
-        strict: bool = False,
-    ) -> None:
-        """Inside a job's policy block nothing checks names: a wrong one is simply ignored."""
-        strays = [("setting", n, s.line) for n, s in section.settings.items() if n not in settings]
-        strays += [("block", s.type, s.line) for s in section.sections if s.type not in blocks]
-        is_ignored = self.in_job and not strict
-        for what, name, line in strays:
-            outcome = ", so the autoscaler ignores it" if is_ignored else ""
-            message = f'{section.type} has no {what} "{name}"{outcome}'
-            fix = nearest_hint(name, settings if what == "setting" else blocks)
-            finding = self._finding("unknown-setting", line, message, fix)
-            (self.remarks if is_ignored else self.faults).append(finding)
-
     def _legacy(self, line: int | None) -> None:
         self._fault(
             line,
@@ -345,19 +266,3 @@ class _Reader:
     def _unreplayable(self, message: str, fix: str) -> None:
         finding = self._finding("not-replayable", self.block.section.line, message, fix)
         self.faults.append(finding.replace(severity="info"))
-
-    def _fault(
-        self, line: int | None, message: str, fix: str, rule: str = "invalid-policy"
-    ) -> None:
-        self.faults.append(self._finding(rule, line, message, fix))
-
-    def _finding(self, rule: str, line: int | None, message: str, fix: str) -> Finding:
-        return Finding(
-            rule=rule,
-            severity="error",
-            message=message.rstrip(".") + ".",
-            fix=fix,
-            line=line,
-            policy=self.block.name,
-            check=self._check_name,
-        )

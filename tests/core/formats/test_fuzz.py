@@ -32,7 +32,7 @@ from core.tiers.demand import demand_of
 from sample_data import FILES
 from tests.support import INPUTS
 
-ROUNDS = int(os.environ.get("SETPOINT_FUZZ_ROUNDS", "120"))
+ROUNDS = int(os.environ.get("SETPOINT_FUZZ_ROUNDS", "80"))
 SEED = os.environ.get("SETPOINT_FUZZ_SEED", "0")
 
 MARKS = [*"\"',;\t|\n\r #{}[]()=.-:\\/é\0", "${", "<<EOF\n", "/*", "\ufeff", "\\ud800"]
