@@ -10,7 +10,7 @@ from core.scaling.kernel.hindsight import see
 from core.scaling.overload import Overloads, overloads
 from core.scaling.replay import Replay
 
-POINTS = 700
+POINTS = 560
 
 
 class Curve(NamedTuple):
@@ -57,15 +57,15 @@ def serving_curve(result: Replay, first: int, stop: int) -> Curve:
 
 def check_curves(result: Replay, check: int, first: int, stop: int) -> CheckCurves:
     rules, pieces = result.program.rules, result.pieces(first, stop)
-    demand = result.timeline.grid.demand[rules["signal"][check]].take(pieces.segment)
-    metric = np.empty(len(demand))
-    see(rules, check, demand, pieces.serving, metric)
+    values = result.timeline.grid.demand[rules["signal"][check]].take(pieces.segment)
+    demand = thinned(pieces.first, values, stop)
+    see(rules, check, values, pieces.serving, values)
     begins, ends = overloads(result.timeline, pieces)
     if len(begins) > 1:
         apart = begins[1:] - ends[:-1] > (stop - first) // POINTS
         begins, ends = begins[np.append(True, apart)], ends[np.append(apart, True)]
     return CheckCurves(
-        thinned(pieces.first, demand, stop),
-        thinned(pieces.first, metric, stop),
+        demand,
+        thinned(pieces.first, values, stop),
         Overloads(begins, ends),
     )

@@ -4,11 +4,10 @@ import streamlit as st
 
 from dashboard import state
 from dashboard.widgets import page
-from dashboard.widgets.replay.candidate import candidate_buttons
 from dashboard.widgets.replay.controls import controls
 from dashboard.widgets.replay.inputs import inputs
 from dashboard.widgets.replay.link import follow_link
-from dashboard.widgets.replay.results import results
+from dashboard.widgets.replay.results import workbench
 from dashboard.widgets.services import service_picker
 
 page.title("Replay", "What would this policy have done?", "policy", "metrics")
@@ -19,7 +18,7 @@ with st.container():
 service = state.workspace().service
 with st.sidebar:
     service_picker()
-    check = controls(service)
-    candidate_buttons()
+    check, for_strategy = controls(service)
+    for_buttons = st.container()
 inputs(service, needed=service.workload is None)
-results(check)
+workbench(check, for_strategy, for_buttons)

@@ -11,7 +11,6 @@ from core.scaling.policy import PolicySource
 from core.workspace import Service
 from dashboard import state
 from dashboard.widgets.page import escape
-from dashboard.widgets.replay.fields import BUTTONS
 
 _MOST_CHANGES_SHOWN = 8
 _LONGEST_VALUE = 24
@@ -36,9 +35,7 @@ def _brief(value: str) -> str:
     )
 
 
-@st.fragment(key=BUTTONS)
-def candidate_buttons() -> None:
-    service = state.workspace().service
+def candidate_buttons(service: Service) -> None:
     unchanged = service.candidate == service.current
     file_name = re.sub(r"[^\w.-]+", "-", service.name) + ".hcl"
     row = st.container(horizontal=True)
@@ -46,7 +43,7 @@ def candidate_buttons() -> None:
         "Reset",
         icon=":material/undo:",
         disabled=unchanged,
-        on_click=lambda: state.keep(state.workspace().with_service(candidate=service.current)),
+        on_click=_reset,
         help="Make the candidate the current policy again.",
     )
     row.download_button(
@@ -68,7 +65,14 @@ def candidate_buttons() -> None:
         )
 
 
+def _reset() -> None:
+    held = state.workspace()
+    state.keep(held.with_service(candidate=held.service.current))
+    st.rerun()
+
+
 def _pin(service: Service) -> None:
     own = service.candidate.replace(name="my-service", target=None)
     source = PolicySource(file_name="my-service.hcl", content=write_standalone(own).encode())
     state.keep(state.workspace().with_policy(source, read_policy(source)))
+    st.rerun()

@@ -14,15 +14,15 @@ from core.scaling.world import Signal, World
 from core.workspace import Service
 from dashboard import state
 from dashboard.widgets.page import escape, show_in
-from dashboard.widgets.replay.fields import STRATEGY, Fields, change, show_last_refusal
+from dashboard.widgets.replay.fields import Fields, change, show_last_refusal
 
 _CHECK = "replay:check"
 _ON_ERROR = ("", "fail", "ignore")
 _STEPS = {"delta": "1", "percentage": "10", "value": "1"}
 
 
-def controls(service: Service) -> int:
-    """Draw the sidebar's controls, and return the index of the check on show."""
+def controls(service: Service) -> tuple[int, DeltaGenerator]:
+    """Draw the sidebar. Return the index of the check on show, and the place for its strategy."""
     show_last_refusal()
     names = list(checks_by_name(service.candidate))
     chosen = st.session_state.get(_CHECK)
@@ -31,7 +31,7 @@ def controls(service: Service) -> int:
         st.selectbox(
             "Check", names, key=show_in(_CHECK, name), help="The check to edit and to chart."
         )
-    _check_controls(name)
+    for_strategy = st.container()
     _policy_controls(service)
     if place := _section("Strategy, query, more checks", "details", "query_stats"):
         _check_details(service, name, place)
@@ -39,7 +39,7 @@ def controls(service: Service) -> int:
         _more_policy_controls(service, place)
     if place := _section("World: capacity, start-up, price", "world", "public"):
         _world_controls(service, place)
-    return names.index(name)
+    return names.index(name), for_strategy
 
 
 def _section(label: str, key: str, icon: str) -> DeltaGenerator | None:
@@ -48,10 +48,8 @@ def _section(label: str, key: str, icon: str) -> DeltaGenerator | None:
     return fold if fold.open else None
 
 
-@st.fragment(key=STRATEGY)
-def _check_controls(name: str) -> None:
-    service = state.workspace().service
-    check = checks_by_name(service.candidate)[name]
+def strategy_controls(service: Service, index: int) -> None:
+    name, check = list(checks_by_name(service.candidate).items())[index]
     settings, prefix = check.strategy, f"check.{name}."
     st.markdown(f"**{escape(name)}** :gray[· {settings.kind}]")
     fields, place = Fields(service, type(settings), prefix), st.container()

@@ -17,9 +17,6 @@ from dashboard import state
 from dashboard.widgets.page import show_refusal
 from dashboard.widgets.replay.mirror import mirror
 
-RESULTS, STRATEGY, BUTTONS = "results", "strategy", "buttons"
-"""The keys of the page's fragments."""
-
 _WIDEST_SLIDER = 1e15
 _REFUSAL = "replay:refusal"
 
@@ -112,8 +109,8 @@ class Fields:
 
         def write_back(edited: object) -> None:
             change({setting: _text(edited) if name == "query" else _text(edited).strip()})
-            # A slider redraws only what it can change, the chart first.
-            st.rerun([RESULTS, STRATEGY, BUTTONS] if sliding else "app")
+            if not sliding:  # A slider's own fragment holds all that it can change.
+                st.rerun()
 
         control = mirror(f"{'slide' if sliding else 'set'}:{setting}", value, write_back)
         return {"label": name, "help": about and about.description} | control

@@ -1,6 +1,7 @@
 """The answer, the scores, the chart and the details: all that a slider changes."""
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from core.errors import InputError
 from core.scaling.replay import Replay
@@ -10,17 +11,27 @@ from dashboard import state
 from dashboard.replays import replay_of
 from dashboard.widgets import page
 from dashboard.widgets.metrics_upload import ask_zone_for_schedule
-from dashboard.widgets.replay.candidate import changes
+from dashboard.widgets.replay.candidate import candidate_buttons, changes
+from dashboard.widgets.replay.controls import strategy_controls
 from dashboard.widgets.replay.details import details, marked_moment, show_caveats
-from dashboard.widgets.replay.fields import RESULTS
 from dashboard.widgets.replay.link import write_link
 from dashboard.widgets.replay.scores import leading_scores
 from dashboard.widgets.replay.timespan import replay_chart, span_controls
 
 
-@st.fragment(key=RESULTS)
-def results(check: int) -> None:
+@st.fragment
+def workbench(check: int, for_strategy: DeltaGenerator, for_buttons: DeltaGenerator) -> None:
+    """One fragment holds the sliders and all that they change. The chart goes out first."""
     service = state.workspace().service
+    _results(service, check)
+    with for_strategy:
+        strategy_controls(service, check)
+    with for_buttons:
+        candidate_buttons(service)
+    write_link()
+
+
+def _results(service: Service, check: int) -> None:
     if service.workload is None:
         return
     if service.needs_zone:
@@ -35,7 +46,6 @@ def results(check: int) -> None:
             page.show_refusal(error)
         else:
             _draw(service, current, candidate, check)
-    write_link()
 
 
 def _draw(service: Service, current: Replay, candidate: Replay, check: int) -> None:

@@ -1,5 +1,6 @@
 """Scores of the candidate, against the current policy's."""
 
+import html
 from collections.abc import Callable
 
 import pandas as pd
@@ -26,20 +27,22 @@ def leading_scores(before: Scores, after: Scores, differs: bool) -> None:
     names = [name for name in _LEADING if getattr(after, name) is not None]
     if "cost" in names:
         names.remove("instance_hours")
-    row = st.container(horizontal=True, border=True, key="scores")
-    for name in names[:_MOST_LEADING]:
-        label, written = _LEADING[name]
-        was, now = getattr(before, name), getattr(after, name)
-        change = f"{'+' if now > was else '-'}{written(abs(now - was))}" if now != was else "same"
-        row.metric(
-            label,
-            written(now),
-            change if differs else None,
-            delta_color="inverse" if now != was else "off",
-            delta_arrow="auto" if now != was else "off",
-            delta_description=f"was {written(was)}" if differs and now != was else None,
-            help=Scores.model_fields[name].description,
-        )
+    # One element: six of Streamlit's metrics take as long to redraw as half of the chart.
+    cards = "".join(_card(name, before, after, differs) for name in names[:_MOST_LEADING])
+    st.html(f'<dl class="scores">{cards}</dl>')
+
+
+def _card(name: str, before: Scores, after: Scores, differs: bool) -> str:
+    label, written = _LEADING[name]
+    was, now = getattr(before, name), getattr(after, name)
+    change = "<dd>as today</dd>" if differs else ""
+    if now != was:
+        verdict, arrow = ("worse", "▲") if now > was else ("better", "▼")
+        amount, earlier = html.escape(written(abs(now - was))), html.escape(written(was))
+        change = f'<dd><b class="{verdict}">{arrow} {amount}</b> from {earlier}</dd>'
+    about = html.escape(Scores.model_fields[name].description or "")
+    value = html.escape(written(now))
+    return f'<div title="{about}"><dt>{label}</dt><dd>{value}</dd>{change}</div>'
 
 
 def all_scores(before: Scores, after: Scores) -> None:

@@ -39,7 +39,9 @@ def trust(current: Replay) -> None:
             f"{number(best.mean_error, 2)} instances.",
             width="content",
         )
-        row.button("Use these", on_click=change, args=({"startup": startup, "lag": lag},))
+        if row.button("Use these"):
+            change({"startup": startup, "lag": lag})
+            st.rerun()
     else:
         st.caption("No other start-up time and lag fit better.")
     if best.relative_error > _POOR_FIT:
