@@ -8,7 +8,8 @@ from core.sla.groups import SIZES, Dimension
 from core.sla.inputs import Bounds, Objective, Target
 from core.sla.metrics import PLATFORM_UPTIME
 from core.sla.sizes import Histogram
-from core.sla.verdicts import MISSES, length, uptime_text
+from core.sla.summary import rounded_uptime
+from core.sla.verdicts import MISSES, length
 from core.wording import number, span
 from dashboard.charts.style import DANGER, INFO, NEUTRAL, WARNING, Trace, faded, figure, literal
 
@@ -150,7 +151,7 @@ def plot_uptime(groups: pd.DataFrame, objective: Objective) -> go.Figure:
     }
     labels = [
         {"x": max(x, allowed), "y": row, "xanchor": "left", "xshift": 4, "showarrow": False}
-        | {"text": uptime_text(uptime) + " up" * (not np.isnan(uptime)) + ", misses" * miss}
+        | {"text": rounded_uptime(uptime) + " up" * (not np.isnan(uptime)) + ", misses" * miss}
         for row, (x, uptime, miss) in enumerate(zip(down, uptimes, missing, strict=True))
     ]
     return figure(

@@ -8,19 +8,21 @@ from core.wording import plural
 from dashboard import state
 from dashboard.widgets import cluster_detail as detail
 from dashboard.widgets.cluster_upload import cluster_uploader
-from dashboard.widgets.page import answer, refusals, title
+from dashboard.widgets.own_data import own_data
+from dashboard.widgets.page import answer, answering, title
 from dashboard.widgets.what_if import what_if_controls
 
 title("Cluster", "Does it fit?", "hosts", "allocations")
 workspace = state.workspace()
 cluster = workspace.cluster or Cluster()
+own_data("hosts and allocations", cluster_uploader, needed=not cluster.hosts)
 
 fit = None
 if cluster.hosts:
     with st.sidebar:
         choices = what_if_controls(cluster, workspace.cluster_choices)
     state.keep(workspace.replace(cluster_choices=choices))
-    with st.container(), refusals():
+    with st.container(), answering("What fits cannot be worked out yet."):
         fit = fit_job(cluster, choices)
         detail.show_answer(fit, choices)
 elif cluster.allocations:
@@ -29,7 +31,6 @@ else:
     answer("Load hosts and allocations to see what fits.")
 
 if fit is None:
-    cluster_uploader("cluster")
     if cluster.hosts or cluster.allocations:
         detail.show_usage(cluster)
     st.stop()
@@ -40,8 +41,8 @@ with spread:
 with resources:
     detail.show_usage(cluster)
 
-hosts, stranded, failures, why_not, upload = st.tabs(
-    ["Hosts", "Stranded capacity", "After a failure", "Why not this host?", "Load your own"],
+hosts, stranded, failures, why_not = st.tabs(
+    ["Hosts", "Stranded capacity", "After a failure", "Why not this host?"],
     key="cluster-tab",
     on_change="rerun",
 )
@@ -57,6 +58,3 @@ if failures.open:
 if why_not.open:
     with why_not:
         detail.show_why_not(fit)
-# Never lazy: Streamlit drops the files of an uploader that is not drawn.
-with upload:
-    cluster_uploader("cluster")

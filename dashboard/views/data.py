@@ -1,5 +1,6 @@
 """What is loaded?"""
 
+import re
 from typing import get_args
 
 import streamlit as st
@@ -11,20 +12,21 @@ from dashboard.widgets import page
 from dashboard.widgets.data import loaded, metrics
 from dashboard.widgets.data.from_nomad import from_nomad
 from dashboard.widgets.data.from_prometheus import from_prometheus
-from dashboard.widgets.metrics_upload import ask_zone_for_schedule, metrics_uploader
+from dashboard.widgets.metrics_upload import ask_zone_for_schedule
 from dashboard.widgets.services import service_picker
 
+holdings = inventory(state.workspace())
 with st.sidebar:
     service_picker()
-    metrics_uploader("data-metrics")
+    loaded.overview(holdings)
     loaded.reset_button()
 
-holdings = inventory(state.workspace())
 # Once anything is the user's, each part has a badge of its own.
 untouched = state.workspace().sample == set(get_args(Part))
 page.title("Data", "What is loaded?", *(get_args(Part) if untouched else ()))
-page.answer(headline(holdings))
-loaded.overview(holdings)
+page.answer(*re.split(r"(?<=\.) ", headline(holdings)))
+with st.container():
+    loaded.next_step()
 ask_zone_for_schedule("data")
 
 TABS = {
@@ -33,8 +35,8 @@ TABS = {
     "Hosts and allocations": loaded.cluster,
     "Events": loaded.events,
     "Tiers": loaded.tiers,
-    "Fetch from Prometheus": from_prometheus,
     "Fetch from Nomad": from_nomad,
+    "Fetch from Prometheus": from_prometheus,
 }
 tabs = st.tabs(list(TABS), key="data-tab", on_change="rerun")
 for tab, show in zip(tabs, TABS.values(), strict=True):

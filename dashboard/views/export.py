@@ -6,16 +6,24 @@ from core.errors import InputError
 from dashboard import state
 from dashboard.widgets import export as pieces
 from dashboard.widgets.lint import lint_service, show_findings
-from dashboard.widgets.page import answer, show_refusal, title
+from dashboard.widgets.own_data import own_data
+from dashboard.widgets.page import answer, link, show_refusal, title
 from dashboard.widgets.policy_upload import policy_uploader
 from dashboard.widgets.report import report_offer
-
-with st.sidebar:
-    policy_uploader("export-policy")
-    st.caption("A file with another policy replaces the candidate too.")
+from dashboard.widgets.services import service_picker
 
 service = state.workspace().service
 title("Export", "What do I ship?", "policy")
+own_data(
+    "policy",
+    lambda: policy_uploader("export-policy"),
+    lambda: pieces.say_what_is_loaded(service),
+    needed=False,
+)
+with st.sidebar:
+    service_picker()
+    pieces.show_other_forms(service)
+
 export = None
 try:
     export = pieces.exported(service.source, service.candidate)
@@ -25,12 +33,15 @@ except InputError as error:
 else:
     answer(pieces.headline(export))
 
-pieces.show_downloads(service, export)
+if export:
+    pieces.show_download(export)
 report_offer()
 if export and export.changes:
     pieces.show_changes(export)
 elif export:
-    st.caption("Change a setting on the Replay page, or adopt a recommendation on the Tune page.")
+    with st.container(horizontal=True, gap="medium"):
+        link("Replay", "Change a setting on the Replay page")
+        link("Tune", "Search for a better policy on the Tune page")
 
 if findings := lint_service(service):
     st.subheader("Before you ship", anchor=False)

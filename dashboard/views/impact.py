@@ -13,36 +13,37 @@ from dashboard import state
 from dashboard.impacts import remembered
 from dashboard.widgets import page
 from dashboard.widgets.cluster_upload import cluster_uploader
-from dashboard.widgets.impact.controls import guarantee_controls, job_controls
+from dashboard.widgets.impact.controls import guarantee_controls, job_controls, traffic_control
 from dashboard.widgets.impact.results import results
-from dashboard.widgets.replay.inputs import inputs
+from dashboard.widgets.own_data import own_data
+from dashboard.widgets.replay.inputs import uploaders
 from dashboard.widgets.services import service_picker
+from dashboard.widgets.signals import signal_form
 from dashboard.widgets.sla.upload import events_uploader
 from dashboard.widgets.tiers.upload import tiers_uploader
 
 page.title("Impact", "Would those counts have run?", *get_args(Part))
 workspace = state.workspace()
+unexplained = workspace.service.workload is None
+own_data(
+    "policy, metrics and cluster",
+    lambda: uploaders(workspace.service),
+    *[signal_form] * unexplained,
+    cluster_uploader,
+    tiers_uploader,
+    events_uploader,
+    needed=unexplained,
+    closes=True,
+)
 with st.container():
     if mixed := mixture(workspace):
         st.warning(mixed, icon=":material/science:")
 with st.sidebar:
     service_picker()
+    traffic_control()
     job_controls(workspace)
     # The results say why, where the job's standing cannot be worked out.
     with suppress(InputError):
         if standing := Impact(workspace, remembered).standing:
             guarantee_controls(standing)
 results()
-
-inputs(workspace.service, needed=workspace.service.workload is None)
-fold = st.expander(
-    "Use your own cluster, tiers and events",
-    key="impact-inputs",
-    icon=":material/upload:",
-    on_change="rerun",
-)
-if fold.open:
-    with fold:
-        cluster_uploader("impact-cluster")
-        tiers_uploader("impact-tiers")
-        events_uploader("impact-events")

@@ -6,14 +6,21 @@ from core.resources.cluster import Cluster
 from core.sla.groups import DIMENSIONS
 from core.sla.sizes import size_table
 from dashboard import state
-from dashboard.widgets.cluster_upload import cluster_uploader
-from dashboard.widgets.page import escape, refusals, title
+from dashboard.widgets.cluster_upload import allocations_uploader
+from dashboard.widgets.own_data import own_data
+from dashboard.widgets.page import answer, escape, refusals, title
 from dashboard.widgets.sla import controls, detail, overview, results
 from dashboard.widgets.sla.upload import events_uploader
 
 title("SLA", "Who waits, and who is down?", "allocations", "events")
 workspace = state.workspace()
 allocations, choices = (workspace.cluster or Cluster()).tasks, workspace.sla_choices
+own_data(
+    "allocations and events", allocations_uploader, events_uploader, needed=allocations.frame.empty
+)
+if allocations.frame.empty:
+    answer("Load allocations to see who waits and who is down.")
+    st.stop()
 
 history, found = None, None
 with st.container(), refusals():
@@ -35,12 +42,12 @@ with st.container():
     if not workspace.events:
         st.info(
             "Events would add how long each size of task waits, and which jobs are down. "
-            "Load a table of id, status and time under Load your own.",
+            "Upload a table of id, status and time at the top of this page.",
             icon=":material/info:",
         )
 
-groups, sizes, export, load = st.tabs(
-    ["Waits and uptime", "Size buckets", "Export", "Load your own"],
+groups, sizes, export = st.tabs(
+    ["Waits and uptime", "Size buckets", "Export"],
     key="sla-tab",
     on_change="rerun",
 )
@@ -60,7 +67,3 @@ if sizes.open:
 if export.open:
     with export:
         detail.show_downloads(allocations, found.timings if found else None, choices.edges)
-if load.open:
-    with load:
-        cluster_uploader("sla-cluster")
-        events_uploader("sla-events")

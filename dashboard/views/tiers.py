@@ -7,7 +7,8 @@ from core.tiers.compare import compared, most_notable
 from core.tiers.demand import homes_in
 from dashboard import state
 from dashboard.charts.tiers import MOST_BUCKETS, plot_shares, plot_usage
-from dashboard.widgets.cluster_upload import cluster_uploader
+from dashboard.widgets.cluster_upload import allocations_uploader
+from dashboard.widgets.own_data import own_data
 from dashboard.widgets.page import answer, chart, escape, title
 from dashboard.widgets.tiers import detail, editor, results
 from dashboard.widgets.tiers.upload import tiers_uploader
@@ -15,6 +16,7 @@ from dashboard.widgets.tiers.upload import tiers_uploader
 title("Tiers", "Who gets what share?", "allocations", "tiers")
 cluster, plan = state.workspace().cluster, results.plan()
 allocations = cluster.allocations if cluster else None
+own_data("allocations and tiers", allocations_uploader, tiers_uploader, needed=not allocations)
 current, candidate = (
     results.admit(
         config, results.demand_of(allocations, homes_in(config) if plan.follow_guarantees else ())
@@ -26,9 +28,15 @@ buckets = compared(current, candidate)
 with st.sidebar:
     editor.controls(plan)
 
-answer(reasons.headline(current, candidate) if allocations else "Load allocations to see a queue.")
+answer(
+    reasons.headline(current, candidate)
+    if allocations
+    else "Load allocations to see who gets what."
+)
+if not (allocations or plan.current or plan.candidate):
+    st.stop()
 with st.container():
-    if plan.candidate is None:
+    if plan.candidate is None and allocations:
         editor.offer_draft(candidate.demand)
     if len(shown := most_notable(buckets, MOST_BUCKETS)):
         left, right = st.columns([3, 2])
@@ -41,6 +49,7 @@ with st.container():
             f"{len(shown)} of {len(buckets):,} buckets: those edited, then the most refused."
         )
 editor.editor(plan, buckets)
+detail.show_downloads(plan.candidate, candidate)
 
 with st.container():
     warnings = reasons.warnings(candidate)
@@ -52,8 +61,8 @@ with st.container():
     if warnings:
         st.warning("  \n".join(map(escape, warnings)), icon=":material/warning:")
 
-queue, reserves, suggestion, export, load = st.tabs(
-    ["Queue", "Idle guarantees", "Suggest a guarantee", "Export", "Load your own"],
+queue, reserves, suggestion = st.tabs(
+    ["Queue", "Idle guarantees", "Suggest a guarantee"],
     key="tiers-tab",
     on_change="rerun",
 )
@@ -66,10 +75,3 @@ if reserves.open:
 if suggestion.open:
     with suggestion:
         detail.show_suggestion(plan.candidate, candidate)
-if export.open:
-    with export:
-        detail.show_downloads(plan.candidate, candidate)
-if load.open:
-    with load:
-        cluster_uploader("tiers-cluster")
-        tiers_uploader("tiers-upload")

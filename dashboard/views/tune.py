@@ -2,12 +2,24 @@
 
 import streamlit as st
 
+from dashboard import state
 from dashboard.widgets import page
+from dashboard.widgets.own_data import own_data
+from dashboard.widgets.replay.inputs import uploaders
 from dashboard.widgets.services import service_picker
-from dashboard.widgets.tune.body import tune_page
+from dashboard.widgets.signals import signal_form
+from dashboard.widgets.tune.body import can_search, tune_page
 
 page.title("Tune", "What is the best policy?", "policy", "metrics")
+service = state.workspace().service
+own_data(
+    "metrics and policy",
+    lambda: uploaders(service),
+    signal_form,
+    needed=not can_search(service),
+    closes=True,
+)
 with st.sidebar:
     service_picker()
-with page.refusals():
+with page.answering("The search cannot start yet."):
     tune_page()

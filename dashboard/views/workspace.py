@@ -33,8 +33,8 @@ with st.container():
         show_comparison(sides)
     else:
         page.answer(
-            f"{plural(len(held.services), 'service')} loaded, and nothing to compare yet: change "
-            "a policy, a limit or a tier, and save it as a scenario."
+            f"{plural(len(held.services), 'service')} loaded, and nothing to compare yet.",
+            "Change a policy, a limit or a tier, and save it as a scenario.",
         )
 
 left, right = st.columns(2, gap="large")

@@ -1,6 +1,6 @@
 """Take hosts, allocations and job definitions in place, and map their columns."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import streamlit as st
 from pydantic import ValidationError
@@ -32,12 +32,15 @@ _SLOTS = {
 }
 
 
-def cluster_uploader(key: str) -> None:
+def cluster_uploader(slots: Collection[str] = tuple(_SLOTS)) -> None:
     """Load the uploaded files into the workspace, once. A refusal changes nothing."""
+    key = "cluster-upload"
     prefix = f"{key}-{st.session_state.get(f'{key}-round', 0)}"
     with st.container(horizontal=True):
         uploads = [
             st.file_uploader(label, accept_multiple_files=True, key=f"{prefix}-{slot}", help=text)
+            if label in slots
+            else []
             for slot, (label, text) in enumerate(_SLOTS.items())
         ]
     files = f"{prefix}-{hash(_ids(*uploads))}"
@@ -46,6 +49,10 @@ def cluster_uploader(key: str) -> None:
     except (InputError, ValidationError) as error:
         questions.ask(error, files)
     _show_loaded(key)
+
+
+def allocations_uploader() -> None:
+    cluster_uploader(["Allocations"])
 
 
 def _ids(*slots: Sequence[UploadedFile]) -> tuple[str, ...]:

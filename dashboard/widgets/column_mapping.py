@@ -5,11 +5,25 @@ from collections.abc import Sequence
 import streamlit as st
 
 from core.errors import Question
-from core.formats.mapping import ColumnMap, Field, Match, propose
+from core.formats.cluster.tables import HOST_FIELDS
+from core.formats.mapping import ColumnMap, Field, Match, columns_of, propose
 from core.formats.table import Table
+from core.listing import first_few
 from dashboard.widgets.page import escape, refusals
 
 _LEFT_OUT = "(left out)"
+_MEANINGS = {
+    "id": "The task's own name or id.",
+    "job": "The job that the task is an instance of.",
+    "host": "The machine's name.",
+    "status": "Such as running or pending. Pending tasks with no host are the queue.",
+    "tier": "A whole number. Tier 0 goes first.",
+    "bucket": "Who holds the guarantee: a team, an owner or a namespace.",
+    "instance": "The task's number within its job.",
+    "production": "True or false. SLA measures the two apart.",
+    "service": "False for batch work, which has no uptime.",
+    "revocable": "True if the task may be evicted to make room.",
+}
 
 
 def column_mapping(table: Table, fields: Sequence[Field], key: str) -> tuple[Match, ...] | None:
@@ -18,12 +32,19 @@ def column_mapping(table: Table, fields: Sequence[Field], key: str) -> tuple[Mat
     matches, problems = propose(table, fields, ColumnMap(matches=given))
     questions = {problem.option: problem for problem in problems if isinstance(problem, Question)}
     label = f"Columns and units of {escape(table.source)}"
+    used = {column.name for match in matches.values() for column in columns_of(table, match)}
+    spare = [name for name in table.names if name not in used]
+    # A spare column may be a field under another name. Those of hosts are their attributes.
+    doubtful = bool(spare and not given and len(matches) < len(fields) and fields != HOST_FIELDS)
     with (
-        st.expander(label, expanded=bool(questions), icon=":material/view_column:"),
+        st.expander(label, expanded=bool(questions) or doubtful, icon=":material/view_column:"),
         st.form(f"{key}:form", border=False),
     ):
         for question in questions.values():
             st.warning(escape(question.message), icon=":material/help:")
+        if doubtful and not questions:
+            listed = escape(first_few(spare, 12))
+            st.markdown(f"**Not matched:** {listed}. Choose below any that you need.")
         ordered = sorted(fields, key=lambda field: field.name not in questions)
         with st.container(horizontal=True):
             chosen = [
@@ -58,7 +79,7 @@ def _match(
             accept_new_options=bool(field.units),
             placeholder="Choose a column",
             key=f"{key}:{field.name}",
-            help="To multiply two columns, type a*b." if field.units else None,
+            help="To multiply two columns, type a*b." if field.units else _MEANINGS.get(field.name),
         )
         unit = None
         if names := [unit.name for unit in field.units]:

@@ -48,35 +48,43 @@ def _show_deployment(export: Export) -> None:
         st.caption(escape(export.deployment))
 
 
-def show_downloads(service: Service, export: Export | None) -> None:
-    """Each is offered only once it has been read back as the candidate."""
-    is_excerpt = export is not None and export.kind == "excerpt"
-    if export and is_excerpt:
-        hint = "Or load that file in the sidebar, and get it back with the changes made."
+def say_what_is_loaded(service: Service) -> None:
+    loaded = f"Loaded: {escape(service.source.file_name)}."
+    st.caption(f"{loaded} A file with another policy replaces the candidate too.")
+
+
+def show_download(export: Export) -> None:
+    is_excerpt = export.kind == "excerpt"
+    if is_excerpt:
+        hint = "Or upload that file at the top of this page, and get it back with the changes made."
         st.warning(escape(f"{export.deployment} {hint}"), icon=":material/warning:")
-    with st.container(horizontal=True):
-        if export:
+    st.download_button(
+        "Download scaling blocks" if is_excerpt else escape(f"Download {export.file_name}"),
+        export.content,
+        f"scaling-only-{export.file_name}" if is_excerpt else export.file_name,
+        type="primary" if export.changes else "secondary",
+        icon=":material/download:",
+        on_click="ignore",
+        key="export-file",
+        help="The loaded file, byte for byte, apart from the changed values.",
+    )
+
+
+def show_other_forms(service: Service) -> None:
+    """Each is offered only once it has been read back as the candidate."""
+    st.subheader("The candidate in other forms", anchor=False)
+    for label, (write, suffix, explanation) in _FORMS.items():
+        with refusals():
             st.download_button(
-                "Download scaling blocks" if is_excerpt else escape(f"Download {export.file_name}"),
-                export.content,
-                f"scaling-only-{export.file_name}" if is_excerpt else export.file_name,
-                type="primary" if export.changes else "secondary",
+                label,
+                _written(write, service.candidate),
+                f"{service.name}.{suffix}",
                 icon=":material/download:",
                 on_click="ignore",
-                key="export-file",
-                help="The loaded file, byte for byte, apart from the changed values.",
+                key=f"export-{suffix.replace('.', '-')}",
+                width="stretch",
             )
-        for label, (write, suffix, explanation) in _FORMS.items():
-            with refusals():
-                st.download_button(
-                    label,
-                    _written(write, service.candidate),
-                    f"{service.name}.{suffix}",
-                    icon=":material/download:",
-                    on_click="ignore",
-                    key=f"export-{suffix.replace('.', '-')}",
-                    help=explanation,
-                )
+            st.caption(explanation)
 
 
 def show_files(service: Service, export: Export | None) -> None:
@@ -96,8 +104,7 @@ def show_files(service: Service, export: Export | None) -> None:
                 continue
             with tab, refusals():
                 if label in _FORMS:
-                    write, suffix, explanation = _FORMS[label]
-                    st.caption(explanation)
+                    write, suffix, _ = _FORMS[label]
                     st.code(_written(write, service.candidate), suffix.rpartition(".")[2])
                 elif export:
                     st.code(export.text, "hcl", line_numbers=True)

@@ -26,14 +26,23 @@ def escape(text: object) -> str:
 def title(name: str, question: str, *parts: Part) -> None:
     """Head a page, and say plainly which of the parts it reads are still sample data."""
     sample = [part for part in parts if part in state.workspace().sample]
-    what = "data" if len(sample) == len(parts) else " and ".join(sample)
+    listed = " and ".join(filter(None, [", ".join(sample[:-1]), *sample[-1:]]))
+    what = "data" if len(sample) == len(parts) else listed
     badge = f" :orange-badge[:material/science: Synthetic sample {what}]" if sample else ""
     st.markdown(f"**{name}** :gray[· {question}]{badge}")
 
 
-def answer(sentence: str) -> None:
-    """Lead with the page's answer, in plain text."""
+def answer(sentence: str, *more: str) -> None:
+    """Lead with the page's answer in one sentence, and then any others, all in plain text."""
     st.header(escape(sentence), anchor=False)
+    if more:
+        st.markdown(escape(" ".join(more)))
+
+
+def link(name: str, label: str) -> None:
+    """Lead on to another page."""
+    if st.button(f":primary[{label}]", type="tertiary", icon=":material/arrow_forward:"):
+        st.switch_page(f"views/{name.lower()}.py")
 
 
 def show_in(key: str, value: object) -> str:
@@ -53,6 +62,16 @@ def show_refusal(error: InputError | ValidationError) -> None:
     if len(problems) > len(lines):
         lines.append(f"and {len(problems) - len(lines):,} more")
     st.error("  \n".join(lines), icon=":material/error:")
+
+
+@contextmanager
+def answering(otherwise: str) -> Iterator[None]:
+    """As `refusals`, around the page's answer, which this sentence then stands in for."""
+    try:
+        yield
+    except (InputError, ValidationError) as error:
+        answer(otherwise)
+        show_refusal(error)
 
 
 @contextmanager

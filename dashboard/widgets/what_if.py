@@ -8,6 +8,13 @@ from core.resources.demand import MOST_INSTANCES, FitRules, JobDefinition, Limit
 from core.resources.jobs import own_definition
 from dashboard.widgets.page import escape, refusals
 
+SIZE_LABELS = {
+    "cpu": "CPU (cores)",
+    "cpu_mhz": "CPU (MHz)",
+    "mem": "Memory (MB)",
+    "disk": "Disk (MB)",
+    "gpu": "GPUs",
+}
 _NEW_JOB, _NEW_JOB_IN_MHZ = WhatIf(cpu=1, mem=1024), WhatIf(cpu_mhz=500, mem=512)
 
 
@@ -53,24 +60,22 @@ def what_if_controls(cluster: Cluster, choices: ClusterChoices) -> ClusterChoice
 
 def _size_controls(what_if: WhatIf, own: JobDefinition, key: str) -> WhatIf:
     in_mhz = own.size.cpu_mhz or own.size.reserved_cores or what_if.cpu_mhz is not None
-    fields = (
-        ("cpu_mhz", "CPU (MHz)", 100.0) if in_mhz else ("cpu", "CPU (cores)", 0.5),
-        ("mem", "Memory (MB)", 512.0),
-        ("disk", "Disk (MB)", 1024.0),
-        ("gpu", "GPUs", 1.0),
-    )
+    cpu = ("cpu_mhz", 100.0) if in_mhz else ("cpu", 0.5)
+    fields = (cpu, ("mem", 512.0), ("disk", 1024.0), ("gpu", 1.0))
     changes: dict[str, float | None] = {"cpu": None, "cpu_mhz": None}
-    for (name, label, step), column in zip(fields, [*st.columns(2), *st.columns(2)], strict=True):
+    for (name, step), column in zip(fields, [*st.columns(2), *st.columns(2)], strict=True):
         usual, kept = getattr(own.size, name), getattr(what_if, name)
         value = column.number_input(
-            label,
+            SIZE_LABELS[name],
             0.0,
             1e15,
             float(usual if kept is None else kept),
             step,
             format="%.10g",
             key=f"{key}-{name}",
-            help=f"For each instance. The job's own is {usual:,.10g}." if own.job else None,
+            help=f"For each instance. The job's own is {usual:,.10g}."
+            if own.job
+            else "For each instance.",
         )
         changes[name] = None if own.job and value == usual else value
     return what_if.replace(**changes)

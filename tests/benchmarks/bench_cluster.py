@@ -17,7 +17,7 @@ from tests.benchmarks.clusters import JOB, SIZES, tables, write_tables
 from tests.benchmarks.harness import benchmark, best_time, run_command
 from tests.benchmarks.redraw import floor_ms, redraw_ms
 from tests.browser import driver
-from tests.browser.test_cluster_page import choose
+from tests.browser.steps import choose, unfold
 
 RACK_LIMIT = 40
 NEED = (2, 4096, 1024, 0)
@@ -95,12 +95,12 @@ def cluster_page(seed):
         for size in SIZES:
             page = driver.open_page(browser, f"{url}/cluster")
             with tempfile.TemporaryDirectory() as directory:
-                page.get_by_role("tab", name="Load your own").click()
+                unfold(page, "Use your own")
                 for slot, path in enumerate(write_tables(Path(directory), size, seed)):
                     page.locator("input[type=file]").nth(slot).set_input_files(path)
                     page.get_by_text(f"from {path.name}").wait_for()
                     driver.settle(page)
-            page.get_by_role("tab", name="Hosts").click()
+            unfold(page, "Use your own")
             for label, option in (("Job", JOB), ("Limit instances per", "rack")):
                 driver.settle(page)
                 choose(page, label, option)

@@ -8,7 +8,7 @@ from tests.benchmarks.bench_slider import open_replay_of
 from tests.benchmarks.harness import benchmark
 from tests.benchmarks.redraw import floor_ms, redraw_ms
 from tests.browser import driver, replay_page
-from tests.browser.test_cluster_page import choose
+from tests.browser.steps import choose, go_to, unfold, upload
 
 HOSTS, ROUNDS = 10_000, 3
 TIERS = "tier,bucket,cpu,mem_mb,disk_mb\n0,,9e6,9e9,9e10\n0,default,3e5,9e8,9e9\n"
@@ -22,14 +22,12 @@ def open_impact(browser, url, folder, seed):
     traffic.write_csv(traffic.demand(seed, 10), folder / "load.csv")
     page = open_replay_of(browser, url, folder)
     replay_page.type_into(page, "target, exactly", 1.2)
-    page.get_by_role("link", name="Impact").click()
-    page.get_by_text("Use your own cluster, tiers and events").click()
+    go_to(page, "Impact")
     files = (*clusters.write_tables(folder, HOSTS, seed), folder / "tiers.csv")
-    for slot, path in zip((0, 1, 3), files, strict=True):
-        driver.settle(page)
-        page.locator("input[type=file]").nth(slot).set_input_files(path)
+    for label, path in zip(("Hosts", "Allocations", "Tiers"), files, strict=True):
+        upload(page, label, path)
         page.get_by_text(f"from {path.name}").wait_for()
-    page.get_by_text("Use your own cluster, tiers and events").click()
+    unfold(page, "Use your own")
     for label, option in (("Job", clusters.JOB), ("Limit instances per", "zone")):
         driver.settle(page)
         choose(page, label, option)

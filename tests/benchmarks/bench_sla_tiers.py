@@ -24,6 +24,7 @@ from core.tiers.demand import demand_of
 from tests.benchmarks.harness import benchmark, best_time, run_command
 from tests.benchmarks.redraw import edit_ms, floor_ms
 from tests.browser import driver
+from tests.browser.steps import unfold, upload
 from tests.browser.tiers_table import type_cores
 
 SIZES = (20_000, 200_000)
@@ -104,23 +105,23 @@ def tiers(seed):
     return {size: ratio(**tables(size, seed)) for size in SIZES}
 
 
-def load(page, slot, path):
-    page.get_by_role("tab", name="Load your own").click()
-    page.locator("input[type=file]").nth(slot).set_input_files(path)
+def load(page, label, path):
+    upload(page, label, path)
     page.get_by_text(f"from {path.name}").first.wait_for()
     driver.settle(page)
+    unfold(page, "Use your own")
 
 
 def page_times(page, allocations, events, tiers):
-    load(page, 1, allocations)
-    load(page, 3, events)
+    load(page, "Allocations", allocations)
+    load(page, "Events", events)
     page.get_by_role("tab", name="Waits and uptime").click()
     driver.settle(page)
     edge = page.get_by_label("xlarge up to (cores)", exact=True)
     yield "SLA", edit_ms(page, lambda press: edge.fill(str(17 + press)), "sizes")
     page.get_by_role("link", name="Tiers").click()
     page.locator(".st-key-usage").wait_for()
-    load(page, 3, tiers)
+    load(page, "Tiers", tiers)
     page.get_by_role("tab", name="Queue").click()
     driver.settle(page)
     yield "Tiers", edit_ms(page, lambda press: type_cores(page, 1, 3000 + press), "usage")

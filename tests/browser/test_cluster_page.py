@@ -1,46 +1,27 @@
 from playwright.sync_api import expect
 
 from tests.browser.driver import chart_data, settle
+from tests.browser.steps import (
+    choose,
+    downloaded,
+    headline,
+    open_tab,
+    type_into,
+    upload,
+)
 from tests.support import INPUTS
 
 TABS = ("Stranded capacity", "After a failure", "Why not this host?", "Hosts")
 
 
-def upload(page, slot, *files):
-    """Send paths, or (name, text) pairs, to the hosts (0), allocations (1) or jobs (2) slot."""
-    payloads = [
-        {"name": own[0], "mimeType": "text/csv", "buffer": own[1].encode()}
-        if isinstance(own, tuple)
-        else own
-        for own in files
-    ]
-    page.locator("input[type=file]").nth(slot).set_input_files(payloads)
-    settle(page)
-
-
-def open_tab(page, name):
-    page.get_by_role("tab", name=name).click()
-    settle(page)
-
-
-def choose(page, label, option):
-    box = page.get_by_role("combobox", name=label).first
-    box.click()
-    box.fill(option)
-    page.get_by_role("option", name=option, exact=True).click()
-    settle(page)
-
-
 def answer(page):
-    return expect(page.get_by_role("heading", level=2))
+    return expect(headline(page))
 
 
 def test_raising_the_limit_redraws_the_spread_and_each_job_keeps_its_own(visit):
     page = visit("cluster")
     answer(page).to_contain_text("24 more storefront instances fit, for 48 in all")
-    limit = page.get_by_label("Most per rack", exact=True)
-    limit.fill("6")
-    limit.press("Enter")
+    type_into(page, "Most per rack", 6)
     answer(page).to_contain_text("for 72 in all")
     settle(page)
     assert {trace["name"]: sum(trace["y"]) for trace in chart_data(page, "spread")}[
@@ -56,33 +37,29 @@ def test_raising_the_limit_redraws_the_spread_and_each_job_keeps_its_own(visit):
 
 def test_columns_are_mapped_in_place_and_bad_input_loses_nothing(visit):
     page = visit("cluster")
-    open_tab(page, "Load your own")
-    upload(page, 0, ("mine.csv", "node,cpu_milli,memory,rack\n=1+1,8000,4,<b>r</b>\n"))
+    upload(page, "Hosts", ("mine.csv", "node,cpu_milli,memory,rack\n=1+1,8000,4,<b>r</b>\n"))
     expect(page.get_by_text("in which unit")).to_be_visible()
     choose(page, "Unit of mem_mb", "GB")
     page.get_by_role("button", name="Read with these columns").click()
     answer(page).to_contain_text("4 more instances fit: memory")
     expect(page.get_by_text("Synthetic sample")).to_have_count(0)
 
-    upload(page, 1, ("tasks.csv", "id,host,cpu\nx,elsewhere,1\n"))
+    upload(page, "Allocations", ("tasks.csv", "id,host,cpu\nx,elsewhere,1\n"))
     expect(page.get_by_text("line 2: allocation x is on the unknown host")).to_be_visible()
     answer(page).to_contain_text("4 more instances fit: memory")
     expect(page.locator(".st-key-spread .xtick")).to_have_text("<b>r</b>")
 
     open_tab(page, "Hosts")
-    with page.expect_download() as download:
-        page.locator(".st-key-hosts-csv button").first.click()
-    assert '"\'=1+1"' in download.value.path().read_text()
+    assert b'"\'=1+1"' in downloaded(page, "hosts-csv")
 
 
 def test_nomads_replies_load_with_a_job_definition(visit):
     page, nomad = visit("cluster"), INPUTS / "nomad"
-    open_tab(page, "Load your own")
-    upload(page, 1, nomad / "allocations.json")
+    upload(page, "Allocations", nomad / "allocations.json")
     answer(page).to_contain_text("Add hosts to see what fits beside 18 allocations")
-    upload(page, 0, *(nomad / f"node-{number}.json" for number in (1, 2, 3)))
+    upload(page, "Hosts", *(nomad / f"node-{number}.json" for number in (1, 2, 3)))
     answer(page).to_contain_text("more instances fit")
-    upload(page, 2, nomad / "job-api.json")
+    upload(page, "Job definitions", nomad / "job-api.json")
     answer(page).to_contain_text("No more payments/api/api instances fit: the host limit")
     for name in TABS:
         open_tab(page, name)

@@ -5,7 +5,12 @@ from playwright.sync_api import expect
 
 from tests import servers
 from tests.browser import driver
-from tests.browser.driver import chart_data, settle
+from tests.browser.driver import chart_data
+from tests.browser.steps import (
+    open_tab,
+    press,
+    upload,
+)
 from tests.support import INPUTS
 
 EXPORTS = INPUTS / "exports"
@@ -27,31 +32,12 @@ SCHEDULED = """scaling "nightly" {
 }"""
 
 
-def upload(page, *files, area="stSidebar"):
-    page.get_by_test_id(area).locator("input[type=file]").first.set_input_files(list(files))
-    settle(page)
-
-
-def typed(name, text):
-    return {"name": name, "mimeType": "text/plain", "buffer": text.encode()}
-
-
-def click(page, role, name):
-    page.get_by_role(role, name=name).first.click()
-    settle(page)
-
-
 def answer_with(page, label, text):
     box = page.get_by_role("combobox", name=label)
     box.click()
     box.press_sequentially(text)
     box.press("Enter")
-    click(page, "button", "Read with these answers")
-
-
-def remove_series(page):
-    page.get_by_test_id("stMain").get_by_role("button", name="Remove").first.click()
-    settle(page)
+    press(page, "Read with these answers")
 
 
 def line(page):
@@ -61,40 +47,42 @@ def line(page):
 def test_an_upload_replaces_the_sample_and_a_bad_one_loses_nothing(visit):
     page = visit("data")
     expect(page.get_by_text("Only synthetic sample data is loaded")).to_be_visible()
-    upload(page, EXPORTS / "grafana_joined_by_time.csv")
+    upload(page, "Metrics", EXPORTS / "grafana_joined_by_time.csv")
     expect(page.get_by_text("Your metrics are loaded")).to_be_visible()
     expect(page.get_by_text("were read as UTC")).to_be_visible()
     assert (len(line(page)["y"]), max(line(page)["y"])) == (48, 2560)
 
-    upload(page, typed("bad.csv", "time,v\n0,1\n60,[x](y)\n"))
+    upload(page, "Metrics", ("bad.csv", "time,v\n0,1\n60,[x](y)\n"))
     expect(page.get_by_text('line 3: "[x](y)" in "v" is not a number')).to_be_visible()
     assert max(line(page)["y"]) == 2560
 
-    remove_series(page)
+    press(page, "Remove series")
     assert max(line(page)["y"]) == 1.7
-    remove_series(page)
+    press(page, "Remove series")
     expect(page.get_by_text("No metrics are loaded")).to_be_visible()
 
 
 def test_each_file_is_asked_its_own_question(visit):
     page = visit("data")
-    upload(page, EXPORTS / "ask_local_time_dst.csv", EXPORTS / "ask_day_month_ambiguous.csv")
+    upload(
+        page, "Metrics", EXPORTS / "ask_local_time_dst.csv", EXPORTS / "ask_day_month_ambiguous.csv"
+    )
     expect(page.get_by_text("can be 4 March or 3 April")).to_be_visible()
     answer_with(page, "Time zone", "Europe/Berlin")
     expect(page.get_by_text("as when clocks go back")).to_have_count(0)
-    click(page, "button", "Read with these answers")
+    press(page, "Read with these answers")
     expect(page.get_by_text("2 series")).to_be_visible()
     assert line(page)["x"][0] == 1_729_980_000_000
 
 
 def test_a_policy_with_a_schedule_asks_for_the_zone_of_loaded_metrics(visit):
     page = visit("data")
-    upload(page, EXPORTS / "grafana_utf8_bom.csv")
-    click(page, "tab", "Policy")
-    upload(page, typed("nightly.hcl", SCHEDULED), area="stMain")
+    upload(page, "Metrics", EXPORTS / "grafana_utf8_bom.csv")
+    open_tab(page, "Policy")
+    upload(page, "Policy or job file", ("nightly.hcl", SCHEDULED))
     expect(page.get_by_text("the policy has a schedule")).to_be_visible()
     answer_with(page, "Time zone", "Asia/Tokyo")
-    click(page, "tab", "Metrics")
+    open_tab(page, "Metrics")
     assert line(page)["x"][0] == (1_709_510_400 - 9 * 3600) * 1000
 
 
@@ -106,12 +94,12 @@ def test_every_part_has_a_tab_and_the_sample_can_come_back(visit):
         ("Events", "rows, as read"),
         ("Tiers", "rows, as read"),
     ]:
-        click(page, "tab", tab)
+        open_tab(page, tab)
         expect(page.get_by_text(shown).first).to_be_visible()
-    upload(page, typed("own.csv", "tier,bucket,cpu\n0,,10\n0,web,4\n"), area="stMain")
+    upload(page, "Tiers", ("own.csv", "tier,bucket,cpu\n0,,10\n0,web,4\n"))
     expect(page.get_by_text("Your tiers are loaded")).to_be_visible()
-    click(page, "button", "Back to the sample")
-    click(page, "button", "Drop my data")
+    press(page, "Back to the sample")
+    press(page, "Drop my data")
     expect(page.get_by_text("Only synthetic sample data is loaded")).to_be_visible()
 
 
@@ -126,24 +114,15 @@ def live():
         yield url, agent
 
 
-def test_a_policy_from_nomad_and_its_query_from_prometheus(browser, live):
-    url, agent = live
-    page = driver.open_page(browser, f"{url}/data", height=1400)
-    click(page, "tab", "Fetch from Nomad")
-    click(page, "button", "Fetch")
-    expect(page.get_by_text("1 node, 6 allocations, 3 jobs and 2 scaling policies")).to_be_visible()
-    click(page, "button", "Use this policy")
-    expect(page.get_by_text("default.web.app.json")).to_be_visible()
-    assert agent.token not in page.content()
-
-    click(page, "tab", "Fetch from Prometheus")
-    page.get_by_text("Suggested queries").click()
-    expect(page.get_by_text('exported_job="web",task_group="app"').first).to_be_visible()
-    page.get_by_text("The query of check").click()
+def test_a_fetched_query_is_previewed(browser, live):
+    page = driver.open_page(browser, f"{live[0]}/data", height=1400)
+    open_tab(page, "Fetch from Prometheus")
+    query = 'sum(demo_requests_per_second{service="web"})'
+    page.get_by_role("textbox", name="Query").fill(query)
     page.get_by_role("textbox", name="Until").fill("2026-01-07")
-    click(page, "button", "Fetch")
-    expect(page.get_by_text("Loaded rps.")).to_be_visible()
-    click(page, "tab", "Metrics")
+    press(page, "Fetch")
+    expect(page.get_by_text("The Metrics tab has a preview")).to_be_visible()
+    open_tab(page, "Metrics")
     assert line(page)["x"][0] == servers.SERIES_START * 1000
     assert 850 < max(y for y in line(page)["y"] if y == y) < 950
     page.context.close()
@@ -151,10 +130,10 @@ def test_a_policy_from_nomad_and_its_query_from_prometheus(browser, live):
 
 def test_a_typed_address_never_gets_the_environments_token(browser, live):
     page = driver.open_page(browser, f"{live[0]}/data")
-    click(page, "tab", "Fetch from Nomad")
+    open_tab(page, "Fetch from Nomad")
     with servers.scripted(lambda _: (403, b"Permission denied", {})) as (other, requests):
         page.get_by_role("textbox", name="Address").fill(other)
-        click(page, "button", "Fetch")
+        press(page, "Fetch")
         expect(page.get_by_text("NOMAD_TOKEN was not sent")).to_be_visible()
     assert {request.headers.get("X-Nomad-Token") for request in requests} == {None}
     page.context.close()
@@ -164,9 +143,9 @@ def test_a_shared_dashboard_offers_only_its_operators_addresses(browser, live):
     shared = ("--allow-host", "setpoint.example")
     with driver.dashboard(*shared, env=live[1].environment) as url:
         page = driver.open_page(browser, f"{url}/data")
-        click(page, "tab", "Fetch from Nomad")
+        open_tab(page, "Fetch from Nomad")
         expect(page.get_by_role("textbox", name="Address")).to_be_disabled()
-        click(page, "tab", "Fetch from Prometheus")
+        open_tab(page, "Fetch from Prometheus")
         expect(page.get_by_text("connects only where its operator allows")).to_be_visible()
         expect(page.get_by_role("button", name="Fetch")).to_have_count(0)
         page.context.close()

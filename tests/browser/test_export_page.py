@@ -1,25 +1,16 @@
 from playwright.sync_api import expect
 
-from tests.browser.driver import settle
+from tests.browser.steps import (
+    downloaded,
+    upload,
+)
 from tests.core.formats.policy_support import JOBS, group, job
-
-
-def upload(page, name, content):
-    file = {"name": name, "mimeType": "text/plain", "buffer": content}
-    page.locator('.st-key-export-policy-file input[type="file"]').set_input_files(file)
-
-
-def downloaded(page, key):
-    settle(page)
-    with page.expect_download() as download:
-        page.locator(f".st-key-{key} button:visible").click()
-    return download.value.path().read_bytes()
 
 
 def test_a_job_with_two_groups_and_a_variable_is_asked_about_and_handed_back(visit):
     text = job(group("api", "max = var.most"), group("worker"), top='variable "most" {}').encode()
     page = visit("export")
-    upload(page, "shop.nomad", text)
+    upload(page, "Policy or job file", ("shop.nomad", text))
     page.get_by_role("radiogroup").get_by_text("api", exact=True).click()
     expect(page.get_by_text("has no default")).to_be_visible()
     page.get_by_test_id("stForm").get_by_role("textbox").fill("14")
@@ -29,6 +20,10 @@ def test_a_job_with_two_groups_and_a_variable_is_asked_about_and_handed_back(vis
     assert downloaded(page, "export-file") == text
     assert b"max     = 14" in downloaded(page, "export-policy-hcl")
 
-    upload(page, "packed.nomad", (JOBS / "invalid-pack-template.nomad").read_bytes())
+    upload(
+        page,
+        "Policy or job file",
+        ("packed.nomad", (JOBS / "invalid-pack-template.nomad").read_bytes()),
+    )
     expect(page.get_by_text("Render it first")).to_be_visible()
     assert downloaded(page, "export-file") == text

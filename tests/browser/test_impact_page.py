@@ -1,13 +1,16 @@
 from playwright.sync_api import expect
 
-from tests.browser.driver import chart_data, settle
-from tests.browser.replay_page import choose, headline, type_into
+from tests.browser.driver import chart_data
+from tests.browser.steps import (
+    choose,
+    go_to,
+    headline,
+    open_tab,
+    press,
+    type_into,
+    upload,
+)
 from tests.core.impact import cases
-
-
-def press(page, role, name):
-    page.get_by_role(role, name=name).first.click()
-    settle(page)
 
 
 def levels(page):
@@ -18,22 +21,22 @@ def test_the_rack_limit_bites_then_the_tier_and_other_pages_see_the_fixes(visit)
     page = visit("")
     type_into(page, "target, exactly", 75)
     type_into(page, "max_scale_up", "")
-    press(page, "link", "Impact")
+    go_to(page, "Impact")
     expect(headline(page)).to_contain_text("up to 68 instances, but there is room for 48: the rack")
     assert {"Current asks", "Candidate asks", "Room: 48 (rack limit)"} <= levels(page)
 
-    press(page, "button", "Raise the rack limit to 6")
+    press(page, "Raise the rack limit to 6")
     expect(page.get_by_label("Most per rack", exact=True)).to_have_value("6")
     expect(headline(page)).to_contain_text("its tier admits 56: the guarantee of shop")
-    press(page, "tab", "Tier")
+    open_tab(page, "Tier")
     expect(page.get_by_text("4 queued tasks lose their place")).to_be_visible()
     assert max(chart_data(page, "impact-usage")[1]["y"]) == 218
 
-    press(page, "button", "Raise the guarantee of shop")
+    press(page, "Raise the guarantee of shop")
     expect(headline(page)).to_contain_text("room for 72, and its tier admits them all")
-    press(page, "link", "Cluster")
+    go_to(page, "Cluster")
     expect(headline(page)).to_contain_text("for 72 in all")
-    press(page, "link", "Tiers")
+    go_to(page, "Tiers")
     expect(headline(page)).to_contain_text("newly refuses 4")
 
 
@@ -42,31 +45,27 @@ def test_controls_redraw_and_the_room_and_wait_reach_the_replay(visit):
     type_into(page, "Most per rack", 3)
     assert "Room: 36 (rack limit)" in levels(page)
     page.get_by_text("Guarantee of shop, tier 0").click()
-    type_into(page, "Cores", 170)
+    type_into(page, "CPU (cores)", 170)
     assert "Guarantee: 44" in levels(page)
 
-    press(page, "tab", "Several services")
+    open_tab(page, "Several services")
     expect(page.get_by_text("Peaks coincide: storefront and search")).to_be_visible()
-    press(page, "tab", "SLA")
-    press(page, "button", "Use 1m30s as the start-up time")
-    press(page, "button", "Keep the tuner within 36")
-    press(page, "link", "Replay")
+    open_tab(page, "SLA")
+    press(page, "Use 1m30s as the start-up time")
+    press(page, "Keep the tuner within 36")
+    go_to(page, "Replay")
     assert max(chart_data(page, "replay-chart")[1]["y"]) == 36
 
 
 def test_an_own_cluster_is_not_silently_joined_to_the_sample_and_names_stay_text(visit):
     page, name = visit("impact"), "<b>**web**</b>"
-    page.get_by_text("Use your own cluster, tiers and events").click()
-    for slot, text in enumerate((cases.HOSTS, cases.ALLOCATIONS.replace(",web,", f",{name},"))):
-        upload = {"name": f"{slot}.csv", "mimeType": "text/csv", "buffer": text.encode()}
-        page.locator("input[type=file]").nth(slot).set_input_files(upload)
-        page.get_by_text(f"from {slot}.csv").wait_for()
-        settle(page)
+    upload(page, "Hosts", ("hosts.csv", cases.HOSTS))
+    upload(page, "Allocations", ("tasks.csv", cases.ALLOCATIONS.replace(",web,", f",{name},")))
     expect(page.get_by_text("joins your hosts and allocations to the synthetic")).to_be_visible()
     expect(page.get_by_text("No job in the cluster is tied to storefront")).to_be_visible()
     choose(page, "Job", name)
     expect(headline(page)).to_contain_text("there is room for 8: CPU")
     for tab in ("Tier", "SLA", "Several services"):
-        press(page, "tab", tab)
+        open_tab(page, tab)
     choose(page, "Job", "A new job")
     expect(headline(page)).to_contain_text("there is room for 6: CPU")

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from core.formats.policies import read_policy
 from core.scaling.policy import PolicySource
 from tests.browser import driver, replay_page
-from tests.browser.test_export_page import downloaded, upload
+from tests.browser.steps import downloaded, upload
 from tests.core.impact import cases
 from tests.reports import report_of, text_of, tuned_sample
 from tests.support import require_tool
@@ -106,7 +106,7 @@ def test_a_secret_in_env_reaches_no_url_report_or_workspace(visit):
     page, urls = visit("export"), []
     page.on("request", lambda own: urls.append(own.url))
     page.on("framenavigated", lambda own: urls.append(own.url))
-    upload(page, "shop.nomad", job_with_secret())
+    upload(page, "Policy or job file", ("shop.nomad", job_with_secret()))
     expect(page.get_by_role("heading", name="shop.nomad")).to_be_visible()
     page.get_by_role("link", name="Replay").click()
     driver.settle(page)

@@ -3,21 +3,17 @@ import json
 from playwright.sync_api import expect
 
 from tests.browser.driver import chart_data, settle
+from tests.browser.steps import (
+    choose,
+    downloaded,
+    open_tab,
+    upload,
+)
 from tests.browser.tiers_table import type_cores
 
 
 def trace(page, chart, name):
     return next(own["x"] for own in chart_data(page, chart) if own["name"] == name)
-
-
-def open_tab(page, name):
-    page.get_by_role("tab", name=name).click()
-    settle(page)
-
-
-def upload(page, slot, name, text):
-    file = {"name": name, "mimeType": "text/csv", "buffer": text.encode()}
-    page.locator("input[type=file]").nth(slot).set_input_files(file)
 
 
 def test_moving_an_edge_changes_the_charts(visit):
@@ -39,17 +35,15 @@ def test_moving_an_edge_changes_the_charts(visit):
 
 def test_a_group_opens_to_its_tasks_and_bad_events_lose_nothing(visit):
     page = visit("sla", height=1300)
-    page.get_by_role("combobox", name="Group by").click()
-    page.get_by_role("option", name="Job").click()
+    choose(page, "Group by", "Job")
     page.locator(".st-key-uptime").wait_for()
     settle(page)
     page.get_by_test_id("stDataFrame").click(position={"x": 16, "y": 52})
     expect(page.get_by_text("10 tasks in sla_ranking-model_")).to_be_visible()
 
-    open_tab(page, "Load your own")
-    upload(page, 3, "bad.csv", "id,status,time\nghost,PENDING,1\n")
+    upload(page, "Events", ("bad.csv", "id,status,time\nghost,PENDING,1\n"))
     expect(page.get_by_text('unknown task "ghost"')).to_be_visible()
-    expect(page.get_by_role("heading", name="ranking-model has")).to_be_visible()
+    expect(page.get_by_text("ranking-model has 96.6%")).to_be_visible()
 
 
 def test_editing_a_guarantee_changes_the_charts_and_the_queue(visit):
@@ -73,14 +67,12 @@ def test_editing_a_guarantee_changes_the_charts_and_the_queue(visit):
 
 def test_tiers_start_from_a_spreadsheet_alone(visit):
     page = visit("tiers", height=1300)
-    open_tab(page, "Load your own")
-    upload(page, 1, "mine.csv", "id,team,status,cpu\na,web,running,2\nb,web,pending,3\n")
+    upload(
+        page, "Allocations", ("mine.csv", "id,team,status,cpu\na,web,running,2\nb,web,pending,3\n")
+    )
     page.get_by_role("button", name="Start from today's usage").click()
     expect(page.get_by_role("heading", name="queue of 1 task is admitted")).to_be_visible()
-    open_tab(page, "Export")
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Tiers as JSON").click()
-    rows = json.loads(download.value.path().read_text())
+    rows = json.loads(downloaded(page, "tiers-json"))
     assert [(row["bucket"], row["cpu"]) for row in rows] == [(None, 6), ("web", 2)]
 
     page.get_by_role("link", name="SLA").click()

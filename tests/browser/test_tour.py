@@ -6,7 +6,7 @@ from core.formats.workspace import read_workspace
 from sample_data import FILES
 from tests.browser import driver, replay_page
 from tests.browser.replay_page import headline
-from tests.browser.test_export_page import downloaded
+from tests.browser.steps import downloaded
 
 
 def banner(page):

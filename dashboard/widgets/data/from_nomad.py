@@ -87,7 +87,15 @@ def _offer_policies(policies: dict[str, bytes]) -> None:
         name = st.selectbox(
             "Scaling policy", list(policies), help="Each is named namespace/job/group."
         )
-        asked = st.button("Use this policy", help="It replaces the current one and the candidate.")
+        in_use = state.workspace().service.source.content == policies[name]
+        asked = st.button(
+            "Use this policy",
+            type="primary",
+            disabled=in_use,
+            help="It replaces the current one and the candidate.",
+        )
+    if in_use:
+        st.caption("This policy is in use. Fetch from Prometheus now offers its queries.")
     if asked:
         with refusals():
             source = PolicySource(

@@ -7,6 +7,7 @@ import streamlit as st
 from core.durations import parse_duration
 from core.formats.metrics import read_metrics
 from core.formats.ranges import time_range
+from core.listing import first_few
 from core.scaling.policy import NOMAD_APM, Policy
 from core.scaling.series import Series
 from dashboard import state
@@ -32,7 +33,9 @@ def from_prometheus() -> None:
         persist_state="session",
         help="Any PromQL. A total across instances replays best, as it needs no recorded count.",
     )
-    queries = [Query(text)] * bool(text.strip()) + _suggestions(state.workspace().service.current)
+    held = state.workspace()
+    suggested = _suggestions(held.service.current, is_own="policy" not in held.sample)
+    queries = [Query(text)] * bool(text.strip()) + suggested
     with st.container(horizontal=True, vertical_alignment="bottom"):
         last = _duration("Last", ("24h", "7d", "14d", "30d", "90d"), "How far back to go.")
         step = _duration("Step", ("15s", "1m", "5m", "15m"), "The time between points.")
@@ -52,7 +55,7 @@ def from_prometheus() -> None:
             st.session_state[_FETCHED] = [one.name for one in series]
             st.rerun()
     elif names := st.session_state.pop(_FETCHED, None):
-        listed = escape(", ".join(names[:5]) + " and more" * (len(names) > 5))
+        listed = escape(first_few(names, 5))
         st.success(f"Loaded {listed}. The Metrics tab has a preview.", icon=":material/check:")
 
 
@@ -69,7 +72,7 @@ def _duration(label: str, usual: tuple[str, ...], help_text: str) -> str:
     return chosen or usual[1]
 
 
-def _suggestions(policy: Policy) -> list[Query]:
+def _suggestions(policy: Policy, is_own: bool) -> list[Query]:
     """Offer each check's own query, and the CPU and count of the group that the policy scales."""
     offered = [
         (f"The query of check **{escape(check.name)}**", Query(check.query.strip(), check.name))
@@ -78,7 +81,10 @@ def _suggestions(policy: Policy) -> list[Query]:
     ]
     config = policy.target.config if policy.target else ()
     target = {key.casefold(): value for key, value in config}
-    with st.expander("Suggested queries: the policy's checks, and its group's CPU and count"):
+    ticked = len(offered) * is_own
+    with st.expander(
+        "Suggested queries: the policy's checks, and its group's CPU and count", is_own
+    ):
         usual = {"job": policy.name, "group": policy.name, "namespace": "default"}
         place = [
             column.text_input(
@@ -91,7 +97,7 @@ def _suggestions(policy: Policy) -> list[Query]:
         for at, (label, query) in enumerate(offered):
             left, right = st.columns([1, 2], vertical_alignment="center")
             right.code(query.text, language=None, wrap_lines=True)
-            if left.checkbox(label, key=f"prometheus-suggestion-{at}-{query.name}"):
+            if left.checkbox(label, at < ticked, key=f"prometheus-suggestion-{at}-{query.name}"):
                 chosen.append(query)
     return chosen
 

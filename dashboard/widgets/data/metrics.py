@@ -16,7 +16,7 @@ from core.scaling.series import Series
 from core.wording import number, span
 from dashboard import state
 from dashboard.charts.series_preview import plot_series
-from dashboard.widgets.metrics_upload import zone_form
+from dashboard.widgets.metrics_upload import metrics_uploader, zone_form
 from dashboard.widgets.page import chart, escape
 from dashboard.widgets.signals import signal_form
 
@@ -29,9 +29,11 @@ _figure = lru_cache(maxsize=8)(lambda series: plot_series(series, _coverage(seri
 
 
 def show() -> None:
+    with st.container():
+        metrics_uploader("data-metrics")
     service = state.workspace().service
     if not service.series:
-        st.info("No metrics are loaded. Upload them in the sidebar, or fetch them from Prometheus.")
+        st.info("No metrics are loaded. Upload them, or fetch them from Prometheus.")
         return
     series = _choose(service.series)
     covered = _coverage(series)
@@ -66,7 +68,7 @@ def _choose(held: Sequence[Series]) -> Series:
         )
         series = by_name[name]
         st.download_button(
-            "Save as CSV",
+            "Series as CSV",
             lambda: write_csv(_frame(series)),
             "series.csv",
             "text/csv",
@@ -76,7 +78,7 @@ def _choose(held: Sequence[Series]) -> Series:
         )
         if "metrics" not in state.workspace().sample:
             st.button(
-                "Remove",
+                "Remove series",
                 icon=":material/delete:",
                 on_click=_remove,
                 args=(name,),

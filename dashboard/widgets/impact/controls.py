@@ -1,4 +1,4 @@
-"""The Impact page's sidebar: the job, its limits and size, and its bucket's guarantee."""
+"""The Impact page's sidebar: traffic, the job, its limits and size, and its guarantee."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,6 +8,7 @@ import streamlit as st
 from core.impact.jobs import NEW_JOB, job_of
 from core.impact.remedies import with_guarantee, with_limit, with_what_if
 from core.impact.tier import Standing
+from core.impact.traffic import LEAST_TRAFFIC, MOST_TRAFFIC
 from core.resources.cluster import Cluster
 from core.resources.demand import MOST_INSTANCES, Limit, WhatIf
 from core.resources.jobs import own_definition
@@ -18,16 +19,11 @@ from dashboard.impacts import remembered
 from dashboard.widgets.page import escape, show_in
 from dashboard.widgets.tiers.editor import RESOURCE_LABELS
 from dashboard.widgets.tiers.results import reset_plan
+from dashboard.widgets.what_if import SIZE_LABELS
 
 RESULTS = "impact-results"
 """The key of the fragment that holds everything which a figure in the sidebar changes."""
-_SIZE_LABELS = {
-    "cpu": "Cores",
-    "cpu_mhz": "MHz",
-    "mem": "Memory MB",
-    "disk": "Disk MB",
-    "gpu": "GPUs",
-}
+TRAFFIC = "impact-traffic"
 
 
 def _bound(
@@ -41,6 +37,22 @@ def _bound(
             st.rerun(RESULTS)
 
     return {"key": show_in(f"impact-{key}", value), "on_change": keep}
+
+
+def traffic_control() -> None:
+    st.number_input(
+        "Traffic, times the recording",
+        LEAST_TRAFFIC,
+        MOST_TRAFFIC,
+        1.0,
+        0.5,
+        format="%g",
+        key=TRAFFIC,
+        persist_state="session",
+        on_change=lambda: st.rerun(RESULTS),
+        help="Will the sale fit? 3 replays this service with three times its load throughout. "
+        "Other pages and the report keep to the recording.",
+    )
 
 
 def job_controls(workspace: Workspace) -> None:
@@ -123,7 +135,7 @@ def _size(cluster: Cluster, what_if: WhatIf) -> None:
     ):
         usual, kept = getattr(own.size, name), getattr(what_if, name)
         column.number_input(
-            _SIZE_LABELS[name],
+            SIZE_LABELS[name],
             0.0,
             1e15,
             step=1.0,

@@ -3,16 +3,16 @@
 import streamlit as st
 
 from core.errors import InputError
-from core.impact import words
+from core.impact import traffic, words
 from core.impact.assess import Impact
 from core.impact.outcome import Outcome
 from dashboard import state
 from dashboard.charts.impact import plot_counts
-from dashboard.impacts import impact_of
+from dashboard.impacts import impact_of, remembered
 from dashboard.widgets import page
 from dashboard.widgets.impact import detail
 from dashboard.widgets.impact.actions import remedy_buttons
-from dashboard.widgets.impact.controls import RESULTS
+from dashboard.widgets.impact.controls import RESULTS, TRAFFIC
 from dashboard.widgets.replay.candidate import changes
 
 _HELP = {
@@ -28,8 +28,10 @@ _SAME_FOR_BOTH = ("Room", "Tier admits")
 
 @st.fragment(key=RESULTS)
 def results() -> None:
+    held, factor = state.workspace(), st.session_state.get(TRAFFIC, 1.0)
     try:
-        impact = impact_of(state.workspace())
+        busier = remembered(traffic.with_traffic)(held.service, factor)
+        impact = impact_of(held.with_service(workload=busier.workload, world=busier.world))
     except InputError as error:
         page.answer("The impact cannot be worked out yet.")
         page.show_refusal(error)
@@ -44,11 +46,14 @@ def results() -> None:
         alt = "Instances asked for over time, against the room and the tier's limits"
         page.chart(plot_counts(impact), "impact-counts", alt)
     with lead:
-        page.answer(words.headline(impact))
+        page.answer(traffic.headline(impact, factor))
+        if impact.cluster.hosts and impact.job is None:
+            st.markdown("Choose its **Job** in the sidebar, to see whether they fit.")
         if impact.differs:
             changes(impact.service)
         _figures(side, impact.current if impact.differs else None)
-    if told := " ".join([words.consequence(side), *words.room_sentences(side)]).strip():
+    sentences = [traffic.load_sentence(side), words.consequence(side), *words.room_sentences(side)]
+    if told := " ".join(sentences).strip():
         drawing.markdown(page.escape(told))
     with st.container(horizontal=True):
         remedy_buttons(impact)

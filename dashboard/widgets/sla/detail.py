@@ -12,8 +12,9 @@ from core.sla.groups import DIMENSIONS, Dimension, group_tasks
 from core.sla.inputs import Edges, SlaChoices
 from core.sla.metrics import JOB_UPTIMES, PLATFORM_UPTIME, UPTIME_PERCENTILES
 from core.sla.sizes import moves
+from core.sla.summary import rounded_uptime
 from core.sla.timings import Timings, task_table
-from core.sla.verdicts import length, uptime_text
+from core.sla.verdicts import length
 from core.wording import plural
 from dashboard.widgets.page import escape
 
@@ -32,7 +33,17 @@ def show_moves(tasks: pd.DataFrame, dimension: Dimension, edges: Edges) -> None:
 
 
 def show_sizes(sizes: pd.DataFrame) -> None:
-    names = ["Size", "Range", "Tasks", "Waiting", "Ended", "Cores", "RAM (MB)", "Disk (MB)", "GPUs"]
+    names = [
+        "Size",
+        "Range",
+        "Tasks",
+        "Waiting",
+        "Ended",
+        "Cores",
+        "Memory (MB)",
+        "Disk (MB)",
+        "GPUs",
+    ]
     config = dict.fromkeys(names[2:], _FIGURE)
     st.dataframe(sizes.set_axis(names, axis=1), hide_index=True, column_config=config)
 
@@ -50,7 +61,7 @@ def show_groups(groups: pd.DataFrame, timings: Timings, choices: SlaChoices) -> 
         "90th pct": lengths("p90_s"),
         "Still waiting": shown["waiting"],
         "Wait objective": shown["wait_verdict"],
-        "Uptime": [uptime_text(own) for own in shown[PLATFORM_UPTIME].tolist()],
+        "Uptime": [rounded_uptime(own) for own in shown[PLATFORM_UPTIME].tolist()],
         "Uptime objective": shown["uptime_verdict"],
         "Down at end": shown["down_at_end"],
     }

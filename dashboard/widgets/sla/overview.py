@@ -9,8 +9,9 @@ from core.sla.groups import DIMENSIONS
 from core.sla.inputs import Edges, SlaChoices, Target
 from core.sla.metrics import PLATFORM_UPTIME
 from core.sla.sizes import histogram, size_table
+from core.sla.summary import sentences
 from core.sla.timings import Timings
-from core.sla.verdicts import headline, size_headline
+from core.sla.verdicts import size_headline
 from dashboard.charts import sla as charts
 from dashboard.widgets.page import answer, chart
 from dashboard.widgets.sla import detail, results
@@ -40,7 +41,7 @@ def measured(timings: Timings, choices: SlaChoices) -> Measured:
 def show_overview(tasks: pd.DataFrame, found: Measured | None, choices: SlaChoices) -> None:
     dimension, edges = DIMENSIONS.get(choices.grouping), choices.edges
     if found:
-        answer(headline(found.groups, found.jobs, found.target))
+        answer(*sentences(found.groups, found.jobs, found.target))
     elif dimension:
         answer(size_headline(size_table(tasks, dimension, edges), dimension))
     left, right = st.columns(2)

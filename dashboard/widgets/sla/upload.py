@@ -15,7 +15,8 @@ from dashboard.widgets.sla.results import timings_in
 from dashboard.widgets.table_upload import load_once
 
 
-def events_uploader(key: str) -> None:
+def events_uploader() -> None:
+    key = "events-upload"
     upload = st.file_uploader(
         "Events",
         key=f"{key}-file",

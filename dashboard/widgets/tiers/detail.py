@@ -1,4 +1,4 @@
-"""The tabs under the Tiers editor: the queue, idle guarantees, suggestions and downloads."""
+"""What is under the Tiers editor: downloads, the queue, idle guarantees and suggestions."""
 
 import numpy as np
 import pandas as pd
@@ -57,7 +57,7 @@ def _show_tasks(tasks: pd.DataFrame, changed: np.ndarray) -> None:
     wide = st.column_config.TextColumn(width=720)
     st.dataframe(table, hide_index=True, column_config={"Reason": wide})
     if len(tasks) > _MOST_ROWS:
-        st.caption(f"The first {_MOST_ROWS} of {len(tasks):,}. Export has the whole queue.")
+        st.caption(f"The first {_MOST_ROWS} of {len(tasks):,}. The download has the whole queue.")
 
 
 def show_reserves(candidate: Admission) -> None:
@@ -111,13 +111,22 @@ def show_suggestion(config: TierConfig | None, candidate: Admission) -> None:
 
 
 def show_downloads(config: TierConfig | None, candidate: Admission) -> None:
-    st.caption("The candidate tiers. Either file loads again unchanged.")
     tiers = config or TierConfig()
+    queued = len(candidate.tried)
     files = (
         ("Tiers as CSV", lambda: tiers_csv(tiers), "tiers.csv", tiers.rows),
         ("Tiers as JSON", lambda: tiers_json(tiers), "tiers.json", tiers.rows),
-        ("The queue as CSV", lambda: write_csv(_task_table(candidate.queue)), "queue.csv", True),
+        ("The queue as CSV", lambda: write_csv(_task_table(candidate.queue)), "queue.csv", queued),
     )
     with st.container(horizontal=True):
         for label, write, name, offered in files:
-            st.download_button(label, write, name, icon=":material/download:", disabled=not offered)
+            st.download_button(
+                label,
+                write,
+                name,
+                icon=":material/download:",
+                on_click="ignore",
+                key=name.replace(".", "-"),
+                disabled=not offered,
+                help="With your edits. A file of tiers loads again unchanged.",
+            )

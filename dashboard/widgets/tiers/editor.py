@@ -5,13 +5,15 @@ import pandas as pd
 import streamlit as st
 from pydantic import ValidationError
 
+from core.impact.words import RESOURCE_NAMES
 from core.tiers.config import MOST_TIER, RESOURCES, Allotment, TierConfig, TierPlan
 from core.tiers.demand import Demand
 from core.tiers.suggest import draft
 from dashboard.widgets.page import show_in, show_refusal
 from dashboard.widgets.tiers.results import change_plan, plan, reset_plan
 
-RESOURCE_LABELS = dict(zip(RESOURCES, ("Cores", "Memory MB", "Mbps", "Disk MB"), strict=True))
+_LABELS = ("CPU (cores)", "Memory (MB)", "Network (Mbps)", "Disk (MB)")
+RESOURCE_LABELS = dict(zip(RESOURCES, _LABELS, strict=True))
 _SHARES = {
     "current_allocation_share": ("Share now", "The current allocation share: the bucket's weight."),
     "current_allocation_share_set_by": ("Set by", "The resource that it has most of."),
@@ -30,6 +32,7 @@ def editor(held: TierPlan, buckets: pd.DataFrame) -> None:
     keys = sorted(known | {(tier, "") for tier, _ in known})
     amounts = np.array([rows.get(key, [np.nan] * len(RESOURCES)) for key in keys], np.float64)
     shares = buckets[list(_SHARES)].reindex([places.get(key, -1) for key in keys])
+    shares = shares.replace(RESOURCE_NAMES)
     table = pd.DataFrame(
         {"tier": [tier for tier, _ in keys], "bucket": [name or "(capacity)" for _, name in keys]}
         | dict(zip(RESOURCES, amounts.reshape(-1, len(RESOURCES)).T, strict=True))
@@ -112,6 +115,7 @@ def controls(held: TierPlan) -> None:
         help="Compare further edits against these.",
     )
     with st.form("tiers-add"):
+        st.markdown("**Another bucket or tier**")
         st.number_input("Tier", 0, MOST_TIER, key="tiers-add-tier", help="Tier 0 goes first.")
         st.text_input("Bucket", key="tiers-add-bucket", help="Leave it empty to add a capacity.")
         st.form_submit_button("Add a row", icon=":material/add:", on_click=_add)

@@ -14,7 +14,8 @@ from dashboard.widgets.page import escape
 from dashboard.widgets.table_upload import load_once
 
 
-def tiers_uploader(key: str) -> None:
+def tiers_uploader() -> None:
+    key = "tiers-upload"
     upload = st.file_uploader(
         "Tiers",
         key=f"{key}-file",

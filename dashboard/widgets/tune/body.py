@@ -6,6 +6,7 @@ import streamlit as st
 
 from core.scaling.tuning.split import training_of
 from core.wording import span
+from core.workspace import Service
 from dashboard import state
 from dashboard.widgets import page
 from dashboard.widgets.tune import results, running
@@ -15,12 +16,16 @@ from dashboard.widgets.tune.detail import show_detail
 _training_of = lru_cache(maxsize=4)(training_of)
 
 
+def can_search(service: Service) -> bool:
+    return bool(service.workload and any(signal.capacity for signal in service.workload.signals))
+
+
 def tune_page() -> None:
     with st.container():
         search = running.collect_search()
     service = state.workspace().service
     workload = service.workload
-    if workload is None or not any(signal.capacity for signal in workload.signals):
+    if workload is None or not can_search(service):
         _ask_for_inputs(has_signals=workload is not None)
         return
     training = _training_of(workload, service.world)
@@ -62,4 +67,3 @@ def _ask_for_inputs(has_signals: bool) -> None:
     else:
         page.answer("Say what the metrics mean, and the search can start.")
         st.markdown("The search needs to know which series each check reads, and its capacity.")
-    st.page_link(results.REPLAY_PAGE, label="Set it in Replay", icon=":material/history:")

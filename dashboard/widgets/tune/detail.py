@@ -36,7 +36,7 @@ _heat_map = lru_cache(maxsize=8)(heat_map)
 
 def show_detail(tuning: Tuning, workload: Workload, training: Training) -> None:
     names = ["Training and held-out scores", "Heat map", "Stress"]
-    scores, heat, strain = st.tabs(names, key="tune_detail", on_change="rerun")
+    scores, heat, strain = st.tabs(names, key="tune-tab", on_change="rerun")
     with scores:
         if scores.open:
             _show_scores(tuning)

@@ -1,5 +1,7 @@
 """A finished search: the verdict, the frontier, and the policies on offer."""
 
+from typing import Literal
+
 import streamlit as st
 
 from core.scaling.changes import differences
@@ -12,19 +14,14 @@ from dashboard.charts.frontier import plot_frontier, policy_at
 from dashboard.charts.style import PLOTLY_CONFIG
 from dashboard.widgets import page
 
-REPLAY_PAGE = "views/replay.py"
 
-
-def take_to_replay(policy: Policy) -> None:
+def _adopt(policy: Policy, on_page: str) -> None:
     state.keep(state.workspace().with_service(candidate=policy))
-    st.switch_page(REPLAY_PAGE)
+    st.switch_page(f"views/{on_page}.py")
 
 
 def show_verdict(tuning: Tuning) -> None:
-    first, *others = verdict.sentences(tuning)
-    page.answer(first)
-    if others:
-        st.markdown(page.escape(" ".join(others)))
+    page.answer(*verdict.sentences(tuning))
 
 
 def show_frontier(tuning: Tuning) -> None:
@@ -48,7 +45,7 @@ def show_frontier(tuning: Tuning) -> None:
     aside = aside if tuning.improved else ""
     st.caption(f"The best of {tried} on {days}.{aside} Click a point to open it in Replay.")
     for point in clicked["selection"]["points"]:
-        take_to_replay(policy_at(tuning, point["curve_number"], point["point_index"]))
+        _adopt(policy_at(tuning, point["curve_number"], point["point_index"]), "replay")
 
 
 def show_offers(tuning: Tuning) -> None:
@@ -75,5 +72,9 @@ def _offer(tuning: Tuning, name: str, trial: Trial, leads: bool) -> None:
     )
     st.markdown("  \n".join(lines) or "This is the current policy.")
     st.space("stretch")
-    if st.button("Open in Replay", key=f"open {name}", type="primary" if leads else "secondary"):
-        take_to_replay(trial.policy)
+    row, hint = st.container(horizontal=True, gap="xsmall"), "It becomes the candidate."
+    kind: Literal["primary", "secondary"] = "primary" if leads else "secondary"
+    if row.button("Open in Replay", key=f"open {name}", type=kind, help=hint):
+        _adopt(trial.policy, "replay")
+    if changes and row.button("Export", key=f"export {name}", help=hint):
+        _adopt(trial.policy, "export")

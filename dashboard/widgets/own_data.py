@@ -1,0 +1,27 @@
+"""The fold under a page's title, where the user's own data takes the place of the sample."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from dashboard.widgets.page import link
+
+
+def own_data(what: str, *pieces: Callable[[], None], needed: bool, closes: bool = False) -> None:
+    """Draw the pieces while it is open. It opens by itself when the page lacks an input.
+
+    With `closes`, it also shuts once that input is there. Tables keep it open, since their
+    columns can still be matched after they have loaded.
+    """
+    key = f"own-{what}"
+    changed = key not in st.session_state or needed != st.session_state.get(f"{key}:needed")
+    if changed and (needed or closes):
+        st.session_state[key] = needed
+    st.session_state[f"{key}:needed"] = needed
+    fold = st.expander(f"Use your own {what}", key=key, icon=":material/upload:", on_change="rerun")
+    if fold.open:
+        with fold:
+            for piece in pieces:
+                with st.container():
+                    piece()
+            link("Data", "Or fetch from Nomad and Prometheus, on the Data page")
