@@ -77,6 +77,7 @@ def load_job(entry: Entry, folder: Path) -> Job:
     """Paths are relative to `folder`, the manifest's."""
     entry = dict(entry)
     policy, metrics = entry.pop("policy", None), _each(entry.pop("metrics", []))
+    entry.pop("threads", None)  # They change no answer, and the fleet shares out the cores.
     if not (metrics and all(isinstance(path, str) for path in (policy, *metrics))):
         raise InputError("a service needs policy, a path, and metrics, a path or a list of paths")
     flags = [word for key, value in entry.items() for word in _flags(key, value)]

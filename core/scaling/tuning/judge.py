@@ -17,10 +17,11 @@ from core.scaling.tuning.space import Rows, Space
 from core.scaling.tuning.split import Training
 from core.scaling.world import World
 
-_EXCESSES = "flapping", "stated", "strict"
-MARKS = np.dtype(SUMMARY.descr + [(name, "f8") for name in (*_EXCESSES, "changes", "rungs")])
+_JUDGEMENTS = "flapping", "stated", "strict", "restless", "changes", "rungs"
+MARKS = np.dtype(SUMMARY.descr + [(name, "f8") for name in _JUDGEMENTS])
 """Scores; the excess over the limit on flapping, over all stated limits, and over the stricter
-ones; and how many settings differ from today's, by how many rungs in all."""
+ones; whether it reverses far more than today's policy; and how many settings differ from today's,
+by how many rungs in all."""
 
 
 class Judge:
@@ -39,7 +40,11 @@ class Judge:
         self._course = Course(training, toggles, pool)
         self._strained = Course(strained, toggles, pool)
         today = plans, rules[np.newaxis]
-        self._limits = Limits(self._course, self._course.run(*today), choices)
+        outcome = self._course.run(*today)
+        self._limits = Limits(self._course, outcome, choices)
+        self._calm = limits.calm_reversals(outcome.summary["reversals"][0], training.length_s)
+        if choices.max_reversals is not None:
+            self._calm = np.inf  # The user has said how much flapping is fine.
         strained_today = self._strained.run(*today)
         risk_alone = choices.replace(max_reversals=None)
         self._strained_limits = Limits(self._strained, strained_today, risk_alone)
@@ -60,6 +65,7 @@ class Judge:
         marks[list(SUMMARY.names or ())] = outcomes.summary
         marks["flapping"] = self._limits.flapping_excess(outcomes.summary)
         marks["stated"] = self._limits.excess(outcomes.summary)
+        marks["restless"] = marks["reversals"] > self._calm
         marks["strict"] = np.inf
         contending = np.flatnonzero(np.isfinite(marks["waste"]) & (marks["waste"] <= waste_to_beat))
         strict = self._limits.strict_excess(outcomes.of(contending))

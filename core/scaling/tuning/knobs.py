@@ -88,7 +88,7 @@ def why_locked(check: Check, timeline: Timeline) -> str | None:
     return None if signal.capacity else "its signal has no capacity, so it is not scored"
 
 
-def highest_level(check: Check, timeline: Timeline) -> float:
+def _highest_level(check: Check, timeline: Timeline) -> float:
     """The highest value of the metric at which a check may sit still."""
     index = signal_index(check, timeline.workload)
     capacity = timeline.workload.signals[index].capacity or math.inf
@@ -105,7 +105,7 @@ def _of_check(
         usable = {*values, current} if setting != "target" or current <= most else set(values)
         return Knob(prefix + setting, current, tuple(sorted(usable)), index, least, most)
 
-    strategy, top = check.strategy, highest_level(check, timeline)
+    strategy, top = check.strategy, _highest_level(check, timeline)
     levels, steps = ladders.levels(top), ladders.counts(reach)
     if isinstance(strategy, TargetValue) and strategy.target > 0:
         yield knob("target", levels, top / 1000, top)

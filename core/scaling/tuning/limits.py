@@ -18,11 +18,17 @@ CONFIDENCE = 0.85
 STRAIN_TRAFFIC = 1.05
 STRAIN_CAPACITY = 0.97
 
+_FEW_REVERSALS_A_DAY = 5
 _MIXES = 120
 # A mix of 30% of the blocks varies as much as the held-out part differs from the training part.
 _BLOCKS_PER_MIX = 6
 # Below these, a difference in unserved or overloaded share is too small to steer by.
 _SCALES = np.array([[1e-5], [1e-4]])
+
+
+def calm_reversals(today: float, length_s: int) -> float:
+    """The most reversals that an operator would not notice as new flapping."""
+    return max(1.5 * today, _FEW_REVERSALS_A_DAY * length_s / 86400)
 
 
 class Limits:

@@ -9,6 +9,9 @@ from core.scaling.tuning.limits import MARGIN
 SAFE_UNSERVED = 0.001
 TIE = 0.01
 """Wastes this close, as a share of the current policy's, count as equal."""
+CALM_TIE = 0.06
+"""The share of the saving that may go to avoid flapping far more than today."""
+_CALM_BILL = 0.05
 _SIMILAR_RISK = 2
 _SIMILAR_FLAPPING = 1.1
 
@@ -49,17 +52,30 @@ def cheapest_safe(marks: Records) -> Ints:
     return _by(marks, clear if len(clear) else places, "hours", "reversals", "changes")
 
 
+def most_tied_waste(best: np.void, current: np.void) -> float:
+    """The most that a candidate may waste, and still tie with the least wasteful one."""
+    # Against a very wasteful policy, a small share of the saving is a large one of the new bill.
+    for_calm = min(CALM_TIE * (current["waste"] - best["waste"]), _CALM_BILL * best["hours"])
+    return float(best["waste"] + max(TIE * current["waste"], for_calm if best["restless"] else 0))
+
+
 def recommended(marks: Records, current: np.void) -> Ints:
     """The least waste. Ties go to less flapping, then fewer changes, then less risk."""
     passing = least_waste(marks)
-    waste = marks["waste"][passing]
-    tied = passing[waste <= waste.min(initial=np.inf) + TIE * current["waste"]]
+    if not len(passing):
+        return passing
+    best, close = marks[passing[0]], _cheapest(marks, passing, current)
     # Equal waste at far more risk is no tie.
-    unserved = marks["unserved"][tied]
-    similar = _SIMILAR_RISK * unserved.min(initial=np.inf) + TIE * current["unserved"]
-    tied = tied[unserved <= similar]
-    reversals = marks["reversals"][tied]
-    tied = tied[reversals <= _SIMILAR_FLAPPING * reversals.min(initial=np.inf)]
+    similar = _SIMILAR_RISK * marks["unserved"][close].min() + TIE * current["unserved"]
+    tied = _calmest(marks, close[marks["unserved"][close] <= similar])
+    if marks["restless"][tied].all():
+        wider = passing[marks["waste"][passing] <= most_tied_waste(best, current)]
+        wider = wider[marks["unserved"][wider] <= similar + CALM_TIE * current["unserved"]]
+        calm = wider[marks["restless"][wider] == 0]
+        halving = wider[marks["reversals"][wider] <= marks["reversals"][tied].min() / 2]
+        # Once a policy is calm, more calm is not worth more waste.
+        if len(calmer := _cheapest(marks, calm, current) if len(calm) else halving):
+            tied = _calmest(marks, calmer)
     return _by(marks, tied, "changes", "unserved", "waste")
 
 
@@ -67,6 +83,16 @@ def offers(marks: Records, current: np.void) -> Ints:
     """The best for each of the three aims that has any."""
     aims = recommended(marks, current), safest(marks, current), cheapest_safe(marks)
     return np.concatenate([places[:1] for places in aims])
+
+
+def _cheapest(marks: Records, places: Ints, current: np.void) -> Ints:
+    waste = marks["waste"][places]
+    return places[waste <= waste.min() + TIE * current["waste"]]
+
+
+def _calmest(marks: Records, places: Ints) -> Ints:
+    reversals = marks["reversals"][places]
+    return places[reversals <= _SIMILAR_FLAPPING * reversals.min()]
 
 
 def _by(marks: Records, places: Ints, *names: str) -> Ints:

@@ -53,7 +53,7 @@ def search(
         living = np.append(living, born)
         living = living[_survivors(marks[living], judge.current)]
         if len(leaders := living[picks.least_waste(marks[living])]):
-            tied = marks["waste"][leaders[0]] + picks.TIE * judge.current["waste"]
+            tied = picks.most_tied_waste(marks[leaders[0]], judge.current)
             waste_to_beat = max(tied, marks["waste"][leaders[:_ELITE][-1]])
             waste_to_beat = waste_to_beat if len(leaders) >= _ELITE else np.inf
         if progress and progress(done, candidates):
@@ -163,7 +163,7 @@ class _Breeder:
         """Take from each maker in turn, and scatter what they cannot supply."""
         kept: list[bytes] = []
         for maker in [*makers, *[self._scattered] * _MOST_SCATTERINGS]:
-            rows = self._space.joined(maker(max(3 * count, 200)))
+            rows = self._space.mended(maker(max(3 * count, 200)))
             rows = np.ascontiguousarray(rows[self._space.is_sound(rows)])
             for key in rows.view(f"V{rows.itemsize * rows.shape[1]}").ravel().tolist():
                 if key not in self._seen and len(kept) < count:

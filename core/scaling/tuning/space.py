@@ -13,7 +13,7 @@ from core.scaling.kernel.layout import UNLIMITED, Records
 from core.scaling.policy import Policy
 from core.scaling.program import assemble, initial_count, signal_index
 from core.scaling.tuning.choices import TuningChoices
-from core.scaling.tuning.knobs import BOUNDS, UNSET, highest_level, knobs_of
+from core.scaling.tuning.knobs import BOUNDS, UNSET, knobs_of
 from core.scaling.tuning.split import Training
 from core.scaling.world import World
 
@@ -45,6 +45,11 @@ class Space:
         self.home: Rows = np.array([knob.home for knob in self.knobs], np.int16)
         self._ladders = [np.array(knob.values, float) for knob in self.knobs]
         self._column = {(knob.check, knob.setting): at for at, knob in enumerate(self.knobs)}
+        self._dead_bands = [
+            (column, self._column[check, "threshold"])
+            for (check, setting), column in self._column.items()
+            if setting == "target"
+        ]
         self._starts = self._initial_counts()
         self._ordered_bounds = self._bounds_on_one_signal()
 
@@ -72,8 +77,13 @@ class Space:
                 row[column] = texts.index(text)
         return row
 
-    def joined(self, rows: Rows) -> Rows:
-        """Bands that meet today move together, so that no gap opens between them."""
+    def mended(self, rows: Rows) -> Rows:
+        """Make rows sound where that is simple. With many checks, hardly any is so by chance."""
+        for target, band in self._dead_bands:
+            highest = self._highest_targets(rows, target, band)
+            places = np.searchsorted(self._ladders[target], highest, side="right") - 1
+            rows[:, target] = np.minimum(rows[:, target], np.maximum(places, 0))
+        # Bands that meet today move together, so that no gap opens between them.
         for one, other in self._ordered_bounds:
             if self.knobs[one].current == self.knobs[other].current:
                 if self.sizes[other] < self.sizes[one]:
@@ -85,14 +95,8 @@ class Space:
     def is_sound(self, rows: Rows) -> Bools:
         """Rule out what would be unsafe on other load, however well it does on this one."""
         sound = np.ones(len(rows), bool)
-        for index, check in enumerate(self.base.checks):
-            if (index, "target") in self._column:
-                target, band = self._column[index, "target"], self._column[index, "threshold"]
-                targets, bands = self.values(rows, target), self.values(rows, band)
-                as_today = targets == self.knobs[target].current
-                as_today &= bands == self.knobs[band].current
-                top = highest_level(check, self._timeline) * (1 + 1e-9)
-                sound &= as_today | (targets * (1 + bands) <= top)
+        for target, band in self._dead_bands:
+            sound &= self.values(rows, target) <= self._highest_targets(rows, target, band)
         for one, other in self._ordered_bounds:
             order = np.sign(self.knobs[one].current - self.knobs[other].current)
             sound &= np.sign(self.values(rows, one) - self.values(rows, other)) == order
@@ -114,6 +118,14 @@ class Space:
             starts = self._starts[0 if target is None else rows[:, target]]
             plans["initial"] = np.minimum(np.maximum(starts, plans["min"]), plans["room"])
         return plans, rules
+
+    def _highest_targets(self, rows: Rows, target: int, band: int) -> Floats:
+        """The dead band stays within the target's own limit, unless both are as they are today."""
+        bands = self.values(rows, band)
+        as_today = self.values(rows, target) == self.knobs[target].current
+        as_today &= bands == self.knobs[band].current
+        highest = self.knobs[target].most * (1 + 1e-9) / (1 + np.maximum(bands, 0))
+        return np.where(as_today, np.inf, highest)
 
     def _initial_counts(self) -> NDArray[np.int64]:
         """The default initial count before `min`, for each target of the first check."""

@@ -14,6 +14,7 @@ from core.scaling.tuning import picks
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.judge import Judge
 from core.scaling.tuning.knobs import why_locked
+from core.scaling.tuning.limits import calm_reversals
 from core.scaling.tuning.result import Point, Trial, Tuning, digest_of, trial
 from core.scaling.tuning.search import Progress, search, simplified
 from core.scaling.tuning.split import Training, holdout_start, training_of
@@ -21,7 +22,6 @@ from core.scaling.world import Workload, World
 from core.wording import number, span
 
 FRONTIER_POINTS = 80
-_FEW_REVERSALS_A_DAY = 5
 
 
 def tune(
@@ -118,12 +118,12 @@ def _point(settings: dict[str, str], mark: np.void) -> Point:
 
 
 def _more_flapping(baseline: Trial, recommended: Trial, training: Training) -> list[str]:
-    was, now = (one.train.reversals * 86400 / training.length_s for one in (baseline, recommended))
-    if now <= max(2 * was, _FEW_REVERSALS_A_DAY):
+    if recommended.train.reversals <= calm_reversals(baseline.train.reversals, training.length_s):
         return []
+    was, now = (one.train.reversals * 86400 / training.length_s for one in (baseline, recommended))
     return [
         f"The recommendation reverses {number(now, 2)} times a day, against {number(was, 2)} "
-        "today. If starting instances is costly, set a limit on reversals."
+        "today. If starting instances is costly, set or lower the limit on reversals."
     ]
 
 

@@ -179,9 +179,11 @@ def test_the_users_limits_replace_the_comparison_with_today(usual):
 
 def test_flapping_can_be_limited():
     noisy = load(daily(noise=0.06))
-    unlimited = tuned(CURRENT.replace(min=60), noisy, free_min=True)
+    twitchy = policy(check(TargetValue(target=50)), min=60, max=200, cooldown_s=60)
+    locked = "threshold", "cooldown", "cooldown_on_scale_up"
+    unlimited = tuned(twitchy, noisy, free_min=True, locked=locked)
     assert unlimited.recommended.train.reversals > 10
-    assert "set a limit on reversals" in unlimited.notes[0]
+    assert "the limit on reversals" in unlimited.notes[0]
     assert tuned(workload=noisy, max_reversals=1).recommended.train.reversals <= 2
 
 
@@ -274,3 +276,11 @@ def test_a_queue_that_counts_work_gets_a_shorter_cooldown():
     worker = policy(check(PassThrough()), min=0, cooldown_s=900)
     tuning = tuned(worker, load(backlog, kind="independent", capacity=1))
     assert tuning.recommended.policy.cooldown_s == 60
+
+
+def test_a_policy_of_many_checks_has_safe_candidates():
+    checks = (check(TargetValue(target=60 + 2 * n), f"c{n}") for n in range(40))
+    tuning = tuned(policy(*checks, max=200), load(daily(300)), candidates=50)
+    assert tuning.candidates == 50
+    for point in tuning.frontier:
+        assert max(one.strategy.target for one in tuning.policy_at(point).checks) <= 100
