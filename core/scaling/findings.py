@@ -20,6 +20,7 @@ from core.scaling.settings import TargetValue
 from core.wording import moment, number, percent, plural, span
 
 _MOST_EVALUATIONS = 20_000
+_MOST_VOTES = 500_000
 _NOTABLE_SHARE = 0.1
 _LEAST_REVERSALS = 3
 # A sample stands alone when it is this far from both of its neighbours, which agree.
@@ -48,7 +49,7 @@ def findings(result: Replay) -> tuple[Finding, ...]:
     interval, length_s = result.policy.evaluation_interval_s, result.timeline.length_s
     stride = interval * (length_s // interval // _MOST_EVALUATIONS + 1)
     overall = _look(result, np.arange(interval, length_s, stride))
-    acted = _look(result, result.events[: 5 * _MOST_EVALUATIONS, 0].copy())
+    acted = _look(result, result.events[: _MOST_VOTES // len(result.policy.checks), 0].copy())
     found = [*_overload(result), *_flapping(result), *_outside_the_bounds(result)]
     for index in range(len(result.policy.checks)):
         found += _runaway(result, index, acted)
@@ -193,6 +194,8 @@ def _never_voted(result: Replay, index: int, acted: _Looked, overall: _Looked) -
     vetoes = (verdicts["outcome"] == layout.VETOED) & (verdicts["check"] == index)
     # The check that the count follows blocks the others too, as it should.
     ever_falls = (acted.votes["direction"][:, index] == layout.DOWN).any()
+    if len(acted.seconds) < result.scores.actions:
+        return  # Only some of the actions were looked at, so "never" cannot be said.
     if len(vetoes) and vetoes.mean() >= _NOTABLE_SHARE and not ever_falls:
         yield Finding(
             rule="never-voted",

@@ -9,7 +9,7 @@ import numpy as np
 from core.errors import InputError
 from core.scaling.kernel import layout
 from core.scaling.kernel.layout import PLAN, RULE, UNLIMITED, Records, Seconds
-from core.scaling.policy import NOMAD_APM, Check, Policy
+from core.scaling.policy import DEFAULT_QUERY_WINDOW_S, NOMAD_APM, Check, Policy
 from core.scaling.schedule import Schedule
 from core.scaling.series import Series
 from core.scaling.settings import FixedValue, PassThrough, TargetValue, Threshold, Unusable
@@ -37,7 +37,8 @@ def assemble(policy: Policy, timeline: Timeline, world: World) -> Program:
     groups: dict[object, int] = {}
     for index, check in enumerate(checks):
         signal = signal_index(check, timeline.workload)
-        query = (check.source, check.query, check.query_window_s, check.query_window_offset_s)
+        window_s = DEFAULT_QUERY_WINDOW_S if check.instant else check.query_window_s
+        query = (check.source, check.query, window_s, check.query_window_offset_s)
         schedule_first = sum(map(len, toggles))
         toggles.append(_toggles(check.schedule, timeline.start, timeline.length_s))
         whole, real = strategy_fields(check)

@@ -9,8 +9,10 @@ import numpy as np
 from cronsim import CronSim, CronSimError
 from pydantic import AfterValidator, Field, model_validator
 
+from core.errors import InputError
 from core.model import Frozen, Ints
 
+MOST_FIRINGS = 3_000_000
 _DAY_S = 86400
 _YEAR_S = 366 * _DAY_S
 # The rarest date, 29 February, can be eight years apart.
@@ -46,7 +48,6 @@ def _matches(expression: str, first: int, stop: int) -> Ints:
     return np.fromiter(takewhile(lambda time: time < stop, times), np.int64)
 
 
-@lru_cache(maxsize=32)
 def _firings(expression: str, first: int, stop: int) -> Ints:
     """Epoch seconds at which it fires: the latest before `first`, and all from there to `stop`."""
     time_of_day, day_of_month, month, weekday = _parts(expression)
@@ -58,7 +59,13 @@ def _firings(expression: str, first: int, stop: int) -> Ints:
     months = _matches(month, 0, 365 * _DAY_S).astype("M8[s]").astype("M8[M]").astype(np.int64)
     days = days[np.isin(days.astype("M8[s]").astype("M8[M]").astype(np.int64) % 12, months)]
     days = days[max(int(np.searchsorted(days, first)) - 2, 0) : np.searchsorted(days, stop)]
-    times: Ints = (days[:, None] + _matches(time_of_day, 0, _DAY_S)).ravel()
+    daily = _matches(time_of_day, 0, _DAY_S)
+    if len(days) * len(daily) > MOST_FIRINGS:
+        raise InputError(
+            f'the schedule "{expression}" fires more than {MOST_FIRINGS:,} times, which is the '
+            "limit. Replay a shorter time."
+        )
+    times: Ints = (days[:, None] + daily).ravel()
     return times[times < stop]
 
 
@@ -88,13 +95,15 @@ class Schedule(Frozen):
         starts = _firings(self.start, 0, 4 * _YEAR_S)
         if self.end is None:
             return not len(starts)
-        return bool(np.isin(starts, _firings(self.end, 0, 4 * _YEAR_S)).all())
+        return bool((_latest(_firings(self.end, 0, 4 * _YEAR_S), starts) == starts).all())
 
     def toggles(self, first: int, stop: int) -> Ints:
         """Seconds after `first` at which it opens, closes, opens... The last is `stop`'s."""
         starts = _firings(self.start, first, stop)
         ends = _firings(self.end, first, stop) if self.end else starts + (self.duration_s or 0)
-        times = np.unique(np.concatenate([[first], starts, ends]).clip(first, stop - 1))
+        times = np.sort(np.concatenate([[first], starts, ends]), kind="stable").clip(
+            first, stop - 1
+        )
         latest_start = _latest(starts, times)
         if self.duration_s is None:
             is_open = latest_start > _latest(ends, times)

@@ -56,6 +56,11 @@ def caveats(timeline: Timeline) -> list[str]:
                 f"{plural(int(at_ceiling), 'sample')}. True demand was higher there, so "
                 "overload is understated."
             )
+        if signal.capacity and (negative := np.count_nonzero(values < 0)):
+            notes.append(
+                f"{signal.name} is below zero in {plural(int(negative), 'sample')}. Load cannot "
+                "be, so waste is overstated there. Does the export mark gaps that way?"
+            )
         if signal.kind == "independent":
             notes.append(
                 f"{signal.name} is independent: the replay shows how its checks would have voted, "

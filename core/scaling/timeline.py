@@ -124,7 +124,10 @@ def _demand(signal: Signal, workload: Workload, hold_s: int | None) -> Floats:
     else:
         counts = np.array(float(recorded))
     with np.errstate(over="ignore"):
-        return signal.series.values * np.where(counts > 0, counts, np.nan)
+        demand: Floats = signal.series.values * np.where(counts > 0, counts, np.nan)
+    if (np.isinf(demand) & np.isfinite(signal.series.values)).any():
+        raise InputError(f'"{signal.name}" times the recorded count is too large to be a number')
+    return demand
 
 
 def _why_empty(signal: Signal) -> str:

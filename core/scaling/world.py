@@ -2,11 +2,14 @@
 
 from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
 from core.model import Frozen
 from core.scaling.policy import Instances, Seconds
 from core.scaling.series import Series
+
+# Wider than any real unit needs, and narrow enough that no sum or ratio of them overflows.
+_SMALLEST, _LARGEST = 1e-12, 10**18
 
 Kind = Literal["per-instance", "total", "independent"]
 KINDS: dict[Kind, str] = {
@@ -34,6 +37,7 @@ class Signal(Frozen):
     capacity: float | None = Field(
         default=None,
         gt=0,
+        le=_LARGEST,
         allow_inf_nan=False,
         description="The highest value per instance at which the service is still fine.",
     )
@@ -43,6 +47,13 @@ class Signal(Frozen):
         description="The highest value that a check can see. If unset, 100 for a per-instance "
         "percentage that never exceeds 100, and otherwise none.",
     )
+
+    @field_validator("capacity", "ceiling")
+    @classmethod
+    def _is_not_vanishing(cls, level: float | None, field: ValidationInfo) -> float | None:
+        if level is not None and level < _SMALLEST:
+            raise ValueError(f"{field.field_name} must be at least {_SMALLEST:g}")
+        return level
 
     @property
     def name(self) -> str:
@@ -90,5 +101,9 @@ class World(Frozen):
         default=600, description="How long a deployment that has no room blocks all scaling."
     )
     price: float | None = Field(
-        default=None, ge=0, allow_inf_nan=False, description="The cost of one instance-hour."
+        default=None,
+        ge=0,
+        le=_LARGEST,
+        allow_inf_nan=False,
+        description="The cost of one instance-hour.",
     )

@@ -1,8 +1,8 @@
 """`setpoint replay`."""
 
+import json
 from collections.abc import Sequence
 from itertools import islice
-from typing import Any
 
 import click
 
@@ -17,7 +17,9 @@ from core.scaling.world import Workload, World
 from core.wording import iso_time
 from dashboard.cli.scenario import scenario_options
 from dashboard.cli.scoring import exit_on, failed_gates, gates_option, print_scores
-from dashboard.cli.terminal import json_option, print_json, print_line, print_table
+from dashboard.cli.terminal import json_option, print_line, print_table
+
+_EVENTS_AT_A_TIME = 1000
 
 
 @click.command("replay")
@@ -44,33 +46,40 @@ def command(
     result = replay(policy, prepare(workload, world.hold_s), world)
     failures = failed_gates(gates, result.scores)
     if as_json:
-        print_json(_document(result))
+        _print_json(result)
     else:
         _print(result, most_actions)
     exit_on(failures)
 
 
-def _document(result: Replay) -> dict[str, Any]:
+def _print_json(result: Replay) -> None:
+    """Events go out a batch at a time: millions of them would not fit in memory."""
     start = result.timeline.start
-    return {
+    document = {
         "policy": result.policy.name,
         "start": iso_time(start),
         "initial": int(result.history["running"][0]),
-        "events": [
-            {
-                "time": iso_time(start + action.second),
-                "second": action.second,
-                "from": action.before,
-                "to": action.after,
-                "check": action.check,
-                "reason": action.reason,
-            }
-            for action in actions(result)
-        ],
         "scores": result.scores.model_dump(),
         "findings": [finding.model_dump() for finding in findings(result)],
         "notes": caveats(result.timeline),
     }
+    events = (
+        {
+            "time": iso_time(start + action.second),
+            "second": action.second,
+            "from": action.before,
+            "to": action.after,
+            "check": action.check,
+            "reason": action.reason,
+        }
+        for action in actions(result)
+    )
+    click.echo(json.dumps(document, allow_nan=False)[:-1] + ', "events": [', nl=False)
+    separator = ""
+    while batch := list(islice(events, _EVENTS_AT_A_TIME)):
+        click.echo(separator + json.dumps(batch)[1:-1], nl=False)
+        separator = ", "
+    click.echo("]}")
 
 
 def _print(result: Replay, most_actions: int) -> None:

@@ -81,7 +81,8 @@ def evaluate(
 def reset(rules: Records, votes: Records) -> None:
     for index in range(len(rules)):
         vote = votes[index]
-        vote.active, vote.reader, vote.counted_reader = True, rules[index].query, -1
+        vote.active, vote.reader = True, rules[index].query
+        vote.counted_reader = vote.searched_reader = -1
         vote.segment = vote.row = 0
 
 

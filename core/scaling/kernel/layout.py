@@ -41,10 +41,12 @@ RULE = _record(
 serving count or not. `query` is the first check that sends the same query."""
 
 VOTE = _record(
-    "active reader direction raw clamped capped hits counted_through counted_reader segment row",
-    "value factor",
+    "active reader direction raw clamped capped hits counted_through counted_reader segment row "
+    "searched_through searched_reader found_second",
+    "value factor found",
 )
-"""A check's working at one evaluation, and the cursors that make the next one cheap."""
+"""A check's working at one evaluation, and the cursors that make the next one cheap. The last
+search through a gap `found` its point at `found_second`, and none up to `searched_through`."""
 
 ACTION = _record("second decided running serves_from voted_up", whole_type="i4")
 """A row of the history. Row 0 holds the initial count."""

@@ -50,14 +50,27 @@ def newest_point(
         while history[row].serves_from > second:
             row -= 1
     vote.segment, vote.row = segment, row
-    first = max(second - rule.window, 0)
-    while True:
-        value = seen_value(rule, grid.demand[rule.signal, segment], history[row].running)
-        if not np.isnan(value):
-            return value
+    value = seen_value(rule, grid.demand[rule.signal, segment], history[row].running)
+    return _point_before_gap(rule, vote, grid, history, second) if np.isnan(value) else value
+
+
+@inlined
+def _point_before_gap(rule: Record, vote: Record, grid: Grid, history: Records, last: int) -> float:
+    """Look back only as far as the last search, or a long window would cross a gap many times."""
+    first = max(last - rule.window, 0)
+    searched = vote.searched_through if vote.searched_reader == vote.reader else -1
+    second, segment, row, value = last, vote.segment, vote.row, np.nan
+    while np.isnan(value):
         second, segment, row = _step_back(grid, history, segment, row)
         if second < first:
-            return np.nan
+            break
+        if second <= searched:
+            second, value = vote.found_second, vote.found
+            break
+        value = seen_value(rule, grid.demand[rule.signal, segment], history[row].running)
+    vote.searched_through, vote.searched_reader = last, vote.reader
+    vote.found_second, vote.found = second, value
+    return value if second >= first else np.nan
 
 
 @inlined
@@ -66,7 +79,7 @@ def count_hits(
 ) -> None:
     """Count the window's points within the bounds, reusing the last count if they overlap much."""
     last, counted, window = now - reader.delay, vote.counted_through, reader.window
-    if vote.counted_reader == vote.reader and 0 < 2 * (last - counted) < window:
+    if vote.counted_reader == vote.reader and 0 <= 2 * (last - counted) < window:
         vote.hits += _hits(rule, reader, vote, grid, history, counted + 1, last)
         vote.hits -= _hits(rule, reader, vote, grid, history, counted - window, last - window - 1)
     else:
@@ -81,9 +94,7 @@ def _hits(
     first = max(first, 0)
     if last < first:
         return 0
-    segment, row = segment_at(grid, last, vote.segment), vote.row
-    while history[row].serves_from > last:
-        row -= 1
+    segment, row = segment_at(grid, last, vote.segment), _row_at(history, last, vote.row)
     hits = 0
     while last >= first:
         value = seen_value(reader, grid.demand[reader.signal, segment], history[row].running)
@@ -91,6 +102,20 @@ def _hits(
         hits += within_bounds(rule, value) * (last - max(before, first - 1))
         last = before
     return hits
+
+
+@inlined
+def _row_at(history: Records, second: int, high: int) -> int:
+    """The row, up to `high`, whose count serves in a second. Rows are a second apart at least."""
+    if history[high].serves_from <= second:
+        return high
+    if history[high - 1].serves_from <= second:
+        return high - 1
+    low = max(high - (history[high].serves_from - second), 0)
+    while low < high:
+        middle = (low + high + 1) >> 1
+        low, high = (middle, high) if history[middle].serves_from <= second else (low, middle - 1)
+    return int(low)
 
 
 @inlined

@@ -72,7 +72,7 @@ def _next_change(
 def _same_votes_until(
     rules: Records, grid: Grid, history: Records, latest: int, now: int, votes: Records, until: int
 ) -> int:
-    """While no query's points change, no vote does."""
+    """No vote changes until its query's points do, and enough of them."""
     for index in range(len(rules)):
         vote, reader = votes[index], rules[votes[index].reader]
         if not vote.active or rules[index].strategy == FIXED_VALUE:
@@ -80,7 +80,10 @@ def _same_votes_until(
         if rules[index].strategy == THRESHOLD:
             even_since = max(grid.edges[vote.segment], history[vote.row].serves_from)
             if now - reader.delay - reader.window < even_since:
-                return now
+                # The points within the bounds change by one a second at most.
+                spare = vote.hits - rules[index].trigger
+                until = min(until, now + max(spare + 1, -spare))
+                continue
         until = min(until, _next_change(reader, vote, grid, history, latest, now))
     return until
 

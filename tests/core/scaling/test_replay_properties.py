@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from core.scaling.explain import actions, evaluations, explain
-from core.scaling.kernel.layout import ACTS
+from core.scaling.kernel.layout import ACTS, NO_DATA, OFF_SCHEDULE
 from core.scaling.replay import replay
 from core.scaling.timeline import prepare
 from tests.core.scaling.scenarios import random_scenario
@@ -87,3 +87,17 @@ def test_scores_of_any_stretch_equal_a_sum_over_every_second(scenario, one, othe
     assert scores.waste_instance_hours == pytest.approx(np.fmax(billed - needed, 0).sum() / 3600)
     assert scores.over_timeshare == pytest.approx((needed < serving).sum() / scored.sum())
     assert scores.over_accuracy == pytest.approx(np.fmax(serving - needed, 0).sum() / scored.sum())
+
+
+@settings(max_examples=300)
+@given(scenarios)
+def test_what_a_query_remembers_changes_no_point(scenario):
+    result = run(*scenario)
+    seconds = np.repeat(np.linspace(0, result.timeline.length_s - 1, 60).astype(np.int64), 2)
+    verdicts, votes = evaluations(result, seconds)
+    for second, verdict, in_turn in zip(seconds, verdicts, votes, strict=True):
+        (alone_verdict,), (alone,) = evaluations(result, np.array([second]))
+        assert verdict == alone_verdict
+        if verdict["outcome"] not in (NO_DATA, OFF_SCHEDULE):
+            active, working = alone["active"] != 0, ["value", "hits", "capped"]
+            assert in_turn[active][working].tolist() == alone[active][working].tolist()

@@ -102,3 +102,10 @@ def test_help_imports_neither_streamlit_nor_numba():
     assert "replay" in result.stdout
     assert "streamlit" not in result.stderr
     assert "numba" not in result.stderr
+
+
+def test_thousands_of_events_are_one_json_document(files):
+    rows = (f"{600 * n},{200 + 600 * (n % 2)}" for n in range(2500))
+    files[1].write_text("\n".join(["time,load", *rows]))
+    result = setpoint_json("replay", *files, *TOTAL)
+    assert len(result["events"]) == result["scores"]["actions"] == 2499
