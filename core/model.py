@@ -21,8 +21,17 @@ class Frozen(BaseModel):
 
     def replace(self, **changes: Any) -> Self:
         """Return a validated copy with some fields changed."""
-        kept = {name: getattr(self, name) for name in type(self).model_fields}
-        return type(self)(**(kept | changes))
+        return type(self)(**(self._fields() | changes))
+
+    def __eq__(self, other: object) -> bool:
+        # pydantic would compare cached properties too, and those may hold arrays.
+        return type(other) is type(self) and self._fields() == other._fields()
+
+    def __hash__(self) -> int:
+        return hash(tuple(self._fields().values()))
+
+    def _fields(self) -> dict[str, Any]:
+        return {name: self.__dict__[name] for name in self.__pydantic_fields__}
 
 
 class Columnar(Frozen):
