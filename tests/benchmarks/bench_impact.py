@@ -1,6 +1,5 @@
 import tempfile
 from pathlib import Path
-from unittest.mock import patch
 
 from core.formats.standalone import write_standalone
 from tests.benchmarks import clusters, traffic
@@ -37,10 +36,7 @@ def open_impact(browser, url, folder, seed):
 
 def stepped_down_ms(page, label, value):
     replay_page.type_into(page, label, value)
-    # A number field steps on another arrow key than a slider does.
-    press = page.keyboard.press
-    with patch.object(page.keyboard, "press", lambda _: press("ArrowDown")):
-        return redraw_ms(page, page.get_by_label(label, exact=True), "impact-counts")
+    return redraw_ms(page, page.get_by_label(label, exact=True), "impact-counts", "ArrowDown")
 
 
 @benchmark("impact-page", "× the floor's time")
