@@ -115,7 +115,7 @@ def _shading(runs: Overloads, start: int, top: float, of_candidate: bool) -> Tra
     area = _area(seconds, heights, start, name, DANGER)
     # The outline keeps a short overload visible, but must not run along the axis between them.
     gaps = np.arange(4, len(seconds), 4)
-    times = np.insert(np.array(area["x"], dtype=object), gaps, None).tolist()
+    times = np.insert(area["x"], gaps, "").tolist()
     return area | {"x": times, "y": np.insert(area["y"], gaps, np.nan)}
 
 

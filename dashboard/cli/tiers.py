@@ -35,7 +35,7 @@ _MOST_TASKS_SHOWN = 100
 @click.option(
     "--follow-guarantees",
     is_flag=True,
-    help="Put each task in the tier that guarantees its bucket, for allocations that name no tier.",
+    help="Put each task in the tier that guarantees its bucket, whatever tier it names.",
 )
 @click.option(
     "--export",

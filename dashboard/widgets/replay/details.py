@@ -1,5 +1,6 @@
 """The tabs under the chart. Only the open one is worked out."""
 
+from collections.abc import Callable
 from functools import lru_cache
 
 import streamlit as st
@@ -31,7 +32,7 @@ def marked_moment(candidate: Replay) -> int | None:
 def details(
     service: Service, current: Replay, candidate: Replay, check: int, moment: int | None
 ) -> None:
-    contents = (
+    contents: tuple[Callable[[], None], ...] = (
         lambda: _findings_tab(service, candidate),
         lambda: why(candidate, moment or 0),
         lambda: action_table(candidate),

@@ -97,7 +97,10 @@ class Fields:
             step=step,
             format="%g",
         )
-        exact = self._shared(name, value) | {"label": f"{name}, exactly", "help": None}
+        exact: dict[str, Any] = self._shared(name, value) | {
+            "label": f"{name}, exactly",
+            "help": None,
+        }
         narrow.number_input(**exact, step=step, format="%g", label_visibility="collapsed")
 
     def __getitem__(self, name: str) -> str:

@@ -41,7 +41,7 @@ def replay_chart(current: Replay, candidate: Replay, check: int, marked: int | N
 
     def zoom_to_selection() -> None:
         for box in st.session_state[_CHART].selection.box:
-            ends = map(pd.Timestamp, box["x"])
+            ends = pd.to_datetime(list(box["x"]), format="ISO8601")
             show_span(timeline, *sorted(second_of(timeline, end) for end in ends))
 
     st.plotly_chart(
