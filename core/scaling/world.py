@@ -2,14 +2,14 @@
 
 from typing import Literal, Self
 
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import Field, model_validator
 
 from core.model import Frozen
 from core.scaling.policy import Instances, Seconds
 from core.scaling.series import Series
 
 # Wider than any real unit needs, and narrow enough that no sum or ratio of them overflows.
-_SMALLEST, _LARGEST = 1e-12, 10**18
+_SMALLEST, _LARGEST = 1e-12, 1e18
 
 Kind = Literal["per-instance", "total", "independent"]
 KINDS: dict[Kind, str] = {
@@ -37,7 +37,6 @@ class Signal(Frozen):
     capacity: float | None = Field(
         default=None,
         gt=0,
-        le=_LARGEST,
         allow_inf_nan=False,
         description="The highest value per instance at which the service is still fine.",
     )
@@ -48,12 +47,13 @@ class Signal(Frozen):
         "percentage that never exceeds 100, and otherwise none.",
     )
 
-    @field_validator("capacity", "ceiling")
-    @classmethod
-    def _is_not_vanishing(cls, level: float | None, field: ValidationInfo) -> float | None:
-        if level is not None and level < _SMALLEST:
-            raise ValueError(f"{field.field_name} must be at least {_SMALLEST:g}")
-        return level
+    @model_validator(mode="after")
+    def _levels_are_in_range(self) -> Self:
+        if self.capacity and not _SMALLEST <= self.capacity <= _LARGEST:
+            raise ValueError(f"capacity must be from {_SMALLEST:g} to {_LARGEST:g}")
+        if self.ceiling and self.ceiling < _SMALLEST:
+            raise ValueError(f"ceiling must be at least {_SMALLEST:g}")
+        return self
 
     @property
     def name(self) -> str:
@@ -101,9 +101,11 @@ class World(Frozen):
         default=600, description="How long a deployment that has no room blocks all scaling."
     )
     price: float | None = Field(
-        default=None,
-        ge=0,
-        le=_LARGEST,
-        allow_inf_nan=False,
-        description="The cost of one instance-hour.",
+        default=None, ge=0, allow_inf_nan=False, description="The cost of one instance-hour."
     )
+
+    @model_validator(mode="after")
+    def _price_is_in_range(self) -> Self:
+        if self.price and self.price > _LARGEST:
+            raise ValueError(f"price must be at most {_LARGEST:g}")
+        return self

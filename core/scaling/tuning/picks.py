@@ -87,12 +87,12 @@ def offers(marks: Records, current: np.void) -> Ints:
 
 def _cheapest(marks: Records, places: Ints, current: np.void) -> Ints:
     waste = marks["waste"][places]
-    return places[waste <= waste.min() + TIE * current["waste"]]
+    return np.extract(waste <= waste.min() + TIE * current["waste"], places)
 
 
 def _calmest(marks: Records, places: Ints) -> Ints:
     reversals = marks["reversals"][places]
-    return places[reversals <= _SIMILAR_FLAPPING * reversals.min()]
+    return np.extract(reversals <= _SIMILAR_FLAPPING * reversals.min(), places)
 
 
 def _by(marks: Records, places: Ints, *names: str) -> Ints:
