@@ -55,7 +55,9 @@ def headline(impact: Impact, factor: float) -> str:
     if need := max_to_raise(side):
         limits = f"its max is {side.unconstrained.policy.max:,}"
         if side.ceiling is not None:
-            limits += f"{' and' if side.ceiling < need else ', though'} {side.ceiling:,} can run"
+            limits += (
+                f"{' and only' if side.ceiling < need else ', though'} {side.ceiling:,} can run"
+            )
         sentence = f"{impact.service.name} needs {plural(need, 'instance')}, but {limits}."
     if factor == 1:
         return sentence

@@ -74,7 +74,8 @@ def plot_frontier(tuning: Tuning) -> go.Figure:
     decades = [10.0**power for power in range(lowest, highest + 1)]
     return style.figure(
         traces,
-        height=400,
+        height=420,
+        margin={"l": 8, "r": 8, "t": 60, "b": 8},  # The legend is wide, so it goes below the tools.
         xaxis={
             "title": {"text": f"{'Cost' if price else 'Instance-hours'} in 30 days"},
             **({"type": "log", "dtick": "D2"} if 0 < 8 * min(costs) < max(costs) else {}),

@@ -70,7 +70,8 @@ def plot_sizes(sizes: Histogram, dimension: Dimension, bounds: Bounds) -> go.Fig
             "range": [fences[0], fences[-1]],
             "zeroline": False,
         },
-        yaxis={"title": {"text": "Tasks"}, "range": [0, top]},
+        yaxis={"title": {"text": "Tasks"}, "range": [0, top], "tickformat": ",d"}
+        | ({"dtick": 1} if top < 8 else {}),
     )
 
 

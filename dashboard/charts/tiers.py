@@ -69,7 +69,7 @@ def plot_shares(buckets: pd.DataFrame) -> go.Figure:
     ]
     # A bucket with no guarantee has a tiny weight, and so a share in the thousands.
     wide = np.nanmax([trace["x"] for trace in traces], initial=0) > 50
-    title = f"Dominant share (lowest goes first{'; log scale' * bool(wide)})"
+    title = f"Dominant share{', log scale' * bool(wide)}<br>(lowest goes first)"
     axis = {"title": {"text": title}, "type": "log" if wide else "linear"}
     return _by_bucket(traces, buckets, axis, "group")
 

@@ -1,5 +1,7 @@
 """Does it fit? Use per resource and host, room for more, spread, and what binds."""
 
+from functools import partial
+
 import streamlit as st
 
 from core.resources.cluster import Cluster
@@ -9,7 +11,7 @@ from dashboard import state
 from dashboard.widgets import cluster_detail as detail
 from dashboard.widgets.cluster_upload import cluster_uploader
 from dashboard.widgets.own_data import own_data
-from dashboard.widgets.page import answer, answering, title
+from dashboard.widgets.page import answer, answering, tabs, title
 from dashboard.widgets.what_if import what_if_controls
 
 title("Cluster", "Does it fit?", "hosts", "allocations")
@@ -41,20 +43,12 @@ with spread:
 with resources:
     detail.show_usage(cluster)
 
-hosts, stranded, failures, why_not = st.tabs(
-    ["Hosts", "Stranded capacity", "After a failure", "Why not this host?"],
-    key="cluster-tab",
-    on_change="rerun",
+tabs(
+    "cluster-tab",
+    {
+        "Hosts": partial(detail.show_hosts, fit),
+        "Stranded capacity": partial(detail.show_stranded, fit),
+        "After a failure": partial(detail.show_losses, fit, choices),
+        "Why not this host?": partial(detail.show_why_not, fit),
+    },
 )
-if hosts.open:
-    with hosts:
-        detail.show_hosts(fit)
-if stranded.open:
-    with stranded:
-        detail.show_stranded(fit)
-if failures.open:
-    with failures:
-        detail.show_losses(fit, choices)
-if why_not.open:
-    with why_not:
-        detail.show_why_not(fit)

@@ -14,12 +14,13 @@ from dashboard.widgets.data.from_nomad import from_nomad
 from dashboard.widgets.data.from_prometheus import from_prometheus
 from dashboard.widgets.metrics_upload import ask_zone_for_schedule
 from dashboard.widgets.services import service_picker
+from dashboard.widgets.workspace.files import start_again_button
 
 holdings = inventory(state.workspace())
 with st.sidebar:
     service_picker()
     loaded.overview(holdings)
-    loaded.reset_button()
+    start_again_button()
 
 # Once anything is the user's, each part has a badge of its own.
 untouched = state.workspace().sample == set(get_args(Part))
@@ -38,8 +39,4 @@ TABS = {
     "Fetch from Nomad": from_nomad,
     "Fetch from Prometheus": from_prometheus,
 }
-tabs = st.tabs(list(TABS), key="data-tab", on_change="rerun")
-for tab, show in zip(tabs, TABS.values(), strict=True):
-    if tab.open:
-        with tab:
-            show()
+page.tabs("data-tab", TABS)

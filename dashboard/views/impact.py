@@ -40,7 +40,8 @@ with st.container():
         st.warning(mixed, icon=":material/science:")
 with st.sidebar:
     service_picker()
-    traffic_control()
+    if not unexplained:
+        traffic_control()
     job_controls(workspace)
     # The results say why, where the job's standing cannot be worked out.
     with suppress(InputError):

@@ -3,12 +3,10 @@
 import streamlit as st
 
 from core.resources.cluster import Cluster
-from core.sla.groups import DIMENSIONS
-from core.sla.sizes import size_table
 from dashboard import state
 from dashboard.widgets.cluster_upload import allocations_uploader
 from dashboard.widgets.own_data import own_data
-from dashboard.widgets.page import answer, escape, refusals, title
+from dashboard.widgets.page import answer, refusals, tabs, title
 from dashboard.widgets.sla import controls, detail, overview, results
 from dashboard.widgets.sla.upload import events_uploader
 
@@ -46,24 +44,13 @@ with st.container():
             icon=":material/info:",
         )
 
-groups, sizes, export = st.tabs(
-    ["Waits and uptime", "Size buckets", "Export"],
-    key="sla-tab",
-    on_change="rerun",
+tabs(
+    "sla-tab",
+    {
+        "Waits and uptime": lambda: overview.show_groups(found, choices),
+        "Size buckets": lambda: detail.show_sizes(tasks, choices),
+        "Downloads": lambda: detail.show_downloads(
+            allocations, found.timings if found else None, choices.edges
+        ),
+    },
 )
-if groups.open:
-    with groups:
-        if found:
-            detail.show_groups(found.groups, found.timings, choices)
-            st.caption("  \n".join(map(escape, found.timings.notes)))
-        else:
-            st.caption("No data: waits and uptime come from events.")
-if sizes.open:
-    with sizes:
-        chosen = DIMENSIONS.get(choices.grouping)
-        for dimension in [chosen] if chosen else DIMENSIONS.values():
-            st.markdown(f"**By {dimension.label}**")
-            detail.show_sizes(size_table(tasks, dimension, choices.edges))
-if export.open:
-    with export:
-        detail.show_downloads(allocations, found.timings if found else None, choices.edges)

@@ -9,7 +9,7 @@ from dashboard import state
 from dashboard.charts.tiers import MOST_BUCKETS, plot_shares, plot_usage
 from dashboard.widgets.cluster_upload import allocations_uploader
 from dashboard.widgets.own_data import own_data
-from dashboard.widgets.page import answer, chart, escape, title
+from dashboard.widgets.page import answer, chart, escape, tabs, title
 from dashboard.widgets.tiers import detail, editor, results
 from dashboard.widgets.tiers.upload import tiers_uploader
 
@@ -61,17 +61,11 @@ with st.container():
     if warnings:
         st.warning("  \n".join(map(escape, warnings)), icon=":material/warning:")
 
-queue, reserves, suggestion = st.tabs(
-    ["Queue", "Idle guarantees", "Suggest a guarantee"],
-    key="tiers-tab",
-    on_change="rerun",
+tabs(
+    "tiers-tab",
+    {
+        "Queue": lambda: detail.show_queue(current, candidate),
+        "Idle guarantees": lambda: detail.show_reserves(candidate),
+        "Suggest a guarantee": lambda: detail.show_suggestion(plan.candidate, candidate),
+    },
 )
-if queue.open:
-    with queue:
-        detail.show_queue(current, candidate)
-if reserves.open:
-    with reserves:
-        detail.show_reserves(candidate)
-if suggestion.open:
-    with suggestion:
-        detail.show_suggestion(plan.candidate, candidate)

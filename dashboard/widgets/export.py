@@ -28,7 +28,7 @@ def show_changes(export: Export) -> None:
     diff, beside = st.columns([3, 2], gap="medium")
     with diff:
         st.markdown("**Diff**")
-        st.code(export.diff, language="diff")
+        st.code(export.diff, language="diff", wrap_lines=True)
     with beside:
         st.markdown("**Changes**")
         rows = [[c.name, c.old or "unset", c.new or "unset"] for c in export.changes]

@@ -1,7 +1,7 @@
 """What every page has: a title, an answer, charts, and refusals that stay text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
 import plotly.graph_objects as go
@@ -54,6 +54,15 @@ def show_in(key: str, value: object) -> str:
 
 def chart(figure: go.Figure, key: str, alt: str) -> None:
     st.plotly_chart(figure, key=key, alt=alt, config=PLOTLY_CONFIG)
+
+
+def tabs(key: str, views: Mapping[str, Callable[[], None]]) -> None:
+    """Draw only the open tab, so that a redraw does not pay for the others."""
+    opened = st.tabs(list(views), key=key, on_change="rerun")
+    for tab, show in zip(opened, views.values(), strict=True):
+        if tab.open:
+            with tab, refusals():
+                show()
 
 
 def show_refusal(error: InputError | ValidationError) -> None:

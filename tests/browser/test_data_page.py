@@ -72,7 +72,7 @@ def test_each_file_is_asked_its_own_question(visit):
     expect(page.get_by_text("as when clocks go back")).to_have_count(0)
     press(page, "Read with these answers")
     expect(page.get_by_text("2 series")).to_be_visible()
-    assert line(page)["x"][0] == 1_729_980_000_000
+    assert line(page)["x"][0] == "2024-10-26T22:00:00"
 
 
 def test_a_policy_with_a_schedule_asks_for_the_zone_of_loaded_metrics(visit):
@@ -83,7 +83,7 @@ def test_a_policy_with_a_schedule_asks_for_the_zone_of_loaded_metrics(visit):
     expect(page.get_by_text("the policy has a schedule")).to_be_visible()
     answer_with(page, "Time zone", "Asia/Tokyo")
     open_tab(page, "Metrics")
-    assert line(page)["x"][0] == (1_709_510_400 - 9 * 3600) * 1000
+    assert line(page)["x"][0] == "2024-03-03T15:00:00"
 
 
 def test_every_part_has_a_tab_and_the_sample_can_come_back(visit):
@@ -98,8 +98,8 @@ def test_every_part_has_a_tab_and_the_sample_can_come_back(visit):
         expect(page.get_by_text(shown).first).to_be_visible()
     upload(page, "Tiers", ("own.csv", "tier,bucket,cpu\n0,,10\n0,web,4\n"))
     expect(page.get_by_text("Your tiers are loaded")).to_be_visible()
-    press(page, "Back to the sample")
-    press(page, "Drop my data")
+    press(page, "Start again")
+    press(page, "Start again from the sample")
     expect(page.get_by_text("Only synthetic sample data is loaded")).to_be_visible()
 
 
@@ -123,7 +123,7 @@ def test_a_fetched_query_is_previewed(browser, live):
     press(page, "Fetch")
     expect(page.get_by_text("The Metrics tab has a preview")).to_be_visible()
     open_tab(page, "Metrics")
-    assert line(page)["x"][0] == servers.SERIES_START * 1000
+    assert line(page)["x"][0] == "2026-01-05T00:00:00"
     assert 850 < max(y for y in line(page)["y"] if y == y) < 950
     page.context.close()
 

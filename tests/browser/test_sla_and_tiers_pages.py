@@ -65,6 +65,21 @@ def test_editing_a_guarantee_changes_the_charts_and_the_queue(visit):
     expect(page.get_by_role("heading", name="Fenzo refuses 21")).to_be_visible()
 
 
+def test_a_guarantee_can_be_edited_by_keyboard_alone(visit):
+    page = visit("tiers", height=1300)
+    page.locator("summary").first.focus()
+    for _ in range(40):
+        page.keyboard.press("Tab")
+        if page.evaluate("document.activeElement.tagName") == "CANVAS":
+            break
+    for key in ("ArrowDown",) * 7 + ("ArrowRight",) * 2 + ("Enter",):
+        page.wait_for_timeout(200)
+        page.keyboard.press(key)
+    page.locator(".gdg-input").fill("300")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", name="The edit newly admits")).to_be_visible()
+
+
 def test_tiers_start_from_a_spreadsheet_alone(visit):
     page = visit("tiers", height=1300)
     upload(

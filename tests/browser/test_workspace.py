@@ -10,7 +10,8 @@ from dashboard.visitors import COOKIE
 from sample_data import FILES
 from tests.browser import driver, replay_page
 from tests.browser.driver import open_page, open_tab, settle
-from tests.browser.replay_page import headline, type_into, upload
+from tests.browser.replay_page import upload
+from tests.browser.steps import go_to, headline, press, type_into
 from tests.workspaces import SECRET, edited, job_with_secret, members_of, saved, with_max
 
 
@@ -21,16 +22,6 @@ def local(browser):
         yield url
     for context in browser.contexts:
         context.close()
-
-
-def go_to(page, name):
-    page.get_by_test_id("stTopNavLink").filter(has_text=name, visible=True).click()
-    settle(page)
-
-
-def press(place, name):
-    place.get_by_role("button", name=name).filter(visible=True).first.click()
-    settle(getattr(place, "page", place))
 
 
 def max_box(page):

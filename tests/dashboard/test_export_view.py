@@ -32,6 +32,9 @@ def test_scaling_blocks_alone_are_not_offered_as_a_job():
     assert [code.language for code in page.code] == ["diff"]
 
     whole = job_file("variables-and-locals")
+    page.session_state["own-policy"] = True
+    page.run()
+    page.session_state["own-policy"] = True
     page.file_uploader[0].set_value((whole.file_name, whole.content, "text/plain")).run()
     assert page.header[0].value.startswith("Ship")
     assert "+      max = 20" in page.code[0].value

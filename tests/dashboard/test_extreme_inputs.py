@@ -121,6 +121,7 @@ def test_every_page_answers_and_names_stay_text(case):
             app.session_state[f"{view}-tab"] = tab
             app.run()
             assert not app.exception, (view, tab, app.exception[0].stack_trace[-3:])
+            assert not app.error or "cannot be" in app.header[0].value, (view, tab)
             assert app.header[0].value, (view, tab)
             for text in markdown_in(app):
                 assert not any(markup in text for markup in MARKUP), (view, tab, text)

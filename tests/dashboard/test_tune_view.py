@@ -23,7 +23,9 @@ def choices_in(page):
 
 
 def test_it_says_what_is_missing():
-    assert "what the metrics mean" in tune_page().header[0].value
+    assert "Load metrics" in tune_page().header[0].value
+    series = (load().signals[0].series,)
+    assert "what the metrics mean" in tune_page(series=series).header[0].value
     assert "capacity" in tune_page(workload=load(capacity=None)).header[0].value
 
 

@@ -1,7 +1,6 @@
 """What is loaded apart from metrics, each part beside its uploader."""
 
 from collections.abc import Sequence
-from typing import get_args
 
 import pandas as pd
 import streamlit as st
@@ -9,7 +8,6 @@ import streamlit as st
 from core.formats.cluster.adopt import own_cluster
 from core.inventory import Holding
 from core.wording import plural
-from core.workspace import Part
 from dashboard import state
 from dashboard.widgets.cluster_upload import cluster_uploader
 from dashboard.widgets.page import escape, link
@@ -43,15 +41,6 @@ def next_step() -> None:
         link("Replay", "Next: say what the metrics mean, on the Replay page")
     elif own_cluster(held).hosts:
         link("Impact", "Next: see whether the peak fits, on the Impact page")
-
-
-def reset_button() -> None:
-    held = state.workspace()
-    if held.sample == set(get_args(Part)):
-        return
-    with st.popover("Back to the sample", icon=":material/restart_alt:", width="stretch"):
-        st.markdown("This drops all data, changes and scenarios. The Workspace page can undo it.")
-        st.button("Drop my data", type="primary", on_click=state.start_again)
 
 
 def policy() -> None:

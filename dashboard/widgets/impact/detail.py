@@ -1,7 +1,5 @@
 """The tabs under the Impact chart."""
 
-from collections.abc import Callable
-
 import pandas as pd
 import streamlit as st
 
@@ -13,25 +11,21 @@ from core.tiers.config import RESOURCES
 from core.tiers.reasons import reasons
 from dashboard.charts.impact import plot_share, plot_together, plot_usage
 from dashboard.widgets.impact.actions import startup_button
-from dashboard.widgets.page import chart, escape, show_in
+from dashboard.widgets.page import chart, escape, show_in, tabs
 from dashboard.widgets.tiers.editor import RESOURCE_LABELS
 from dashboard.widgets.tiers.results import change_plan, plan
 
 _MOST_TASKS = 200
 
 
-def tabs(impact: Impact, side: Outcome) -> None:
-    views: dict[str, Callable[[], None]] = {
+def show_detail(impact: Impact, side: Outcome) -> None:
+    views = {
         "What would have happened": lambda: _replays(impact),
         "Tier": lambda: _tier(impact, side),
         "SLA": lambda: _sla(impact),
         "Several services": lambda: _together(impact),
     }
-    opened = st.tabs(list(views), key="impact-tab", on_change="rerun")
-    for tab, show in zip(opened, views.values(), strict=True):
-        if tab.open:
-            with tab:
-                show()
+    tabs("impact-tab", views)
 
 
 def _say(sentences: list[str]) -> None:

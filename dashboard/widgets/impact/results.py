@@ -60,7 +60,7 @@ def results() -> None:
     st.caption("  \n".join(map(page.escape, [words.ASSUMPTION, *words.notes(impact)])))
     with st.container():
         _gaps(impact)
-    detail.tabs(impact, side)
+    detail.show_detail(impact, side)
 
 
 def _figures(side: Outcome, current: Outcome | None) -> None:
@@ -71,5 +71,5 @@ def _figures(side: Outcome, current: Outcome | None) -> None:
 
 
 def _gaps(impact: Impact) -> None:
-    if gaps := words.gaps(impact):
+    if gaps := [gap for gap in words.gaps(impact) if gap != words.headline(impact)]:
         st.info("  \n".join(map(page.escape, gaps)), icon=":material/info:")

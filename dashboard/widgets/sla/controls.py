@@ -115,7 +115,7 @@ def window_control(choices: SlaChoices, history: History) -> None:
         shown(first),
         shown(last),
         step=step_ms // 1000 if relative else step_ms * _MS,
-        format="%d" if relative else "D MMM HH:mm" + ":ss" * (step_ms == 1000),
+        format="localized" if relative else "D MMM HH:mm" + ":ss" * (step_ms == 1000),
         help="Waits count if they end in the window. Uptime is summed over it.",
         **_bound(f"sla-window-{first}-{last}", (start, end), change),
     )

@@ -11,7 +11,7 @@ from core.resources.cluster import Allocations
 from core.sla.groups import DIMENSIONS, Dimension, group_tasks
 from core.sla.inputs import Edges, SlaChoices
 from core.sla.metrics import JOB_UPTIMES, PLATFORM_UPTIME, UPTIME_PERCENTILES
-from core.sla.sizes import moves
+from core.sla.sizes import moves, size_table
 from core.sla.summary import rounded_uptime
 from core.sla.timings import Timings, task_table
 from core.sla.verdicts import length
@@ -32,7 +32,7 @@ def show_moves(tasks: pd.DataFrame, dimension: Dimension, edges: Edges) -> None:
     st.caption(f"Against Aurora's edges, **{total} bucket**{': ' * bool(moved)}{parts}.")
 
 
-def show_sizes(sizes: pd.DataFrame) -> None:
+def show_sizes(tasks: pd.DataFrame, choices: SlaChoices) -> None:
     names = [
         "Size",
         "Range",
@@ -45,7 +45,11 @@ def show_sizes(sizes: pd.DataFrame) -> None:
         "GPUs",
     ]
     config = dict.fromkeys(names[2:], _FIGURE)
-    st.dataframe(sizes.set_axis(names, axis=1), hide_index=True, column_config=config)
+    chosen = DIMENSIONS.get(choices.grouping)
+    for dimension in [chosen] if chosen else DIMENSIONS.values():
+        sizes = size_table(tasks, dimension, choices.edges).set_axis(names, axis=1)
+        st.markdown(f"**By {dimension.label}**")
+        st.dataframe(sizes, hide_index=True, column_config=config)
 
 
 def show_groups(groups: pd.DataFrame, timings: Timings, choices: SlaChoices) -> None:
@@ -71,11 +75,12 @@ def show_groups(groups: pd.DataFrame, timings: Timings, choices: SlaChoices) -> 
     picked = st.dataframe(
         pd.DataFrame(columns),
         hide_index=True,
+        column_config=dict.fromkeys(("Tasks", "Still waiting", "Down at end"), _FIGURE),
         on_select="rerun",
         selection_mode="single-row",
         key=f"sla-groups-{hash(tuple(shown['group'].tolist()))}",
     ).selection.rows
-    cut = f" The worst {_MOST_ROWS:,} are listed; Export has all." * (len(groups) > _MOST_ROWS)
+    cut = f" The worst {_MOST_ROWS:,} are listed; Downloads has all." * (len(groups) > _MOST_ROWS)
     own = " Uptime by size is not one of Aurora's metrics." * (choices.grouping in DIMENSIONS)
     st.caption(
         "Tick a group to see its tasks. Aurora reports the median alone, of waits that ended, "

@@ -13,7 +13,7 @@ from core.sla.summary import sentences
 from core.sla.timings import Timings
 from core.sla.verdicts import size_headline
 from dashboard.charts import sla as charts
-from dashboard.widgets.page import answer, chart
+from dashboard.widgets.page import answer, chart, escape
 from dashboard.widgets.sla import detail, results
 
 
@@ -70,3 +70,11 @@ def show_overview(tasks: pd.DataFrame, found: Measured | None, choices: SlaChoic
         st.caption(
             f"Each chart shows its worst {charts.MOST_GROUPS} of {len(found.groups):,} jobs."
         )
+
+
+def show_groups(found: Measured | None, choices: SlaChoices) -> None:
+    if found:
+        detail.show_groups(found.groups, found.timings, choices)
+        st.caption("  \n".join(map(escape, found.timings.notes)))
+    else:
+        st.caption("No data: waits and uptime come from events.")

@@ -16,9 +16,8 @@ _LABELS = ("CPU (cores)", "Memory (MB)", "Network (Mbps)", "Disk (MB)")
 RESOURCE_LABELS = dict(zip(RESOURCES, _LABELS, strict=True))
 _SHARES = {
     "current_allocation_share": ("Share now", "The current allocation share: the bucket's weight."),
-    "current_allocation_share_set_by": ("Set by", "The resource that it has most of."),
     "allocation_share": ("Share, edited", "The candidate's allocation share."),
-    "allocation_share_set_by": ("Set by", "The resource that it has most of."),
+    "allocation_share_set_by": ("Set by", "The resource that the candidate guarantees most of."),
 }
 
 

@@ -26,7 +26,7 @@ def tune_page() -> None:
     service = state.workspace().service
     workload = service.workload
     if workload is None or not can_search(service):
-        _ask_for_inputs(has_signals=workload is not None)
+        _ask_for_inputs(service)
         return
     training = _training_of(workload, service.world)
     tuning = service.fresh_tuning
@@ -57,8 +57,10 @@ def tune_page() -> None:
         running.start_button(service, "search")
 
 
-def _ask_for_inputs(has_signals: bool) -> None:
-    if has_signals:
+def _ask_for_inputs(service: Service) -> None:
+    if not service.series and service.workload is None:
+        page.answer("Load metrics, and the search can start.")
+    elif service.workload:
         page.answer("Give a signal a capacity, and the search can start.")
         st.markdown(
             "Capacity is the highest value per instance at which the service is still fine. "

@@ -21,11 +21,11 @@ from dashboard.replays import timeline_of
 from dashboard.widgets import page
 
 _ROWS: dict[str, tuple[str, Callable[[Any], str]]] = {
-    "Waste, instance-hours": ("waste_instance_hours", number),
-    "Bill, instance-hours": ("instance_hours", number),
+    "Wasted instance-hours": ("waste_instance_hours", number),
+    "Instance-hours": ("instance_hours", number),
     "Cost": ("cost", number),
     "Demand unserved": ("unserved_fraction", percent),
-    "Time overloaded": ("overload_seconds", span),
+    "Overloaded": ("overload_seconds", span),
     "Longest overload": ("longest_overload_seconds", span),
     "Actions": ("actions", number),
     "Reversals": ("reversals", number),
@@ -35,17 +35,12 @@ _heat_map = lru_cache(maxsize=8)(heat_map)
 
 
 def show_detail(tuning: Tuning, workload: Workload, training: Training) -> None:
-    names = ["Training and held-out scores", "Heat map", "Stress"]
-    scores, heat, strain = st.tabs(names, key="tune-tab", on_change="rerun")
-    with scores:
-        if scores.open:
-            _show_scores(tuning)
-    with heat, page.refusals():
-        if heat.open:
-            _show_heat_map(tuning, workload, training)
-    with strain, page.refusals():
-        if strain.open:
-            _show_stress(tuning, workload)
+    views = {
+        "Training and held-out scores": lambda: _show_scores(tuning),
+        "Heat map": lambda: _show_heat_map(tuning, workload, training),
+        "Stress": lambda: _show_stress(tuning, workload),
+    }
+    page.tabs("tune-tab", views)
     for note in tuning.notes:
         st.caption(page.escape(note))
 
@@ -98,7 +93,7 @@ def _show_stress(tuning: Tuning, workload: Workload) -> None:
     for case in _stress(policies, workload, tuning.world):
         cells = {
             row: " → ".join(_cell(scores, row) for scores in case.scores)
-            for row in ("Demand unserved", "Time overloaded", "Bill, instance-hours")
+            for row in ("Demand unserved", "Overloaded", "Instance-hours")
         }
         if tuning.improved:
             cells["Recommended is"] = _riskier_or_safer(*case.scores)

@@ -36,9 +36,14 @@ def file_controls() -> None:
     )
     if file and (error := st.session_state.get(_REFUSAL)):
         show_refusal(error)
-    if held != load_workspace():
+    start_again_button()
+
+
+def start_again_button() -> None:
+    if state.workspace() != load_workspace():
         with st.popover("Start again", icon=":material/restart_alt:", width="stretch"):
             st.markdown("This drops all data, changes and scenarios, and loads the sample.")
+            st.caption("The Workspace page can undo it.")
             st.button("Start again from the sample", type="primary", on_click=state.start_again)
 
 

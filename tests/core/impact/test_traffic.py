@@ -30,7 +30,7 @@ def test_a_policy_that_stops_at_its_max_is_not_said_to_fit():
     own = service()
     capped = own.replace(candidate=own.candidate.replace(max=5))
     assert traffic.headline(at(3, capped), 3) == (
-        "At 3× the traffic, web needs 27 instances, but its max is 5 and 8 can run."
+        "At 3× the traffic, web needs 27 instances, but its max is 5 and only 8 can run."
     )
 
 
