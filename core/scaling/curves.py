@@ -27,6 +27,7 @@ class CheckCurves(NamedTuple):
     metric: Curve
     overloads: Overloads
     """Runs closer together than the eye can tell are joined."""
+    overload_count: int
 
 
 def thinned(seconds: NDArray[Any], values: NDArray[Any], stop: int) -> Curve:
@@ -61,11 +62,12 @@ def check_curves(result: Replay, check: int, first: int, stop: int) -> CheckCurv
     demand = thinned(pieces.first, values, stop)
     see(rules, check, values, pieces.serving, values)
     begins, ends = overloads(result.timeline, pieces)
-    if len(begins) > 1:
+    if (count := len(begins)) > 1:
         apart = begins[1:] - ends[:-1] > (stop - first) // POINTS
         begins, ends = begins[np.append(True, apart)], ends[np.append(apart, True)]
     return CheckCurves(
         demand,
         thinned(pieces.first, values, stop),
         Overloads(begins, ends),
+        count,
     )

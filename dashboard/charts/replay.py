@@ -6,8 +6,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from core.scaling.calculator import band
-from core.scaling.curves import Curve, check_curves, serving_curve
-from core.scaling.overload import Overloads
+from core.scaling.curves import CheckCurves, Curve, check_curves, serving_curve
 from core.scaling.program import signal_index
 from core.scaling.replay import Replay
 from core.scaling.settings import TargetValue
@@ -26,6 +25,7 @@ from dashboard.charts.style import (
 from dashboard.charts.time import dates, steps, time_axis
 
 _LONGEST_TITLE = 28
+_MOST_BANDS = 30
 
 
 def plot_replay(
@@ -63,7 +63,7 @@ def plot_replay(
     traces.append(metric | {"yaxis": "y3", "legendgroup": name, "showlegend": False})
     traces += _band(candidate, check, curves.metric, start)
     if len(curves.overloads.first):
-        traces.append(_shading(curves.overloads, start, 1.05 * top, differs))
+        traces.append(_shading(curves, start, 1.08 * top, differs))
 
     unit = f" ({signal.series.unit})" if signal.series.unit else ""
     load = signal.name + (" × count" if signal.kind == "per-instance" else unit)
@@ -108,9 +108,12 @@ def _band(result: Replay, check: int, metric: Curve, start: int) -> list[Trace]:
     return [_area(seconds, [low, high, high, low, low], start, name, INFO) | {"yaxis": "y3"}]
 
 
-def _shading(runs: Overloads, start: int, top: float, of_candidate: bool) -> Trace:
+def _shading(curves: CheckCurves, start: int, top: float, of_candidate: bool) -> Trace:
+    runs = curves.overloads
     seconds = np.stack([runs.first, runs.first, runs.stop, runs.stop], axis=1).ravel()
-    heights = np.tile([0, top, top, 0], len(runs.first))
+    # Full bands for many brief overloads would look like one long one, so those get a strip.
+    bottom = 0.96 * top if curves.overload_count > _MOST_BANDS else 0
+    heights = np.tile([bottom, top, top, bottom], len(runs.first))
     name = "Candidate overloaded" if of_candidate else "Overloaded"
     area = _area(seconds, heights, start, name, DANGER)
     # The outline keeps a short overload visible, but must not run along the axis between them.
