@@ -169,7 +169,10 @@ def _is_request_log(
         steps = np.diff(np.sort(ms))
         usual = np.median(steps) if len(steps) else 0
         return bool(usual < 1000 or np.mean(np.abs(steps - usual) <= usual / 10) < 0.8)
-    return arrives_irregularly(ms) and not _only_repeats(times, next(iter(numbers.values())))
+    # Requests come at fractions of a second, or share one. Uneven samples each have their own.
+    if not arrives_irregularly(ms) or (not (ms % 1000).any() and len(np.unique(ms)) == len(ms)):
+        return False
+    return not _only_repeats(times, next(iter(numbers.values())))
 
 
 def _only_repeats(times: Times, numbers: Numbers) -> bool:

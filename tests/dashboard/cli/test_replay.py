@@ -1,11 +1,12 @@
 import subprocess
 import sys
+from datetime import datetime
 
 import pytest
 
 from core.formats.standalone import write_standalone
 from tests.core.scaling.scenarios import check, policy
-from tests.support import public_data, setpoint, setpoint_json
+from tests.support import public_data, setpoint, setpoint_json, vectors
 
 TOTAL = ("--kind", "total", "--column", "load", "--lag", "0s")
 
@@ -109,3 +110,22 @@ def test_thousands_of_events_are_one_json_document(files):
     files[1].write_text("\n".join(["time,load", *rows]))
     result = setpoint_json("replay", *files, *TOTAL)
     assert len(result["events"]) == result["scores"]["actions"] == 2499
+
+
+@pytest.mark.parametrize(
+    "case", [c for c in vectors("replay") if "irregular" in c["name"]], ids=lambda c: c["name"]
+)
+def test_unevenly_sampled_files_give_the_real_controllers_events(case, tmp_path):
+    start = int(datetime.fromisoformat(case["start"]).timestamp())
+    (tmp_path / "p.hcl").write_text(case["policy_hcl"])
+    arguments = ["--initial", case["initial"], "--lag", "0s"]
+    arguments += ["--startup", f"{case['startup']}s", "--hold", f"{case['hold']}s"]
+    for name, signal in case["signals"].items():
+        samples = zip(signal["times"], signal["values"], strict=True)
+        rows = [f"{start + time},{'' if value is None else value}" for time, value in samples]
+        (tmp_path / f"{name}.csv").write_text("\n".join([f"time,{name}", *rows]))
+        arguments += [tmp_path / f"{name}.csv", "--ceiling", f"{name}={signal['ceiling'] or 'inf'}"]
+    for check_name, name in case["checks"].items():
+        arguments += ["--signal", check_name, name, case["signals"][name]["kind"]]
+    events = setpoint_json("replay", tmp_path / "p.hcl", *arguments)["events"]
+    assert [[event["second"], event["from"], event["to"]] for event in events] == case["events"]
