@@ -90,7 +90,7 @@ def fit_speed(seed):
 @benchmark("cluster-page", "× floor")
 def cluster_page(seed):
     figures = {}
-    with driver.chromium() as browser, driver.dashboard() as url:
+    with driver.chromium() as browser, driver.dashboard(*driver.SHARED) as url:
         floor = floor_ms(browser)
         for size in SIZES:
             page = driver.open_page(browser, f"{url}/cluster")

@@ -54,6 +54,6 @@ def impact_page(seed):
             # The limit binds throughout, so that each step fits again and replays both policies.
             limit.append(stepped_down_ms(page, "Most per zone", 600 - 50 * turn))
             assert "the zone limit holds it back" in replay_page.headline(page).inner_text()
-            guarantee.append(stepped_down_ms(page, "Cores", 300_000 - 1000 * turn))
+            guarantee.append(stepped_down_ms(page, "CPU (cores)", 300_000 - 1000 * turn))
             floor.append(floor_ms(browser))
     return {"limit": min(limit) / min(floor), "guarantee": min(guarantee) / min(floor)}
