@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from core.wording import plural, span
+from core.wording import listed, plural, span
 from core.workspace import Part, Workspace
 
 Owner = Literal["yours", "sample", "none"]
@@ -48,14 +48,10 @@ def headline(holdings: Sequence[Holding]) -> str:
     sample = [holding.part for holding in holdings if holding.owner == "sample"]
     if not yours:
         return "Only synthetic sample data is loaded. Upload or fetch your own."
-    loaded = f"Your {_listed(yours)} {'is' if yours == ['policy'] else 'are'} loaded"
+    loaded = f"Your {listed(yours)} {'is' if yours == ['policy'] else 'are'} loaded"
     if len(sample) + len(yours) == len(holdings) and len(sample) > 1:
         return f"{loaded}; the rest is still sample data."
     if sample:
         verb = "is" if sample == ["policy"] else "are"
-        return f"{loaded}; the {_listed(sample)} {verb} still sample data."
+        return f"{loaded}; the {listed(sample)} {verb} still sample data."
     return f"{loaded}."
-
-
-def _listed(parts: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))

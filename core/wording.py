@@ -1,7 +1,9 @@
-"""Numbers and times as a person would say them."""
+"""Numbers, times and lists as a person would say them."""
 
 import math
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
+from itertools import islice
 
 _SPAN_UNITS = (("days", 86400, 3), ("h", 3600, 2), ("min", 60, 2))
 
@@ -31,6 +33,17 @@ def span(seconds: float) -> str:
 
 def plural(count: int, noun: str, nouns: str = "") -> str:
     return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
+
+
+def listed(parts: Sequence[str]) -> str:
+    """Join as "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def first_few(names: Collection[str], most: int, form: str = "{}") -> str:
+    """A long list of names, cut short for a message."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(form.format, islice(names, most))) + more
 
 
 def iso_time(epoch_s: float) -> str:

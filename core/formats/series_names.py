@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from core.errors import Choice, InputError, Question
 from core.formats.table import header_key, quoted
 from core.scaling.series import Series
-from core.wording import number, plural
+from core.wording import listed, number, plural
 
 Labels = Mapping[str, str]
 
@@ -129,7 +129,7 @@ def _listing(series: Sequence[Series]) -> str:
     names = [one.name if '"' in one.name else f'"{one.name}"' for one in series[:_MOST_NAMED]]
     if len(series) > len(names):
         names.append(f"{len(series) - len(names):,} more")
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    return listed(names)
 
 
 def _describe(one: Series) -> str:

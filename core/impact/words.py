@@ -1,6 +1,6 @@
 """An impact in plain sentences and ready rows, for the page, the command and the report."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from core.scaling.scores import Scores
 from core.tiers.admission import changes
 from core.tiers.reasons import names_text, resources_text
 from core.tiers.reasons import warnings as tier_warnings
-from core.wording import moment, number, percent, plural, span
+from core.wording import listed, moment, number, percent, plural, span
 from core.workspace import Part, Workspace
 
 ASSUMPTION = (
@@ -163,7 +163,7 @@ def together_sentences(found: Together) -> list[str]:
         return [verdict, "Their recordings share no time, so only this worst case can be judged."]
 
     groups = [
-        f"{_listed(own.names)} for {span(own.seconds)}, first on {moment(own.first)}"
+        f"{listed(own.names)} for {span(own.seconds)}, first on {moment(own.first)}"
         for own in found.coincidences[:_MOST_COINCIDENCES]
     ]
     near = f"A peak is {percent(NEAR_PEAK)} of a service's highest count, or more."
@@ -212,13 +212,9 @@ def mixture(workspace: Workspace) -> str:
     if not (sample and own):
         return ""
     return (
-        f"This joins your {_listed(own)} to the synthetic sample's {_listed(sample)}. "
+        f"This joins your {listed(own)} to the synthetic sample's {listed(sample)}. "
         "It shows how Impact works, and says nothing about your own system."
     )
-
-
-def _listed(parts: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 
 def notes(impact: Impact) -> list[str]:

@@ -3,7 +3,6 @@
 import numpy as np
 
 from core.errors import InputError
-from core.listing import first_few
 from core.model import Frozen
 from core.resources import placement
 from core.resources.demand import MOST_INSTANCES, megabytes
@@ -12,7 +11,7 @@ from core.resources.headroom import Expansion, Loss
 from core.resources.scalar import RESOURCES
 from core.resources.spread import Spread
 from core.resources.usage import Stranded, Usage, overcommitted
-from core.wording import number, plural
+from core.wording import first_few, number, plural
 
 RESOURCE_NAMES = {"cpu": "CPU", "mem": "memory", "disk": "disk", "gpu": "GPUs"}
 RESOURCE_LABELS = {key: name[0].upper() + name[1:] for key, name in RESOURCE_NAMES.items()}

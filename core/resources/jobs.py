@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from core.errors import InputError
-from core.listing import first_few
 from core.resources.cluster import Cluster
 from core.resources.demand import JobDefinition, Limit, Size, ValueConstraint, WhatIf
 from core.resources.nomad_constraints import attribute_for
 from core.statuses import ACTIVE
+from core.wording import first_few
 
 _MOST_NAMES_SHOWN = 8
 _Rule = TypeVar("_Rule", Limit, ValueConstraint)

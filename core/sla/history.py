@@ -9,12 +9,11 @@ import pandas as pd
 
 from core.codes import codes_of, places_among
 from core.errors import InputError, Question
-from core.listing import first_few
 from core.model import Bools, Ints
 from core.resources.cluster import Allocations
 from core.sla.inputs import Events
 from core.statuses import STATUSES
-from core.wording import plural
+from core.wording import first_few, plural
 
 FOREVER_MS = np.iinfo(np.int64).max
 _IDS_NAMED = 5

@@ -7,7 +7,7 @@ from core.sla.groups import Dimension
 from core.sla.inputs import Objective, Target
 from core.sla.metrics import PLATFORM_UPTIME
 from core.sla.timings import WAIT_METRICS
-from core.wording import number, percent, plural, span
+from core.wording import percent, plural, span
 
 NO_DATA, MEETS, MISSES, HIDDEN_MISS = "no data", "meets", "misses", "median hides a miss"
 
@@ -38,33 +38,6 @@ def judged(metrics: pd.DataFrame, target: Target, objective: Objective) -> pd.Da
 
 def length(seconds: float) -> str:
     return NO_DATA if np.isnan(seconds) else span(seconds)
-
-
-def uptime_text(uptime_percent: float) -> str:
-    """Round down, so that a group with any downtime never reads 100%."""
-    if np.isnan(uptime_percent):
-        return NO_DATA
-    return f"{number(np.floor(round(uptime_percent * 1000, 6)) / 1000, 6)}%"
-
-
-def headline(groups: pd.DataFrame, jobs: pd.DataFrame, target: Target) -> str:
-    """Say who waits longest and which job is down most, from two `judged` tables."""
-    if groups["median_s"].notna().any():
-        worst = groups.iloc[int(np.nanargmax(groups["median_s"].to_numpy()))]
-        who = f"Tasks in {worst['label']} wait longest," if len(groups) > 1 else "Tasks wait"
-        waits = f"{who} a median {span(worst['median_s'])} to {target}"
-    else:
-        waits = f"No wait to {target} ends in this window"
-    if waiting := int(jobs["waiting"].sum()):
-        waits += f"; {waiting:,} in all still {'waits' if waiting == 1 else 'wait'}"
-    uptimes = jobs[PLATFORM_UPTIME].to_numpy()
-    if np.isnan(uptimes).all():
-        return f"{waits}."
-    if not (missing := int((jobs["uptime_verdict"] == MISSES).sum())):
-        return f"{waits}. No job misses the uptime objective."
-    lowest = int(np.nanargmin(uptimes))
-    count = f"{plural(missing, 'job misses', 'jobs miss')} the uptime objective"
-    return f"{waits}. {count}: {jobs['label'].iloc[lowest]} has {uptime_text(uptimes[lowest])}."
 
 
 def size_headline(sizes: pd.DataFrame, dimension: Dimension) -> str:

@@ -5,11 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from core.listing import first_few
 from core.tiers.admission import Admission, amounts, changes
 from core.tiers.config import RESOURCES
 from core.tiers.tier import Verdict
-from core.wording import number, plural
+from core.wording import first_few, number, plural
 
 UNITS = dict(zip(RESOURCES, ("cores", "MB of memory", "Mbps", "MB of disk"), strict=True))
 _ADMITTED = {
@@ -33,7 +32,11 @@ def reasons(queue: pd.DataFrame) -> list[str]:
 def resources_text(figures: Iterable[float]) -> str:
     """List the figures that are above zero."""
     pairs = zip(figures, UNITS.values(), strict=True)
-    return ", ".join(f"{number(figure, 6)} {unit}" for figure, unit in pairs if figure > 0)
+    return ", ".join(
+        "1 core" if (figure, unit) == (1, "cores") else f"{number(figure, 6)} {unit}"
+        for figure, unit in pairs
+        if figure > 0
+    )
 
 
 def headline(current: Admission, candidate: Admission) -> str:
@@ -44,9 +47,10 @@ def headline(current: Admission, candidate: Admission) -> str:
         return f"With no tiers set, Fenzo admits the whole queue of {plural(queued, 'task')}."
     gained, lost = map(len, changes(current, candidate))
     if gained or lost:
+        effects = {"admits": gained, "refuses": lost}
+        parts = [f"newly {verb} {plural(n, 'task')}" for verb, n in effects.items() if n]
         return (
-            f"The edit newly admits {plural(gained, 'task')} and newly refuses {lost:,}: "
-            f"{queued - refused:,} of {queued:,} queued now get in."
+            f"The edit {' and '.join(parts)}: {queued - refused:,} of {queued:,} queued now get in."
         )
     if not refused:
         return f"The whole queue of {plural(queued, 'task')} is admitted."

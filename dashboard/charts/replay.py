@@ -91,6 +91,7 @@ def _panel(bottom: float, top: float, title: str, unit: str) -> dict[str, Any]:
         "anchor": "x",
         "rangemode": "tozero",
         "fixedrange": True,
+        "nticks": 5,
         "automargin": False,
         "title": {"text": f"{literal(title)}<br>{literal(unit)}", "font": {"size": 12}},
     }

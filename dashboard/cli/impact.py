@@ -7,7 +7,7 @@ import click
 import numpy as np
 
 from core.errors import InputError
-from core.impact import words
+from core.impact import traffic, words
 from core.impact.assess import Impact, assess
 from core.impact.outcome import Outcome
 from core.impact.together import Together
@@ -25,10 +25,17 @@ from dashboard.cli.workspaces import note_sample
 
 @click.command("impact")
 @impact_options
+@click.option(
+    "--traffic",
+    "factor",
+    type=click.FloatRange(traffic.LEAST_TRAFFIC, traffic.MOST_TRAFFIC),
+    default=1.0,
+    help="Multiply the recorded load, to ask whether a sale would fit.",
+)
 @gates_option
 @json_option
-def command(workspace: Workspace, gates: Sequence[Gate], as_json: bool) -> None:
-    impact = assess(workspace)
+def command(workspace: Workspace, factor: float, gates: Sequence[Gate], as_json: bool) -> None:
+    impact = assess(workspace.with_service(**dict(traffic.with_traffic(workspace.service, factor))))
     if not (impact.cluster.hosts or impact.cluster.allocations):
         raise InputError("Impact needs a cluster: give --hosts, --allocations, or both.")
     if impact.job is None:
@@ -38,9 +45,9 @@ def command(workspace: Workspace, gates: Sequence[Gate], as_json: bool) -> None:
     note_sample(workspace, hosts=True, allocations=True, events=True, tiers=True)
     failures = failed_gates(gates, side.within_room.scores)
     if as_json:
-        print_json(_document(impact, side))
+        print_json(_document(impact, side, factor))
     else:
-        _print(impact, side)
+        _print(impact, side, factor)
     exit_on(failures)
 
 
@@ -50,12 +57,12 @@ def _notes(impact: Impact, side: Outcome, left_out: list[str]) -> list[str]:
     return [note for note in notes if note]
 
 
-def _document(impact: Impact, side: Outcome) -> dict[str, Any]:
+def _document(impact: Impact, side: Outcome, factor: float) -> dict[str, Any]:
     fit, (together, left_out) = impact.fit, impact.together()
     return {
         "policy": impact.service.name,
         "job": impact.job and impact.job.name,
-        "answer": words.headline(impact),
+        "answer": traffic.headline(impact, factor),
         "room": fit and fit.room,
         "placed": fit and fit.placed,
         "limited_by": fit and fit.limited_by,
@@ -126,12 +133,12 @@ def _together(found: Together) -> dict[str, Any]:
     }
 
 
-def _print(impact: Impact, side: Outcome) -> None:
+def _print(impact: Impact, side: Outcome, factor: float) -> None:
     def paragraph(sentences: list[str]) -> None:
         if text := "\n".join(filter(None, sentences)):
             print_line(text + "\n")
 
-    print_line(words.headline(impact), "bold")
+    print_line(traffic.headline(impact, factor), "bold")
     paragraph([words.consequence(side), *words.room_sentences(side)])
     figures = [words.figures(own) for own in impact.sides.values()]
     rows = [(label, *(own[label] for own in figures)) for label in figures[0]]

@@ -20,8 +20,9 @@ from core.sla.history import join
 from core.sla.inputs import Edges, Events, Objective, SlaChoices
 from core.sla.metrics import PLATFORM_UPTIME, all_metrics
 from core.sla.sizes import size_table
+from core.sla.summary import rounded_uptime, sentences
 from core.sla.timings import Timings, measure
-from core.sla.verdicts import headline, judged, length, size_headline, uptime_text
+from core.sla.verdicts import judged, length, size_headline
 from core.wording import number, plural
 from core.workspace import Workspace
 from dashboard.cli.cluster_options import column_option, mapping_options
@@ -151,7 +152,7 @@ def _print_metrics(timings: Timings, edges: Edges, objective: Objective) -> None
     target = timings.furthest_target
     tables = {g: judged(own, target, objective) for g, own in all_metrics(timings, edges).items()}
     sized, jobs = (tables[g][tables[g]["production"]] for g in ("RESOURCE_CPU", "JOB"))
-    print_line(headline(sized, jobs, target) + "\n", "bold")
+    print_line(" ".join(sentences(sized, jobs, target)) + "\n", "bold")
     left_out = len(tables["JOB"]) - _MOST_JOBS_SHOWN
     worst_first = tables["JOB"].sort_values([PLATFORM_UPTIME, "median_s"], ascending=[True, False])
     tables["JOB"] = worst_first.head(_MOST_JOBS_SHOWN)
@@ -166,7 +167,7 @@ def _print_metrics(timings: Timings, edges: Edges, objective: Objective) -> None
                 length(row["p90_s"]),
                 number(row["waiting"]),
                 row["wait_verdict"],
-                uptime_text(row[PLATFORM_UPTIME]),
+                rounded_uptime(row[PLATFORM_UPTIME]),
                 row["uptime_verdict"],
             )
             for grouping in GROUPINGS

@@ -6,9 +6,8 @@ from datetime import UTC, datetime
 from core.impact import words
 from core.scaling.calibration import agreement, recorded_counts
 from core.scaling.summary import caveats
-from core.wording import number, plural, span
+from core.wording import listed, number, plural, span
 from dashboard.report.case import Case
-from dashboard.report.plain import listed
 
 # Times below this, in 1973, are seconds from the start of a trace.
 _EARLIEST_DATE_S = 10**8

@@ -13,7 +13,7 @@ from core.scaling.tuning import verdict
 from core.tiers.admission import changes
 from core.tiers.config import RESOURCES, Allotment
 from core.tiers.reasons import UNITS, names_text, warnings
-from core.wording import number, percent, plural, span
+from core.wording import listed, number, percent, plural, span
 from dashboard.report import plain
 from dashboard.report.case import Case
 
@@ -204,9 +204,7 @@ def risks(case: Case) -> list[str]:
             "Each start and stop can disturb what the service depends on."
         )
     if strains := list(_strains(case)):
-        said.append(
-            f"It has less in reserve. More demand goes unserved with {plain.listed(strains)}."
-        )
+        said.append(f"It has less in reserve. More demand goes unserved with {listed(strains)}.")
     older = (own for own in _errors(case.service.candidate).values() if own not in faults)
     said += (f"A fault of today’s policy remains. {message}" for message in older)
     if case.differs and case.held_out is None:

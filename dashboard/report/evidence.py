@@ -2,7 +2,7 @@
 
 from core.scaling.scores import Scores
 from core.scaling.tuning import verdict
-from core.wording import moment, number, plural, span
+from core.wording import listed, moment, number, plural, span
 from dashboard.report import plain
 from dashboard.report.case import Case, Pair
 
@@ -19,7 +19,7 @@ def origin(case: Case) -> list[str]:
             "so they are a fair test of how its choice does on new days."
         ]
         if faults := verdict.setbacks(tuning):
-            said.append(f"It does worse there than it was chosen for: {plain.listed(faults)}.")
+            said.append(f"It does worse there than it was chosen for: {listed(faults)}.")
         return said
     if not case.differs:
         searched = verdict.sentences(tuning) if tuning and not tuning.improved else []

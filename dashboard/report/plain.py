@@ -111,7 +111,3 @@ def harm(pair: Pair) -> str:
         f"is overloaded for {overload(now)} (today: {overload(was)}) and leaves {unserved(now)} "
         f"of demand unserved (today: {unserved(was)})"
     )
-
-
-def listed(parts: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))

@@ -8,7 +8,7 @@ from core.errors import Question
 from core.formats.cluster.tables import HOST_FIELDS
 from core.formats.mapping import ColumnMap, Field, Match, columns_of, propose
 from core.formats.table import Table
-from core.listing import first_few
+from core.wording import first_few
 from dashboard.widgets.page import escape, refusals
 
 _LEFT_OUT = "(left out)"

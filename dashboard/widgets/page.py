@@ -9,6 +9,7 @@ import streamlit as st
 from pydantic import ValidationError
 
 from core.errors import InputError, problems_in
+from core.wording import listed
 from core.workspace import Part
 from dashboard import state
 from dashboard.charts.style import PLOTLY_CONFIG
@@ -26,8 +27,7 @@ def escape(text: object) -> str:
 def title(name: str, question: str, *parts: Part) -> None:
     """Head a page, and say plainly which of the parts it reads are still sample data."""
     sample = [part for part in parts if part in state.workspace().sample]
-    listed = " and ".join(filter(None, [", ".join(sample[:-1]), *sample[-1:]]))
-    what = "data" if len(sample) == len(parts) else listed
+    what = "data" if len(sample) == len(parts) else listed(sample)
     badge = f" :orange-badge[:material/science: Synthetic sample {what}]" if sample else ""
     st.markdown(f"**{name}** :gray[· {question}]{badge}")
 

@@ -38,7 +38,7 @@ def signal_form() -> None:
     count = _recorded_count(service, per_instance, others, key)
     answered = names and all(signals) and all(bindings.values())
     ready = answered and (count is not None or not per_instance)
-    if st.button("Replay", type="primary", disabled=not ready, key=f"{key}:go"):
+    if st.button("Use these metrics", type="primary", disabled=not ready, key=f"{key}:go"):
         with refusals():
             workload = Workload.model_validate(
                 {"signals": signals, "recorded_count": count, "bindings": tuple(bindings.items())}

@@ -6,8 +6,8 @@ from tests.benchmarks import clusters, traffic
 from tests.benchmarks.bench_slider import open_replay_of
 from tests.benchmarks.harness import benchmark
 from tests.benchmarks.redraw import floor_ms, redraw_ms
-from tests.browser import driver, replay_page
-from tests.browser.steps import choose, go_to, unfold, upload
+from tests.browser import driver
+from tests.browser.steps import choose, go_to, headline, type_into, unfold, upload
 
 HOSTS, ROUNDS = 10_000, 3
 TIERS = "tier,bucket,cpu,mem_mb,disk_mb\n0,,9e6,9e9,9e10\n0,default,3e5,9e8,9e9\n"
@@ -20,7 +20,7 @@ def open_impact(browser, url, folder, seed):
     (folder / "tiers.csv").write_text(TIERS)
     traffic.write_csv(traffic.demand(seed, 10), folder / "load.csv")
     page = open_replay_of(browser, url, folder)
-    replay_page.type_into(page, "target, exactly", 1.2)
+    type_into(page, "target, exactly", 1.2)
     go_to(page, "Impact")
     files = (*clusters.write_tables(folder, HOSTS, seed), folder / "tiers.csv")
     for label, path in zip(("Hosts", "Allocations", "Tiers"), files, strict=True):
@@ -35,7 +35,7 @@ def open_impact(browser, url, folder, seed):
 
 
 def stepped_down_ms(page, label, value):
-    replay_page.type_into(page, label, value)
+    type_into(page, label, value)
     return redraw_ms(page, page.get_by_label(label, exact=True), "impact-counts", "ArrowDown")
 
 
@@ -53,7 +53,7 @@ def impact_page(seed):
         for turn in range(ROUNDS):
             # The limit binds throughout, so that each step fits again and replays both policies.
             limit.append(stepped_down_ms(page, "Most per zone", 600 - 50 * turn))
-            assert "the zone limit holds it back" in replay_page.headline(page).inner_text()
+            assert "the zone limit holds it back" in headline(page).inner_text()
             guarantee.append(stepped_down_ms(page, "CPU (cores)", 300_000 - 1000 * turn))
             floor.append(floor_ms(browser))
     return {"limit": min(limit) / min(floor), "guarantee": min(guarantee) / min(floor)}

@@ -12,6 +12,7 @@ from tests.benchmarks.bench_slider import open_replay_of
 from tests.benchmarks.harness import benchmark
 from tests.benchmarks.redraw import FLOOR_APP, floor_ms, redraw_ms
 from tests.browser import driver, replay_page
+from tests.browser.steps import type_into
 
 PAGES = ("", "tune", "cluster", "sla", "tiers", "impact", "data", "export", "workspace")
 UPLOADS, MOVES_AN_UPLOAD = 30, 20
@@ -72,7 +73,7 @@ def ten_tabs(seed):
         slider = replay_page.target_slider(moving)
         idle = redraw_ms(moving, slider, "replay-chart")
         tuning.get_by_test_id("stSidebar").get_by_text("Search", exact=True).click()
-        replay_page.type_into(tuning, "Candidates", 1_000_000)
+        type_into(tuning, "Candidates", 1_000_000)
         tuning.get_by_role("button", name="Find the best policy").click()
         busy = redraw_ms(moving, slider, "replay-chart")
         assert tuning.get_by_role("button", name="Stop").first.is_visible(), "the search ended"
@@ -95,7 +96,7 @@ def long_session(seed):
             page = open_replay_of(browser, url, folder)
             for upload in range(1, UPLOADS + 1):
                 traffic.write_csv(traffic.demand(seed + upload, 10), folder / "load.csv")
-                replay_page.upload(page, "Metrics", folder / "load.csv")
+                upload(page, "Metrics", folder / "load.csv")
                 for _ in range(MOVES_AN_UPLOAD):
                     replay_page.target_slider(page).press(
                         "ArrowLeft" if upload % 2 else "ArrowRight"

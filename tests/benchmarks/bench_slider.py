@@ -6,12 +6,13 @@ from tests.benchmarks import traffic
 from tests.benchmarks.harness import benchmark
 from tests.benchmarks.redraw import floor_ms, redraw_ms
 from tests.browser import driver, replay_page
+from tests.browser.steps import upload
 
 
 def open_replay_of(browser, url, folder):
     page = driver.open_page(browser, url)
-    replay_page.upload(page, "Policy or job file", folder / "policy.hcl")
-    replay_page.upload(page, "Metrics", folder / "load.csv")
+    upload(page, "Policy or job file", folder / "policy.hcl")
+    upload(page, "Metrics", folder / "load.csv")
     replay_page.describe_signal(page, "total", 100)
     replay_page.start_replay(page)
     return page

@@ -53,7 +53,7 @@ def test_from_a_grafana_export_to_a_tuned_job_file_that_nomad_accepts(visit):
     upload(page, "Policy or job file", ("web.nomad", JOB))
     upload(page, "Metrics", ("Requests-data-2026-03-08.csv", grafana_export()))
     replay_page.describe_signal(page, "total", 250)
-    press(page, "Replay")
+    press(page, "Use these metrics")
     press(page, "Find the best policy")
     expect(headline(page)).to_contain_text("recommended policy cuts waste", timeout=120_000)
     driver.settle(page)

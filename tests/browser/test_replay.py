@@ -3,30 +3,13 @@ from playwright.sync_api import expect
 from core.formats.policies import read_policy
 from core.scaling.policy import PolicySource
 from tests.browser.driver import chart_data, settle
-from tests.browser.replay_page import (
-    choose,
-    describe_signal,
-    headline,
-    start_replay,
-    target_slider,
-    type_into,
-    upload,
-)
+from tests.browser.replay_page import describe_signal, start_replay, target_slider
+from tests.browser.steps import choose, headline, open_tab, press, type_into, unfold, upload
 from tests.support import public_data
 
 
 def counts(page, name):
     return next(trace["y"] for trace in chart_data(page, "replay-chart") if trace["name"] == name)
-
-
-def click(page, role, name):
-    page.get_by_role(role, name=name).first.click()
-    settle(page)
-
-
-def unfold(page, label):
-    page.get_by_text(label).click()
-    settle(page)
 
 
 def test_upload_a_file_move_the_target_and_see_the_counts_change(visit, tmp_path):
@@ -78,11 +61,11 @@ def test_a_refused_value_is_explained_and_undone(visit):
 def test_checks_can_be_added_changed_and_removed(visit):
     page = visit()
     unfold(page, "Strategy, query, more checks")
-    click(page, "button", "Add a check")
+    press(page, "Add a check")
     choose(page, "strategy", "fixed-value")
     type_into(page, "value", 70)
     assert counts(page, "Candidate")[-1] == 70
-    click(page, "button", "Remove")
+    press(page, "Remove")
     expect(headline(page)).to_contain_text("storefront is overloaded")
 
 
@@ -105,7 +88,7 @@ def test_dragging_across_the_chart_brings_back_detail_in_utc(browser, server):
         settle(page)
     assert plot.evaluate(first_drawn)[1].startswith("2026-03-1")
     assert plot.evaluate("plot => plot.calcdata[0][2].x - plot.calcdata[0][1].x") <= 60_000
-    click(page, "button", "Show all")
+    press(page, "Show all")
     assert plot.evaluate(first_drawn)[1].startswith("2026-03-02")
     page.close()
 
@@ -114,13 +97,13 @@ def test_why_the_actions_and_the_calculator(visit):
     page = visit()
     main = page.get_by_test_id("stMain")
     expect(main).to_contain_text("By cause: max_scale_up")
-    click(page, "tab", "Why?")
+    open_tab(page, "Why?")
     expect(main).to_contain_text("it can act again in")
-    click(page, "button", "Next action")
+    press(page, "Next action")
     expect(main).to_contain_text("Scaled from")
-    click(page, "tab", "Actions")
+    open_tab(page, "Actions")
     expect(main).to_contain_text("762 of 762 actions")
-    click(page, "tab", "Calculator")
+    open_tab(page, "Calculator")
     type_into(page, "Metric", 22)
     expect(main).to_contain_text("Scales from 10 to 8")
     assert max(chart_data(page, "response-chart")[1]["y"]) == 12
@@ -128,9 +111,9 @@ def test_why_the_actions_and_the_calculator(visit):
 
 def test_the_best_fitting_world_is_offered(visit):
     page = visit("?service=search")
-    click(page, "tab", "Can I trust this?")
+    open_tab(page, "Can I trust this?")
     assert [trace["name"] for trace in chart_data(page, "recorded-chart")][1] == "Recorded"
-    click(page, "button", "Use these")
+    press(page, "Use these")
     expect(page.get_by_text("No other start-up time and lag fit better")).to_be_visible()
     assert "startup=" in page.url
 
@@ -141,8 +124,8 @@ def test_cpu_without_a_count_gets_asked_for_one(visit):
     describe_signal(page, "per-instance", 80)
     expect(page.get_by_text("needs the count that was running")).to_be_visible()
     expect(page.get_by_text("nomad_nomad_job_summary_running")).to_be_visible()
-    expect(page.get_by_role("button", name="Replay", exact=True)).to_be_disabled()
-    unfold(page, "No, the count never changed")
+    expect(page.get_by_role("button", name="Use these metrics")).to_be_disabled()
+    page.get_by_text("No, the count never changed").click()
     type_into(page, "Instances that ran", 20)
     start_replay(page)
     expect(page.get_by_text("taken to have run on 20 instances")).to_be_visible()

@@ -8,8 +8,8 @@ from playwright.sync_api import expect
 
 from core.formats.policies import read_policy
 from core.scaling.policy import PolicySource
-from tests.browser import driver, replay_page
-from tests.browser.steps import downloaded, upload
+from tests.browser import driver
+from tests.browser.steps import downloaded, type_into, upload
 from tests.core.impact import cases
 from tests.reports import report_of, text_of, tuned_sample
 from tests.support import require_tool
@@ -110,7 +110,7 @@ def test_a_secret_in_env_reaches_no_url_report_or_workspace(visit):
     expect(page.get_by_role("heading", name="shop.nomad")).to_be_visible()
     page.get_by_role("link", name="Replay").click()
     driver.settle(page)
-    replay_page.type_into(page, "target, exactly", 70)
+    type_into(page, "target, exactly", 70)
     expect(page).to_have_url(re.compile("target=70"))
 
     page.get_by_role("link", name="Export").click()

@@ -5,8 +5,7 @@ from playwright.sync_api import expect
 from core.formats.workspace import read_workspace
 from sample_data import FILES
 from tests.browser import driver, replay_page
-from tests.browser.replay_page import headline
-from tests.browser.steps import downloaded
+from tests.browser.steps import downloaded, headline, type_into, upload
 
 
 def banner(page):
@@ -94,7 +93,7 @@ def test_the_tour_and_its_work_survive_a_reload_and_a_restart(browser, tmp_path)
 
 def test_the_tour_keeps_earlier_settings_and_can_be_skipped_through(visit):
     page = visit()
-    replay_page.type_into(page, "target, exactly", 61)
+    type_into(page, "target, exactly", 61)
     go(page, "begin", 1)
     expect(headline(page)).to_contain_text("storefront is overloaded")
     for step in range(2, 8):
@@ -107,7 +106,7 @@ def test_the_tour_keeps_earlier_settings_and_can_be_skipped_through(visit):
 def test_the_tour_stops_when_a_file_of_the_users_is_loaded(visit):
     page = visit()
     go(page, "begin", 1)
-    replay_page.upload(page, "Policy or job file", FILES / "search.nomad")
+    upload(page, "Policy or job file", FILES / "search.nomad")
     expect(banner(page)).to_have_count(0)
     assert saved_work(page).service.name == "search"
     expect(page.get_by_text("five-minute tour")).to_have_count(0)

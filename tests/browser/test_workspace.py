@@ -10,8 +10,7 @@ from dashboard.visitors import COOKIE
 from sample_data import FILES
 from tests.browser import driver, replay_page
 from tests.browser.driver import open_page, open_tab, settle
-from tests.browser.replay_page import upload
-from tests.browser.steps import go_to, headline, press, type_into
+from tests.browser.steps import choose, go_to, headline, press, type_into, upload
 from tests.workspaces import SECRET, edited, job_with_secret, members_of, saved, with_max
 
 
@@ -207,10 +206,10 @@ def test_services_are_added_with_their_metrics_and_removed(visit):
     upload(page, "Add a service", FILES / "storefront.nomad")
     expect(headline(page)).to_have_text("Load the metrics of storefront.")
     upload(page, "Metrics", FILES / "storefront.csv")
-    replay_page.choose(page, "Which columns", "requests_per_second")
+    choose(page, "Which columns", "requests_per_second")
     page.keyboard.press("Escape")
     replay_page.describe_signal(page, "total", 100)
-    page.get_by_test_id("stMain").get_by_role("button", name="Replay", exact=True).click()
+    page.get_by_test_id("stMain").get_by_role("button", name="Use these metrics").click()
     expect(headline(page)).to_contain_text("2 services loaded")
     press(page.locator(".st-key-service-0"), "Remove")
     go_to(page, "Replay")

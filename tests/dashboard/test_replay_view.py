@@ -13,7 +13,7 @@ from tests.core.scaling.scenarios import check, policy, series
 from tests.support import ROOT
 
 TABS = ("Findings", "Why?", "Actions", "Calculator", "Can I trust this?", "All scores")
-FOLDS = ("details", "more", "world", "inputs")
+FOLDS = ("replay:details", "replay:more", "replay:world", "own-metrics and policy")
 MARKUP = "<img src=x> ![a](http://example.com/a.png) **b**"
 WAVE = 500 + 400 * np.sin(np.arange(900) / 9)
 CASES = {
@@ -50,7 +50,7 @@ def test_every_tab_and_fold_copes(name):
     for tab in TABS:
         page.session_state["replay:tab"] = tab
         for fold in FOLDS:
-            page.session_state[f"replay:{fold}"] = True
+            page.session_state[fold] = True
         page.run()
         assert not page.exception, (
             tab,

@@ -7,9 +7,9 @@ import streamlit as st
 from core.durations import parse_duration
 from core.formats.metrics import read_metrics
 from core.formats.ranges import time_range
-from core.listing import first_few
 from core.scaling.policy import NOMAD_APM, Policy
 from core.scaling.series import Series
+from core.wording import first_few
 from dashboard import state
 from dashboard.sources.endpoints import PROMETHEUS, Endpoint
 from dashboard.sources.prometheus import Query, Range, fetch_metrics, job_queries

@@ -4,6 +4,7 @@ import streamlit as st
 
 from core.workspace import Service
 from dashboard.widgets.metrics_upload import metrics_uploader
+from dashboard.widgets.own_data import own_data
 from dashboard.widgets.page import escape
 from dashboard.widgets.policy_upload import policy_uploader
 from dashboard.widgets.signals import signal_form
@@ -20,14 +21,6 @@ def uploaders(service: Service) -> None:
 
 
 def inputs(service: Service, needed: bool) -> None:
-    """Folded away, until the page cannot go on without an answer."""
-    key = "replay:inputs"
-    if needed != st.session_state.get(f"{key}:needed", False):
-        st.session_state[key] = st.session_state[f"{key}:needed"] = needed
-    fold = st.expander(
-        "Use your own metrics and policy", key=key, icon=":material/upload:", on_change="rerun"
+    own_data(
+        "metrics and policy", lambda: uploaders(service), signal_form, needed=needed, closes=True
     )
-    if fold.open:
-        with fold:
-            uploaders(service)
-            signal_form()

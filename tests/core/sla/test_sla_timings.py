@@ -11,8 +11,9 @@ from core.sla.history import join
 from core.sla.inputs import Edges, Objective
 from core.sla.metrics import group_metrics, usual_wait
 from core.sla.sizes import Move, histogram, moves, size_table
+from core.sla.summary import rounded_uptime
 from core.sla.timings import measure
-from core.sla.verdicts import HIDDEN_MISS, NO_DATA, judged, uptime_text
+from core.sla.verdicts import HIDDEN_MISS, NO_DATA, judged
 
 CPU = DIMENSIONS["RESOURCE_CPU"]
 TASKS = read_allocations(
@@ -57,7 +58,7 @@ def test_moving_an_edge_counts_the_tasks_that_change_bucket():
 
 
 def test_any_downtime_reads_below_100():
-    assert [uptime_text(own) for own in (99.99999, 99.9, 100)] == ["99.999%", "99.9%", "100%"]
+    assert [rounded_uptime(own) for own in (99.99999, 99.9, 100)] == ["99.999%", "99.9%", "100%"]
 
 
 @given(

@@ -89,3 +89,9 @@ def test_a_workspace_alone_and_with_flags_over_it(tmp_path):
     )
     mixed = setpoint_json("impact", "--workspace", "saved.setpoint", *CLUSTER, "--job", "web")
     assert "synthetic sample's policy and metrics" in mixed["notes"][0]
+
+
+def test_more_traffic_asks_for_more():
+    found = setpoint_json(*SERVICE, *CLUSTER, "--job", "web", "--traffic", 3)
+    assert found["answer"].startswith("At 3× the traffic")
+    assert found["seconds_without_room"] == 899
