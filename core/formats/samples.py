@@ -9,10 +9,10 @@ from core.errors import Choice, InputError, Problem, Question
 from core.formats.limits import MOST_SPAN_S, MOST_SPAN_YEARS
 from core.formats.options import ReadOptions
 from core.formats.table import quoted
-from core.formats.times import EARLIEST_EPOCH_S, Times
+from core.formats.times import Times
 from core.formats.zones import clock_change_question, zones_repeating
 from core.model import Floats, Ints
-from core.scaling.series import Series
+from core.scaling.series import EARLIEST_EPOCH_S, Series
 from core.wording import iso_time, plural
 
 _DUPLICATE_CHOICES = (

@@ -13,10 +13,9 @@ from core.formats.options import NO_ANSWERS, ReadOptions
 from core.formats.table import Column, quoted
 from core.formats.zones import clock_change_question, localize, zone_question, zones_repeating
 from core.model import Bools, Floats, Ints
+from core.scaling.series import EARLIEST_EPOCH_S
 
 ZONE_ASSUMED = "The times carry no zone, and were read as UTC."
-EARLIEST_EPOCH_S = 10**8
-"""Smaller numbers count from the start of a trace: this is March 1973."""
 
 _LATEST_MS = 7_258_118_400_000  # The year 2200.
 _UNITS_MS = {"seconds": 1e3, "milliseconds": 1.0, "microseconds": 1e-3, "nanoseconds": 1e-6}

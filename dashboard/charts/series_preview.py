@@ -4,10 +4,9 @@ import numpy as np
 import plotly.graph_objects as go
 from tsdownsample import MinMaxDownsampler
 
-from core.formats.times import EARLIEST_EPOCH_S
 from core.model import Ints
 from core.scaling.coverage import Coverage
-from core.scaling.series import Series
+from core.scaling.series import EARLIEST_EPOCH_S, Series
 from dashboard.charts.style import INFO, WARNING, Trace, faded, figure, literal
 from dashboard.charts.time import dates
 

@@ -5,17 +5,15 @@ from datetime import UTC, datetime
 
 from core.impact import words
 from core.scaling.calibration import agreement, recorded_counts
+from core.scaling.series import EARLIEST_EPOCH_S
 from core.scaling.summary import caveats
 from core.wording import listed, number, plural, span
 from dashboard.report.case import Case
 
-# Times below this, in 1973, are seconds from the start of a trace.
-_EARLIEST_DATE_S = 10**8
-
 
 def period(case: Case) -> str:
     start, length_s = case.current.timeline.start, case.current.timeline.length_s
-    if start < _EARLIEST_DATE_S:
+    if start < EARLIEST_EPOCH_S:
         return f"{span(length_s)} of recorded load"
     first, last = (datetime.fromtimestamp(at, UTC) for at in (start, start + length_s - 1))
     dates = dict.fromkeys(f"{own.day} {own:%B %Y}" for own in (first, last))

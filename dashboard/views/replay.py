@@ -18,7 +18,7 @@ with st.container():
 service = state.workspace().service
 with st.sidebar:
     service_picker()
-    check, for_strategy = controls(service)
+    check, for_sliders = controls(service)
     for_buttons = st.container()
 inputs(service, needed=service.workload is None)
-workbench(check, for_strategy, for_buttons)
+workbench(check, for_sliders, for_buttons)

@@ -1,3 +1,4 @@
+import statistics
 import tempfile
 from pathlib import Path
 
@@ -6,7 +7,7 @@ from tests.benchmarks import traffic
 from tests.benchmarks.harness import benchmark
 from tests.benchmarks.redraw import floor_ms, redraw_ms
 from tests.browser import driver, replay_page
-from tests.browser.steps import upload
+from tests.browser.steps import type_into, upload
 
 
 def open_replay_of(browser, url, folder):
@@ -28,7 +29,12 @@ def slider(seed):
             traffic.write_csv(traffic.demand(seed, step_s), folder / "load.csv")
             with driver.dashboard() as url:
                 page = open_replay_of(browser, url, folder)
-                redraw = redraw_ms(page, replay_page.target_slider(page), "replay-chart")
+                ratios = []
+                # In rounds, so that a slow spell of the machine meets both sides.
+                for target in (100, 80, 60):
+                    type_into(page, "target, exactly", target)
+                    redraw = redraw_ms(page, replay_page.target_slider(page), "replay-chart")
+                    ratios.append(redraw / floor_ms(browser))
                 page.context.close()
-            figures[size] = redraw / floor_ms(browser)
+            figures[size] = statistics.median(ratios)
     return figures

@@ -77,7 +77,7 @@ def test_a_guarantee_can_be_edited_by_keyboard_alone(visit):
         page.keyboard.press(key)
     page.locator(".gdg-input").fill("300")
     page.keyboard.press("Enter")
-    expect(page.get_by_role("heading", name="The edit newly admits")).to_be_visible()
+    expect(page.get_by_role("heading", name="The edit newly refuses")).to_be_visible()
 
 
 def test_tiers_start_from_a_spreadsheet_alone(visit):

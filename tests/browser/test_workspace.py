@@ -199,11 +199,11 @@ def test_a_bad_upload_leaves_the_open_work_and_a_good_one_replaces_it(visit, tmp
 
 def test_services_are_added_with_their_metrics_and_removed(visit):
     page = visit("workspace")
-    upload(page, "Add a service", FILES / "thumbnailer.hcl")
+    upload(page, "Add a service, by its policy or job file", FILES / "thumbnailer.hcl")
     for link in page.get_by_test_id("stTopNavLink").filter(visible=True).all():
         link.click()
         settle(page)
-    upload(page, "Add a service", FILES / "storefront.nomad")
+    upload(page, "Add a service, by its policy or job file", FILES / "storefront.nomad")
     expect(headline(page)).to_have_text("Load the metrics of storefront.")
     upload(page, "Metrics", FILES / "storefront.csv")
     choose(page, "Which columns", "requests_per_second")

@@ -9,10 +9,9 @@ import streamlit as st
 
 from core.durations import format_duration
 from core.formats.csv_export import write_csv
-from core.formats.times import EARLIEST_EPOCH_S
 from core.model import Ints
 from core.scaling.coverage import Coverage, coverage
-from core.scaling.series import Series
+from core.scaling.series import EARLIEST_EPOCH_S, Series
 from core.wording import number, span
 from dashboard import state
 from dashboard.charts.series_preview import plot_series

@@ -22,7 +22,7 @@ _STEPS = {"delta": "1", "percentage": "10", "value": "1"}
 
 
 def controls(service: Service) -> tuple[int, DeltaGenerator]:
-    """Draw the sidebar. Return the index of the check on show, and the place for its strategy."""
+    """Draw the sidebar. Return the index of the check on show, and the place for its sliders."""
     show_last_refusal()
     names = list(checks_by_name(service.candidate))
     chosen = st.session_state.get(_CHECK)
@@ -31,7 +31,7 @@ def controls(service: Service) -> tuple[int, DeltaGenerator]:
         st.selectbox(
             "Check", names, key=show_in(_CHECK, name), help="The check to edit and to chart."
         )
-    for_strategy = st.container()
+    for_sliders = _strategy_controls(service, name)
     _policy_controls(service)
     if place := _section("Strategy, query, more checks", "details", "query_stats"):
         _check_details(service, name, place)
@@ -39,7 +39,7 @@ def controls(service: Service) -> tuple[int, DeltaGenerator]:
         _more_policy_controls(service, place)
     if place := _section("World: capacity, start-up, price", "world", "public"):
         _world_controls(service, place)
-    return names.index(name), for_strategy
+    return names.index(name), for_sliders
 
 
 def _section(label: str, key: str, icon: str) -> DeltaGenerator | None:
@@ -48,22 +48,28 @@ def _section(label: str, key: str, icon: str) -> DeltaGenerator | None:
     return fold if fold.open else None
 
 
-def strategy_controls(service: Service, index: int) -> None:
+def sliders(service: Service, index: int) -> None:
     name, check = list(checks_by_name(service.candidate).items())[index]
-    settings, prefix = check.strategy, f"check.{name}."
-    st.markdown(f"**{escape(name)}** :gray[· {settings.kind}]")
-    fields, place = Fields(service, type(settings), prefix), st.container()
-    if isinstance(settings, TargetValue):
+    if isinstance(check.strategy, TargetValue):
+        fields, place = Fields(service, TargetValue, f"check.{name}."), st.container()
         fields.slider(place, "target", _top_for_target(service, name))
         fields.slider(place, "threshold", 0.5)
+
+
+def _strategy_controls(service: Service, name: str) -> DeltaGenerator:
+    """Return the place for the sliders, which are drawn along with the results."""
+    settings = checks_by_name(service.candidate)[name].strategy
+    st.markdown(f"**{escape(name)}** :gray[· {settings.kind}]")
+    fields, for_sliders = Fields(service, type(settings), f"check.{name}."), st.container()
     if isinstance(settings, Threshold):
-        _threshold_controls(fields, place)
+        _threshold_controls(fields, st.container())
     elif isinstance(settings, FixedValue):
-        fields.count(place, "value")
+        fields.count(st.container(), "value")
     else:
-        left, right = place.columns(2)
+        left, right = st.columns(2)
         fields.count(left, "max_scale_up", "no limit")
         fields.count(right, "max_scale_down", "no limit")
+    return for_sliders
 
 
 def _top_for_target(service: Service, name: str) -> float:
@@ -82,7 +88,6 @@ def _threshold_controls(fields: Fields, place: DeltaGenerator) -> None:
     def switch_step() -> None:
         new = st.session_state[key]
         change({fields.prefix + step: "", fields.prefix + new: _STEPS[new]})
-        st.rerun()
 
     left.selectbox(
         "Step by",

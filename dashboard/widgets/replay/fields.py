@@ -28,6 +28,7 @@ def change(settings: Mapping[str, str]) -> None:
         state.keep(held.with_service(**dict(with_settings(held.service, settings))))
     except (InputError, ValidationError) as error:
         st.session_state[_REFUSAL] = error
+        st.rerun()  # The message stands outside the sliders' fragment.
 
 
 def show_last_refusal() -> None:
@@ -91,7 +92,7 @@ class Fields:
         step = 10.0 ** math.floor(math.log10(top / 25))
         wide, narrow = place.columns([2.4, 1], vertical_alignment="center")
         wide.slider(
-            **self._shared(name, value, sliding=True),
+            **self._shared(name, value, "slide"),
             min_value=min(0.0, 2 * value),
             max_value=math.ceil(top / step) * step,
             step=step,
@@ -106,16 +107,14 @@ class Fields:
     def __getitem__(self, name: str) -> str:
         return self.texts[self.prefix + name]
 
-    def _shared(self, name: str, value: object, sliding: bool = False) -> dict[str, Any]:
+    def _shared(self, name: str, value: object, widget: str = "set") -> dict[str, Any]:
         fields, setting = self.model.model_fields, self.prefix + name
         about = fields.get(name) or fields.get(f"{name}_s")
 
         def write_back(edited: object) -> None:
             change({setting: _text(edited) if name == "query" else _text(edited).strip()})
-            if not sliding:  # A slider's own fragment holds all that it can change.
-                st.rerun()
 
-        control = mirror(f"{'slide' if sliding else 'set'}:{setting}", value, write_back)
+        control = mirror(f"{widget}:{setting}", value, write_back)
         return {"label": name, "help": about and about.description} | control
 
 

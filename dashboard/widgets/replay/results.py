@@ -12,7 +12,7 @@ from dashboard.replays import replay_of
 from dashboard.widgets import page
 from dashboard.widgets.metrics_upload import ask_zone_for_schedule
 from dashboard.widgets.replay.candidate import candidate_buttons, changes
-from dashboard.widgets.replay.controls import strategy_controls
+from dashboard.widgets.replay.controls import sliders
 from dashboard.widgets.replay.details import details, marked_moment, show_caveats
 from dashboard.widgets.replay.link import write_link
 from dashboard.widgets.replay.scores import leading_scores
@@ -20,12 +20,12 @@ from dashboard.widgets.replay.timespan import replay_chart, span_controls
 
 
 @st.fragment
-def workbench(check: int, for_strategy: DeltaGenerator, for_buttons: DeltaGenerator) -> None:
+def workbench(check: int, for_sliders: DeltaGenerator, for_buttons: DeltaGenerator) -> None:
     """One fragment holds the sliders and all that they change. The chart goes out first."""
     service = state.workspace().service
     _results(service, check)
-    with for_strategy:
-        strategy_controls(service, check)
+    with for_sliders:
+        sliders(service, check)
     with for_buttons:
         candidate_buttons(service)
     write_link()
