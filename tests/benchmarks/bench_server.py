@@ -24,11 +24,13 @@ def floor_server():
     return driver.running(command, port, cwd=Path(__file__).parents[2])
 
 
-def seconds_to_open(browser, url, ready=".js-plotly-plot .trace"):
+def seconds_to_open(browser, url):
     page = browser.new_page(viewport={"width": 1440, "height": 1000})
     start = time.perf_counter()
     page.goto(url)
-    page.locator(ready).first.wait_for(state="attached", timeout=driver.TIMEOUT_MS)
+    page.locator(".js-plotly-plot .trace").first.wait_for(
+        state="attached", timeout=driver.TIMEOUT_MS
+    )
     seconds = time.perf_counter() - start
     page.close()
     return seconds
@@ -51,17 +53,17 @@ def start_up(seed):
         }
 
 
-@benchmark("pages", "× the floor's time to open")
+@benchmark("pages", "× the floor's time, to the first chart")
 def pages(seed):
     with driver.chromium() as browser:
         with floor_server() as (url, _):
             floor = min(seconds_to_open(browser, url) for _ in range(3))
         with driver.dashboard(*driver.SHARED) as url:
-            done = '[data-test-script-state="notRunning"] h2'
             return {
-                page or "replay": min(seconds_to_open(browser, f"{url}/{page}", done) for _ in "ab")
+                page or "replay": min(seconds_to_open(browser, f"{url}/{page}") for _ in range(2))
                 / floor
                 for page in PAGES
+                if page not in ("tune", "export", "workspace")  # These open without a chart.
             }
 
 
