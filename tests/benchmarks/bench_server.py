@@ -12,7 +12,7 @@ from tests.benchmarks.bench_slider import open_replay_of
 from tests.benchmarks.harness import benchmark
 from tests.benchmarks.redraw import FLOOR_APP, floor_ms, redraw_ms
 from tests.browser import driver, replay_page
-from tests.browser.steps import type_into
+from tests.browser.steps import type_into, upload
 
 PAGES = ("", "tune", "cluster", "sla", "tiers", "impact", "data", "export", "workspace")
 UPLOADS, MOVES_AN_UPLOAD = 30, 20
@@ -96,15 +96,13 @@ def long_session(seed):
         traffic.write_csv(traffic.demand(seed, 10), folder / "load.csv")
         with driver.serving(folder / "data") as (url, process):
             page = open_replay_of(browser, url, folder)
-            for upload in range(1, UPLOADS + 1):
-                traffic.write_csv(traffic.demand(seed + upload, 10), folder / "load.csv")
+            for turn in range(1, UPLOADS + 1):
+                traffic.write_csv(traffic.demand(seed + turn, 10), folder / "load.csv")
                 upload(page, "Metrics", folder / "load.csv")
                 for _ in range(MOVES_AN_UPLOAD):
-                    replay_page.target_slider(page).press(
-                        "ArrowLeft" if upload % 2 else "ArrowRight"
-                    )
+                    replay_page.target_slider(page).press("ArrowLeft" if turn % 2 else "ArrowRight")
                     page.wait_for_timeout(150)
                 driver.settle(page)
-                if upload % 10 == 0:
-                    figures[f"{upload} uploads"] = resident_mib(process)
+                if turn % 10 == 0:
+                    figures[f"{turn} uploads"] = resident_mib(process)
     return figures
