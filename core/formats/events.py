@@ -19,7 +19,7 @@ from core.formats.options import NO_ANSWERS, ReadOptions
 from core.formats.table import Column, Table, quoted
 from core.formats.times import parse_times
 from core.model import Ints
-from core.resources.cluster import STATUS_TYPE, Allocations
+from core.resources.allocations import STATUS_TYPE, Allocations
 from core.sla.history import among
 from core.sla.inputs import Events
 from core.statuses import ACTIVE, STATUSES

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from core.formats.csv_export import write_csv
-from core.resources.cluster import Allocations
+from core.resources.allocations import Allocations
 from core.sla.groups import GROUPINGS, group_tasks, members
 from core.sla.inputs import Edges
 from core.sla.metrics import all_metrics, aurora_metrics

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from core.model import Frozen
-from core.resources.cluster import STATUS_TYPE, Allocations, Cluster, allocation_frame, assemble
+from core.resources.allocations import STATUS_TYPE, Allocations, allocation_frame
+from core.resources.cluster import Cluster, assemble
 from core.resources.hosts import Hosts, attribute_frame, host_frame
 from core.scaling.series import Series
 from core.sla.inputs import Events

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
-from core.resources.cluster import Cluster, allocation_frame
+from core.resources.allocations import allocation_frame
+from core.resources.cluster import Cluster
 from core.resources.demand import Size
 from core.resources.fit import Fit, fit, needs
 

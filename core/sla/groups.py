@@ -6,7 +6,7 @@ import numpy as np
 
 from core.codes import codes_of, order_by
 from core.model import Floats, Ints
-from core.resources.cluster import Allocations
+from core.resources.allocations import Allocations
 from core.sla.inputs import Bounds, Edges, Grouping
 from core.wording import number
 

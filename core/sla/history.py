@@ -10,7 +10,7 @@ import pandas as pd
 from core.codes import codes_of, places_among
 from core.errors import InputError, Question
 from core.model import Bools, Ints
-from core.resources.cluster import Allocations
+from core.resources.allocations import Allocations
 from core.sla.inputs import Events
 from core.statuses import STATUSES
 from core.wording import first_few, plural

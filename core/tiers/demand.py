@@ -11,7 +11,7 @@ import pandas as pd
 
 from core.codes import order_by
 from core.model import Bools, Floats, Ints
-from core.resources.cluster import Allocations
+from core.resources.allocations import Allocations
 from core.statuses import PLACED
 from core.tiers.config import RESOURCES, TierConfig
 

@@ -14,7 +14,8 @@ from core.formats.mapping import Match
 from core.formats.options import ReadOptions
 from core.formats.tabular import table_of_columns
 from core.formats.times import parse_times
-from core.resources.cluster import Allocations, Cluster
+from core.resources.allocations import Allocations
+from core.resources.cluster import Cluster
 from core.sla.groups import DIMENSIONS, GROUPINGS
 from core.sla.history import join
 from core.sla.inputs import Edges, Events, Objective, SlaChoices

@@ -24,7 +24,8 @@ from core.formats.table import Table
 from core.formats.tabular import is_parquet, read_parquet, table_of_records
 from core.formats.text import decode, looks_like_json, parse_json, unpack
 from core.model import Frozen
-from core.resources.cluster import Allocations, Cluster, allocation_frame, assemble
+from core.resources.allocations import Allocations, allocation_frame
+from core.resources.cluster import Cluster, assemble
 from core.resources.demand import JobDefinition
 from core.resources.hosts import Hosts, attribute_frame
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from core.formats.cluster.entries import Entry, columns_of, dig, distinct_names, reading, size
-from core.resources.cluster import Allocations, allocation_frame
+from core.resources.allocations import Allocations, allocation_frame
 from core.resources.conversions import from_mesos_resources, split_revocable
 from core.resources.hosts import REVOCABLE_COLUMNS, Entries, Hosts, attributes_from, host_frame
 from core.resources.scalar import COLUMNS, MESOS_NAMES, Resources

@@ -13,7 +13,7 @@ from core.formats.cluster.entries import (
     size,
     sources_of,
 )
-from core.resources.cluster import ASSUMED_MHZ_NOTE, Allocations, allocation_frame
+from core.resources.allocations import ASSUMED_MHZ_NOTE, Allocations, allocation_frame
 from core.resources.hosts import Entries, Hosts, attributes_from, host_frame
 from core.resources.nomad_constraints import attribute_for
 

@@ -26,7 +26,7 @@ from core.formats.mapping import (
 from core.formats.options import NO_ANSWERS, ReadOptions
 from core.formats.table import Column, Table, distinct, quoted
 from core.model import Ints
-from core.resources.cluster import STATUS_TYPE, UNNAMED_JOB, Allocations, allocation_frame
+from core.resources.allocations import STATUS_TYPE, UNNAMED_JOB, Allocations, allocation_frame
 from core.resources.hosts import Hosts, host_frame
 from core.resources.scalar import COLUMNS
 from core.statuses import STATUSES

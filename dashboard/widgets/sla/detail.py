@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from core.formats.events_export import sla_csv, sla_document
-from core.resources.cluster import Allocations
+from core.resources.allocations import Allocations
 from core.sla.groups import DIMENSIONS, Dimension, group_tasks
 from core.sla.inputs import Edges, SlaChoices
 from core.sla.metrics import JOB_UPTIMES, PLATFORM_UPTIME, UPTIME_PERCENTILES

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import pandas as pd
 
-from core.resources.cluster import Allocations
+from core.resources.allocations import Allocations
 from core.sla import history, sizes, timings
 from core.sla.inputs import Edges, Events, Grouping, Objective, Target
 from core.sla.metrics import group_metrics

@@ -4,7 +4,8 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from core.resources.cluster import Allocations, allocation_frame, assemble
+from core.resources.allocations import Allocations, allocation_frame
+from core.resources.cluster import assemble
 from core.resources.demand import JobDefinition, Limit, Size
 from core.resources.fit import fit
 from core.resources.headroom import worst_loss

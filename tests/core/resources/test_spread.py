@@ -1,7 +1,8 @@
 import pytest
 
 from core.errors import InputError
-from core.resources.cluster import Allocations, allocation_frame, assemble
+from core.resources.allocations import Allocations, allocation_frame
+from core.resources.cluster import assemble
 from core.resources.demand import JobDefinition, Limit, Size, ValueConstraint
 from core.resources.fit import fit
 from core.resources.hosts import Hosts, attributes_from, host_frame

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from core.formats.cluster.files import read_allocations
 from core.formats.events import read_events_file
-from core.resources.cluster import allocation_frame
+from core.resources.allocations import allocation_frame
 from core.sla.groups import DIMENSIONS
 from core.sla.history import join
 from core.sla.inputs import Edges, Objective

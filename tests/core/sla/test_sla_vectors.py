@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from core.errors import InputError
-from core.resources.cluster import STATUS_TYPE, Allocations, allocation_frame
+from core.resources.allocations import STATUS_TYPE, Allocations, allocation_frame
 from core.sla.groups import GROUPINGS, members
 from core.sla.history import Window, join
 from core.sla.inputs import Edges, Events

@@ -1,6 +1,6 @@
 import pytest
 
-from core.resources.cluster import Allocations, allocation_frame
+from core.resources.allocations import Allocations, allocation_frame
 from core.tiers.admission import admit
 from core.tiers.config import RESOURCES, Allotment, TierConfig
 from core.tiers.demand import demand_of

@@ -1,0 +1,103 @@
+"""Tasks, placed or not, as one table."""
+
+from collections.abc import Mapping
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from core.codes import codes_of
+from core.errors import Problem
+from core.model import Bools, Columnar
+from core.resources.scalar import COLUMNS
+from core.statuses import PLACED, STATUSES
+
+ASSUMED_MHZ_NOTE = "Without Nomad's nodes, a core is taken as"
+UNNAMED_JOB = "unnamed"
+MOST_PROBLEMS = 20
+STATUS_TYPE = pd.CategoricalDtype(list(STATUSES))
+_CATEGORIES = {
+    "job": UNNAMED_JOB,
+    "host": "",
+    "bucket": "default",
+    "node_id": "",
+    "ports": "",
+    "source": "",
+}
+_SCALARS: dict[str, Any] = {
+    **dict.fromkeys((*COLUMNS, "network_mbps", "cpu_mhz"), 0.0),
+    **dict.fromkeys(("tier", "instance", "reserved_cores", "line"), 0),
+    "production": True,
+    "service": True,
+    "revocable": False,
+}
+
+
+class Allocations(Columnar):
+    frame: pd.DataFrame
+    """One row a task, in file order, with a RangeIndex and always these columns:
+
+    id (str); job, host, bucket (categorical; host is "" when unplaced); status (categorical over
+    `STATUSES`); cpu (cores), mem_mb, disk_mb, gpu, network_mbps (float64); tier, instance (int64);
+    production, service, revocable (bool); source (categorical) and line (0 if it has none).
+
+    From a scheduler's replies, else 0 or "": node_id and ports ("80,443"), both categorical;
+    cpu_mhz; reserved_cores.
+    """
+    source: str = ""
+    notes: tuple[str, ...] = ()
+    tiers_named: bool = True
+    """If not, `tier` is 0 throughout, and a task is in the tier that guarantees its bucket."""
+
+    @cached_property
+    def placed(self) -> Bools:
+        is_placed = np.array([status in PLACED for status in STATUSES])
+        return is_placed.take(codes_of(self.frame["status"]))
+
+    def problems(self, rows: Bools, message: str) -> list[Problem]:
+        """Place a message at the first few of these rows. It may name columns, as `{host}`."""
+        found = self.frame[rows]
+        problems = [
+            Problem(message=message.format(**row), source=row["source"], line=row["line"] or None)
+            for _, row in found.head(MOST_PROBLEMS).iterrows()
+        ]
+        if len(found) > MOST_PROBLEMS:
+            problems.append(Problem(message=f"{len(found) - MOST_PROBLEMS:,} more rows like these"))
+        return problems
+
+
+def allocation_frame(columns: Mapping[str, Any] | pd.DataFrame) -> pd.DataFrame:
+    """Complete some columns, `id` among them, to the frame of `Allocations`."""
+    ids = pd.Series(columns["id"], dtype="str").array
+    size = len(ids)
+
+    def categorical(name: str, blank: str) -> Any:
+        given = columns.get(name, blank)
+        if isinstance(given, str):
+            return pd.Categorical.from_codes(
+                np.zeros(size, np.int8), dtype=_only(given), validate=False
+            )
+        if isinstance(given, pd.Categorical):
+            return given
+        return pd.Categorical(given if size else pd.array([], dtype="str"))
+
+    def scalars(name: str, blank: object) -> Any:
+        given = np.asarray(columns.get(name, blank), dtype=type(blank))
+        return (
+            given if given.ndim else np.full(size, given) if given else np.zeros(size, given.dtype)
+        )
+
+    status = categorical("status", "RUNNING")
+    frame = {
+        "id": ids,
+        "status": status if status.dtype is STATUS_TYPE else status.set_categories(list(STATUSES)),
+        **{name: categorical(name, blank) for name, blank in _CATEGORIES.items()},
+        **{name: scalars(name, blank) for name, blank in _SCALARS.items()},
+    }
+    return pd.DataFrame(frame, copy=False)
+
+
+@lru_cache(maxsize=16)
+def _only(value: str) -> pd.CategoricalDtype:
+    return pd.CategoricalDtype([value])

@@ -1,0 +1,80 @@
+"""What the placed tasks hold on each host."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from core.codes import codes_of, order_by, places_among
+from core.model import Floats, Ints
+from core.resources.allocations import Allocations
+from core.resources.hosts import REVOCABLE_COLUMNS, Hosts
+from core.resources.scalar import COLUMNS
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """Each host's totals. Amounts are (host, resource), with CPU in `Hosts.cpu_unit`."""
+
+    capacity: Floats
+    used: Floats
+    """By tasks that are not revocable."""
+    revocable: Floats
+    """By revocable tasks, beyond what the host's revocable pool covers."""
+    free: Floats
+    tasks: Ints
+    revocable_tasks: Ints
+    rows: Ints
+    """The allocations that hold a place on a host."""
+    row_hosts: Ints
+    hosts_by_job: dict[str, Ints]
+    """The host of each of a job's placed instances."""
+    hostless: int
+    """Placed allocations that name no host."""
+
+
+def host_rows(names: pd.Index, column: pd.Series) -> Ints:
+    """Find each row's host among the names, or -1."""
+    found = places_among(column.cat.categories, names)
+    return found.take(codes_of(column))
+
+
+def ledger_of(hosts: Hosts, allocations: Allocations) -> Ledger:
+    frame, size = allocations.frame, len(hosts.frame)
+    located = host_rows(hosts.names, frame["host"])
+    rows = np.flatnonzero(allocations.placed & (located >= 0))
+    on = located[rows]
+    amounts = [frame[column].to_numpy()[rows] for column in COLUMNS]
+    if hosts.in_mhz:
+        mhz = frame["cpu_mhz"].to_numpy()[rows]
+        amounts[0] = np.where(mhz > 0, mhz, amounts[0] * hosts.cpu_unit[on])
+
+    def of_hosts(columns: tuple[str, ...]) -> Floats:
+        own = np.column_stack([hosts.frame[column].to_numpy() for column in columns])
+        own[:, 0] *= hosts.cpu_unit
+        return own
+
+    # Revocable tasks are summed as if on a second set of hosts, so that one pass does both.
+    slots = on + size * frame["revocable"].to_numpy()[rows]
+    sums = np.column_stack([np.bincount(slots, amount, 2 * size) for amount in amounts])
+    counts = np.bincount(slots, minlength=2 * size)
+    capacity, used = of_hosts(COLUMNS), sums[:size].astype(np.float64)
+    revocable = np.maximum(sums[size:] - of_hosts(REVOCABLE_COLUMNS), 0)
+
+    jobs = codes_of(frame["job"])[rows]
+    order = order_by(jobs)
+    names = frame["job"].cat.categories.to_numpy().tolist()
+    bounds = [0, *np.bincount(jobs, minlength=len(names)).cumsum().tolist()]
+    by_job = on[order]
+    return Ledger(
+        capacity=capacity,
+        used=used,
+        revocable=revocable,
+        free=capacity - used - revocable,
+        tasks=counts[:size] + counts[size:],
+        revocable_tasks=counts[size:],
+        rows=rows,
+        row_hosts=on,
+        hosts_by_job={name: by_job[bounds[n] : bounds[n + 1]] for n, name in enumerate(names)},
+        hostless=int(allocations.placed.sum()) - len(rows),
+    )
