@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 import streamlit as st
@@ -11,6 +11,7 @@ import streamlit as st
 from core.errors import InputError
 from core.scenarios import saved_as, with_scenario
 from core.workspace import Workspace
+from dashboard import uploads
 from dashboard.autosave import Autosave, autosave_of
 from dashboard.visitors import is_shared, visitor
 from sample_data.company import load_workspace
@@ -36,6 +37,7 @@ class Tab:
     undo: Undo | None = None
     """What the latest change took away."""
     replacements: int = 0
+    uploads: set[str] = field(default_factory=set)
 
     @property
     def is_behind(self) -> bool:
@@ -84,6 +86,7 @@ def keep(changed: Workspace, undoing: str = "") -> None:
 def showing(page: str) -> Iterator[None]:
     """Run a page. The defaults that it fills in on opening are not changes by the user."""
     own = tab()
+    own.uploads = uploads.release(own.uploads)
     before, own.page = own.page, page
     token = _arriving.set(None if before == page else "on a page" if before else "in the tab")
     try:
@@ -99,6 +102,7 @@ def replace(other: Workspace, undoing: str = "") -> None:
     own = tab()
     keep(other, undoing)
     own.replacements += 1
+    own.uploads |= uploads.in_boxes()
     st.session_state.clear()
     st.session_state.update({"workspace": other, "workspace:tab": own})
     st.query_params.clear()

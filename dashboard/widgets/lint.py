@@ -17,7 +17,7 @@ _BADGES = {
     "info": ":blue-badge[:material/info: Note]",
 }
 
-_reading = lru_cache(maxsize=16)(pick)
+reading_of = lru_cache(maxsize=16)(pick)
 
 
 def lint_service(service: Service) -> tuple[Finding, ...]:
@@ -28,7 +28,7 @@ def lint_service(service: Service) -> tuple[Finding, ...]:
         kinds = {check: by_signal[name] for check, name in workload.bindings if name in by_signal}
         if len(workload.signals) == 1:
             kinds = {check.name: workload.signals[0].kind for check in service.candidate.checks}
-    return lint_candidate(_reading(service.source, service.name), service.candidate, kinds)
+    return lint_candidate(reading_of(service.source, service.name), service.candidate, kinds)
 
 
 def show_findings(findings: Iterable[Finding]) -> None:

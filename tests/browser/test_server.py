@@ -1,9 +1,11 @@
+import re
 import socket
 
 import httpx
 import pytest
 
-from tests.browser.driver import settle
+from tests.browser.driver import dashboard, open_page, settle
+from tests.browser.steps import go_to, upload
 from tests.support import setpoint
 
 
@@ -29,6 +31,19 @@ def test_no_page_loads_anything_from_another_site(visit, server):
         settle(page)
     assert len(asked) > 10
     assert [url for url in asked if not url.startswith((server, "data:", "blob:"))] == []
+
+
+def test_only_uploads_that_are_still_in_their_box_are_held(browser):
+    first, second = "tier,bucket,cpu\n0,web,4\n", "tier,bucket,cpu\n0,batch,8\n"
+    with dashboard() as url:
+        page = open_page(browser, f"{url}/tiers")
+        for content in (first, second):
+            go_to(page, "Export")
+            go_to(page, "Tiers")
+            upload(page, "Tiers", ("tiers.csv", content))
+        report = httpx.get(f"{url}/_stcore/metrics", trust_env=False).text
+        page.context.close()
+    assert re.findall(r'"UploadedFileManager".* (\d+)', report) == [str(len(second))]
 
 
 def test_a_taken_port_gets_a_clear_message(server):

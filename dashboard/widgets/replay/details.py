@@ -5,13 +5,13 @@ from functools import lru_cache
 
 import streamlit as st
 
-from core.formats.policies import located, pick
+from core.formats.policies import located
 from core.scaling.findings import findings
 from core.scaling.program import has_query, signal_index
 from core.scaling.replay import Replay
 from core.scaling.summary import caveats
 from core.workspace import Service
-from dashboard.widgets.lint import lint_service, show_findings
+from dashboard.widgets.lint import lint_service, reading_of, show_findings
 from dashboard.widgets.page import escape
 from dashboard.widgets.replay.calculator import calculator
 from dashboard.widgets.replay.scores import all_scores
@@ -22,7 +22,6 @@ _TABS = ("Findings", "Why?", "Actions", "Calculator", "Can I trust this?", "All 
 _OPEN_TAB = "replay:tab"
 
 _findings = lru_cache(maxsize=8)(findings)
-_reading = lru_cache(maxsize=8)(pick)
 
 
 def marked_moment(candidate: Replay) -> int | None:
@@ -47,7 +46,7 @@ def details(
 
 
 def _findings_tab(service: Service, candidate: Replay) -> None:
-    block = _reading(service.source, service.name).block
+    block = reading_of(service.source, service.name).block
     found = [*lint_service(service), *(located(one, block) for one in _findings(candidate))]
     show_findings(found)
     if not found:

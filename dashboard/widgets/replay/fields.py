@@ -14,8 +14,8 @@ from core.scaling.changes import settings_of
 from core.scaling.settings import MOST_INSTANCES
 from core.workspace import Service
 from dashboard import state
+from dashboard.widgets.mirror import mirror
 from dashboard.widgets.page import show_refusal
-from dashboard.widgets.replay.mirror import mirror
 
 _WIDEST_SLIDER = 1e15
 _REFUSAL = "replay:refusal"

@@ -18,7 +18,7 @@ from dashboard.widgets.replay.controls import sliders
 from dashboard.widgets.replay.details import details, marked_moment, show_caveats
 from dashboard.widgets.replay.link import write_link
 from dashboard.widgets.replay.scores import leading_scores
-from dashboard.widgets.replay.timespan import replay_chart, span_controls
+from dashboard.widgets.replay.timespan import axis_of, replay_chart, span_controls
 
 # The browser lays out all that has arrived before it draws a chart. A head start lets the answer,
 # the scores and the chart appear without waiting for the details and the sidebar.
@@ -62,6 +62,6 @@ def _draw(service: Service, current: Replay, candidate: Replay, check: int) -> N
         changes(service)
         leading_scores(current.scores, candidate.scores, service.candidate != service.current)
     time.sleep(_HEAD_START_S)
-    span_controls(current.timeline)
+    span_controls(axis_of(current.timeline))
     show_caveats(candidate)
     details(service, current, candidate, check, moment)

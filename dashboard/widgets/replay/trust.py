@@ -12,7 +12,7 @@ from core.wording import number, percent
 from dashboard.charts.recorded import plot_recorded
 from dashboard.widgets.page import chart
 from dashboard.widgets.replay.fields import change
-from dashboard.widgets.replay.timespan import shown_span
+from dashboard.widgets.replay.timespan import axis_of
 
 _POOR_FIT = 0.1
 
@@ -49,7 +49,7 @@ def trust(current: Replay) -> None:
             "Even the best fit is far off. Check the signal's kind, and that this policy was the "
             "one running, with no scaling by hand, during the recording."
         )
-    figure = plot_recorded(current, *recorded, *shown_span(current.timeline))
+    figure = plot_recorded(current, *recorded, *axis_of(current.timeline).shown())
     chart(figure, "recorded-chart", "The recorded count beside the replayed one")
 
 

@@ -12,9 +12,9 @@ from core.scaling.explain import Action, actions, explain
 from core.scaling.overload import telling_moment
 from core.scaling.replay import Replay
 from core.wording import plural
+from dashboard.widgets.mirror import mirror
 from dashboard.widgets.page import escape
-from dashboard.widgets.replay.mirror import mirror
-from dashboard.widgets.replay.timespan import clock, second_of, show_span, shown_span
+from dashboard.widgets.replay.timespan import TimeAxis, axis_of
 
 _MOMENT, _PICKER = "replay:moment", "replay:moment-picker"
 _MOST_ROWS = 5_000
@@ -32,35 +32,34 @@ _WORKING_COLUMNS = {
 
 def chosen_moment(result: Replay) -> int:
     """The moment that the user picked, while it is on the chart; else the most telling one."""
-    first, stop = shown_span(result.timeline)
+    first, stop = axis_of(result.timeline).shown()
     picked: int = st.session_state.get(_MOMENT, -(2**62)) - result.timeline.start
     return picked if first <= picked < stop else telling_moment(result, first, stop)
 
 
-def _pick(result: Replay, second: int, zoom: bool = False) -> None:
-    timeline = result.timeline
-    second = min(max(second, 0), timeline.length_s - 1)
-    st.session_state[_MOMENT] = timeline.start + second
-    first, stop = shown_span(timeline)
+def _pick(axis: TimeAxis, second: int, zoom: bool = False) -> None:
+    second = min(max(second, 0), axis.length_s - 1)
+    st.session_state[_MOMENT] = axis.start + second
+    first, stop = axis.shown()
     if zoom or not first <= second < stop:
-        show_span(timeline, second - _AROUND_S, second + _AROUND_S)
+        axis.show(second - _AROUND_S, second + _AROUND_S)
 
 
 def why(result: Replay, moment: int) -> None:
-    timeline, explanation = result.timeline, explain(result, moment)
+    axis, explanation = axis_of(result.timeline), explain(result, moment)
     acted, interval = result.events[:, 0], result.policy.evaluation_interval_s
     earlier, later = acted[acted < explanation.second], acted[acted > explanation.second]
     row = st.container(horizontal=True, vertical_alignment="bottom")
     row.datetime_input(
         "Moment (UTC)",
-        value=clock(timeline, 0).replace(second=0),
-        min_value=clock(timeline, 0).replace(second=0),
-        max_value=clock(timeline, timeline.length_s + 60),
+        value=axis.clock(0).replace(second=0),
+        min_value=axis.clock(0).replace(second=0),
+        max_value=axis.clock(axis.length_s + 60),
         step=timedelta(minutes=1),
         **mirror(
             _PICKER,
-            clock(timeline, moment).replace(second=0),
-            lambda time: _pick(result, second_of(timeline, time)),
+            axis.clock(moment).replace(second=0),
+            lambda time: _pick(axis, axis.second_of(time)),
         ),
         help="The dashed line on the chart. It starts in the longest overload on show.",
         width=230,
@@ -76,11 +75,11 @@ def why(result: Replay, moment: int) -> None:
             icon=f":material/{icon}:",
             disabled=not len(seconds),
             on_click=_pick,
-            args=(result, int(seconds.sum())),
+            args=(axis, int(seconds.sum())),
         )
-    row.button("Zoom in", icon=":material/zoom_in:", on_click=_pick, args=(result, moment, True))
+    row.button("Zoom in", icon=":material/zoom_in:", on_click=_pick, args=(axis, moment, True))
 
-    when = f"{clock(timeline, explanation.second):%a %d %b %H:%M:%S}"
+    when = f"{axis.clock(explanation.second):%a %d %b %H:%M:%S}"
     st.markdown(f":gray-badge[{when} · {explanation.outcome}] {escape(explanation.sentence)}")
     if explanation.checks:
         table = pd.DataFrame([working.model_dump() for working in explanation.checks])
@@ -100,7 +99,7 @@ def action_table(result: Replay) -> None:
         frame["Time (UTC)"] = pd.to_datetime(frame["Time (UTC)"] + result.timeline.start, unit="s")
         return frame
 
-    first, stop = shown_span(result.timeline)
+    first, stop = axis_of(result.timeline).shown()
     listed = list(islice(actions(result, first, stop), _MOST_ROWS))
     total = result.scores.actions
     row = st.container(horizontal=True, vertical_alignment="center")

@@ -19,7 +19,7 @@ from dashboard.replays import replay_of
 from dashboard.report.case import Case, replayable
 from dashboard.widgets.export import exported
 from dashboard.widgets.page import escape
-from dashboard.widgets.replay.timespan import show_span, shown_span
+from dashboard.widgets.replay.timespan import axis_of
 from dashboard.widgets.report import report_button
 from dashboard.widgets.tiers.results import reset_plan
 from dashboard.widgets.tune.running import start_search
@@ -52,7 +52,7 @@ def _today(held: Workspace) -> Replay:
 def _zoom_to_launch() -> None:
     today = _today(state.workspace())
     second = telling_moment(today, 0, today.timeline.length_s)
-    show_span(today.timeline, second - _BEFORE_S, second + _AFTER_S)
+    axis_of(today.timeline).show(second - _BEFORE_S, second + _AFTER_S)
 
 
 def _launch(held: Workspace) -> Scene:
@@ -60,7 +60,7 @@ def _launch(held: Workspace) -> Scene:
     timeline, longest = today.timeline, today.scores.longest_overload_seconds
     if not longest:
         return Scene("With the settings as you have changed them, the replay shows no overload.")
-    if shown_span(timeline) == (0, timeline.length_s):
+    if axis_of(timeline).shown() == (0, timeline.length_s):
         when = moment(timeline.start + telling_moment(today, 0, timeline.length_s))
         return Scene(
             "This is a web shop's load, replayed under its policy. On most days, capacity is far "
