@@ -3,8 +3,11 @@
 import math
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
+from difflib import get_close_matches
 from itertools import islice
 
+SAME_COST = "costs the same"
+_MOST_CHOICES = 40
 _SPAN_UNITS = (("days", 86400, 3), ("h", 3600, 2), ("min", 60, 2))
 
 
@@ -21,6 +24,16 @@ def percent(fraction: float, digits: int = 2) -> str:
     if 0 < fraction < 1e-6:
         return "<0.0001%"
     return f"{number(100 * fraction, digits)}%"
+
+
+def cost_change(before_hours: float, after_hours: float) -> str:
+    """Such as "costs 12% less"."""
+    if not before_hours:
+        return f"runs {number(after_hours)} instance-hours, against none"
+    change = after_hours / before_hours - 1
+    if abs(change) < 0.0005:
+        return SAME_COST
+    return f"costs {percent(abs(change))} {'less' if change < 0 else 'more'}"
 
 
 def span(seconds: float) -> str:
@@ -44,6 +57,14 @@ def first_few(names: Collection[str], most: int, form: str = "{}") -> str:
     """A long list of names, cut short for a message."""
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(map(form.format, islice(names, most))) + more
+
+
+def nearest_hint(name: str, known: Collection[str]) -> str:
+    """What to say after an unknown name."""
+    nearest = get_close_matches(name, known, n=1) or get_close_matches(name.lower(), known, n=1)
+    if nearest:
+        return f'Did you mean "{nearest[0]}"?'
+    return f"Use {first_few(known, _MOST_CHOICES) or 'none'}."
 
 
 def iso_time(epoch_s: float) -> str:

@@ -8,13 +8,12 @@ from core.formats.hcl.syntax import Text
 from core.formats.scaling_blocks.from_hcl import blocks_in_hcl
 from core.formats.scaling_blocks.from_json import blocks_in_json
 from core.formats.scaling_blocks.meaning import Reading, read_block
-from core.formats.scaling_blocks.sections import nearest_hint
 from core.formats.scaling_blocks.tree import ScalingBlock
 from core.formats.text import decode
 from core.scaling.finding import Finding
 from core.scaling.lint import strategy_faults
 from core.scaling.policy import Policy, PolicySource
-from core.wording import plural
+from core.wording import nearest_hint, plural
 
 LARGEST_FILE_BYTES = 4 * 2**20
 
@@ -72,7 +71,7 @@ def pick(source: PolicySource, name: str | None) -> Reading:
         question = Question(
             message=f"this file has {len(autoscaled)} policies: {names}.",
             source=source.file_name,
-            cause="several-policies",
+            cause="several_policies",
             option="policy",
             flag="--policy NAME",
             choices=tuple(Choice(value=r.block.name, explanation=_summary(r)) for r in autoscaled),

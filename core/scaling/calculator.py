@@ -13,6 +13,8 @@ from core.scaling.program import points_per_query, strategy_fields
 from core.scaling.settings import TargetValue, Threshold
 
 _CURVE_POINTS = 600
+# The span of the curve must itself be a finite number.
+_FARTHEST_MARK = 1e307
 
 
 class Decision(NamedTuple):
@@ -42,6 +44,7 @@ def decide(policy: Policy, check: Check, count: int, metric: float) -> Decision:
 def response(policy: Policy, check: Check, count: int, metric: float) -> Response:
     """Cover the check's band, the given metric and zero, with space around them."""
     marks = [mark for mark in (*(band(check) or (count,)), metric) if np.isfinite(mark)]
+    marks = list(map(_within_reach, marks))
     values = np.linspace(1.2 * min(0, *marks), 2 * max(*marks, 0) or 1, _CURVE_POINTS)
     votes = _votes(policy, check, count, values)
     return Response(values, _acted_on(votes, "capped", count), _acted_on(votes, "raw", count))
@@ -50,7 +53,7 @@ def response(policy: Policy, check: Check, count: int, metric: float) -> Respons
 def telling_metric(check: Check) -> float:
     """A value at which the check has something to say."""
     if isinstance(check.strategy, TargetValue):
-        return float(f"{1.5 * (check.strategy.target or 1):.2g}")
+        return float(f"{1.5 * _within_reach(check.strategy.target or 1):.2g}")
     lower, upper = band(check) or (15, 0)
     return float(lower if np.isfinite(lower) else upper - 1)
 
@@ -68,17 +71,21 @@ def band(check: Check) -> tuple[float, float] | None:
     return None
 
 
-def rule_of(check: Check) -> Records:
+def _rule_of(check: Check) -> Records:
     """A `RULE` with the strategy's settings, bound to no signal."""
     whole, real = strategy_fields(check)
     unbound = len(RULE.names or ()) - len(whole) - len(real) - 1
     return np.array([(*whole, *[0] * unbound, *real, np.inf)], RULE)
 
 
+def _within_reach(value: float) -> float:
+    return min(max(value, -_FARTHEST_MARK), _FARTHEST_MARK)
+
+
 def _votes(policy: Policy, check: Check, count: int, values: Floats) -> Records:
     votes = np.zeros(len(values), VOTE)
     votes["value"] = values
-    vote_on(rule_of(check), count, policy.min, policy.max, points_per_query(check), votes)
+    vote_on(_rule_of(check), count, policy.min, policy.max, points_per_query(check), votes)
     return votes
 
 

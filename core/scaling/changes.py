@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from difflib import get_close_matches
 from typing import TypeVar
 
 from pydantic import ValidationError
@@ -13,6 +12,7 @@ from core.model import Frozen
 from core.scaling.policy import Check, Policy
 from core.scaling.schedule import Schedule
 from core.scaling.settings import STRATEGIES, Strategy, Unusable, parse_strategy, setting_names
+from core.wording import nearest_hint
 
 INSTANT = "instant"
 NO_STRATEGY = Unusable(name="", config=(), faults=())
@@ -166,8 +166,8 @@ def _unknown(prefix: str, changes: Iterable[str], known: Iterable[str]) -> list[
     problems = []
     for name in (prefix + name for name in changes):
         if name not in known:
-            near = [k for k in known if k.endswith(f".{name}")] or get_close_matches(name, known)
-            hint = f"Did you mean {near[0]}?" if near else f"There are: {', '.join(known)}."
+            of_a_check = next((own for own in known if own.endswith(f".{name}")), name)
+            hint = nearest_hint(of_a_check, known)
             problems.append(f'there is no setting "{name}". {hint}')
     return problems
 

@@ -190,10 +190,10 @@ def _working(check: Check, index: int, verdict: Record, vote: Record) -> Working
         return Working(check=check.name, vote="outside its schedule")
     if lacks_data and index == verdict["check"]:
         return Working(check=check.name, vote="no data")
-    return working_of(check, vote)
+    return _voting(check, vote)
 
 
-def working_of(check: Check, vote: Record) -> Working:
+def _voting(check: Check, vote: Record) -> Working:
     return Working(
         check=check.name,
         vote=DIRECTIONS[vote["direction"]],

@@ -2,11 +2,11 @@
 
 import operator
 import re
-from difflib import get_close_matches
 
 from core.errors import InputError
 from core.model import Frozen
 from core.scaling.scores import Scores
+from core.wording import nearest_hint
 
 _COMPARISONS = {
     ">=": operator.ge,
@@ -42,6 +42,6 @@ def parse_gate(text: str) -> Gate:
         raise InputError(f'"{text}" is not a condition such as unserved_fraction>0.001')
     score, comparison, limit = match.groups()
     if score not in Scores.model_fields:
-        nearest = get_close_matches(score, list(Scores.model_fields), n=1, cutoff=0)[0]
-        raise InputError(f'there is no score "{score}". Did you mean {nearest}?')
+        hint = nearest_hint(score, list(Scores.model_fields))
+        raise InputError(f'there is no score "{score}". {hint}')
     return Gate(score=score, comparison=comparison, limit=float(limit))

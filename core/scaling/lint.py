@@ -3,13 +3,12 @@
 import math
 import re
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
 
 from core.durations import format_duration
 from core.scaling.changes import checks_by_name, unique_names
 from core.scaling.finding import Finding
 from core.scaling.policy import NOMAD_APM, Check, Policy
-from core.scaling.schedule import Schedule
+from core.scaling.schedule import Schedule, never_opens
 from core.scaling.settings import STRATEGIES, FixedValue, Threshold, Unusable
 from core.scaling.world import Kind
 from core.wording import number, plural
@@ -214,19 +213,14 @@ def _percentage_stalls(check: Check, band: Threshold, policy: Policy) -> Iterato
         )
 
 
-@lru_cache(maxsize=64)
-def _never_opens(schedule: Schedule) -> bool:
-    return schedule.never_opens
-
-
 def _schedule_never_opens(schedule: Schedule | None, owner: str) -> Iterator[Finding]:
-    if not schedule or not _never_opens(schedule):
+    if not schedule or not never_opens(schedule):
         return
     if schedule.end is None:
         outcome = f"The autoscaler then takes {owner} to be always active."
     else:
         outcome = f"So {owner} is never active."
-    is_impossible = _never_opens(Schedule(start=schedule.start, duration_s=1))
+    is_impossible = never_opens(Schedule(start=schedule.start, duration_s=1))
     cause = "is a date that never comes" if is_impossible else "always falls on the schedule's end"
     yield Finding(
         rule="schedule-never-opens",

@@ -1,7 +1,7 @@
 """When a policy or a check is active: five-field cron, in UTC."""
 
 from datetime import UTC, datetime
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import takewhile
 from typing import Annotated, Self
 
@@ -89,14 +89,6 @@ class Schedule(Frozen):
             raise ValueError("a schedule needs either end or duration, and not both")
         return self
 
-    @cached_property
-    def never_opens(self) -> bool:
-        """Its start is an impossible date, or always coincides with its end."""
-        starts = _firings(self.start, 0, 4 * _YEAR_S)
-        if self.end is None:
-            return not len(starts)
-        return bool((_latest(_firings(self.end, 0, 4 * _YEAR_S), starts) == starts).all())
-
     def toggles(self, first: int, stop: int) -> Ints:
         """Seconds after `first` at which it opens, closes, opens... The last is `stop`'s."""
         starts = _firings(self.start, first, stop)
@@ -112,3 +104,12 @@ class Schedule(Frozen):
             is_open = (times < latest_start + self.duration_s) | (latest_start == _NEVER)
         toggles: Ints = np.append(times[np.diff(is_open, prepend=False)], stop)
         return toggles - first
+
+
+@lru_cache(maxsize=64)
+def never_opens(schedule: Schedule) -> bool:
+    """Its start is an impossible date, or always coincides with its end."""
+    starts = _firings(schedule.start, 0, 4 * _YEAR_S)
+    if schedule.end is None:
+        return not len(starts)
+    return bool((_latest(_firings(schedule.end, 0, 4 * _YEAR_S), starts) == starts).all())

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from core.errors import Problem, problems_in
 from core.model import Frozen
+from core.wording import nearest_hint
 
 MOST_INSTANCES = 10**9
 
@@ -129,8 +130,7 @@ def parse_strategy(name: str, config: Mapping[str, str]) -> Usable | Unusable:
                 setting = str(detail["loc"][0]) if detail["loc"] else ""
                 faults.append((setting, _explain(setting, detail["type"], problem, config)))
     else:
-        nearest = get_close_matches(name, STRATEGIES, n=1)
-        hint = f'Did you mean "{nearest[0]}"?' if nearest else f"Use {', '.join(STRATEGIES)}."
+        hint = nearest_hint(name, STRATEGIES)
         faults.append(("", f'the strategy "{name}" cannot be replayed. {hint}'))
     return Unusable(name=name, config=tuple(config.items()), faults=tuple(faults))
 

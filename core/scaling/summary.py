@@ -1,27 +1,19 @@
 """A replay in sentences: its outcome, and what the reader should know before trusting it."""
 
-import math
-
 import numpy as np
 
 from core.scaling.replay import Replay
 from core.scaling.scores import Scores
 from core.scaling.series import EARLIEST_EPOCH_S
 from core.scaling.timeline import Timeline
-from core.wording import number, percent, plural, span
+from core.wording import cost_change, number, percent, plural, span
 
 
 def headline(current: Replay, candidate: Replay) -> str:
     before, after = current.scores, candidate.scores
     if candidate.policy == current.policy:
         return f"{current.policy.name} {_outcome(before, current.timeline)}."
-    change = after.instance_hours / before.instance_hours - 1 if before.instance_hours else math.inf
-    if math.isinf(change):
-        cost = f"runs {number(after.instance_hours)} instance-hours, against none"
-    elif abs(change) < 0.0005:
-        cost = "costs the same"
-    else:
-        cost = f"costs {percent(abs(change))} {'less' if change < 0 else 'more'}"
+    cost = cost_change(before.instance_hours, after.instance_hours)
     if after.overload_seconds is None or before.overload_seconds is None:
         return (
             f"The candidate {cost}, with {plural(after.actions, 'action')}, not {before.actions:,}."

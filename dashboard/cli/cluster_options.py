@@ -1,13 +1,12 @@
 """The flags that name a cluster's files, map their columns, and describe what to fit."""
 
-from collections.abc import Callable, Sequence
-from functools import partial, wraps
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import click
 
-from core.errors import InputError
 from core.formats.cluster import typed
 from core.formats.cluster.adopt import own_cluster, with_cluster
 from core.formats.cluster.files import ClusterOptions, Document, parse, read_cluster
@@ -17,27 +16,11 @@ from core.resources.cluster import Cluster, ClusterChoices
 from core.resources.demand import FitRules, Size, WhatIf
 from core.resources.scalar import RESOURCES
 from core.workspace import Workspace
-from dashboard.cli.reading import read_file
-from dashboard.cli.terminal import FILE
+from dashboard.cli.flags import Decorator, Typed, gathered
+from dashboard.cli.terminal import FILE, read_file
 
-Command = Callable[..., Any]
-
-
-class _Typed(click.ParamType[Any]):
-    """A value that one of core's parsers reads."""
-
-    def __init__(self, name: str, parser: Callable[[str], Any]) -> None:
-        self.name, self.parser = name, parser
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        try:
-            return self.parser(value) if isinstance(value, str) else value
-        except InputError as error:
-            self.fail(str(error), param, ctx)
-
-
-MATCH = _Typed("field=column[:unit]", Match.parse)
-_SIZE = _Typed("sizes", typed.parse_size)
+MATCH = Typed("field=column[:unit]", Match.parse)
+_SIZE = Typed("sizes", typed.parse_size)
 
 
 class ClusterFiles(NamedTuple):
@@ -66,28 +49,10 @@ class ClusterFiles(NamedTuple):
         return workspace.replace(cluster=self.load(reading, workspace.cluster))
 
 
-def column_option(flag: str, name: str, table: str) -> Callable[[Command], Command]:
+def column_option(flag: str, name: str, table: str) -> Decorator:
     """A repeatable flag that maps a table's columns. The command gets a tuple of `Match`."""
     text = f"Where a field of the {table} table is, if it has another name or unit. Repeatable."
     return click.option(flag, name, type=MATCH, multiple=True, help=text)
-
-
-def _gathered(
-    name: str, gather: Callable[[dict[str, Any]], Any], *flags: Callable[[Command], Command]
-) -> Callable[[Command], Command]:
-    """Make a decorator that adds flags, and hands them to the command as one argument."""
-
-    def decorate(command: Command) -> Command:
-        @wraps(command)
-        def with_argument(*arguments: Any, **given: Any) -> Any:
-            given[name] = gather(given)
-            return command(*arguments, **given)
-
-        for flag in reversed(flags):
-            with_argument = flag(with_argument)  # type: ignore[assignment]
-        return with_argument
-
-    return decorate
 
 
 def _mapping(given: dict[str, Any]) -> ClusterOptions:
@@ -141,10 +106,10 @@ _MAPPING_FLAGS = (
     ),
 )
 
-mapping_options = _gathered("mapping", _mapping, *_MAPPING_FLAGS)
+mapping_options = gathered("mapping", _mapping, *_MAPPING_FLAGS)
 """Gives the command `mapping: ClusterOptions`."""
 
-cluster_file_options = _gathered(
+cluster_file_options = gathered(
     "cluster_files",
     _files,
     *(
@@ -159,13 +124,13 @@ cluster_file_options = _gathered(
 )
 """Gives the command `cluster_files: ClusterFiles`. It includes the mapping flags."""
 
-fit_options = _gathered(
+fit_options = gathered(
     "choices",
     _choices,
     click.option("--job", default="", help="The job to add to. Sizes left out are its own."),
     *(
         click.option(
-            f"--{name}", type=_Typed("amount", partial(typed.parse_amount, name)), help=text
+            f"--{name}", type=Typed("amount", partial(typed.parse_amount, name)), help=text
         )
         for name, text in (
             ("cpu", "An instance's cores, or as 500MHz."),
@@ -177,14 +142,14 @@ fit_options = _gathered(
     click.option(
         "--limit",
         "limits",
-        type=_Typed("name=n", typed.parse_limit),
+        type=Typed("name=n", typed.parse_limit),
         multiple=True,
         help="At most N instances for each value of an attribute: rack=2. Repeatable.",
     ),
     click.option(
         "--constraint",
         "constraints",
-        type=_Typed("name=values", typed.parse_constraint),
+        type=Typed("name=values", typed.parse_constraint),
         multiple=True,
         help="Only hosts that match: 'zone=a|b' or 'class!=spot'. Repeatable.",
     ),

@@ -9,8 +9,8 @@ from core.scaling.changes import apply_settings
 from core.scaling.lint import lint_policy, strategy_faults
 from core.scaling.policy import PolicySource
 from core.scaling.versions import oldest_autoscaler
-from dashboard.cli.policies import name_value_pairs, print_aside, source_options
-from dashboard.cli.terminal import json_option, print_json
+from dashboard.cli.policies import name_value_pairs, source_options
+from dashboard.cli.terminal import json_option, print_aside, print_json
 
 _WRITERS = {"standalone": write_standalone, "json": write_json}
 

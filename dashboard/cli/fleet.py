@@ -16,9 +16,15 @@ from core.scaling.tuning.tuner import tune
 from core.wording import number, percent, plural
 from dashboard.cli.main import UNUSABLE_INPUT
 from dashboard.cli.manifest import Entry, load_job, read_manifest
-from dashboard.cli.policies import print_aside
 from dashboard.cli.scoring import FAILED_GATE, failed_gates
-from dashboard.cli.terminal import FILE, json_option, print_json, print_line, print_table
+from dashboard.cli.terminal import (
+    FILE,
+    json_option,
+    print_aside,
+    print_json,
+    print_line,
+    print_table,
+)
 from dashboard.cli.tuning import document, progress_bar
 from dashboard.cli.workers import Workers, dask_workers, local_workers
 

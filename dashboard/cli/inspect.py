@@ -9,8 +9,9 @@ import click
 import numpy as np
 
 from core.durations import format_duration
-from core.formats.metrics import ReadOptions, pick_series
+from core.formats.options import ReadOptions
 from core.formats.samples import say_time
+from core.formats.series_names import pick_series
 from core.scaling.coverage import coverage
 from core.scaling.series import Series
 from core.wording import number, span

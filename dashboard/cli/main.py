@@ -33,6 +33,12 @@ class _Commands(click.Group):
         command.help = command.help or COMMANDS[cmd_name]
         return command
 
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        try:
+            return super().resolve_command(ctx, args)
+        except click.NoSuchCommand:
+            raise click.NoSuchCommand(args[0], possibilities=COMMANDS, ctx=ctx) from None
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
             formatter.write_dl(list(COMMANDS.items()))
@@ -41,13 +47,14 @@ class _Commands(click.Group):
         from pydantic import ValidationError
 
         from core.errors import InputError, Question, problems_in
+        from dashboard.cli.terminal import print_aside
 
         try:
             return super().invoke(ctx)
         except (InputError, ValidationError) as error:
             for problem in problems_in(error):
                 answer = f" Answer with {problem.flag}." if isinstance(problem, Question) else ""
-                click.echo(f"Error: {problem}{answer}", err=True)
+                print_aside(f"Error: {problem}{answer}")
             ctx.exit(UNUSABLE_INPUT)
 
 

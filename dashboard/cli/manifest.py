@@ -3,22 +3,25 @@
 import tomllib
 from collections import Counter
 from collections.abc import Iterator
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import click
 
 from core.errors import InputError, Problem
+from core.formats.limits import MIB
+from core.formats.text import decode
 from core.scaling.gates import Gate
 from core.scaling.policy import Policy, PolicySource
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.world import Workload, World
+from core.wording import nearest_hint
 from dashboard.cli.scenario import scenario_options
 from dashboard.cli.scoring import gates_option
+from dashboard.cli.terminal import read_file
 from dashboard.cli.tuning import tuning_options
 
-LARGEST_MANIFEST_BYTES = 10 * 2**20
+LARGEST_MANIFEST_BYTES = 10 * MIB
 Entry = dict[str, Any]
 
 
@@ -57,12 +60,14 @@ def read_manifest(path: Path) -> dict[str, Entry]:
     def refuse(message: str) -> InputError:
         return InputError(Problem(message=message, source=path.name))
 
-    if path.stat().st_size > LARGEST_MANIFEST_BYTES:
-        raise refuse("a manifest can be 10 MiB at most")
+    content = read_file(path, LARGEST_MANIFEST_BYTES)
+    if len(content) > LARGEST_MANIFEST_BYTES:
+        raise refuse(f"a manifest can be {LARGEST_MANIFEST_BYTES // MIB} MiB at most")
+    text = decode(content, path.name)
     try:
-        shared = _normal(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        shared = _normal(tomllib.loads(text))
     except (ValueError, RecursionError) as error:
-        raise refuse(f"this is not TOML in UTF-8: {error}") from error
+        raise refuse(f"this is not TOML: {error}") from error
     services = shared.pop("service", None)
     if not (services and isinstance(services, list) and all(isinstance(s, dict) for s in services)):
         raise refuse("there is no [[service]] table")
@@ -99,8 +104,7 @@ def _each(value: object) -> list[Any]:
 
 def _flags(key: str, value: object) -> Iterator[str]:
     if key not in _OPTIONS:
-        near = get_close_matches(key, [*_OPTIONS, "name", "policy", "metrics"], n=1)
-        hint = f"Did you mean {near[0]}?" if near else "Keys are the options of setpoint tune."
+        hint = nearest_hint(key, ["name", "policy", "metrics", *_OPTIONS])
         raise InputError(f'there is no key "{key}". {hint}')
     flag, option = _OPTIONS[key]
     if option.is_flag:

@@ -1,6 +1,5 @@
 """The POLICY argument, and the options that go with it in every command."""
 
-from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -10,9 +9,8 @@ import click
 from core.errors import Problem
 from core.formats.policies import LARGEST_FILE_BYTES, pick, replayable
 from core.scaling.policy import Policy, PolicyOptions, PolicySource
-from dashboard.cli.terminal import DURATION, FILE
-
-Command = Callable[..., Any]
+from dashboard.cli.flags import Command, Decorator
+from dashboard.cli.terminal import DURATION, FILE, print_aside, read_file
 
 
 def name_value_pairs(
@@ -24,18 +22,12 @@ def name_value_pairs(
     return {name.strip(): value for name, _, value in (pair.partition("=") for pair in written)}
 
 
-def print_aside(text: str) -> None:
-    """Standard error, so that standard output stays a file or one JSON document."""
-    click.echo("".join(c if c.isprintable() else repr(c)[1:-1] for c in text), err=True)
-
-
 def load_source(path: Path, options: PolicyOptions) -> PolicySource:
-    with path.open("rb") as file:
-        content = file.read(LARGEST_FILE_BYTES + 1)
+    content = read_file(path, LARGEST_FILE_BYTES)
     return PolicySource(file_name=path.name, content=content, options=options)
 
 
-def source_options(*, required: bool = True) -> Callable[[Command], Command]:
+def source_options(*, required: bool = True) -> Decorator:
     """Hand a command `source` and `policy_name`. An optional POLICY left out gives None."""
 
     def decorate(command: Command) -> Command:

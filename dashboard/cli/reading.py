@@ -1,20 +1,22 @@
 """The flags that answer a file's questions, and loading metrics with them."""
 
-from collections.abc import Callable, Sequence
-from functools import wraps
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, get_args
+from typing import get_args
 
 import click
 
 from core.errors import InputError, Problem
-from core.formats.limits import MOST_FILE_BYTES
-from core.formats.metrics import read_metrics, require_zone, with_unique_names
+from core.formats.metrics import read_metrics, require_zone
 from core.formats.options import Duplicates, ReadOptions
+from core.formats.series_names import with_unique_names
 from core.scaling.series import Series
-from dashboard.cli.terminal import DURATION
+from dashboard.cli.flags import as_model, gathered
+from dashboard.cli.terminal import DURATION, read_file
 
-_FLAGS = (
+reading_options = gathered(
+    "reading",
+    as_model(ReadOptions),
     click.option(
         "--timezone", metavar="ZONE", help="The zone of times that carry none: Europe/Berlin."
     ),
@@ -37,29 +39,7 @@ _FLAGS = (
         "--decimal-comma/--decimal-point", default=None, help="Whether 1,280 is 1.28 or 1280."
     ),
 )
-
-
-def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Add the reading flags, and hand them to the command as one `reading` argument."""
-
-    @wraps(command)
-    def with_reading(*arguments: Any, **flags: Any) -> Any:
-        reading = ReadOptions(**{name: flags.pop(name) for name in ReadOptions.model_fields})
-        return command(*arguments, reading=reading, **flags)
-
-    for flag in reversed(_FLAGS):
-        with_reading = flag(with_reading)
-    return with_reading
-
-
-def read_file(path: Path) -> bytes:
-    """A file's bytes, or just enough of them for a reader to refuse its size."""
-    try:
-        with path.open("rb") as file:
-            return file.read(MOST_FILE_BYTES + 1)
-    except OSError as error:
-        message = f"cannot be read: {error.strerror}"
-        raise InputError(Problem(message=message, source=str(path))) from error
+"""Gives the command `reading: ReadOptions`."""
 
 
 def load_series(

@@ -16,8 +16,7 @@ from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.tuner import tune
 from core.workspace import Part, Workspace
 from dashboard.cli.impact_options import impact_options
-from dashboard.cli.policies import print_aside
-from dashboard.cli.terminal import json_option, print_json, print_line
+from dashboard.cli.terminal import json_option, print_aside, print_json, print_line
 from dashboard.cli.tuning import progress_bar, tuning_options
 from dashboard.cli.workspaces import given_workspace
 from dashboard.cores import usable_cores

@@ -1,6 +1,5 @@
 """The options that turn a policy and metric files, or a workspace, into something to replay."""
 
-from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -16,12 +15,12 @@ from core.scaling.policy import Policy, PolicySource
 from core.scaling.series import Series
 from core.scaling.world import KINDS, Signal, World
 from core.workspace import Service, Workspace
-from dashboard.cli.policies import chosen_policy, print_aside, source_options
+from dashboard.cli.flags import Command, Decorator, as_model, gathered
+from dashboard.cli.policies import chosen_policy, source_options
 from dashboard.cli.reading import load_series, reading_options
-from dashboard.cli.terminal import DURATION, FILE
+from dashboard.cli.terminal import DURATION, FILE, print_aside
 from dashboard.cli.workspaces import flag_or, given_workspace, note_sample, workspace_flags
 
-Command = Callable[..., Any]
 _NUMBER: click.ParamType[float] = click.FLOAT
 _KIND = click.Choice(list(KINDS), case_sensitive=False)
 _OF_A_POLICY_FILE = ("policy_name", "variables", "default_cooldown", "default_evaluation_interval")
@@ -32,18 +31,20 @@ def _per_column(ctx: click.Context, param: click.Parameter, written: tuple[str, 
     return tuple((column, _NUMBER.convert(value, param, ctx)) for column, _, value in parts)
 
 
-def _described(model: type[BaseModel], field: str, **settings: Any) -> Callable[[Command], Command]:
+def _described(model: type[BaseModel], field: str, **settings: Any) -> Decorator:
     flag = "--" + field.removesuffix("_s").replace("_", "-")
     about = model.model_fields[field]
     default = f" [default: {about.default}s]" if about.default else ""
     return click.option(flag, field, help=f"{about.description}{default}", **settings)
 
 
-def _for_each_signal(field: str) -> Callable[[Command], Command]:
+def _for_each_signal(field: str) -> Decorator:
     return _described(Signal, field, metavar="[COLUMN=]V", multiple=True, callback=_per_column)
 
 
-_OPTIONS = (
+_signal_options = gathered(
+    "signals",
+    as_model(SignalChoices),
     click.option("--kind", type=_KIND, help=" ".join(f"{k}: {v}" for k, v in KINDS.items())),
     click.option("--column", metavar="NAME", help="The series that every check reads."),
     click.option(
@@ -59,6 +60,10 @@ _OPTIONS = (
     ),
     _for_each_signal("capacity"),
     _for_each_signal("ceiling"),
+)
+_world_options = gathered(
+    "world",
+    as_model(World),
     _described(World, "initial", type=int),
     _described(World, "startup_s", type=DURATION),
     _described(World, "lag_s", type=DURATION),
@@ -67,24 +72,7 @@ _OPTIONS = (
     _described(World, "progress_deadline_s", type=DURATION),
     _described(World, "price", type=float),
 )
-
-
-def signal_and_world_options(command: Command) -> Command:
-    """Hand a command `signals: SignalChoices`, and a `world` that has only the given fields set."""
-
-    @wraps(command)
-    def with_choices(**flags: Any) -> Any:
-        def given(model: type[BaseModel]) -> dict[str, Any]:
-            values = {name: flags.pop(name) for name in model.model_fields}
-            return {name: value for name, value in values.items() if value is not None}
-
-        signals, world = SignalChoices(**given(SignalChoices)), World(**given(World))
-        return command(signals=signals, world=world, **flags)
-
-    decorated: Command = with_choices
-    for option in reversed(_OPTIONS):
-        decorated = option(decorated)
-    return decorated
+"""Gives the command a `world` that has only the given fields set."""
 
 
 def scenario_options(command: Command) -> Command:
@@ -98,7 +86,8 @@ def scenario_options(command: Command) -> Command:
         type=click.Choice(["current", "candidate"]),
         help="Which of the workspace's policies. [default: current for a search, else candidate]",
     )
-    @signal_and_world_options
+    @_signal_options
+    @_world_options
     @reading_options
     @wraps(command)
     def with_workload(

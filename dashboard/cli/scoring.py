@@ -7,7 +7,7 @@ import click
 from core.scaling.gates import Gate, parse_gate
 from core.scaling.scores import Scores
 from core.wording import number
-from dashboard.cli.terminal import print_table
+from dashboard.cli.terminal import print_aside, print_table
 
 FAILED_GATE = 1
 
@@ -39,6 +39,6 @@ def failed_gates(gates: Sequence[Gate], scores: Scores) -> list[str]:
 
 def exit_on(failures: Sequence[str]) -> None:
     for failure in failures:
-        click.echo(f"Gate failed: {failure}", err=True)
+        print_aside(f"Gate failed: {failure}")
     if failures:
         click.get_current_context().exit(FAILED_GATE)

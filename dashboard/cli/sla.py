@@ -27,8 +27,16 @@ from core.sla.verdicts import judged, length, size_headline
 from core.wording import number, plural
 from core.workspace import Workspace
 from dashboard.cli.cluster_options import column_option, mapping_options
-from dashboard.cli.reading import read_file, reading_options
-from dashboard.cli.terminal import DURATION, FILE, json_option, print_json, print_line, print_table
+from dashboard.cli.reading import reading_options
+from dashboard.cli.terminal import (
+    DURATION,
+    FILE,
+    json_option,
+    print_json,
+    print_line,
+    print_table,
+    read_file,
+)
 from dashboard.cli.workspaces import flag_or, note_sample, workspace_option
 
 _MOST_JOBS_SHOWN = 40

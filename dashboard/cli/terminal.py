@@ -12,27 +12,25 @@ from rich.table import Table
 from rich.text import Text
 
 from core.durations import parse_duration
-from core.errors import InputError
+from core.errors import InputError, Problem
+from core.formats.limits import MOST_FILE_BYTES
+from dashboard.cli.flags import Typed
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+DURATION = Typed("duration", parse_duration)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-class _Duration(click.ParamType[int]):
-    name = "duration"
-
-    def convert(
-        self, value: str | int, param: click.Parameter | None, ctx: click.Context | None
-    ) -> int:
-        try:
-            return value if isinstance(value, int) else parse_duration(value)
-        except InputError as error:
-            self.fail(str(error), param, ctx)
-
-
-DURATION = _Duration()
+def read_file(path: Path, most_bytes: int = MOST_FILE_BYTES) -> bytes:
+    """A file's bytes, or just enough of them for a reader to refuse its size."""
+    try:
+        with path.open("rb") as file:
+            return file.read(most_bytes + 1)
+    except OSError as error:
+        message = f"cannot be read: {error.strerror}"
+        raise InputError(Problem(message=message, source=str(path))) from error
 
 
 def print_json(document: object) -> None:
@@ -41,6 +39,11 @@ def print_json(document: object) -> None:
 
 def print_line(text: str, style: str = "") -> None:
     Console().print(_plain(text), style=style, soft_wrap=True)
+
+
+def print_aside(text: str) -> None:
+    """Standard error, so that standard output stays a file or one JSON document."""
+    click.echo(_plain(text).plain, err=True)
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -19,8 +19,8 @@ from core.tiers.suggest import Suggestion, draft, suggest
 from core.wording import number, plural
 from core.workspace import Workspace
 from dashboard.cli.cluster_options import ClusterFiles, cluster_file_options, column_option
-from dashboard.cli.reading import read_file, reading_options
-from dashboard.cli.terminal import FILE, json_option, print_json, print_line, print_table
+from dashboard.cli.reading import reading_options
+from dashboard.cli.terminal import FILE, json_option, print_json, print_line, print_table, read_file
 from dashboard.cli.workspaces import note_sample, workspace_option
 
 _MOST_TASKS_SHOWN = 100

@@ -1,7 +1,5 @@
 """What `tune` and `fleet` share: the options of a search, its progress bar and its JSON."""
 
-from collections.abc import Callable
-from functools import wraps
 from typing import Any
 
 import click
@@ -15,8 +13,7 @@ from core.scaling.tuning import verdict
 from core.scaling.tuning.choices import MOST_CANDIDATES, Range, TuningChoices
 from core.scaling.tuning.result import Trial, Tuning
 from core.wording import iso_time
-
-Command = Callable[..., Any]
+from dashboard.cli.flags import Decorator, as_model, gathered
 
 
 def _ranges(
@@ -37,7 +34,7 @@ def _ranges(
     return tuple(ranges)
 
 
-def _option(field: str, **settings: Any) -> Callable[[Command], Command]:
+def _option(field: str, **settings: Any) -> Decorator:
     about = TuningChoices.model_fields[field]
     flag = "--" + field.replace("_", "-")
     shown = type(about.default) is int
@@ -46,7 +43,9 @@ def _option(field: str, **settings: Any) -> Callable[[Command], Command]:
     )
 
 
-_OPTIONS = (
+tuning_options = gathered(
+    "choices",
+    as_model(TuningChoices),
     _option("candidates", type=click.IntRange(1, MOST_CANDIDATES)),
     _option("seed", type=click.IntRange(min=0)),
     _option("max_unserved", type=click.FloatRange(0, 1), metavar="FRACTION"),
@@ -71,20 +70,7 @@ _OPTIONS = (
         help="Keep a setting within a range, such as target=60:80. Can be repeated.",
     ),
 )
-
-
-def tuning_options(command: Command) -> Command:
-    """Hand a command `choices: TuningChoices`."""
-
-    @wraps(command)
-    def with_choices(**flags: Any) -> Any:
-        choices = TuningChoices(**{name: flags.pop(name) for name in TuningChoices.model_fields})
-        return command(choices=choices, **flags)
-
-    decorated: Command = with_choices
-    for option in reversed(_OPTIONS):
-        decorated = option(decorated)
-    return decorated
+"""Gives the command `choices: TuningChoices`."""
 
 
 def progress_bar() -> Progress:

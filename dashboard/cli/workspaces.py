@@ -11,9 +11,7 @@ from core.errors import InputError
 from core.formats.workspace import read_workspace
 from core.scenarios import find_scenario, restored, service_names
 from core.workspace import Workspace
-from dashboard.cli.policies import print_aside
-from dashboard.cli.reading import read_file
-from dashboard.cli.terminal import FILE
+from dashboard.cli.terminal import FILE, print_aside, read_file
 
 Command = Callable[..., Any]
 Value = TypeVar("Value")

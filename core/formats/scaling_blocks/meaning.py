@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from core.errors import problems_in
 from core.formats.hcl.values import Value, as_bool, as_text, as_whole
-from core.formats.scaling_blocks.sections import SectionReader, nearest_hint
+from core.formats.scaling_blocks.sections import SectionReader
 from core.formats.scaling_blocks.tree import ScalingBlock, Section
 from core.scaling.changes import INSTANT, NO_STRATEGY
 from core.scaling.finding import Finding
@@ -29,6 +29,7 @@ from core.scaling.settings import (
     parse_strategy,
     setting_names,
 )
+from core.wording import nearest_hint
 
 _SCALING = ("enabled", "type", "min", "max")
 _POLICY = ("cooldown", "cooldown_on_scale_up", "evaluation_interval", "on_check_error")

@@ -1,7 +1,6 @@
 """Take settings and blocks out of a scaling block, and keep each fault with its line."""
 
 from collections.abc import Callable, Collection
-from difflib import get_close_matches
 from typing import TypeVar
 
 from core.durations import parse_duration
@@ -9,17 +8,13 @@ from core.formats.hcl.values import Value, as_text
 from core.formats.hcl.write import is_name
 from core.formats.scaling_blocks.tree import ScalingBlock, Section
 from core.scaling.finding import Finding
+from core.wording import nearest_hint
 
 T = TypeVar("T")
 
 
 def as_seconds(value: Value) -> int:
     return parse_duration(as_text(value) or "0")
-
-
-def nearest_hint(name: str, known: Collection[str]) -> str:
-    nearest = get_close_matches(name.lower(), known, n=1)
-    return f'Did you mean "{nearest[0]}"?' if nearest else f"Use {', '.join(known) or 'none'}."
 
 
 class SectionReader:

@@ -3,7 +3,7 @@
 from core.scaling.scores import Scores
 from core.scaling.tuning.picks import SAFE_UNSERVED
 from core.scaling.tuning.result import Trial, Tuning
-from core.wording import number, percent, plural, span
+from core.wording import SAME_COST, cost_change, number, percent, plural, span
 
 FAILING_UNSERVED = 0.01
 MONTH_S = 30 * 86400
@@ -108,14 +108,11 @@ def monthly_saving(tuning: Tuning, trial: Trial) -> tuple[float, float | None]:
 def bill_change(tuning: Tuning, trial: Trial) -> str:
     """Such as `costs 12% less (340 a month)`."""
     before, after = evidence(tuning, tuning.baseline), evidence(tuning, trial)
-    if not before.instance_hours:
-        return f"runs {number(after.instance_hours)} instance-hours, against none"
-    change = after.instance_hours / before.instance_hours - 1
-    if abs(change) < 0.0005:
-        return "costs the same"
+    change = cost_change(before.instance_hours, after.instance_hours)
     money = monthly_saving(tuning, trial)[1]
-    amount = f" ({number(abs(money))} a month at your price)" if money else ""
-    return f"costs {percent(abs(change))} {'less' if change < 0 else 'more'}{amount}"
+    if change == SAME_COST or not money:
+        return change
+    return f"{change} ({number(abs(money))} a month at your price)"
 
 
 def _recommendation(tuning: Tuning) -> str:

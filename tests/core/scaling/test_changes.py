@@ -45,9 +45,9 @@ def test_a_change_can_be_undone_and_has_an_oldest_autoscaler(changes, version):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"mx": "3"}, "Did you mean max?"),
-        ({"target": "3"}, f"Did you mean {CPU}target?"),
-        ({CPU + "taget": "3"}, f"Did you mean {CPU}target?"),
+        ({"mx": "3"}, 'Did you mean "max"?'),
+        ({"target": "3"}, f'Did you mean "{CPU}target"?'),
+        ({CPU + "taget": "3"}, f'Did you mean "{CPU}target"?'),
         ({CPU + "target": "lots"}, "not a number"),
         ({CPU + "target": ""}, "target is missing"),
         ({CPU + "strategy": ""}, "at least one check"),

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from core.scaling.calculator import decide, response
+from core.scaling.calculator import decide, response, telling_metric
 from core.scaling.explain import actions, explain
+from core.scaling.policy import Check, Policy
 from core.scaling.schedule import Schedule
 from core.scaling.settings import FixedValue, TargetValue, Threshold
 from tests.core.scaling.scenarios import check, policy, replayed
@@ -85,3 +86,11 @@ def test_the_response_shows_the_dead_band_and_the_clamps():
     assert (curve.new_count.min(), curve.new_count.max()) == (6, 13)
     assert set(curve.new_count[(curve.metric > 40) & (curve.metric < 60)]) == {10}
     assert curve.unclamped.max() > 20
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("target", [1e308, -1.7e308])
+def test_the_response_curve_of_a_huge_target_is_finite(target):
+    cpu = Check(name="cpu", strategy=TargetValue(target=target))
+    curve = response(Policy(name="web", max=9, checks=(cpu,)), cpu, 3, telling_metric(cpu))
+    assert np.isfinite(curve.metric).all()

@@ -1,7 +1,7 @@
 import pytest
 from pydantic import ValidationError
 
-from core.scaling.schedule import Schedule
+from core.scaling.schedule import Schedule, never_opens
 from tests.core.scaling.scenarios import START
 
 HOUR, DAY = 3600, 86400
@@ -23,9 +23,9 @@ def test_a_schedule_opens_and_closes(schedule, toggles):
 
 
 def test_impossible_and_empty_schedules_are_known():
-    assert Schedule(start="0 0 30 2 *", duration_s=60).never_opens
-    assert Schedule(start="0 8 * * *", end="0 8 * * *").never_opens
-    assert not Schedule(start="0 0 29 2 *", duration_s=60).never_opens
+    assert never_opens(Schedule(start="0 0 30 2 *", duration_s=60))
+    assert never_opens(Schedule(start="0 8 * * *", end="0 8 * * *"))
+    assert not never_opens(Schedule(start="0 0 29 2 *", duration_s=60))
 
 
 @pytest.mark.parametrize("start", ["0 24 * * *", "0 0 7 * * *", "daily"])

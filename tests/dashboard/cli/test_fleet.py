@@ -67,7 +67,7 @@ def test_keys_are_read_as_options_are(folder):
     assert (job.workload.signals[0].capacity, job.world.startup_s) == (90, 120)
     assert (job.choices.free_min, job.choices.locked) == (True, ("min",))
     assert (job.choices.ranges[0].low, job.choices.ranges[0].high) == (60, 70)
-    for wrong, message in [({"capcity": 1}, "Did you mean capacity"), ({"seed": [1, 2]}, "one")]:
+    for wrong, message in [({"capcity": 1}, 'mean "capacity"'), ({"seed": [1, 2]}, "one")]:
         with pytest.raises(InputError, match=message):
             load_job(entry | wrong, folder)
 

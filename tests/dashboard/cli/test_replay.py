@@ -56,7 +56,7 @@ def test_the_table_leads_with_the_answer(files):
         ("actions>1", 0, ""),
         ("actions >= 1", 1, "actions is 1"),
         ("unserved_fraction>0.001", 2, "needs a signal with a capacity"),
-        ("action>1", 2, "Did you mean actions?"),
+        ("action>1", 2, 'Did you mean "actions"?'),
         ("many", 2, "not a condition"),
     ],
 )
