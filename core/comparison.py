@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from core.errors import InputError
 from core.formats.link import signal_settings, world_settings
-from core.impact.jobs import job_of
+from core.impact.jobs import job_of, sizes_of
+from core.impact.traffic import at_its_traffic
 from core.resources.cluster import Cluster, ClusterChoices
 from core.resources.fit import fit_job
 from core.scaling.changes import settings_of
@@ -15,7 +16,7 @@ from core.scaling.world import Workload, World
 from core.tiers.admission import admit
 from core.tiers.config import RESOURCES, TierPlan, name_of
 from core.tiers.demand import demand_of, homes_in
-from core.wording import number, percent, plural, span
+from core.wording import number, percent, span
 from core.workspace import Workspace
 
 Replayer = Callable[[Policy, Workload, World], Replay]
@@ -49,8 +50,9 @@ def outcome_of(name: str, workspace: Workspace, replayer: Replayer) -> Outcome:
     job = job_of(service, cluster, workspace.cluster_choices) if cluster else None
     replay, room, problems = None, None, []
     try:
-        if service.workload and not service.needs_zone:
-            replay = replayer(service.candidate, service.workload, service.world)
+        loaded = at_its_traffic(service)
+        if loaded.workload and not service.needs_zone:
+            replay = replayer(service.candidate, loaded.workload, loaded.world)
     except InputError as error:
         problems.append(str(error))
     try:
@@ -61,6 +63,7 @@ def outcome_of(name: str, workspace: Workspace, replayer: Replayer) -> Outcome:
     settings = (
         settings_of(service.candidate)
         | world_settings(service.world)
+        | {"traffic": f"{number(service.traffic)}×"}
         | signal_settings(service.workload)
         | (_job_settings(workspace.cluster_choices, job) if job is not None else {})
         | _tier_settings(plan)
@@ -84,7 +87,7 @@ def verdict(outcomes: Sequence[Outcome]) -> str | None:
     cheapest = min(scores, key=lambda name: (hours[name], overloads[name]))
     safest = min(scores, key=lambda name: (overloads[name], hours[name]))
     if len(set(hours.values())) == len(set(overloads.values())) == 1:
-        return f"All {plural(len(scores), 'scenario')} replay alike."
+        return f"{'Both' if len(scores) == 2 else f'All {len(scores)}'} scenarios replay alike."
     lead = f"“{cheapest}” runs the fewest instance-hours"
     if any(own.overload_seconds is None for own in scores.values()):
         return f"{lead}: {number(hours[cheapest])}."
@@ -107,7 +110,7 @@ def _refused(cluster: Cluster | None, plan: TierPlan | None) -> int | None:
 
 def _job_settings(choices: ClusterChoices, job: str) -> dict[str, str]:
     what_if, rules = choices.what_if(job), choices.rules
-    sizes = {name: getattr(what_if, name) for name in ("cpu", "cpu_mhz", "mem", "disk", "gpu")}
+    sizes = sizes_of(what_if)
     return {
         **{f"instance {name}": number(size, 6) for name, size in sizes.items() if size is not None},
         **{f"limit per {limit.name}": str(limit.limit) for limit in what_if.limits},

@@ -34,6 +34,15 @@ def with_scenario(workspace: Workspace, name: str) -> Workspace:
     return workspace.replace(scenarios=tuple(by_name.values()))
 
 
+def kept_aside(workspace: Workspace, name: str) -> tuple[Scenario, ...]:
+    """The scenarios, with the present choices among them. A name that is taken gets a number."""
+    if saved_as(workspace):
+        return workspace.scenarios
+    taken = {scenario.name for scenario in workspace.scenarios}
+    names = (name, *(f"{name} {n + 2}" for n in range(len(taken))))
+    return with_scenario(workspace, next(own for own in names if own not in taken)).scenarios
+
+
 def without_scenario(workspace: Workspace, name: str) -> Workspace:
     return workspace.replace(scenarios=tuple(s for s in workspace.scenarios if s.name != name))
 
@@ -90,7 +99,11 @@ def _choices_of(service: Service, name: str) -> ServiceChoices:
         for signal in (service.workload.signals if service.workload else ())
     )
     return ServiceChoices(
-        name=name, candidate=service.candidate, world=service.world, signals=signals
+        name=name,
+        candidate=service.candidate,
+        world=service.world,
+        traffic=service.traffic,
+        signals=signals,
     )
 
 
@@ -100,4 +113,6 @@ def _with_choices(service: Service, choices: ServiceChoices) -> Service:
         limits = {kept.name: kept.model_dump(exclude={"name"}) for kept in choices.signals}
         signals = (signal.replace(**limits.get(signal.name, {})) for signal in workload.signals)
         workload = workload.replace(signals=tuple(signals))
-    return service.replace(candidate=choices.candidate, world=choices.world, workload=workload)
+    return service.replace(
+        candidate=choices.candidate, world=choices.world, traffic=choices.traffic, workload=workload
+    )

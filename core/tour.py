@@ -1,21 +1,19 @@
 """What the tour changes in a workspace, beyond what the pages' own buttons do."""
 
 import math
-from typing import get_args
 
 from core.impact.assess import Impact
 from core.impact.remedies import guarantee_to_raise
-from core.scaling.changes import unique_names
-from core.scenarios import restored, saved_as, scenario_of, with_scenario
+from core.scenarios import kept_aside, restored, scenario_of
 from core.tiers.config import Allotment
-from core.workspace import Part, Workspace
+from core.workspace import Workspace
 
 BEFORE_THE_TOUR = "Before the tour"
 
 
 def can_tour(workspace: Workspace, sample: Workspace) -> bool:
     """Only while nothing of the user's own is loaded, and the story's service is still there."""
-    return workspace.sample == set(get_args(Part)) and sample.service.current in (
+    return workspace.is_all_sample and sample.service.current in (
         service.current for service in workspace.services
     )
 
@@ -23,11 +21,8 @@ def can_tour(workspace: Workspace, sample: Workspace) -> bool:
 def begun(workspace: Workspace, sample: Workspace) -> Workspace:
     """Go back to the sample's choices. Those that the user has made are kept as a scenario."""
     fresh = restored(workspace, scenario_of(sample, "sample"))
-    if fresh != workspace and not saved_as(workspace):
-        taken = [scenario.name for scenario in workspace.scenarios]
-        names = unique_names([BEFORE_THE_TOUR] * (len(taken) + 1))
-        name = next(name for name in names if name not in taken)
-        fresh = fresh.replace(scenarios=with_scenario(workspace, name).scenarios)
+    if fresh != workspace:
+        fresh = fresh.replace(scenarios=kept_aside(workspace, BEFORE_THE_TOUR))
     place = [service.current for service in fresh.services].index(sample.service.current)
     fresh = fresh.replace(selected=place, tour=0)
     # The sample's world has no room to stay within.

@@ -1,6 +1,6 @@
 """All that a user has loaded and chosen, as one frozen value."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, NonNegativeInt, model_validator
 
@@ -17,6 +17,8 @@ from core.tiers.config import TierConfig, TierPlan
 Part = Literal["policy", "metrics", "hosts", "allocations", "events", "tiers"]
 MOST_SCENARIOS = 50
 LONGEST_SCENARIO_NAME = 60
+LEAST_TRAFFIC, MOST_TRAFFIC = 0.1, 1000.0
+Traffic = Annotated[float, Field(ge=LEAST_TRAFFIC, le=MOST_TRAFFIC)]
 
 
 class Service(Frozen):
@@ -29,6 +31,8 @@ class Service(Frozen):
     workload: Workload | None = None
     """None until the user has said what the series mean."""
     world: World = World()
+    traffic: Traffic = 1.0
+    """Times the recorded load, for the impact of a sale. Replays and searches take no notice."""
     job: str | None = None
     """Its job in the cluster, or "" for one that does not run yet. None goes by the policy."""
     tuning_choices: TuningChoices = TuningChoices()
@@ -61,6 +65,7 @@ class ServiceChoices(Frozen):
     name: str
     candidate: Policy
     world: World
+    traffic: Traffic = 1.0
     signals: tuple[SignalLimits, ...]
 
 
@@ -101,6 +106,15 @@ class Workspace(Frozen):
     def service(self) -> Service:
         return self.services[self.selected]
 
+    @property
+    def is_touring(self) -> bool:
+        """Loading anything of the user's own suspends the tour."""
+        return isinstance(self.tour, int) and self.is_all_sample
+
+    @property
+    def is_all_sample(self) -> bool:
+        return self.sample == set(get_args(Part))
+
     def with_service(self, **changes: Any) -> Self:
         """Change fields of the selected service."""
         services = list(self.services)
@@ -117,7 +131,8 @@ class Workspace(Frozen):
         """Hold these series for the selected service, in place of its earlier ones."""
         service = self.service
         if "metrics" in self.sample:
-            return self._own("metrics").with_service(series=series, workload=None, world=World())
+            owned = self._own("metrics")
+            return owned.with_service(series=series, workload=None, world=World(), traffic=1.0)
         workload = service.workload and service.workload.refreshed(series)
         return self.with_service(series=series, workload=workload)
 

@@ -1,14 +1,27 @@
 """The workspace file: a zip of the manifest and its members, without the user's secrets."""
 
 import io
+import math
 import zipfile
 import zlib
+
+import numpy as np
+import pandas as pd
 
 from core.errors import InputError, Problem
 from core.formats.limits import MIB, MOST_FILE_BYTES
 from core.formats.policies import read_named
-from core.formats.workspace_manifest import MANIFEST, damaged, pack, too_large, unpack
+from core.formats.workspace_manifest import (
+    MANIFEST,
+    MOST_MANIFEST_BYTES,
+    damaged,
+    models_in,
+    pack,
+    too_large,
+    unpack,
+)
 from core.formats.workspace_secrets import shareable
+from core.model import Columnar
 from core.workspace import Workspace
 
 SUFFIX = ".setpoint"
@@ -21,12 +34,28 @@ def write_workspace(workspace: Workspace) -> bytes:
         for name, parts in {MANIFEST: (packed.manifest,), **packed.members}.items():
             with archive.open(name, "w") as member:
                 member.writelines(parts)
-    _check_file_size(file.tell(), "")
+    if file.tell() > MOST_FILE_BYTES:
+        raise InputError(
+            f"This workspace makes a file of {math.ceil(file.tell() / MIB):,} MiB, and none over "
+            f"{MOST_FILE_BYTES // MIB} MiB can be opened. Remove a service, or load fewer series "
+            "or a shorter range."
+        )
     return file.getvalue()
 
 
+def is_surely_writable(workspace: Workspace) -> bool:
+    """Whether it is within the limit even uncompressed, which takes no writing to tell."""
+    tables = {id(own): own for own in models_in(workspace) if isinstance(own, Columnar)}
+    values = [value for table in tables.values() for _, value in table]
+    size = sum(own.nbytes for own in values if isinstance(own, np.ndarray))
+    size += sum(own.memory_usage().sum() for own in values if isinstance(own, pd.DataFrame))
+    return size + MOST_MANIFEST_BYTES < MOST_FILE_BYTES
+
+
 def read_workspace(content: bytes, source: str) -> Workspace:
-    _check_file_size(len(content), source)
+    if len(content) > MOST_FILE_BYTES:
+        message = f"a workspace file can be at most {MOST_FILE_BYTES // MIB} MiB."
+        raise InputError(Problem(message=message, source=source))
     if not content.startswith(b"PK"):
         raise _not_a_workspace(source)
     try:
@@ -54,12 +83,6 @@ def _member(archive: zipfile.ZipFile, name: str, most: int, source: str) -> byte
         raise ValueError("its members must be stored or deflated")
     with archive.open(about) as member:
         return member.read(about.file_size + 1)
-
-
-def _check_file_size(size: int, source: str) -> None:
-    if size > MOST_FILE_BYTES:
-        message = f"a workspace file can be at most {MOST_FILE_BYTES // MIB} MiB."
-        raise InputError(Problem(message=message, source=source))
 
 
 def _not_a_workspace(source: str) -> InputError:

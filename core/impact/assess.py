@@ -12,6 +12,7 @@ from core.impact.outcome import Outcome
 from core.impact.sizes import SizeChange, size_changes
 from core.impact.tier import Standing, stand
 from core.impact.together import Member, Together, together
+from core.impact.traffic import at_its_traffic, with_factor
 from core.resources.cluster import Cluster
 from core.resources.fit import Fit, fit_job
 from core.scaling.policy import Policy
@@ -150,7 +151,8 @@ class Impact:
         result = self._unconstrained(service, service.candidate if candidate else service.current)
         if result is None:
             raise InputError("it cannot be replayed yet.")
-        return Member(service.name, self._fit(job), result.timeline.start, Counts.of(result))
+        name = with_factor(service.name, service.traffic)
+        return Member(name, self._fit(job), result.timeline.start, Counts.of(result))
 
     def _demand(self, plan: TierPlan, config: TierConfig | None) -> tuple[Demand, Homes]:
         homes = homes_in(config) if plan.follow_guarantees else ()
@@ -162,6 +164,9 @@ class Impact:
     def _unconstrained(self, service: Service, policy: Policy) -> Replay | None:
         if service.workload is None or service.needs_zone:
             return None
+        if service.traffic != 1:  # Asked first, since a whole service is slow to look up.
+            service = self.remembered(at_its_traffic)(service)
+        assert service.workload is not None
         timeline = self.remembered(prepare)(service.workload, service.world.hold_s)
         return self.remembered(replay)(policy, timeline, service.world.replace(room=None))
 

@@ -22,7 +22,9 @@ NEW_JOB = ""
 def job_of(service: Service, cluster: Cluster, choices: ClusterChoices) -> str | None:
     """The job chosen for a service or, failing that, the only one that its policy can mean."""
     if service.job is not None:
-        sized = any(amount is not None for amount in _sizes(choices.what_if(service.job)).values())
+        sized = any(
+            amount is not None for amount in sizes_of(choices.what_if(service.job)).values()
+        )
         if sized or service.job in (NEW_JOB, *cluster.job_names):
             return service.job
     target = dict(service.current.target.config) if service.current.target else {}
@@ -35,10 +37,10 @@ def job_of(service: Service, cluster: Cluster, choices: ClusterChoices) -> str |
 
 
 def sizes_only(what_if: WhatIf) -> WhatIf:
-    return WhatIf.model_validate({"job": what_if.job} | _sizes(what_if))
+    return WhatIf.model_validate({"job": what_if.job} | sizes_of(what_if))
 
 
-def _sizes(what_if: WhatIf) -> dict[str, float | None]:
+def sizes_of(what_if: WhatIf) -> dict[str, float | None]:
     return {name: getattr(what_if, name) for name in ("cpu", "cpu_mhz", "mem", "disk", "gpu")}
 
 

@@ -12,6 +12,7 @@ from core.impact.tier import Standing
 from core.resources.demand import Size
 from core.resources.fit import Fit
 from core.resources.headroom import Expansion, hosts_needed
+from core.scaling.kernel.layout import UNSCORED
 from core.scaling.policy import Policy
 from core.scaling.replay import Replay
 from core.scaling.timeline import Timeline
@@ -50,6 +51,18 @@ class Outcome:
     @cached_property
     def running(self) -> Counts:
         return Counts.of(self.within_all)
+
+    @cached_property
+    def peak_need(self) -> int | None:
+        """The fewest instances that serve the highest load. None without a capacity."""
+        needed = self.unconstrained.timeline.need.needed
+        return int(needed[needed != UNSCORED].max(initial=0)) if len(needed) else None
+
+    @property
+    def max_to_raise(self) -> int | None:
+        """What the highest load needs, if the policy's own max is below that."""
+        need = self.peak_need
+        return need if need is not None and need > self.unconstrained.policy.max else None
 
     @property
     def ceiling(self) -> int | None:

@@ -1,43 +1,51 @@
-"""An impact in plain sentences and ready rows, for the page, the command and the report."""
+"""An impact in plain sentences, for the page, the command and the report."""
 
-from collections.abc import Callable
+from itertools import compress
 
 import numpy as np
 
 from core.impact.assess import Impact
 from core.impact.outcome import Outcome
 from core.impact.together import NEAR_PEAK, Together
+from core.model import Floats
 from core.resources import explain
-from core.resources.explain import Rows, reason_in_words
-from core.scaling.scores import Scores
+from core.resources.amounts import named_amount
+from core.resources.explain import reason_in_words
 from core.tiers.admission import changes
-from core.tiers.reasons import names_text, resources_text
+from core.tiers.reasons import names_text
 from core.tiers.reasons import warnings as tier_warnings
 from core.wording import listed, moment, number, percent, plural, span
 from core.workspace import Part, Workspace
 
-ASSUMPTION = (
+_SNAPSHOT = (
     "Everything else in the cluster stays as in the snapshot: no other job grows, shrinks or moves."
 )
 RESOURCE_NAMES = {"cpu": "CPU", "mem_mb": "memory", "network_mbps": "network", "disk_mb": "disk"}
 _MOST_COINCIDENCES = 3
-_SCORES: dict[str, tuple[str, Callable[[float], str]]] = {
-    "peak_count": ("Peak count", number),
-    "overload_seconds": ("Overloaded", span),
-    "longest_overload_seconds": ("Longest overload", span),
-    "unserved_fraction": ("Demand unserved", percent),
-    "instance_hours": ("Instance-hours", number),
-    "cost": ("Cost", number),
-    "actions": ("Actions", number),
-}
 
 
 def headline(impact: Impact) -> str:
-    side, fit, standing = impact.candidate, impact.fit, impact.standing
-    if side is None:
-        return explain.headline(fit) if fit else gaps(impact)[0]
-    who = "The candidate" if impact.differs else impact.service.name
+    if (side := impact.candidate) is None:
+        return explain.headline(impact.fit) if impact.fit else gaps(impact)[0]
+    factor, name = impact.service.traffic, impact.service.name
+    lead = "" if factor == 1 else f"At {number(factor)}× the traffic, "
+    if need := side.max_to_raise:
+        # A policy that stops at its max fits any cluster, so there the need is the answer.
+        limits = f"its max is {side.unconstrained.policy.max:,}"
+        if (ceiling := side.ceiling) is not None:
+            limits += f"{' and only' if ceiling < need else ', though'} {ceiling:,} can run"
+        return f"{lead}{name} needs {plural(need, 'instance')}, but {limits}."
+    candidate = "the candidate" if lead else "The candidate"
+    return lead + _what_it_asks(candidate if impact.differs else name, side)
+
+
+def _what_it_asks(who: str, side: Outcome) -> str:
+    fit, standing = side.fit, side.standing
     asks = f"{who} asks for up to {plural(side.asked.peak, 'instance')}"
+    if not side.binds and side.ceiling is not None and (side.peak_need or 0) > side.ceiling:
+        # They fit only because the policy falls behind.
+        needs = f"its highest load needs {side.peak_need:,}"
+        return f"{asks}, but {needs}, and only {side.ceiling:,} can run."
     if side.binds and side.ceiling is not None:
         short = f"holds it back for {span(side.asked.seconds_above(side.ceiling))}"
         if fit and side.binds == "room":
@@ -52,6 +60,26 @@ def headline(impact: Impact) -> str:
     if fit:
         return f"{asks}, and there is room for {fit.room:,}."
     return f"{asks}, and its tier admits them all." if standing else f"{asks}."
+
+
+def load_sentences(side: Outcome) -> list[str]:
+    """Whether the policy would keep up, which room alone does not say."""
+    return list(filter(None, [_need(side), consequence(side)]))
+
+
+def _need(side: Outcome) -> str:
+    need, scores = side.peak_need, side.unconstrained.scores
+    if need is None:
+        capped = side.asked.peak >= side.unconstrained.policy.max
+        return "It reaches its max, so the load may need more: a capacity would tell." * capped
+    needs = f"The highest load needs {plural(need, 'instance')}."
+    if side.binds:
+        return needs
+    if not scores.overload_seconds:
+        return f"{needs} The policy keeps up throughout."
+    lost = percent(scores.unserved_fraction or 0)
+    overloaded = f"overloaded for {span(scores.overload_seconds)}"
+    return f"{needs} The policy leaves it {overloaded}, with {lost} of demand unserved."
 
 
 def consequence(side: Outcome) -> str:
@@ -112,8 +140,8 @@ def tier_sentences(side: Outcome) -> list[str]:
     return [
         covers,
         f"The bucket {time_over}. At the peak of {plural(side.housed.peak, 'instance')} it asks "
-        f"for {resources_text(standing.usage(peak)[0].round(2)) or 'nothing'}, a dominant share "
-        f"of {number(standing.dominant_share(peak)[0])}.",
+        f"for {_amounts(standing.usage(peak)[0]) or 'nothing'}, a dominant share "
+        f"of {number(standing.dominant_share(peak)[0], 2)}.",
         "Fenzo refuses no instance of this size."
         if admitted is None
         else f"At {plural(admitted, 'instance')}, Fenzo refuses the next.",
@@ -121,6 +149,17 @@ def tier_sentences(side: Outcome) -> list[str]:
         if buckets
         else "At the peak, no queued task of another bucket loses its place.",
     ]
+
+
+def _amounts(usage: Floats) -> str:
+    cores, memory, network, disk = usage
+    texts = (
+        f"{number(cores)} {'core' if cores == 1 else 'cores'}",
+        named_amount("mem", memory),
+        f"{number(network)} Mbps",
+        named_amount("disk", disk),
+    )
+    return listed(list(compress(texts, usage)))
 
 
 def sla_sentences(impact: Impact) -> list[str]:
@@ -218,8 +257,10 @@ def mixture(workspace: Workspace) -> str:
 
 
 def notes(impact: Impact) -> list[str]:
-    """What the reader should know beyond the assumption."""
-    found = [*impact.fit.notes, *explain.warnings(impact.fit)] if impact.fit else []
+    """What the reader should know before trusting the answers."""
+    found = [_SNAPSHOT] if impact.job else []
+    if impact.fit:
+        found += [*impact.fit.notes, *explain.warnings(impact.fit)]
     if (room := impact.service.world.room) is not None:
         found.append(f"The replay's own room of {room:,} is set aside here: the cluster decides.")
     if (standing := impact.standing) and standing.elsewhere:
@@ -236,65 +277,3 @@ def notes(impact: Impact) -> list[str]:
                 "the current ones admit, whatever this service does."
             )
     return found
-
-
-def replays(impact: Impact) -> dict[str, Scores]:
-    """The scores of each policy: unconstrained, within the room, and within the tier too."""
-    columns = {}
-    for name, side in impact.sides.items():
-        columns[f"{name}, unconstrained"] = side.unconstrained.scores
-        if side.fit:
-            columns[f"{name}, within the room"] = side.within_room.scores
-        if side.binds == "tier":
-            columns[f"{name}, within the tier"] = side.within_all.scores
-    return columns
-
-
-def score_rows(impact: Impact) -> Rows:
-    """One row for each of `replays`, with the scores that a manager would ask for."""
-    found = replays(impact)
-    names = [n for n in _SCORES if any(getattr(own, n) is not None for own in found.values())]
-    return ("Replay", *(_SCORES[name][0] for name in names)), [
-        (label, *(_SCORES[name][1](getattr(scores, name)) for name in names))
-        for label, scores in found.items()
-    ]
-
-
-def figures(side: Outcome) -> dict[str, str]:
-    """The leading figures of one policy, by label."""
-
-    def time(seconds: int | None) -> str:
-        return span(seconds) if seconds else "never"
-
-    found = {"Peak asked for": f"{side.asked.peak:,}"}
-    if side.fit and side.expansion:
-        hosts = side.expansion.hosts
-        found["Room"] = f"{side.fit.room:,}"
-        found["Without room"] = time(side.seconds_without_room)
-        found["Hosts needed"] = "none would do" if hosts is None else f"{hosts:,}"
-    if side.standing:
-        admitted = side.standing.admitted_count
-        found["Tier admits"] = "any" if admitted is None else f"{admitted:,}"
-        found["Over guarantee"] = time(side.seconds_over_guarantee)
-    return found
-
-
-def size_rows(impact: Impact) -> Rows:
-    """The buckets that change, and those that the job's instances join."""
-    return ("By", "Bucket", "Range", "Tasks today", *(f"{n} peak" for n in impact.sides)), [
-        (own.dimension.label, own.size, own.range, own.today, *own.at_counts)
-        for own in impact.sizes or ()
-        if own.holds_job or set(own.at_counts) != {own.today}
-    ]
-
-
-def together_rows(found: Together) -> Rows:
-    return ("Moment", "When", *(own.name for own in found.members), "Together"), [
-        (
-            own.label,
-            "a worst case" if own.time is None else moment(own.time),
-            *(f"{s.gets:,} of {s.wanted:,}" if s.short else f"{s.wanted:,}" for s in own.seats),
-            f"{own.short:,} short" if own.short else "they fit",
-        )
-        for own in (*found.moments, found.worst_case)
-    ]

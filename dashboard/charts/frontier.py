@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import plotly.graph_objects as go
 
@@ -14,13 +14,23 @@ from core.scaling.tuning.result import Point, Tuning
 from core.wording import number, percent, plural, span
 from dashboard.charts import style
 
-_MARKS = {
-    "Current": (style.CURRENT, "diamond", 16),
-    verdict.RECOMMENDED: (style.CANDIDATE, "star", 20),
-    verdict.SAFEST: (style.INFO, "square-open", 15),
-    verdict.CHEAPEST_SAFE: (style.WARNING, "triangle-up-open", 16),
+
+class Mark(NamedTuple):
+    colour: str
+    symbol: str
+    size: int
+    glyph: str
+    """The symbol as text, for whatever stands beside the chart."""
+
+
+MARKS = {
+    "Frontier": Mark(style.NEUTRAL, "circle", 7, "●"),
+    "Current": Mark(style.CURRENT, "diamond", 16, "◆"),
+    verdict.RECOMMENDED: Mark(style.CANDIDATE, "star", 20, "★"),
+    verdict.SAFEST: Mark(style.INFO, "square-open", 15, "□"),
+    verdict.CHEAPEST_SAFE: Mark(style.WARNING, "triangle-up-open", 16, "△"),
 }
-_LEAST_SHOWN = 1e-7
+_LEAST_SHOWN = 1e-6
 
 
 def policy_at(tuning: Tuning, trace: int, point: int) -> Policy:
@@ -38,8 +48,7 @@ def plot_frontier(tuning: Tuning) -> go.Figure:
     highest = math.ceil(math.log10(max([*risks, 10.0**lowest])))
     # A log axis has no zero, so "none" gets a line of its own under the rest.
     none = 10 ** (lowest - 0.7)
-    price = tuning.world.price
-    scale = (price or 1) * verdict.MONTH_S / ((tuning.holdout_start or tuning.end) - tuning.start)
+    scale = _to_a_month(tuning)
 
     def trace(name: str, points: Iterable[tuple[Point | Scores, str]], **looks: Any) -> style.Trace:
         points = list(points)
@@ -49,8 +58,9 @@ def plot_frontier(tuning: Tuning) -> go.Figure:
             "name": name,
             "x": [one.instance_hours * scale for one, _ in points],
             "y": [max(share, _LEAST_SHOWN) if share else none for share in shares],
-            "text": [f"<b>{name}</b><br>{_scores(one, scale)}<br>{how}" for one, how in points],
+            "text": [_hover(tuning, name, one, how) for one, how in points],
             "hovertemplate": "%{text}<extra></extra>",
+            "marker": _marker(name),
             **looks,
         }
 
@@ -59,46 +69,64 @@ def plot_frontier(tuning: Tuning) -> go.Figure:
             "Frontier",
             ((point, _settings(point.settings)) for point in tuning.frontier),
             mode="lines+markers",
-            marker={"color": style.NEUTRAL, "size": 7},
             line={"color": style.faded(style.NEUTRAL, 0.5), "width": 1},
         )
     ]
     for name, trial in trials.items():
-        colour, symbol, size = _MARKS[name]
         changes = differences(tuning.baseline.policy, trial.policy)
         how = _settings((change.name, change.new) for change in changes)
-        marker = {"color": colour, "symbol": symbol, "size": size}
-        marker["line"] = {"width": 2 if symbol.endswith("open") else 0}
-        traces.append(trace(name, [(trial.train, how)], mode="markers", marker=marker))
+        traces.append(trace(name, [(trial.train, how)], mode="markers"))
     costs = [one.instance_hours for one in every]
     decades = [10.0**power for power in range(lowest, highest + 1)]
+    is_wide = 0 < 8 * min(costs) < max(costs)
+    cost = "Cost in 30 days, at your price" if tuning.world.price else "Instance-hours in 30 days"
+    ticks = [style.literal(percent(decade)) for decade in decades]
+    if min(risks, default=1) < _LEAST_SHOWN:
+        ticks[0] = f"≤{ticks[0]}"
     return style.figure(
         traces,
         height=420,
         margin={"l": 8, "r": 8, "t": 60, "b": 8},  # The legend is wide, so it goes below the tools.
         xaxis={
-            "title": {"text": f"{'Cost' if price else 'Instance-hours'} in 30 days"},
-            **({"type": "log", "dtick": "D2"} if 0 < 8 * min(costs) < max(costs) else {}),
+            "title": {"text": f"{cost}{' (log scale)' * is_wide}"},
+            **({"type": "log", "dtick": "D2"} if is_wide else {}),
             "tickformat": ",~r",
         },
         yaxis={
-            "title": {"text": "Demand unserved"},
+            "title": {"text": "Demand unserved (%, log scale)"},
             "type": "log",
             "range": [lowest - 1, highest + 0.15],
             "tickvals": [none, *decades],
-            "ticktext": ["none", *(f"{number(100 * decade)}%" for decade in decades)],
+            "ticktext": ["none", *ticks],
         },
         hovermode="closest",
         hoverlabel={"align": "left"},
     )
 
 
-def _scores(one: Point | Scores, scale: float) -> str:
-    return (
-        f"{number(one.instance_hours * scale)} in 30 days, "
-        f"{style.literal(percent(one.unserved_fraction or 0))} unserved<br>"
-        f"{span(one.overload_seconds or 0)} overloaded, {plural(one.reversals, 'reversal')}"
-    )
+def point_in_words(tuning: Tuning, one: Point | Scores) -> str:
+    amount = number(one.instance_hours * _to_a_month(tuning))
+    cost = f"Costs {amount}" if tuning.world.price else f"{amount} instance-hours"
+    overload = span(one.overload_seconds) if one.overload_seconds else "never"
+    unserved = percent(one.unserved_fraction or 0)
+    return f"{cost} in 30 days · {unserved} unserved · {overload} overloaded"
+
+
+def _to_a_month(tuning: Tuning) -> float:
+    """From instance-hours on the training days, and to money if there is a price."""
+    trained_s = (tuning.holdout_start or tuning.end) - tuning.start
+    return (tuning.world.price or 1) * verdict.MONTH_S / trained_s
+
+
+def _hover(tuning: Tuning, name: str, one: Point | Scores, how: str) -> str:
+    scores = f"{point_in_words(tuning, one)} · {plural(one.reversals, 'reversal')}"
+    return "<br>".join([f"<b>{name}</b>", *style.literal(scores).split(" · "), how])
+
+
+def _marker(name: str) -> dict[str, Any]:
+    colour, symbol, size, _ = MARKS[name]
+    line = {"width": 2 if symbol.endswith("open") else 0}
+    return {"color": colour, "symbol": symbol, "size": size, "line": line}
 
 
 def _settings(settings: Iterable[tuple[str, str]]) -> str:

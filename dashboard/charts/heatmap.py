@@ -10,20 +10,23 @@ from core.wording import number, percent, span
 from dashboard.charts import style
 
 MEASURES = {
-    "Waste": ("waste", 1, "instance-hours", style.WARNING),
-    "Unserved": ("unserved", 100, "% of demand", style.DANGER),
-    "Overload": ("overload_s", 1 / 60, "minutes", style.DANGER),
-    "Reversals": ("reversals", 1, "reversals", style.INFO),
+    "Waste": ("waste", 1, "Wasted instance-hours", style.WARNING),
+    "Unserved": ("unserved", 100, "Demand unserved (%)", style.DANGER),
+    "Overload": ("overload_s", 1 / 60, "Overloaded (minutes)", style.DANGER),
+    "Reversals": ("reversals", 1, "Reversals", style.INFO),
 }
+_ASIDE = 0.35
+"""Marks stand this far left of a cell's middle, clear of its figure."""
 
 
-def plot_heat_map(heat: HeatMap, measure: str) -> go.Figure:
+def plot_heat_map(heat: HeatMap, measure: str, around: str) -> go.Figure:
+    """`around` names the policy at the star."""
     field, scale, unit, colour = MEASURES[measure]
     values = np.where(np.isfinite(heat.marks[field]), heat.marks[field] * scale, np.nan)
     # Scores span many powers of ten, and the small ones are those that matter.
     positive = values[values > 0]
     least, most = (positive.min(), positive.max()) if len(positive) else (1, 1)
-    ticks = np.unique([float(f"{tick:.2g}") for tick in np.geomspace(least, most, 5)])
+    ticks = _round_ticks(least, most)
     rows, columns = np.nonzero(heat.passes)
     cells = {
         "type": "heatmap",
@@ -33,30 +36,52 @@ def plot_heat_map(heat: HeatMap, measure: str) -> go.Figure:
             for row in range(len(values))
         ],
         "hovertemplate": "%{text}<extra></extra>",
-        "colorscale": [[0, style.faded(colour, 0.06)], [1, colour]],
+        "colorscale": [[0, style.faded(colour, 0.06)], [1, style.faded(colour, 0.6)]],
         "colorbar": {
             "title": {"text": unit, "side": "right"},
             "tickvals": np.log10(ticks).tolist(),
             "ticktext": [number(tick) for tick in ticks],
             "thickness": 12,
+            "outlinewidth": 0,
         },
         "xgap": 1,
         "ygap": 1,
     }
     dots = {"type": "scatter", "mode": "markers", "hoverinfo": "skip", "showlegend": True}
-    passing = dots | {"name": "Within the limits, with a margin", "x": columns, "y": rows}
-    passing["marker"] = {"color": style.CANDIDATE, "size": 6}
+    passing = dots | {"name": "Within the limits, with a margin", "x": columns - _ASIDE, "y": rows}
+    passing["marker"] = {"color": style.CANDIDATE, "size": 5}
     x, y = (axis.labels.index(axis.chosen) for axis in (heat.across, heat.down))
-    chosen = dots | {"name": "Recommended", "x": [x], "y": [y]}
-    chosen["marker"] = {"color": style.CANDIDATE, "size": 18, "symbol": "star"}
+    chosen = dots | {"name": around, "x": [x - _ASIDE], "y": [y]}
+    chosen["marker"] = {"color": style.CANDIDATE, "size": 14, "symbol": "star"}
+    rows, columns = np.nonzero(np.isfinite(values))
+    figures = dots | {"mode": "text", "showlegend": False, "textfont": {"size": 11}}
+    figures |= {"x": columns + 0.08, "y": rows, "text": list(map(_brief, values[rows, columns]))}
     return style.figure(
-        [cells, passing, chosen], height=480, xaxis=_axis(heat.across), yaxis=_axis(heat.down)
+        [cells, figures, passing, chosen],
+        height=480,
+        xaxis=_axis(heat.across),
+        yaxis=_axis(heat.down),
     )
+
+
+def _round_ticks(least: float, most: float) -> list[float]:
+    powers = range(math.floor(math.log10(least)), math.ceil(math.log10(most)) + 1)
+    steps = (1,) if len(powers) > 5 else (1, 2, 5)
+    ticks = [step * 10.0**power for power in powers for step in steps]
+    return [tick for tick in ticks if least <= tick <= most] or [most]
+
+
+def _brief(value: float) -> str:
+    """Short enough for a cell."""
+    for suffix, size in (("M", 1e6), ("k", 1e3)):
+        if value >= size:
+            return number(value / size, 2) + suffix
+    return "&lt;.01" if 0 < value < 0.01 else number(value, 1 if value < 1 else 2)
 
 
 def _axis(axis: Axis) -> dict[str, object]:
     return {
-        "title": {"text": style.literal(axis.name)},
+        "title": {"text": style.literal(axis.name.removeprefix("check."))},
         "tickvals": list(range(len(axis.labels))),
         "ticktext": list(axis.labels),
         "range": [-0.5, len(axis.labels) - 0.5],

@@ -172,15 +172,22 @@ def _panels(
             "domain": domain,
             "anchor": "y",
         }
+        # With no standoff, the two titles share a line whatever their ticks need.
+        axis["title"] = {"text": axis["title"]["text"]}
         if suffix:
-            axis["title"]["text"] = "Around the peak (UTC)"
+            axis |= {"title": {"text": "Around the peak (UTC)"}, "nticks": 5}
         axes[f"xaxis{suffix}"] = axis | {"automargin": False, "tickangle": 0}
     return figure(
         traces,
         height=height,
-        yaxis={"title": {"text": title}, "range": [0, 1.08 * top], "fixedrange": True},
+        yaxis={
+            "title": {"text": title},
+            "range": [0, 1.08 * top],
+            "fixedrange": True,
+            "tickformat": ",~r",
+        },
         hovermode="x unified",
-        margin={"l": 64, "r": 16, "t": 36, "b": 64},
+        margin={"l": 64, "r": 16, "t": 36, "b": 72},
         **axes,
     )
 

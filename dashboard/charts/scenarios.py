@@ -1,5 +1,6 @@
 """Scenarios side by side: what each costs and risks, and its count over time."""
 
+import textwrap
 from collections.abc import Mapping
 
 import plotly.graph_objects as go
@@ -11,7 +12,8 @@ from dashboard.charts.style import Trace, figure, literal
 from dashboard.charts.time import steps, time_axis
 
 _DASHES = ("dot", "solid", "dash", "dashdot", "longdash", "longdashdot")
-_LONGEST_LABEL = 26
+_LONGEST_LINE = 36
+_TIME_UNITS = (("days", 86400), ("hours", 3600), ("minutes", 60))
 
 
 def plot_scores(replays: Mapping[str, Replay], colours: Mapping[str, str]) -> go.Figure:
@@ -41,16 +43,18 @@ def plot_scores(replays: Mapping[str, Replay], colours: Mapping[str, str]) -> go
     axes = {"xaxis": panel(hours, "Instance-hours", 0, 1)}
     overloads = [own.overload_seconds for own in scores]
     if any(seconds is not None for seconds in overloads):
-        minutes = [(seconds or 0) / 60 for seconds in overloads]
+        longest = max(seconds or 0 for seconds in overloads)
+        unit, size = next((own for own in _TIME_UNITS if longest >= 2 * own[1]), _TIME_UNITS[-1])
+        lengths = [(seconds or 0) / size for seconds in overloads]
         labels = ["no capacity set" if s is None else span(s) if s else "never" for s in overloads]
-        traces.append(bars(minutes, labels, "x2"))
+        traces.append(bars(lengths, labels, "x2"))
         axes = {
             "xaxis": panel(hours, "Instance-hours", 0, 0.47),
-            "xaxis2": panel(minutes, "Overloaded (minutes)", 0.53, 1) | {"anchor": "y"},
+            "xaxis2": panel(lengths, f"Overloaded ({unit})", 0.53, 1) | {"anchor": "y"},
         }
     return figure(
         traces,
-        height=90 + 34 * len(places),
+        height=90 + 38 * len(places),
         yaxis={"tickvals": places, "ticktext": list(map(_label, replays)), "autorange": "reversed"},
         showlegend=False,
         margin={"l": 8, "r": 8, "t": 28, "b": 8},
@@ -65,7 +69,7 @@ def plot_counts(replays: Mapping[str, Replay], colours: Mapping[str, str]) -> go
         steps(
             serving_curve(replay, 0, length),
             start,
-            _label(name),
+            literal(name),
             colours[name],
             _DASHES[place % len(_DASHES)],
         )
@@ -74,11 +78,15 @@ def plot_counts(replays: Mapping[str, Replay], colours: Mapping[str, str]) -> go
     return figure(
         traces,
         xaxis=time_axis(start, start + length),
-        yaxis={"title": {"text": "Serving (instances)"}, "rangemode": "tozero"},
+        yaxis={
+            "title": {"text": "Serving (instances)"},
+            "rangemode": "tozero",
+            "tickformat": ",~r",
+        },
         hovermode="x unified",
         showlegend=True,
     )
 
 
 def _label(name: str) -> str:
-    return literal(name if len(name) <= _LONGEST_LABEL else name[: _LONGEST_LABEL - 1] + "…")
+    return "<br>".join(map(literal, textwrap.wrap(name, _LONGEST_LINE)))

@@ -7,7 +7,7 @@ import click
 import numpy as np
 
 from core.errors import InputError
-from core.impact import traffic, words
+from core.impact import rows, words
 from core.impact.assess import Impact, assess
 from core.impact.outcome import Outcome
 from core.impact.together import Together
@@ -25,17 +25,10 @@ from dashboard.cli.workspaces import note_sample
 
 @click.command("impact")
 @impact_options
-@click.option(
-    "--traffic",
-    "factor",
-    type=click.FloatRange(traffic.LEAST_TRAFFIC, traffic.MOST_TRAFFIC),
-    default=1.0,
-    help="Multiply the recorded load, to ask whether a sale would fit.",
-)
 @gates_option
 @json_option
-def command(workspace: Workspace, factor: float, gates: Sequence[Gate], as_json: bool) -> None:
-    impact = assess(workspace.with_service(**dict(traffic.with_traffic(workspace.service, factor))))
+def command(workspace: Workspace, gates: Sequence[Gate], as_json: bool) -> None:
+    impact = assess(workspace)
     if not (impact.cluster.hosts or impact.cluster.allocations):
         raise InputError("Impact needs a cluster: give --hosts, --allocations, or both.")
     if impact.job is None:
@@ -45,24 +38,25 @@ def command(workspace: Workspace, factor: float, gates: Sequence[Gate], as_json:
     note_sample(workspace, hosts=True, allocations=True, events=True, tiers=True)
     failures = failed_gates(gates, side.within_room.scores)
     if as_json:
-        print_json(_document(impact, side, factor))
+        print_json(_document(impact, side))
     else:
-        _print(impact, side, factor)
+        _print(impact, side)
     exit_on(failures)
 
 
 def _notes(impact: Impact, side: Outcome, left_out: list[str]) -> list[str]:
-    notes = [words.mixture(impact.workspace), words.ASSUMPTION, *words.notes(impact)]
+    notes = [words.mixture(impact.workspace), *words.notes(impact)]
     notes += [*caveats(side.unconstrained.timeline), *left_out, *words.gaps(impact)]
     return [note for note in notes if note]
 
 
-def _document(impact: Impact, side: Outcome, factor: float) -> dict[str, Any]:
+def _document(impact: Impact, side: Outcome) -> dict[str, Any]:
     fit, (together, left_out) = impact.fit, impact.together()
     return {
         "policy": impact.service.name,
         "job": impact.job and impact.job.name,
-        "answer": traffic.headline(impact, factor),
+        "traffic": impact.service.traffic,
+        "answer": words.headline(impact),
         "room": fit and fit.room,
         "placed": fit and fit.placed,
         "limited_by": fit and fit.limited_by,
@@ -133,24 +127,22 @@ def _together(found: Together) -> dict[str, Any]:
     }
 
 
-def _print(impact: Impact, side: Outcome, factor: float) -> None:
+def _print(impact: Impact, side: Outcome) -> None:
     def paragraph(sentences: list[str]) -> None:
-        if text := "\n".join(filter(None, sentences)):
+        if text := "\n".join(sentences):
             print_line(text + "\n")
 
-    print_line(traffic.headline(impact, factor), "bold")
-    paragraph([words.consequence(side), *words.room_sentences(side)])
-    figures = [words.figures(own) for own in impact.sides.values()]
-    rows = [(label, *(own[label] for own in figures)) for label in figures[0]]
-    print_table("Room and tier", ("", *impact.sides), rows)
-    print_scores(words.replays(impact))
+    print_line(words.headline(impact), "bold")
+    paragraph([*words.load_sentences(side), *words.room_sentences(side)])
+    print_table("Room and tier", *rows.figure_rows(impact))
+    print_scores(rows.replays(impact))
     paragraph(words.tier_sentences(side))
     paragraph(words.sla_sentences(impact))
     if impact.sizes:
-        print_table("Size buckets", *words.size_rows(impact))
+        print_table("Size buckets", *rows.size_rows(impact))
     together, left_out = impact.together()
     if together:
         paragraph(words.together_sentences(together))
-        print_table("Several services", *words.together_rows(together))
+        print_table("Several services", *rows.together_rows(together))
     for note in _notes(impact, side, left_out):
         print_line(f"Note: {note}", "dim")

@@ -25,7 +25,7 @@ from core.scaling.policy import Policy, PolicySource
 from core.scaling.world import Workload, World
 from core.sla.history import join
 from core.sla.timings import measure
-from core.workspace import Service, Workspace
+from core.workspace import LEAST_TRAFFIC, MOST_TRAFFIC, Service, Workspace
 from dashboard.cli.cluster_options import (
     ClusterFiles,
     cluster_file_options,
@@ -34,9 +34,8 @@ from dashboard.cli.cluster_options import (
     laid_over,
 )
 from dashboard.cli.policies import name_value_pairs
-from dashboard.cli.reading import read_file
 from dashboard.cli.scenario import scenario_options
-from dashboard.cli.terminal import FILE
+from dashboard.cli.terminal import FILE, read_file
 from dashboard.cli.workspaces import given_workspace
 
 Command = Callable[..., Any]
@@ -53,6 +52,12 @@ def impact_options(command: Command) -> Command:
         multiple=True,
         callback=name_value_pairs,
         help="A setting in which the candidate differs, such as check.cpu.target=65.",
+    )
+    @click.option(
+        "--traffic",
+        type=click.FloatRange(LEAST_TRAFFIC, MOST_TRAFFIC),
+        help="Multiply the recorded load, to ask whether a sale would fit. "
+        "[default: 1, or the workspace's]",
     )
     @cluster_file_options
     @fit_options
@@ -77,6 +82,7 @@ def impact_options(command: Command) -> Command:
         workload: Workload,
         world: World,
         settings: dict[str, str],
+        traffic: float | None,
         cluster_files: ClusterFiles,
         choices: ClusterChoices,
         tiers_file: Path | None,
@@ -90,7 +96,9 @@ def impact_options(command: Command) -> Command:
         flags = click.get_current_context().params
         reading = ReadOptions(**{name: flags[name] for name in ReadOptions.model_fields})
         held = _with_service(given_workspace(), source, policy, workload, world)
-        held = held.with_service(candidate=apply_settings(policy, settings))
+        held = held.with_service(
+            candidate=apply_settings(policy, settings), traffic=traffic or held.service.traffic
+        )
         if cluster_files.hosts or cluster_files.allocations or cluster_files.jobs:
             held = _with_files(held, cluster_files, reading)
         if tiers_file:

@@ -72,7 +72,6 @@ def _of_the_load(case: Case) -> Iterator[str]:
 
 def _of_the_cluster(case: Case) -> Iterator[str]:
     if case.impact:
-        yield words.ASSUMPTION
         yield "Both policies are held to the same limits and reservations, those of this report."
         yield from words.notes(case.impact)
     elif (room := case.service.world.room) is not None:

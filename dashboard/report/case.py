@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 from core.errors import InputError
 from core.impact.assess import Impact
+from core.impact.traffic import as_recorded
 from core.impact.words import gaps
 from core.scaling.replay import Replay
 from core.scaling.scores import Scores
@@ -53,6 +54,8 @@ class Case:
     """Both are held to the room and the tier, where those are known."""
     impact: Impact | None
     why_no_impact: str
+    busier: Impact | None
+    """At the service's traffic factor, if it has one. All the rest is of the recording."""
     sample_files: frozenset[Part] = frozenset()
     """Parts that were read from the sample's files, which the workspace takes for the user's."""
 
@@ -60,7 +63,8 @@ class Case:
     def of(cls, workspace: Workspace) -> Self:
         workspace = _without_foreign_sample(workspace)
         service, workload = workspace.service, replayable(workspace.service)
-        impact, why = _impact(workspace)
+        busier = impact_of(workspace) if service.traffic != 1 else None
+        impact, why = _impact(as_recorded(workspace))
         if impact and impact.current and impact.candidate:
             replays = impact.current.within_all, impact.candidate.within_all
         else:
@@ -68,7 +72,7 @@ class Case:
                 replay_of(service.current, workload, service.world),
                 replay_of(service.candidate, workload, service.world),
             )
-        return cls(workspace, *replays, impact, why)
+        return cls(workspace, *replays, impact, why, busier)
 
     @property
     def service(self) -> Service:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import plotly.graph_objects as go
 
+from core.impact.assess import Impact
 from core.scaling.overload import telling_moment
 from core.scaling.program import signal_index
 from core.wording import moment
@@ -62,13 +63,11 @@ def load_charts(case: Case) -> list[Chart]:
     return charts
 
 
-def room_chart(case: Case) -> Chart | None:
-    if case.impact is None:
-        return None
+def room_chart(impact: Impact) -> Chart:
     caption = "A policy gets no more instances than the lower of the room and what the tier admits."
-    return Chart(
-        "Instances asked for, against the limits", caption, _paper(plot_counts(case.impact))
-    )
+    if not (impact.fit or impact.standing):
+        return Chart("Instances asked for", "No limit is known.", _paper(plot_counts(impact)))
+    return Chart("Instances asked for, against the limits", caption, _paper(plot_counts(impact)))
 
 
 def _load(case: Case, check: int, span: tuple[int, int] | None) -> Figure:

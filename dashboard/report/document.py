@@ -14,8 +14,9 @@ from plotly.offline import get_plotlyjs
 from core.errors import InputError
 from core.formats.export import export_policy
 from core.formats.workspace_secrets import shareable
-from core.impact import words
+from core.impact import rows, words
 from core.impact.assess import Impact
+from core.wording import number
 from core.workspace import Service
 from dashboard.report import assumptions, charts, decision, evidence, plain
 from dashboard.report.case import Case
@@ -50,7 +51,8 @@ def write_report(case: Case) -> bytes:
         periods=evidence.periods(case),
         strains=evidence.strains(case),
         impact=impact and _impact(impact),
-        room_chart=charts.room_chart(case),
+        busier=case.busier and _impact(case.busier),
+        traffic=number(service.traffic),
         edit=_edit(service) if case.differs else None,
         assumptions=assumptions.assumptions(case),
         version=version("setpoint"),
@@ -62,18 +64,19 @@ def write_report(case: Case) -> bytes:
 def _impact(impact: Impact) -> dict[str, Any]:
     side = impact.candidate
     assert side is not None
-    figures = [words.figures(own) for own in impact.sides.values()]
-    rows = [(label, *(own[label] for own in figures)) for label in figures[0]]
     together, _ = impact.together()
     paragraphs = {
-        "Room": [*words.room_sentences(side), words.consequence(side)],
+        "Load": words.load_sentences(side),
+        "Room": words.room_sentences(side),
         "The team’s share": words.tier_sentences(side),
         "Size and start-up": words.sla_sentences(impact),
         "Beside the other services": words.together_sentences(together) if together else [],
     }
     return {
         "headline": words.headline(impact),
-        "figures": plain.Table(("", *impact.sides), rows),
+        "load": " ".join(words.load_sentences(side)),
+        "chart": charts.room_chart(impact),
+        "figures": plain.Table(*rows.figure_rows(impact)),
         "paragraphs": {title: " ".join(said) for title, said in paragraphs.items() if said},
     }
 

@@ -7,7 +7,7 @@ from dashboard import state
 from dashboard.widgets import export as pieces
 from dashboard.widgets.lint import lint_service, show_findings
 from dashboard.widgets.own_data import own_data
-from dashboard.widgets.page import answer, link, show_refusal, title
+from dashboard.widgets.page import answer, show_refusal, title
 from dashboard.widgets.policy_upload import policy_uploader
 from dashboard.widgets.report import report_offer
 from dashboard.widgets.services import service_picker
@@ -20,9 +20,6 @@ own_data(
     lambda: pieces.say_what_is_loaded(service),
     needed=False,
 )
-with st.sidebar:
-    service_picker()
-    pieces.show_other_forms(service)
 
 export = None
 try:
@@ -32,18 +29,15 @@ except InputError as error:
     show_refusal(error)
 else:
     answer(pieces.headline(export))
-
-if export:
     pieces.show_download(export)
-report_offer()
-if export and export.changes:
-    pieces.show_changes(export)
-elif export:
-    with st.container(horizontal=True, gap="medium"):
-        link("Replay", "Change a setting on the Replay page")
-        link("Tune", "Search for a better policy on the Tune page")
+with st.sidebar:
+    service_picker()
+    forms = pieces.show_other_forms(service, export)
 
 if findings := lint_service(service):
     st.subheader("Before you ship", anchor=False)
     show_findings(findings)
-pieces.show_files(service, export)
+report_offer()
+if export and export.changes:
+    pieces.show_changes(export)
+pieces.show_files(forms, export)

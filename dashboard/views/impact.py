@@ -25,6 +25,8 @@ from dashboard.widgets.tiers.upload import tiers_uploader
 page.title("Impact", "Would those counts have run?", *get_args(Part))
 workspace = state.workspace()
 unexplained = workspace.service.workload is None
+# An open form is long, so what the page still needs is said above it.
+above_the_form = st.container()
 own_data(
     "policy, metrics and cluster",
     lambda: uploaders(workspace.service),
@@ -41,10 +43,11 @@ with st.container():
 with st.sidebar:
     service_picker()
     if not unexplained:
-        traffic_control()
+        traffic_control(workspace)
     job_controls(workspace)
     # The results say why, where the job's standing cannot be worked out.
     with suppress(InputError):
         if standing := Impact(workspace, remembered).standing:
             guarantee_controls(standing)
-results()
+with above_the_form if unexplained else st.container():
+    results()

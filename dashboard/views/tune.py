@@ -8,10 +8,12 @@ from dashboard.widgets.own_data import own_data
 from dashboard.widgets.replay.inputs import uploaders
 from dashboard.widgets.services import service_picker
 from dashboard.widgets.signals import signal_form
-from dashboard.widgets.tune.body import can_search, tune_page
+from dashboard.widgets.tune.body import ask_for_inputs, can_search, tune_page
 
 page.title("Tune", "What is the best policy?", "policy", "metrics")
 service = state.workspace().service
+# An open form is long, so what the page still needs is said above it.
+above_the_form = st.container()
 own_data(
     "metrics and policy",
     lambda: uploaders(service),
@@ -21,5 +23,9 @@ own_data(
 )
 with st.sidebar:
     service_picker()
-with page.answering("The search cannot start yet."):
-    tune_page()
+if can_search(service := state.workspace().service):
+    with page.answering("The search cannot start yet."):
+        tune_page()
+else:
+    with above_the_form:
+        ask_for_inputs(service)

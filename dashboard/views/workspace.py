@@ -24,8 +24,8 @@ with st.container():
     files.undo_notice()
 with st.container():
     if held.service.workload is None:
-        needed = "Say what the metrics of" if held.service.series else "Load the metrics of"
-        page.answer(f"{needed} {held.service.name}{' mean' * bool(held.service.series)}.")
+        metrics = f"the metrics of {held.service.name}"
+        page.answer(f"Say what {metrics} mean." if held.service.series else f"Load {metrics}.")
         services.ask_for_metrics(held.service)
     elif len(sides) > 1:
         outcomes = [outcome for outcome, _ in sides]

@@ -1,18 +1,50 @@
 """The pieces of the Export page."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
 import streamlit as st
 
+from core.errors import InputError
 from core.formats.export import Export, export_policy
 from core.formats.standalone import verified, write_json, write_standalone
 from core.scaling.policy import Policy
 from core.wording import plural
 from core.workspace import Service
-from dashboard.widgets.page import escape, refusals
+from dashboard.widgets.page import escape, link, tabs
 
 exported = lru_cache(maxsize=8)(export_policy)
+
+# Streamlit's own red and green are too faint to read on a light page.
+_DIFF_COLOURS = """<style>
+.token.inserted { color: light-dark(#0b6b34, #7ee2a8) !important; background: #12a59422 }
+.token.deleted { color: light-dark(#a81f25, #ff9ea1) !important; background: #e5484d1c }
+</style>"""
+
+
+class _Form(NamedTuple):
+    label: str
+    write: Callable[[Policy], str]
+    language: str
+    explanation: str
+
+
+_FORMS = (
+    _Form(
+        "Standalone policy",
+        write_standalone,
+        "hcl",
+        "For the autoscaler's policy directory: enabled, and with its target. Use it instead of "
+        "the job's policy block, never beside it, or both will scale the group.",
+    ),
+    _Form(
+        "JSON",
+        write_json,
+        "json",
+        "A group's policy as the Scaling object of Nomad's API; any other as a JSON policy file.",
+    ),
+)
 
 
 def headline(export: Export) -> str:
@@ -25,23 +57,27 @@ def headline(export: Export) -> str:
 
 
 def show_changes(export: Export) -> None:
-    diff, beside = st.columns([3, 2], gap="medium")
-    with diff:
-        st.markdown("**Diff**")
-        st.code(export.diff, language="diff", wrap_lines=True)
-    with beside:
-        st.markdown("**Changes**")
-        rows = [[c.name, c.old or "unset", c.new or "unset"] for c in export.changes]
-        columns = zip(*([escape(cell) for cell in row] for row in rows), strict=True)
-        table = dict(zip(("Setting", "Current", "Candidate"), columns, strict=True))
-        st.table(table, border="horizontal")
+    changes, deployment = st.columns(2, gap="large")
+    with changes:
+        st.subheader("Changes", anchor=False)
+        rows = [
+            {"Setting": escape(change.name)}
+            | {"Current": escape(change.old or "unset"), "Candidate": escape(change.new or "unset")}
+            for change in export.changes
+        ]
+        st.table(rows, border="horizontal")
+    with deployment:
         _show_deployment(export)
     if export.notes:
         st.info("  \n".join(map(escape, export.notes)), icon=":material/info:")
+    st.subheader("Diff", anchor=False)
+    st.html(_DIFF_COLOURS)
+    st.code(export.diff, language="diff", wrap_lines=True)
 
 
 def _show_deployment(export: Export) -> None:
-    st.markdown(f"**Deploy**  \n{escape(export.requires)}")
+    st.subheader("Deploy", anchor=False)
+    st.markdown(escape(export.requires))
     if export.command:
         st.code(export.command, language="bash", wrap_lines=True)
     if export.kind != "excerpt":
@@ -58,7 +94,8 @@ def show_download(export: Export) -> None:
     if is_excerpt:
         hint = "Or upload that file at the top of this page, and get it back with the changes made."
         st.warning(escape(f"{export.deployment} {hint}"), icon=":material/warning:")
-    st.download_button(
+    row = st.container(horizontal=True, vertical_alignment="center", gap="medium")
+    row.download_button(
         "Download scaling blocks" if is_excerpt else escape(f"Download {export.file_name}"),
         export.content,
         f"scaling-only-{export.file_name}" if is_excerpt else export.file_name,
@@ -68,61 +105,51 @@ def show_download(export: Export) -> None:
         key="export-file",
         help="The loaded file, byte for byte, apart from the changed values.",
     )
+    if not export.changes:
+        with row:
+            link("Replay", "Change a setting on Replay")
+            link("Tune", "Find a better policy on Tune")
 
 
-def show_other_forms(service: Service) -> None:
-    """Each is offered only once it has been read back as the candidate."""
+def show_other_forms(service: Service, export: Export | None) -> dict[_Form, str]:
+    """Offer each form that reads back as the candidate, and return their texts."""
     st.subheader("The candidate in other forms", anchor=False)
-    for label, (write, suffix, explanation) in _FORMS.items():
-        with refusals():
-            st.download_button(
-                label,
-                _written(write, service.candidate),
-                f"{service.name}.{suffix}",
-                icon=":material/download:",
-                on_click="ignore",
-                key=f"export-{suffix.replace('.', '-')}",
-                width="stretch",
-            )
-            st.caption(explanation)
+    texts = {}
+    for form in _FORMS:
+        try:
+            texts[form], said = _written(form.write, service.candidate), form.explanation
+        except InputError as error:
+            # Where the job file cannot be written either, the page has given the cause already.
+            said = f"This cannot be written. {escape(error) if export else ''}"
+        st.download_button(
+            form.label,
+            texts.get(form, ""),
+            f"{service.name}.policy.{form.language}",
+            icon=":material/download:",
+            on_click="ignore",
+            key=f"export-policy-{form.language}",
+            disabled=form not in texts,
+            width="stretch",
+        )
+        st.caption(said)
+    return texts
 
 
-def show_files(service: Service, export: Export | None) -> None:
-    # A job file may hold secrets, so it is on screen only when asked for.
-    labels = list(_FORMS) + ["Whole file"] * bool(export)
-    preview = st.expander(
-        "Preview the downloads",
-        not (export and export.changes),
-        key="export-preview",
-        on_change="rerun",
+def show_files(forms: dict[_Form, str], export: Export | None) -> None:
+    views: dict[str, Callable[[], Any]] = {
+        form.label: partial(st.code, text, form.language) for form, text in forms.items()
+    }
+    if export and views:  # A job file may hold secrets, so it is never the tab that opens first.
+        views["Whole file"] = partial(st.code, export.text, "hcl", line_numbers=True)
+    if not views:
+        return
+    has_no_diff = not (export and export.changes)
+    fold = st.expander(
+        "Preview the downloads", has_no_diff, key="export-preview", on_change="rerun"
     )
-    with preview:
-        if not preview.open:
-            return
-        for label, tab in zip(labels, st.tabs(labels, on_change="rerun"), strict=True):
-            if not tab.open:
-                continue
-            with tab, refusals():
-                if label in _FORMS:
-                    write, suffix, _ = _FORMS[label]
-                    st.code(_written(write, service.candidate), suffix.rpartition(".")[2])
-                elif export:
-                    st.code(export.text, "hcl", line_numbers=True)
-
-
-_FORMS = {
-    "Standalone policy": (
-        write_standalone,
-        "policy.hcl",
-        "For the autoscaler's policy directory: enabled, and with its target. Use it instead of "
-        "the job's policy block, never beside it, or both will scale the group.",
-    ),
-    "JSON": (
-        write_json,
-        "policy.json",
-        "A group's policy as the Scaling object of Nomad's API; any other as a JSON policy file.",
-    ),
-}
+    if fold.open:
+        with fold:
+            tabs("export-tab", views)
 
 
 @lru_cache(maxsize=8)

@@ -6,11 +6,14 @@ from typing import Literal
 import streamlit as st
 
 from core.errors import InputError
+from core.wording import number
 from dashboard import state
 from dashboard.report.case import Case
 from dashboard.report.decision import verdict_of
 from dashboard.report.document import write_report
 from dashboard.widgets.page import escape
+
+_COLOURS = {"good": "green", "caution": "orange", "bad": "red", "neutral": "gray"}
 
 
 def report_offer() -> None:
@@ -21,8 +24,11 @@ def report_offer() -> None:
         row.markdown(f"**Report for stakeholders**  \n{escape(error)}", width="stretch")
         return
     verdict = verdict_of(case)
-    says = escape(f"{verdict.label}. {verdict.sentence}")
-    row.markdown(f"**Report for stakeholders**  \n{says}", width="stretch")
+    badge = f":{_COLOURS[verdict.tone]}-badge[{verdict.label}]"
+    says = escape(verdict.sentence)
+    if case.busier:
+        says += f" The report also covers {number(case.service.traffic)}× the traffic."
+    row.markdown(f"**Report for stakeholders** {badge}  \n{says}", width="stretch")
     with row:
         report_button(case, "export-report")
 

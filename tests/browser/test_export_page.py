@@ -1,5 +1,6 @@
 from playwright.sync_api import expect
 
+from tests.browser.keyboard import button, keys
 from tests.browser.steps import (
     downloaded,
     upload,
@@ -18,7 +19,11 @@ def test_a_job_with_two_groups_and_a_variable_is_asked_about_and_handed_back(vis
     expect(page.get_by_role("heading", name="shop.nomad")).to_be_visible()
     expect(page.get_by_text("Synthetic sample")).to_have_count(0)
     assert downloaded(page, "export-file") == text
-    assert b"max     = 14" in downloaded(page, "export-policy-hcl")
+    with page.expect_download() as download:
+        keys(button(page, "Standalone policy"), "Enter")
+    assert "max     = 14" in download.value.path().read_text()
+    keys(page.get_by_role("tablist"), "End")
+    expect(page.get_by_role("tabpanel", name="Whole file")).to_contain_text('variable "most"')
 
     upload(
         page,

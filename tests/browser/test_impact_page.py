@@ -1,8 +1,10 @@
 from playwright.sync_api import expect
 
 from tests.browser.driver import chart_data
+from tests.browser.keyboard import button, keys
 from tests.browser.steps import (
     choose,
+    downloaded,
     go_to,
     headline,
     open_tab,
@@ -69,3 +71,15 @@ def test_an_own_cluster_is_not_silently_joined_to_the_sample_and_names_stay_text
         open_tab(page, tab)
     choose(page, "Job", "A new job")
     expect(headline(page)).to_contain_text("there is room for 6: CPU")
+
+
+def test_a_sale_is_tried_by_keyboard_and_reaches_the_report(visit):
+    page = visit("impact")
+    keys(page.get_by_label("Traffic, times the recording", exact=True), "ArrowUp")
+    expect(headline(page)).to_contain_text("At 1.5× the traffic, storefront needs 85")
+    keys(button(page, "Raise max"), "Enter")
+    keys(page.get_by_role("tablist"), "ArrowRight")
+    keys(page.get_by_role("radiogroup"), "ArrowRight", "Space")
+    expect(page.locator(".st-key-impact-usage")).to_contain_text("MB")
+    go_to(page, "Export")
+    assert "What if traffic is 1.5× as high?" in downloaded(page, "export-report").decode()

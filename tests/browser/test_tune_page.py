@@ -1,7 +1,11 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
 from tests.browser.driver import chart_data, settle
+from tests.browser.keyboard import button, keys, tab_to
+from tests.browser.steps import headline
 
 
 def set_candidates(page, count):
@@ -48,10 +52,20 @@ def test_one_click_gives_a_recommendation_and_a_point_opens_in_replay(page):
     expect(page.get_by_text("The best of 1,000 candidates")).to_be_visible()
 
 
-def test_a_long_search_shows_progress_and_can_be_stopped(page):
+def test_a_long_search_is_stopped_and_a_point_is_picked_by_keyboard(page):
     set_candidates(page, 1_000_000)
-    start(page)
+    tab_to(button(page, "Find the best policy"))
+    page.keyboard.press("Enter")
     expect(page.get_by_text("of 1,000,000 candidates")).to_be_visible()
-    page.get_by_role("button", name="Stop").click()
+    tab_to(button(page, "Stop"))
+    page.keyboard.press("Enter")
     wait_for_result(page)
     expect(page.get_by_text("when the search was stopped")).to_be_visible()
+
+    keys(page.get_by_role("tablist"), "ArrowRight")
+    keys(page.get_by_role("combobox", name="A point of"), "ArrowDown", "ArrowDown", "Enter")
+    card = page.get_by_role("tabpanel").filter(has_text="This point")
+    target = re.search(r"target 55 → (\d+)", card.inner_text())[1]
+    keys(button(card, "Open in Replay"), "Enter")
+    expect(headline(page)).to_contain_text("The candidate costs")
+    expect(page.get_by_text(f"target 55 → {target}")).to_be_visible()

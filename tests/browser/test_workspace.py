@@ -10,6 +10,7 @@ from dashboard.visitors import COOKIE
 from sample_data import FILES
 from tests.browser import driver, replay_page
 from tests.browser.driver import open_page, open_tab, settle
+from tests.browser.keyboard import button, keys
 from tests.browser.steps import choose, go_to, headline, press, type_into, upload
 from tests.workspaces import SECRET, edited, job_with_secret, members_of, saved, with_max
 
@@ -29,8 +30,7 @@ def max_box(page):
 
 def save_scenario(page, name):
     go_to(page, "Workspace")
-    page.get_by_role("textbox", name="Save the open work").fill(name)
-    press(page, "Save scenario")
+    keys(page.get_by_role("textbox", name="Save the open work"), *name, "Enter")
 
 
 def wait_until_saved(is_it):
@@ -168,11 +168,11 @@ def test_scenarios_are_compared_restored_and_deleted_and_names_stay_text(visit):
     assert name in page.locator(".st-key-scenario-scores").text_content()
     expect(main.locator("a[href*='//b']")).to_have_count(0)
 
-    press(page, "Restore")
+    keys(button(page, "Restore"), "Enter")
     expect(page.get_by_role("table")).not_to_contain_text("Open work")
-    press(page, "Delete")
+    keys(button(page, "Delete"), "Enter")
     expect(page.locator(".st-key-scenario-0")).to_have_count(0)
-    press(page, "Undo")
+    keys(button(page, "Undo"), "Enter")
     expect(page.locator(".st-key-scenario-0")).to_be_visible()
 
 
@@ -190,8 +190,8 @@ def test_a_bad_upload_leaves_the_open_work_and_a_good_one_replaces_it(visit, tmp
         expect(row).to_contain_text("8070")
     upload(page, "Open a workspace", good)
     expect(row).to_contain_text("8033")
-    press(page, "Start again")
-    press(page, "Start again from the sample")
+    keys(button(page, "Start again"), "Enter")
+    keys(button(page, "Start again from the sample"), "Enter")
     expect(headline(page)).to_contain_text("nothing to compare")
     press(page, "Undo")
     expect(row).to_contain_text("8033")

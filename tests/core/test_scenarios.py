@@ -70,7 +70,7 @@ def test_the_verdict_names_the_cheapest_and_the_safest():
     safe = changed(SAMPLE, {"min": "80"})
     today = outcome("today", as_today(safe))
     assert verdict([today]) is None
-    assert verdict([today, outcome("same", SAMPLE)]) == "All 2 scenarios replay alike."
+    assert verdict([today, outcome("same", SAMPLE)]) == "Both scenarios replay alike."
     more = round(100 * (80 * 28 * 24 / today.replay.scores.instance_hours - 1))
     assert verdict([today, outcome("safe", safe)]) == (
         f"“today” runs the fewest instance-hours; “safe”, with {more}% more, is never overloaded."

@@ -19,7 +19,7 @@ def export_page(source, changes):
 
 def test_a_changed_job_shows_its_diff_notes_and_command():
     page = export_page(job_file("variables-and-locals"), {"max": "20"})
-    diff, command = (code.value for code in page.code)
+    command, diff = (code.value for code in page.code)
     assert "-      max = var.ceiling\n+      max = 20\n" in diff
     assert command == "nomad job run -preserve-counts variables-and-locals.nomad"
     assert "something else uses" in page.info[0].value
@@ -37,10 +37,11 @@ def test_scaling_blocks_alone_are_not_offered_as_a_job():
     page.session_state["own-policy"] = True
     page.file_uploader[0].set_value((whole.file_name, whole.content, "text/plain")).run()
     assert page.header[0].value.startswith("Ship")
-    assert "+      max = 20" in page.code[0].value
+    assert "+      max = 20" in page.code[-1].value
 
 
 def test_a_candidate_that_the_autoscaler_would_reject_has_no_download():
     page = export_page(job_file("threshold-pair"), {"check.idle.query_window": "instant"})
-    assert "would reject" in page.error[0].value
-    assert not page.get("download_button")
+    (error,) = page.error
+    assert "would reject" in error.value
+    assert all(button.proto.disabled for button in page.get("download_button"))

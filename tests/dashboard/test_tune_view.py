@@ -59,4 +59,4 @@ def test_a_result_with_nothing_held_out_or_improved_is_drawn():
     tuning = tuned(workload=brief, locked=("check.load", "cooldown", "cooldown_on_scale_up"))
     page = tune_page(workload=brief, tuning=tuning, tuning_choices=tuning.choices)
     assert "Nothing beats" in page.header[0].value
-    assert list(page.table[0].value.columns) == ["Training: current"]
+    assert list(page.table[0].value.columns) == ["Score", "Training: current"]

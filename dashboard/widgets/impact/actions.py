@@ -6,7 +6,7 @@ from typing import Literal
 import streamlit as st
 
 from core.durations import format_duration
-from core.impact import remedies, traffic
+from core.impact import remedies
 from core.impact.assess import Impact
 from core.resources.demand import MOST_INSTANCES
 from core.tiers.reasons import resources_text
@@ -34,7 +34,7 @@ def _button(
 
 def remedy_buttons(impact: Impact) -> None:
     job = impact.job.name if impact.job else ""
-    if most := impact.candidate and traffic.max_to_raise(impact.candidate):
+    if most := impact.candidate and impact.candidate.max_to_raise:
         _button(
             f"Raise max to {most:,}",
             lambda held: held.with_service(candidate=held.service.candidate.replace(max=most)),

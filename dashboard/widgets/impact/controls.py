@@ -8,22 +8,20 @@ import streamlit as st
 from core.impact.jobs import NEW_JOB, job_of
 from core.impact.remedies import with_guarantee, with_limit, with_what_if
 from core.impact.tier import Standing
-from core.impact.traffic import LEAST_TRAFFIC, MOST_TRAFFIC
 from core.resources.cluster import Cluster
 from core.resources.demand import MOST_INSTANCES, Limit, WhatIf
 from core.resources.jobs import own_definition
 from core.tiers.config import LARGEST_AMOUNT, RESOURCES, Allotment
-from core.workspace import Workspace
+from core.workspace import LEAST_TRAFFIC, MOST_TRAFFIC, Workspace
 from dashboard import state
 from dashboard.impacts import remembered
+from dashboard.widgets.cluster.controls import SIZE_LABELS
 from dashboard.widgets.page import escape, show_in
 from dashboard.widgets.tiers.editor import RESOURCE_LABELS
 from dashboard.widgets.tiers.results import reset_plan
-from dashboard.widgets.what_if import SIZE_LABELS
 
 RESULTS = "impact-results"
 """The key of the fragment that holds everything which a figure in the sidebar changes."""
-TRAFFIC = "impact-traffic"
 
 
 def _bound(
@@ -33,25 +31,25 @@ def _bound(
 
     def keep() -> None:
         state.keep(change(state.workspace(), st.session_state[f"impact-{key}"]))
-        if not whole:
+        # The tour's banner stands outside the fragment, and speaks of these same figures.
+        if not (whole or state.workspace().is_touring):
             st.rerun(RESULTS)
 
     return {"key": show_in(f"impact-{key}", value), "on_change": keep}
 
 
-def traffic_control() -> None:
+def traffic_control(workspace: Workspace) -> None:
     st.number_input(
         "Traffic, times the recording",
         LEAST_TRAFFIC,
         MOST_TRAFFIC,
-        1.0,
-        0.5,
+        step=0.5,
         format="%g",
-        key=TRAFFIC,
-        persist_state="session",
-        on_change=lambda: st.rerun(RESULTS),
         help="Will the sale fit? 3 replays this service with three times its load throughout. "
-        "Other pages and the report keep to the recording.",
+        "Scenarios and the report take it up; Replay and Tune keep to the recording.",
+        **_bound(
+            "traffic", workspace.service.traffic, lambda held, n: held.with_service(traffic=n)
+        ),
     )
 
 

@@ -3,7 +3,7 @@
 import pandas as pd
 import streamlit as st
 
-from core.impact import words
+from core.impact import rows, words
 from core.impact.assess import Impact
 from core.impact.outcome import Outcome
 from core.resources.explain import Rows
@@ -28,8 +28,10 @@ def show_detail(impact: Impact, side: Outcome) -> None:
     tabs("impact-tab", views)
 
 
-def _say(sentences: list[str]) -> None:
-    st.markdown(escape(" ".join(sentences)))
+def say(sentences: list[str]) -> None:
+    """As one element, since each more slows every edit."""
+    said = [escape(sentence) for sentence in sentences if sentence]
+    st.markdown("\n".join(f"- {one}" for one in said) if len(said) > 1 else "".join(said))
 
 
 def _table(rows: Rows, alt: str) -> None:
@@ -39,18 +41,19 @@ def _table(rows: Rows, alt: str) -> None:
 
 
 def _replays(impact: Impact) -> None:
-    _table(words.score_rows(impact), "Scores with and without the limits")
-    st.caption(
-        "Nomad accepts a count that has no room. Its deployment then sticks, and blocks all "
-        "scaling until the progress deadline."
-    )
+    _table(rows.score_rows(impact), "Scores with and without the limits")
+    if any(side.binds for side in impact.sides.values()):
+        st.caption(
+            "Nomad accepts a count that has no room. Its deployment then sticks, and blocks all "
+            "scaling until the progress deadline."
+        )
 
 
 def _tier(impact: Impact, side: Outcome) -> None:
     if side.displaced is None:
         st.caption("This needs tiers, and allocations of the job.")
         return
-    _say(words.tier_sentences(side))
+    say(words.tier_sentences(side))
     resource = st.segmented_control(
         "Resource",
         RESOURCES,
@@ -71,7 +74,8 @@ def _tier(impact: Impact, side: Outcome) -> None:
         st.dataframe(
             pd.DataFrame(table | {"Reason": reasons(lost)}),
             hide_index=True,
-            column_config={"Reason": st.column_config.TextColumn(width=720)},
+            column_config={"Reason": st.column_config.TextColumn(width=560)},
+            row_height=56,  # Two lines, so that a reason wraps.
             alt="Queued tasks that lose their place at the peak",
         )
     if len(lost) < len(side.displaced):
@@ -82,9 +86,9 @@ def _sla(impact: Impact) -> None:
     if not impact.sizes:
         st.caption("This needs allocations, and a job.")
         return
-    _say(words.sla_sentences(impact))
+    say(words.sla_sentences(impact))
     startup_button(impact)
-    _table(words.size_rows(impact), "Tasks in the job's size buckets, today and at the peak")
+    _table(rows.size_rows(impact), "Tasks in the job's size buckets, today and at the peak")
 
 
 def _together(impact: Impact) -> None:
@@ -102,10 +106,10 @@ def _together(impact: Impact) -> None:
         candidates = chosen == options[0]
     found, left_out = impact.together(candidates)
     if found:
-        _say(words.together_sentences(found))
+        say(words.together_sentences(found))
         if found.shared:
             chart(plot_together(found), "impact-together", "Every service's count over time")
-        _table(words.together_rows(found), "Instances that each service gets at each moment")
+        _table(rows.together_rows(found), "Instances that each service gets at each moment")
     else:
         st.caption("This needs hosts, and two services or more, each tied to a job.")
     st.caption("  \n".join(map(escape, left_out)))

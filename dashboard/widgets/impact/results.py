@@ -3,16 +3,16 @@
 import streamlit as st
 
 from core.errors import InputError
-from core.impact import traffic, words
+from core.impact import rows, words
 from core.impact.assess import Impact
 from core.impact.outcome import Outcome
 from dashboard import state
 from dashboard.charts.impact import plot_counts
-from dashboard.impacts import impact_of, remembered
+from dashboard.impacts import impact_of
 from dashboard.widgets import page
 from dashboard.widgets.impact import detail
 from dashboard.widgets.impact.actions import remedy_buttons
-from dashboard.widgets.impact.controls import RESULTS, TRAFFIC
+from dashboard.widgets.impact.controls import RESULTS
 from dashboard.widgets.replay.candidate import changes
 
 _HELP = {
@@ -28,10 +28,8 @@ _SAME_FOR_BOTH = ("Room", "Tier admits")
 
 @st.fragment(key=RESULTS)
 def results() -> None:
-    held, factor = state.workspace(), st.session_state.get(TRAFFIC, 1.0)
     try:
-        busier = remembered(traffic.with_traffic)(held.service, factor)
-        impact = impact_of(held.with_service(workload=busier.workload, world=busier.world))
+        impact = impact_of(state.workspace())
     except InputError as error:
         page.answer("The impact cannot be worked out yet.")
         page.show_refusal(error)
@@ -42,30 +40,34 @@ def results() -> None:
             page.answer(words.headline(impact))
             _gaps(impact)
         return
+    has_cluster = impact.cluster.hosts or impact.cluster.allocations
     with drawing:
         alt = "Instances asked for over time, against the room and the tier's limits"
         page.chart(plot_counts(impact), "impact-counts", alt)
     with lead:
-        page.answer(traffic.headline(impact, factor))
-        if impact.cluster.hosts and impact.job is None:
+        page.answer(words.headline(impact))
+        if not has_cluster:
+            st.markdown("Load **hosts** and **allocations** above, to see whether they fit.")
+        elif impact.cluster.hosts and impact.job is None:
             st.markdown("Choose its **Job** in the sidebar, to see whether they fit.")
         if impact.differs:
             changes(impact.service)
-        _figures(side, impact.current if impact.differs else None)
-    sentences = [traffic.load_sentence(side), words.consequence(side), *words.room_sentences(side)]
-    if told := " ".join(sentences).strip():
-        drawing.markdown(page.escape(told))
+        if side.fit or side.standing:
+            _figures(side, impact.current if impact.differs else None)
+    with drawing:
+        detail.say([" ".join(words.load_sentences(side)), *words.room_sentences(side)])
     with st.container(horizontal=True):
         remedy_buttons(impact)
-    st.caption("  \n".join(map(page.escape, [words.ASSUMPTION, *words.notes(impact)])))
+    st.caption("  \n".join(map(page.escape, words.notes(impact))))
     with st.container():
-        _gaps(impact)
+        if has_cluster:
+            _gaps(impact)
     detail.show_detail(impact, side)
 
 
 def _figures(side: Outcome, current: Outcome | None) -> None:
-    row, before = st.container(horizontal=True, border=True), current and words.figures(current)
-    for label, value in words.figures(side).items():
+    row, before = st.container(horizontal=True, border=True), current and rows.figures(current)
+    for label, value in rows.figures(side).items():
         other = f"current: {before[label]}" if before and label not in _SAME_FOR_BOTH else None
         row.metric(label, value, other, delta_color="off", delta_arrow="off", help=_HELP[label])
 

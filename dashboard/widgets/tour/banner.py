@@ -1,30 +1,29 @@
-"""The invitation to the tour, and the banner that leads through it.
+"""What stands above a page: the invitation to the tour, or its present step.
 
-It stands outside every fragment, so a slider's redraw never runs it.
+The steps use the code of every page, the report's too. So they are imported only once the tour has
+begun, and the first page does not wait for them.
 """
 
 import streamlit as st
 
 from core.errors import InputError
 from core.tour import BEFORE_THE_TOUR, begun, can_tour
-from core.workspace import Workspace
 from dashboard import state
-from dashboard.charts.style import CANDIDATE, faded
 from dashboard.widgets.page import escape
-from dashboard.widgets.tour.steps import STEPS, Scene, Step
 from sample_data.company import load_workspace
 
 _REFUSAL = "tour:refusal"
-_TINT = f"<style>.st-key-tour {{ background: {faded(CANDIDATE, 0.08)} }}</style>"
 
 
 def tour(page: str) -> None:
     held = state.workspace()
     if not can_tour(held, load_workspace()):
         return
-    if isinstance(held.tour, int):
-        _banner(held, min(held.tour, len(STEPS) - 1), page)
-    elif page == "Workspace" or (page == STEPS[0].page and held.tour == "offered"):
+    if held.is_touring:
+        from dashboard.widgets.tour.guide import show_step
+
+        show_step(held, page, _end)
+    elif page == "Workspace" or (page == "Replay" and held.tour == "offered"):
         _invitation(can_decline=page != "Workspace")
 
 
@@ -46,46 +45,9 @@ def _invitation(can_decline: bool) -> None:
         st.warning(escape(f"The tour first saves your settings as a scenario. {refusal}"))
 
 
-def _banner(held: Workspace, place: int, page: str) -> None:
-    step = STEPS[place]
-    scene, is_last = _scene(held, step, page), place == len(STEPS) - 1
-    st.html(_TINT)
-    with st.container(border=True, key="tour", gap="xsmall"):
-        st.markdown(
-            f":gray-badge[Tour · {place + 1} of {len(STEPS)}] **{step.title}**  \n{scene.text}"
-        )
-        with st.container(horizontal=True, vertical_alignment="center"):
-            if scene.button:
-                scene.button()
-            st.space("stretch")
-            st.button("Back", key="tour-back", disabled=not place, on_click=_go, args=(place - 1,))
-            st.button(
-                "Next",
-                key="tour-next",
-                type="secondary" if scene.button else "primary",
-                disabled=is_last,
-                on_click=_go,
-                args=(place + 1,),
-            )
-            st.button("End", key="tour-end", on_click=_end, help="What you have done stays.")
-
-
-def _scene(held: Workspace, step: Step, page: str) -> Scene:
-    story = load_workspace().service
-    if page != step.page or held.service.current != story.current:
-        return Scene(
-            f"This step is on the {step.page} page, with {story.name}.",
-            lambda: st.button(
-                "Return to the step", type="primary", on_click=_go, args=(held.tour,)
-            ),
-        )
-    try:
-        return step.scene(held)
-    except InputError as error:
-        return Scene(escape(f"This step cannot be done with the present settings: {error}"))
-
-
 def _begin() -> None:
+    from dashboard.widgets.tour.guide import go
+
     # A button can outlive the sample: its page may have been drawn before an upload.
     if can_tour(state.workspace(), load_workspace()):
         try:
@@ -93,17 +55,7 @@ def _begin() -> None:
         except InputError as error:
             st.session_state[_REFUSAL] = str(error)
         else:
-            _go(0)
-
-
-def _go(place: int) -> None:
-    held, place = state.workspace(), min(max(place, 0), len(STEPS) - 1)
-    if can_tour(held, load_workspace()):
-        policies = [service.current for service in held.services]
-        story = policies.index(load_workspace().service.current)
-        state.keep(held.replace(tour=place, selected=story))
-        if state.tab().page != STEPS[place].page:
-            st.switch_page(f"views/{STEPS[place].page.lower()}.py")
+            go(0)
 
 
 def _end() -> None:

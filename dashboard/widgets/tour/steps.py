@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import streamlit as st
 
+from core.errors import InputError
 from core.impact import remedies
 from core.scaling.overload import telling_moment
 from core.scaling.replay import Replay
@@ -16,7 +17,7 @@ from core.workspace import Workspace
 from dashboard import state
 from dashboard.impacts import impact_of
 from dashboard.replays import replay_of
-from dashboard.report.case import Case, replayable
+from dashboard.report.case import Case
 from dashboard.widgets.export import exported
 from dashboard.widgets.page import escape
 from dashboard.widgets.replay.timespan import axis_of
@@ -46,7 +47,9 @@ def _button(label: str, action: Callable[[], None]) -> Callable[[], object]:
 
 
 def _today(held: Workspace) -> Replay:
-    return replay_of(held.service.current, replayable(held.service), held.service.world)
+    if held.service.workload is None:
+        raise InputError("say first what the metrics mean.")
+    return replay_of(held.service.current, held.service.workload, held.service.world)
 
 
 def _zoom_to_launch() -> None:

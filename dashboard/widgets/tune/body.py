@@ -4,12 +4,15 @@ from functools import lru_cache
 
 import streamlit as st
 
+from core.scaling.tuning import verdict
 from core.scaling.tuning.split import training_of
 from core.wording import span
 from core.workspace import Service
 from dashboard import state
+from dashboard.replays import replay_of
 from dashboard.widgets import page
-from dashboard.widgets.tune import results, running
+from dashboard.widgets.replay.scores import leading_scores
+from dashboard.widgets.tune import frontier, offers, running
 from dashboard.widgets.tune.controls import controls
 from dashboard.widgets.tune.detail import show_detail
 
@@ -21,13 +24,12 @@ def can_search(service: Service) -> bool:
 
 
 def tune_page() -> None:
+    """For a service that `can_search`."""
     with st.container():
         search = running.collect_search()
     service = state.workspace().service
     workload = service.workload
-    if workload is None or not can_search(service):
-        _ask_for_inputs(service)
-        return
+    assert workload is not None
     training = _training_of(workload, service.world)
     tuning = service.fresh_tuning
     with st.sidebar:
@@ -38,12 +40,12 @@ def tune_page() -> None:
         page.answer(f"Searching for a better policy for {search.policy.name}…")
         running.show_progress(search)
     elif tuning:
-        results.show_verdict(tuning)
+        page.answer(*verdict.sentences(tuning))
         with st.container():
             if tuning.choices != state.workspace().service.tuning_choices:
                 st.info("You have changed the limits or settings. Search again to apply them.")
-        results.show_frontier(tuning)
-        results.show_offers(tuning)
+        frontier.show_frontier(tuning)
+        offers.show_offers(tuning)
         show_detail(tuning, workload, training)
     else:
         page.answer(f"Find a policy for {service.name} that wastes less, at no more risk.")
@@ -55,9 +57,12 @@ def tune_page() -> None:
             "out, to show how that choice does on days that it never saw."
         )
         running.start_button(service, "search")
+        st.subheader("The policy to beat", anchor=False)
+        today = replay_of(service.current, workload, service.world).scores
+        leading_scores(today, today, differs=False)
 
 
-def _ask_for_inputs(service: Service) -> None:
+def ask_for_inputs(service: Service) -> None:
     if not service.series and service.workload is None:
         page.answer("Load metrics, and the search can start.")
     elif service.workload:

@@ -13,6 +13,10 @@ from dashboard import state
 from dashboard.widgets.page import escape, show_in
 
 
+def setting_label(name: str) -> str:
+    return name.removeprefix("check.")
+
+
 def _choose(**changes: Any) -> None:
     held = state.workspace()
     state.keep(held.with_service(tuning_choices=held.service.tuning_choices.replace(**changes)))
@@ -53,7 +57,7 @@ def controls(service: Service, training: Training) -> None:
     st.multiselect(
         "Locked",
         [knob.name for knob in knobs],
-        format_func=lambda name: name.removeprefix("check."),
+        format_func=setting_label,
         placeholder="none",
         **locks,
     )
@@ -114,7 +118,7 @@ def _range(knob: Knob, choices: TuningChoices) -> None:
     names = list(texts)
     unset = " Unset is at the top." if UNSET in knob.values else ""
     st.select_slider(
-        escape(knob.name.removeprefix("check.")),
+        escape(setting_label(knob.name)),
         names,
         value=(names[0], names[-1]),
         key=show_in(key, tuple(knob.text(end) or "unset" for end in now)),

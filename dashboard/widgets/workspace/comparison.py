@@ -1,34 +1,26 @@
 """Today's policy, the open work and the chosen scenarios, side by side."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import cycle, islice
 
 import streamlit as st
 
 from core.comparison import Outcome, as_today, differing_settings, outcome_of
+from core.impact.traffic import with_factor
 from core.scaling.changes import unique_names
+from core.scaling.score_words import label_of, measured, written
 from core.scenarios import choices_for, restored, saved_as
-from core.wording import number, percent, span
+from core.wording import listed
 from core.workspace import Workspace
 from dashboard.charts.scenarios import plot_counts, plot_scores
 from dashboard.charts.style import CANDIDATE, CATEGORIES, CURRENT
 from dashboard.replays import replay_of
-from dashboard.widgets.page import chart, escape
+from dashboard.widgets.page import chart, escape, tabs
 
 MOST_COMPARED = 5
 _MOST_SETTINGS_SHOWN = 40
 _LONGEST_VALUE = 60
-_SCORES: dict[str, tuple[str, Callable[[float], str]]] = {
-    "cost": ("Cost", number),
-    "instance_hours": ("Instance-hours", number),
-    "waste_instance_hours": ("Wasted instance-hours", number),
-    "overload_seconds": ("Overloaded", lambda seconds: span(seconds) if seconds else "never"),
-    "unserved_fraction": ("Demand unserved", percent),
-    "actions": ("Actions", number),
-    "reversals": ("Reversals", number),
-    "peak_count": ("Peak count", number),
-}
 
 _outcome = lru_cache(maxsize=2 * (MOST_COMPARED + 2))(outcome_of)
 
@@ -60,7 +52,7 @@ def chosen_sides(held: Workspace) -> list[Side]:
     if len({colours[name] for name in chosen}) < len(chosen):
         colours = dict(zip(chosen, CATEGORIES, strict=False))
     sides += [(name, restored(bare, usable[name]), colours[name]) for name in chosen]
-    names = unique_names(name for name, _, _ in sides)
+    names = unique_names(with_factor(name, own.service.traffic) for name, own, _ in sides)
     return [
         (_outcome(name, workspace, replay_of), colour)
         for name, (_, workspace, colour) in zip(names, sides, strict=True)
@@ -72,8 +64,9 @@ def show_comparison(sides: Sequence[Side]) -> None:
     colours = {outcome.name: colour for outcome, colour in sides}
     replays = {outcome.name: outcome.replay for outcome in outcomes if outcome.replay}
     if crowded := [f"“{outcome.name}”" for outcome in outcomes if outcome.outgrows_room]:
+        who = "any of them" if len(crowded) == len(outcomes) else escape(listed(crowded))
         st.caption(
-            f":material/warning: There is no room for the peak of {escape(', '.join(crowded))}. "
+            f":material/warning: There is no room for the peak of {who}. "
             "These scores assume that there is; the Impact page replays within the room."
         )
     if replays:
@@ -81,30 +74,28 @@ def show_comparison(sides: Sequence[Side]) -> None:
     for outcome in outcomes:
         for problem in outcome.problems:
             st.warning(escape(f"{outcome.name}: {problem}"), icon=":material/warning:")
-    table, counts = st.tabs(["Side by side", "Counts over time"], on_change="rerun")
-    if table.open:
-        with table:
-            _table(outcomes)
-    if counts.open:
-        with counts:
-            if replays:
-                chart(plot_counts(replays, colours), "scenario-counts", "Instances by scenario")
-            else:
-                st.caption("Nothing can be replayed yet. The Replay page says what is missing.")
+
+    def counts() -> None:
+        if replays:
+            chart(plot_counts(replays, colours), "scenario-counts", "Instances by scenario")
+        else:
+            st.caption("Nothing can be replayed yet. The Replay page says what is missing.")
+
+    tabs("scenarios-tab", {"Side by side": lambda: _table(outcomes), "Counts over time": counts})
 
 
 def _table(outcomes: Sequence[Outcome]) -> None:
-    rows: list[list[str]] = []
-
-    def add(label: str, values: list[float | None], written: Callable[[float], str]) -> None:
-        if any(value is not None for value in values):
-            rows.append([label, *("–" if v is None else escape(written(v)) for v in values)])
-
     scores = [outcome.replay.scores if outcome.replay else None for outcome in outcomes]
-    for score, (label, written) in _SCORES.items():
-        add(label, [getattr(own, score) if own else None for own in scores], written)
-    add("Room in the cluster", [outcome.room for outcome in outcomes], number)
-    add("Queued tasks refused", [outcome.refused for outcome in outcomes], number)
+    rows = [
+        [label_of(name), *(escape(written(own, name)) for own in scores)]
+        for name in measured(scores)
+    ]
+    for label, counts in (
+        ("Room in the cluster", [outcome.room for outcome in outcomes]),
+        ("Queued tasks refused", [outcome.refused for outcome in outcomes]),
+    ):
+        if any(count is not None for count in counts):
+            rows.append([label, *("–" if count is None else f"{count:,}" for count in counts)])
     settings = differing_settings(outcomes)
     if settings:
         rows.append(["**Settings that differ**", *[""] * len(outcomes)])
@@ -116,11 +107,12 @@ def _table(outcomes: Sequence[Outcome]) -> None:
     if len(settings) > _MOST_SETTINGS_SHOWN:
         st.caption(f"{len(settings) - _MOST_SETTINGS_SHOWN:,} more settings differ.")
     st.caption(
-        "Each scenario is replayed on the loaded metrics, in its own world. The current policy "
-        "has the loaded tiers, and the open work's world and limits."
+        "Each scenario is replayed on the loaded metrics, in its own world and at its own traffic. "
+        "The current policy has the loaded tiers, and the open work's world, traffic and limits."
     )
 
 
 def _setting(value: str, today: str) -> str:
     brief = value if len(value) <= _LONGEST_VALUE else value[: _LONGEST_VALUE - 1] + "…"
-    return f":gray[{escape(brief or 'unset')}]" if value == today else escape(brief or "unset")
+    shown = escape(brief or "unset")
+    return f":gray[{shown}]" if value == today else f"**{shown}**"

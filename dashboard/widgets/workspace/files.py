@@ -1,30 +1,24 @@
 """Download the workspace, open another, or start again."""
 
+from collections.abc import Callable
+from functools import partial
+
 import streamlit as st
 
 from core.errors import InputError
-from core.formats.workspace import SUFFIX, read_workspace, write_workspace
+from core.formats.workspace import SUFFIX, is_surely_writable, read_workspace, write_workspace
+from core.workspace import Workspace
 from dashboard import state
 from dashboard.visitors import is_shared
-from dashboard.widgets.page import escape, show_refusal
+from dashboard.widgets.page import escape, refusals, show_refusal
 from sample_data.company import load_workspace
 
 _REFUSAL = "workspace:refusal"
 
 
 def file_controls() -> None:
-    held = state.workspace()
-    st.download_button(
-        "Download workspace",
-        lambda: write_workspace(held),
-        f"workspace{SUFFIX}",
-        mime="application/zip",
-        icon=":material/download:",
-        on_click="ignore",
-        width="stretch",
-        help="One file with the data, policies, tiers, choices and scenarios, for a colleague or "
-        "for `--workspace`. Of a job file it holds only the scaling blocks.",
-    )
+    with st.container(), refusals():
+        _download(state.workspace())
     # A new key for each opened file empties the box.
     key = f"workspace:file:{state.tab().replacements}"
     file = st.file_uploader(
@@ -37,6 +31,30 @@ def file_controls() -> None:
     if file and (error := st.session_state.get(_REFUSAL)):
         show_refusal(error)
     start_again_button()
+
+
+def _download(held: Workspace) -> None:
+    """A file that is written on the click cannot say why it failed. A large one is tried first."""
+    content: bytes | Callable[[], bytes] = partial(write_workspace, held)
+    if not is_surely_writable(held):
+        hint = "It is large, so the file is written first."
+        if not st.button(
+            "Prepare the download", icon=":material/archive:", width="stretch", help=hint
+        ):
+            return
+        with st.spinner("Writing the file"):
+            content = write_workspace(held)
+    st.download_button(
+        "Download workspace",
+        content,
+        f"workspace{SUFFIX}",
+        mime="application/zip",
+        icon=":material/download:",
+        on_click="ignore",
+        width="stretch",
+        help="One file with the data, policies, tiers, choices and scenarios, for a colleague or "
+        "for `--workspace`. Of a job file it holds only the scaling blocks.",
+    )
 
 
 def start_again_button() -> None:

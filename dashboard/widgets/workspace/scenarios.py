@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from core.impact.traffic import with_factor
 from core.scaling.changes import differences
 from core.scenarios import choices_for, restored, saved_as, with_scenario, without_scenario
 from core.wording import plural
@@ -16,8 +17,9 @@ def save_form() -> None:
             "Save the open work as a scenario",
             placeholder="Its name",
             max_chars=LONGEST_SCENARIO_NAME,
-            help="A scenario keeps every service's candidate and world, the edited tiers, and the "
-            "Cluster page's sizes and limits. A name that is taken replaces that scenario.",
+            help="A scenario keeps every service's candidate, world and traffic, the edited "
+            "tiers, and the Cluster page's sizes and limits. A name that is taken replaces that "
+            "scenario.",
         )
         submitted = st.form_submit_button(
             "Save scenario", icon=":material/bookmark_add:", type="primary", width="stretch"
@@ -38,7 +40,9 @@ def scenario_list(held: Workspace) -> None:
     open_one = saved_as(held)
     for place, scenario in enumerate(held.scenarios):
         is_open = scenario is open_one
-        row = st.container(horizontal=True, vertical_alignment="center", key=f"scenario-{place}")
+        row = st.container(
+            horizontal=True, vertical_alignment="center", wrap=False, key=f"scenario-{place}"
+        )
         row.markdown(
             f"**{escape(scenario.name)}** {':green-badge[Open]' * is_open}  \n"
             f":small[:gray[{escape(_summary(held, scenario))}]]",
@@ -63,7 +67,8 @@ def _summary(held: Workspace, scenario: Scenario) -> str:
     changes = len(differences(held.service.current, choices.candidate))
     policy = f"{plural(changes, 'change')} to" if changes else "The current policy of"
     edited = held.tiers and scenario.tiers and scenario.tiers != held.tiers.current
-    return f"{policy} {held.service.name}{', and edited tiers' if edited else ''}"
+    name = with_factor(held.service.name, choices.traffic)
+    return f"{policy} {name}{', and edited tiers' if edited else ''}"
 
 
 def _restore(scenario: Scenario) -> None:

@@ -18,18 +18,16 @@ _TURN = "services:turn"
 
 def service_list(held: Workspace) -> None:
     for place, service in enumerate(held.services):
-        row = st.container(horizontal=True, vertical_alignment="center", key=f"service-{place}")
+        row = st.container(
+            horizontal=True, vertical_alignment="center", wrap=False, key=f"service-{place}"
+        )
         row.markdown(
             f"**{escape(service.name)}**  \n:small[:gray[{escape(_summary(service))}]]",
             width="stretch",
         )
-        row.button(
-            "Remove",
-            key=f"services:remove:{place}:{service.name}",
-            disabled=len(held.services) == 1,
-            on_click=_remove,
-            args=(place,),
-        )
+        if len(held.services) > 1:
+            key = f"services:remove:{place}:{service.name}"
+            row.button("Remove", key=key, on_click=_remove, args=(place,))
 
 
 def add_service(held: Workspace) -> None:

@@ -144,3 +144,14 @@ def test_every_setting_has_plain_words():
     names = {name.rpartition(".")[2] for name in settings_of(cases.service().current)}
     names.update(*map(setting_names, STRATEGIES.values()))
     assert names <= set(plain._MEANINGS)
+
+
+def test_more_traffic_gets_a_section_and_leaves_the_verdict_to_the_recording():
+    held = cases.workspace()
+    sale = held.with_service(traffic=2)
+    assert decision.verdict_of(Case.of(sale)) == decision.verdict_of(Case.of(held))
+    text = text_of(report_of(sale))
+    assert "If traffic grows At 2× the traffic, web asks for up to 18 instances" in text
+    assert "Does it fit the cluster? web asks for up to 9 instances" in text
+    assert "What if traffic is 2× as high?" in text_of(report_of(sale.replace(cluster=None)))
+    assert "If traffic grows" not in text_of(report_of(held))

@@ -1,0 +1,86 @@
+"""An impact as figures and ready rows, for the page, the command and the report."""
+
+from core.impact.assess import Impact
+from core.impact.outcome import Outcome
+from core.impact.together import Together
+from core.resources.explain import Rows
+from core.scaling.score_words import label_of, measured, written
+from core.scaling.scores import Scores
+from core.wording import moment, number, span
+
+_SCORES = (
+    "peak_count",
+    "overload_seconds",
+    "longest_overload_seconds",
+    "unserved_fraction",
+    "instance_hours",
+    "cost",
+    "actions",
+)
+
+
+def replays(impact: Impact) -> dict[str, Scores]:
+    """The scores of each policy: unconstrained, within the room, and within the tier too."""
+    columns = {}
+    for name, side in impact.sides.items():
+        columns[f"{name}, unconstrained"] = side.unconstrained.scores
+        if side.fit:
+            columns[f"{name}, within the room"] = side.within_room.scores
+        if side.binds == "tier":
+            columns[f"{name}, within the tier"] = side.within_all.scores
+    return columns
+
+
+def score_rows(impact: Impact) -> Rows:
+    """One row for each of `replays`, with the scores that a manager would ask for."""
+    found = replays(impact)
+    names = measured(found.values(), _SCORES)
+    return ("Replay", *map(label_of, names)), [
+        (label, *(written(scores, name) for name in names)) for label, scores in found.items()
+    ]
+
+
+def figures(side: Outcome) -> dict[str, str]:
+    """The leading figures of one policy, by label."""
+
+    def time(seconds: int | None) -> str:
+        return span(seconds) if seconds else "never"
+
+    found = {"Peak asked for": f"{side.asked.peak:,}"}
+    if side.fit and side.expansion:
+        hosts = side.expansion.hosts
+        found["Room"] = f"{side.fit.room:,}"
+        found["Without room"] = time(side.seconds_without_room)
+        found["Hosts needed"] = "none would do" if hosts is None else f"{hosts:,}"
+    if side.standing:
+        admitted = side.standing.admitted_count
+        found["Tier admits"] = "any" if admitted is None else f"{admitted:,}"
+        found["Over guarantee"] = time(side.seconds_over_guarantee)
+    return found
+
+
+def figure_rows(impact: Impact) -> Rows:
+    """The leading figures, with a column for each policy."""
+    sides = [figures(side) for side in impact.sides.values()]
+    return ("", *impact.sides), [(label, *(own[label] for own in sides)) for label in sides[0]]
+
+
+def size_rows(impact: Impact) -> Rows:
+    """The buckets that change, and those that the job's instances join."""
+    return ("By", "Bucket", "Range", "Tasks today", *(f"{n} peak" for n in impact.sides)), [
+        (own.dimension.label, own.size, own.range, *map(number, (own.today, *own.at_counts)))
+        for own in impact.sizes or ()
+        if own.holds_job or set(own.at_counts) != {own.today}
+    ]
+
+
+def together_rows(found: Together) -> Rows:
+    return ("Moment", "When", *(own.name for own in found.members), "Together"), [
+        (
+            own.label,
+            "a worst case" if own.time is None else moment(own.time),
+            *(f"{s.gets:,} of {s.wanted:,}" if s.short else f"{s.wanted:,}" for s in own.seats),
+            f"{own.short:,} short" if own.short else "they fit",
+        )
+        for own in (*found.moments, found.worst_case)
+    ]
