@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from core.errors import Choice, InputError, Question
-from core.formats.metrics import pick_series
+from core.formats.series_names import pick_series
 from core.model import Frozen
 from core.scaling.policy import Instances, Policy
 from core.scaling.program import has_query
@@ -33,6 +33,8 @@ def bind(policy: Policy, series: Sequence[Series], choices: SignalChoices) -> Wo
     for check, column, kind in choices.signal:
         if check not in (names := [check.name for check in policy.checks]):
             raise InputError(f'the policy has no check "{check}"; it has {", ".join(names)}')
+        if check in bound:
+            raise InputError(f'the check "{check}" is given two signals')
         bound[check] = pick_series(series, column, "--signal CHECK COLUMN KIND"), kind
     unbound = [c.name for c in policy.checks if has_query(c) and c.name not in bound]
     if unbound and not choices.kind:

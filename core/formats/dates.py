@@ -13,10 +13,9 @@ import pyarrow.compute as pc
 from core.errors import Choice, InputError, Question
 from core.formats.options import ReadOptions, zone_named
 from core.formats.table import Column, distinct
-from core.formats.zones import zone_question
+from core.formats.zones import DAY_MS, zone_question
 from core.model import Bools, Ints
 
-DAY_MS = 86_400_000
 NOT_A_TIME = "is not a time such as 2024-03-04T10:00:00Z or 1709546400"
 
 _MONTHS = (
@@ -24,7 +23,7 @@ _MONTHS = (
     *("October", "November", "December"),
 )
 _MONTH_NUMBERS = {m[:n].lower(): at for at, m in enumerate(_MONTHS, 1) for n in (3, 4, 9)}
-_FILLER = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*|t|at|of|st|nd|rd|th")
+_FILLER = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*|t|at|of|st|nd|rd|th|uhr|[年月日]")
 # Abbreviations with several meanings (CST, IST, BST) are left to --timezone.
 _ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "cet": 1, "cest": 2, "eet": 2}
 _ZONE_HOURS |= {"eest": 3, "est": -5, "edt": -4, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8}
@@ -34,8 +33,15 @@ _AROUND_CLOCK = (
     r"^(?P<before>.*?[^0-9]|)(?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{2})"
     r"(?::(?P<second>[0-9]{2}(?:[.,][0-9]+)?))?(?P<after>.*)$"
 )
-_APACHE_COLON = r"(/[0-9]{4}):"
-_COMPACT = r"^([0-9]{4})([0-9]{2})([0-9]{2})[T_ -]?([0-9]{2})([0-9]{2})([0-9]{2})?"
+_DATE = r"^([0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{2,4}[ T_]+[0-9]{1,2})"
+# Clocks with other marks than colons, or none, and how to write them with colons.
+_RESPELLINGS = (
+    (r"^([0-9]{4})([0-9]{2})([0-9]{2})[T_ -]?([0-9]{2})([0-9]{2})([0-9]{2})", r"\1-\2-\3 \4:\5:\6"),
+    (r"^([0-9]{4})([0-9]{2})([0-9]{2})[T_ -]?([0-9]{2})([0-9]{2})", r"\1-\2-\3 \4:\5"),
+    (r"(/[0-9]{4}):", r"\1 "),  # Apache's logs
+    (_DATE + r"[-.]([0-9]{2})[-.]([0-9]{2})", r"\1:\2:\3"),
+    (_DATE + r"[.h]([0-9]{2})", r"\1:\2"),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,24 +68,23 @@ class _Day(NamedTuple):
 def parse_dates(column: Column, options: ReadOptions) -> WallTimes:
     """Read a column with no empty cell. Each distinct day is worked out once."""
     cells = column.cells
-    if any(re.match(r"\d{8}[T_ -]?\d{4}", cell) for cell in column.sample):
-        cells = pc.replace_substring_regex(cells, _COMPACT, r"\1-\2-\3 \4:\5:0\6")
-        cells = pc.replace_substring_regex(cells, r":0([0-9]{2})", r":\1")
-        cells = pc.replace_substring_regex(cells, r":0($|[^0-9])", r"\1")
-    if any(re.search(_APACHE_COLON, cell) for cell in column.sample):
-        cells = pc.replace_substring_regex(cells, _APACHE_COLON, r"\1 ")
+    for pattern, spelling in _RESPELLINGS:
+        if any(map(re.compile(pattern).search, column.sample)):
+            cells = pc.replace_substring_regex(cells, pattern, spelling)
     before, hour, minute, second, after = pc.extract_regex(cells, _AROUND_CLOCK).flatten()
     rest = pc.coalesce(pc.binary_join_element_wise(before, after, "\n"), cells)
     codes, texts = distinct(rest)
     days = [_parse_day(text) for text in texts.to_pylist()]
     known = [day for day in days if day]
     if len(known) < len(days):
-        raise column.refusal(np.array([day is None for day in days])[codes], NOT_A_TIME)
+        lacks_year = not known and _parse_day(f"2000 {texts[0].as_py()}")
+        fault = "has no year. Export full dates" if lacks_year else NOT_A_TIME
+        raise column.refusal(np.array([day is None for day in days])[codes], fault)
 
     unclear = _UNCLEAR_ZONES.intersection(re.findall("[a-z]+", texts[0].as_py().lower()))
     if unclear and options.timezone is None and known[0].offset_ms is None:
         message = f"{min(unclear).upper()} names several time zones, so the zone is needed."
-        raise InputError(zone_question(message, column.table.source, "zone_needed", []))
+        raise InputError(zone_question(message, column.table.source, "zone_needed"))
     day_first, notes = _day_comes_first(column, known, codes, options)
     numbers = np.array([_day_number(day, day_first) for day in known])
     hours, minutes, seconds = (_clock_part(part) for part in (hour, minute, second))
@@ -95,10 +100,12 @@ def parse_dates(column: Column, options: ReadOptions) -> WallTimes:
 
 
 def is_date(text: str) -> bool:
-    parts = re.match(_AROUND_CLOCK, re.sub(_APACHE_COLON, r"\1 ", text[:100]))
-    if parts:
-        return _parse_day(f"{parts['before']}\n{parts['after']}") is not None
-    return bool(re.match(r"\d{8}T\d{4}", text) or (not text.isdigit() and _parse_day(text)))
+    if (text := text[:100]).isdigit():
+        return False
+    for pattern, spelling in _RESPELLINGS:
+        text = re.sub(pattern, spelling, text)
+    parts = re.match(_AROUND_CLOCK, text)
+    return _parse_day(f"{parts['before']}\n{parts['after']}" if parts else text) is not None
 
 
 def _clock_part(cells: pa.ChunkedArray) -> np.ndarray:
@@ -110,7 +117,7 @@ def _parse_day(text: str) -> _Day | None:
     if len(text) > 100:
         return None
     before, _, after = text.lower().partition("\n")
-    after = re.sub(r"\(.*\)|\[.*\]", "", after).replace(".m.", "m")
+    after = re.sub(r"\(.*\)|\[.*\]", "", after).replace(".m.", "m").replace("−", "-")
     offset_ms = None
     if offset := re.search(r"[+-][01]?\d(:?[0-5]\d)?\b", after):
         shift = zone_named(offset[0]).utcoffset(None)

@@ -59,6 +59,8 @@ def read_delimited(
 ) -> Table:
     if text.find("\n", 0, _HEAD_CHARACTERS) < 0:
         text = text.replace("\r", "\n")
+    # Joining files leaves their byte order marks inside and, on Windows, a Ctrl-Z at the end.
+    text = text.replace("\ufeff", "").removesuffix("\x1a")
     stated = _SEPARATOR_LINE.match(text)
     if stated:
         text = "\n" * stated[0].count("\n") + text[stated.end() :]
@@ -91,9 +93,9 @@ def read_delimited(
         raise InputError(table.problem(NO_ROWS))
     if layout.title_rows:
         notes.append(f"Skipped {plural(layout.title_rows, 'title row')} above the header.")
-    cells = _named(table.cells, layout.header)
-    notes = notes if cells.num_columns > 1 else notes[1:]
-    return replace(table, cells=cells, notes=(*notes, *comment_notes, *table.notes))
+    table = _named(table, layout.header)
+    notes = notes if len(table.names) > 1 else notes[1:]
+    return replace(table, notes=(*notes, *comment_notes, *table.notes))
 
 
 def _records(
@@ -209,11 +211,13 @@ def _trimmed(cells: pa.Array) -> pa.Array:
     return trimmed
 
 
-def _named(cells: pa.Table, header: list[str]) -> pa.Table:
+def _named(table: Table, header: list[str]) -> Table:
     """Give every column a name of its own, and drop those with neither name nor content."""
-    columns: dict[str, pa.ChunkedArray] = {}
-    for position, (name, column) in enumerate(zip(header, cells.columns, strict=True), 1):
-        if name or column.null_count < len(column):
+    keys: dict[str, str] = {}
+    for position, (name, key) in enumerate(zip(header, table.names, strict=True), 1):
+        if name or table.cells[key].null_count < len(table):
             name = re.sub(f"^'({GUARDED})", r"\1", name) or f"column {position}"
-            columns[f"{name} ({position})" if name in columns else name] = column
-    return pa.table(columns)
+            keys[f"{name} ({position})" if name in keys else name] = key
+    cells = pa.table({name: table.cells[key] for name, key in keys.items()})
+    units = {name: table.units[key] for name, key in keys.items() if key in table.units}
+    return replace(table, cells=cells, units=units)

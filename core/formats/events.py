@@ -17,6 +17,7 @@ from core.formats.mapped_table import map_table
 from core.formats.mapping import ColumnMap, Field, Match
 from core.formats.options import NO_ANSWERS, ReadOptions
 from core.formats.table import Column, Table, quoted
+from core.formats.time_column import with_clock
 from core.formats.times import parse_times
 from core.model import Ints
 from core.resources.allocations import STATUS_TYPE, Allocations
@@ -58,12 +59,12 @@ def read_events(
     if reading.time_column:
         columns = (*columns, Match(field="time", column=reading.time_column))
     mapped = map_table(table, EVENT_FIELDS, ColumnMap(matches=columns), reading, EVENT_FLAG)
-    ids, statuses, stamps = (table.require(mapped.matches[f.name].column) for f in EVENT_FIELDS)
+    ids, statuses, stamps = (mapped.required(field.name) for field in EVENT_FIELDS)
     if ids.empty.any():
         raise ids.refusal(ids.empty, "needs a task's id")
     task, names = pd.factorize(ids.text())
     status = status_codes(statuses)
-    times = parse_times(stamps, reading, groups=task)
+    times = parse_times(with_clock(stamps, table)[0], reading, groups=task)
     order, sorted_note = _as_they_happened(task, status, times.ms)
     return Events(
         frame=_frame(task[order], names, status[order], times.ms[order]),

@@ -5,34 +5,74 @@ from dataclasses import replace
 from functools import reduce
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from core.formats.dates import is_date
 from core.formats.layout import is_figure
+from core.formats.numbers import EMPTY_WORDS
 from core.formats.table import Table
 from core.wording import plural
 
 MOST_FOOTER_ROWS = 10
 _UNIT = re.compile(r"\[.*\]|\(.*\)|[^\d]{1,12}")
 _NUMBER = re.compile(r"-?[\d.,]+ ?\D*")
-_SUMMARY = re.compile(
-    r"(grand )?totals?([ :(].*)?|(sum|average|avg|mean|min|max|count):?|\(?\d+ rows?\b.*",
-    re.IGNORECASE,
+_TOTAL = (
+    r"(grand |sub[- ]?)?totals?([ :(].*)?|.* (total|ergebnis)|\(?\d+ rows?\b.*"
+    r"|(sum|summe|gesamt(summe|ergebnis)?|somme|suma|summa|totaal|totale|razem|итого|合計|合计|总计"
+    r"|average|avg|mean|median|minimum|maximum|mittelwert|durchschnitt|moyenne):?"
 )
+# These are also names of people and teams, so alone among names they prove nothing.
+_SUMMARY = re.compile(rf"{_TOTAL}|(min|max|count|p\d\d|std ?dev):?", re.IGNORECASE)
+# Subtotals are made in spreadsheets. In a larger table, only the end is searched.
+_MOST_ROWS_SEARCHED = 5_000
+_LABEL_COLUMNS = 3
 
 
 def only_data(table: Table, header: list[str]) -> Table:
     """The result's notes say what was left out."""
     table, notes = _without_filler(table, header), []
-    if _has_units_row(table):
-        notes.append(f"Skipped the row of units on line {table.lines[0]}.")
-        table = replace(table, cells=table.cells.slice(1), lines=table.lines[1:])
+    if units := _units_row(table):
+        notes.append(f"Took line {table.lines[0]} as a row of units.")
+        table = replace(_rows(table, 1), units=units)
+    if _has_total_on_top(table):
+        notes.append(f"Skipped the totals on line {table.lines[0]}.")
+        table = _rows(table, 1)
     rows = len(table) - _footer_rows(table)
     if rows < len(table):
         footer = plural(len(table) - rows, "footer row")
         notes.append(f"Skipped {footer}, from line {table.lines[rows]}.")
-    cells, lines = table.cells.slice(0, rows), table.lines[:rows]
-    return replace(table, cells=cells, lines=lines, notes=tuple(notes))
+    return replace(_rows(table, 0, rows), notes=tuple(notes))
+
+
+def without_totals(table: Table) -> Table:
+    """For a list of things, such as hosts, where a total would pass for one more of them."""
+    first = len(table) - MOST_FOOTER_ROWS if len(table) > _MOST_ROWS_SEARCHED else 0
+    columns = table.cells.slice(first).columns[:_LABEL_COLUMNS]
+    if not any(pc.any(_matching(cells, _TOTAL)).as_py() for cells in columns):
+        return table
+    labelled = reduce(pc.or_, (_matching(cells, _SUMMARY.pattern) for cells in columns))
+    places = first + np.flatnonzero(labelled)
+    rows = table.cells.take(places).to_pylist()
+    totals = places[[_has_one_label(list(row.values())) for row in rows]]
+    if not len(totals):
+        return table
+    note = f"Skipped {plural(len(totals), 'row')} of totals, from line {table.lines[totals[0]]}."
+    kept = table.take(np.delete(np.arange(len(table)), totals))
+    return replace(kept, notes=(*table.notes, note))
+
+
+def _matching(cells: pa.ChunkedArray, pattern: str) -> pa.ChunkedArray:
+    return pc.match_substring_regex(cells, f"(?i)^({pattern})$").fill_null(False)
+
+
+def _has_one_label(row: list[str | None]) -> bool:
+    filled = (cell for cell in row if cell and cell.casefold() not in EMPTY_WORDS)
+    return sum(not _NUMBER.fullmatch(cell) for cell in filled) <= 1
+
+
+def _rows(table: Table, start: int, stop: int | None = None) -> Table:
+    return replace(table, cells=table.cells[start:stop], lines=table.lines[start:stop])
 
 
 def _without_filler(table: Table, header: list[str]) -> Table:
@@ -48,19 +88,23 @@ def _without_filler(table: Table, header: list[str]) -> Table:
     return table.take(~filler) if filler.any() else table
 
 
-def _has_units_row(table: Table) -> bool:
-    """Whether the first row has only short words, each of them above a figure."""
-    if len(table) < 3:
-        return False
-    first, second = (list(row.values()) for row in table.cells.slice(0, 2).to_pylist())
-    filled = [(cell, below or "") for cell, below in zip(first, second, strict=True) if cell]
-    return len(first) > 1 and all(
-        _UNIT.fullmatch(cell) and is_figure(below) for cell, below in filled
-    )
+def _units_row(table: Table) -> dict[str, str]:
+    """The first row, if it has only short words, each of them above a figure."""
+    if len(table) < 3 or table.cells.num_columns < 2:
+        return {}
+    first, second = table.cells.slice(0, 2).to_pylist()
+    units = {name: cell for name, cell in first.items() if cell}
+    fit = (_UNIT.fullmatch(cell) and is_figure(second[name] or "") for name, cell in units.items())
+    return {name: cell.strip("[]() ") for name, cell in units.items()} if all(fit) else {}
+
+
+def _has_total_on_top(table: Table) -> bool:
+    cells = [cell or "" for cell in table.cells.columns[0][:2].to_pylist()]
+    return len(cells) == 2 and bool(_SUMMARY.fullmatch(cells[0])) and _is_number_or_time(cells[1])
 
 
 def _footer_rows(table: Table) -> int:
-    """How many rows at the end are totals or remarks."""
+    """How many rows at the end are remarks, or totals where numbers or times belong."""
     tail = table.cells.slice(max(0, len(table) - MOST_FOOTER_ROWS - 1))
     rows = [[cell or "" for cell in row.values()] for row in tail.to_pylist()]
     starts_with_figures = bool(rows) and _is_number_or_time(rows[0][0])
@@ -69,12 +113,20 @@ def _footer_rows(table: Table) -> int:
         if starts_with_figures:
             is_footer = _SUMMARY.fullmatch(first) or _is_remark([first, *rest], rows[0])
         else:
-            is_total = re.fullmatch(r"(grand )?totals?:?|\(\d+ rows?\)", first, re.IGNORECASE)
-            is_footer = is_total or (" " in first and len(rest) > 1 and not any(rest))
+            is_footer = _is_lone_total(first, table) or (
+                " " in first and len(rest) > 1 and not any(rest)
+            )
         if not is_footer:
             break
         count += 1
     return count
+
+
+def _is_lone_total(label: str, table: Table) -> bool:
+    """In a long table of metrics, `total` may be the name of a series."""
+    if not re.fullmatch(r"(grand )?totals?:?|\(\d+ rows?\)", label, re.IGNORECASE):
+        return False
+    return bool(pc.sum(pc.equal(table.cells.columns[0], label)).as_py() == 1)
 
 
 def _is_number_or_time(cell: str) -> bool:

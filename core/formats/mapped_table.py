@@ -13,10 +13,13 @@ from core.formats.numbers import FAILED_WORDS, parse_numbers
 from core.formats.options import NO_ANSWERS, ReadOptions
 from core.formats.table import Column, Table, header_key, quoted
 from core.model import Bools, Floats, Ints
-from core.wording import plural
+from core.wording import first_few, plural
 
-_WORDS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "wahr", "vrai"), True)
-_WORDS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "falsch", "faux"), False)
+_MOST_NAMED = 20
+_WORDS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "wahr", "vrai", "ja", "oui"), True)
+_WORDS |= dict.fromkeys(
+    ("false", "f", "no", "n", "0", "0.0", "falsch", "faux", "nein", "non"), False
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,12 +34,19 @@ class MappedTable:
     notes: list[str] = field(default_factory=list)
 
     def column(self, name: str) -> Column | None:
-        return columns_of(self.table, self.matches[name])[0] if name in self.matches else None
+        return self.required(name) if name in self.matches else None
+
+    def required(self, name: str) -> Column:
+        return columns_of(self.table, self.matches[name])[0]
 
     @property
     def unused(self) -> list[Column]:
         used = {c.name for match in self.matches.values() for c in columns_of(self.table, match)}
         return [column for column in self.table.columns if column.name not in used]
+
+    def note_on_unused(self, row: str) -> list[str]:
+        names = [quoted(column.name) for column in self.unused]
+        return [f"Not part of {row}: {first_few(names, _MOST_NAMED)}."] * bool(names)
 
     def amounts(self, name: str) -> Floats:
         """Read a quantity in the field's own unit. Empty is 0, and negative is refused."""

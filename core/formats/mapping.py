@@ -9,7 +9,9 @@ from core.formats.numbers import holds_numbers
 from core.formats.table import Column, Table, header_key, quoted
 from core.model import Frozen
 
-_FILLER = re.compile("total|capacity|allocatable|request(ed|s)?|limits?|size|count|num(ber)?")
+_FILLER = re.compile(
+    "total|capacity|allocatable|request(ed|s)?|limits?|size|count|num(berof|ber)?|logical|physical"
+)
 
 
 class Unit(NamedTuple):
@@ -54,7 +56,7 @@ class Field(NamedTuple):
         return next((u for u in self.units if key in (u.name.casefold(), *u.spellings)), None)
 
 
-CPU = Field("cpu", ("cpu", "cpus", "cores", "vcpu", "vcpus"), CORES)
+CPU = Field("cpu", ("cpu", "cpus", "cores", "vcpu", "vcpus", "ncpu", "ncpus", "processors"), CORES)
 MEMORY = Field("mem_mb", ("mem", "memory", "ram"), MEGABYTES)
 DISK = Field("disk_mb", ("disk", "storage"), MEGABYTES)
 GPU = Field("gpu", ("gpu", "gpus"), GPUS)
@@ -99,7 +101,9 @@ def propose(
     """Give the matches that are certain, and a question for each field in doubt."""
     given = dict(_checked(table, fields, match) for match in column_map.matches)
     taken = {column.name for match in given.values() for column in columns_of(table, match)}
-    by_key = {header_key(column.name): column for column in reversed(table.columns)}
+    # `CPU %` is a use, never a size.
+    columns = [column for column in table.columns if "%" not in column.name]
+    by_key = {header_key(column.name): column for column in reversed(columns)}
     named = {spec.name: by_key.get(header_key(spec.name)) for spec in fields}
     taken |= {column.name for name, column in named.items() if column and name not in given}
     matches: dict[str, Match] = {}
@@ -110,7 +114,7 @@ def propose(
         elif exact := named[spec.name]:
             found = Match(field=spec.name, column=exact.name, unit=_unit_in(exact, spec) or "")
         else:
-            found = _by_alias([c for c in table.columns if c.name not in taken], spec)
+            found = _by_alias([c for c in columns if c.name not in taken], spec)
         if found is None and spec.required:
             names = [name for name in table.names if name not in taken][:20]
             listed = ", ".join(map(quoted, table.names[:20]))
@@ -144,13 +148,7 @@ def _by_alias(columns: list[Column], spec: Field) -> Match | _Doubt | None:
         by_key = {header_key(column.name): column.name for column in reversed(columns)}
         name = next((by_key[key] for key in map(header_key, spec.aliases) if key in by_key), None)
         return Match(field=spec.name, column=name) if name else None
-    likely = [
-        column
-        for column in columns
-        if _FILLER.sub("", header_key(column.name)).startswith(spec.aliases)
-        and column.sample
-        and holds_numbers(column)
-    ]
+    likely = [c for c in columns if _beside_alias(c, spec) and c.sample and holds_numbers(c)]
     likely = [column for column in likely if _unit_in(column, spec)] or likely
     names = [column.name for column in likely]
     if len(likely) > 1:
@@ -168,16 +166,26 @@ def _by_alias(columns: list[Column], spec: Field) -> Match | _Doubt | None:
 
 
 def _unit_in(column: Column, spec: Field) -> str | None:
-    """Name the unit that a header gives, or that is safe to assume."""
-    key = _FILLER.sub("", header_key(column.name))
-    for rest in (key.removeprefix(alias) for alias in spec.aliases if key.startswith(alias)):
-        if unit := spec.unit(rest):
+    """Name the unit that a header or a row of units gives, or that is safe to assume."""
+    below = spec.unit(column.table.units.get(column.name, ""))
+    for rest in _beside_alias(column, spec):
+        if unit := spec.unit(rest) or spec.unit(rest.removeprefix("in")):
             return unit.name
+        if below and not rest:
+            return below.name
         # A bare `cpus` counts cores, but a bare `memory` is clear only if its cells have units.
         counted = spec.name in spec.aliases
         if spec.units and not rest and (counted or all(c[-1].isalpha() for c in column.sample)):
             return spec.units[0].name
     return None
+
+
+def _beside_alias(column: Column, spec: Field) -> list[str]:
+    """What is left of a header that starts with one of a field's names, or has a unit first."""
+    key = _FILLER.sub("", header_key(column.name))
+    after = [key.removeprefix(alias) for alias in spec.aliases if key.startswith(alias)]
+    before = (key.removesuffix(alias) for alias in spec.aliases if key.endswith(alias))
+    return after + [rest for rest in before if len(rest) > 1 and spec.unit(rest)]
 
 
 def _checked(table: Table, fields: Sequence[Field], match: Match) -> tuple[str, Match]:

@@ -95,7 +95,10 @@ def _prometheus(page: dict[str, Any]) -> Iterator[_Run]:
     for result in data["result"]:
         labels = dict(result["metric"])
         metric = labels.pop("__name__", "") or page.get("name", "value")
-        times, values = _unzip(result.get("values", ()))
+        if "timestamps" in result:  # VictoriaMetrics' export
+            times, values = result["timestamps"], result["values"]
+        else:
+            times, values = _unzip(result.get("values", ()))
         yield _Run("Prometheus", metric, times, values, labels, notes=notes)
 
 

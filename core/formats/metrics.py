@@ -9,16 +9,14 @@ from core.formats.limits import MOST_SERIES, check_count
 from core.formats.metric_replies import series_in_reply
 from core.formats.metric_tables import series_in_table
 from core.formats.options import NO_ANSWERS, ReadOptions
-from core.formats.series_names import pick_series, with_unique_names
+from core.formats.series_names import with_unique_names
 from core.formats.table import Table
 from core.formats.tabular import is_parquet, read_parquet, table_of_records
 from core.formats.text import decode, looks_like_json, parse_json, unpack
 from core.formats.times import ZONE_ASSUMED, zone_note
-from core.formats.zones import localize, zone_question
+from core.formats.zones import localize, skipped_time_question, zone_question
 from core.scaling.series import Series
 from core.wording import iso_time
-
-__all__ = ["ReadOptions", "pick_series", "read_metrics", "require_zone", "with_unique_names"]
 
 ZONE_NEEDED = "the times carry no zone, and the policy has a schedule, so a time zone is needed."
 _INFLUX_SECTION = re.compile(r"(?<=\n)(?=\r?\n#(?:group|datatype),)")
@@ -42,7 +40,7 @@ def require_zone(series: Sequence[Series]) -> None:
     """A schedule acts at set hours, so it cannot be replayed on times whose zone was assumed."""
     sources = dict.fromkeys(one.source for one in series if one.zone_assumed)
     if sources:
-        raise InputError(*(zone_question(ZONE_NEEDED, s, "zone_needed", []) for s in sources))
+        raise InputError(*(zone_question(ZONE_NEEDED, s, "zone_needed") for s in sources))
 
 
 def in_zone(series: Series, zone: str) -> Series:
@@ -52,8 +50,7 @@ def in_zone(series: Series, zone: str) -> Series:
     ms, skipped = localize(series.times * 1000, zone)
     if skipped.any():
         time = iso_time(series.times[skipped.argmax()]).removesuffix("Z")
-        message = f"{time} does not exist in {zone}, where the clocks went forward then."
-        raise InputError(zone_question(message, series.source, "local_time_skipped", []))
+        raise InputError(skipped_time_question(time, zone, series.source))
     notes = [zone_note(zone) if note == ZONE_ASSUMED else note for note in series.notes]
     return series.replace(times=ms // 1000, notes=tuple(notes), zone_assumed=False)
 

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from core.formats.decimal_marks import WELL_FORMED, has_decimal_comma, may_group_by_points
 from core.formats.options import NO_ANSWERS, ReadOptions
 from core.formats.table import Column, distinct
-from core.formats.units import unit_of
+from core.formats.units import units_of
 from core.model import Floats, Ints
 from core.wording import plural
 
@@ -123,7 +123,7 @@ def _factors(
             hint = f": use one of {', '.join(allowed)}" if allowed else ""
             raise column.refusal(np.isnan(factors)[codes], f"has an unknown unit{hint}")
         return factors, "", ()
-    units = [unit_of(suffix) for suffix in suffixes]
+    units = units_of(suffixes)
     counts = np.bincount(codes, minlength=len(units))
     named = [at for at, unit in enumerate(units) if unit.name]
     usual = units[max(named, key=lambda at: (counts[at], -units[at].size), default=0)]

@@ -1,15 +1,16 @@
 """A table as it was read: columns of raw cells, and each row's place in the file."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from core.codes import text_array
 from core.errors import InputError, Problem
@@ -20,6 +21,10 @@ _MOST_BAD_CELLS_NAMED = 5
 _SAMPLE_CELLS = 200
 _TRIAL_CELLS = 50
 _CELLS_WORTH_THREADS = 250_000
+# Not `none`, `na` or `inf`, which can be a GPU model, a region and a team.
+_NO_NAMES = pa.array(
+    ["-", "--", "–", "—", "null", "NULL", "N/A", "n/a", "NaN", "undefined", "<none>", "<NA>", "\\N"]
+)
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 
 
@@ -43,6 +48,8 @@ class Table:
     """Each row's line in the file or, where a file has no lines, its number from 1."""
     has_lines: bool = True
     separator: str = ""
+    units: Mapping[str, str] = field(default_factory=dict)
+    """What a row below the header says of each column, by its name."""
     notes: tuple[str, ...] = ()
     """How the file was read, in sentences for the user."""
 
@@ -128,6 +135,14 @@ class Column:
         """The same in Arrow."""
         cells = self.cells if self.is_text else self.cells.cast(pa.string())
         return cells.fill_null(blank) if cells.null_count else cells
+
+    def as_names(self) -> "Column":
+        """The same, but with `NULL`, `-` and the like as empty cells."""
+        cells = self.cells if self.is_text else self.cells.cast(pa.string())
+        is_none = pc.is_in(cells, _NO_NAMES)
+        return replace(
+            self, cells=pc.if_else(is_none, None, cells) if pc.any(is_none).as_py() else cells
+        )
 
     def distinct(self) -> tuple[Ints, list[str]]:
         """Each row's position among the distinct texts, and those texts in file order."""

@@ -9,23 +9,32 @@ import pyarrow.compute as pc
 from pyarrow import parquet
 
 from core.errors import InputError, Problem
-from core.formats.delimited import read_delimited
+from core.formats.delimited import NO_ROWS, read_delimited
+from core.formats.filler import without_totals
+from core.formats.json_rows import columns_in, rows_in
 from core.formats.limits import MOST_UNPACKED_BYTES, check_shape, check_size
-from core.formats.table import Column, Table, header_key
+from core.formats.table import Table
 from core.formats.text import decode, looks_like_json, parse_json, unpack
-
-__all__ = ["Column", "Table", "header_key", "read_table"]
 
 
 def read_table(content: bytes, source: str) -> Table:
-    """The table has at least one row. The content decides the format, never the file's name."""
+    """A list of things, such as tiers, with at least one row."""
+    found = open_table(content, source)
+    return found if isinstance(found, Table) else table_of_records(found, source)
+
+
+def open_table(content: bytes, source: str, allow_empty: bool = False) -> Table | Any:
+    """A `Table`, or parsed JSON. The content decides the format, never the file's name."""
     content = unpack(content, source)
     if is_parquet(content):
         return read_parquet(content, source)
     text = decode(content, source)
     if looks_like_json(text):
-        return table_of_records(parse_json(text, source), source)
-    return read_delimited(text, source)
+        return parse_json(text, source)
+    table = without_totals(read_delimited(text, source, allow_empty=allow_empty))
+    if not (len(table) or allow_empty):
+        raise InputError(table.problem(NO_ROWS))
+    return table
 
 
 def is_parquet(content: bytes) -> bool:
@@ -55,48 +64,19 @@ def read_parquet(content: bytes, source: str) -> Table:
 
 
 def table_of_records(document: Any, source: str) -> Table:
-    """From a list of objects or of rows, an object of lists, or an object that holds one."""
-    if isinstance(document, dict):
-        lists = {key: value for key, value in document.items() if isinstance(value, list)}
-        nested = [rows for rows in lists.values() if rows and isinstance(rows[0], dict | list)]
-        if len(nested) == 1 and isinstance(nested[0][0], list) and "columns" in lists:
-            keys = list(map(str, lists["columns"]))
-            document = [dict(zip(keys, _listed(row), strict=False)) for row in nested[0]]
-        elif len(nested) == 1:
-            document = nested[0]
-        elif lists and not nested and len(set(map(len, lists.values()))) == 1:
-            return table_of_columns(lists, source)
-        else:
-            document = [document]
-    if isinstance(document, list) and all(isinstance(row, list) for row in document):
-        document = [{f"column {at}": cell for at, cell in enumerate(row, 1)} for row in document]
-    if not isinstance(document, list) or not all(isinstance(row, dict) for row in document):
+    if columns := columns_in(document):
+        return table_of_columns(columns, source)
+    if (rows := rows_in(document)) is None:
         message = "this JSON is not a table: expected a list of objects, one for each row"
         raise InputError(Problem(message=message, source=source))
-    document = list(map(_flattened, document))
-    keys = list(dict.fromkeys(key for row in document for key in row))
-    check_shape(len(document), len(keys), source)
-    return table_of_columns({key: [row.get(key) for row in document] for key in keys}, source)
+    keys = list(dict.fromkeys(key for row in rows for key in row))
+    check_shape(len(rows), len(keys), source)
+    return table_of_columns({key: [row.get(key) for row in rows] for key in keys}, source)
 
 
 def table_of_columns(columns: dict[str, list[Any]], source: str) -> Table:
     check_shape(max(map(len, columns.values()), default=0), len(columns), source)
     return _numbered({name: _array(cells) for name, cells in columns.items()}, source, "JSON.")
-
-
-def _flattened(row: dict[str, Any]) -> dict[str, Any]:
-    """An object in a row, such as `resources` or `attributes`, gives columns of its own."""
-    if dict not in map(type, row.values()):
-        return row
-    flat = {key: cell for key, cell in row.items() if not isinstance(cell, dict)}
-    for key, cell in row.items():
-        for inner, value in cell.items() if isinstance(cell, dict) else ():
-            flat[f"{key}.{inner}" if inner in flat else inner] = value
-    return flat
-
-
-def _listed(row: object) -> list[object]:
-    return row if isinstance(row, list) else [row]
 
 
 def _array(cells: list[Any]) -> pa.ChunkedArray:

@@ -8,7 +8,7 @@ import zlib
 from typing import Any
 
 import numpy as np
-from charset_normalizer import from_bytes
+from charset_normalizer import CharsetMatch, from_bytes
 
 from core.errors import InputError, Problem
 from core.formats.limits import (
@@ -20,8 +20,7 @@ from core.formats.limits import (
     check_size,
 )
 
-# Likeliest first. Tables are mostly digits, too little for a ranking that is made for prose.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "utf_16_le", "utf_16_be"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[\]{"\d-])')
 _NOT_BLANK = re.compile(r"\S")
 _ESCAPES = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
@@ -46,16 +45,26 @@ def unpack(content: bytes, source: str) -> bytes:
 
 def decode(content: bytes, source: str) -> str:
     """Turn bytes into text, without any byte order mark."""
-    matches = from_bytes(content, threshold=1, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
-    match = min(matches, key=lambda one: _ENCODINGS.index(one.encoding), default=None)
+    match = _best_match(content)
     if match is None or "\0" in (text := str(match)):
-        message = "this is not a text file. Save a spreadsheet as CSV, and unpack a zip archive."
+        message = "this is not a text file. Save it as CSV in UTF-8, and unpack a zip archive."
         raise InputError(Problem(message=message, source=source))
-    return text.removeprefix("\ufeff")
+    return text
 
 
-def read_text(content: bytes, source: str) -> str:
-    return decode(unpack(content, source), source)
+def encode_like(original: bytes, text: str) -> bytes:
+    """Write text in the encoding that a file was read in."""
+    match = _best_match(original)
+    assert match is not None
+    is_marked_utf_8 = match.bom and match.encoding == "utf_8"
+    return text.encode("utf_8_sig" if is_marked_utf_8 else match.encoding, "replace")
+
+
+def _best_match(content: bytes) -> CharsetMatch | None:
+    # A table of figures is too little like prose to be judged as such, so no chunk is sampled.
+    return from_bytes(
+        content, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
 
 
 def looks_like_json(text: str) -> bool:

@@ -10,7 +10,7 @@ from core.formats.csv_export import write_csv
 from core.formats.mapped_table import map_table
 from core.formats.mapping import CPU, DISK, MEMORY, NETWORK, ColumnMap, Field, Match
 from core.formats.options import NO_ANSWERS, ReadOptions
-from core.formats.table import Table, quoted
+from core.formats.table import Table
 from core.tiers.config import MOST_TIER, RESOURCES, Allotment, TierConfig, TierPlan, name_of
 
 TIER_FLAG = "--tier-column"
@@ -36,7 +36,7 @@ def read_tiers(
     if (numbers := mapped.column("tier")) and numbers.empty.any():
         raise numbers.refusal(numbers.empty, "needs the tier's number, from 0")
     tiers = mapped.whole_numbers("tier", 0, MOST_TIER).tolist()
-    buckets = table.require(mapped.matches["bucket"].column).text().tolist()
+    buckets = mapped.required("bucket").as_names().text().tolist()
     amounts = np.column_stack([mapped.amounts(resource) for resource in RESOURCES]).tolist()
 
     first: dict[tuple[int, str], int] = {}
@@ -48,9 +48,7 @@ def read_tiers(
     if twice:
         raise InputError(*twice[:_MOST_NAMED])
     config = TierConfig(rows=tuple(map(Allotment.of, tiers, buckets, amounts)))
-    if unused := [quoted(column.name) for column in mapped.unused]:
-        mapped.notes.append(f"Not part of a tier: {', '.join(unused[:_MOST_NAMED])}.")
-    notes = tuple(mapped.notes)
+    notes = (*mapped.notes, *mapped.note_on_unused("a tier"))
     return TierPlan(current=config, candidate=config, source=table.source, notes=notes)
 
 

@@ -1,12 +1,14 @@
 """Which column of a metrics table holds the times."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from core.errors import Choice, InputError, Question
+from core.formats.dates import is_date
 from core.formats.numbers import holds_numbers, parse_numbers
 from core.formats.options import ReadOptions
 from core.formats.table import Column, Table, quoted
@@ -32,13 +34,18 @@ _STEPS = (
 def find_time_column(table: Table, options: ReadOptions) -> tuple[Column | None, set[str]]:
     """The times, and the names of the columns that they use up. None means: use the step."""
     if options.time_column and (chosen := table.find(options.time_column)):
-        return _with_clock(chosen, table)
+        return with_clock(chosen, table)
     if named := table.find(*_NAMES):
         is_duration = holds_numbers(named) and not _is_sorted(named) and not _holds_epochs(named)
         if not (is_duration and any(map(holds_dates, table.columns))):
-            return _with_clock(named, table)
+            return with_clock(named, table)
     if options.time_column and not options.step_s:
         table.require(options.time_column)
+    if len(parts := _whole_parts(table, "year", "month", "day")) == 3:
+        return _with_hour(_joined(parts, "-"), {part.name for part in parts})
+    if _runs_across(table):
+        message = "the times run across the top. Transpose the table, so that each row is one time."
+        raise InputError(table.problem(message))
     likely = [column for column in table.columns if holds_dates(column)] or [
         column for column in table.columns if _is_named_like_time(column)
     ]
@@ -46,7 +53,7 @@ def find_time_column(table: Table, options: ReadOptions) -> tuple[Column | None,
         likely = [c for c in table.columns if _holds_epochs(c) and _looks_sampled(c)]
         likely = likely or [c for c in table.columns[:1] if _counts_seconds(table)]
     if len(likely) == 1:
-        return _with_clock(likely[0], table)
+        return with_clock(likely[0], table)
     if options.step_s and not likely:
         return None, set()
     if not likely and not any(map(holds_numbers, table.columns)):
@@ -94,14 +101,55 @@ def _holds_clocks(column: Column) -> bool:
     return bool(column.sample) and all(_CLOCK.fullmatch(cell.lower()) for cell in column.sample)
 
 
-def _with_clock(column: Column, table: Table) -> tuple[Column, set[str]]:
-    """Join a date column with its time-of-day column, where a file has the two apart."""
-    clocks = [other for other in table.columns if _holds_clocks(other)]
-    dates = [c for c in table.columns if c.is_text and holds_dates(c) and ":" not in c.sample[0]]
-    if len(clocks) == len(dates) == 1 and column in (clocks[0], dates[0]):
-        joined = pc.binary_join_element_wise(dates[0].cells, clocks[0].cells, " ")
-        return Column(dates[0].name, joined, table), {dates[0].name, clocks[0].name}
-    return column, {column.name}
+def _holds_days(column: Column) -> bool:
+    return column.is_text and ":" not in "".join(column.sample[:1]) and holds_dates(column)
+
+
+def with_clock(column: Column, table: Table) -> tuple[Column, set[str]]:
+    """Join a date with its time of day, where a file has the two apart. Name the columns used."""
+    if not (_holds_clocks(column) or _holds_days(column)):
+        return column, {column.name}
+    clocks, dates = (list(filter(holds, table.columns)) for holds in (_holds_clocks, _holds_days))
+    if len(clocks) == len(dates) == 1:
+        return _joined([*dates, *clocks], " "), {dates[0].name, clocks[0].name}
+    return _with_hour(column, {column.name}) if column in dates else (column, {column.name})
+
+
+def _with_hour(date: Column, used: set[str]) -> tuple[Column, set[str]]:
+    parts = _whole_parts(date.table, "hour", "minute", "second")
+    if not parts:
+        return date, used
+    padded = [replace(part, cells=pc.utf8_lpad(part.strings(), 2, "0")) for part in parts]
+    clock = _joined(padded, ":")
+    if len(parts) == 1:
+        clock = replace(clock, cells=pc.binary_join_element_wise(clock.cells, "00", ":"))
+    return _joined([date, clock], " "), used | {part.name for part in parts}
+
+
+def _whole_parts(table: Table, *names: str) -> list[Column]:
+    """The columns of these names, up to the first that is missing or is not of whole numbers."""
+    parts = []
+    for name in names:
+        part = table.find(name)
+        if not (part and part.sample and all(map(str.isdigit, part.sample))):
+            break
+        parts.append(part)
+    return parts
+
+
+def _joined(parts: list[Column], mark: str) -> Column:
+    texts = (part.cells.cast(pa.string()) for part in parts)
+    return replace(parts[0], cells=pc.binary_join_element_wise(*texts, mark))
+
+
+def _runs_across(table: Table) -> bool:
+    """Whether the first row holds the times, one for each column."""
+
+    def is_headed_by_time(column: Column) -> bool:
+        cells = column.sample or [""]
+        return is_date(column.name) or (is_date(cells[0]) and not is_date(cells[-1]))
+
+    return sum(map(is_headed_by_time, table.columns[:10])) > 2
 
 
 def _question(table: Table, likely: list[Column]) -> Question:

@@ -7,11 +7,17 @@ import numpy as np
 import pyarrow as pa
 
 from core.errors import InputError
-from core.formats.dates import DAY_MS, NOT_A_TIME, WallTimes, is_date, parse_dates
+from core.formats.dates import NOT_A_TIME, WallTimes, is_date, parse_dates
 from core.formats.numbers import holds_numbers, parse_numbers
 from core.formats.options import NO_ANSWERS, ReadOptions
 from core.formats.table import Column, quoted
-from core.formats.zones import clock_change_question, localize, zone_question, zones_repeating
+from core.formats.zones import (
+    DAY_MS,
+    clock_change_question,
+    localize,
+    skipped_time_question,
+    zones_repeating,
+)
 from core.model import Bools, Floats, Ints
 from core.scaling.series import EARLIEST_EPOCH_S
 
@@ -172,8 +178,7 @@ def _in_zone(column: Column, wall: WallTimes, options: ReadOptions, groups: Ints
     if (skipped := skipped & wall.zoneless).any():
         row = int(skipped.argmax())
         cell = quoted(column.cells[row].as_py())
-        message = f"{cell} does not exist in {zone}, where the clocks went forward then."
-        question = zone_question(message, column.table.source, "local_time_skipped", [])
+        question = skipped_time_question(cell, zone, column.table.source)
         raise InputError(question.replace(line=column.table.problem("", row).line))
     notes = (*wall.notes, zone_note(zone))
     return Times(np.where(wall.zoneless, ms, wall.ms), empty, notes=notes)

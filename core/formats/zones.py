@@ -1,5 +1,7 @@
 """Wall-clock times, their zones, and the hours that clock changes repeat or skip."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -8,7 +10,7 @@ from core.formats.options import zone_named
 from core.model import Bools, Ints
 from core.wording import iso_time
 
-_DAY_MS = 86_400_000
+DAY_MS = 86_400_000
 _LIKELY_ZONES = (
     *("Europe/Berlin", "Europe/London", "Europe/Helsinki", "America/New_York", "America/Chicago"),
     *("America/Denver", "America/Los_Angeles", "Australia/Sydney", "Pacific/Auckland"),
@@ -28,7 +30,7 @@ def localize(wall_ms: Ints, zone: str, groups: Ints | None = None) -> tuple[Ints
         newest_first = np.sign(np.diff(wall_ms)).sum() < 0
         repeated = repeated[::-1] if newest_first else repeated
         group = np.zeros_like(repeated) if groups is None else groups[repeated]
-        rows = pd.Series(repeated).groupby([group, early[repeated] // _DAY_MS // 30])
+        rows = pd.Series(repeated).groupby([group, early[repeated] // DAY_MS // 30])
         for _, of_one_night in rows:
             at = of_one_night.to_numpy()
             second_pass = at[_second_pass(wall_ms[at])]
@@ -38,14 +40,14 @@ def localize(wall_ms: Ints, zone: str, groups: Ints | None = None) -> tuple[Ints
 
 def zones_repeating(wall_ms: Ints) -> list[str]:
     """The likely zones in which all these times came twice."""
-    if not len(wall_ms) or len(np.unique(wall_ms // _DAY_MS)) > 20:
+    if not len(wall_ms) or len(np.unique(wall_ms // DAY_MS)) > 20:
         return []
     return [z for z in _LIKELY_ZONES if np.not_equal(*_readings(wall_ms, z)[:2]).all()]
 
 
 def clock_change_question(repeated_ms: Ints, zones: list[str], source: str) -> Question:
     day = iso_time(repeated_ms[0] // 1000)[:10]
-    that_night = repeated_ms[repeated_ms < repeated_ms[0] + _DAY_MS]
+    that_night = repeated_ms[repeated_ms < repeated_ms[0] + DAY_MS]
     clocks = list(dict.fromkeys(iso_time(ms // 1000)[11:16] for ms in that_night))
     if len(clocks) > _MOST_TIMES_NAMED:
         clocks = [f"the times from {clocks[0]} to {clocks[-1]}"]
@@ -58,7 +60,14 @@ def clock_change_question(repeated_ms: Ints, zones: list[str], source: str) -> Q
     return zone_question(message, source, "local_time_dst_change", choices)
 
 
-def zone_question(message: str, source: str, cause: str, choices: list[Choice]) -> Question:
+def skipped_time_question(time: str, zone: str, source: str) -> Question:
+    message = f"{time} does not exist in {zone}, where the clocks went forward then."
+    return zone_question(message, source, "local_time_skipped")
+
+
+def zone_question(
+    message: str, source: str, cause: str, choices: Sequence[Choice] = ()
+) -> Question:
     utc = Choice(value="UTC", explanation="The times are UTC")
     return Question(
         message=message,

@@ -7,7 +7,8 @@ from pydantic import ValidationError
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from core.errors import InputError
-from core.formats.metrics import ZONE_NEEDED, ReadOptions, in_zone, read_metrics, require_zone
+from core.formats.metrics import ZONE_NEEDED, in_zone, read_metrics, require_zone
+from core.formats.options import ReadOptions
 from core.formats.series_names import added_to
 from core.formats.zones import zone_question
 from core.scaling.series import Series

@@ -17,12 +17,10 @@ from core.formats.cluster.tables import (
     read_allocation_table,
     read_host_table,
 )
-from core.formats.delimited import read_delimited
 from core.formats.mapping import ColumnMap, Match
 from core.formats.options import NO_ANSWERS, ReadOptions
 from core.formats.table import Table
-from core.formats.tabular import is_parquet, read_parquet, table_of_records
-from core.formats.text import decode, looks_like_json, parse_json, unpack
+from core.formats.tabular import open_table, table_of_records
 from core.model import Frozen
 from core.resources.allocations import Allocations, allocation_frame
 from core.resources.cluster import Cluster, assemble
@@ -51,15 +49,10 @@ class Document(NamedTuple):
 
 
 def parse(content: bytes, source: str) -> Document:
-    """The content decides the format, never the file's name."""
-    content = unpack(content, source)
-    if is_parquet(content):
-        return Document(source, read_parquet(content, source))
-    text = decode(content, source)
-    if not looks_like_json(text):
-        # A header alone is how an empty cluster's allocations are exported.
-        return Document(source, read_delimited(text, source, allow_empty=True))
-    found = parse_json(text, source)
+    # A header alone is how an empty cluster's allocations are exported.
+    found = open_table(content, source, allow_empty=True)
+    if isinstance(found, Table):
+        return Document(source, found)
     from_scheduler = (
         found == []
         or mesos.is_state(found)

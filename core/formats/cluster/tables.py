@@ -1,6 +1,7 @@
 """The plain hosts and allocations tables."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,7 @@ from core.resources.hosts import Hosts, host_frame
 from core.resources.scalar import COLUMNS
 from core.statuses import STATUSES
 from core.tiers.config import MOST_TIER
-from core.wording import plural
+from core.wording import listed, plural
 
 HOST_FLAG, ALLOCATION_FLAG = "--host-column", "--allocation-column"
 NO_INSTANCE = -1
@@ -73,7 +74,7 @@ def read_host_table(
     if mapped.matches.keys().isdisjoint(COLUMNS):
         message = f"no column holds {', '.join(COLUMNS)}. Name one with {HOST_FLAG} cpu=COLUMN"
         raise InputError(table.problem(message))
-    names = table.require(mapped.matches["host"].column)
+    names = mapped.required("host")
     if names.empty.any():
         raise names.refusal(names.empty, "needs a host's name")
     if len(names.cells.unique()) < len(table):
@@ -83,6 +84,8 @@ def read_host_table(
         {"host": names.text(), "mhz_per_core": column_map.mhz_per_core or 0.0}
         | {column: mapped.amounts(column) for column in COLUMNS}
     )
+    if lacking := [name for name in ("cpu", "mem_mb") if name not in mapped.matches]:
+        mapped.notes.append(f"No column was found for {listed(lacking)}, so hosts have none.")
     others = [column for column in mapped.unused if column.name != "host"]
     attributes = _attributes(names, others)
     return Hosts(frame=frame, attributes=attributes, source=table.source, notes=tuple(mapped.notes))
@@ -91,8 +94,8 @@ def read_host_table(
 def _attributes(names: Column, columns: Sequence[Column]) -> pd.DataFrame:
     hosts, values = [np.arange(len(names.cells))], names.strings().chunks
     for column in columns:
-        listed = pc.split_pattern(column.strings().combine_chunks(), "|")
-        owners, texts = listed.value_parent_indices(), pc.utf8_trim_whitespace(listed.flatten())
+        parts = pc.split_pattern(column.as_names().strings().combine_chunks(), "|")
+        owners, texts = parts.value_parent_indices(), pc.utf8_trim_whitespace(parts.flatten())
         filled = pc.not_equal(texts, "")
         hosts.append(owners.filter(filled).to_numpy())
         values.append(texts.filter(filled))
@@ -109,6 +112,15 @@ def _attributes(names: Column, columns: Sequence[Column]) -> pd.DataFrame:
     # Only a cell with several values can give one twice.
     several = any((own[1:] == own[:-1]).any() for own in hosts)
     return frame.drop_duplicates(ignore_index=True) if several else frame
+
+
+def _names(column: Column, blank: str) -> Any:
+    codes, texts = distinct(column.strings(blank))
+    own = replace(column, cells=pa.chunked_array([texts])).as_names()
+    if not own.cells.null_count:
+        return _categories(codes, texts)
+    merged, texts = distinct(own.strings(blank))
+    return _categories(merged[codes], texts)
 
 
 def _categories(codes: Ints, labels: pa.Array) -> Any:
@@ -142,17 +154,15 @@ def read_allocation_table(
     }
     for name, blank in (("job", UNNAMED_JOB), ("bucket", "default"), ("host", "")):
         if column := mapped.column(name):
-            columns[name] = _categories(*distinct(column.strings(blank)))
+            columns[name] = _names(column, blank)
     if column := mapped.column("status"):
         codes = status_codes(column, default="RUNNING")
-        if host := mapped.column("host"):
+        if "host" in columns:
             # Nomad's `pending` already holds its place on a node.
-            holds_place = (codes == STATUSES.index("PENDING")) & ~host.empty
+            holds_place = (codes == STATUSES.index("PENDING")) & (columns["host"] != "")
             codes = np.where(holds_place, STATUSES.index("STARTING"), codes)
         columns["status"] = pd.Categorical.from_codes(codes, dtype=STATUS_TYPE, validate=False)
-    notes = mapped.notes
-    if unused := [quoted(column.name) for column in mapped.unused]:
-        notes.append(f"Not part of an allocation: {', '.join(unused[:20])}.")
+    notes = [*mapped.notes, *mapped.note_on_unused("an allocation")]
     tiers = mapped.column("tier")
     untiered = int(tiers.empty.sum()) if tiers else len(table)
     if 0 < untiered < len(table):

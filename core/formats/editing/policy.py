@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
-from itertools import product
 
 from core.errors import InputError, Problem
 from core.formats.editing.hcl import HclEditor
 from core.formats.editing.json import JsonEditor
 from core.formats.editing.splices import Editor, Splice, spliced
-from core.formats.hcl.syntax import Attribute, Block, Text
+from core.formats.hcl.syntax import Attribute, Block
 from core.formats.hcl.values import Value, as_text, as_whole
 from core.formats.policies import is_json, loadable, pick, read_named, text_of
 from core.formats.scaling_blocks.tree import ScalingBlock, Section, Setting
 from core.formats.scaling_blocks.write import section_of
+from core.formats.text import encode_like
 from core.model import Frozen
 from core.scaling.changes import differences
 from core.scaling.policy import Policy, PolicySource
@@ -109,7 +109,7 @@ class _Edit:
                 for start, end, text in splices
             ]
             self.notes += self._replaced_in_template(splices)
-        return _encoded_like(self._source, self._file, spliced(self._file.content, splices))
+        return encode_like(self._source.content, spliced(self._file.content, splices).decode())
 
     def _set(self, section: Section, name: str, value: Value) -> None:
         setting = section.settings.get(name, Setting(None))
@@ -155,13 +155,6 @@ class _Edit:
                     f"Line {self._file.line_at(start)} of the template took its value from "
                     f"{written.strip()}. The new value is written out, and the variable left alone."
                 )
-
-
-def _encoded_like(source: PolicySource, original: Text, edited: bytes) -> bytes:
-    for encoding, mark in product(("utf-8", "utf-16-le", "utf-16-be", "cp1252"), ("", "\ufeff")):
-        if (mark + original.content.decode()).encode(encoding, "replace") == source.content:
-            return (mark + edited.decode()).encode(encoding, "replace")
-    return edited
 
 
 def _children(section: Section, section_type: str) -> dict[str, Section]:

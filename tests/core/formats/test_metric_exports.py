@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 
 from core.errors import InputError, Question
-from core.formats.metrics import ReadOptions, pick_series, read_metrics
+from core.formats.metrics import read_metrics
+from core.formats.options import ReadOptions
+from core.formats.series_names import pick_series
 from tests.support import INPUTS, public_data
 
 EXPORTS = INPUTS / "exports"

@@ -13,8 +13,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core.errors import InputError
-from core.formats.metrics import ReadOptions, in_zone, pick_series, read_metrics, require_zone
-from core.formats.series_names import added_to, with_unique_names
+from core.formats.metrics import in_zone, read_metrics, require_zone
+from core.formats.options import ReadOptions
+from core.formats.series_names import added_to, pick_series, with_unique_names
 from tests.support import INPUTS
 
 START = 1_710_500_400  # 15 March 2024, 11:00 UTC
@@ -148,7 +149,7 @@ def test_it_reads_as_the_clean_file(text):
     assert (series.times.tolist(), series.values.tolist()) == (TIMES, VALUES)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32", "cp1252"])
 def test_encodings(encoding):
     [series] = read(CLEAN.replace("value", "Größe").encode(encoding))
     assert (series.name, series.values.tolist()) == ("Größe", VALUES)

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from core.errors import InputError
-from core.formats.metrics import pick_series, read_metrics
+from core.formats.metrics import read_metrics
+from core.formats.series_names import pick_series
 from dashboard.sources.connection import Connection
 from dashboard.sources.endpoints import PROMETHEUS, endpoint
 from dashboard.sources.prometheus import POINTS_PER_REQUEST, Query, Range, fetch_metrics

@@ -6,7 +6,8 @@ from statistics import median
 import numpy as np
 import pytest
 
-from core.formats.metrics import pick_series, read_metrics
+from core.formats.metrics import read_metrics
+from core.formats.series_names import pick_series
 from core.scaling.settings import TargetValue
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.tuner import tune
