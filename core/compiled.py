@@ -19,6 +19,12 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
 
 
+@inlined
+def at(index: int) -> Any:
+    """Promise Numba that an index or a dividend is not negative, so that it need not test."""
+    return np.uint64(index)
+
+
 def kernel(function: Function) -> Function:
     """Compile an entry point once per installation. Define it after all that it calls."""
     # Numba's cache watches only this function's file; the name makes it notice the callees too.
@@ -33,6 +39,6 @@ def _code_of(function: Callable[..., Any]) -> bytes:
         used: Any = function.__globals__.get(name)
         if is_jitted(used):
             parts.append(_code_of(used.py_func))
-        elif isinstance(used, int | float | np.dtype):
+        elif isinstance(used, int | float | tuple | np.dtype):
             parts.append(repr(used).encode())
     return b"".join(parts)

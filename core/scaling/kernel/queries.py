@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from core.compiled import inlined
+from core.compiled import at, inlined
 from core.scaling.kernel.layout import Grid, Record, Records
 from core.scaling.kernel.strategies import within_bounds
 
@@ -12,11 +12,14 @@ def segment_at(grid: Grid, second: int, near: int) -> int:
     """Find a second's segment. On evenly spaced samples, the first guess is right."""
     edges = grid.edges
     low, high = 0, len(edges) - 2
-    guess = min(max(near + (((second - edges[near]) * grid.per_second) >> 32), low), high)
+    guess = near + (((second - edges[at(near)]) * grid.per_second) >> 32)
+    if at(guess) <= at(high) and edges[at(guess)] <= second < edges[at(guess + 1)]:
+        return int(guess)
+    guess = min(max(guess, low), high)
     for _ in range(4):
-        if edges[guess] > second:
+        if edges[at(guess)] > second:
             guess -= 1
-        elif edges[guess + 1] <= second:
+        elif edges[at(guess + 1)] <= second:
             guess += 1
         else:
             return int(guess)
@@ -35,6 +38,24 @@ def seen_value(rule: Record, demand: float, serving: int) -> float:
 
 
 @inlined
+def seek(vote: Record, grid: Grid, history: Records, latest: int, second: int) -> None:
+    """Move `vote`'s cursors to the segment of a second, and to the row whose count serves in it."""
+    segment, row = segment_at(grid, second, vote.segment), latest
+    if history[at(latest)].serves_from > second:
+        row = vote.row
+        while history[at(row + 1)].serves_from <= second:
+            row += 1
+        while history[at(row)].serves_from > second:
+            row -= 1
+    vote.segment, vote.row = segment, row
+
+
+@inlined
+def point_at(rule: Record, grid: Grid, history: Records, segment: int, row: int) -> float:
+    return seen_value(rule, grid.demand[at(rule.signal), at(segment)], history[at(row)].running)
+
+
+@inlined
 def newest_point(
     rule: Record, vote: Record, grid: Grid, history: Records, latest: int, now: int
 ) -> float:
@@ -42,15 +63,8 @@ def newest_point(
     second = now - rule.delay
     if second < 0:
         return np.nan
-    segment, row = segment_at(grid, second, vote.segment), latest
-    if history[latest].serves_from > second:
-        row = vote.row
-        while history[row + 1].serves_from <= second:
-            row += 1
-        while history[row].serves_from > second:
-            row -= 1
-    vote.segment, vote.row = segment, row
-    value = seen_value(rule, grid.demand[rule.signal, segment], history[row].running)
+    seek(vote, grid, history, latest, second)
+    value = point_at(rule, grid, history, vote.segment, vote.row)
     return _point_before_gap(rule, vote, grid, history, second) if np.isnan(value) else value
 
 
@@ -67,7 +81,7 @@ def _point_before_gap(rule: Record, vote: Record, grid: Grid, history: Records, 
         if second <= searched:
             second, value = vote.found_second, vote.found
             break
-        value = seen_value(rule, grid.demand[rule.signal, segment], history[row].running)
+        value = point_at(rule, grid, history, segment, row)
     vote.searched_through, vote.searched_reader = last, vote.reader
     vote.found_second, vote.found = second, value
     return value if second >= first else np.nan
@@ -97,7 +111,7 @@ def _hits(
     segment, row = segment_at(grid, last, vote.segment), _row_at(history, last, vote.row)
     hits = 0
     while last >= first:
-        value = seen_value(reader, grid.demand[reader.signal, segment], history[row].running)
+        value = point_at(reader, grid, history, segment, row)
         before, segment, row = _step_back(grid, history, segment, row)
         hits += within_bounds(rule, value) * (last - max(before, first - 1))
         last = before
@@ -121,6 +135,6 @@ def _row_at(history: Records, second: int, high: int) -> int:
 @inlined
 def _step_back(grid: Grid, history: Records, segment: int, row: int) -> tuple[int, int, int]:
     """The last second before this stretch of equal demand and count, with its segment and row."""
-    edge, serves_from = grid.edges[segment], history[row].serves_from
+    edge, serves_from = grid.edges[at(segment)], history[at(row)].serves_from
     start = max(edge, serves_from)
     return start - 1, segment - (edge == start), row - (serves_from == start)

@@ -5,7 +5,8 @@ Everything here errs towards an earlier second, so skipping never changes a resu
 
 import numpy as np
 
-from core.compiled import inlined
+from core.compiled import at, inlined
+from core.model import Floats
 from core.scaling.kernel.evaluation import schedule_state
 from core.scaling.kernel.layout import (
     FIXED_VALUE,
@@ -21,10 +22,15 @@ from core.scaling.kernel.layout import (
     Records,
     Seconds,
 )
+from core.scaling.kernel.queries import segment_at
 from core.scaling.kernel.strategies import stepped
 
 # Bands are narrowed by far more than rounding error, so that their edges need no thought.
 _MARGIN = 1e-9
+
+Band = tuple[float, float]
+"""An open range of demand."""
+_EMPTY, _ANY = (0.0, 0.0), (-np.inf, np.inf)
 
 
 @inlined
@@ -50,7 +56,7 @@ def idle_until(
             until = min(until, schedule_state(toggles, first, stop, now)[1])
     if outcome == NO_DATA:
         reader = rules[votes[cause].reader]
-        return min(until, _next_change(reader, votes[cause], grid, history, latest, now))
+        return min(until, next_change(reader, votes[cause], grid, history, latest, now))
     quiet = _quiet_until(plan, rules, grid, history, latest, votes, cause, until)
     if quiet > now:
         return quiet
@@ -58,7 +64,7 @@ def idle_until(
 
 
 @inlined
-def _next_change(
+def next_change(
     reader: Record, vote: Record, grid: Grid, history: Records, latest: int, now: int
 ) -> int:
     """When the newest second of a query next shows other demand or another count."""
@@ -84,7 +90,7 @@ def _same_votes_until(
                 spare = vote.hits - rules[index].trigger
                 until = min(until, now + max(spare + 1, -spare))
                 continue
-        until = min(until, _next_change(reader, vote, grid, history, latest, now))
+        until = min(until, next_change(reader, vote, grid, history, latest, now))
     return until
 
 
@@ -109,48 +115,77 @@ def _quiet_until(
         rule, vote = rules[index], votes[index]
         if not vote.active:
             continue
+        reader = rules[at(vote.reader)]
         may_fall = count == plan.min or (vetoing != 0 and rule.group_bit != vetoing)
-        low, high = _quiet_band(rule, vote, count, count == plan.max, may_fall)
+        low, high = _quiet_band(rule, reader, vote, count, count == plan.max, may_fall)
         if low == -np.inf and high == np.inf:
             continue
-        reader = rules[vote.reader]
-        if not low < min(high, reader.ceiling) or (reader.divided and vote.row != latest):
+        if reader.divided and vote.row != latest:
             return 0
-        scale = count if reader.divided else 1
-        low *= scale * (1 + np.sign(low) * _MARGIN)
-        high = np.inf if reader.ceiling < high else high * scale * (1 - np.sign(high) * _MARGIN)
-        # Unsigned, or each index would be tested for counting from the end.
-        segment, last = np.uint64(vote.segment), min(until - reader.delay, grid.edges[-1])
-        demand = grid.demand[reader.signal]
-        while grid.edges[segment] < last and (low < demand[segment]) & (demand[segment] < high):
-            segment += np.uint64(1)
-        until = min(until, grid.edges[segment] + reader.delay)
+        last_second = min(max(until - reader.delay, 0), grid.edges[-1] - 1)
+        last = segment_at(grid, last_second, vote.segment)
+        segment = first_outside(grid.demand[at(reader.signal)], low, high, vote.segment, last)
+        until = min(until, grid.edges[at(segment)] + reader.delay)
     return until
 
 
 @inlined
+def first_outside(demand: Floats, low: float, high: float, segment: int, last: int) -> int:
+    """The first segment from this one whose demand is not within the band; `last` at most."""
+    while segment < last and (low < demand[at(segment)]) & (demand[at(segment)] < high):
+        segment += 1
+    return segment
+
+
+@inlined
+def target_band(rule: Record, divided: bool, count: int) -> Band:
+    """The demand for which `target-value` keeps this count."""
+    if not (rule.target > 0 and rule.threshold >= 0 and _can_move(rule, count)):
+        return _EMPTY
+    # Rounding up holds the count until a whole instance can go.
+    scale, one_fewer = (count, count - 1.0) if divided else (1, (count - 1) / count)
+    low = rule.target * (1 + _MARGIN) * min(max(1 - rule.threshold, 0.0) * scale, one_fewer)
+    return low, rule.target * (1 + rule.threshold) * (1 - _MARGIN) * scale
+
+
+@inlined
+def widened(band: Band, ceiling: float, may_rise: bool, may_fall: bool) -> Band:
+    """Open the sides on which a vote does no harm, or that lie past the demand that shows."""
+    low, high = band
+    if low == high or not (may_fall or low < ceiling):
+        return _EMPTY
+    return -np.inf if may_fall else low, np.inf if may_rise or ceiling < high else high
+
+
+@inlined
+def _can_move(rule: Record, count: int) -> bool:
+    return bool(count > 0 and rule.max_up >= 0 and rule.max_down >= 0)
+
+
+@inlined
 def _quiet_band(
-    rule: Record, vote: Record, count: int, may_rise: bool, may_fall: bool
-) -> tuple[float, float]:
-    """The open range of the metric in which this check cannot cause an action; may be empty."""
-    if rule.strategy == TARGET_VALUE or rule.strategy == PASS_THROUGH:
-        if count == 0 or rule.max_up < 0 or rule.max_down < 0:
-            return 0.0, 0.0
-        if rule.strategy == PASS_THROUGH:
-            low, high = float(count), count + 1.0
-        elif rule.target > 0 and rule.threshold >= 0:
-            # Rounding up holds the count until a whole instance can go.
-            low = rule.target * min(1 - rule.threshold, (count - 1) / count)
-            high = rule.target * (1 + rule.threshold)
-        else:
-            return 0.0, 0.0
-        return -np.inf if may_fall else low, np.inf if may_rise else high
-    wanted = stepped(rule, count)
-    if wanted == count or (may_rise if wanted > count else may_fall):
-        return -np.inf, np.inf
-    if rule.strategy == FIXED_VALUE or vote.direction != NONE:
-        return 0.0, 0.0
-    # Too few points are within the bounds now, and no more arrive while the metric stays outside.
-    if rule.lower >= rule.upper:
-        return -np.inf, np.inf
-    return (-np.inf, rule.lower) if vote.value < rule.lower else (rule.upper, np.inf)
+    rule: Record, reader: Record, vote: Record, count: int, may_rise: bool, may_fall: bool
+) -> Band:
+    """The demand for which this check cannot cause an action."""
+    scale = count if reader.divided else 1
+    if rule.strategy == TARGET_VALUE:
+        band = target_band(rule, reader.divided != 0, count)
+    elif rule.strategy == PASS_THROUGH:
+        band = _narrowed(count, count + 1, scale) if _can_move(rule, count) else _EMPTY
+    else:
+        wanted = stepped(rule, count)
+        if wanted == count or (may_rise if wanted > count else may_fall):
+            return _ANY
+        if rule.strategy == FIXED_VALUE or vote.direction != NONE:
+            return _EMPTY
+        # Too few points are within the bounds now, and none arrive while the metric stays outside.
+        if rule.lower >= rule.upper:
+            return _ANY
+        low, high = (-np.inf, rule.lower) if vote.value < rule.lower else (rule.upper, np.inf)
+        band, may_rise, may_fall = _narrowed(low, high, scale), False, False
+    return widened(band, reader.ceiling * scale, may_rise, may_fall)
+
+
+@inlined
+def _narrowed(low: float, high: float, scale: int) -> Band:
+    return low * scale * (1 + np.sign(low) * _MARGIN), high * scale * (1 - np.sign(high) * _MARGIN)

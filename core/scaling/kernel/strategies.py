@@ -80,4 +80,4 @@ def _compare(wanted: float, count: int) -> int:
 @inlined
 def _whole(value: float) -> int:
     """Truncate toward zero, without overflow."""
-    return int(min(max(value, -float(UNLIMITED)), float(UNLIMITED)))
+    return int(value) if abs(value) < UNLIMITED else UNLIMITED if value > 0 else -UNLIMITED

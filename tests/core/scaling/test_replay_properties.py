@@ -22,6 +22,15 @@ def test_skipping_changes_no_action(scenario):
     assert run(*scenario).events.tolist() == run(*scenario, skipping=False).events.tolist()
 
 
+@settings(max_examples=1000)
+@given(scenarios)
+def test_skipping_changes_no_action_of_a_lone_check(scenario):
+    policy, workload, world = scenario
+    check = policy.checks[0].replace(schedule=None)
+    lone = policy.replace(checks=(check,), schedule=None), workload, world
+    assert run(*lone).events.tolist() == run(*lone, skipping=False).events.tolist()
+
+
 @given(scenarios)
 def test_actions_land_within_the_bounds(scenario):
     policy, decided = scenario[0], run(*scenario).events[:, 2]
