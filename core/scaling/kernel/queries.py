@@ -105,16 +105,17 @@ def count_hits(
 def _hits(
     rule: Record, reader: Record, vote: Record, grid: Grid, history: Records, first: int, last: int
 ) -> int:
-    first = max(first, 0)
-    if last < first:
-        return 0
-    segment, row = segment_at(grid, last, vote.segment), _row_at(history, last, vote.row)
-    hits = 0
-    while last >= first:
-        value = point_at(reader, grid, history, segment, row)
-        before, segment, row = _step_back(grid, history, segment, row)
-        hits += within_bounds(rule, value) * (last - max(before, first - 1))
-        last = before
+    edges, demand = grid.edges, grid.demand[at(reader.signal)]
+    first, stop, segment, row, hits = max(first, 0), last + 1, vote.segment, vote.row, 0
+    while first < stop:
+        row = _row_at(history, stop - 1, row)
+        begin, serving = max(history[at(row)].serves_from, first), history[at(row)].running
+        newest = segment_at(grid, stop - 1, segment)
+        segment = segment_at(grid, begin, newest)
+        for own in range(at(segment), at(newest + 1)):
+            seconds = min(edges[own + at(1)], stop) - max(edges[own], begin)
+            hits += within_bounds(rule, seen_value(reader, demand[own], serving)) * seconds
+        stop = begin
     return hits
 
 

@@ -33,7 +33,7 @@ def cast_vote(rule: Record, count: int, least: int, most: int, vote: Record) -> 
 
 @inlined
 def within_bounds(rule: Record, value: float) -> bool:
-    return bool(rule.lower <= value < rule.upper)
+    return bool((rule.lower <= value) & (value < rule.upper))
 
 
 @inlined
