@@ -1,12 +1,13 @@
 """What a workspace holds, part by part."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from core.wording import listed, plural, span
 from core.workspace import Part, Workspace
 
 Owner = Literal["yours", "sample", "none"]
+_IN_ORDER: tuple[Part, ...] = ("metrics", "policy", "hosts", "allocations", "events", "tiers")
 
 
 class Holding(NamedTuple):
@@ -34,24 +35,28 @@ def inventory(workspace: Workspace) -> tuple[Holding, ...]:
         found["events"] = plural(len(events.frame), "event"), events.source
     if (plan := workspace.tiers) and (config := plan.current or plan.candidate):
         found["tiers"] = plural(len({row.tier for row in config.rows}), "tier"), plan.source
-    parts: tuple[Part, ...] = ("metrics", "policy", "hosts", "allocations", "events", "tiers")
     return tuple(
         Holding(part, "sample" if part in workspace.sample else "yours", *found[part])
         if part in found
         else Holding(part, "none")
-        for part in parts
+        for part in _IN_ORDER
     )
 
 
-def headline(holdings: Sequence[Holding]) -> str:
-    yours = [holding.part for holding in holdings if holding.owner == "yours"]
-    sample = [holding.part for holding in holdings if holding.owner == "sample"]
+def sentences(holdings: Sequence[Holding]) -> list[str]:
+    """Say whose data is loaded. The first sentence is the headline."""
+    yours, sample, missing = (
+        [holding.part for holding in holdings if holding.owner == owner]
+        for owner in get_args(Owner)
+    )
     if not yours:
-        return "Only synthetic sample data is loaded. Upload or fetch your own."
-    loaded = f"Your {listed(yours)} {'is' if yours == ['policy'] else 'are'} loaded"
-    if len(sample) + len(yours) == len(holdings) and len(sample) > 1:
-        return f"{loaded}; the rest is still sample data."
-    if sample:
-        verb = "is" if sample == ["policy"] else "are"
-        return f"{loaded}; the {listed(sample)} {verb} still sample data."
-    return f"{loaded}."
+        what = f"the synthetic sample's {_are(sample)}" if missing else "synthetic sample data is"
+        return [f"Only {what} loaded.", "Upload or fetch your own."]
+    if not sample:
+        return [f"Your {_are(yours)} loaded."]
+    rest = _are(sample) if missing or len(sample) == 1 else "rest is"
+    return [f"Your {_are(yours)} loaded; the {rest} still sample data."]
+
+
+def _are(parts: Sequence[Part]) -> str:
+    return f"{listed(parts)} {'is' if list(parts) == ['policy'] else 'are'}"

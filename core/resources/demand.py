@@ -5,18 +5,11 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from core.model import Frozen
-from core.wording import number, plural
+from core.resources.amounts import amount, named_amount
+from core.wording import listed, number, plural
 
 Amount = Annotated[float, Field(ge=0, le=1e15)]
 MOST_INSTANCES = 10**9
-
-
-def megabytes(value: float) -> str:
-    """Word an amount of MB in a larger unit if it is large, or a whole number of them."""
-    for size, unit in ((2**20, "TB"), (2**10, "GB")):
-        if abs(value) >= 10 * size or (value and value % size == 0):
-            return f"{number(value / size)} {unit}"
-    return f"{number(value)} MB"
 
 
 class Size(Frozen):
@@ -33,14 +26,14 @@ class Size(Frozen):
 
     def __str__(self) -> str:
         parts = (
-            (self.cpu, f"{number(self.cpu, 4)} core{'s' * (self.cpu != 1)}"),
+            (self.cpu, amount("cpu", self.cpu, 4)),
             (self.cpu_mhz, f"{number(self.cpu_mhz, 4)} MHz"),
             (self.reserved_cores, plural(self.reserved_cores, "reserved core")),
-            (self.mem, f"{megabytes(self.mem)} of memory"),
-            (self.disk, f"{megabytes(self.disk)} of disk"),
-            (self.gpu, f"{number(self.gpu, 4)} GPU{'s' * (self.gpu != 1)}"),
+            (self.mem, named_amount("mem", self.mem)),
+            (self.disk, named_amount("disk", self.disk)),
+            (self.gpu, amount("gpu", self.gpu, 4)),
         )
-        return ", ".join(words for amount, words in parts if amount) or "nothing"
+        return listed([words for asked, words in parts if asked]) or "nothing"
 
 
 class Limit(Frozen):

@@ -73,6 +73,12 @@ class Fit:
         return self.placed + self.fits
 
     @property
+    def binding_limit(self) -> str | None:
+        """The attribute whose limit stops the next instance, if a limit does."""
+        kind, _, name = self.limited_by.partition(":")
+        return name if kind == "limit" else None
+
+    @property
     def fits_without_limits(self) -> int:
         return int(self.host_room.sum())
 
@@ -132,7 +138,7 @@ def fit(cluster: Cluster, demand: JobDefinition, rules: FitRules = _DEFAULT_RULE
     cpu, others = needs(hosts, demand.size, rules.task_overhead)
     if not (demand.limits or cpu[0] or others.any()):
         raise InputError("An instance of no size fits without end: choose a job, or give a size.")
-    free = free_resources(cluster, rules)
+    free = _free_resources(cluster, rules)
     room, reasons = placement.room_on_hosts(free, cpu, others)
     names = list(RESOURCES)
 
@@ -199,7 +205,7 @@ def per_host(hosts: Hosts, size: Size) -> Floats:
     return np.column_stack([cpu, np.broadcast_to(others, (len(cpu), 3))])
 
 
-def free_resources(cluster: Cluster, rules: FitRules) -> Floats:
+def _free_resources(cluster: Cluster, rules: FitRules) -> Floats:
     hosts, ledger = cluster.require_hosts(), cluster.ledger
     if rules is _DEFAULT_RULES or rules == _DEFAULT_RULES:
         return ledger.free

@@ -11,8 +11,6 @@ from core.resources.fit import Fit, needs, per_host, stacked
 from core.resources.scalar import COLUMNS, EPSILON
 from core.resources.screening import keeps_gpu_hosts
 
-FAILURE_DOMAINS = ("host", "rack", "zone", "availability_zone", "az", "datacenter")
-
 
 class Expansion(Frozen):
     """New hosts for a shortfall. They are taken to meet the job's constraints."""
@@ -75,10 +73,9 @@ def hosts_needed(fit: Fit, count: int, shape: Size | None = None) -> Expansion:
 
 
 def _limit_that_fits(fit: Fit, shortfall: int) -> Limit | None:
-    name = fit.limited_by.removeprefix("limit:")
-    counts = [int(quota.counts.max(initial=0)) for quota in fit.quotas if quota.limit.name == name]
-    if name == fit.limited_by or not counts:
+    if (name := fit.binding_limit) is None:
         return None
+    counts = [int(quota.counts.max(initial=0)) for quota in fit.quotas if quota.limit.name == name]
 
     def suffices(limit: int) -> bool:
         quotas = [
@@ -122,9 +119,9 @@ def _instances_on(fit: Fit, shape: Size, model: int) -> int:
 
 def worst_losses(fit: Fit) -> list[Loss]:
     """Lose the worst host, rack and zone in turn, and the worst of any other limited attribute."""
-    known = [name for name in fit.hosts.attribute_names if name.casefold() in FAILURE_DOMAINS]
-    known.sort(key=lambda name: FAILURE_DOMAINS.index(name.casefold()))
-    names = dict.fromkeys([*known, *(limit.name for limit in fit.demand.limits)])
+    names = dict.fromkeys(
+        [*fit.hosts.failure_domains, *(limit.name for limit in fit.demand.limits)]
+    )
     return [worst_loss(fit, name) for name in names if fit.hosts.attribute(name).values]
 
 

@@ -14,6 +14,7 @@ from core.model import Bools, Columnar, Floats, Ints
 from core.resources.scalar import COLUMNS, EPSILON
 
 REVOCABLE_COLUMNS = tuple(f"revocable_{column}" for column in COLUMNS)
+_FAILURE_DOMAINS = ("host", "rack", "zone", "availability_zone", "az", "datacenter")
 _DEFAULTS: dict[str, Any] = {
     "host": "",
     **dict.fromkeys(COLUMNS + REVOCABLE_COLUMNS, 0.0),
@@ -99,6 +100,12 @@ class Hosts(Columnar):
     @cached_property
     def attribute_names(self) -> tuple[str, ...]:
         return tuple(self.attributes["name"].unique())
+
+    @cached_property
+    def failure_domains(self) -> list[str]:
+        """The attributes that name what fails together, from a host outwards."""
+        names = self.attribute_names
+        return [name for usual in _FAILURE_DOMAINS for name in names if name.casefold() == usual]
 
     @cached_property
     def cpu_unit(self) -> Floats:

@@ -1,8 +1,6 @@
 """From a job's name and the user's changes to the demand that fit places."""
 
-import difflib
 import unicodedata
-from collections.abc import Sequence
 from typing import TypeVar
 
 from core.errors import InputError
@@ -10,7 +8,7 @@ from core.resources.cluster import Cluster
 from core.resources.demand import JobDefinition, Limit, Size, ValueConstraint, WhatIf
 from core.resources.nomad_constraints import attribute_for
 from core.statuses import ACTIVE
-from core.wording import first_few
+from core.wording import first_few, nearest_hint
 
 _MOST_NAMES_SHOWN = 8
 _Rule = TypeVar("_Rule", Limit, ValueConstraint)
@@ -22,7 +20,8 @@ def find_job(cluster: Cluster, name: str) -> str | None:
         return name
     found = [job for job in cluster.job_names if f"/{name}/" in f"/{job}/"]
     if len(found) > 1:
-        raise InputError(f"{name!r} could be any of {_some(found)}: give the full name.")
+        some = first_few(found, _MOST_NAMES_SHOWN)
+        raise InputError(f"{name!r} could be any of {some}: give the full name.")
     return found[0] if found else None
 
 
@@ -75,7 +74,7 @@ def demand_for(cluster: Cluster, what_if: WhatIf) -> JobDefinition:
     if job is not None:
         own = own_definition(cluster, job)
     elif what_if.job and not changes:
-        hint = _nearest(what_if.job, cluster.job_names)
+        hint = f" {nearest_hint(what_if.job, cluster.job_names)}" if cluster.job_names else ""
         raise InputError(
             f"The cluster has no job {what_if.job!r}.{hint} For a new job, give a size."
         )
@@ -106,15 +105,4 @@ def _on_known_attribute(cluster: Cluster, rule: _Rule) -> _Rule:
             return rule.replace(name=name)
     if not hosts.frame["attributes_known"].all():
         return rule
-    raise InputError(f"No host has the attribute {rule.name!r}.{_nearest(rule.name, known)}")
-
-
-def _nearest(name: str, known: Sequence[str]) -> str:
-    close = difflib.get_close_matches(name, known, n=1)
-    if close:
-        return f" Did you mean {close[0]!r}?"
-    return f" There are: {_some(known)}." if known else ""
-
-
-def _some(names: Sequence[str]) -> str:
-    return first_few(names, _MOST_NAMES_SHOWN)
+    raise InputError(f"No host has the attribute {rule.name!r}. {nearest_hint(rule.name, known)}")

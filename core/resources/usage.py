@@ -1,5 +1,8 @@
 """How full the cluster is: totals, each host, and capacity that another resource strands."""
 
+from collections.abc import Iterable
+from itertools import compress
+
 import numpy as np
 import pandas as pd
 
@@ -56,7 +59,7 @@ def usage(cluster: Cluster) -> list[Usage]:
     return totals
 
 
-def in_cores(hosts: Hosts, amounts: Floats) -> Floats:
+def _in_cores(hosts: Hosts, amounts: Floats) -> Floats:
     """Turn the CPU of (host, resource) amounts back into cores."""
     converted = amounts.copy()
     converted[:, 0] /= hosts.cpu_unit
@@ -79,10 +82,8 @@ def host_table(cluster: Cluster) -> pd.DataFrame:
     hosts, ledger = cluster.require_hosts(), cluster.ledger
     over = overcommitted(cluster)
     table = {"host": hosts.frame["host"], "tasks": ledger.tasks}
-    table["overcommitted"] = [
-        ", ".join(np.array(RESOURCES)[row]) if any(row) else "" for row in over.tolist()
-    ]
-    free = in_cores(hosts, ledger.free)
+    table["overcommitted"] = [", ".join(compress(RESOURCES, row)) for row in over.tolist()]
+    free = _in_cores(hosts, ledger.free)
     for index, column in enumerate(COLUMNS):
         if hosts.frame[column].any() or over[:, index].any():
             table |= {column: hosts.frame[column], f"free_{column}": free[:, index].round(6)}
@@ -96,7 +97,7 @@ def stranded(fit: Fit) -> list[Stranded]:
     # A host that never had the resource, such as a GPU, is not stranding anything.
     blocked = fit.hosts.eligible & short.any(axis=1)
     blocked &= ~(short & (fit.cluster.ledger.capacity == 0)).any(axis=1)
-    cause, free = short.argmax(axis=1), in_cores(fit.hosts, fit.free)
+    cause, free = short.argmax(axis=1), _in_cores(fit.hosts, fit.free)
     found = []
     for index, resource in enumerate(RESOURCES):
         for lacking, short_of in enumerate(RESOURCES):
@@ -107,6 +108,13 @@ def stranded(fit: Fit) -> list[Stranded]:
                     Stranded(resource=resource, amount=amount, short_of=short_of, hosts=hosts.sum())
                 )
     return found
+
+
+def stranded_totals(parts: Iterable[Stranded]) -> dict[str, float]:
+    totals: dict[str, float] = {}
+    for part in parts:
+        totals[part.resource] = totals.get(part.resource, 0) + part.amount
+    return totals
 
 
 def spread_table(fit: Fit, name: str) -> pd.DataFrame:

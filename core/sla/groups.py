@@ -7,7 +7,8 @@ import numpy as np
 from core.codes import codes_of, order_by
 from core.model import Floats, Ints
 from core.resources.allocations import Allocations
-from core.sla.inputs import Bounds, Edges, Grouping
+from core.resources.scalar import COLUMNS, RESOURCES
+from core.sla.inputs import Bounds, Edges, Grouping, SlaChoices
 from core.wording import number
 
 GROUPINGS: tuple[Grouping, ...] = get_args(Grouping)
@@ -22,6 +23,10 @@ class Dimension(NamedTuple):
     aurora_name: str
     label: str
     unit: str
+
+    @property
+    def resource(self) -> str:
+        return RESOURCES[COLUMNS.index(self.column)]
 
     def bounds(self, edges: Edges) -> Bounds:
         bounds: Bounds = getattr(edges, self.column)
@@ -83,6 +88,13 @@ def member_rows(allocations: Allocations, grouping: Grouping, edges: Edges) -> d
     starts = np.bincount(codes, minlength=len(groups.names) + 1).cumsum().tolist()
     spans = zip(groups.names, starts, starts[1:], strict=False)
     return {name: order[start:end] for name, start, end in spans if end > start}
+
+
+def measured_rows(allocations: Allocations, name: str, choices: SlaChoices) -> Ints:
+    """The rows behind one group's waits and uptime."""
+    groups, tasks = group_tasks(allocations, choices.grouping, choices.edges), allocations.frame
+    measured = tasks["service"] & (tasks["production"] == choices.production)
+    return np.flatnonzero((groups.codes == groups.names.index(name)) & measured)
 
 
 def members(allocations: Allocations, grouping: Grouping, edges: Edges) -> dict[str, list[str]]:

@@ -26,6 +26,14 @@ class Window(NamedTuple):
     end_ms: int
     """Excluded."""
 
+    def narrowed(self, start_ms: int | None, end_ms: int | None) -> "Window":
+        """Move the ends that are given."""
+        start_ms = self.start_ms if start_ms is None else start_ms
+        end_ms = self.end_ms if end_ms is None else end_ms
+        if start_ms >= end_ms:
+            raise InputError("The window is empty: its start must come before its end.")
+        return Window(start_ms, end_ms)
+
 
 class Spans(NamedTuple):
     """Stretches in which an instance was up or down, each with the task whose event began it."""
@@ -55,11 +63,7 @@ class History:
 
     def window(self, start_ms: int | None = None, end_ms: int | None = None) -> Window:
         """Fill in a window. By default it holds all of the events, the last included."""
-        start_ms = self.whole.start_ms if start_ms is None else start_ms
-        end_ms = self.whole.end_ms if end_ms is None else end_ms
-        if start_ms >= end_ms:
-            raise InputError("The window is empty: its start must come before its end.")
-        return Window(start_ms, end_ms)
+        return self.whole.narrowed(start_ms, end_ms)
 
 
 def among(status: Ints, names: Collection[str]) -> Bools:

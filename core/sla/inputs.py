@@ -1,7 +1,7 @@
 """Task events, and what the user asks of them."""
 
 from itertools import pairwise
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 import pandas as pd
 from pydantic import Field, FiniteFloat, model_validator
@@ -71,3 +71,8 @@ class SlaChoices(Frozen):
     count_ended: bool = True
     """Whether tasks that have ended count in the size buckets."""
     objective: Objective = Objective()
+
+    @property
+    def size_grouping(self) -> Grouping:
+        """The grouping in force without events, when only sizes group anything."""
+        return self.grouping if self.grouping in get_args(SizeGrouping) else "RESOURCE_CPU"

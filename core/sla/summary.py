@@ -5,10 +5,11 @@ import math
 import numpy as np
 import pandas as pd
 
+from core.sla.groups import Dimension
 from core.sla.inputs import Target
 from core.sla.metrics import PLATFORM_UPTIME
 from core.sla.verdicts import MISSES, NO_DATA
-from core.wording import number, plural, span
+from core.wording import number, percent, plural, span
 
 
 def rounded_uptime(uptime_percent: float) -> str:
@@ -20,23 +21,42 @@ def rounded_uptime(uptime_percent: float) -> str:
     return f"{number(math.floor(round(uptime_percent * scale, 6)) / scale, 6)}%"
 
 
+def length(seconds: float) -> str:
+    return NO_DATA if math.isnan(seconds) else span(seconds)
+
+
+def size_headline(sizes: pd.DataFrame, dimension: Dimension) -> str:
+    if not (total := int(sizes["tasks"].sum())):
+        return "There are no tasks to put into buckets."
+    most = sizes.iloc[int(sizes["tasks"].argmax())]
+    part = f"{percent(most['tasks'] / total)} of {plural(total, 'task')}"
+    return f"The commonest {dimension.label} size is {most['size']} ({most['range']}): {part}."
+
+
 def sentences(groups: pd.DataFrame, jobs: pd.DataFrame, target: Target) -> list[str]:
-    """Who waits longest, who still waits and who is down, from two `judged` tables."""
-    if groups["median_s"].notna().any():
-        worst = groups.iloc[int(np.nanargmax(groups["median_s"].to_numpy()))]
-        who = f"Tasks in {worst['label']} wait longest:" if len(groups) > 1 else "Tasks wait"
-        found = [f"{who} a median {span(worst['median_s'])} to {target}."]
-    else:
-        found = [f"No wait to {target} ends in this window."]
-    if waiting := int(jobs["waiting"].sum()):
-        found.append(f"{plural(waiting, 'task is', 'tasks are')} still waiting.")
+    """Who waits longest, who still waits and who is down, from two `judged` tables.
+
+    The first is the headline, so what has no data comes last.
+    """
+    waiting = int(jobs["waiting"].sum())
+    still = f"{plural(waiting, 'task is', 'tasks are')} still waiting." if waiting else ""
+    found = [*filter(None, (still, _who_is_down(jobs)))]
+    if groups["median_s"].isna().all():
+        return [*found, f"No wait to {target} ends in this window."]
+    worst = groups.iloc[int(np.nanargmax(groups["median_s"].to_numpy()))]
+    who = f"Tasks in {worst['label']} wait longest:" if len(groups) > 1 else "Tasks wait"
+    return [f"{who} a median {span(worst['median_s'])} to {target}.", *found]
+
+
+def _who_is_down(jobs: pd.DataFrame) -> str:
     uptimes = jobs[PLATFORM_UPTIME].to_numpy()
-    if missing := int((jobs["uptime_verdict"] == MISSES).sum()):
-        lowest = int(np.nanargmin(uptimes))
-        found.append(
-            f"{plural(missing, 'job misses', 'jobs miss')} the uptime objective: "
-            f"{jobs['label'].iloc[lowest]} has {rounded_uptime(uptimes[lowest])}."
-        )
-    elif not np.isnan(uptimes).all():
-        found.append("No job misses the uptime objective.")
-    return found
+    if np.isnan(uptimes).all():
+        return ""
+    if not (missing := int((jobs["uptime_verdict"] == MISSES).sum())):
+        return "No job misses the uptime objective."
+    lowest = int(np.nanargmin(uptimes))
+    return (
+        f"{plural(missing, 'job misses', 'jobs miss')} the uptime objective: "
+        f"{'at worst, ' * (missing > 1)}{jobs['label'].iloc[lowest]} has "
+        f"{rounded_uptime(uptimes[lowest])}."
+    )

@@ -49,9 +49,10 @@ class Timings:
     down_at_end: Bools
     notes: tuple[str, ...]
 
-    @property
-    def furthest_target(self) -> Target:
-        """The last status that any wait ends at."""
+    def target(self, chosen: Target | None) -> Target:
+        """The chosen status if these events have it, or else the last that any wait ends at."""
+        if chosen and chosen in self.waits:
+            return chosen
         measured = [target for target, samples in self.waits.items() if len(samples.ms)]
         return measured[-1] if measured else "RUNNING"
 

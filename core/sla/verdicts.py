@@ -1,13 +1,11 @@
-"""Groups against the objective, and the answer in a sentence."""
+"""Groups against the objective."""
 
 import numpy as np
 import pandas as pd
 
-from core.sla.groups import Dimension
 from core.sla.inputs import Objective, Target
 from core.sla.metrics import PLATFORM_UPTIME
 from core.sla.timings import WAIT_METRICS
-from core.wording import percent, plural, span
 
 NO_DATA, MEETS, MISSES, HIDDEN_MISS = "no data", "meets", "misses", "median hides a miss"
 
@@ -36,13 +34,6 @@ def judged(metrics: pd.DataFrame, target: Target, objective: Objective) -> pd.Da
     )
 
 
-def length(seconds: float) -> str:
-    return NO_DATA if np.isnan(seconds) else span(seconds)
-
-
-def size_headline(sizes: pd.DataFrame, dimension: Dimension) -> str:
-    if not (total := int(sizes["tasks"].sum())):
-        return "There are no tasks to put into buckets."
-    most = sizes.iloc[int(sizes["tasks"].argmax())]
-    part = f"{percent(most['tasks'] / total)} of {plural(total, 'task')}"
-    return f"By {dimension.label}, the largest bucket is {most['size']} ({most['range']}): {part}."
+def worst_first(groups: pd.DataFrame) -> pd.DataFrame:
+    """Order a `judged` table by uptime, and then by wait."""
+    return groups.sort_values([PLATFORM_UPTIME, "median_s"], ascending=[True, False])

@@ -4,30 +4,19 @@ from collections.abc import Sequence
 
 import plotly.graph_objects as go
 
-from core.resources.explain import RESOURCE_LABELS, RESOURCE_NAMES, amount
+from core.resources.amounts import RESOURCE_LABELS, RESOURCE_NAMES, amount
 from core.resources.scalar import RESOURCES
-from core.resources.usage import Stranded, Usage
+from core.resources.usage import Stranded, Usage, stranded_totals
 from core.wording import percent, plural
-from dashboard.charts.style import CATEGORIES, INFO, NEUTRAL, WARNING, Trace, faded, figure
+from dashboard.charts.still import still_figure
+from dashboard.charts.style import CATEGORIES, INFO, NEUTRAL, WARNING, Trace, faded
 
-STACKED_LEGEND = {
-    "orientation": "h",
-    "x": 0,
-    "y": 1.01,
-    "yanchor": "bottom",
-    "traceorder": "normal",
-}
-_PATTERNS = dict(zip(RESOURCES, ("", "/", ".", "x"), strict=True))
+_PATTERNS = dict(zip(RESOURCES, ("", "\\", ".", "x"), strict=True))
 
 
 def plot_usage(totals: Sequence[Usage]) -> go.Figure:
     wholes = [max(own.capacity, own.used + own.revocable + own.free) for own in totals]
-    labels = [
-        f"<b>{RESOURCE_LABELS[own.resource]}</b><br>{amount(own.resource, own.free)} free"
-        if own.capacity
-        else f"<b>{RESOURCE_LABELS[own.resource]}</b><br>{amount(own.resource, whole)} held"
-        for own, whole in zip(totals, wholes, strict=True)
-    ]
+    labels = list(map(_usage_label, totals, wholes))
     markers = {
         "used": {"color": INFO},
         "revocable": {"color": WARNING, "pattern": {"shape": "/", "solidity": 0.7}},
@@ -38,28 +27,28 @@ def plot_usage(totals: Sequence[Usage]) -> go.Figure:
         values = [getattr(own, part) for own in totals]
         shares = [value / whole for value, whole in zip(values, wholes, strict=True)]
         if any(values):
-            traces.append(
-                {
-                    **_bar(part.capitalize(), shares, labels, marker),
-                    "text": [percent(s) if part == "used" and s > 0.2 else "" for s in shares],
-                    "textfont": {"color": "white"},
-                    "textangle": 0,
-                    "customdata": [amount(o.resource, getattr(o, part)) for o in totals],
-                }
-            )
+            hover = [amount(own.resource, getattr(own, part)) for own in totals]
+            traces.append(_bar(part.capitalize(), shares, labels, marker) | {"customdata": hover})
     return _stacked(traces, labels, "Share of the cluster", 340, range=[0, 1.05], dtick=0.25)
+
+
+def _usage_label(own: Usage, whole: float) -> str:
+    name = RESOURCE_LABELS[own.resource]
+    if not own.capacity:
+        return f"<b>{name}: none on hosts</b><br>{amount(own.resource, whole)} held"
+    used = percent(own.used / own.capacity)
+    return f"<b>{name}: {used} used</b><br>{amount(own.resource, own.free)} free"
 
 
 def plot_stranded(parts: Sequence[Stranded], totals: Sequence[Usage]) -> go.Figure:
     capacity = {own.resource: own.capacity for own in totals}
-    lost = {name: sum(own.amount for own in parts if own.resource == name) for name in RESOURCES}
     labels = {
         name: f"<b>{RESOURCE_LABELS[name]}</b><br>{amount(name, total)}"
-        for name, total in lost.items()
-        if total
+        for name, total in stranded_totals(parts).items()
     }
     traces: list[Trace] = []
-    for short_of, colour in zip(RESOURCES, CATEGORIES, strict=False):
+    # The first two colours mean used and revocable, in the chart above this one.
+    for short_of, colour in zip(RESOURCES, CATEGORIES[2:], strict=False):
         if own := [part for part in parts if part.short_of == short_of]:
             bar = _bar(
                 f"On hosts short of {RESOURCE_NAMES[short_of]}",
@@ -88,13 +77,12 @@ def _bar(name: str, shares: list[float], labels: list[str], marker: object) -> T
 def _stacked(
     traces: list[Trace], labels: list[str], title: str, height: int, **axis: object
 ) -> go.Figure:
-    return figure(
+    return still_figure(
         traces,
         height,
         barmode="stack",
         bargap=0.4,
         showlegend=True,
-        legend=STACKED_LEGEND,
         xaxis={"title": {"text": title}, "tickformat": ".3~%", **axis},
-        yaxis={"autorange": "reversed", "automargin": True, "categoryarray": labels},
+        yaxis={"autorange": "reversed", "categoryarray": labels},
     )

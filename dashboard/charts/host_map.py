@@ -10,10 +10,15 @@ from core.resources.cluster import Cluster
 from core.resources.hosts import Attribute
 from core.resources.scalar import RESOURCES
 from core.resources.usage import fullness, overcommitted
-from dashboard.charts.style import DANGER, INFO, NEUTRAL, Trace, faded, figure, literal
+from dashboard.charts.labels import tick_labels
+from dashboard.charts.still import still_figure
+from dashboard.charts.style import DANGER, INFO, NEUTRAL, Trace, faded, literal
 
 MOST_GROUPS, _MOST_ROWS = 48, 12
-_SCALE = [[0, faded(INFO, 0.1)], [0.6, faded(INFO, 0.45)], [1, INFO]]
+_LONGEST_LABEL = 22
+# The most columns that leave a cell room for its host's name, for its share, and for a border.
+_WITH_NAMES, _WITH_SHARES, _WITH_BORDERS = 5, 16, 120
+_SCALE = [[0, faded(INFO, 0.12)], [0.6, faded(INFO, 0.4)], [1, faded(INFO, 0.8)]]
 
 
 def plot_hosts(cluster: Cluster, resource: str | None, group_by: str) -> go.Figure:
@@ -24,34 +29,38 @@ def plot_hosts(cluster: Cluster, resource: str | None, group_by: str) -> go.Figu
     shape = (int(y.max()) + 1, int(x.max()) + 1)
     shares, names = np.full(shape, np.nan, np.float32), np.full(shape, "", object)
     shares[y, x], names[y, x] = share, [literal(name) for name in hosts.names.tolist()]
-    small = shape[1] > MOST_GROUPS
+    small, worded = shape[1] > MOST_GROUPS, shape[1] <= _WITH_SHARES
+    border = (1 if small else 3) * (shape[1] <= _WITH_BORDERS)
     traces: list[Trace] = [
         {
             "type": "heatmap",
             "z": shares,
-            "text": names.tolist(),
+            "hovertext": names.tolist(),
             "zmin": 0,
             "zmax": 1,
-            "xgap": 0 if small else 3,
-            "ygap": 0 if small else 3,
+            "xgap": border,
+            "ygap": border,
             "colorscale": _SCALE,
             "colorbar": {"title": {"text": "In use"}, "tickformat": ".0%", "thickness": 12},
             "hoverongaps": False,
-            "hovertemplate": "%{text}: %{z:.0%}<extra></extra>",
+            "hovertemplate": "%{hovertext}: %{z:.0%}<extra></extra>",
         }
     ]
+    if worded:
+        named = shape[1] <= _WITH_NAMES and group_by != "host"
+        traces.append(_shares(x, y, share, hosts.names.tolist() if named else None))
     for name, marked, symbol, colour in (
         ("Overcommitted", overcommitted(cluster).any(axis=1), "x", DANGER),
         ("Takes no new tasks", ~hosts.eligible, "diamond", NEUTRAL),
     ):
         if marked.any():
-            marker = {"symbol": symbol, "color": colour, "size": 6 if small else 14}
+            marker = {"symbol": symbol, "color": colour, "size": 6 if small else 11}
             traces.append(
                 {
                     "type": "scatter",
                     "mode": "markers",
                     "name": f"{name}: {marked.sum():,}",
-                    "x": x[marked],
+                    "x": x[marked] - 0.37 * worded,
                     "y": y[marked],
                     "marker": marker | {"line": {"color": "white", "width": 0 if small else 1}},
                     "showlegend": True,
@@ -59,22 +68,39 @@ def plot_hosts(cluster: Cluster, resource: str | None, group_by: str) -> go.Figu
                 }
             )
     plain = {"showgrid": False, "zeroline": False}
-    return figure(
+    return still_figure(
         traces,
-        min(170 + 22 * shape[0], 420),
-        xaxis=plain | {"range": [-0.5, shape[1] - 0.5], "automargin": True, **x_axis},
+        min(150 + 26 * shape[0], 440),
+        xaxis=plain | {"range": [-0.5, shape[1] - 0.5], **x_axis},
         yaxis=plain | {"range": [-0.5, shape[0] - 0.5], "visible": False},
     )
 
 
+def _shares(x: Ints, y: Ints, share: Floats, names: list[str] | None) -> Trace:
+    texts = ["–" if math.isnan(own) else f"{own:.0%}" for own in share.tolist()]
+    if names:
+        texts = list(map("{}: {}".format, tick_labels(names, _LONGEST_LABEL), texts))
+    return {
+        "type": "scatter",
+        "mode": "text",
+        "x": x,
+        "y": y,
+        # The page's own text colour, which stands out from the cells in either theme.
+        "text": [f'<span style="color:currentColor">{text}</span>' for text in texts],
+        "showlegend": False,
+        "hoverinfo": "skip",
+    }
+
+
 def _cells(share: Floats, attribute: Attribute, name: str) -> tuple[Ints, Ints, dict[str, object]]:
     """Give each value of the attribute a block of columns, with its fullest hosts first."""
-    size, labels = len(share), [*map(literal, attribute.values), "(none)"]
+    size, labels = len(share), attribute.values
     groups = np.full(size, len(attribute.values))
     groups[attribute.hosts[::-1]] = attribute.codes[::-1]
-    title = f"Hosts by {literal(name)}, fullest first"
+    title = "Hosts" if name == "host" else f"Hosts by {literal(name)}, fullest first"
     if len(attribute.values) > MOST_GROUPS:
-        groups[:], labels, title = 0, [""], f"{size:,} hosts, fullest first"
+        groups[:], labels, title = 0, ("",), f"{size:,} hosts, fullest first"
+    ticks = [*tick_labels(labels, _LONGEST_LABEL), "(none)"]
     present, groups, counts = np.unique(groups, return_inverse=True, return_counts=True)
     rows = int(counts.max())
     if rows > _MOST_ROWS or len(counts) == 1:
@@ -88,6 +114,7 @@ def _cells(share: Floats, attribute: Attribute, name: str) -> tuple[Ints, Ints, 
     axis: dict[str, object] = {
         "title": {"text": title},
         "tickvals": (lefts + (widths - 1) / 2).tolist(),
-        "ticktext": [labels[code] for code in present],
+        "ticktext": [ticks[code] for code in present],
+        "ticks": "",
     }
     return lefts[groups] + rank // rows, rank % rows, axis

@@ -7,20 +7,31 @@ from tsdownsample import MinMaxDownsampler
 from core.model import Ints
 from core.scaling.coverage import Coverage
 from core.scaling.series import EARLIEST_EPOCH_S, Series
-from dashboard.charts.style import INFO, WARNING, Trace, faded, figure, literal
+from dashboard.charts.still import still_figure
+from dashboard.charts.style import INFO, WARNING, Trace, faded, literal
 from dashboard.charts.time import dates
 
 POINTS = 1400
-MOST_GAPS = 100
+_MOST_GAPS = 100
 _FEW_POINTS = 60
 _LONGEST_TITLE = 26
 
 
-def plot_series(series: Series, covered: Coverage) -> go.Figure:
-    """Thinned to a screen's width with every peak kept. The line breaks at the longest gaps."""
+def plot_series(series: Series, covered: Coverage, first: int, last: int) -> go.Figure:
+    """Draw the samples between two times, with a break at each of the longest gaps.
+
+    A preview is checked against the file, so it is thinned by picking real samples at their own
+    times, every peak among them. `curves.thinned` is for steps, and moves them to even times.
+    """
     filled = ~np.isnan(series.values)
     times, values = series.times[filled], series.values[filled]
-    gaps = np.sort(covered.gaps[:MOST_GAPS], axis=0)
+    # One more on each side, so that the line runs to the edges.
+    rows = slice(
+        max(int(np.searchsorted(times, first, "right")) - 1, 0), np.searchsorted(times, last) + 1
+    )
+    times, values = times[rows], values[rows]
+    within = covered.gaps[(covered.gaps[:, 1] > first) & (covered.gaps[:, 0] < last)]
+    gaps = np.sort(within[:_MOST_GAPS], axis=0)
     if len(times) > POINTS:
         extremes = MinMaxDownsampler().downsample(times, values, n_out=POINTS).astype(np.int64)
         kept = np.union1d(extremes, np.searchsorted(times, [*gaps.ravel(), *times[[0, -1]]]))
@@ -29,15 +40,16 @@ def plot_series(series: Series, covered: Coverage) -> go.Figure:
     times, values = np.insert(times, after, gaps[:, 0]), np.insert(values, after, np.nan)
 
     dated = covered.start >= EARLIEST_EPOCH_S
-    days = covered.end - covered.start > 3 * 86_400
+    days = last - first > 3 * 86_400
 
     def on_axis(seconds: Ints) -> object:
-        return dates(seconds) if dated else seconds / (86_400 if days else 3600)
+        return dates(seconds) if dated else (seconds / (86_400 if days else 3600)).tolist()
 
     line: Trace = {
         "type": "scatter",
         "mode": "lines+markers" if len(times) <= _FEW_POINTS else "lines",
         "name": "Value",
+        "showlegend": False,
         "x": on_axis(times),
         "y": values,
         "line": {"color": INFO, "width": 1.3},
@@ -46,21 +58,33 @@ def plot_series(series: Series, covered: Coverage) -> go.Figure:
     }
     traces = [line]
     if len(gaps):
-        shown = "Gap" if len(gaps) == len(covered.gaps) else f"The {len(gaps)} longest gaps"
+        shown = "Gap" if len(gaps) == len(within) else f"The {len(gaps)} longest gaps"
         traces.insert(0, _bands(on_axis(gaps[:, [0, 0, 1, 1, 0, 0]].ravel()), len(gaps), shown))
     if dated:
         zone = "UTC, assumed" if series.zone_assumed else "UTC"
-        x_axis = {"type": "date", "title": {"text": f"Time ({zone})"}}
+        x_axis: Trace = {"type": "date", "title": {"text": f"Time ({zone})"}}
     else:
         x_axis = {"title": {"text": f"{'Days' if days else 'Hours'} from the start"}}
     name = series.name if len(series.name) <= _LONGEST_TITLE else "Value"
-    return figure(
+    if first < last:
+        x_axis["range"] = on_axis(np.array([first, last]))
+    return still_figure(
         traces,
         height=300,
         showlegend=bool(len(gaps)),
         xaxis=x_axis,
-        yaxis={"title": {"text": literal(series.unit or name)}, "rangemode": "tozero"},
-        yaxis2={"overlaying": "y", "range": [0, 1], "visible": False, "tickmode": "auto"},
+        yaxis={
+            "title": {"text": literal(series.unit or name)},
+            "rangemode": "tozero",
+            "separatethousands": True,
+        },
+        yaxis2={
+            "overlaying": "y",
+            "range": [0, 1],
+            "visible": False,
+            "tickmode": "auto",
+            "fixedrange": True,
+        },
     )
 
 

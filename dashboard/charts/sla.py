@@ -4,20 +4,24 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from core.resources.amounts import amount
 from core.sla.groups import SIZES, Dimension
 from core.sla.inputs import Bounds, Objective, Target
 from core.sla.metrics import PLATFORM_UPTIME
 from core.sla.sizes import Histogram
-from core.sla.summary import rounded_uptime
-from core.sla.verdicts import MISSES, length
+from core.sla.summary import length, rounded_uptime
+from core.sla.verdicts import MISSES, NO_DATA
 from core.wording import number, span
-from dashboard.charts.style import DANGER, INFO, NEUTRAL, WARNING, Trace, faded, figure, literal
+from dashboard.charts.labels import tick_labels
+from dashboard.charts.still import still_figure
+from dashboard.charts.style import DANGER, INFO, NEUTRAL, WARNING, Trace, faded
 
-MOST_GROUPS = 12
 _HEIGHT = 400
-_LONGEST_LABEL = 32
+_LONGEST_LABEL = 26
 _TIME_TICKS = {0.1: "0.1 s", 1: "1 s", 10: "10 s", 60: "1 min", 600: "10 min", 3600: "1 h"}
 _TIME_TICKS |= {36000: "10 h", 604800: "7 days"}
+_MARGIN = {"l": 8, "r": 8, "t": 56, "b": 8}
+_ABOVE: Trace = {"y": 1, "yref": "paper", "yanchor": "bottom", "showarrow": False}
 _DASHED = {"color": NEUTRAL, "dash": "dash", "width": 1.5}
 
 
@@ -53,14 +57,14 @@ def plot_sizes(sizes: Histogram, dimension: Dimension, bounds: Bounds) -> go.Fig
     # Narrow buckets would have their names collide, so those alternate between two lines.
     crowded = np.diff(fences).min() < (fences[-1] - fences[0]) / 10
     names = [
-        {"x": x, "y": 1, "yref": "paper", "yanchor": "bottom", "showarrow": False}
-        | {"text": size, "yshift": 14 * (crowded and place % 2)}
+        _ABOVE | {"x": x, "text": size, "yshift": 14 * (crowded and place % 2)}
         for place, (size, x) in enumerate(zip(SIZES, (fences[1:] + fences[:-1]) / 2, strict=True))
     ]
     zeros = "; first bar includes 0" if sizes.zeros else ""
-    return figure(
+    return still_figure(
         [bars, lines],
         _HEIGHT,
+        margin=_MARGIN,
         showlegend=False,
         annotations=names,
         xaxis={
@@ -76,19 +80,27 @@ def plot_sizes(sizes: Histogram, dimension: Dimension, bounds: Bounds) -> go.Fig
 
 
 def plot_bucket_totals(table: pd.DataFrame, dimension: Dimension) -> go.Figure:
+    totals = table[dimension.column].to_numpy()
     bars = {
         "type": "bar",
         "name": dimension.label,
         "orientation": "h",
-        "x": table[dimension.column].to_numpy(),
+        "x": totals,
         "y": np.arange(len(table)),
+        "width": 0.6,
         "marker": {"color": INFO},
-        "hovertemplate": "%{x:,.0f}<extra></extra>",
+        "text": [amount(dimension.resource, total) for total in totals.tolist()],
+        "textposition": "outside",
+        "hoverinfo": "skip",
     }
-    return figure(
+    return still_figure(
         [bars],
         _HEIGHT,
-        xaxis={"title": {"text": f"{dimension.label} asked for in all ({dimension.unit})"}},
+        margin=_MARGIN,
+        xaxis={
+            "title": {"text": f"{dimension.label} asked for in all ({dimension.unit})"},
+            "range": [0, 1.3 * (totals.max() or 1)],
+        },
         yaxis=_rows(table["size"].tolist()),
     )
 
@@ -101,7 +113,12 @@ def plot_waits(groups: pd.DataFrame, target: Target, objective: Objective) -> go
         ("waited_s", "Longest still waiting", DANGER, "x", 10),
     )
     seconds = groups[[kind[0] for kind in kinds]].to_numpy()
-    least = 0.1 if ((seconds > 0) & (seconds < 1)).any() else 1
+    # A wait that began as the window ended is no reason to stretch the axis.
+    ended = seconds[:, :2]
+    least = 0.1 if ((ended > 0) & (ended < 1)).any() else 1
+    ticks = {at: text for at, text in _TIME_TICKS.items() if at >= least}
+    if (seconds < least).any():
+        ticks[least] = f"≤ {ticks[least]}"
     traces: list[Trace] = [
         {
             "type": "scatter",
@@ -114,22 +131,25 @@ def plot_waits(groups: pd.DataFrame, target: Target, objective: Objective) -> go
             "hovertemplate": "%{hovertext}",
         }
         for place, (_, name, colour, symbol, size) in enumerate(kinds)
+        if not np.isnan(seconds[:, place]).all()
     ]
     limit = max(objective.wait_s, least)
     shown = np.log10(np.append(seconds[~np.isnan(seconds)], limit).clip(min=least))
     rows = np.flatnonzero(np.isnan(seconds).all(axis=1))
-    title = f"Wait to {target} (log scale; dashed: objective of {span(objective.wait_s)})"
-    return figure(
+    goal = _goal(float(np.log10(limit)), span(objective.wait_s))
+    return still_figure(
         traces,
         _HEIGHT,
+        margin=_MARGIN,
         shapes=[_upright(limit)],
-        annotations=[_no_data(row) for row in rows.tolist()],
+        showlegend=True,
+        annotations=[goal, *map(_no_data, rows.tolist())],
         xaxis={
-            "title": {"text": title},
+            "title": {"text": f"Wait to {target} (log scale)"},
             "type": "log",
             "range": [shown.min() - 0.5, shown.max() + 0.5],
-            "tickvals": list(_TIME_TICKS),
-            "ticktext": list(_TIME_TICKS.values()),
+            "tickvals": list(ticks),
+            "ticktext": list(ticks.values()),
             "showgrid": True,
         },
         yaxis=_rows(groups["label"].tolist()),
@@ -150,31 +170,34 @@ def plot_uptime(groups: pd.DataFrame, objective: Objective) -> go.Figure:
         "marker": {"color": [DANGER if miss else INFO for miss in missing]},
         "hoverinfo": "x",
     }
+    # Room for the longest bar's label.
+    reach = 1.7 * (down.max(initial=allowed) or 1)
     labels = [
         {"x": max(x, allowed), "y": row, "xanchor": "left", "xshift": 4, "showarrow": False}
         | {"text": rounded_uptime(uptime) + " up" * (not np.isnan(uptime)) + ", misses" * miss}
         for row, (x, uptime, miss) in enumerate(zip(down, uptimes, missing, strict=True))
     ]
-    return figure(
+    return still_figure(
         [bars],
         _HEIGHT,
+        margin=_MARGIN,
         shapes=[_upright(allowed)],
-        annotations=labels,
+        annotations=[_goal(allowed, f"{number(objective.uptime_percent, 8)}% up", "left"), *labels],
         xaxis={
-            "title": {"text": "Time down (%; dashed: objective)"},
-            "range": [0, 1.7 * (down.max(initial=allowed) or 1)],
-        },
+            "title": {"text": "Share of time down"},
+            "ticksuffix": "%",
+            "range": [0, reach],
+        }
+        | ({"tickvals": [0, 50, 100]} if reach > 100 else {}),
         yaxis=_rows(groups["label"].tolist()),
     )
 
 
 def _rows(labels: list[str]) -> Trace:
-    cut = [own if len(own) <= _LONGEST_LABEL else f"…{own[1 - _LONGEST_LABEL :]}" for own in labels]
     return {
         "tickvals": list(range(len(labels))),
-        "ticktext": [literal(label) for label in cut],
+        "ticktext": tick_labels(labels, _LONGEST_LABEL),
         "range": [len(labels) - 0.5, -0.5],
-        "automargin": True,
         "zeroline": False,
     }
 
@@ -183,5 +206,10 @@ def _upright(x: float) -> Trace:
     return {"type": "line", "x0": x, "x1": x, "y0": 0, "y1": 1, "yref": "paper", "line": _DASHED}
 
 
+def _goal(x: float, objective: str, anchor: str = "auto") -> Trace:
+    """Name the dashed line, from above."""
+    return _ABOVE | {"x": x, "xanchor": anchor, "text": f"Objective: {objective}"}
+
+
 def _no_data(row: int) -> Trace:
-    return {"x": 0, "xref": "paper", "y": row, "text": "no data", "showarrow": False}
+    return {"x": 0, "xref": "paper", "y": row, "text": NO_DATA, "showarrow": False}

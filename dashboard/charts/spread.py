@@ -4,25 +4,26 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from dashboard.charts.cluster_usage import STACKED_LEGEND
-from dashboard.charts.style import CANDIDATE, CURRENT, DANGER, Trace, faded, figure, literal
+from dashboard.charts.labels import tick_labels
+from dashboard.charts.still import still_figure
+from dashboard.charts.style import CANDIDATE, CURRENT, DANGER, Trace, faded, literal
 
-MOST_BARS = 40
-_LONGEST_LABEL = 22
-_STILL_FIT = {"color": faded(CANDIDATE, 0.35), "line": {"color": CANDIDATE, "width": 1.5}}
+_MOST_BARS = 40
+_LONGEST_LABEL = 18
 
 
 def plot_spread(spread: pd.DataFrame, attribute: str) -> go.Figure:
     """Draw `spread_table`: a bar for each value or, where they are too many, a rising outline."""
     name, limit = literal(attribute), spread["limit"].max()
-    few = len(spread) <= MOST_BARS
+    few = len(spread) <= _MOST_BARS
     traces = _bars(spread) if few else _outlines(spread)
     x_axis: dict[str, object] = {"range": [0, len(spread)], "tickformat": ",d"}
     if few:
         x_axis = {
             "range": [-0.5, len(spread) - 0.5],
             "tickvals": list(range(len(spread))),
-            "ticktext": [literal(_shortened(value)) for value in spread["value"]],
+            "ticktext": tick_labels(spread["value"].tolist(), _LONGEST_LABEL),
+            "ticklabeloverflow": "allow",
         }
     top = (spread["placed"] + spread["fits"]).to_numpy().max(initial=1)
     # A limit far above what fits would flatten the bars, and does not bind.
@@ -39,14 +40,13 @@ def plot_spread(spread: pd.DataFrame, attribute: str) -> go.Figure:
                 "hoverinfo": "name",
             }
         )
-    title = name if few else f"{len(spread):,} values of {name}, from the fewest instances up"
-    return figure(
+    title = name if few else f"{name}: all {len(spread):,}, from the fewest instances up"
+    return still_figure(
         traces,
         340,
         barmode="stack",
         showlegend=True,
-        legend=STACKED_LEGEND,
-        xaxis={"title": {"text": title}, "automargin": True, **x_axis},
+        xaxis={"title": {"text": title}, **x_axis},
         yaxis={
             "title": {"text": "Instances"},
             "range": [0, float(top) * 1.12],
@@ -56,16 +56,14 @@ def plot_spread(spread: pd.DataFrame, attribute: str) -> go.Figure:
     )
 
 
-def _shortened(value: str) -> str:
-    return value if len(value) <= _LONGEST_LABEL else f"{value[:10]}…{value[-11:]}"
-
-
 def _bars(spread: pd.DataFrame) -> list[Trace]:
     over = spread["over_limit"]
+    # A bar of no height would still show its outline.
+    outline = {"color": CANDIDATE, "width": np.where(spread["fits"], 1.5, 0).tolist()}
     series = (
         ("Placed", spread["placed"].mask(over, 0), {"color": CURRENT}),
         ("Over the limit", spread["placed"] * over, {"color": DANGER, "pattern": {"shape": "x"}}),
-        ("Still fit", spread["fits"], _STILL_FIT),
+        ("Still fit", spread["fits"], {"color": faded(CANDIDATE, 0.35), "line": outline}),
     )
     return [
         {
@@ -78,15 +76,17 @@ def _bars(spread: pd.DataFrame) -> list[Trace]:
             "hovertemplate": "%{customdata}: %{y:,}",
         }
         for name, counts, marker in series
-        if counts.any() or name == "Still fit"
+        if counts.any() or (name == "Still fit" and not spread["placed"].any())
     ]
 
 
 def _outlines(spread: pd.DataFrame) -> list[Trace]:
-    series = (
-        ("With all that still fit", spread["placed"] + spread["fits"], CANDIDATE, 0.25),
-        ("Placed", spread["placed"], CURRENT, 0.85),
-    )
+    series = [("Still fit", spread["placed"] + spread["fits"], CANDIDATE, 0.25)]
+    if spread["placed"].any():
+        series = [
+            ("With all that still fit", *series[0][1:]),
+            ("Placed", spread["placed"], CURRENT, 0.85),
+        ]
     traces = []
     for name, counts, colour, opacity in series:
         levels, widths = np.unique(counts, return_counts=True)

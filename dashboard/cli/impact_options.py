@@ -26,13 +26,8 @@ from core.scaling.world import Workload, World
 from core.sla.history import join
 from core.sla.timings import measure
 from core.workspace import LEAST_TRAFFIC, MOST_TRAFFIC, Service, Workspace
-from dashboard.cli.cluster_options import (
-    ClusterFiles,
-    cluster_file_options,
-    column_option,
-    fit_options,
-    laid_over,
-)
+from dashboard.cli.cluster_options import ClusterFiles, cluster_file_options, column_option
+from dashboard.cli.fit_options import fit_options, laid_over
 from dashboard.cli.policies import name_value_pairs
 from dashboard.cli.scenario import scenario_options
 from dashboard.cli.terminal import FILE, read_file

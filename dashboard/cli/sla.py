@@ -20,10 +20,10 @@ from core.sla.groups import DIMENSIONS, GROUPINGS
 from core.sla.history import join
 from core.sla.inputs import Edges, Events, Objective, SlaChoices
 from core.sla.metrics import PLATFORM_UPTIME, all_metrics
-from core.sla.sizes import size_table
-from core.sla.summary import rounded_uptime, sentences
+from core.sla.sizes import counted_tasks, size_table
+from core.sla.summary import length, rounded_uptime, sentences, size_headline
 from core.sla.timings import Timings, measure
-from core.sla.verdicts import judged, length, size_headline
+from core.sla.verdicts import judged, worst_first
 from core.wording import number, plural
 from core.workspace import Workspace
 from dashboard.cli.cluster_options import column_option, mapping_options
@@ -122,7 +122,7 @@ def command(
     elif as_csv:
         click.echo(sla_csv(allocations, timings, edges), nl=False)
     else:
-        _print(allocations, timings, edges, objective)
+        _print(allocations, timings, kept.replace(edges=edges, objective=objective))
 
 
 def _time_ms(text: str, events: Events, reading: ReadOptions) -> int:
@@ -134,15 +134,14 @@ def _time_ms(text: str, events: Events, reading: ReadOptions) -> int:
     return int(times.ms[0])
 
 
-def _print(
-    allocations: Allocations, timings: Timings | None, edges: Edges, objective: Objective
-) -> None:
-    sizes = {own: size_table(allocations.frame, own, edges) for own in DIMENSIONS.values()}
+def _print(allocations: Allocations, timings: Timings | None, choices: SlaChoices) -> None:
+    tasks = counted_tasks(allocations.frame, choices.count_ended)
+    sizes = {own: size_table(tasks, own, choices.edges) for own in DIMENSIONS.values()}
     if timings:
-        _print_metrics(timings, edges, objective)
+        _print_metrics(timings, choices)
     else:
-        cpu = DIMENSIONS["RESOURCE_CPU"]
-        print_line(size_headline(sizes[cpu], cpu), "bold")
+        chosen = DIMENSIONS[choices.size_grouping]
+        print_line(size_headline(sizes[chosen], chosen), "bold")
         print_line("With --events, this would also give each group's waits and uptime.\n")
     print_table(
         "Size buckets",
@@ -157,14 +156,16 @@ def _print(
         print_line(note, "dim")
 
 
-def _print_metrics(timings: Timings, edges: Edges, objective: Objective) -> None:
-    target = timings.furthest_target
-    tables = {g: judged(own, target, objective) for g, own in all_metrics(timings, edges).items()}
-    sized, jobs = (tables[g][tables[g]["production"]] for g in ("RESOURCE_CPU", "JOB"))
-    print_line(" ".join(sentences(sized, jobs, target)) + "\n", "bold")
+def _print_metrics(timings: Timings, choices: SlaChoices) -> None:
+    target, metrics = timings.target(choices.target), all_metrics(timings, choices.edges)
+    tables = {grouping: judged(own, target, choices.objective) for grouping, own in metrics.items()}
+    groups, jobs = (
+        own[own["production"] == choices.production]
+        for own in (tables[choices.grouping], tables["JOB"])
+    )
+    print_line(" ".join(sentences(groups, jobs, target)) + "\n", "bold")
     left_out = len(tables["JOB"]) - _MOST_JOBS_SHOWN
-    worst_first = tables["JOB"].sort_values([PLATFORM_UPTIME, "median_s"], ascending=[True, False])
-    tables["JOB"] = worst_first.head(_MOST_JOBS_SHOWN)
+    tables["JOB"] = worst_first(tables["JOB"]).head(_MOST_JOBS_SHOWN)
     print_table(
         f"Waits to {target}, and platform uptime",
         ("group", "tasks", "median", "p90", "still waiting", "wait", "uptime", "objective"),

@@ -1,11 +1,10 @@
 """What is loaded?"""
 
-import re
 from typing import get_args
 
 import streamlit as st
 
-from core.inventory import headline, inventory
+from core.inventory import inventory, sentences
 from core.workspace import Part
 from dashboard import state
 from dashboard.widgets import page
@@ -25,7 +24,7 @@ with st.sidebar:
 # Once anything is the user's, each part has a badge of its own.
 untouched = state.workspace().sample == set(get_args(Part))
 page.title("Data", "What is loaded?", *(get_args(Part) if untouched else ()))
-page.answer(*re.split(r"(?<=\.) ", headline(holdings)))
+page.answer(*sentences(holdings))
 with st.container():
     loaded.next_step()
 ask_zone_for_schedule("data")

@@ -6,7 +6,7 @@ from core.resources.cluster import Cluster
 from dashboard import state
 from dashboard.widgets.cluster_upload import allocations_uploader
 from dashboard.widgets.own_data import own_data
-from dashboard.widgets.page import answer, refusals, tabs, title
+from dashboard.widgets.page import answer, refusals, title
 from dashboard.widgets.sla import controls, detail, overview, results
 from dashboard.widgets.sla.upload import events_uploader
 
@@ -17,6 +17,7 @@ own_data(
     "allocations and events", allocations_uploader, events_uploader, needed=allocations.frame.empty
 )
 if allocations.frame.empty:
+    st.sidebar.caption("Buckets and objectives can be set here once allocations are loaded.")
     answer("Load allocations to see who waits and who is down.")
     st.stop()
 
@@ -24,8 +25,10 @@ history, found = None, None
 with st.container(), refusals():
     if workspace.events:
         history = results.join(allocations, workspace.events)
-        timings = results.measure(history, history.window(choices.start_ms, choices.end_ms))
-        found = overview.measured(timings, choices)
+        timings = results.timings_in(
+            allocations, workspace.events, choices.start_ms, choices.end_ms
+        )
+        found = results.measured(timings, choices)
 
 with st.sidebar:
     choices = controls.size_controls(choices, has_events=found is not None)
@@ -37,20 +40,4 @@ with st.sidebar:
 tasks = results.counted_tasks(allocations, choices.count_ended)
 with st.container():
     overview.show_overview(tasks, found, choices)
-    if not workspace.events:
-        st.info(
-            "Events would add how long each size of task waits, and which jobs are down. "
-            "Upload a table of id, status and time at the top of this page.",
-            icon=":material/info:",
-        )
-
-tabs(
-    "sla-tab",
-    {
-        "Waits and uptime": lambda: overview.show_groups(found, choices),
-        "Size buckets": lambda: detail.show_sizes(tasks, choices),
-        "Downloads": lambda: detail.show_downloads(
-            allocations, found.timings if found else None, choices.edges
-        ),
-    },
-)
+detail.show_detail(allocations, tasks, found, choices)

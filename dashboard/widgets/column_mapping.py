@@ -12,6 +12,7 @@ from core.wording import first_few
 from dashboard.widgets.page import escape, refusals
 
 _LEFT_OUT = "(left out)"
+_BOX_PX, _GAP_PX = 185, 15
 _MEANINGS = {
     "id": "The task's own name or id.",
     "job": "The job that the task is an instance of.",
@@ -45,7 +46,7 @@ def column_mapping(table: Table, fields: Sequence[Field], key: str) -> tuple[Mat
         if doubtful and not questions:
             listed = escape(first_few(spare, 12))
             st.markdown(f"**Not matched:** {listed}. Choose below any that you need.")
-        ordered = sorted(fields, key=lambda field: field.name not in questions)
+        ordered = sorted(fields, key=lambda field: (field.name not in questions, not field.units))
         with st.container(horizontal=True):
             chosen = [
                 _match(table, field, matches.get(field.name), questions.get(field.name), key)
@@ -71,9 +72,10 @@ def _match(
     named = {answer.rpartition(":")[0] for answer in doubted} & set(table.names)
     current = match.column if match else next(iter(named), None) if question else _LEFT_OUT
     columns += [current] if current and current not in columns else []
-    with st.container(horizontal=True, width=330, gap="xsmall", vertical_alignment="bottom"):
+    width = 2 * _BOX_PX + _GAP_PX if field.units else _BOX_PX
+    with st.container(horizontal=True, width=width, gap="xsmall", vertical_alignment="bottom"):
         column = st.selectbox(
-            f"`{field.name}`",
+            escape(field.name),
             columns,
             index=columns.index(current) if current else None,
             accept_new_options=bool(field.units),

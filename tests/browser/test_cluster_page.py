@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.browser.driver import chart_data, settle
+from tests.browser.keyboard import button, keys
 from tests.browser.steps import (
     choose,
     downloaded,
@@ -11,7 +12,7 @@ from tests.browser.steps import (
 )
 from tests.support import INPUTS
 
-TABS = ("Stranded capacity", "After a failure", "Why not this host?", "Hosts")
+TABS = ("Stranded capacity", "After a failure", "Why not this host?", "Hosts", "Host map")
 
 
 def answer(page):
@@ -57,9 +58,25 @@ def test_nomads_replies_load_with_a_job_definition(visit):
     page, nomad = visit("cluster"), INPUTS / "nomad"
     upload(page, "Allocations", nomad / "allocations.json")
     answer(page).to_contain_text("Add hosts to see what fits beside 18 allocations")
+    expect(page.locator(".st-key-usage")).to_have_count(0)
     upload(page, "Hosts", *(nomad / f"node-{number}.json" for number in (1, 2, 3)))
     answer(page).to_contain_text("more instances fit")
     upload(page, "Job definitions", nomad / "job-api.json")
     answer(page).to_contain_text("No more payments/api/api instances fit: the host limit")
     for name in TABS:
         open_tab(page, name)
+
+
+def test_the_page_works_by_keyboard_alone(visit):
+    page = visit("cluster", width=1280)
+    keys(page.get_by_label("Most per rack", exact=True), "ArrowUp", "Enter")
+    answer(page).to_contain_text("for 60 in all")
+    keys(page.get_by_role("combobox", name="Spread by"), *"zone", "ArrowDown", "Enter")
+    expect(page.locator(".st-key-spread .xtick")).to_have_count(3)
+    keys(page.get_by_role("tab", name="Host map"), "ArrowRight", "Enter")
+    keys(page.get_by_role("combobox", name="Sort by"), *"Over", "ArrowDown", "Enter")
+    first = page.get_by_test_id("stDataFrame").locator("tbody tr").first
+    expect(first).to_contain_text("r01-h4")
+    expect(first).to_contain_text("memory")
+    with page.expect_download():
+        keys(button(page, "Hosts as CSV"), "Enter")

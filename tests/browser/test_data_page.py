@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from tests import servers
 from tests.browser import driver
 from tests.browser.driver import chart_data
+from tests.browser.keyboard import button, keys
 from tests.browser.steps import (
     open_tab,
     press,
@@ -101,6 +102,20 @@ def test_every_part_has_a_tab_and_the_sample_can_come_back(visit):
     press(page, "Start again")
     press(page, "Start again from the sample")
     expect(page.get_by_text("Only synthetic sample data is loaded")).to_be_visible()
+
+
+def test_a_file_is_loaded_and_its_preview_narrowed_by_keyboard_alone(visit):
+    page = visit("data")
+    with page.expect_file_chooser() as chooser:
+        keys(button(page, "Upload"), "Enter")
+    chooser.value.set_files(EXPORTS / "clean.csv")
+    expect(page.get_by_text("Your metrics are loaded")).to_be_visible()
+    driver.settle(page)
+    whole = line(page)["y"]
+    keys(page.get_by_role("slider").first, "PageUp")
+    narrowed = line(page)["y"]
+    assert len(narrowed) < len(whole)
+    assert narrowed == whole[-len(narrowed) :]
 
 
 @pytest.fixture(scope="module")

@@ -3,6 +3,7 @@ import json
 from playwright.sync_api import expect
 
 from tests.browser.driver import chart_data, settle
+from tests.browser.keyboard import keys
 from tests.browser.steps import (
     choose,
     downloaded,
@@ -39,11 +40,23 @@ def test_a_group_opens_to_its_tasks_and_bad_events_lose_nothing(visit):
     page.locator(".st-key-uptime").wait_for()
     settle(page)
     page.get_by_test_id("stDataFrame").click(position={"x": 16, "y": 52})
-    expect(page.get_by_text("10 tasks in sla_ranking-model_")).to_be_visible()
+    expect(page.get_by_text("10 tasks in ranking-model")).to_be_visible()
 
     upload(page, "Events", ("bad.csv", "id,status,time\nghost,PENDING,1\n"))
     expect(page.get_by_text('unknown task "ghost"')).to_be_visible()
     expect(page.get_by_text("ranking-model has 96.6%")).to_be_visible()
+
+
+def test_the_sla_page_works_by_keyboard_alone(visit):
+    page = visit("sla", width=1280, height=1300)
+    medians = trace(page, "waits", "Median")
+    keys(page.get_by_role("slider").first, "PageUp")
+    assert trace(page, "waits", "Median") != medians
+    table = page.get_by_test_id("stDataFrame")
+    assert table.locator(".dvn-scroller").evaluate("own => own.scrollWidth <= own.clientWidth + 1")
+    keys(table.locator("canvas").first, "ArrowDown")
+    keys(table.locator("canvas").first, "Shift+Space")
+    expect(page.get_by_text("tasks in medium (1–4 cores)")).to_be_visible()
 
 
 def test_editing_a_guarantee_changes_the_charts_and_the_queue(visit):

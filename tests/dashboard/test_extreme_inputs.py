@@ -26,7 +26,7 @@ HOSTS = "host,cpu,mem_mb,rack\n"
 TASKS = "id,job,host,status,cpu,mem_mb,bucket,creation_time,scheduled_time\n"
 TIERS = "tier,bucket,cpu,mem_mb\n"
 TABS = {
-    "cluster": ("Hosts", "Stranded capacity", "After a failure", "Why not this host?"),
+    "cluster": ("Host map", "Hosts", "Stranded capacity", "After a failure", "Why not this host?"),
     "sla": ("Waits and uptime", "Size buckets"),
     "tiers": ("Queue", "Idle guarantees", "Suggest a guarantee"),
     "impact": ("What would have happened", "Tier", "SLA", "Several services"),

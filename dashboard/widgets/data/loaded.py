@@ -7,12 +7,15 @@ import streamlit as st
 
 from core.formats.cluster.adopt import own_cluster
 from core.inventory import Holding
+from core.resources.cluster import Cluster
 from core.wording import plural
 from dashboard import state
+from dashboard.charts.labels import shortened
 from dashboard.widgets.cluster_upload import cluster_uploader
 from dashboard.widgets.page import escape, link
 from dashboard.widgets.policy_upload import policy_uploader
 from dashboard.widgets.sla.upload import events_uploader
+from dashboard.widgets.tables import show_table
 from dashboard.widgets.tiers.upload import tiers_uploader
 
 _PREVIEW_ROWS = 200
@@ -20,17 +23,15 @@ _LONGEST_LABEL = 44
 _BADGES = {
     "yours": ":green-badge[:material/check: Yours]",
     "sample": ":orange-badge[Sample]",
-    "none": ":gray-badge[None]",
+    "none": ":gray-badge[Not loaded]",
 }
 
 
 def overview(holdings: Sequence[Holding]) -> None:
     for holding in holdings:
-        facts = " · ".join(filter(None, map(_short, (holding.summary, holding.source))))
-        st.markdown(
-            f"**{holding.part.capitalize()}** {_BADGES[holding.owner]}  \n"
-            f":small[{escape(facts or 'Nothing is loaded')}]"
-        )
+        facts = [shortened(own, _LONGEST_LABEL) for own in (holding.summary, holding.source) if own]
+        detail = f"  \n:small[{escape(' · '.join(facts))}]" if facts else ""
+        st.markdown(f"**{holding.part.capitalize()}** {_BADGES[holding.owner]}{detail}")
 
 
 def next_step() -> None:
@@ -63,13 +64,15 @@ def policy() -> None:
 
 def cluster() -> None:
     cluster_uploader()
-    held = state.workspace().cluster
-    if held and held.hosts:
+    held = state.workspace().cluster or Cluster()
+    if not (held.hosts or held.allocations):
+        st.info("No cluster is loaded. The Cluster, SLA, Tiers and Impact pages need one.")
+    if held.hosts:
         hosts = held.hosts.frame.head(_PREVIEW_ROWS)[["host", "cpu", "mem_mb", "disk_mb", "gpu"]]
         names = [name for name in held.hosts.attribute_names if name not in hosts][:8]
         attributes = {name: held.hosts.attribute(name).texts[:_PREVIEW_ROWS] for name in names}
         _preview("Hosts", hosts.assign(**attributes), len(held.hosts.frame))
-    if held and held.allocations:
+    if held.allocations:
         frame = held.allocations.frame
         shown = ["id", "job", "host", "status", "cpu", "mem_mb", "disk_mb", "gpu", "tier", "bucket"]
         _preview("Allocations", frame.head(_PREVIEW_ROWS)[shown], len(frame))
@@ -101,15 +104,9 @@ def tiers() -> None:
 def _preview(name: str, first: pd.DataFrame, rows: int) -> None:
     extent = f"the first {len(first):,} of " if rows > len(first) else ""
     st.markdown(f"**{name}** :gray[· {extent}{plural(rows, 'row')}, as read]")
-    # A category column would carry all its values to the browser, not only those shown.
-    plain = first.astype(dict.fromkeys(first.select_dtypes("category"), "str"))
-    st.dataframe(plain, hide_index=True, height=283 if len(first) > 7 else "content")
+    show_table(first, f"{name}, as read", rows=8)
 
 
 def _notes(notes: Sequence[str]) -> None:
     if notes:
         st.caption("  \n".join(map(escape, notes)))
-
-
-def _short(text: str) -> str:
-    return text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 1]}…"

@@ -8,7 +8,6 @@ import pandas as pd
 import streamlit as st
 
 from core.durations import format_duration
-from core.formats.csv_export import write_csv
 from core.model import Ints
 from core.scaling.coverage import Coverage, coverage
 from core.scaling.series import EARLIEST_EPOCH_S, Series
@@ -18,13 +17,15 @@ from dashboard.charts.series_preview import plot_series
 from dashboard.widgets.metrics_upload import metrics_uploader, zone_form
 from dashboard.widgets.page import chart, escape
 from dashboard.widgets.signals import signal_form
+from dashboard.widgets.tables import csv_button, show_table
+from dashboard.widgets.window import Ends, window_scale
 
 _PREVIEW_ROWS = 200
-_TABLE_HEIGHT = 248
-_WIDEST_NAME_PX = 290
+_ROWS_IN_SIGHT = 6
+_FIGURES = ("Length", "Step", "Values")
 
 _coverage = lru_cache(maxsize=8)(coverage)
-_figure = lru_cache(maxsize=8)(lambda series: plot_series(series, _coverage(series)))
+_figure = lru_cache(maxsize=8)(lambda series, *ends: plot_series(series, _coverage(series), *ends))
 
 
 def show() -> None:
@@ -36,8 +37,8 @@ def show() -> None:
         return
     series = _choose(service.series)
     covered = _coverage(series)
-    chart(_figure(series), "series-preview", alt="The chosen series over time, with its gaps")
-    _show_summary(service.series)
+    _preview(series, covered)
+    show_table(_summary(service.series), "Every loaded series", _FIGURES)
     notes, rows, gaps = st.columns([1.1, 1, 1], gap="medium")
     with notes:
         st.markdown(f"**How {escape(series.source or 'it')} was read**")
@@ -47,8 +48,12 @@ def show() -> None:
                 zone_form(series.source, "the times carry no zone.", "data-zone")
     with rows:
         st.markdown("**First rows**")
-        first = _frame(series, _PREVIEW_ROWS)
-        st.dataframe(first, hide_index=True, height=_TABLE_HEIGHT, placeholder="empty")
+        first = _time_column("Time", series.times[:_PREVIEW_ROWS], covered)
+        # As text, since a rounded value could not be checked against the file.
+        first["Value"] = [
+            None if np.isnan(own) else f"{own:,.12g}" for own in series.values[:_PREVIEW_ROWS]
+        ]
+        show_table(pd.DataFrame(first), "The series' first rows", ["Value"], _ROWS_IN_SIGHT)
     with gaps:
         st.markdown("**Gaps, longest first**")
         _show_gaps(covered)
@@ -58,26 +63,15 @@ def show() -> None:
 
 def _choose(held: Sequence[Series]) -> Series:
     by_name = {one.name: one for one in held}
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = st.selectbox(
-            "Series",
-            list(by_name),
-            key=f"data-series-{hash(tuple(by_name))}",
-            label_visibility="collapsed",
-        )
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
+        name = st.selectbox("Series", list(by_name), key=f"data-series-{hash(tuple(by_name))}")
         series = by_name[name]
-        st.download_button(
-            "Series as CSV",
-            lambda: write_csv(_frame(series)),
-            "series.csv",
-            "text/csv",
-            on_click="ignore",
-            icon=":material/download:",
-            help="This series as it was read: sorted, in UTC, with plain numbers.",
-        )
+        how = "This series as it was read: sorted, in UTC, with plain numbers."
+        csv_button("Series", "series", lambda: _exported(series), how)
         if "metrics" not in state.workspace().sample:
             st.button(
                 "Remove series",
+                type="tertiary",
                 icon=":material/delete:",
                 on_click=_remove,
                 args=(name,),
@@ -91,22 +85,40 @@ def _remove(name: str) -> None:
     state.keep(held.with_series(tuple(one for one in held.service.series if one.name != name)))
 
 
-def _times(seconds: Ints, dated: bool) -> object:
-    if not dated:
-        return seconds
-    return np.datetime_as_string(seconds.astype("datetime64[s]"), timezone="UTC")
+def _preview(series: Series, covered: Coverage) -> None:
+    place = st.container()
+    ends: Ends = (None, None)
+    if covered.start < covered.end:
+        scale = window_scale(1000 * covered.start, 1000 * covered.end, not _is_dated(covered))
+        ends = scale.slider(
+            "Time range",
+            key=f"data-range-{hash(scale)}",
+            help="A long series is thinned, with its peaks kept. Narrow this to see every sample.",
+        )
+    first, last = (
+        whole if ms is None else ms // 1000
+        for ms, whole in zip(ends, (covered.start, covered.end), strict=True)
+    )
+    with place:
+        figure = _figure(series, first, last)
+        chart(figure, "series-preview", "The chosen series over time, with its gaps")
 
 
-def _frame(series: Series, rows: int | None = None) -> pd.DataFrame:
-    times = _times(series.times[:rows], series.times[0] >= EARLIEST_EPOCH_S)
-    return pd.DataFrame({"time": times, "value": series.values[:rows]})
+def _is_dated(covered: Coverage) -> bool:
+    return covered.start >= EARLIEST_EPOCH_S
 
 
-def _show_summary(held: tuple[Series, ...]) -> None:
-    longest = max(len(one.name) for one in held)
-    names = st.column_config.Column(width=min(_WIDEST_NAME_PX, 40 + 7 * longest))
-    narrow = dict.fromkeys(("Step", "Empty", "Gaps"), st.column_config.Column(width=56))
-    st.dataframe(_summary(held), hide_index=True, column_config={"Series": names, **narrow})
+def _time_column(name: str, seconds: Ints, covered: Coverage) -> dict[str, object]:
+    if _is_dated(covered):
+        return {f"{name} (UTC)": seconds.astype("datetime64[s]")}
+    return {f"{name} (s)": seconds}
+
+
+def _exported(series: Series) -> pd.DataFrame:
+    times: object = series.times
+    if _is_dated(_coverage(series)):
+        times = np.datetime_as_string(series.times.astype("datetime64[s]"), timezone="UTC")
+    return pd.DataFrame({"time": times, "value": series.values})
 
 
 @lru_cache(maxsize=4)
@@ -117,16 +129,16 @@ def _summary(held: tuple[Series, ...]) -> pd.DataFrame:
         rows.append(
             {
                 "Series": series.name,
-                "Unit": series.unit or "–",
+                "Unit": series.unit or None,
                 "Length": span(covered.end - covered.start),
                 "Step": format_duration(round(covered.step_s)),
-                "Samples": f"{covered.filled:,}",
-                "Empty": f"{covered.empty:,}",
-                "Gaps": f"{len(covered.gaps):,}",
+                "Samples": covered.filled,
+                "Empty": covered.empty,
+                "Gaps": len(covered.gaps),
                 "Values": f"{number(covered.lowest)} to {number(covered.highest)}",
             }
         )
-    return pd.DataFrame(rows)
+    return pd.DataFrame(rows).dropna(axis="columns", how="all")
 
 
 def _show_gaps(covered: Coverage) -> None:
@@ -134,10 +146,7 @@ def _show_gaps(covered: Coverage) -> None:
         st.caption("None: every step has a value.")
         return
     longest = covered.gaps[:_PREVIEW_ROWS]
-    gaps = {
-        "after": _times(longest[:, 0], covered.start >= EARLIEST_EPOCH_S),
-        "next value in": [span(int(end - start)) for start, end in longest],
+    gaps = _time_column("After", longest[:, 0], covered) | {
+        "Next value in": [span(int(end - start)) for start, end in longest]
     }
-    st.dataframe(
-        pd.DataFrame(gaps), hide_index=True, height=_TABLE_HEIGHT if len(longest) > 6 else "content"
-    )
+    show_table(pd.DataFrame(gaps), "The series' gaps", ["Next value in"], _ROWS_IN_SIGHT)

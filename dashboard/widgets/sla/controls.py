@@ -1,7 +1,6 @@
 """The SLA page's sidebar: grouping, edges, window and objectives."""
 
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import streamlit as st
@@ -14,11 +13,10 @@ from core.sla.history import History
 from core.sla.inputs import Edges, SlaChoices, Target
 from dashboard import state
 from dashboard.widgets.page import show_in, show_refusal
+from dashboard.widgets.window import window_scale
 
-GROUPING_NAMES = {"JOB": "Job", "CLUSTER": "Cluster"}
-GROUPING_NAMES |= {grouping: f"{own.label} size" for grouping, own in DIMENSIONS.items()}
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MS = timedelta(milliseconds=1)
+_GROUPING_NAMES = {"JOB": "Job", "CLUSTER": "Cluster"}
+_GROUPING_NAMES |= {grouping: f"{own.label} size" for grouping, own in DIMENSIONS.items()}
 
 
 def _bound(key: str, value: object, change: Callable[[SlaChoices, Any], SlaChoices]) -> Any:
@@ -43,12 +41,12 @@ def size_controls(choices: SlaChoices, has_events: bool) -> SlaChoices:
     """Give the choices in force: without events, only sizes group anything."""
     if error := st.session_state.pop("sla-refusal", None):
         show_refusal(error)
-    if not has_events and choices.grouping not in DIMENSIONS:
-        choices = choices.replace(grouping="RESOURCE_CPU")
+    if not has_events:
+        choices = choices.replace(grouping=choices.size_grouping)
     st.selectbox(
         "Group by",
         GROUPINGS if has_events else list(DIMENSIONS),
-        format_func=GROUPING_NAMES.__getitem__,
+        format_func=_GROUPING_NAMES.__getitem__,
         help="Aurora's groupings: JOB, CLUSTER, RESOURCE_CPU, RESOURCE_RAM and RESOURCE_DISK.",
         **_field("grouping", choices.grouping),
     )
@@ -80,44 +78,32 @@ def _edges(dimension: Dimension, edges: Edges) -> None:
         st.number_input(
             f"{SIZES[place]} up to ({dimension.unit})",
             step=0.5 if dimension.column == "cpu" else 512.0,
-            format="%g",
-            help="A task of exactly this size is still in this bucket.",
+            format="%.10g",
+            help=None if place else "A task that is exactly on an edge is in the smaller bucket.",
             **_bound(f"sla-edge-{dimension.column}-{place}", float(bound), moving(place)),
         )
     moved = dimension.bounds(edges) != dimension.bounds(Edges())
-    st.button("Aurora's edges", icon=":material/undo:", on_click=restore, disabled=not moved)
+    st.button(
+        "Back to Aurora's edges", icon=":material/undo:", on_click=restore, disabled=not moved
+    )
 
 
 def window_control(choices: SlaChoices, history: History) -> None:
-    """The slider moves in whole steps. At either end it takes in every event on that side."""
-    step_ms = 60_000 if history.whole.end_ms - history.whole.start_ms > 6 * 3600_000 else 1000
-    first = history.whole.start_ms // step_ms * step_ms
-    last = -(-history.whole.end_ms // step_ms) * step_ms
-    relative = history.events.relative
+    # Streamlit keeps a callback until the tab closes, so this one must not hold the history.
+    whole = history.whole
+    scale = window_scale(*whole, history.events.relative)
 
-    def shown(ms: int) -> Any:
-        return ms // 1000 if relative else _EPOCH + min(max(ms, first), last) * _MS
+    def change(held: SlaChoices, positions: tuple[Any, Any]) -> SlaChoices:
+        start_ms, end_ms = scale.ends(positions)
+        whole.narrowed(start_ms, end_ms)  # Refuses an empty window.
+        return held.replace(start_ms=start_ms, end_ms=end_ms)
 
-    def change(held: SlaChoices, ends: tuple[Any, Any]) -> SlaChoices:
-        start, end = (
-            own * 1000 if relative else (own.replace(tzinfo=UTC) - _EPOCH) // _MS for own in ends
-        )
-        start, end = (start if start > first else None), (end if end < last else None)
-        history.window(start, end)
-        return held.replace(start_ms=start, end_ms=end)
-
-    start, end = (
-        shown(whole if own is None else min(max(own, first), last))
-        for own, whole in ((choices.start_ms, first), (choices.end_ms, last))
-    )
-    st.slider(
-        "Window (seconds into the trace)" if relative else "Window (UTC)",
-        shown(first),
-        shown(last),
-        step=step_ms // 1000 if relative else step_ms * _MS,
-        format="localized" if relative else "D MMM HH:mm" + ":ss" * (step_ms == 1000),
+    scale.slider(
+        "Window",
         help="Waits count if they end in the window. Uptime is summed over it.",
-        **_bound(f"sla-window-{first}-{last}", (start, end), change),
+        **_bound(
+            f"sla-window-{hash(scale)}", scale.positions(choices.start_ms, choices.end_ms), change
+        ),
     )
 
 
@@ -145,7 +131,7 @@ def objective_controls(choices: SlaChoices, targets: list[Target], target: Targe
         0.0,
         100.0,
         step=0.01,
-        format="%g",
+        format="%.10g",
         help="The lowest acceptable platform uptime: time up, over time up or down.",
         **_bound(
             "sla-uptime",

@@ -1,125 +1,124 @@
-"""The tables and downloads under the SLA charts."""
+"""The tabs under the SLA charts."""
 
 import json
+from typing import Any
 
-import numpy as np
 import pandas as pd
 import streamlit as st
 
 from core.formats.events_export import sla_csv, sla_document
 from core.resources.allocations import Allocations
-from core.sla.groups import DIMENSIONS, Dimension, group_tasks
+from core.resources.amounts import MB_PER_GB
+from core.sla.groups import DIMENSIONS, measured_rows
 from core.sla.inputs import Edges, SlaChoices
 from core.sla.metrics import JOB_UPTIMES, PLATFORM_UPTIME, UPTIME_PERCENTILES
-from core.sla.sizes import moves, size_table
-from core.sla.summary import rounded_uptime
+from core.sla.sizes import size_table
+from core.sla.summary import length, rounded_uptime
 from core.sla.timings import Timings, task_table
-from core.sla.verdicts import length
-from core.wording import plural
-from dashboard.widgets.page import escape
+from core.sla.verdicts import HIDDEN_MISS, MISSES
+from core.wording import listed, plural, span
+from dashboard.widgets.page import escape, tabs
+from dashboard.widgets.sla.results import Measured
+from dashboard.widgets.tables import show_table
 
 _MOST_ROWS = 1000
-_FIGURE = st.column_config.NumberColumn(format="localized")
+_MARKED = {MISSES: f"✗ {MISSES}", HIDDEN_MISS: f"! {HIDDEN_MISS}"}
 
 
-def show_moves(tasks: pd.DataFrame, dimension: Dimension, edges: Edges) -> None:
-    if dimension.bounds(edges) == dimension.bounds(Edges()):
-        st.caption("These are Aurora's edges. Move one in the sidebar to see what changes.")
-        return
-    moved = moves(tasks, dimension, Edges(), edges)
-    total = plural(sum(move.tasks for move in moved), "task changes", "tasks change")
-    parts = ", ".join(f"{move.tasks:,} from {move.before} to {move.after}" for move in moved)
-    st.caption(f"Against Aurora's edges, **{total} bucket**{': ' * bool(moved)}{parts}.")
+def show_detail(
+    allocations: Allocations, tasks: pd.DataFrame, found: Measured | None, choices: SlaChoices
+) -> None:
+    timings = found.timings if found else None
+    views = {"Waits and uptime": lambda: _groups(found, choices)} if found else {}
+    views["Size buckets"] = lambda: _sizes(tasks, choices)
+    views["Downloads"] = lambda: _downloads(allocations, timings, choices.edges)
+    tabs("sla-tab", views)
 
 
-def show_sizes(tasks: pd.DataFrame, choices: SlaChoices) -> None:
-    names = [
-        "Size",
-        "Range",
-        "Tasks",
-        "Waiting",
-        "Ended",
-        "Cores",
-        "Memory (MB)",
-        "Disk (MB)",
-        "GPUs",
-    ]
-    config = dict.fromkeys(names[2:], _FIGURE)
-    chosen = DIMENSIONS.get(choices.grouping)
-    for dimension in [chosen] if chosen else DIMENSIONS.values():
-        sizes = size_table(tasks, dimension, choices.edges).set_axis(names, axis=1)
-        st.markdown(f"**By {dimension.label}**")
-        st.dataframe(sizes, hide_index=True, column_config=config)
-
-
-def show_groups(groups: pd.DataFrame, timings: Timings, choices: SlaChoices) -> None:
-    shown = groups.head(_MOST_ROWS)
-
-    def lengths(column: str) -> list[str]:
-        return [length(seconds) for seconds in shown[column].tolist()]
-
+def _groups(found: Measured, choices: SlaChoices) -> None:
+    shown = found.groups.head(_MOST_ROWS)
     columns = {
         "Group": shown["label"],
         "Tasks": shown["tasks"],
-        "Median wait": lengths("median_s"),
-        "90th pct": lengths("p90_s"),
+        "Median wait": shown["median_s"].map(length),
+        "90th pct": shown["p90_s"].map(length),
         "Still waiting": shown["waiting"],
-        "Wait objective": shown["wait_verdict"],
-        "Uptime": [rounded_uptime(own) for own in shown[PLATFORM_UPTIME].tolist()],
-        "Uptime objective": shown["uptime_verdict"],
-        "Down at end": shown["down_at_end"],
+        "Wait objective": shown["wait_verdict"].replace(_MARKED),
+        "Uptime": shown[PLATFORM_UPTIME].map(rounded_uptime),
+        "Uptime objective": shown["uptime_verdict"].replace(_MARKED),
     }
-    if choices.grouping == "JOB":
-        pairs = zip(UPTIME_PERCENTILES, JOB_UPTIMES, strict=True)
-        columns |= {f"{percentile}% up for": lengths(name) for percentile, name in pairs}
-    picked = st.dataframe(
+    if shown["down_at_end"].any():
+        columns["Down at end"] = shown["down_at_end"]
+    picked = show_table(
         pd.DataFrame(columns),
-        hide_index=True,
-        column_config=dict.fromkeys(("Tasks", "Still waiting", "Down at end"), _FIGURE),
+        "Each group's waits and uptime",
+        figures=("Median wait", "90th pct", "Uptime"),
         on_select="rerun",
         selection_mode="single-row",
         key=f"sla-groups-{hash(tuple(shown['group'].tolist()))}",
     ).selection.rows
-    cut = f" The worst {_MOST_ROWS:,} are listed; Downloads has all." * (len(groups) > _MOST_ROWS)
-    own = " Uptime by size is not one of Aurora's metrics." * (choices.grouping in DIMENSIONS)
+    notes = [f"Only {'non-' * (not choices.production)}production tasks are counted here."]
+    if len(found.groups) > _MOST_ROWS:
+        notes.append(f"The worst {_MOST_ROWS:,} are listed; Downloads has all.")
+    if choices.grouping in DIMENSIONS:
+        notes.append("Uptime by size is not one of Aurora's metrics.")
     st.caption(
-        "Tick a group to see its tasks. Aurora reports the median alone, of waits that ended, "
-        f"and shows 0 or 100 for no data.{own}{cut}"
+        "Tick a group, or press Shift+Space on its row, to see its tasks.  \n"
+        + escape(" ".join([*notes, *found.timings.notes]))
     )
     if picked:
-        _show_tasks(shown["group"].iloc[picked[0]], timings, choices)
+        _tasks(shown.iloc[picked[0]], found.timings, choices)
 
 
-def _show_tasks(group: str, timings: Timings, choices: SlaChoices) -> None:
-    allocations = timings.history.allocations
-    groups, frame = group_tasks(allocations, choices.grouping, choices.edges), allocations.frame
-    measured = frame["service"] & (frame["production"] == choices.production)
-    rows = np.flatnonzero((groups.codes == groups.names.index(group)) & measured)
-    tasks = task_table(timings, rows)
-    times = [name for name in tasks.columns if name.endswith("_s")]
+def _tasks(group: "pd.Series[Any]", timings: Timings, choices: SlaChoices) -> None:
+    tasks = task_table(timings, measured_rows(timings.history.allocations, group["group"], choices))
     tasks = tasks.sort_values(["still_waiting_s", "down_s", "wait_to_running_s"], ascending=False)
-    texts = {"id": "Task", "job": "Job", "status": "Status"}
-    names = texts | {name: f"{name[:-2].replace('_', ' ').capitalize()} (s)" for name in times}
-    shown = tasks.head(_MOST_ROWS)[list(names)].astype(dict.fromkeys(texts, "str"))
-    st.dataframe(
-        shown.rename(columns=names),
-        hide_index=True,
-        placeholder="–",
-        column_config={names[name]: _FIGURE for name in times},
-    )
+    shown = tasks.head(_MOST_ROWS)
+    lengths = {
+        name[:-2].replace("_", " ").capitalize(): shown[name].map(span, na_action="ignore")
+        for name in shown.columns
+        if name.endswith("_s") and shown[name].notna().any()
+    }
+    extent = f"{len(shown):,} of " * (len(tasks) > len(shown)) + plural(len(tasks), "task")
+    lines = [f"**{extent} in {escape(group['label'])}**, the worst first."]
+    if pd.notna(group.get(JOB_UPTIMES[0])):
+        pairs = zip(UPTIME_PERCENTILES, JOB_UPTIMES, strict=True)
+        up_for = listed([f"{percentile}% for {span(group[name])}" for percentile, name in pairs])
+        lines.append(f"Running tasks have been up: {up_for}.")
+    st.markdown("  \n".join(lines))
+    texts = {"Task": shown["id"], "Job": shown["job"], "Status": shown["status"]}
+    if choices.grouping == "JOB":
+        del texts["Job"]
+    show_table(pd.DataFrame(texts | lengths), "The group's tasks", figures=lengths)
+
+
+def _sizes(tasks: pd.DataFrame, choices: SlaChoices) -> None:
+    chosen = DIMENSIONS.get(choices.grouping)
+    for dimension in [chosen] if chosen else DIMENSIONS.values():
+        sizes = size_table(tasks, dimension, choices.edges)
+        columns = {
+            f"{dimension.label} size": sizes["size"],
+            **{name.capitalize(): sizes[name] for name in ("range", "tasks", "waiting", "ended")},
+            "Cores": sizes["cpu"].round(1),
+            "Memory (GB)": (sizes["mem_mb"] / MB_PER_GB).round(1),
+            "Disk (GB)": (sizes["disk_mb"] / MB_PER_GB).round(1),
+            "GPUs": sizes["gpu"].round(1),
+        }
+        show_table(pd.DataFrame(columns), f"What each {dimension.label} bucket holds")
+
+
+def _downloads(allocations: Allocations, timings: Timings | None, edges: Edges) -> None:
     st.caption(
-        f"{len(shown):,} of {plural(len(tasks), 'task')} in {escape(group)}, the worst first."
+        "All five groupings, with the edges and the window chosen here. Aurora reports the median "
+        "alone, of waits that ended, and 0 or 100 for no data."
     )
-
-
-def show_downloads(allocations: Allocations, timings: Timings | None, edges: Edges) -> None:
-    st.caption("All five groupings, with the edges and the window chosen here.")
     with st.container(horizontal=True):
         st.download_button(
             "Results as CSV",
             lambda: sla_csv(allocations, timings, edges),
             "sla.csv",
             "text/csv",
+            on_click="ignore",
             icon=":material/download:",
         )
         st.download_button(
@@ -127,5 +126,6 @@ def show_downloads(allocations: Allocations, timings: Timings | None, edges: Edg
             lambda: json.dumps(sla_document(allocations, timings, edges), indent=2),
             "sla.json",
             "application/json",
+            on_click="ignore",
             icon=":material/download:",
         )

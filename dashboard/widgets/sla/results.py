@@ -1,25 +1,26 @@
 """The SLA results, each kept for as long as what it depends on stays the same."""
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import pandas as pd
 
 from core.resources.allocations import Allocations
-from core.sla import history, sizes, timings
-from core.sla.inputs import Edges, Events, Grouping, Objective, Target
+from core.sla import history, sizes
+from core.sla.inputs import Edges, Events, Grouping, Objective, SlaChoices, Target
 from core.sla.metrics import group_metrics
-from core.sla.timings import Timings
-from core.sla.verdicts import judged
+from core.sla.timings import Timings, measure
+from core.sla.verdicts import judged, worst_first
 
 join = lru_cache(maxsize=2)(history.join)
-measure = lru_cache(maxsize=4)(timings.measure)
+_measure = lru_cache(maxsize=4)(measure)
 
 
 def timings_in(
     allocations: Allocations, events: Events, start_ms: int | None = None, end_ms: int | None = None
 ) -> Timings:
     joined = join(allocations, events)
-    return measure(joined, joined.window(start_ms, end_ms))
+    return _measure(joined, joined.window(start_ms, end_ms))
 
 
 @lru_cache(maxsize=2)
@@ -27,14 +28,34 @@ def counted_tasks(allocations: Allocations, count_ended: bool) -> pd.DataFrame:
     return sizes.counted_tasks(allocations.frame, count_ended)
 
 
+class Measured(NamedTuple):
+    timings: Timings
+    target: Target
+    groups: pd.DataFrame
+    """In the chosen grouping: sizes in order, jobs with the lowest uptime first."""
+    jobs: pd.DataFrame
+
+
+def measured(timings: Timings, choices: SlaChoices) -> Measured:
+    target = timings.target(choices.target)
+    scope = (choices.production, target, choices.objective)
+    # No edge changes a job, so moving one leaves this table in the cache.
+    jobs = _groups(timings, "JOB", Edges(), *scope)
+    if choices.grouping == "JOB":
+        groups = worst_first(jobs)
+    else:
+        groups = _groups(timings, choices.grouping, choices.edges, *scope)
+    return Measured(timings, target, groups, jobs)
+
+
 @lru_cache(maxsize=8)
-def groups(
-    measured: Timings,
+def _groups(
+    timings: Timings,
     grouping: Grouping,
     edges: Edges,
     production: bool,
     target: Target,
     objective: Objective,
 ) -> pd.DataFrame:
-    table = group_metrics(measured, grouping, edges)
+    table = group_metrics(timings, grouping, edges)
     return judged(table[table["production"] == production], target, objective)

@@ -1,8 +1,9 @@
 import math
 
+import pandas as pd
 import pytest
 
-from core.sla.summary import rounded_uptime
+from core.sla.summary import rounded_uptime, sentences
 
 
 @pytest.mark.parametrize(
@@ -20,3 +21,13 @@ from core.sla.summary import rounded_uptime
 )
 def test_uptime_keeps_two_digits_of_the_downtime(uptime, text):
     assert rounded_uptime(uptime) == text
+
+
+def test_without_waits_the_answer_leads_with_who_is_down():
+    jobs = pd.DataFrame(
+        {"label": ["web", "db"], "platform_uptime_percent": [99.0, 96.0], "median_s": math.nan}
+    ).assign(waiting=0, uptime_verdict="misses")
+    assert sentences(jobs, jobs, "RUNNING") == [
+        "2 jobs miss the uptime objective: at worst, db has 96%.",
+        "No wait to RUNNING ends in this window.",
+    ]

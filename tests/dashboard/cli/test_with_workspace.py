@@ -99,6 +99,13 @@ def test_sla_uses_the_kept_events_and_edges(flag):
     assert metrics("sla", *given, "--cpu-edges", 1, 4, 8, 16) == metrics(*files)
 
 
+def test_sla_leads_with_the_pages_answer(flag):
+    given = flag(OWN.replace(sla_choices=SlaChoices(grouping="JOB", target="STARTING")))
+    headline = setpoint("sla", *given).stdout.partition(". ")[0]
+    assert headline.startswith("Tasks in ranking-model wait longest")
+    assert headline.endswith("to STARTING")
+
+
 def test_tiers_compares_the_edited_tiers_with_the_loaded(flag):
     files = ("tiers", FILES / "tiers.csv", *CLUSTER)
     assert setpoint_json("tiers", *flag(OWN)) == setpoint_json(*files)

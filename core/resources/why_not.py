@@ -1,0 +1,103 @@
+"""Why a given host takes no more: every rule, as it stands there."""
+
+import math
+
+import numpy as np
+
+from core.errors import InputError
+from core.model import Frozen
+from core.resources import placement
+from core.resources.amounts import (
+    amount,
+    named_amount,
+)
+from core.resources.demand import MOST_INSTANCES
+from core.resources.explain import Rows, reason_in_words
+from core.resources.fit import Fit, needs
+from core.resources.scalar import RESOURCES
+from core.wording import number
+
+
+class HostCheck(Frozen):
+    """One rule, as it stands on one host before anything more is placed."""
+
+    rule: str
+    found: str
+    allows: int | None
+    """How many more instances this rule alone allows. None is any number."""
+
+
+def host_in_words(fit: Fit, name: str) -> str:
+    host = _row_of(fit, name)
+    cause = reason_in_words(fit.reasons[fit.host_reasons[host]])
+    taken = int(fit.host_fits[host])
+    alone = min((own.allows for own in check_host(fit, name) if own.allows is not None), default=0)
+    if alone > taken:
+        return (
+            f"{name} could take {alone:,} more by itself. It gets {taken:,} of the {fit.fits:,}, "
+            f"because hosts listed before it use up {cause}."
+        )
+    return f"{name} takes {f'{taken:,}' if taken else 'no'} more, because of {cause}."
+
+
+def _row_of(fit: Fit, name: str) -> int:
+    rows = np.flatnonzero(fit.hosts.names == name)
+    if not len(rows):
+        raise InputError(f"The cluster has no host {name!r}.")
+    return int(rows[0])
+
+
+def check_rows(checks: list[HostCheck]) -> Rows:
+    def verdict(allows: int | None) -> str:
+        return "passes" if allows is None else f"allows {allows:,}" if allows else "✗ refuses"
+
+    strictest_first = sorted(checks, key=lambda own: math.inf if own.allows is None else own.allows)
+    return ("Rule", "On this host", "Verdict"), [
+        (check.rule, check.found, verdict(check.allows)) for check in strictest_first
+    ]
+
+
+def check_host(fit: Fit, name: str) -> list[HostCheck]:
+    """Answer "why not this host?" with every rule, whether it passes or not."""
+    hosts, host = fit.hosts, _row_of(fit, name)
+    checks = []
+    for bar in fit.bars:
+        if bar.attribute:
+            found = f"{bar.attribute}: {hosts.attribute(bar.attribute).texts[host] or 'none'}"
+        elif bar.reason == "gpu":
+            found = amount("gpu", hosts.frame["gpu"].iloc[host])
+        else:
+            found = hosts.frame["ineligible"].iloc[host] or "eligible"
+        checks.append(
+            HostCheck(rule=bar.rule, found=found, allows=None if bar.allowed[host] else 0)
+        )
+    checks += _resource_checks(fit, host)
+    for cap in fit.caps:
+        most = int(cap.most[host])
+        if most < MOST_INSTANCES:
+            checks.append(HostCheck(rule=cap.rule, found="free" if most else "taken", allows=most))
+    for limit, attribute, _, counts in fit.quotas:
+        for code in attribute.codes_of(host):
+            found = f"{attribute.values[code]} holds {counts[code]:,}"
+            allows = max(limit.limit - counts[code], 0)
+            checks.append(HostCheck(rule=f"Limit: {limit}", found=found, allows=allows))
+    return checks
+
+
+def _resource_checks(fit: Fit, host: int) -> list[HostCheck]:
+    cpu, others = needs(fit.hosts, fit.demand.size, fit.rules.task_overhead)
+    # Row n has the host's own amount of resource n, and no end of the others.
+    alone = np.where(np.eye(len(RESOURCES), dtype=bool), fit.free[host], np.inf)
+    copies = placement.room_on_hosts(alone, np.full(len(alone), cpu[host]), others)[0]
+    checks = []
+    for resource, need, free, most in zip(
+        RESOURCES, (cpu[host], *others), fit.free[host], copies, strict=True
+    ):
+        if need or not most:
+            if resource == "cpu" and fit.hosts.in_mhz:
+                needed, left = f"{number(need)} MHz", f"{number(abs(free))} MHz"
+            else:
+                needed, left = named_amount(resource, need), amount(resource, abs(free))
+            found = f"overcommitted by {left}" if free < 0 else f"{left} free"
+            checks.append(HostCheck(rule=f"Needs {needed}", found=found, allows=most))
+    return checks

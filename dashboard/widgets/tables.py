@@ -1,0 +1,67 @@
+"""Tables to read: no text cut off, figures to the right, and a CSV beside them."""
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from core.formats.csv_export import write_csv
+
+_ROW_PX, _PADDING_PX, _WIDEST_PX = 33, 20, 420
+_LETTER_PX, _WIDE_LETTER_PX = 5.5, 7.5
+
+
+def show_table(
+    table: pd.DataFrame, alt: str, figures: Collection[str] = (), rows: int = 10, **options: Any
+) -> Any:
+    """`figures` names columns of text that hold amounts, and `rows` is how many show at once."""
+    columns: dict[str, Any] = {}
+    for name, values in table.items():
+        if values.dtype.kind in "iuf":
+            columns[str(name)] = st.column_config.NumberColumn(
+                format="localized", alignment="right"
+            )
+        elif values.dtype.kind == "O":
+            columns[str(name)] = st.column_config.TextColumn(
+                width=_width_px(str(name), values), alignment="right" if name in figures else None
+            )
+    # A category column would carry all its values to the browser, not only those shown.
+    plain = table.astype(dict.fromkeys(table.select_dtypes("category"), "str"))
+    return st.dataframe(
+        plain,
+        height=_ROW_PX * (rows + 1) + 1 if len(table) > rows else "content",
+        hide_index=True,
+        column_config=columns,
+        placeholder="–",
+        alt=alt,
+        **options,
+    )
+
+
+def _width_px(name: str, values: "pd.Series[Any]") -> int:
+    """Left alone, a column stays as wide as the first few rows that it ever showed."""
+    texts = values.dropna().astype("str")
+    longest = texts.iloc[int(texts.str.len().argmax())] if len(texts) else ""
+    widths = (
+        sum(_WIDE_LETTER_PX if own.isupper() or own.isdigit() else _LETTER_PX for own in text)
+        for text in (name, longest)
+    )
+    return min(round(_PADDING_PX + max(widths)), _WIDEST_PX)
+
+
+def csv_button(
+    what: str, name: str, table: Callable[[], pd.DataFrame], help_text: str | None = None
+) -> None:
+    """The table is only made if the button is pressed."""
+    st.download_button(
+        f"{what} as CSV",
+        lambda: write_csv(table()),
+        f"{name}.csv",
+        "text/csv",
+        key=f"{name}-csv",
+        on_click="ignore",
+        icon=":material/download:",
+        type="tertiary",
+        help=help_text,
+    )

@@ -1,0 +1,57 @@
+"""A slider that picks a stretch of a recording, whether its times are dates or not."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple
+
+import streamlit as st
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MS = timedelta(milliseconds=1)
+_SECOND, _MINUTE, _HOUR, _DAY = 1000, 60_000, 3_600_000, 86_400_000
+_UNITS = {_SECOND: "seconds", _MINUTE: "minutes", _HOUR: "hours"}
+
+Ends = tuple[int | None, int | None]
+"""In ms. None reaches past everything on its side."""
+
+
+class WindowScale(NamedTuple):
+    """The slider moves in whole steps, from one that is at or before the recording's start."""
+
+    first_ms: int
+    last_ms: int
+    step_ms: int
+    relative: bool
+
+    def positions(self, start_ms: int | None = None, end_ms: int | None = None) -> tuple[Any, Any]:
+        return self._position(start_ms, self.first_ms), self._position(end_ms, self.last_ms)
+
+    def ends(self, positions: tuple[Any, Any]) -> Ends:
+        start, end = (
+            own * self.step_ms if self.relative else (own.replace(tzinfo=UTC) - _EPOCH) // _MS
+            for own in positions
+        )
+        return (start if start > self.first_ms else None), (end if end < self.last_ms else None)
+
+    def slider(self, name: str, **options: Any) -> Ends:
+        first, last = self.positions()
+        if self.relative:
+            label, form = f"{_UNITS[self.step_ms]} into the trace", "localized"
+        elif self.step_ms == _SECOND:
+            label, form = f"UTC, {first.day} {first:%b %Y}", "HH:mm:ss"
+        elif self.last_ms - self.first_ms > 300 * _DAY:
+            label, form = "UTC", "D MMM YYYY"
+        else:
+            label, form = "UTC", "D MMM HH:mm"
+        step: Any = 1 if self.relative else self.step_ms * _MS
+        whole = (first, last)
+        return self.ends(st.slider(f"{name} ({label})", *whole, whole, step, form, **options))
+
+    def _position(self, ms: int | None, otherwise: int) -> Any:
+        ms = otherwise if ms is None else min(max(ms, self.first_ms), self.last_ms)
+        return ms // self.step_ms if self.relative else _EPOCH + ms * _MS
+
+
+def window_scale(start_ms: int, end_ms: int, relative: bool) -> WindowScale:
+    length = end_ms - start_ms
+    step = _HOUR if length > 10 * _DAY else _MINUTE if length > 6 * _HOUR else _SECOND
+    return WindowScale(start_ms // step * step, -(-end_ms // step) * step, step, relative)
