@@ -3,7 +3,6 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,8 @@ from numpy.typing import NDArray
 from core.model import Floats, Ints
 from core.tiers.config import RESOURCES, Allotment, TierConfig
 from core.tiers.demand import Demand, Tasks, TierDemand
-from core.tiers.tier import Tier, Verdict
+from core.tiers.tier import Tier
+from core.tiers.turns import Verdict
 
 _Columns = dict[str, NDArray[Any]]
 # A share that no resource sets has the place -1.
@@ -77,9 +77,8 @@ def amounts(table: pd.DataFrame, prefix: str) -> Floats:
 
 
 def _run(number: int, tier: Tier) -> tuple[_Columns, _Columns]:
-    order, verdicts, wanted, remaining = tuple(zip(*tier.attempts(), strict=True)) or ((),) * 4
+    task, verdict, wanted, remaining = tier.attempts()
     queued, count = tier.demand.queued, len(tier.buckets)
-    task, verdict = np.array(order, np.int64), np.fromiter(verdicts, np.int64)
     bucket, size, admitted = queued.bucket[task], queued.size[task], verdict != Verdict.REFUSED
     names = np.array(tier.buckets, object)
     tried = {
@@ -90,8 +89,8 @@ def _run(number: int, tier: Tier) -> tuple[_Columns, _Columns]:
         "admitted": admitted,
         **_spread("", size),
         **_spread("guarantee_", tier.guarantees[bucket]),
-        **_spread("wanted_", np.fromiter(chain.from_iterable(wanted), np.float64)),
-        **_spread("remaining_", np.fromiter(chain.from_iterable(remaining), np.float64)),
+        **_spread("wanted_", wanted),
+        **_spread("remaining_", remaining),
     }
 
     gained, denied = (
@@ -120,5 +119,4 @@ def _run(number: int, tier: Tier) -> tuple[_Columns, _Columns]:
 
 
 def _spread(prefix: str, table: Floats) -> _Columns:
-    columns = table.reshape(-1, len(RESOURCES)).T
-    return {prefix + name: column for name, column in zip(RESOURCES, columns, strict=True)}
+    return {prefix + name: column for name, column in zip(RESOURCES, table.T, strict=True)}

@@ -47,8 +47,8 @@ class Growth:
 
     def admitted(self, most: int) -> int:
         """How many of `most` extra instances Fenzo admits before it refuses one."""
-        verdicts = (attempt.verdict for attempt in self._asking(most).attempts())
-        return next((count for count, verdict in enumerate(verdicts) if not verdict), most)
+        # They are of one size, so none gets in after one is refused.
+        return int(np.count_nonzero(self._asking(most).attempts().verdict))
 
     def displaced(self, extra: int) -> pd.DataFrame:
         """The queued tasks of other buckets that lose their place to the admitted instances."""

@@ -7,7 +7,7 @@ import pandas as pd
 
 from core.tiers.admission import Admission, amounts, changes
 from core.tiers.config import RESOURCES
-from core.tiers.tier import Verdict
+from core.tiers.turns import Verdict
 from core.wording import first_few, number, plural
 
 UNITS = dict(zip(RESOURCES, ("cores", "MB of memory", "Mbps", "MB of disk"), strict=True))

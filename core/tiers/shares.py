@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from core.compiled import inlined, kernel
 from core.model import Floats, Ints
 from core.tiers.config import RESOURCES, Amounts
 
@@ -47,7 +48,7 @@ class Ledger:
             return Shares(np.ones(len(buckets)), np.full(len(buckets), NO_RESOURCE))
         counted = self.total >= 1
         parts = np.where(counted, self.amounts(buckets) / self.total.clip(min=1), _TOKEN_SHARE)
-        values, set_by = _largest(parts)
+        values, set_by = dominant_shares(parts, np.ones(len(RESOURCES)), 1.0)
         registered = np.array([bucket in self.allocations for bucket in buckets], np.bool_)
         stranger = _TOKEN_SHARE if self.total[0] < 1000 else 1 / self.total[0]
         return Shares(
@@ -56,17 +57,26 @@ class Ledger:
         )
 
 
-def divisors(capacity: Floats) -> Floats:
-    """Fenzo takes raw usage for the share of a resource that has no capacity."""
-    return np.where(capacity > 0, capacity, 1.0)
+@inlined
+def dominant_part(usage: Floats, capacity: Floats) -> tuple[float, int]:
+    """The largest part of any resource's capacity that is in use, and that resource."""
+    largest, set_by = 0.0, NO_RESOURCE
+    for resource in range(len(usage)):
+        # Fenzo takes raw usage for the share of a resource that has no capacity.
+        part = usage[resource] / (capacity[resource] if capacity[resource] > 0 else 1.0)
+        if part > largest:
+            largest, set_by = part, resource
+    return largest, set_by
+
+
+@kernel
+def _fill_parts(usage: Floats, capacity: Floats, parts: Shares) -> None:
+    for row in range(len(usage)):
+        parts.values[row], parts.set_by[row] = dominant_part(usage[row], capacity)
 
 
 def dominant_shares(usage: Floats, capacity: Floats, weights: Floats | float) -> Shares:
     """Give each row of usage its largest part of the capacity, over its weight."""
-    values, set_by = _largest(usage / divisors(capacity))
-    return Shares(values / weights, set_by)
-
-
-def _largest(parts: Floats) -> Shares:
-    values = parts.max(axis=1)
-    return Shares(values, np.where(values > 0, parts.argmax(axis=1), NO_RESOURCE))
+    parts = Shares(np.empty(len(usage)), np.empty(len(usage), np.int64))
+    _fill_parts(np.ascontiguousarray(usage), capacity, parts)
+    return Shares(parts.values / weights, parts.set_by)

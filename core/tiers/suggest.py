@@ -41,7 +41,8 @@ def suggest(config: TierConfig, demand: Demand, tier: int, bucket: str) -> Sugge
 
     def admits_all(guarantee: Floats) -> bool:
         trial = Tier(list((rows | {bucket: allotment(guarantee)}).values()), own)
-        return all(attempt.verdict or not mine[attempt.task] for attempt in trial.attempts())
+        tried = trial.attempts()
+        return bool(tried.verdict[mine[tried.task]].all())
 
     # The tasks that the guarantee does not cover can still come out of the tier's remainder.
     sums = np.vstack([own.usage[place], own.queued.size[mine]]).cumsum(axis=0)

@@ -1,41 +1,15 @@
 """One tier: its shares, what remains of its capacity, and the admission of its queue."""
 
-import heapq
-from collections.abc import Iterator, Sequence
-from enum import IntEnum
-from operator import add, le, sub, truediv
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
+from core.codes import order_by
 from core.model import Floats
-from core.tiers.config import RESOURCES, Allotment
-from core.tiers.demand import TierDemand, places_by_code
-from core.tiers.shares import (
-    LEAST_WEIGHT,
-    Ledger,
-    Shares,
-    divisors,
-    dominant_shares,
-)
-
-
-class Verdict(IntEnum):
-    REFUSED = 0
-    WITHIN_GUARANTEE = 1
-    FROM_REMAINING = 2
-    UNLIMITED = 3
-
-
-class Attempt(NamedTuple):
-    """One queued task's turn, with the state that it met."""
-
-    task: int
-    """Its place in the tier's queue."""
-    verdict: Verdict
-    wanted: Sequence[float]
-    """Its bucket's usage, were it admitted."""
-    remaining: Sequence[float]
+from core.tiers.config import Allotment
+from core.tiers.demand import TierDemand
+from core.tiers.shares import LEAST_WEIGHT, Ledger, Shares, dominant_shares
+from core.tiers.turns import Attempts, Queues, by_guarantee, without_limits
 
 
 class Tier:
@@ -73,11 +47,28 @@ class Tier:
         capacity = self.capacity if self.configured else usage.sum(axis=0)
         return dominant_shares(usage, capacity, self.weights)
 
-    def attempts(self) -> Iterator[Attempt]:
-        """Try the whole queue: always the earliest task of the bucket with the lowest share."""
-        queues = places_by_code(self.demand.queued.bucket, len(self.buckets))
-        untried = [queue[::-1].tolist() for queue in queues]
-        return self._by_guarantee(untried) if self.configured else self._unlimited(untried)
+    def attempts(self) -> Attempts:
+        """Try the whole queue. A `task` is a place in it."""
+        queued, by_name = self.demand.queued, np.array(self.buckets, object).argsort()
+        bucket = by_name.argsort()[queued.bucket]
+        tasks, counts = order_by(bucket), np.bincount(bucket, minlength=len(by_name))
+        size, stop = np.ascontiguousarray(queued.size[tasks]), counts.cumsum()
+        queues = Queues(size, stop - counts, stop, self.usage[by_name])
+        tried = Attempts(*np.empty((2, len(tasks)), np.int64), *np.zeros((2, *size.shape)))
+        if self.configured:
+            by_guarantee(
+                queues,
+                self.guarantees[by_name],
+                self.weights[by_name],
+                self.dominant_shares(self.usage).values[by_name],
+                self.capacity,
+                self.taken.copy(),
+                np.empty(2 << len(by_name).bit_length(), np.int64),
+                tried,
+            )
+        else:
+            without_limits(queues, self.usage.sum(axis=0), tried)
+        return tried._replace(task=tasks[tried.task])
 
     def _taken(self) -> Floats:
         """Total max(usage, guarantee) as Fenzo does: a task at a time, old term out, new one in.
@@ -92,53 +83,3 @@ class Tier:
             terms[:, 0] *= -1
             taken[resource] = np.append(self.guaranteed[resource], terms).cumsum()[-1]
         return taken
-
-    def _by_guarantee(self, untried: list[list[int]]) -> Iterator[Attempt]:
-        # Each step needs the one before, and on four numbers plain floats beat NumPy.
-        sizes, usages = self.demand.queued.size.tolist(), self.usage.tolist()
-        guarantees, weights = self.guarantees.tolist(), self.weights.tolist()
-        capacity, scale = self.capacity.tolist(), divisors(self.capacity).tolist()
-        taken, remaining = self.taken.tolist(), self.remaining.tolist()
-        terms = np.maximum(self.usage, self.guarantees).tolist()
-        shares = self.dominant_shares(self.usage).values.tolist()
-        turns = [(shares[at], name, at) for at, name in enumerate(self.buckets) if untried[at]]
-        heapq.heapify(turns)
-
-        while turns:
-            _, name, bucket = turns[0]
-            task = untried[bucket].pop()
-            size, guarantee = sizes[task], guarantees[bucket]
-            wanted = [*map(add, usages[bucket], size)]
-            if all(map(le, wanted, guarantee)):
-                verdict, term = Verdict.WITHIN_GUARANTEE, guarantee
-            elif all(map(le, size, remaining)):
-                verdict, term = Verdict.FROM_REMAINING, [*map(max, wanted, guarantee)]
-            else:
-                verdict = Verdict.REFUSED
-            yield Attempt(task, verdict, wanted, remaining)
-
-            if verdict:
-                taken = [*map(add, map(sub, taken, terms[bucket]), term)]
-                remaining = [*map(sub, capacity, taken)]
-                usages[bucket], terms[bucket] = wanted, term
-            if not untried[bucket]:
-                heapq.heappop(turns)
-            elif verdict:
-                share = max(map(truediv, wanted, scale)) / weights[bucket]
-                heapq.heapreplace(turns, (share, name, bucket))
-
-    def _unlimited(self, untried: list[list[int]]) -> Iterator[Attempt]:
-        """Every admission moves the total that shares are measured by, so all are taken anew."""
-        waiting = sorted((name, at) for at, name in enumerate(self.buckets) if untried[at])
-        buckets = [at for _, at in waiting]
-        usage, total = self.usage[buckets].T.copy(), self.usage.sum(axis=0)
-        nothing = [0.0] * len(RESOURCES)
-        for _ in range(len(self.demand.queued.row)):
-            turn = (usage / divisors(total)[:, None]).max(axis=0).argmin()
-            queue = untried[buckets[turn]]
-            task = queue.pop()
-            usage[:, turn] += self.demand.queued.size[task]
-            total += self.demand.queued.size[task]
-            yield Attempt(task, Verdict.UNLIMITED, usage[:, turn].tolist(), nothing)
-            if not queue:
-                usage[:, turn] = np.inf
