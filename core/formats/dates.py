@@ -18,6 +18,7 @@ from core.model import Bools, Ints
 
 NOT_A_TIME = "is not a time such as 2024-03-04T10:00:00Z or 1709546400"
 
+_TRIAL_DAYS = 1000
 _MONTHS = (
     *("January", "February", "March", "April", "May", "June", "July", "August", "September"),
     *("October", "November", "December"),
@@ -74,7 +75,9 @@ def parse_dates(column: Column, options: ReadOptions) -> WallTimes:
     before, hour, minute, second, after = pc.extract_regex(cells, _AROUND_CLOCK).flatten()
     rest = pc.coalesce(pc.binary_join_element_wise(before, after, "\n"), cells)
     codes, texts = distinct(rest)
-    days = [_parse_day(text) for text in texts.to_pylist()]
+    # A column that is no time at all differs in every row, and would take long to go through.
+    is_hopeless = not any(map(_parse_day, texts[:_TRIAL_DAYS].to_pylist()))
+    days = [None] * len(texts) if is_hopeless else list(map(_parse_day, texts.to_pylist()))
     known = [day for day in days if day]
     if len(known) < len(days):
         lacks_year = not known and _parse_day(f"2000 {texts[0].as_py()}")

@@ -1,18 +1,16 @@
 """The history in Nomad's allocations and Mesos's tasks, in Aurora's statuses."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import accumulate
-from typing import Any
 
-from core.formats.cluster.entries import dig, reading
+from core.formats.cluster.entries import Fields, dig, reading
 from core.formats.cluster.files import Document
 from core.formats.cluster.mesos import MESOS_STATUSES, mesos_tasks
 from core.formats.cluster.nomad import NOMAD_STATUSES, nomad_entries
 
 Row = tuple[str, str, int]
 """A task's id, a status, and epoch milliseconds."""
-_Fields = Mapping[str, Any]
 _LATEST_MS = 2**43
 
 
@@ -38,7 +36,7 @@ def mesos_events(state: Document) -> Iterator[Row]:
                 yield task_id, MESOS_STATUSES[update["state"]], ms
 
 
-def _life(allocation: _Fields) -> Iterator[tuple[str, int]]:
+def _life(allocation: Fields) -> Iterator[tuple[str, int]]:
     """An allocation runs while all of its main tasks do."""
     lifecycles = dig(allocation, "AllocatedResources", "TaskLifecycles") or {}
     states = allocation.get("TaskStates") or {}

@@ -8,9 +8,9 @@ from core.formats.limits import check_shape
 Row = dict[str, Any]
 
 
-def rows_in(document: Any) -> list[Row] | None:
+def rows_in(document: Any, source: str) -> list[Row] | None:
     """None if the document is no table."""
-    rows = _of_object(document) if isinstance(document, dict) else document
+    rows = _of_object(document, source) if isinstance(document, dict) else document
     if not isinstance(rows, list):
         return None
     if rows and all(isinstance(row, list) for row in rows):
@@ -22,7 +22,7 @@ def rows_in(document: Any) -> list[Row] | None:
     return None
 
 
-def _of_object(document: Row) -> list[Any]:
+def _of_object(document: Row, source: str) -> list[Any]:
     lists = {key: value for key, value in document.items() if isinstance(value, list)}
     nested = [rows for rows in lists.values() if rows and isinstance(rows[0], dict | list)]
     if len(nested) == 1:
@@ -40,7 +40,7 @@ def _of_object(document: Row) -> list[Any]:
         first = next(iter(document.values()))
         if _are_keys_of_rows(first):  # As pandas writes a frame by default.
             columns = document.items()
-            check_shape(len(first), len(columns), "")
+            check_shape(len(first), len(columns), source)
             return [{"index": key} | {name: own.get(key) for name, own in columns} for key in first]
         if len(document) > 1 and all(own.keys() == first.keys() for own in document.values()):
             return [{"name": key, **own} for key, own in document.items()]

@@ -51,7 +51,7 @@ def series_in_table(table: Table, options: ReadOptions) -> list[Series]:
     groups = _groups(labels, len(table))
 
     times = _times(time_column, table, options, groups, numeric)
-    numbers = {column.name: parse_numbers(column, options) for column in numeric}
+    numbers = {column.name: _numbers(column, options) for column in numeric}
     if time_column and _is_request_log(times, groups, numbers, texts, options):
         kept = ~times.empty
         columns = {name: replace(read, values=read.values[kept]) for name, read in numbers.items()}
@@ -72,6 +72,13 @@ def series_in_table(table: Table, options: ReadOptions) -> list[Series]:
         notes += (f"Skipped {plural(int(times.empty.sum()), 'row')} with no time and no value.",)
     parts = _split(table, times, numbers, labels, groups, unit_column)
     return [to_series(replace(part, notes=notes + part.notes), options) for part in parts]
+
+
+def _numbers(column: Column, options: ReadOptions) -> Numbers:
+    """Cells with no unit have that of a row of units, or the percent of a header like `CPU (%)`."""
+    read = parse_numbers(column, options)
+    in_header = "%" if column.name.rstrip(")] ").endswith("%") else ""
+    return replace(read, unit=read.unit or column.table.units.get(column.name) or in_header)
 
 
 def _numbers_the_rows(column: Column) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from core.errors import Choice, InputError, Problem, Question
 from core.formats.hcl.syntax import Text
+from core.formats.limits import MIB
 from core.formats.scaling_blocks.from_hcl import blocks_in_hcl
 from core.formats.scaling_blocks.from_json import blocks_in_json
 from core.formats.scaling_blocks.meaning import Reading, read_block
@@ -15,7 +16,9 @@ from core.scaling.lint import strategy_faults
 from core.scaling.policy import Policy, PolicySource
 from core.wording import nearest_hint, plural
 
-LARGEST_FILE_BYTES = 4 * 2**20
+LARGEST_FILE_BYTES = 4 * MIB
+# Parsed, each takes kilobytes, so size alone does not bound the memory.
+_MOST_PARTS = 300_000
 
 
 def read_policies(source: PolicySource) -> tuple[Policy, ...]:
@@ -96,7 +99,10 @@ def read_all(source: PolicySource) -> list[Reading]:
 
 def text_of(source: PolicySource) -> Text:
     if len(source.content) > LARGEST_FILE_BYTES:
-        message = f"a policy or job file can be at most {LARGEST_FILE_BYTES // 2**20} MiB"
+        message = f"a policy or job file can be at most {LARGEST_FILE_BYTES // MIB} MiB"
+        raise InputError(Problem(message=message, source=source.file_name))
+    if sum(map(source.content.count, b"\n{[(,=")) > _MOST_PARTS:
+        message = f"the file can have at most {_MOST_PARTS:,} lines, brackets, commas and = in all"
         raise InputError(Problem(message=message, source=source.file_name))
     return Text(source.file_name, decode(source.content, source.file_name).encode())
 

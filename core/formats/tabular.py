@@ -66,7 +66,7 @@ def read_parquet(content: bytes, source: str) -> Table:
 def table_of_records(document: Any, source: str) -> Table:
     if columns := columns_in(document):
         return table_of_columns(columns, source)
-    if (rows := rows_in(document)) is None:
+    if (rows := rows_in(document, source)) is None:
         message = "this JSON is not a table: expected a list of objects, one for each row"
         raise InputError(Problem(message=message, source=source))
     keys = list(dict.fromkeys(key for row in rows for key in row))

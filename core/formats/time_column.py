@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from difflib import get_close_matches
 
 import numpy as np
 import pyarrow as pa
@@ -35,6 +36,9 @@ def find_time_column(table: Table, options: ReadOptions) -> tuple[Column | None,
     """The times, and the names of the columns that they use up. None means: use the step."""
     if options.time_column and (chosen := table.find(options.time_column)):
         return with_clock(chosen, table)
+    # The option also reaches files that do not need it, so here only a likely typo is refused.
+    if options.time_column and get_close_matches(options.time_column, table.names, cutoff=0.85):
+        table.require(options.time_column)
     if named := table.find(*_NAMES):
         is_duration = holds_numbers(named) and not _is_sorted(named) and not _holds_epochs(named)
         if not (is_duration and any(map(holds_dates, table.columns))):

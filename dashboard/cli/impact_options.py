@@ -1,6 +1,5 @@
 """The flags of `impact` and `report`, gathered into one workspace."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
 from pathlib import Path
@@ -28,12 +27,11 @@ from core.sla.timings import measure
 from core.workspace import LEAST_TRAFFIC, MOST_TRAFFIC, Service, Workspace
 from dashboard.cli.cluster_options import ClusterFiles, cluster_file_options, column_option
 from dashboard.cli.fit_options import fit_options, laid_over
+from dashboard.cli.flags import Command
 from dashboard.cli.policies import name_value_pairs
 from dashboard.cli.scenario import scenario_options
 from dashboard.cli.terminal import FILE, read_file
 from dashboard.cli.workspaces import given_workspace
-
-Command = Callable[..., Any]
 
 
 def impact_options(command: Command) -> Command:

@@ -1,5 +1,7 @@
 """The `setpoint` command. Subcommands load on use, so that `--help` is instant."""
 
+import io
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -79,6 +81,9 @@ def main(
     ctx: click.Context, port: int, host: str, host_names: tuple[str, ...], no_browser: bool
 ) -> None:
     """Tune scheduling policies before you ship them. With no command, open the dashboard."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Redirected output on Windows is in a code page that has no arrows.
+        sys.stdout.reconfigure(errors="replace")
     if ctx.invoked_subcommand is None:
         from dashboard.cli.launch import launch
 

@@ -23,7 +23,7 @@ from dashboard.cli.reading import reading_options
 from dashboard.cli.terminal import FILE, json_option, print_json, print_line, print_table, read_file
 from dashboard.cli.workspaces import note_sample, workspace_option
 
-_MOST_TASKS_SHOWN = 100
+_MOST_ROWS_SHOWN = 100
 
 
 @click.command("tiers")
@@ -59,14 +59,15 @@ def command(
     reading: ReadOptions,
     as_json: bool,
 ) -> None:
-    def read(path: Path) -> TierConfig | None:
-        return read_tiers(read_table(read_file(path), path.name), tier_columns, reading).current
+    def read(path: Path) -> TierPlan:
+        return read_tiers(read_table(read_file(path), path.name), tier_columns, reading)
 
     workspace = workspace and cluster_files.load_into(workspace, reading)
     note_sample(workspace, allocations=True, tiers=not tiers_file)
     plan = (workspace and workspace.tiers) or TierPlan()
-    current = read(tiers_file) if tiers_file else plan.current
-    config = read(edited_file) if edited_file else current if tiers_file else plan.candidate
+    loaded = read(tiers_file) if tiers_file else plan
+    edited = read(edited_file) if edited_file else None
+    current, config = loaded.current, (edited or loaded).candidate
     allocations = ((workspace and workspace.cluster) or cluster_files.load(reading)).allocations
     follow_guarantees |= plan.follow_guarantees
     if config is None and allocations is None:
@@ -85,6 +86,9 @@ def command(
         print_json(_document(before, admission, suggestions))
     else:
         _print(before, admission, suggestions)
+        for file in (loaded, edited, allocations):
+            if file and file.notes:
+                print_line(f"{file.source}: {' '.join(file.notes)}", "dim")
 
 
 def _suggestions(
@@ -148,10 +152,12 @@ def _print(before: Admission, after: Admission, suggestions: list[Suggestion]) -
                 *(number(row[name]) for name in ("usage_cpu", "guarantee_cpu", "queued")),
                 number(row["refused"]),
             )
-            for row in _records(after.buckets)
+            for row in _records(after.buckets.head(_MOST_ROWS_SHOWN))
         ),
     )
-    if len(shown := after.queue.head(_MOST_TASKS_SHOWN)):
+    if (more := len(after.buckets) - _MOST_ROWS_SHOWN) > 0:
+        print_line(f"--json lists {plural(more, 'more bucket')}.")
+    if len(shown := after.queue.head(_MOST_ROWS_SHOWN)):
         outcomes = ["admitted" if admitted else "refused" for admitted in shown["admitted"]]
         columns = (shown["id"], shown["tier"], shown["bucket"], outcomes, reasons.reasons(shown))
         header = ("id", "tier", "bucket", "outcome", "reason")

@@ -1,6 +1,5 @@
 """`--workspace F`: a downloaded workspace, in place of a command's files."""
 
-from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar
 
@@ -11,9 +10,9 @@ from core.errors import InputError
 from core.formats.workspace import read_workspace
 from core.scenarios import find_scenario, restored, service_names
 from core.workspace import Workspace
+from dashboard.cli.flags import Command
 from dashboard.cli.terminal import FILE, print_aside, read_file
 
-Command = Callable[..., Any]
 Value = TypeVar("Value")
 _FLAGS: dict[str, dict[str, Any]] = {
     "workspace": {

@@ -11,11 +11,14 @@ import pandas as pd
 from core.errors import InputError, Problem
 from core.formats.limits import LARGEST_SIZE
 
+Fields = Mapping[str, Any]
+"""One object of a reply."""
+
 
 class Entry(NamedTuple):
     """One object of a reply, and its place for messages."""
 
-    fields: Mapping[str, Any]
+    fields: Fields
     source: str
     place: str
 
@@ -24,7 +27,7 @@ class Entry(NamedTuple):
 
 
 @contextmanager
-def reading(entry: Entry) -> Iterator[Mapping[str, Any]]:
+def reading(entry: Entry) -> Iterator[Fields]:
     """Refuse an entry, by its place, if a field is missing or of the wrong type."""
     try:
         yield entry.fields
@@ -57,7 +60,7 @@ def distinct_names(names: Sequence[str], ids: Sequence[str]) -> list[str]:
     return [name if counts[name] == 1 else f"{name} ({own_id})" for name, own_id in pairs]
 
 
-def columns_of(rows: Sequence[Mapping[str, Any]]) -> pd.DataFrame | dict[str, Any]:
+def columns_of(rows: Sequence[Fields]) -> pd.DataFrame | dict[str, Any]:
     return pd.DataFrame(rows) if rows else {"id": []}
 
 

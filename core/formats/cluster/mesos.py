@@ -1,10 +1,18 @@
 """A Mesos master's `/state`, and lists of offers."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from core.formats.cluster.entries import Entry, columns_of, dig, distinct_names, reading, size
+from core.formats.cluster.entries import (
+    Entry,
+    Fields,
+    columns_of,
+    dig,
+    distinct_names,
+    reading,
+    size,
+)
 from core.resources.allocations import Allocations, allocation_frame
 from core.resources.conversions import from_mesos_resources, split_revocable
 from core.resources.hosts import REVOCABLE_COLUMNS, Entries, Hosts, attributes_from, host_frame
@@ -12,7 +20,6 @@ from core.resources.scalar import COLUMNS, MESOS_NAMES, Resources
 from core.statuses import PLACED
 from core.wording import plural
 
-Fields = Mapping[str, Any]
 MESOS_STATUSES = {
     "TASK_STAGING": "ASSIGNED",
     "TASK_STARTING": "STARTING",

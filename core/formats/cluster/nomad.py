@@ -1,11 +1,12 @@
 """Nomad's replies about nodes and allocations."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal
 
 from core.formats.cluster.entries import (
     Entry,
+    Fields,
     columns_of,
     dig,
     distinct_names,
@@ -30,7 +31,6 @@ NOMAD_STATUSES = {
 }
 
 Kind = Literal["node", "allocation", "job"]
-Fields = Mapping[str, Any]
 _INDEX = re.compile(r"\[(\d{1,9})\]$")
 _PORT_SPANS = re.compile(r"(\d+(-\d+)?(,|$))*", re.ASCII)
 

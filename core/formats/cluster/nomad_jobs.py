@@ -1,14 +1,12 @@
 """Nomad job definitions, reduced to what placement needs."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
-from core.formats.cluster.entries import Entry, dig, reading, size
+from core.formats.cluster.entries import Entry, Fields, dig, reading, size
 from core.formats.cluster.nomad import job_name, lifecycle_cost
 from core.resources import nomad_constraints
 from core.resources.demand import JobDefinition, Limit, NomadConstraint, Size, ValueConstraint
 
-Fields = Mapping[str, Any]
 _Rule = Limit | ValueConstraint | NomadConstraint | str
 """A string names a requirement that cannot be evaluated."""
 

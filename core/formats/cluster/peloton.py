@@ -1,11 +1,10 @@
 """Peloton pod specs and job configs, as JSON with either spelling of their field names."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from pydantic.alias_generators import to_camel, to_snake
 
-from core.formats.cluster.entries import Entry, dig, reading, size
+from core.formats.cluster.entries import Entry, Fields, dig, reading, size
 from core.resources.conversions import containers_of, from_pod_spec, from_resource_config
 from core.resources.demand import JobDefinition, Size
 from core.wording import number
@@ -17,7 +16,7 @@ def is_spec(document: Any) -> bool:
     return isinstance(document, dict) and not _KEYS.isdisjoint(map(to_snake, document))
 
 
-def read_spec(document: Mapping[str, Any], source: str) -> JobDefinition:
+def read_spec(document: Fields, source: str) -> JobDefinition:
     """Read one pod. It is named after its job, itself, or else its file."""
     with reading(Entry(document, source, "pod spec")):
         job = _in_snake_case(document)

@@ -34,6 +34,7 @@ from core.wording import nearest_hint
 _SCALING = ("enabled", "type", "min", "max")
 _POLICY = ("cooldown", "cooldown_on_scale_up", "evaluation_interval", "on_check_error")
 _CHECK = ("source", "query", "query_window", "query_window_offset", "group", "on_error")
+_MOST_CHECKS = 200
 _NODE_POOL_KEYS = {"node_class", "node_pool", "datacenter"}
 
 
@@ -146,7 +147,11 @@ class _Reader(SectionReader):
                 "dynamic is not expanded inside policy, so the autoscaler never sees its blocks"
             )
             self._fault(dynamic.line, message, "Write each check out.", "dynamic-not-expanded")
-        if body.all("check"):
+        if (checks := len(body.all("check"))) > _MOST_CHECKS:
+            message = f"The policy has {checks:,} checks, and Setpoint reads {_MOST_CHECKS} at most"
+            self._fault(body.line, message, "Remove some.")
+            return False
+        if checks:
             return True
         if {"strategy", "query"} & {*body.settings, *(inner.type for inner in body.sections)}:
             self._legacy(body.line)

@@ -82,9 +82,3 @@ def trial(policy: Policy, timeline: Timeline, world: World) -> Trial:
     cut = start - timeline.start
     train, holdout = result.scores_between(0, cut), result.scores_between(cut, timeline.length_s)
     return Trial(policy=policy, train=train, holdout=holdout)
-
-
-def compare(
-    current: Policy, candidate: Policy, timeline: Timeline, world: World
-) -> tuple[Trial, Trial]:
-    return trial(current, timeline, world), trial(candidate, timeline, world)

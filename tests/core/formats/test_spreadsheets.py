@@ -148,6 +148,11 @@ def test_it_reads_as_the_plain_series(text):
     assert series.times.tolist() == [START + 3600 * at for at in range(4)]
 
 
+@pytest.mark.parametrize("header", ["time,CPU (%)", "time,cpu%", "time,cpu\nUTC,[%]"])
+def test_a_percentage_is_one_wherever_it_is_said(header):
+    assert read_metrics(f"{header}\n{rows()}".encode(), "m.csv")[0].unit == "%"
+
+
 def test_hosts_by_name_in_json():
     assert hosts('{"h1": {"cpu": 4}, "h2": {"cpu": 8}}').frame["host"].tolist() == ["h1", "h2"]
 

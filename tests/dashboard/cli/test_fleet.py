@@ -116,3 +116,9 @@ def test_dask_gives_the_local_results_even_when_a_worker_is_killed(local, folder
             time.sleep(0.01)
         doomed.kill()
         assert run.result(timeout=120).stdout == local.stdout
+
+
+def test_a_manifest_saved_by_powershell(tmp_path):
+    path = tmp_path / "fleet.toml"
+    path.write_text('[[service]]\nname = "café"\n', "utf-16")
+    assert read_manifest(path) == {"café": {}}

@@ -1,7 +1,9 @@
 import json
 
 import pytest
+from click.testing import CliRunner
 
+from dashboard.cli.main import main
 from tests.support import INPUTS, setpoint, setpoint_json
 
 EXPORTS = INPUTS / "exports"
@@ -51,3 +53,27 @@ def test_files_of_one_name_stay_apart(tmp_path):
     paths = [tmp_path / folder / "m.csv" for folder in "ab"]
     [series] = setpoint_json("inspect", *paths, "--column", paths[1])["series"]
     assert series["values"] == [2]
+
+
+def test_a_mistyped_time_column_is_not_passed_over(tmp_path):
+    path = tmp_path / "m.csv"
+    path.write_text("time,event_time,v\n0,5,1\n60,65,2\n")
+    result = setpoint("inspect", path, "--time-column", "event_tme")
+    assert (result.exit_code, "event_time" in result.stderr) == (2, True)
+
+
+def test_an_error_cannot_carry_terminal_escapes(tmp_path):
+    path = tmp_path / "m.csv"
+    path.write_text("time,v\n0,1\n60,\x1b]0;x\x07\n120,1\n")
+    assert '"?]0;x?" in "v" is not a number' in setpoint("inspect", path).stderr
+
+
+def test_output_in_a_narrow_code_page(tmp_path):
+    path = tmp_path / "m.csv"
+    path.write_text("time,a→b\n0,1\n60,2\n", "utf-8")
+    result = CliRunner(charset="cp1252").invoke(main, ["inspect", str(path)])
+    assert (result.exit_code, "a?b" in result.stdout) == (0, True)
+
+
+def test_a_mistyped_command_gets_a_suggestion():
+    assert "Did you mean 'replay'" in setpoint("repaly").stderr

@@ -84,3 +84,18 @@ def test_what_is_missing_is_named(tmp_path, arguments, cause):
     result = setpoint("export", path, *arguments)
     assert (result.exit_code, result.stdout) == (2, "")
     assert cause in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "exit_code", "cause"),
+    [
+        ("a{}\n" * 150_001, 2, "at most 300,000 lines"),
+        ('scaling "a" {\nmax = 9\npolicy {\n' + 'check "c" {}\n' * 201 + "}\n}\n", 1, "201 checks"),
+    ],
+    ids=["parts", "checks"],
+)
+def test_a_small_file_past_a_limit_is_refused(tmp_path, text, exit_code, cause):
+    path = tmp_path / "policy.hcl"
+    path.write_text(text)
+    result = setpoint("lint", path)
+    assert (result.exit_code, cause in result.output) == (exit_code, True)

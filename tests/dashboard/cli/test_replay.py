@@ -5,6 +5,7 @@ from datetime import datetime
 import pytest
 
 from core.formats.standalone import write_standalone
+from sample_data import FILES
 from tests.core.scaling.scenarios import check, policy
 from tests.support import public_data, setpoint, setpoint_json, vectors
 
@@ -129,3 +130,10 @@ def test_unevenly_sampled_files_give_the_real_controllers_events(case, tmp_path)
         arguments += ["--signal", check_name, name, case["signals"][name]["kind"]]
     events = setpoint_json("replay", tmp_path / "p.hcl", *arguments)["events"]
     assert [[event["second"], event["from"], event["to"]] for event in events] == case["events"]
+
+
+def test_a_check_cannot_be_given_two_signals():
+    files = FILES / "storefront.nomad", FILES / "storefront.csv"
+    first = ("--signal", "requests", "requests_per_second", "total")
+    result = setpoint("replay", *files, *first, "--signal", "requests", "instances", "total")
+    assert (result.exit_code, "given two signals" in result.stderr) == (2, True)

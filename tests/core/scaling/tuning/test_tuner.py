@@ -9,7 +9,7 @@ from core.scaling.timeline import prepare
 from core.scaling.tuning import verdict
 from core.scaling.tuning.choices import Range
 from core.scaling.tuning.heatmap import heat_map
-from core.scaling.tuning.result import Tuning, compare, trial
+from core.scaling.tuning.result import Tuning, trial
 from core.scaling.tuning.stress import stress
 from core.scaling.world import Signal, Workload, World
 from tests.core.scaling.scenarios import check, policy, series
@@ -32,10 +32,8 @@ def test_it_cuts_waste_at_no_more_risk_and_says_so(usual):
 
 def test_the_scores_shown_are_those_of_the_typed_values(usual):
     timeline = prepare(load())
-    assert compare(CURRENT, usual.recommended.policy, timeline, usual.world) == (
-        usual.baseline,
-        usual.recommended,
-    )
+    assert trial(CURRENT, timeline, usual.world) == usual.baseline
+    assert trial(usual.recommended.policy, timeline, usual.world) == usual.recommended
     for point in usual.frontier:
         scores = trial(usual.policy_at(point), timeline, usual.world).train
         assert scores.waste_instance_hours == pytest.approx(point.waste_instance_hours)
