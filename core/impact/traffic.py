@@ -19,8 +19,8 @@ def at_its_traffic(service: Service) -> Service:
     if [s.series for s in workload.signals] == [s.series for s in service.workload.signals]:
         raise InputError(
             f"No signal of {service.name} grows with traffic. An independent one, such as a "
-            "queue's depth, does so only if it has a capacity. Give it one, or set the traffic "
-            "back to 1."
+            "queue's depth, does so only if it has a capacity. Give it one, or set Impact's "
+            "traffic back to 1."
         )
     if world.initial is not None or workload.recorded_count is not None:
         # The recorded fleet would open the replay with an overload that no policy caused.

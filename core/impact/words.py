@@ -72,14 +72,14 @@ def _need(side: Outcome) -> str:
     if need is None:
         capped = side.asked.peak >= side.unconstrained.policy.max
         return "It reaches its max, so the load may need more: a capacity would tell." * capped
-    needs = f"The highest load needs {plural(need, 'instance')}."
+    needs = "" if side.max_to_raise else f"The highest load needs {plural(need, 'instance')}. "
     if side.binds:
-        return needs
+        return needs.strip()
     if not scores.overload_seconds:
-        return f"{needs} The policy keeps up throughout."
+        return f"{needs}The policy keeps up throughout."
     lost = percent(scores.unserved_fraction or 0)
     overloaded = f"overloaded for {span(scores.overload_seconds)}"
-    return f"{needs} The policy leaves it {overloaded}, with {lost} of demand unserved."
+    return f"{needs}The policy leaves it {overloaded}, with {lost} of demand unserved."
 
 
 def consequence(side: Outcome) -> str:

@@ -109,7 +109,7 @@ def point_in_words(tuning: Tuning, one: Point | Scores) -> str:
     cost = f"Costs {amount}" if tuning.world.price else f"{amount} instance-hours"
     overload = span(one.overload_seconds) if one.overload_seconds else "never"
     unserved = percent(one.unserved_fraction or 0)
-    return f"{cost} in 30 days · {unserved} unserved · {overload} overloaded"
+    return f"{cost} a month · {unserved} unserved · {overload} overloaded"
 
 
 def _to_a_month(tuning: Tuning) -> float:

@@ -86,7 +86,7 @@ def plot_usage(impact: Impact, resource: Resource) -> go.Figure:
 
 def plot_share(impact: Impact) -> go.Figure:
     assert impact.standing is not None
-    return _by_count(impact, impact.standing.dominant_share, [], "Dominant share")
+    return _by_count(impact, impact.standing.dominant_share, [], "Dominant share (ratio)")
 
 
 def plot_together(found: Together) -> go.Figure:

@@ -7,7 +7,8 @@ import plotly.graph_objects as go
 
 from core.scaling.curves import serving_curve
 from core.scaling.replay import Replay
-from core.wording import number, span
+from core.scaling.score_words import written
+from core.wording import number
 from dashboard.charts.style import Trace, figure, literal
 from dashboard.charts.time import steps, time_axis
 
@@ -46,7 +47,7 @@ def plot_scores(replays: Mapping[str, Replay], colours: Mapping[str, str]) -> go
         longest = max(seconds or 0 for seconds in overloads)
         unit, size = next((own for own in _TIME_UNITS if longest >= 2 * own[1]), _TIME_UNITS[-1])
         lengths = [(seconds or 0) / size for seconds in overloads]
-        labels = ["no capacity set" if s is None else span(s) if s else "never" for s in overloads]
+        labels = [written(own, "overload_seconds") for own in scores]
         traces.append(bars(lengths, labels, "x2"))
         axes = {
             "xaxis": panel(hours, "Instance-hours", 0, 0.47),

@@ -14,11 +14,10 @@ from core.scaling.tuning import verdict
 from core.scaling.tuning.split import holdout_start
 from core.scaling.tuning.stress import Stress, stress
 from core.scaling.world import Workload
+from core.wording import SAME_COST, cost_change
 from core.workspace import Part, Service, Workspace
 from dashboard.impacts import impact_of
 from dashboard.replays import replay_of
-
-SAME_COST = 0.0005
 
 
 class Pair(NamedTuple):
@@ -34,8 +33,14 @@ class Pair(NamedTuple):
     @property
     def cost(self) -> int:
         """-1 if the candidate is cheaper, 1 if it is dearer, and 0 if nobody would notice."""
+        is_dearer = self.candidate.instance_hours > self.current.instance_hours
+        return 0 if self.bill == SAME_COST else 1 if is_dearer else -1
+
+    @property
+    def bill(self) -> str:
+        """Such as `costs 12% less`."""
         was, now = self.current.instance_hours, self.candidate.instance_hours
-        return 0 if abs(now - was) <= SAME_COST * was else 1 if now > was else -1
+        return SAME_COST if was == now else cost_change(was, now)
 
     @property
     def risk(self) -> int:
@@ -63,8 +68,10 @@ class Case:
     def of(cls, workspace: Workspace) -> Self:
         workspace = _without_foreign_sample(workspace)
         service, workload = workspace.service, replayable(workspace.service)
-        busier = impact_of(workspace) if service.traffic != 1 else None
         impact, why = _impact(as_recorded(workspace))
+        busier = None
+        if service.traffic != 1:
+            busier = impact_of(workspace if impact else workspace.replace(cluster=None))
         if impact and impact.current and impact.candidate:
             replays = impact.current.within_all, impact.candidate.within_all
         else:

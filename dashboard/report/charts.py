@@ -100,7 +100,7 @@ def _mark_held_out(figure: Figure, first: int, stop: int) -> None:
 def _paper(drawn: go.Figure) -> Figure:
     # A fixed width: a browser prints before a responsive chart has redrawn.
     figure: Figure = json.loads(drawn.to_json(validate=False))
-    axis = {"gridcolor": "#e8ecea", "zerolinecolor": "#c9d1ce"}
+    axis = {"gridcolor": "#e8ecea", "zerolinecolor": "#c9d1ce", "ticklabelstandoff": 4}
     figure["layout"] |= {
         "width": _WIDTH,
         "font": {"family": "system-ui, sans-serif", "size": 12, "color": "#3b4745"},

@@ -42,7 +42,7 @@ def verdict_of(case: Case) -> Verdict:
     if not case.differs:
         return _no_change(case)
     whole, name = case.whole, case.service.name
-    does = f"The proposed policy for {name} {plain.cost_change(whole)}"
+    does = f"The proposed policy for {name} {whole.bill}"
     if _new_faults(case):
         return Verdict("bad", "Do not adopt", f"{does}, but it has a fault to be fixed first.")
     if not whole.is_scored:
@@ -135,23 +135,27 @@ def savings(case: Case) -> list[str]:
     was, now = whole = case.whole
     if not case.differs:
         return list(_left_on_the_table(case))
-    said = [f"Over the {_length(case)} replayed, it {plain.cost_change(whole)}."]
+    said = [f"Over the {_length(case)} replayed, it {whole.bill}."]
     if whole.cost >= 0:
         said[0] = f"No money. {said[0]}"
     length_s, price = case.current.timeline.length_s, case.service.world.price
     if whole.cost and length_s >= _LEAST_PROJECTED_S:
         hours = abs(was.instance_hours - now.instance_hours) * verdict.MONTH_S / length_s
-        money = f", worth {number(hours * price)} at {number(price)} each" if price else ""
+        money = f", worth {_roughly(hours * price)} at {number(price)} each" if price else ""
         way = "more" if whole.cost > 0 else "fewer"
-        said[0] += f" That is about {number(hours)} {way} instance-hours a month{money}."
+        said[0] += f" That is about {_roughly(hours)} {way} instance-hours a month{money}."
     if whole.risk < 0:
         said.append(f"It serves users better: the service {plain.harm(whole)}.")
     if (later := case.held_out) and not _fails_its_test(case):
         said.append(
-            f"On days kept back to test it, it {plain.cost_change(later)}. Time overloaded "
+            f"On days kept back to test it, it {later.bill}. Time overloaded "
             f"there: {plain.overload(later.candidate)} (today: {plain.overload(later.current)})."
         )
     return said
+
+
+def _roughly(projected: float) -> str:
+    return number(float(f"{projected:.3g}"))
 
 
 def _left_on_the_table(case: Case) -> Iterator[str]:
@@ -187,7 +191,7 @@ def risks(case: Case) -> list[str]:
         said.append(f"Some overload remains. The longest stretch lasts {longest}.")
     if (later := case.held_out) and _fails_its_test(case):
         said.append(
-            f"It did not hold up on the days kept for testing. There it {plain.cost_change(later)}"
+            f"It did not hold up on the days kept for testing. There it {later.bill}"
             f", and the service {plain.harm(later)}."
         )
     if (tuning := case.service.fresh_tuning) and case.is_recommended:

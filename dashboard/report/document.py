@@ -51,7 +51,7 @@ def write_report(case: Case) -> bytes:
         periods=evidence.periods(case),
         strains=evidence.strains(case),
         impact=impact and _impact(impact),
-        busier=case.busier and _impact(case.busier),
+        busier=case.busier and _impact(case.busier, is_brief=True),
         traffic=number(service.traffic),
         edit=_edit(service) if case.differs else None,
         assumptions=assumptions.assumptions(case),
@@ -61,20 +61,19 @@ def write_report(case: Case) -> bytes:
     return page.encode(errors="replace")
 
 
-def _impact(impact: Impact) -> dict[str, Any]:
+def _impact(impact: Impact, is_brief: bool = False) -> dict[str, Any]:
     side = impact.candidate
     assert side is not None
     together, _ = impact.together()
     paragraphs = {
         "Load": words.load_sentences(side),
         "Room": words.room_sentences(side),
-        "The team’s share": words.tier_sentences(side),
-        "Size and start-up": words.sla_sentences(impact),
-        "Beside the other services": words.together_sentences(together) if together else [],
+        "The team’s share": [] if is_brief else words.tier_sentences(side),
+        "Size and start-up": [] if is_brief else words.sla_sentences(impact),
+        "Other services": words.together_sentences(together) if together else [],
     }
     return {
         "headline": words.headline(impact),
-        "load": " ".join(words.load_sentences(side)),
         "chart": charts.room_chart(impact),
         "figures": plain.Table(*rows.figure_rows(impact)),
         "paragraphs": {title: " ".join(said) for title, said in paragraphs.items() if said},

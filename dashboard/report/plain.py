@@ -8,8 +8,9 @@ from core.durations import parse_duration
 from core.errors import InputError
 from core.scaling.changes import Change, checks_by_name, differences, settings_of
 from core.scaling.policy import Policy
+from core.scaling.score_words import written
 from core.scaling.scores import Scores
-from core.wording import number, percent, span
+from core.wording import percent
 from dashboard.report.case import Pair
 
 
@@ -85,21 +86,11 @@ def _value(setting: str, text: str, policy: Policy) -> str:
 
 
 def overload(scores: Scores) -> str:
-    return span(scores.overload_seconds) if scores.overload_seconds else "none"
+    return written(scores, "overload_seconds")
 
 
 def unserved(scores: Scores) -> str:
-    return percent(scores.unserved_fraction) if scores.unserved_fraction else "none"
-
-
-def cost_change(pair: Pair) -> str:
-    """Such as `costs 12% less`."""
-    was, now = (own.instance_hours for own in pair)
-    if not pair.cost:
-        return "costs the same"
-    if not was:
-        return f"runs {number(now)} instance-hours where today there are none"
-    return f"costs {percent(abs(now / was - 1))} {'more' if pair.cost > 0 else 'less'}"
+    return written(scores, "unserved_fraction")
 
 
 def harm(pair: Pair) -> str:

@@ -68,11 +68,11 @@ def show_changes(export: Export) -> None:
         st.table(rows, border="horizontal")
     with deployment:
         _show_deployment(export)
-    if export.notes:
-        st.info("  \n".join(map(escape, export.notes)), icon=":material/info:")
     st.subheader("Diff", anchor=False)
     st.html(_DIFF_COLOURS)
     st.code(export.diff, language="diff", wrap_lines=True)
+    if export.notes:
+        st.info("\n".join(f"- {escape(note)}" for note in export.notes))
 
 
 def _show_deployment(export: Export) -> None:

@@ -5,7 +5,6 @@ from playwright.sync_api import expect
 from core.formats.workspace import read_workspace
 from sample_data import FILES
 from tests.browser import driver, replay_page
-from tests.browser.keyboard import keys
 from tests.browser.steps import downloaded, headline, type_into, upload
 
 
@@ -98,12 +97,13 @@ def test_the_tour_keeps_earlier_settings_and_can_be_skipped_through(visit):
     go(page, "begin", 1)
     expect(headline(page)).to_contain_text("storefront is overloaded")
     for step in range(2, 8):
-        keys(page.locator(".st-key-tour-next button:visible"), "Enter")
+        page.keyboard.press("n")
         expect(banner(page)).to_contain_text(f"{step} of 7")
         driver.settle(page)
         if step == 4:
             type_into(page, "Most per rack", 9)
             expect(banner(page)).to_contain_text("No spread limit holds the peak back")
+            page.keyboard.press("Shift+Tab")  # Out of the box, where "n" would be a letter.
     (kept,) = saved_work(page).scenarios
     assert kept.name == "Before the tour"
     assert kept.services[0].candidate.checks[0].strategy.target == 61

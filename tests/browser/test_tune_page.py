@@ -63,7 +63,8 @@ def test_a_long_search_is_stopped_and_a_point_is_picked_by_keyboard(page):
     expect(page.get_by_text("when the search was stopped")).to_be_visible()
 
     keys(page.get_by_role("tablist"), "ArrowRight")
-    keys(page.get_by_role("combobox", name="A point of"), "ArrowDown", "ArrowDown", "Enter")
+    keys(page.get_by_role("radiogroup"), "ArrowDown")
+    expect(page.get_by_role("radio").nth(1)).to_be_checked()
     card = page.get_by_role("tabpanel").filter(has_text="This point")
     target = re.search(r"target 55 → (\d+)", card.inner_text())[1]
     keys(button(card, "Open in Replay"), "Enter")

@@ -74,8 +74,8 @@ def _tier(impact: Impact, side: Outcome) -> None:
         st.dataframe(
             pd.DataFrame(table | {"Reason": reasons(lost)}),
             hide_index=True,
-            column_config={"Reason": st.column_config.TextColumn(width=560)},
-            row_height=56,  # Two lines, so that a reason wraps.
+            column_config={"Reason": st.column_config.TextColumn(width=480)},
+            row_height=62,  # Only a row over 4 rem wraps its text.
             alt="Queued tasks that lose their place at the peak",
         )
     if len(lost) < len(side.displaced):

@@ -29,10 +29,18 @@ def show_step(held: Workspace, page: str, end: Callable[[], None]) -> None:
             if scene.button:
                 scene.button()
             st.space("stretch")
-            st.button("Back", key="tour-back", disabled=not place, on_click=go, args=(place - 1,))
+            st.button(
+                "Back",
+                key="tour-back",
+                shortcut="B",
+                disabled=not place,
+                on_click=go,
+                args=(place - 1,),
+            )
             st.button(
                 "Next",
                 key="tour-next",
+                shortcut="N",  # A new step takes the focus off the button.
                 type="secondary" if scene.button else "primary",
                 disabled=is_last,
                 on_click=go,

@@ -67,7 +67,7 @@ def _launch(held: Workspace) -> Scene:
         when = moment(timeline.start + telling_moment(today, 0, timeline.length_s))
         return Scene(
             "This is a web shop's load, replayed under its policy. On most days, capacity is far "
-            f"above demand. Now look at the red mark around {when}: a product launch.",
+            f"above demand. Now look at the band of overload around {when}: a product launch.",
             _button("Zoom in on the launch", _zoom_to_launch),
         )
     return Scene(
@@ -107,7 +107,8 @@ def _adopt(held: Workspace) -> Scene:
         )
     return Scene(
         "The solid line is the recommendation, and the dotted one is today. Compare how closely "
-        "each follows the demand, and how much red is left. Actions and reversals show the price."
+        "each follows the demand, and how much overload is left. Actions and reversals show the "
+        "price."
     )
 
 
@@ -124,7 +125,7 @@ def _rack(held: Workspace) -> Scene:
 
     return Scene(
         "So far, every instance had somewhere to run. In the close-up on the right, the launch "
-        f"runs into the red line: only so many instances may share a {escape(limit.name)}.",
+        f"runs into the “Room” line: only so many instances may share a {escape(limit.name)}.",
         _button(f"Allow {limit.limit:,} per {limit.name}", allow),
     )
 
@@ -146,7 +147,8 @@ def _guarantee(held: Workspace) -> Scene:
         for row in lowered
     )
     return Scene(
-        "The hosts have room, but the tier refuses instances above the orange line. The peak needs "
+        "The hosts have room, but the tier refuses instances above the “Tier admits” line. "
+        "The peak needs "
         f"**{number(raised.cpu)} cores** guaranteed to {escape(raised.bucket)}.{paid}",
         _button("Move the guarantee" if lowered else "Raise the guarantee", move),
     )
@@ -157,7 +159,7 @@ def _export(held: Workspace) -> Scene:
     if not export.changes:
         return Scene("The candidate is still today's policy. Step 3 makes it the recommended one.")
     return Scene(
-        "Look at the diff: it is the job's own file, comments and all, with only the tuned values "
+        "The diff below is of the job's own file, comments and all, with only the tuned values "
         "changed. The rack limit and the guarantees are set elsewhere; the report lists them.",
         lambda: st.download_button(
             "Download the job file",

@@ -37,11 +37,12 @@ def show_frontier(tuning: Tuning) -> None:
 
 def pick_from_frontier(tuning: Tuning, workload: Workload) -> None:
     left, right = st.columns([3, 2], gap="medium")
-    place = left.selectbox(
-        "A point of the frontier",
+    place = left.container(height=380).radio(
+        "From the cheapest to the safest, on the training days",
         range(len(tuning.frontier)),
-        format_func=lambda place: point_in_words(tuning, tuning.frontier[place]),
-        help="The chart's grey points from left to right, with their scores on the training days.",
+        # Numbered, since two points can round alike, and Streamlit tells options by their labels.
+        format_func=lambda at: f":gray[{at + 1}] {point_in_words(tuning, tuning.frontier[at])}",
+        help="The chart's small points, from left to right. Arrow keys step through them.",
     )
     if place is not None:
         policy = tuning.policy_at(tuning.frontier[place])

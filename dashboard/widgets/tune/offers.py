@@ -6,7 +6,7 @@ import streamlit as st
 
 from core.scaling.changes import differences
 from core.scaling.policy import Policy
-from core.scaling.score_words import label_of, written
+from core.scaling.score_words import written
 from core.scaling.tuning import verdict
 from core.scaling.tuning.result import Trial, Tuning
 from dashboard import state
@@ -37,9 +37,8 @@ def show_offer(tuning: Tuning, name: str, trial: Trial, leads: bool) -> None:
     )
     now, today = (verdict.evidence(tuning, own) for own in (trial, tuning.baseline))
     risks = (
-        f"{label_of(score)}: **{escape(written(now, score))}** "
-        f":gray[(today {escape(written(today, score))})]"
-        for score in ("unserved_fraction", "overload_seconds")
+        f"{label}: **{escape(written(now, score))}** :gray[(today {escape(written(today, score))})]"
+        for label, score in (("Unserved", "unserved_fraction"), ("Overloaded", "overload_seconds"))
     )
     st.markdown("  \n".join(risks))
     changes = differences(tuning.baseline.policy, trial.policy)

@@ -71,9 +71,9 @@ def show_comparison(sides: Sequence[Side]) -> None:
         )
     if replays:
         chart(plot_scores(replays, colours), "scenario-scores", "Cost and overload by scenario")
-    for outcome in outcomes:
-        for problem in outcome.problems:
-            st.warning(escape(f"{outcome.name}: {problem}"), icon=":material/warning:")
+    for problem in dict.fromkeys(problem for own in outcomes for problem in own.problems):
+        names = listed([own.name for own in outcomes if problem in own.problems])
+        st.warning(escape(f"{names}: {problem}"), icon=":material/warning:")
 
     def counts() -> None:
         if replays:

@@ -4,6 +4,7 @@ from core.formats.workspace import write_workspace
 from sample_data.company import load_workspace
 from tests.core.impact import cases
 from tests.support import INPUTS, setpoint, setpoint_json
+from tests.workspaces import saved
 
 NOMAD = INPUTS / "nomad"
 WORLD = "--kind independent --capacity 1 --initial 2 --startup 1s --lag 0s --hold 1h"
@@ -67,7 +68,7 @@ def test_a_gate_judges_the_scores_within_the_room():
         ([], "give --hosts"),
         ([*CLUSTER, "--job", "wbe"], "no job 'wbe'"),
         (["--hosts", "hosts.csv"], "say which with --job"),
-        ([*CLUSTER, "--limit", "rak=1"], "Did you mean 'rack'"),
+        ([*CLUSTER, "--limit", "rak=1"], 'Did you mean "rack"'),
         ([*CLUSTER, "--events", "events.csv"], "ghost"),
     ],
 )
@@ -95,3 +96,10 @@ def test_more_traffic_asks_for_more():
     found = setpoint_json(*SERVICE, *CLUSTER, "--job", "web", "--traffic", 3)
     assert found["answer"].startswith("At 3× the traffic")
     assert found["seconds_without_room"] == 899
+
+
+def test_a_workspaces_traffic_holds_unless_the_flag_is_given(tmp_path):
+    path = saved(cases.workspace(cases.service().replace(traffic=2)), tmp_path)
+    assert setpoint_json("impact", "--workspace", path)["peak_asked"] == 18
+    assert setpoint_json("impact", "--workspace", path, "--traffic", 1)["peak_asked"] == 9
+    assert setpoint("impact", "--workspace", path, "--traffic", "nan").exit_code == 2

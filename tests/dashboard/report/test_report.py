@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from plotly.offline import get_plotlyjs
@@ -155,3 +157,7 @@ def test_more_traffic_gets_a_section_and_leaves_the_verdict_to_the_recording():
     assert "Does it fit the cluster? web asks for up to 9 instances" in text
     assert "What if traffic is 2× as high?" in text_of(report_of(sale.replace(cluster=None)))
     assert "If traffic grows" not in text_of(report_of(held))
+
+
+def test_a_projection_is_not_given_to_the_last_digit():
+    assert re.search(r"about \d,\d\d0 fewer", decision.savings(Case.of(tuned_sample()))[0])
