@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from core.model import Floats, Ints
+from core.model import Bools, Floats, Ints
 from core.tiers.config import RESOURCES, Allotment, TierConfig
 from core.tiers.demand import Demand, Tasks, TierDemand
 from core.tiers.tier import Tier
@@ -38,8 +38,11 @@ class Admission:
 
     @cached_property
     def queue(self) -> pd.DataFrame:
-        """`tried`, with each task's id."""
-        return self.tried.assign(id=self.demand.ids.array.take(self.tried["row"].to_numpy()))
+        return self.named(self.tried)
+
+    def named(self, tried: pd.DataFrame) -> pd.DataFrame:
+        """Some rows of `tried`, with each task's id."""
+        return tried.assign(id=self.demand.ids.array.take(tried["row"].to_numpy()))
 
     @cached_property
     def admitted_rows(self) -> Ints:
@@ -66,9 +69,14 @@ def admit(config: TierConfig | None, demand: Demand) -> Admission:
 
 def changes(before: Admission, after: Admission) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Pick the rows of the later queue that are newly admitted, and those newly refused."""
-    queue = after.queue
-    was_admitted = np.isin(queue["row"].to_numpy(), before.admitted_rows)
-    return queue[queue["admitted"] & ~was_admitted], queue[~queue["admitted"] & was_admitted]
+    changed = after.named(after.tried[changed_outcomes(before, after)])
+    return changed[changed["admitted"]], changed[~changed["admitted"]]
+
+
+def changed_outcomes(before: Admission, after: Admission) -> Bools:
+    """For each turn of the later queue, whether its task fared otherwise before."""
+    was_admitted = np.isin(after.tried["row"].to_numpy(), before.admitted_rows, kind="table")
+    return np.asarray(was_admitted != after.tried["admitted"].to_numpy())
 
 
 def amounts(table: pd.DataFrame, prefix: str) -> Floats:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from core.tiers.admission import Admission, amounts, changes
+from core.tiers.admission import Admission, amounts, changed_outcomes
 from core.tiers.config import RESOURCES
 from core.tiers.turns import Verdict
 from core.wording import first_few, number, plural
@@ -45,7 +45,8 @@ def headline(current: Admission, candidate: Admission) -> str:
         return "No task is queued, so none is refused."
     if not candidate.configured:
         return f"With no tiers set, Fenzo admits the whole queue of {plural(queued, 'task')}."
-    gained, lost = map(len, changes(current, candidate))
+    changed = candidate.tried["admitted"].to_numpy()[changed_outcomes(current, candidate)]
+    gained, lost = int(changed.sum()), int((~changed).sum())
     if gained or lost:
         effects = {"admits": gained, "refuses": lost}
         parts = [f"newly {verb} {plural(n, 'task')}" for verb, n in effects.items() if n]

@@ -19,11 +19,51 @@ from dashboard.charts.style import (
 )
 
 MOST_BUCKETS = 12
-_LONGEST_NAME = 24
+_LONGEST_NAME = 20
+_LOG_FROM = 50
+"""A bucket with no guarantee has a tiny weight, and so a share in the thousands."""
+_CHARACTER_PX = 7
+_SIDES = (
+    ("Current", "current_", CURRENT, "triangle-down", -1),
+    ("Candidate", "", CANDIDATE, "triangle-up", 1),
+)
 
 
-def plot_usage(buckets: pd.DataFrame, resource: Resource) -> go.Figure:
+def plot_buckets(buckets: pd.DataFrame, resource: Resource) -> go.Figure:
     """Takes rows of `compared`. The gap between a bar and its mark is idle guarantee."""
+    names = [
+        f"{name[:_LONGEST_NAME]}{'…' * (len(name) > _LONGEST_NAME)} · tier {tier}"
+        for tier, name in zip(buckets["tier"].tolist(), buckets["bucket"].tolist(), strict=True)
+    ]
+    shares = _shares(buckets)
+    is_wide = bool(np.nanmax([trace["x"] for trace in shares], initial=0) > _LOG_FROM)
+    share_title = f"Dominant share{' (log)' * is_wide}: lowest goes first"
+    left = 12 + _CHARACTER_PX * max(map(len, names))
+    return figure(
+        _usage(buckets, resource) + shares,
+        110 + 38 * max(len(names), 3),
+        barmode="stack",
+        margin={"l": left, "r": 8, "t": 40, "b": 52, "autoexpand": False},
+        legend={"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom", "traceorder": "normal"},
+        xaxis=_panel(0, 0.64, f"Usage and guarantee ({UNITS[resource]})"),
+        xaxis2=_panel(0.69, 1, share_title) | {"type": "log" if is_wide else "linear"},
+        yaxis={
+            "tickvals": list(range(len(names))),
+            "ticktext": list(map(literal, names)),
+            "range": [len(names) - 0.4, -0.6],
+            "automargin": False,
+            "zeroline": False,
+            "showgrid": False,
+        },
+    )
+
+
+def _panel(left: float, right: float, title: str) -> Trace:
+    shared = {"anchor": "y", "showgrid": True, "automargin": False}
+    return shared | {"domain": [left, right], "title": {"text": title, "standoff": 8}}
+
+
+def _usage(buckets: pd.DataFrame, resource: Resource) -> list[Trace]:
     rows = np.arange(len(buckets))
     parts = (
         ("usage", "Running", {"color": faded(NEUTRAL, 0.7)}),
@@ -31,68 +71,34 @@ def plot_usage(buckets: pd.DataFrame, resource: Resource) -> go.Figure:
         ("refused", "Refused", {"color": faded(DANGER, 0.8), "pattern": {"shape": "/"}}),
     )
     traces: list[Trace] = [
-        {"type": "bar", "orientation": "h", "name": name, "marker": marker, "width": 0.55}
+        {"type": "bar", "orientation": "h", "name": name, "marker": marker, "width": 0.42}
         | {"x": buckets[f"{part}_{resource}"].to_numpy(), "y": rows, "hoverinfo": "x+name"}
         for part, name, marker in parts
     ]
-    marks = (
-        (f"current_guarantee_{resource}", "Current guarantee", CURRENT, "triangle-down", -0.36),
-        (f"guarantee_{resource}", "Candidate guarantee", CANDIDATE, "triangle-up", 0.36),
-    )
-    traces += [
-        {"type": "scatter", "mode": "markers", "name": name, "hoverinfo": "x+name"}
-        | {"x": buckets[column].to_numpy(), "y": rows + offset}
-        | {"marker": {"color": colour, "symbol": symbol, "size": 12}}
-        for column, name, colour, symbol, offset in marks
+    return traces + [
+        {"type": "scatter", "mode": "markers", "name": f"{side} guarantee", "hoverinfo": "x+name"}
+        | {"x": buckets[f"{prefix}guarantee_{resource}"].to_numpy(), "y": rows + 0.3 * way}
+        | {"marker": {"color": colour, "symbol": symbol, "size": 12}, "legendgroup": side}
+        for side, prefix, colour, symbol, way in _SIDES
     ]
-    return _by_bucket(
-        traces, buckets, {"title": {"text": f"Usage and guarantee ({UNITS[resource]})"}}, "stack"
-    )
 
 
-def plot_shares(buckets: pd.DataFrame) -> go.Figure:
-    traces = [
+def _shares(buckets: pd.DataFrame) -> list[Trace]:
+    """The current bar is above the candidate's, as with the marks."""
+    return [
         {
             "type": "bar",
             "orientation": "h",
-            "name": name,
+            "name": side,
+            "legendgroup": side,
+            "showlegend": False,
+            "xaxis": "x2",
             "x": buckets[f"{prefix}dominant_share"].to_numpy(),
-            "y": np.arange(len(buckets)),
-            "marker": {"color": faded(colour, opacity), "line": {"color": colour, "width": 1.5}},
+            "y": np.arange(len(buckets)) + 0.17 * way,
+            "width": 0.3,
+            "marker": {"color": colour},
             "hovertext": buckets[f"{prefix}dominant_share_set_by"].fillna("").tolist(),
             "hovertemplate": "%{x:.3g} %{hovertext}",
         }
-        for prefix, name, colour, opacity in (
-            ("current_", "Current", CURRENT, 0.3),
-            ("", "Candidate", CANDIDATE, 1),
-        )
+        for side, prefix, colour, _, way in _SIDES
     ]
-    # A bucket with no guarantee has a tiny weight, and so a share in the thousands.
-    wide = np.nanmax([trace["x"] for trace in traces], initial=0) > 50
-    title = f"Dominant share{', log scale' * bool(wide)}<br>(lowest goes first)"
-    axis = {"title": {"text": title}, "type": "log" if wide else "linear"}
-    return _by_bucket(traces, buckets, axis, "group")
-
-
-def _by_bucket(traces: list[Trace], buckets: pd.DataFrame, xaxis: Trace, mode: str) -> go.Figure:
-    names = [
-        f"{literal(name[:_LONGEST_NAME])}{'…' * (len(name) > _LONGEST_NAME)} · tier {tier}"
-        for tier, name in zip(buckets["tier"].tolist(), buckets["bucket"].tolist(), strict=True)
-    ]
-    return figure(
-        traces,
-        160 + 34 * max(len(names), 3),
-        barmode=mode,
-        # Room for the longer legend in both charts, so that their rows line up.
-        margin={"l": 8, "r": 8, "t": 84, "b": 8},
-        legend={"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom", "traceorder": "normal"},
-        xaxis=xaxis | {"showgrid": True},
-        yaxis={
-            "tickvals": list(range(len(names))),
-            "ticktext": names,
-            "range": [len(names) - 0.4, -0.6],
-            "automargin": True,
-            "zeroline": False,
-            "showgrid": False,
-        },
-    )

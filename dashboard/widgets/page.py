@@ -1,6 +1,7 @@
 """What every page has: a title, an answer, charts, and refusals that stay text."""
 
 import re
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
@@ -15,6 +16,7 @@ from dashboard import state
 from dashboard.charts.style import PLOTLY_CONFIG
 
 _MOST_PROBLEMS_SHOWN = 20
+_HEAD_START_S = 0.06
 
 
 def escape(text: object) -> str:
@@ -54,6 +56,11 @@ def show_in(key: str, value: object) -> str:
 
 def chart(figure: go.Figure, key: str, alt: str) -> None:
     st.plotly_chart(figure, key=key, alt=alt, config=PLOTLY_CONFIG)
+
+
+def let_the_browser_draw() -> None:
+    """Hold back the rest: the browser lays out all that has arrived before it draws a chart."""
+    time.sleep(_HEAD_START_S)
 
 
 def tabs(key: str, views: Mapping[str, Callable[[], None]]) -> None:

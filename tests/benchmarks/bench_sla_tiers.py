@@ -22,7 +22,7 @@ from core.tiers.admission import admit
 from core.tiers.config import RESOURCES
 from core.tiers.demand import demand_of
 from tests.benchmarks.harness import benchmark, best_time, run_command
-from tests.benchmarks.redraw import edit_ms, floor_ms
+from tests.benchmarks.redraw import edit_ms, floor_ms, redraw_ms
 from tests.browser import driver
 from tests.browser.steps import unfold, upload
 from tests.browser.tiers_table import type_cores
@@ -112,32 +112,48 @@ def load(page, label, path):
     unfold(page, "Use your own")
 
 
-def page_times(page, allocations, events, tiers):
-    load(page, "Allocations", allocations)
+def open_tiers(page, tiers):
+    page.get_by_role("link", name="Tiers").click()
+    page.locator(".st-key-buckets").wait_for()
+    load(page, "Tiers", tiers)
+
+
+def control_times(page, allocations, events, tiers):
     load(page, "Events", events)
-    page.get_by_role("tab", name="Waits and uptime").click()
-    driver.settle(page)
     edge = page.get_by_label("xlarge up to (cores)", exact=True)
     yield "SLA", edit_ms(page, lambda press: edge.fill(str(17 + press)), "sizes")
-    page.get_by_role("link", name="Tiers").click()
-    page.locator(".st-key-usage").wait_for()
-    load(page, "Tiers", tiers)
-    page.get_by_role("tab", name="Queue").click()
-    driver.settle(page)
-    yield "Tiers", edit_ms(page, lambda press: type_cores(page, 1, 3000 + press), "usage")
+    open_tiers(page, tiers)
+    yield "Tiers", redraw_ms(page, page.get_by_role("slider"), "buckets", "ArrowRight")
+
+
+def table_times(page, allocations, events, tiers):
+    open_tiers(page, tiers)
+    yield "Tiers", edit_ms(page, lambda press: type_cores(page, 1, 3000 + press), "buckets")
+
+
+def against_the_floor(seed, times):
+    figures = {}
+    with driver.chromium() as browser:
+        for size in SIZES:
+            with driver.dashboard() as url, files(size, seed) as paths:
+                floor, page = (
+                    floor_ms(browser),
+                    driver.open_page(browser, f"{url}/sla", height=1400),
+                )
+                load(page, "Allocations", paths[0])
+                figures |= {f"{name} {size}": ms / floor for name, ms in times(page, *paths)}
+                page.context.close()
+    return figures
 
 
 @benchmark("sla-tiers-pages", "× floor")
 def pages(seed):
-    figures = {}
-    with driver.chromium() as browser, driver.dashboard() as url:
-        floor = floor_ms(browser)
-        for size in SIZES:
-            page = driver.open_page(browser, f"{url}/sla", height=1400)
-            with files(size, seed) as paths:
-                figures |= {f"{name} {size}": ms / floor for name, ms in page_times(page, *paths)}
-            page.context.close()
-    return figures
+    return against_the_floor(seed, control_times)
+
+
+@benchmark("tiers-table", "× floor")
+def typing_in_the_table(seed):
+    return against_the_floor(seed, table_times)
 
 
 @benchmark("sla-tiers-memory", "MiB")

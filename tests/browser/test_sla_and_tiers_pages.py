@@ -8,6 +8,7 @@ from tests.browser.steps import (
     choose,
     downloaded,
     open_tab,
+    type_into,
     upload,
 )
 from tests.browser.tiers_table import type_cores
@@ -61,21 +62,38 @@ def test_the_sla_page_works_by_keyboard_alone(visit):
 
 def test_editing_a_guarantee_changes_the_charts_and_the_queue(visit):
     page = visit("tiers", height=1300)
-    shares = trace(page, "shares", "Candidate")
+    shares = trace(page, "buckets", "Candidate")
     type_cores(page, 5, 320)
     page.keyboard.press("Enter")
     expect(page.get_by_role("heading", name="The edit newly admits")).to_be_visible()
     settle(page)
-    assert trace(page, "usage", "Candidate guarantee")[3] == 320
+    assert trace(page, "buckets", "Candidate guarantee")[3] == 320
 
     open_tab(page, "Idle guarantees")
     open_tab(page, "Suggest a guarantee")
     page.get_by_role("button", name="Use this guarantee").click()
     expect(page.get_by_role("heading", name="33 of 33 queued")).to_be_visible()
     settle(page)
-    assert trace(page, "shares", "Current") == shares != trace(page, "shares", "Candidate")
+    assert trace(page, "buckets", "Current") == shares != trace(page, "buckets", "Candidate")
     page.get_by_role("button", name="Undo all edits").click()
     expect(page.get_by_role("heading", name="Fenzo refuses 21")).to_be_visible()
+
+
+def test_the_slider_and_the_table_edit_the_same_guarantee(visit):
+    page = visit("tiers", height=1300)
+    type_cores(page, 7, 100)
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("Guarantee, exactly")).to_have_value("100")
+    keys(page.get_by_role("slider"), "ArrowRight")
+    assert trace(page, "buckets", "Candidate guarantee")[5] == 110
+    type_cores(page, 5, 320)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", name="The edit newly admits")).to_be_visible()
+    settle(page)
+    assert trace(page, "buckets", "Candidate guarantee")[3:] == [320, 180, 110]
+    type_into(page, "Guarantee, exactly", -1)
+    expect(page.get_by_role("alert")).to_contain_text("cpu")
+    expect(page.get_by_label("Guarantee, exactly")).to_have_value("110")
 
 
 def test_a_guarantee_can_be_edited_by_keyboard_alone(visit):

@@ -1,7 +1,7 @@
 """Controls that show one setting of the workspace, by name, and write it back when moved."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import streamlit as st
@@ -16,8 +16,8 @@ from core.workspace import Service
 from dashboard import state
 from dashboard.widgets.mirror import mirror
 from dashboard.widgets.page import show_refusal
+from dashboard.widgets.slider import slider_and_box
 
-_WIDEST_SLIDER = 1e15
 _REFUSAL = "replay:refusal"
 
 
@@ -83,39 +83,26 @@ class Fields:
         )
 
     def slider(self, place: DeltaGenerator, name: str, usual_top: float) -> None:
-        """A slider to explore with, and a box beside it for any exact value."""
-        value = float(self[name])
-        top = usual_top if value <= usual_top else 2 * value
-        if max(top, -value) > _WIDEST_SLIDER:
-            self.number(place, name)
-            return
-        step = 10.0 ** math.floor(math.log10(top / 25))
-        wide, narrow = place.columns([2.4, 1], vertical_alignment="center")
-        wide.slider(
-            **self._shared(name, value, "slide"),
-            min_value=min(0.0, 2 * value),
-            max_value=math.ceil(top / step) * step,
-            step=step,
-            format="%g",
-        )
-        exact: dict[str, Any] = self._shared(name, value) | {
-            "label": f"{name}, exactly",
-            "help": None,
-        }
-        narrow.number_input(**exact, step=step, format="%g", label_visibility="collapsed")
+        setting, value = self.prefix + name, float(self[name])
+        slider_and_box(place, setting, name, self._help(name), value, usual_top, _writer(setting))
 
     def __getitem__(self, name: str) -> str:
         return self.texts[self.prefix + name]
 
-    def _shared(self, name: str, value: object, widget: str = "set") -> dict[str, Any]:
-        fields, setting = self.model.model_fields, self.prefix + name
-        about = fields.get(name) or fields.get(f"{name}_s")
+    def _help(self, name: str) -> str | None:
+        about = self.model.model_fields.get(name) or self.model.model_fields.get(f"{name}_s")
+        return about.description if about else None
 
-        def write_back(edited: object) -> None:
-            change({setting: _text(edited) if name == "query" else _text(edited).strip()})
+    def _shared(self, name: str, value: object) -> dict[str, Any]:
+        control = mirror(f"set:{self.prefix}{name}", value, _writer(self.prefix + name))
+        return {"label": name, "help": self._help(name)} | control
 
-        control = mirror(f"{widget}:{setting}", value, write_back)
-        return {"label": name, "help": about and about.description} | control
+
+def _writer(setting: str) -> Callable[[object], None]:
+    def write_back(edited: object) -> None:
+        change({setting: _text(edited) if setting.endswith(".query") else _text(edited).strip()})
+
+    return write_back
 
 
 def _text(value: object) -> str:

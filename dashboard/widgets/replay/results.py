@@ -1,7 +1,5 @@
 """The answer, the scores, the chart and the details: all that a slider changes."""
 
-import time
-
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
@@ -19,10 +17,6 @@ from dashboard.widgets.replay.details import details, marked_moment, show_caveat
 from dashboard.widgets.replay.link import write_link
 from dashboard.widgets.replay.scores import leading_scores
 from dashboard.widgets.replay.timespan import axis_of, replay_chart, span_controls
-
-# The browser lays out all that has arrived before it draws a chart. A head start lets the answer,
-# the scores and the chart appear without waiting for the details and the sidebar.
-_HEAD_START_S = 0.06
 
 
 @st.fragment
@@ -61,7 +55,7 @@ def _draw(service: Service, current: Replay, candidate: Replay, check: int) -> N
         page.answer(headline(current, candidate))
         changes(service)
         leading_scores(current.scores, candidate.scores, service.candidate != service.current)
-    time.sleep(_HEAD_START_S)
+    page.let_the_browser_draw()
     span_controls(axis_of(current.timeline))
     show_caveats(candidate)
     details(service, current, candidate, check, moment)

@@ -6,12 +6,14 @@ import streamlit as st
 
 from core.formats.csv_export import write_csv
 from core.formats.tiers import tiers_csv, tiers_json
+from core.model import Bools
 from core.tiers import reasons
-from core.tiers.admission import Admission, changes
+from core.tiers.admission import Admission, changed_outcomes
 from core.tiers.compare import idle_guarantees, tier_totals
 from core.tiers.config import TierConfig
 from core.wording import number, plural
 from dashboard.widgets.page import escape
+from dashboard.widgets.tiers.controls import bucket_label
 from dashboard.widgets.tiers.editor import RESOURCE_LABELS
 from dashboard.widgets.tiers.results import admit, reset_plan, suggestion_for
 
@@ -20,21 +22,22 @@ _FIGURE = st.column_config.NumberColumn(format="localized")
 
 
 def show_queue(current: Admission, candidate: Admission) -> None:
-    queue = candidate.queue
-    if not len(queue):
+    tried = candidate.tried
+    if not len(tried):
         st.caption("The queue is the allocations that are PENDING and have no host.")
         return
-    changed = np.union1d(*(own.index for own in changes(current, candidate))).astype(np.int64)
+    changed = changed_outcomes(current, candidate)
     views = {
-        "All": queue,
-        "Changed by the edit": queue.iloc[changed],
-        "Refused": queue[~queue["admitted"]],
+        "All": np.ones_like(changed),
+        "Changed by the edit": changed,
+        "Refused": ~tried["admitted"].to_numpy(),
     }
     view = st.segmented_control(
         "Show", list(views), default="All", key="tiers-view", label_visibility="collapsed"
     )
-    tasks = views[view or "All"]
-    _show_tasks(tasks, tasks.index.isin(changed))
+    turns = np.flatnonzero(views[view or "All"])
+    first = turns[:_MOST_ROWS]
+    _show_tasks(candidate.named(tried.iloc[first]), changed[first], len(turns))
 
 
 def _task_table(tasks: pd.DataFrame) -> pd.DataFrame:
@@ -51,13 +54,13 @@ def _task_table(tasks: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _show_tasks(tasks: pd.DataFrame, changed: np.ndarray) -> None:
-    table = _task_table(tasks.head(_MOST_ROWS))
-    table.loc[changed[:_MOST_ROWS], "Outcome"] = "newly " + table["Outcome"]
+def _show_tasks(first: pd.DataFrame, changed: Bools | bool, count: int) -> None:
+    table = _task_table(first)
+    table["Outcome"] = np.where(changed, "newly " + table["Outcome"], table["Outcome"])
     wide = st.column_config.TextColumn(width=720)
     st.dataframe(table, hide_index=True, column_config={"Reason": wide})
-    if len(tasks) > _MOST_ROWS:
-        st.caption(f"The first {_MOST_ROWS} of {len(tasks):,}. The download has the whole queue.")
+    if count > len(first):
+        st.caption(f"The first {len(first)} of {count:,}. The download has the whole queue.")
 
 
 def show_reserves(candidate: Admission) -> None:
@@ -82,7 +85,7 @@ def show_suggestion(config: TierConfig | None, candidate: Admission) -> None:
     tier, bucket = st.selectbox(
         "Bucket with refused tasks",
         list(zip(starved["tier"].tolist(), starved["bucket"].tolist(), strict=True)),
-        format_func=lambda key: f"{key[1]} · tier {key[0]}",
+        format_func=bucket_label,
         width=360,
     )
     found = suggestion_for(config, candidate.demand, tier, bucket)
@@ -104,10 +107,13 @@ def show_suggestion(config: TierConfig | None, candidate: Admission) -> None:
         listed = ", ".join(f"{name} ({number(cores)} cores)" for name, cores in spare)
         st.caption(escape(f"Idle guarantees in this tier that it could be taken from: {listed}."))
     st.button(
-        "Use this guarantee", type="primary", on_click=lambda: reset_plan(candidate=found.config)
+        "Use this guarantee",
+        type="primary",
+        on_click=reset_plan,
+        kwargs={"candidate": found.config},
     )
     if len(displaced):
-        _show_tasks(displaced, np.ones(len(displaced), np.bool_))
+        _show_tasks(displaced.head(_MOST_ROWS), True, len(displaced))
 
 
 def show_downloads(config: TierConfig | None, candidate: Admission) -> None:

@@ -1,4 +1,4 @@
-"""The table in which capacities and guarantees are edited, and the sidebar beside it."""
+"""The table in which capacities and guarantees are edited."""
 
 import numpy as np
 import pandas as pd
@@ -6,11 +6,19 @@ import streamlit as st
 from pydantic import ValidationError
 
 from core.impact.words import RESOURCE_NAMES
-from core.tiers.config import MOST_TIER, RESOURCES, Allotment, TierConfig, TierPlan
-from core.tiers.demand import Demand
+from core.tiers.config import RESOURCES, Allotment, TierConfig, TierPlan
 from core.tiers.suggest import draft
-from dashboard.widgets.page import show_in, show_refusal
-from dashboard.widgets.tiers.results import change_plan, plan, reset_plan
+from dashboard.widgets.page import show_refusal
+from dashboard.widgets.tiers.results import (
+    REFUSAL,
+    ROUND,
+    TYPED,
+    admissions,
+    change_plan,
+    plan,
+    refuse,
+    reset_plan,
+)
 
 _LABELS = ("CPU (cores)", "Memory (MB)", "Network (Mbps)", "Disk (MB)")
 RESOURCE_LABELS = dict(zip(RESOURCES, _LABELS, strict=True))
@@ -37,7 +45,7 @@ def editor(held: TierPlan, buckets: pd.DataFrame) -> None:
         | dict(zip(RESOURCES, amounts.reshape(-1, len(RESOURCES)).T, strict=True))
         | {name: column.array for name, column in shares.items()}
     )
-    widget = f"tiers-editor-{hash((*keys, held.current, st.session_state.get('tiers-round')))}"
+    widget = f"tiers-editor-{hash((*keys, held.current, st.session_state.get(ROUND)))}"
     config = st.column_config
     st.data_editor(
         table,
@@ -59,7 +67,7 @@ def editor(held: TierPlan, buckets: pd.DataFrame) -> None:
             for name, (label, text) in _SHARES.items()
         },
     )
-    if error := st.session_state.pop("tiers-refusal", None):
+    if error := st.session_state.pop(REFUSAL, None):
         show_refusal(error)
     st.caption(
         "Type over a figure to edit the candidate, and clear a row to remove it. "
@@ -68,7 +76,7 @@ def editor(held: TierPlan, buckets: pd.DataFrame) -> None:
 
 
 def _apply(widget: str, keys: list[tuple[int, str]]) -> None:
-    config = plan().candidate or TierConfig()
+    config, st.session_state[TYPED] = plan().candidate or TierConfig(), True
     try:
         for place, cells in st.session_state[widget]["edited_rows"].items():
             tier, bucket = keys[int(place)]
@@ -77,58 +85,12 @@ def _apply(widget: str, keys: list[tuple[int, str]]) -> None:
             cleared = not any(row.amounts) and set(cells.values()) == {None}
             config = config.without(tier, bucket) if cleared else config.with_rows(row)
     except ValidationError as error:
-        st.session_state["tiers-refusal"] = error
-        reset_plan()
+        refuse(error)
         return
     change_plan(candidate=config if config.rows else None)
 
 
-def controls(held: TierPlan) -> None:
-    st.selectbox(
-        "Resource in the chart",
-        RESOURCES,
-        format_func=RESOURCE_LABELS.__getitem__,
-        key=show_in("tiers-resource", held.resource),
-        on_change=lambda: change_plan(resource=st.session_state["tiers-resource"]),
-        help="Admission always weighs all four.",
-    )
-    st.toggle(
-        "Tasks follow their guarantee",
-        key=show_in("tiers-follow", held.follow_guarantees),
-        on_change=lambda: change_plan(follow_guarantees=st.session_state["tiers-follow"]),
-        help="Put each task in the tier that guarantees its bucket. Use this when the allocations "
-        "name no tier, as Nomad's do not.",
-    )
-    unedited = held.candidate == held.current
-    st.button(
-        "Undo all edits",
-        icon=":material/undo:",
-        disabled=unedited,
-        on_click=lambda: reset_plan(candidate=held.current),
-    )
-    st.button(
-        "Make these current",
-        icon=":material/check:",
-        disabled=unedited,
-        on_click=lambda: reset_plan(current=held.candidate),
-        help="Compare further edits against these.",
-    )
-    with st.form("tiers-add"):
-        st.markdown("**Another bucket or tier**")
-        st.number_input("Tier", 0, MOST_TIER, key="tiers-add-tier", help="Tier 0 goes first.")
-        st.text_input("Bucket", key="tiers-add-bucket", help="Leave it empty to add a capacity.")
-        st.form_submit_button("Add a row", icon=":material/add:", on_click=_add)
-
-
-def _add() -> None:
-    row = Allotment(
-        tier=st.session_state["tiers-add-tier"], bucket=st.session_state["tiers-add-bucket"].strip()
-    )
-    config = plan().candidate or TierConfig()
-    reset_plan(candidate=config.with_rows(config.find(*row.key) or row))
-
-
-def offer_draft(demand: Demand) -> None:
+def offer_draft(has_tasks: bool) -> None:
     st.info(
         "No tiers are set, so the order of the queue is approximate. Start from what runs today, "
         "type guarantees into the table, or load a file.",
@@ -137,7 +99,12 @@ def offer_draft(demand: Demand) -> None:
     st.button(
         "Start from today's usage",
         type="primary",
-        disabled=not demand.tiers,
-        on_click=lambda: reset_plan(current=draft(demand), candidate=draft(demand)),
+        disabled=not has_tasks,
+        on_click=_start_from_usage,
         help="Guarantee each bucket what it uses, and size each tier for its queue as well.",
     )
+
+
+def _start_from_usage() -> None:
+    config = draft(admissions()[1].demand)
+    reset_plan(current=config, candidate=config)

@@ -1,0 +1,43 @@
+"""A slider to explore with, and a box beside it for any exact value."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from streamlit.delta_generator import DeltaGenerator
+
+from dashboard.widgets.mirror import mirror
+
+_WIDEST = 1e15
+"""Beyond this a slider's steps are lost to rounding, so only the box is drawn."""
+
+
+def slider_and_box(
+    place: DeltaGenerator,
+    name: str,
+    label: str,
+    help_text: str | None,
+    value: float,
+    usual_top: float,
+    on_edit: Callable[[Any], None],
+    written: str = "%g",
+) -> None:
+    """`usual_top` should not follow `value`, so that the scale holds still as the slider moves."""
+    box = mirror(f"set:{name}", value, on_edit)
+    top = usual_top if value <= usual_top else 2 * value
+    if max(top, -value) > _WIDEST:
+        place.number_input(label, step=1.0, format="%g", help=help_text, **box)
+        return
+    step = 10.0 ** math.floor(math.log10(top / 25))
+    wide, narrow = place.columns([2.4, 1] if top < 1e5 else [1.6, 1], vertical_alignment="center")
+    wide.slider(
+        label,
+        min(0.0, 2 * value),
+        math.ceil(top / step) * step,
+        step=step,
+        format=written,
+        help=help_text,
+        **mirror(f"slide:{name}", value, on_edit),
+    )
+    exactly = f"{label}, exactly"
+    narrow.number_input(exactly, step=step, format="%g", label_visibility="collapsed", **box)

@@ -1,0 +1,69 @@
+"""The answer, the chart, the table and the details: all that an edited guarantee changes."""
+
+import pandas as pd
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from core.tiers import reasons
+from core.tiers.admission import Admission
+from core.tiers.compare import compared, most_notable
+from core.tiers.config import TierPlan
+from dashboard.charts.tiers import MOST_BUCKETS, plot_buckets
+from dashboard.widgets import page
+from dashboard.widgets.tiers import controls, detail, editor, results
+
+
+@st.fragment
+def workbench(sidebar: DeltaGenerator) -> None:
+    """One fragment holds the controls and all that they change. The chart goes out first."""
+    plan, (current, candidate) = results.plan(), results.admissions()
+    buckets, has_tasks = compared(current, candidate), results.allocations() is not None
+    lead = st.container()
+    _chart(plan, buckets)
+    with lead:
+        page.answer(
+            reasons.headline(current, candidate)
+            if has_tasks
+            else "Load allocations to see who gets what."
+        )
+        if plan.candidate is None and has_tasks:
+            editor.offer_draft(bool(candidate.demand.tiers))
+    page.let_the_browser_draw()
+    with sidebar:
+        if chosen := controls.choices(plan, current, candidate):
+            controls.guarantee_slider(plan, buckets, *chosen)
+        controls.edit_buttons(plan)
+    if has_tasks or plan.current or plan.candidate:
+        editor.editor(plan, buckets)
+        detail.show_downloads(plan.candidate, candidate)
+        _warnings(candidate)
+        page.tabs(
+            "tiers-tab",
+            {
+                "Queue": lambda: detail.show_queue(current, candidate),
+                "Idle guarantees": lambda: detail.show_reserves(candidate),
+                "Suggest a guarantee": lambda: detail.show_suggestion(plan.candidate, candidate),
+            },
+        )
+
+
+def _chart(plan: TierPlan, buckets: pd.DataFrame) -> None:
+    with st.container():
+        if len(shown := most_notable(buckets, MOST_BUCKETS)):
+            alt = "Usage against guarantee, and dominant share, by bucket"
+            page.chart(plot_buckets(shown, plan.resource), "buckets", alt)
+        if len(shown) < len(buckets):
+            st.caption(
+                f"{len(shown)} of {len(buckets):,} buckets: those edited, then the most refused."
+            )
+
+
+def _warnings(candidate: Admission) -> None:
+    place, warnings = st.container(), reasons.warnings(candidate)
+    if strays := reasons.misplaced(candidate):
+        warnings.append(
+            f"The tasks of {reasons.names_text(strays)} are not in the tier that guarantees them. "
+            "To move them there, turn on Tasks follow their guarantee."
+        )
+    if warnings:
+        place.warning("  \n".join(map(page.escape, warnings)), icon=":material/warning:")
