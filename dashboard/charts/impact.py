@@ -187,7 +187,8 @@ def _panels(
             "tickformat": ",~r",
         },
         hovermode="x unified",
-        margin={"l": 64, "r": 16, "t": 36, "b": 72},
+        # Room for a second row: a legend that outgrows its margin covers the data after a resize.
+        margin={"l": 64, "r": 16, "t": 72 if len(levels) > 1 else 36, "b": 72},
         **axes,
     )
 

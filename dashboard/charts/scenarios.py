@@ -86,6 +86,8 @@ def plot_counts(replays: Mapping[str, Replay], colours: Mapping[str, str]) -> go
         },
         hovermode="x unified",
         showlegend=True,
+        # A legend that outgrows its margin covers the data after a resize.
+        margin={"l": 8, "r": 8, "t": 36 + 22 * (len(traces) // 2), "b": 8},
     )
 
 

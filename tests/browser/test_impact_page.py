@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.browser.driver import chart_data
+from tests.browser.driver import chart_data, settle
 from tests.browser.keyboard import button, keys
 from tests.browser.steps import (
     choose,
@@ -74,7 +74,12 @@ def test_an_own_cluster_is_not_silently_joined_to_the_sample_and_names_stay_text
 
 
 def test_a_sale_is_tried_by_keyboard_and_reaches_the_report(visit):
-    page = visit("impact")
+    page = visit("impact", width=1100)
+    page.set_viewport_size({"width": 1920, "height": 1000})  # The legend goes from two rows to one.
+    settle(page)
+    legend, data = (page.locator(own).first.bounding_box() for own in (".legend", ".nsewdrag"))
+    assert legend["y"] + legend["height"] <= data["y"]
+
     keys(page.get_by_label("Traffic, times the recording", exact=True), "ArrowUp")
     expect(headline(page)).to_contain_text("At 1.5× the traffic, storefront needs 85")
     keys(button(page, "Raise max"), "Enter")
