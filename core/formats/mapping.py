@@ -50,6 +50,8 @@ class Field(NamedTuple):
     units: tuple[Unit, ...] = ()
     """Empty unless it is a quantity. The first is the field's own."""
     required: bool = False
+    doubt: str = ""
+    """What to ask about a column that has the right name, where that is not enough."""
 
     def unit(self, spelling: str) -> Unit | None:
         key = spelling.casefold()
@@ -115,6 +117,9 @@ def propose(
             found = Match(field=spec.name, column=exact.name, unit=_unit_in(exact, spec) or "")
         else:
             found = _by_alias([c for c in columns if c.name not in taken], spec)
+        if spec.doubt and spec.name not in given and isinstance(found, Match):
+            cause = spec.doubt.format(quoted(found.column))
+            found = _Doubt(cause, [found.column], f", or {spec.name}= to leave it out")
         if found is None and spec.required:
             names = [name for name in table.names if name not in taken][:20]
             listed = ", ".join(map(quoted, table.names[:20]))

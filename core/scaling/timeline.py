@@ -76,7 +76,7 @@ def prepare(workload: Workload, hold_s: int | None = None) -> Timeline:
         series = signal.series
         _hold(series.times, _demand(signal, workload, hold_s), _held(series, hold_s), edges, row)
         if np.isnan(row).all():
-            raise InputError(_why_empty(signal))
+            raise InputError(_why_empty(signal, workload.recorded_count))
     usual_step = signals[0].series.step_s
     if len(edges) > 1.1 * len(signals[0].series.times) or not usual_step:
         usual_step = (stop - start) / len(edges)
@@ -130,10 +130,17 @@ def _demand(signal: Signal, workload: Workload, hold_s: int | None) -> Floats:
     return demand
 
 
-def _why_empty(signal: Signal) -> str:
-    if np.isfinite(signal.series.values).any():
-        return f'"{signal.name}" has no sample at a time when the recorded count is above zero'
-    return f'"{signal.name}" has no value at all: every sample is empty'
+def _why_empty(signal: Signal, recorded: Series | int | None) -> str:
+    if not np.isfinite(signal.series.values).any():
+        return f'"{signal.name}" has no value at all: every sample is empty'
+    cause = f'"{signal.name}" has no sample at a time when the recorded count is above zero'
+    if not isinstance(recorded, Series):
+        return cause
+    own, counted = (
+        " to ".join(np.datetime_as_string(one.times[[0, -1]].astype("M8[s]"), "m", "UTC"))
+        for one in (signal.series, recorded)
+    )
+    return f"{cause}. It runs from {own}, and the count from {counted}."
 
 
 def _need(signals: tuple[Signal, ...], grid: Grid) -> Need:

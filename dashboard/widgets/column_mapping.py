@@ -24,6 +24,7 @@ _MEANINGS = {
     "production": "True or false. SLA measures the two apart.",
     "service": "False for batch work, which has no uptime.",
     "revocable": "True if the task may be evicted to make room.",
+    "count": "How many such tasks the row stands for. Leave it out if each row is one task.",
 }
 
 

@@ -13,6 +13,7 @@ from core.codes import text_array
 from core.errors import InputError
 from core.formats.cluster.mesos import MESOS_STATUSES
 from core.formats.cluster.nomad import NOMAD_STATUSES
+from core.formats.limits import MOST_ROWS, check_count
 from core.formats.mapped_table import map_table
 from core.formats.mapping import (
     BY_NAME,
@@ -53,6 +54,11 @@ ALLOCATION_FIELDS = (
     Field("production", ("prod",)),
     Field("service"),
     Field("revocable"),
+    Field(
+        "count",
+        ("replicas", "instances", "instance_count", "tasks", "task_count", "pods"),
+        doubt="does each row stand for as many tasks as {} says, each of the row's size?",
+    ),
 )
 STATUS_WORDS = (
     {word.upper(): status for word, status in NOMAD_STATUSES.items()}
@@ -167,11 +173,23 @@ def read_allocation_table(
     untiered = int(tiers.empty.sum()) if tiers else len(table)
     if 0 < untiered < len(table):
         notes.append(f"Put {plural(untiered, 'row')} with an empty tier in tier 0.")
+    frame = allocation_frame(columns)
+    if "count" in mapped.matches:
+        frame = _repeated(frame, mapped.whole_numbers("count", 1, MOST_ROWS), table.source)
     return Allocations(
-        frame=allocation_frame(columns),
-        source=table.source,
-        notes=tuple(notes),
-        tiers_named=untiered < len(table),
+        frame=frame, source=table.source, notes=tuple(notes), tiers_named=untiered < len(table)
+    )
+
+
+def _repeated(frame: pd.DataFrame, counts: Ints, source: str) -> pd.DataFrame:
+    """Make a task of each that a row counts. Where there are several, their ids get a number."""
+    check_count(int(counts.sum()), MOST_ROWS, "tasks", source)
+    rows = np.repeat(np.arange(len(frame)), counts)
+    tasks, is_copy = frame.take(rows).reset_index(drop=True), counts[rows] > 1
+    numbers = pd.Series(np.arange(len(rows)) - (counts.cumsum() - counts)[rows] + 1).astype("str")
+    return tasks.assign(
+        id=tasks["id"].mask(is_copy & (tasks["id"] != ""), tasks["id"] + "#" + numbers),
+        instance=np.where(is_copy, NO_INSTANCE, tasks["instance"]),
     )
 
 

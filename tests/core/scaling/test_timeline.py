@@ -65,6 +65,10 @@ def test_the_initial_count(values, count, world, initial):
         (workload(series([np.nan, np.inf])), "no value at all"),
         (workload(series([50]), "per-instance"), "needs the count that was running"),
         (workload(series([50]), "per-instance", series([0])), "recorded count is above zero"),
+        (
+            workload(series([50]), "per-instance", series([np.nan, 3], step_s=86400)),
+            "runs from 2026-01-01T00:00Z to 2026-01-01T00:00Z, and the count from .* to 2026-01-02",
+        ),
         (workload(series([1e300]), capacity=1), "over a billion instances"),
         (workload(series([1, 1], step_s=60 * 365 * 86400)), "limit is 50 years"),
     ],

@@ -33,6 +33,30 @@ def test_statuses_in_any_case_and_pending_with_a_host_holds_its_place():
     assert frame["status"].tolist() == ["STARTING", "PENDING", "FINISHED", "RUNNING", "KILLING"]
 
 
+SIZED_JOBS = "name,job,Replicas,cpu\nweb,web,3,2\nold,old,0,1\ndb,db,,8\n"
+
+
+def test_a_column_of_replicas_is_asked_about():
+    with pytest.raises(InputError, match='as many tasks as "Replicas" says') as refusal:
+        allocations(SIZED_JOBS)
+    assert "count=COLUMN, or count= to leave it out" in refusal.value.problems[0].flag
+    assert allocations(SIZED_JOBS, "count=")["id"].tolist() == ["web", "old", "db"]
+
+
+def test_a_row_can_stand_for_several_tasks():
+    frame = allocations(SIZED_JOBS, "count=Replicas")
+    assert frame[["id", "instance", "cpu"]].to_numpy().tolist() == [
+        ["web#1", 0, 2],
+        ["web#2", 1, 2],
+        ["web#3", 2, 2],
+        ["db", 0, 8],
+    ]
+    assert allocations("job,count\na,2\nb,1\n", "count=count")["id"].tolist() == ["1", "2", "3"]
+    assert allocations("job,count\na,0\n", "count=count").empty
+    with pytest.raises(InputError, match="18,000,000 tasks are more than the limit"):
+        allocations("job,count\na,9000000\nb,9000000\n", "count=count")
+
+
 def test_a_header_alone_is_an_empty_cluster():
     assert fit_of(cluster_of("host,cpu\na,4\n", "id,job,host,cpu\r\n"), cpu=1).fits == 4
 
