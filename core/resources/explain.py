@@ -83,7 +83,7 @@ def expansion_in_words(expansion: Expansion) -> str:
     hosts = plural(expansion.hosts, "host")
     raised = expansion.limit_that_fits
     instead = f"raise the {raised.name} limit to {raised.limit:,}, or " if raised else ""
-    return f"{short}: {instead}add {hosts} ({expansion.shape}){where}."
+    return f"{short}: {instead}add {hosts} (each {expansion.shape}){where}."
 
 
 def usage_rows(totals: list[Usage]) -> Rows:
@@ -115,8 +115,8 @@ def stranded_in_words(parts: list[Stranded]) -> str:
             "Nothing is stranded: no host lacks one resource for this size while another is free."
         )
     return (
-        f"Stranded: {listed_amounts(stranded_totals(parts))}. That much is free, but on hosts "
-        "that lack another resource for even one instance."
+        f"Stranded: {listed_amounts(stranded_totals(parts))}. It is free, but on hosts "
+        "that lack another resource."
     )
 
 

@@ -48,7 +48,7 @@ def plot_stranded(parts: Sequence[Stranded], totals: Sequence[Usage]) -> go.Figu
     }
     traces: list[Trace] = []
     # The first two colours mean used and revocable, in the chart above this one.
-    for short_of, colour in zip(RESOURCES, CATEGORIES[2:], strict=False):
+    for short_of, colour in zip(RESOURCES, CATEGORIES[-len(RESOURCES) :], strict=False):
         if own := [part for part in parts if part.short_of == short_of]:
             bar = _bar(
                 f"On hosts short of {RESOURCE_NAMES[short_of]}",

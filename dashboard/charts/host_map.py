@@ -18,6 +18,8 @@ MOST_GROUPS, _MOST_ROWS = 48, 12
 _LONGEST_LABEL = 22
 # The most columns that leave a cell room for its host's name, for its share, and for a border.
 _WITH_NAMES, _WITH_SHARES, _WITH_BORDERS = 5, 16, 120
+# The page's own text colour stands out from the cells in either theme; a chart's is fainter.
+_IN_PAGE_COLOUR = '<span style="color:currentColor;fill-opacity:1">{}</span>'
 _SCALE = [[0, faded(INFO, 0.12)], [0.6, faded(INFO, 0.4)], [1, faded(INFO, 0.8)]]
 
 
@@ -85,8 +87,7 @@ def _shares(x: Ints, y: Ints, share: Floats, names: list[str] | None) -> Trace:
         "mode": "text",
         "x": x,
         "y": y,
-        # The page's own text colour, which stands out from the cells in either theme.
-        "text": [f'<span style="color:currentColor">{text}</span>' for text in texts],
+        "text": list(map(_IN_PAGE_COLOUR.format, texts)),
         "showlegend": False,
         "hoverinfo": "skip",
     }

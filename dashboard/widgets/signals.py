@@ -62,7 +62,7 @@ def _signal(series: Series, known: Signal | None, key: str) -> Signal | None:
         min_value=0.0,
         value=known.capacity if known else None,
         step=1.0,
-        format="%g",
+        format="%.10g",
         placeholder="not scored",
         key=f"{key}:capacity",
     )
@@ -110,8 +110,9 @@ def _recorded_count(
         if scaled == _CONSTANT:
             value = known if isinstance(known, int) else None
             return st.number_input("Instances that ran", 1, 10**9, value, key=f"{key}:constant")
-        st.markdown("Fetch the count with this query, over the same time, and upload it too:")
-        st.code(count_query_for(service.current), language="promql", wrap_lines=True)
+        if not isinstance(known, Series):
+            st.markdown("Fetch the count with this query, over the same time, and upload it too:")
+            st.code(count_query_for(service.current), language="promql", wrap_lines=True)
     if not others:
         return None
     held = known.name if isinstance(known, Series) else None

@@ -9,7 +9,7 @@ import streamlit as st
 from core.formats.csv_export import write_csv
 
 _ROW_PX, _PADDING_PX, _WIDEST_PX = 33, 20, 420
-_LETTER_PX, _WIDE_LETTER_PX = 5.5, 7.5
+_LETTER_PX, _WIDE_LETTER_PX = 6.2, 7.5
 
 
 def show_table(
@@ -27,9 +27,11 @@ def show_table(
                 width=_width_px(str(name), values), alignment="right" if name in figures else None
             )
     # A category column would carry all its values to the browser, not only those shown.
-    plain = table.astype(dict.fromkeys(table.select_dtypes("category"), "str"))
+    categories = {name: "str" for name, kind in table.dtypes.items() if kind == "category"}
     return st.dataframe(
-        plain,
+        table.astype(categories) if categories else table,
+        # Headers keep to the left, so a stretched column would put its figures under the next.
+        width="content",
         height=_ROW_PX * (rows + 1) + 1 if len(table) > rows else "content",
         hide_index=True,
         column_config=columns,
@@ -41,8 +43,7 @@ def show_table(
 
 def _width_px(name: str, values: "pd.Series[Any]") -> int:
     """Left alone, a column stays as wide as the first few rows that it ever showed."""
-    texts = values.dropna().astype("str")
-    longest = texts.iloc[int(texts.str.len().argmax())] if len(texts) else ""
+    longest = max(map(str, values.tolist()), key=len, default="")
     widths = (
         sum(_WIDE_LETTER_PX if own.isupper() or own.isdigit() else _LETTER_PX for own in text)
         for text in (name, longest)

@@ -44,6 +44,7 @@ def test_columns_are_mapped_in_place_and_bad_input_loses_nothing(visit):
     page.get_by_role("button", name="Read with these columns").click()
     answer(page).to_contain_text("4 more instances fit: memory")
     expect(page.get_by_text("Synthetic sample")).to_have_count(0)
+    expect(page.get_by_text("Every host is empty")).to_be_visible()
 
     upload(page, "Allocations", ("tasks.csv", "id,host,cpu\nx,elsewhere,1\n"))
     expect(page.get_by_text("line 2: allocation x is on the unknown host")).to_be_visible()

@@ -37,6 +37,9 @@ def show_detail(fit: Fit, choices: ClusterChoices) -> None:
 
 def _host_map(fit: Fit) -> None:
     hosts = fit.hosts
+    if not len(fit.cluster.ledger.rows):
+        st.markdown("Every host is empty, since no task is placed on one. The next tab lists them.")
+        return
     drawable = (
         name for name in usual_groups(hosts) if 0 < len(hosts.attribute(name).values) <= MOST_GROUPS
     )

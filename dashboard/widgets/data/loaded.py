@@ -69,7 +69,10 @@ def cluster() -> None:
         st.info("No cluster is loaded. The Cluster, SLA, Tiers and Impact pages need one.")
     if held.hosts:
         hosts = held.hosts.frame.head(_PREVIEW_ROWS)[["host", "cpu", "mem_mb", "disk_mb", "gpu"]]
-        names = [name for name in held.hosts.attribute_names if name not in hosts][:8]
+        # Nomad's own attributes, such as attr.kernel.name, run to hundreds.
+        names = [own for own in held.hosts.attribute_names if own not in hosts and "." not in own][
+            :8
+        ]
         attributes = {name: held.hosts.attribute(name).texts[:_PREVIEW_ROWS] for name in names}
         _preview("Hosts", hosts.assign(**attributes), len(held.hosts.frame))
     if held.allocations:

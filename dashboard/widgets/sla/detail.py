@@ -40,12 +40,12 @@ def _groups(found: Measured, choices: SlaChoices) -> None:
     columns = {
         "Group": shown["label"],
         "Tasks": shown["tasks"],
-        "Median wait": shown["median_s"].map(length),
-        "90th pct": shown["p90_s"].map(length),
+        "Median wait": list(map(length, shown["median_s"])),
+        "90th pct": list(map(length, shown["p90_s"])),
         "Still waiting": shown["waiting"],
-        "Wait objective": shown["wait_verdict"].replace(_MARKED),
-        "Uptime": shown[PLATFORM_UPTIME].map(rounded_uptime),
-        "Uptime objective": shown["uptime_verdict"].replace(_MARKED),
+        "Wait objective": [_MARKED.get(own, own) for own in shown["wait_verdict"].tolist()],
+        "Uptime": list(map(rounded_uptime, shown[PLATFORM_UPTIME])),
+        "Uptime objective": [_MARKED.get(own, own) for own in shown["uptime_verdict"].tolist()],
     }
     if shown["down_at_end"].any():
         columns["Down at end"] = shown["down_at_end"]
