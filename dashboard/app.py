@@ -33,7 +33,6 @@ st.logo(HERE / "assets" / "icon.svg", size="medium")
 pages = [
     st.Page(HERE / "views" / f"{name.lower()}.py", title=name, icon=f":material/{icon}:")
     for name, icon in PAGES.items()
-    if (HERE / "views" / f"{name.lower()}.py").exists()
 ]
 page = st.navigation(pages, position="top")
 saving_notices()

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import streamlit as st
 
 from core.errors import InputError
-from core.scenarios import saved_as, with_scenario
+from core.scenarios import kept_aside
 from core.workspace import Workspace
 from dashboard import uploads
 from dashboard.autosave import Autosave, autosave_of
@@ -130,12 +130,7 @@ def _save(own: Tab, changed: Workspace) -> None:
 
 
 def _with_way_back(linked: Workspace, saved: Workspace) -> Workspace:
-    """Keep the choices that a link displaces as a scenario, unless one holds them already."""
-    if saved_as(saved):
-        return linked
-    taken = {scenario.name for scenario in saved.scenarios}
-    names = (BEFORE_THE_LINK, *(f"{BEFORE_THE_LINK} {n + 2}" for n in range(len(taken))))
+    """Keep the choices that a link displaces as a scenario, if there is room for one."""
     with suppress(InputError):
-        name = next(name for name in names if name not in taken)
-        return linked.replace(scenarios=with_scenario(saved, name).scenarios)
+        return linked.replace(scenarios=kept_aside(saved, BEFORE_THE_LINK))
     return linked

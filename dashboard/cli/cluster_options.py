@@ -1,8 +1,10 @@
 """The flags that name a cluster's files and map their columns."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import click
 
@@ -18,13 +20,16 @@ from dashboard.cli.terminal import FILE, read_file
 MATCH = Typed("field=column[:unit]", Match.parse)
 
 
-class ClusterFiles(NamedTuple):
-    hosts: Sequence[Path] = ()
-    allocations: Sequence[Path] = ()
-    jobs: Sequence[Path] = ()
-    mapping: ClusterOptions = ClusterOptions()
+@dataclass(frozen=True)
+class ClusterFiles:
+    hosts: Sequence[Path]
+    allocations: Sequence[Path]
+    jobs: Sequence[Path]
+    mapping: ClusterOptions
 
-    def load(self, reading: ReadOptions = NO_ANSWERS, held: Cluster | None = None) -> Cluster:
+    @cached_property
+    def documents(self) -> tuple[list[Document], list[Document], list[Document]]:
+        """The hosts, the allocations and the jobs. A file that is given twice is parsed once."""
         paths = dict.fromkeys([*self.hosts, *self.allocations, *self.jobs])
         names = [path.name for path in paths]
         distinct = len(set(names)) == len(names)
@@ -33,9 +38,11 @@ class ClusterFiles(NamedTuple):
         def of(own: Sequence[Path]) -> list[Document]:
             return [documents[path] for path in dict.fromkeys(own)]
 
+        return of(self.hosts), of(self.allocations), of(self.jobs)
+
+    def load(self, reading: ReadOptions = NO_ANSWERS, held: Cluster | None = None) -> Cluster:
         options = self.mapping.replace(reading=reading)
-        parts = of(self.hosts), of(self.allocations), of(self.jobs)
-        return read_cluster(*parts, options, held or Cluster())
+        return read_cluster(*self.documents, options, held or Cluster())
 
     def load_into(self, workspace: Workspace, reading: ReadOptions) -> Workspace:
         """Replace the parts that files are given for. The sample's cluster gives way whole."""

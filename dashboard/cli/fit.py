@@ -16,6 +16,7 @@ from core.resources.usage import stranded, usage
 from core.workspace import Workspace
 from dashboard.cli.cluster_options import ClusterFiles, cluster_file_options
 from dashboard.cli.fit_options import fit_options, laid_over
+from dashboard.cli.reading import decimal_option
 from dashboard.cli.terminal import json_option, print_json, print_line, print_table
 from dashboard.cli.workspaces import names_a_service, note_sample, workspace_option
 
@@ -28,9 +29,7 @@ _MOST_HOSTS_SHOWN = 20
 @fit_options
 @click.option("--why", metavar="HOST", help="Show every rule as it stands on this host.")
 @click.option("--all-hosts", is_flag=True, help=f"List all hosts, not {_MOST_HOSTS_SHOWN}.")
-@click.option(
-    "--decimal-comma/--decimal-point", default=None, help="Whether 1,280 is 1.28 or 1280."
-)
+@decimal_option
 @json_option
 def command(
     cluster_files: ClusterFiles,

@@ -130,7 +130,7 @@ def _with_files(held: Workspace, files: ClusterFiles, reading: ReadOptions) -> W
     if files.allocations and held.cluster:
         # Their times add only the usual wait, so a fault in them must not cost the rest.
         with suppress(InputError):
-            documents = [parse(read_file(path), path.name) for path in files.allocations]
+            _, documents, _ = files.documents
             events = events_in(documents, held.cluster.tasks, reading)
             return with_cluster(held, held.cluster, events)
     return held

@@ -14,6 +14,10 @@ from core.scaling.series import Series
 from dashboard.cli.flags import as_model, gathered
 from dashboard.cli.terminal import DURATION, read_file
 
+decimal_option = click.option(
+    "--decimal-comma/--decimal-point", default=None, help="Whether 1,280 is 1.28 or 1280."
+)
+
 reading_options = gathered(
     "reading",
     as_model(ReadOptions),
@@ -35,9 +39,7 @@ reading_options = gathered(
         type=click.Choice(get_args(Duplicates)),
         help="What to keep where one time has several values.",
     ),
-    click.option(
-        "--decimal-comma/--decimal-point", default=None, help="Whether 1,280 is 1.28 or 1280."
-    ),
+    decimal_option,
 )
 """Gives the command `reading: ReadOptions`."""
 

@@ -5,7 +5,12 @@ from typing import Any
 
 import streamlit as st
 
-from dashboard.widgets.page import show_in
+
+def show_in(key: str, value: object) -> str:
+    """Make the widget with this key show a value held elsewhere, and return the key."""
+    if key not in st.session_state or st.session_state[key] != value:
+        st.session_state[key] = value
+    return key
 
 
 def mirror(name: str, value: object, on_edit: Callable[[Any], None]) -> dict[str, Any]:

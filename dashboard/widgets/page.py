@@ -47,13 +47,6 @@ def link(name: str, label: str) -> None:
         st.switch_page(f"views/{name.lower()}.py")
 
 
-def show_in(key: str, value: object) -> str:
-    """Make the widget with this key show a value held elsewhere, and return the key."""
-    if key not in st.session_state or st.session_state[key] != value:
-        st.session_state[key] = value
-    return key
-
-
 def chart(figure: go.Figure, key: str, alt: str) -> None:
     st.plotly_chart(figure, key=key, alt=alt, config=PLOTLY_CONFIG)
 

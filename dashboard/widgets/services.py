@@ -3,19 +3,20 @@
 import streamlit as st
 
 from dashboard import state
-from dashboard.widgets.page import show_in
+from dashboard.widgets.mirror import mirror
 
 
 def service_picker() -> None:
     held = state.workspace()
-    if len(held.services) > 1:
+    if len(names := [service.name for service in held.services]) > 1:
         st.selectbox(
             "Service",
-            range(len(held.services)),
-            format_func=lambda index: held.services[index].name,
-            key=show_in("service", held.selected),
-            on_change=lambda: state.keep(
-                state.workspace().replace(selected=st.session_state["service"])
-            ),
+            range(len(names)),
+            format_func=names.__getitem__,
             help="Each service has its own policy, metrics and world.",
+            **mirror("service", held.selected, _select),
         )
+
+
+def _select(index: int) -> None:
+    state.keep(state.workspace().replace(selected=index))

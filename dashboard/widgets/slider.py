@@ -23,7 +23,8 @@ def slider_and_box(
     written: str = "%g",
 ) -> None:
     """`usual_top` should not follow `value`, so that the scale holds still as the slider moves."""
-    box = mirror(f"set:{name}", value, on_edit)
+    # A new control shows its default for a frame, so that is the value too.
+    box = mirror(f"set:{name}", value, on_edit) | {"value": value}
     top = usual_top if value <= usual_top else 2 * value
     if max(top, -value) > _WIDEST:
         place.number_input(label, step=1.0, format="%g", help=help_text, **box)
@@ -34,7 +35,8 @@ def slider_and_box(
         label,
         min(0.0, 2 * value),
         math.ceil(top / step) * step,
-        step=step,
+        value,
+        step,
         format=written,
         help=help_text,
         **mirror(f"slide:{name}", value, on_edit),

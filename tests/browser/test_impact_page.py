@@ -28,7 +28,7 @@ def test_the_rack_limit_bites_then_the_tier_and_other_pages_see_the_fixes(visit)
     assert {"Current asks", "Candidate asks", "Room: 48 (rack limit)"} <= levels(page)
 
     press(page, "Raise the rack limit to 6")
-    expect(page.get_by_label("Most per rack", exact=True)).to_have_value("6")
+    expect(page.get_by_role("spinbutton", name="Most per rack")).to_have_value("6")
     expect(headline(page)).to_contain_text("its tier admits 56: the guarantee of shop")
     open_tab(page, "Tier")
     expect(page.get_by_text("4 queued tasks lose their place")).to_be_visible()

@@ -21,7 +21,7 @@ def trace(page, chart, name):
 def test_moving_an_edge_changes_the_charts(visit):
     page = visit("sla")
     edges, medians = trace(page, "sizes", "Edges"), trace(page, "waits", "Median")
-    edge = page.get_by_label("medium up to (cores)", exact=True)
+    edge = page.get_by_role("spinbutton", name="medium up to (cores)")
     edge.fill("3")
     edge.press("Enter")
     expect(page.get_by_text("78 from medium to large")).to_be_visible()
@@ -83,7 +83,8 @@ def test_the_slider_and_the_table_edit_the_same_guarantee(visit):
     page = visit("tiers", height=1300)
     type_cores(page, 7, 100)
     page.keyboard.press("Enter")
-    expect(page.get_by_label("Guarantee, exactly")).to_have_value("100")
+    expect(page.get_by_role("spinbutton", name="Guarantee, exactly")).to_have_value("100")
+    settle(page)
     keys(page.get_by_role("slider"), "ArrowRight")
     assert trace(page, "buckets", "Candidate guarantee")[5] == 110
     type_cores(page, 5, 320)
@@ -93,7 +94,7 @@ def test_the_slider_and_the_table_edit_the_same_guarantee(visit):
     assert trace(page, "buckets", "Candidate guarantee")[3:] == [320, 180, 110]
     type_into(page, "Guarantee, exactly", -1)
     expect(page.get_by_role("alert")).to_contain_text("cpu")
-    expect(page.get_by_label("Guarantee, exactly")).to_have_value("110")
+    expect(page.get_by_role("spinbutton", name="Guarantee, exactly")).to_have_value("110")
 
 
 def test_a_guarantee_can_be_edited_by_keyboard_alone(visit):

@@ -31,10 +31,10 @@ def test_it_says_what_is_missing():
 
 def test_controls_write_to_the_workspace():
     page = tune_page(workload=load(), world=World(room=30))
-    page.number_input("tune_max_unserved").set_value(0.5).run()
-    page.toggle("tune_within_room").set_value(True).run()
-    page.multiselect("tune_locked").select("min").run()
-    page.select_slider("tune_range_check.load.max_scale_up").set_range("4", "unset")
+    page.number_input("tune_max_unserved:0").set_value(0.5).run()
+    page.toggle("tune_within_room:0").set_value(True).run()
+    page.multiselect("tune_locked:0").select("min").run()
+    page.select_slider("tune_range_check.load.max_scale_up:0").set_range("4", "unset")
     wide = Range(name="check.load.max_scale_up", low=4, high=float("inf"))
     assert choices_in(page) == TuningChoices(
         max_unserved=0.005, within_room=True, locked=("min",), ranges=(wide,)

@@ -16,7 +16,8 @@ from core.workspace import LEAST_TRAFFIC, MOST_TRAFFIC, Workspace
 from dashboard import state
 from dashboard.impacts import remembered
 from dashboard.widgets.cluster.controls import SIZE_LABELS
-from dashboard.widgets.page import escape, show_in
+from dashboard.widgets.mirror import mirror
+from dashboard.widgets.page import escape
 from dashboard.widgets.tiers.editor import RESOURCE_LABELS
 from dashboard.widgets.tiers.results import reset_plan
 
@@ -29,13 +30,13 @@ def _bound(
 ) -> Any:
     """Give a widget the arguments that show a choice, and that keep it when it is changed."""
 
-    def keep() -> None:
-        state.keep(change(state.workspace(), st.session_state[f"impact-{key}"]))
+    def keep(new: Any) -> None:
+        state.keep(change(state.workspace(), new))
         # The tour's banner stands outside the fragment, and speaks of these same figures.
         if not (whole or state.workspace().is_touring):
             st.rerun(RESULTS)
 
-    return {"key": show_in(f"impact-{key}", value), "on_change": keep}
+    return mirror(f"impact-{key}", value, keep)
 
 
 def traffic_control(workspace: Workspace) -> None:

@@ -11,7 +11,8 @@ from core.tiers.config import RESOURCES
 from core.tiers.reasons import reasons
 from dashboard.charts.impact import plot_share, plot_together, plot_usage
 from dashboard.widgets.impact.actions import startup_button
-from dashboard.widgets.page import chart, escape, show_in, tabs
+from dashboard.widgets.mirror import mirror
+from dashboard.widgets.page import chart, escape, tabs
 from dashboard.widgets.tiers.editor import RESOURCE_LABELS
 from dashboard.widgets.tiers.results import change_plan, plan
 
@@ -59,8 +60,7 @@ def _tier(impact: Impact, side: Outcome) -> None:
         RESOURCES,
         format_func=RESOURCE_LABELS.__getitem__,
         required=True,
-        key=show_in("impact-resource", plan().resource),
-        on_change=lambda: change_plan(resource=st.session_state["impact-resource"]),
+        **mirror("impact-resource", plan().resource, lambda new: change_plan(resource=new)),
         label_visibility="collapsed",
     )
     chart(plot_usage(impact, resource or "cpu"), "impact-usage", "The bucket's usage over time")

@@ -1,5 +1,6 @@
 """The sidebar: the candidate policy, and the world that it runs in."""
 
+from functools import partial
 from itertools import count
 
 import streamlit as st
@@ -13,7 +14,8 @@ from core.scaling.settings import STRATEGIES, FixedValue, TargetValue, Threshold
 from core.scaling.world import Signal, World
 from core.workspace import Service
 from dashboard import state
-from dashboard.widgets.page import escape, show_in
+from dashboard.widgets.mirror import mirror, show_in
+from dashboard.widgets.page import escape
 from dashboard.widgets.replay.fields import Fields, change, show_last_refusal
 
 _CHECK = "replay:check"
@@ -85,15 +87,13 @@ def _threshold_controls(fields: Fields, place: DeltaGenerator) -> None:
     fields.number(right, "upper_bound", "none")
     step, key = next(step for step in _STEPS if fields[step]), f"step:{fields.prefix}"
 
-    def switch_step() -> None:
-        new = st.session_state[key]
+    def switch_step(new: str) -> None:
         change({fields.prefix + step: "", fields.prefix + new: _STEPS[new]})
 
     left.selectbox(
         "Step by",
         list(_STEPS),
-        key=show_in(key, step),
-        on_change=switch_step,
+        **mirror(key, step, switch_step),
         help="delta adds instances, percentage adds a share of them, and value sets the count.",
     )
     if step == "percentage":
@@ -118,8 +118,7 @@ def _check_details(service: Service, name: str, place: DeltaGenerator) -> None:
     place.selectbox(
         "strategy",
         list(STRATEGIES),
-        key=show_in(key, fields["strategy"]),
-        on_change=lambda: change(_starting_settings(name, st.session_state[key])),
+        **mirror(key, fields["strategy"], lambda new: change(_starting_settings(name, new))),
         help="target-value holds a metric at a target, threshold steps when it is within bounds, "
         "pass-through takes it as the count, and fixed-value needs no metric.",
     )
@@ -164,8 +163,7 @@ def _signal_picker(service: Service, check: Check, place: DeltaGenerator) -> Non
         place.selectbox(
             "Reads",
             [signal.name for signal in workload.signals],
-            key=show_in(key, dict(workload.bindings).get(check.name)),
-            on_change=lambda: _bind(check.name, st.session_state[key]),
+            **mirror(key, dict(workload.bindings).get(check.name), partial(_bind, check.name)),
             help="The loaded signal that stands for this check's query.",
         )
 

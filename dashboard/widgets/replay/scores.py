@@ -1,30 +1,20 @@
 """Scores of the candidate, against the current policy's."""
 
 import html
-from collections.abc import Callable
 
 import pandas as pd
 import streamlit as st
 
+from core.scaling.score_words import SCORE_WORDS, measured
 from core.scaling.scores import Scores
-from core.wording import number, percent, span
+from core.wording import number
 
-_Format = Callable[[float], str]
-_LEADING: dict[str, tuple[str, _Format]] = {
-    "cost": ("Cost", number),
-    "instance_hours": ("Instance-hours", number),
-    "waste_instance_hours": ("Wasted instance-hours", number),
-    "overload_seconds": ("Overloaded", span),
-    "unserved_fraction": ("Demand unserved", percent),
-    "actions": ("Actions", number),
-    "reversals": ("Reversals", number),
-    "peak_count": ("Peak count", number),
-}
+_LEADING = [name for name in SCORE_WORDS if name != "longest_overload_seconds"]
 _MOST_LEADING = 6
 
 
 def leading_scores(before: Scores, after: Scores, differs: bool) -> None:
-    names = [name for name in _LEADING if getattr(after, name) is not None]
+    names = measured([after], _LEADING)
     if "cost" in names:
         names.remove("instance_hours")
     # One element: six of Streamlit's metrics take as long to redraw as half of the chart.
@@ -33,7 +23,7 @@ def leading_scores(before: Scores, after: Scores, differs: bool) -> None:
 
 
 def _card(name: str, before: Scores, after: Scores, differs: bool) -> str:
-    label, written = _LEADING[name]
+    label, written = SCORE_WORDS[name]
     was, now = getattr(before, name), getattr(after, name)
     change = "<dd>as today</dd>" if differs else ""
     if now != was:

@@ -12,7 +12,8 @@ from core.sla.groups import DIMENSIONS, GROUPINGS, SIZES, Dimension
 from core.sla.history import History
 from core.sla.inputs import Edges, SlaChoices, Target
 from dashboard import state
-from dashboard.widgets.page import show_in, show_refusal
+from dashboard.widgets.mirror import mirror
+from dashboard.widgets.page import show_refusal
 from dashboard.widgets.window import window_scale
 
 _GROUPING_NAMES = {"JOB": "Job", "CLUSTER": "Cluster"}
@@ -22,15 +23,15 @@ _GROUPING_NAMES |= {grouping: f"{own.label} size" for grouping, own in DIMENSION
 def _bound(key: str, value: object, change: Callable[[SlaChoices, Any], SlaChoices]) -> Any:
     """Give a widget the arguments that show a choice, and that keep it when it is changed."""
 
-    def keep() -> None:
+    def keep(new: Any) -> None:
         workspace = state.workspace()
         try:
-            choices = change(workspace.sla_choices, st.session_state[key])
+            choices = change(workspace.sla_choices, new)
             state.keep(workspace.replace(sla_choices=choices))
         except (InputError, ValidationError) as error:
             st.session_state["sla-refusal"] = error
 
-    return {"key": show_in(key, value), "on_change": keep}
+    return mirror(key, value, keep)
 
 
 def _field(name: str, value: object) -> Any:

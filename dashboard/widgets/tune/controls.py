@@ -10,7 +10,8 @@ from core.scaling.tuning.knobs import UNSET, Knob, knobs_of
 from core.scaling.tuning.split import Training
 from core.workspace import Service
 from dashboard import state
-from dashboard.widgets.page import escape, show_in
+from dashboard.widgets.mirror import mirror
+from dashboard.widgets.page import escape
 
 
 def setting_label(name: str) -> str:
@@ -23,13 +24,8 @@ def _choose(**changes: Any) -> None:
 
 
 def _bound(field: str, shown: object, stored: Callable[[Any], Any] = lambda v: v) -> dict[str, Any]:
-    key = f"tune_{field}"
-    about = TuningChoices.model_fields[field].description
-    return {
-        "key": show_in(key, shown),
-        "on_change": lambda: _choose(**{field: stored(st.session_state[key])}),
-        "help": about,
-    }
+    control = mirror(f"tune_{field}", shown, lambda new: _choose(**{field: stored(new)}))
+    return control | {"help": TuningChoices.model_fields[field].description}
 
 
 def controls(service: Service, training: Training) -> None:
@@ -105,13 +101,13 @@ def _percentage(label: str, field: str, choices: TuningChoices) -> None:
 
 
 def _range(knob: Knob, choices: TuningChoices) -> None:
-    whole, key = (knob.values[0], knob.values[-1]), f"tune_range_{knob.name}"
+    whole = (knob.values[0], knob.values[-1])
     texts = {knob.text(value) or "unset": value for value in knob.values}
     others = tuple(one for one in choices.ranges if one.name != knob.name)
     now = next(((one.low, one.high) for one in choices.ranges if one.name == knob.name), whole)
 
-    def narrow() -> None:
-        low, high = sorted(texts[text] for text in st.session_state[key])
+    def narrow(ends: tuple[str, str]) -> None:
+        low, high = sorted(texts[text] for text in ends)
         narrowed = () if (low, high) == whole else (Range(name=knob.name, low=low, high=high),)
         _choose(ranges=others + narrowed)
 
@@ -121,7 +117,6 @@ def _range(knob: Knob, choices: TuningChoices) -> None:
         escape(setting_label(knob.name)),
         names,
         value=(names[0], names[-1]),
-        key=show_in(key, tuple(knob.text(end) or "unset" for end in now)),
-        on_change=narrow,
+        **mirror(f"tune_range_{knob.name}", tuple(knob.text(e) or "unset" for e in now), narrow),
         help=f"Today it is {knob.text(knob.current) or 'unset'}.{unset}",
     )
