@@ -10,6 +10,9 @@ SAME_COST = "costs the same"
 _MOST_CHOICES = 40
 _SPAN_UNITS = (("days", 86400, 3), ("h", 3600, 2), ("min", 60, 2))
 
+EARLIEST_EPOCH_S = 10**8
+"""Times below this, in 1973, are seconds from the start of a trace."""
+
 
 def number(value: float, digits: int = 3) -> str:
     """Round to a few significant digits, but keep every digit before the point."""
@@ -71,5 +74,12 @@ def iso_time(epoch_s: float) -> str:
     return datetime.fromtimestamp(epoch_s, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-def moment(epoch_s: float) -> str:
-    return datetime.fromtimestamp(epoch_s, UTC).strftime("%a %d %b %H:%M UTC")
+def is_dated(time_s: float) -> bool:
+    return time_s >= EARLIEST_EPOCH_S
+
+
+def moment(time_s: float, clock: str = "%H:%M") -> str:
+    form = (
+        f"%a %d %b {clock} UTC" if is_dated(time_s) else f"day {time_s // 86400 + 1:.0f}, {clock}"
+    )
+    return datetime.fromtimestamp(time_s, UTC).strftime(form)

@@ -12,8 +12,8 @@ from core.formats.table import quoted
 from core.formats.times import Times
 from core.formats.zones import clock_change_question, zones_repeating
 from core.model import Floats, Ints
-from core.scaling.series import EARLIEST_EPOCH_S, Series
-from core.wording import iso_time, plural
+from core.scaling.series import Series
+from core.wording import is_dated, iso_time, plural
 
 _DUPLICATE_CHOICES = (
     Choice(value="mean", explanation="Average them"),
@@ -71,7 +71,7 @@ def check_span(times: Times, source: str) -> None:
 
 
 def say_time(second: int) -> str:
-    return iso_time(second) if second >= EARLIEST_EPOCH_S else f"second {second:,}"
+    return iso_time(second) if is_dated(second) else f"second {second:,}"
 
 
 def _merge_repeats(

@@ -19,7 +19,7 @@ from core.formats.zones import (
     zones_repeating,
 )
 from core.model import Bools, Floats, Ints
-from core.scaling.series import EARLIEST_EPOCH_S
+from core.wording import EARLIEST_EPOCH_S
 
 ZONE_ASSUMED = "The times carry no zone, and were read as UTC."
 

@@ -8,9 +8,6 @@ from pydantic import model_validator
 
 from core.model import Columnar, Floats, Ints
 
-EARLIEST_EPOCH_S = 10**8
-"""Times below this, in 1973, are seconds from the start of a trace."""
-
 
 class Series(Columnar):
     name: str

@@ -4,7 +4,6 @@ import numpy as np
 
 from core.scaling.replay import Replay
 from core.scaling.scores import Scores
-from core.scaling.series import EARLIEST_EPOCH_S
 from core.scaling.timeline import Timeline
 from core.wording import cost_change, number, percent, plural, span
 
@@ -64,8 +63,6 @@ def caveats(timeline: Timeline) -> list[str]:
             f"The recording is taken to have run on {plural(workload.recorded_count, 'instance')} "
             "throughout. If the service scaled in that time, these results are wrong."
         )
-    if timeline.start < EARLIEST_EPOCH_S:
-        notes.append("The recording has no dates, so its second 0 is shown as 1 January 1970.")
     if not timeline.is_scored:
         notes.append("No signal has a capacity, so overload and waste are not scored.")
     return notes

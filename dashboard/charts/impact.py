@@ -175,7 +175,7 @@ def _panels(
         # With no standoff, the two titles share a line whatever their ticks need.
         axis["title"] = {"text": axis["title"]["text"]}
         if suffix:
-            axis |= {"title": {"text": "Around the peak (UTC)"}, "nticks": 5}
+            axis |= {"title": {"text": "Around the peak"}, "nticks": 5}
         axes[f"xaxis{suffix}"] = axis | {"automargin": False, "tickangle": 0}
     return figure(
         traces,

@@ -6,7 +6,8 @@ from tsdownsample import MinMaxDownsampler
 
 from core.model import Ints
 from core.scaling.coverage import Coverage
-from core.scaling.series import EARLIEST_EPOCH_S, Series
+from core.scaling.series import Series
+from core.wording import is_dated
 from dashboard.charts.still import still_figure
 from dashboard.charts.style import INFO, WARNING, Trace, faded, literal
 from dashboard.charts.time import dates
@@ -39,7 +40,7 @@ def plot_series(series: Series, covered: Coverage, first: int, last: int) -> go.
     after = np.searchsorted(times, gaps[:, 1])
     times, values = np.insert(times, after, gaps[:, 0]), np.insert(values, after, np.nan)
 
-    dated = covered.start >= EARLIEST_EPOCH_S
+    dated = is_dated(covered.start)
     days = last - first > 3 * 86_400
 
     def on_axis(seconds: Ints) -> object:

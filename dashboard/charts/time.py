@@ -6,7 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from core.scaling.curves import Curve
+from core.wording import is_dated
 from dashboard.charts.style import Trace
+
+_YEAR_S, _WHOLE_DAYS_FROM_S = 365 * 86_400, 10 * 86_400
 
 
 def dates(epoch_s: ArrayLike) -> Any:
@@ -29,9 +32,14 @@ def steps(curve: Curve, start: int, name: str, colour: str, dash: str = "solid")
 
 
 def time_axis(first: int, stop: int) -> dict[str, Any]:
-    return {
-        "type": "date",
-        "range": dates([first, stop]),
-        "title": {"text": "Time (UTC)", "standoff": 6},
-        "hoverformat": "%a %d %b %H:%M:%S",
+    axis = {"type": "date", "range": dates([first, stop])}
+    if is_dated(first):
+        title = {"text": "Time (UTC)", "standoff": 6}
+        return axis | {"title": title, "hoverformat": "%a %d %b %H:%M:%S"}
+    # Second 0 begins 1970, so for a year the day of the year is the day of the trace.
+    day = "Day %-j" if stop <= _YEAR_S else "%d %b %Y"
+    return axis | {
+        "title": {"text": "Time into the trace", "standoff": 6},
+        "hoverformat": f"{day}, %H:%M:%S",
+        "tickformat": day if stop - first > _WHOLE_DAYS_FROM_S else f"%H:%M\n{day}",
     }

@@ -5,15 +5,14 @@ from datetime import UTC, datetime
 
 from core.impact import words
 from core.scaling.calibration import agreement, recorded_counts
-from core.scaling.series import EARLIEST_EPOCH_S
 from core.scaling.summary import caveats
-from core.wording import listed, number, plural, span
+from core.wording import is_dated, listed, number, plural, span
 from dashboard.report.case import Case
 
 
 def period(case: Case) -> str:
     start, length_s = case.current.timeline.start, case.current.timeline.length_s
-    if start < EARLIEST_EPOCH_S:
+    if not is_dated(start):
         return f"{span(length_s)} of recorded load"
     first, last = (datetime.fromtimestamp(at, UTC) for at in (start, start + length_s - 1))
     dates = dict.fromkeys(f"{own.day} {own:%B %Y}" for own in (first, last))

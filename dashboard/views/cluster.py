@@ -15,9 +15,10 @@ from dashboard.widgets.page import answering, title
 title("Cluster", "Does it fit?", "hosts", "allocations")
 workspace = state.workspace()
 cluster = workspace.cluster or Cluster()
-own_data("hosts and allocations", cluster_uploader, needed=not cluster.hosts)
+above_the_form = own_data("hosts and allocations", cluster_uploader, needed=not cluster.hosts)
 if not cluster.hosts:
-    overview.ask_for_hosts(cluster)
+    with above_the_form:
+        overview.ask_for_hosts(cluster)
     st.stop()
 
 with st.sidebar:

@@ -25,9 +25,7 @@ from dashboard.widgets.tiers.upload import tiers_uploader
 page.title("Impact", "Would those counts have run?", *get_args(Part))
 workspace = state.workspace()
 unexplained = workspace.service.workload is None
-# An open form is long, so what the page still needs is said above it.
-above_the_form = st.container()
-own_data(
+above_the_form = own_data(
     "policy, metrics and cluster",
     lambda: uploaders(workspace.service),
     *[signal_form] * unexplained,

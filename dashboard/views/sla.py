@@ -13,12 +13,13 @@ from dashboard.widgets.sla.upload import events_uploader
 title("SLA", "Who waits, and who is down?", "allocations", "events")
 workspace = state.workspace()
 allocations, choices = (workspace.cluster or Cluster()).tasks, workspace.sla_choices
-own_data(
+above_the_form = own_data(
     "allocations and events", allocations_uploader, events_uploader, needed=allocations.frame.empty
 )
 if allocations.frame.empty:
     st.sidebar.caption("Buckets and objectives can be set here once allocations are loaded.")
-    answer("Load allocations to see who waits and who is down.")
+    with above_the_form:
+        answer("Load allocations to see who waits and who is down.")
     st.stop()
 
 history, found = None, None

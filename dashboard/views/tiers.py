@@ -4,14 +4,19 @@ import streamlit as st
 
 from dashboard.widgets.cluster_upload import allocations_uploader
 from dashboard.widgets.own_data import own_data
-from dashboard.widgets.page import title
+from dashboard.widgets.page import answer, title
 from dashboard.widgets.tiers.controls import more_controls
 from dashboard.widgets.tiers.results import allocations, plan
 from dashboard.widgets.tiers.upload import tiers_uploader
 from dashboard.widgets.tiers.workbench import workbench
 
 title("Tiers", "Who gets what share?", "allocations", "tiers")
-own_data("allocations and tiers", allocations_uploader, tiers_uploader, needed=not allocations())
+above_the_form = own_data(
+    "allocations and tiers", allocations_uploader, tiers_uploader, needed=not allocations()
+)
+if not allocations():
+    with above_the_form:
+        answer("Load allocations to see who gets what.")
 with st.sidebar:
     for_edits = st.container()
     more_controls(plan())

@@ -12,9 +12,7 @@ from dashboard.widgets.tune.body import ask_for_inputs, can_search, tune_page
 
 page.title("Tune", "What is the best policy?", "policy", "metrics")
 service = state.workspace().service
-# An open form is long, so what the page still needs is said above it.
-above_the_form = st.container()
-own_data(
+above_the_form = own_data(
     "metrics and policy",
     lambda: uploaders(service),
     signal_form,

@@ -3,17 +3,21 @@
 from collections.abc import Callable
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from dashboard.widgets.page import link
 
 
-def own_data(what: str, *pieces: Callable[[], None], needed: bool, closes: bool = False) -> None:
+def own_data(
+    what: str, *pieces: Callable[[], None], needed: bool, closes: bool = False
+) -> DeltaGenerator:
     """Draw the pieces while it is open. It opens by itself when the page lacks an input.
 
     With `closes`, it also shuts once that input is there. Tables keep it open, since their
-    columns can still be matched after they have loaded.
+    columns can still be matched after they have loaded. An open fold is long, so this returns a
+    place above it, to say what the page lacks.
     """
-    key = f"own-{what}"
+    above, key = st.container(), f"own-{what}"
     changed = key not in st.session_state or needed != st.session_state.get(f"{key}:needed")
     if changed and (needed or closes):
         st.session_state[key] = needed
@@ -25,3 +29,4 @@ def own_data(what: str, *pieces: Callable[[], None], needed: bool, closes: bool 
                 with st.container():
                     piece()
             link("Data", "Or fetch from Nomad and Prometheus, on the Data page")
+    return above

@@ -24,7 +24,7 @@ def slider_and_box(
 ) -> None:
     """`usual_top` should not follow `value`, so that the scale holds still as the slider moves."""
     # A new control shows its default for a frame, so that is the value too.
-    box = mirror(f"set:{name}", value, on_edit) | {"value": value}
+    box: dict[str, Any] = mirror(f"set:{name}", value, on_edit) | {"value": value}
     top = usual_top if value <= usual_top else 2 * value
     if max(top, -value) > _WIDEST:
         place.number_input(label, step=1.0, format="%g", help=help_text, **box)

@@ -10,8 +10,8 @@ import streamlit as st
 from core.durations import format_duration
 from core.model import Ints
 from core.scaling.coverage import Coverage, coverage
-from core.scaling.series import EARLIEST_EPOCH_S, Series
-from core.wording import number, span
+from core.scaling.series import Series
+from core.wording import is_dated, number, span
 from dashboard import state
 from dashboard.charts.series_preview import plot_series
 from dashboard.widgets.metrics_upload import metrics_uploader, zone_form
@@ -89,7 +89,7 @@ def _preview(series: Series, covered: Coverage) -> None:
     place = st.container()
     ends: Ends = (None, None)
     if covered.start < covered.end:
-        scale = window_scale(1000 * covered.start, 1000 * covered.end, not _is_dated(covered))
+        scale = window_scale(1000 * covered.start, 1000 * covered.end, not is_dated(covered.start))
         ends = scale.slider(
             "Time range",
             key=f"data-range-{hash(scale)}",
@@ -104,19 +104,15 @@ def _preview(series: Series, covered: Coverage) -> None:
         chart(figure, "series-preview", "The chosen series over time, with its gaps")
 
 
-def _is_dated(covered: Coverage) -> bool:
-    return covered.start >= EARLIEST_EPOCH_S
-
-
 def _time_column(name: str, seconds: Ints, covered: Coverage) -> dict[str, object]:
-    if _is_dated(covered):
+    if is_dated(covered.start):
         return {f"{name} (UTC)": seconds.astype("datetime64[s]")}
     return {f"{name} (s)": seconds}
 
 
 def _exported(series: Series) -> pd.DataFrame:
     times: object = series.times
-    if _is_dated(_coverage(series)):
+    if is_dated(series.times[0]):
         times = np.datetime_as_string(series.times.astype("datetime64[s]"), timezone="UTC")
     return pd.DataFrame({"time": times, "value": series.values})
 

@@ -1,16 +1,18 @@
 """The main chart, and the stretch of time that the page looks at."""
 
-from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
 
 import pandas as pd
 import streamlit as st
 
 from core.scaling.replay import Replay
 from core.scaling.timeline import Timeline
+from core.wording import is_dated
 from dashboard.charts.replay import plot_replay
 from dashboard.charts.style import PLOTLY_CONFIG
 from dashboard.widgets.mirror import mirror
+from dashboard.widgets.window import window_scale
 
 _SPAN, _SLIDER, _CHART = "replay:span", "replay:span-slider", "replay-chart"
 _SHORTEST_S = 60
@@ -64,25 +66,26 @@ def replay_chart(current: Replay, candidate: Replay, check: int, marked: int | N
 
 def span_controls(axis: TimeAxis) -> None:
     span, whole = axis.shown(), (0, axis.length_s)
-    ends = axis.clock(0), axis.clock(axis.length_s)
-    row = st.container(horizontal=True, vertical_alignment="center", gap="medium")
-    row.slider(
-        "Time range",
-        *ends,
-        value=ends,
-        step=timedelta(seconds=max(axis.length_s // 120_000 * 60, 1)),
-        format="D MMM HH:mm",
-        **mirror(
-            _SLIDER,
-            tuple(map(axis.clock, span)),
-            lambda moved: axis.show(*map(axis.second_of, moved)),
-        ),
-        help="Narrow it, or drag across the chart, to bring back every sample.",
+    scale = window_scale(
+        1000 * axis.start, 1000 * (axis.start + axis.length_s), not is_dated(axis.start)
     )
-    row.button(
-        "Show all",
-        icon=":material/zoom_out_map:",
-        disabled=span == whole,
-        on_click=axis.show,
-        args=whole,
-    )
+    pairs = zip(span, whole, strict=True)
+    shown = scale.positions(*(None if s == end else 1000 * (axis.start + s) for s, end in pairs))
+
+    def narrow(positions: tuple[Any, Any]) -> None:
+        pairs = zip(scale.ends(positions), whole, strict=True)
+        axis.show(*(end if ms is None else ms // 1000 - axis.start for ms, end in pairs))
+
+    with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+        scale.slider(
+            "Time range",
+            help="Narrow it, or drag across the chart, to bring back every sample.",
+            **mirror(_SLIDER, shown, narrow),
+        )
+        st.button(
+            "Show all",
+            icon=":material/zoom_out_map:",
+            disabled=span == whole,
+            on_click=axis.show,
+            args=whole,
+        )

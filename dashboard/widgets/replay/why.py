@@ -6,18 +6,20 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from core.formats.csv_export import write_csv
 from core.scaling.explain import Action, actions, explain
 from core.scaling.overload import telling_moment
 from core.scaling.replay import Replay
-from core.wording import plural
+from core.wording import is_dated, moment, plural
 from dashboard.widgets.mirror import mirror
 from dashboard.widgets.page import escape
 from dashboard.widgets.replay.timespan import TimeAxis, axis_of
 
 _MOMENT, _PICKER = "replay:moment", "replay:moment-picker"
 _MOST_ROWS = 5_000
+_ACTION_COLUMNS_PX = {"From": 56, "To": 56, "Check": 100, "Reason": 480}
 _AROUND_S = 3 * 3600
 _WORKING_COLUMNS = {
     "check": "Check",
@@ -45,25 +47,35 @@ def _pick(axis: TimeAxis, second: int, zoom: bool = False) -> None:
         axis.show(second - _AROUND_S, second + _AROUND_S)
 
 
-def why(result: Replay, moment: int) -> None:
-    axis, explanation = axis_of(result.timeline), explain(result, moment)
-    acted, interval = result.events[:, 0], result.policy.evaluation_interval_s
-    earlier, later = acted[acted < explanation.second], acted[acted > explanation.second]
-    row = st.container(horizontal=True, vertical_alignment="bottom")
+def _moment_picker(row: DeltaGenerator, axis: TimeAxis, second: int) -> None:
+    about = "The dashed line on the chart. It starts in the longest overload on show."
+    if not is_dated(axis.start):
+        time = axis.start + second
+        control = mirror(f"{_PICKER}-second", time, lambda new: _pick(axis, new - axis.start))
+        row.number_input("Second", value=time, step=60, help=about, width=230, **control)
+        return
     row.datetime_input(
         "Moment (UTC)",
-        value=axis.clock(0).replace(second=0),
+        value=axis.clock(second).replace(second=0),
         min_value=axis.clock(0).replace(second=0),
         max_value=axis.clock(axis.length_s + 60),
         step=timedelta(minutes=1),
         **mirror(
             _PICKER,
-            axis.clock(moment).replace(second=0),
+            axis.clock(second).replace(second=0),
             lambda time: _pick(axis, axis.second_of(time)),
         ),
-        help="The dashed line on the chart. It starts in the longest overload on show.",
+        help=about,
         width=230,
     )
+
+
+def why(result: Replay, second: int) -> None:
+    axis, explanation = axis_of(result.timeline), explain(result, second)
+    acted, interval = result.events[:, 0], result.policy.evaluation_interval_s
+    earlier, later = acted[acted < explanation.second], acted[acted > explanation.second]
+    row = st.container(horizontal=True, vertical_alignment="bottom")
+    _moment_picker(row, axis, second)
     jumps = {
         "Previous action": ("skip_previous", earlier[-1:]),
         "Next action": ("skip_next", later[:1]),
@@ -77,9 +89,9 @@ def why(result: Replay, moment: int) -> None:
             on_click=_pick,
             args=(axis, int(seconds.sum())),
         )
-    row.button("Zoom in", icon=":material/zoom_in:", on_click=_pick, args=(axis, moment, True))
+    row.button("Zoom in", icon=":material/zoom_in:", on_click=_pick, args=(axis, second, True))
 
-    when = f"{axis.clock(explanation.second):%a %d %b %H:%M:%S}"
+    when = moment(axis.start + explanation.second, "%H:%M:%S")
     st.markdown(f":gray-badge[{when} · {explanation.outcome}] {escape(explanation.sentence)}")
     if explanation.checks:
         table = pd.DataFrame([working.model_dump() for working in explanation.checks])
@@ -95,8 +107,10 @@ def why(result: Replay, moment: int) -> None:
 
 def action_table(result: Replay) -> None:
     def table(listed: list[Action]) -> pd.DataFrame:
-        frame = pd.DataFrame(listed, columns=["Time (UTC)", "From", "To", "Check", "Reason"])
-        frame["Time (UTC)"] = pd.to_datetime(frame["Time (UTC)"] + result.timeline.start, unit="s")
+        frame = pd.DataFrame(listed, columns=["Second", "From", "To", "Check", "Reason"])
+        frame["Second"] += result.timeline.start
+        if is_dated(result.timeline.start):
+            frame.insert(0, "Time (UTC)", pd.to_datetime(frame.pop("Second"), unit="s"))
         return frame
 
     first, stop = axis_of(result.timeline).shown()
@@ -112,7 +126,7 @@ def action_table(result: Replay) -> None:
         icon=":material/download:",
         on_click="ignore",
     )
-    reason = st.column_config.TextColumn(width="large")
+    widths = {name: st.column_config.Column(width=px) for name, px in _ACTION_COLUMNS_PX.items()}
     st.dataframe(
-        table(listed), hide_index=True, column_config={"Reason": reason}, alt="Every action"
+        table(listed), hide_index=True, column_config=widths, row_height=52, alt="Every action"
     )

@@ -20,14 +20,11 @@ def workbench(sidebar: DeltaGenerator) -> None:
     buckets, has_tasks = compared(current, candidate), results.allocations() is not None
     lead = st.container()
     _chart(plan, buckets)
-    with lead:
-        page.answer(
-            reasons.headline(current, candidate)
-            if has_tasks
-            else "Load allocations to see who gets what."
-        )
-        if plan.candidate is None and has_tasks:
-            editor.offer_draft(bool(candidate.demand.tiers))
+    if has_tasks:
+        with lead:
+            page.answer(reasons.headline(current, candidate))
+            if plan.candidate is None:
+                editor.offer_draft(bool(candidate.demand.tiers))
     page.let_the_browser_draw()
     with sidebar:
         if chosen := controls.choices(plan, current, candidate):

@@ -1,7 +1,9 @@
 import numpy as np
 
+from core.wording import moment
 from dashboard.charts.replay import plot_replay
-from tests.core.scaling.scenarios import policy, replayed
+from dashboard.charts.time import time_axis
+from tests.core.scaling.scenarios import START, policy, replayed
 
 
 def shading(values, span=None):
@@ -19,3 +21,9 @@ def test_many_brief_overloads_become_a_strip_until_the_range_is_narrowed():
     spiky = ([100] * 19 + [500]) * 200
     assert np.nanmin(shading(spiky).y) > 500
     assert np.nanmin(shading(spiky, (0, 7200)).y) == 0
+
+
+def test_a_trace_without_dates_is_told_in_days():
+    assert moment(86_400 + 3_660) == "day 2, 01:01"
+    assert time_axis(0, 20 * 86_400)["tickformat"] == "Day %-j"
+    assert "tickformat" not in time_axis(START, START + 20 * 86_400)
