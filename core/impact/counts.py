@@ -38,7 +38,4 @@ class Counts(NamedTuple):
         return int(np.diff(self.first, append=self.stop)[self.values > count].sum())
 
     def curve(self, first: int, stop: int) -> Curve:
-        rows = slice(
-            np.searchsorted(self.first, first, "right") - 1, np.searchsorted(self.first, stop)
-        )
-        return thinned(np.maximum(self.first[rows], first), self.values[rows], stop)
+        return thinned(self.first, self.values, first, stop)

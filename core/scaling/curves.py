@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from core.model import Floats
+from core.model import Floats, Ints
 from core.scaling.kernel.hindsight import see
 from core.scaling.overload import Overloads, overloads
 from core.scaling.replay import Replay
@@ -30,44 +30,85 @@ class CheckCurves(NamedTuple):
     overload_count: int
 
 
-def thinned(seconds: NDArray[Any], values: NDArray[Any], stop: int) -> Curve:
+class _Steps(NamedTuple):
+    """From each of `seconds` to the next, a value stays between its low and its high."""
+
+    seconds: NDArray[Any]
+    lows: NDArray[Any]
+    highs: NDArray[Any]
+
+    def over(self, cuts: NDArray[Any], stop: int) -> "_Steps":
+        """The extremes from each cut to the next. A month of samples is read, and never copied."""
+        firsts = _holding(self.seconds, cuts)
+        lasts = _holding(self.seconds, np.append(cuts[1:], stop) - 1)
+        lows, highs = (
+            pick(pick.reduceat(values[: lasts[-1] + 1], firsts), values[lasts]).astype(np.float64)
+            for pick, values in ((np.fmin, self.lows), (np.fmax, self.highs))
+        )
+        return _Steps(cuts, lows, highs)
+
+    def curve(self, first: int, stop: int) -> Curve:
+        bounds = _bounds(first, stop)
+        _, lows, highs = self.over(bounds, stop)
+        ends = self.lows[_holding(self.seconds, np.append(bounds, stop - 1))]
+        extremes = np.where(ends[:-1] > ends[1:], [highs, lows], [lows, highs])
+        marks = np.linspace(first, stop, POINTS + 1)
+        return Curve((marks[:-1] + marks[1:]) / 2, extremes.T.ravel(), is_exact=False)
+
+
+def thinned(seconds: NDArray[Any], values: NDArray[Any], first: int, stop: int) -> Curve:
     """Thin steps to the lowest and highest value of equal stretches of time.
 
     Downsamplers pick among points, and so lose a step that holds through a whole stretch.
     """
-    values = np.asarray(values, dtype=np.float64)
-    if len(values) <= POINTS:
-        return Curve(np.append(seconds, stop), np.append(values, values[-1]), is_exact=True)
-    marks = np.linspace(seconds[0], stop, POINTS + 1)
-    bounds = marks[::2].astype(seconds.dtype)
-    firsts = np.searchsorted(seconds, bounds[:-1], side="right") - 1
-    lasts = np.searchsorted(seconds, bounds[1:] - 1, side="right") - 1
-    low = np.fmin(np.fmin.reduceat(values, firsts), values[lasts])
-    high = np.fmax(np.fmax.reduceat(values, firsts), values[lasts])
-    extremes = np.where(values[firsts] > values[lasts], [high, low], [low, high])
-    return Curve((marks[:-1] + marks[1:]) / 2, extremes.T.ravel(), is_exact=False)
+    rows = _rows(seconds, first, stop)
+    if rows.stop - rows.start > POINTS:
+        return _Steps(seconds, values, values).curve(first, stop)
+    held = np.append(values[rows], values[rows][-1]).astype(np.float64)
+    return Curve(np.append(np.maximum(seconds[rows], first), stop), held, is_exact=True)
 
 
 def serving_curve(result: Replay, first: int, stop: int) -> Curve:
-    serves_from = result.history["serves_from"]
-    rows = slice(
-        np.searchsorted(serves_from, first, "right") - 1, np.searchsorted(serves_from, stop)
-    )
-    return thinned(np.maximum(serves_from[rows], first), result.history["running"][rows], stop)
+    return thinned(result.history["serves_from"], result.history["running"], first, stop)
 
 
 def check_curves(result: Replay, check: int, first: int, stop: int) -> CheckCurves:
-    rules, pieces = result.program.rules, result.pieces(first, stop)
-    values = result.timeline.grid.demand[rules["signal"][check]].take(pieces.segment)
-    demand = thinned(pieces.first, values, stop)
-    see(rules, check, values, pieces.serving, values)
-    begins, ends = overloads(result.timeline, pieces)
+    grid = result.timeline.grid
+    demand = grid.demand[result.program.rules["signal"][check]]
+    begins, ends = overloads(result, first, stop)
     if (count := len(begins)) > 1:
         apart = begins[1:] - ends[:-1] > (stop - first) // POINTS
         begins, ends = begins[np.append(True, apart)], ends[np.append(apart, True)]
     return CheckCurves(
-        demand,
-        thinned(pieces.first, values, stop),
+        thinned(grid.edges, demand, first, stop),
+        _metric_curve(result, check, _Steps(grid.edges, demand, demand), first, stop),
         Overloads(begins, ends),
         count,
     )
+
+
+def _metric_curve(result: Replay, check: int, demand: _Steps, first: int, stop: int) -> Curve:
+    """While one count serves, the metric's extremes are those of the demand, seen through it."""
+    serves_from = result.history["serves_from"]
+    samples, recounts = (own[_rows(own, first, stop)] for own in (demand.seconds, serves_from))
+    is_exact = len(samples) + len(recounts) <= POINTS
+    cuts = np.sort(np.append(samples if is_exact else _bounds(first, stop), recounts).clip(first))
+    metric = demand.over(cuts := cuts[np.diff(cuts, prepend=first - 1) > 0], stop)
+    serving = result.serving_at(cuts)
+    for values in (metric.lows, metric.highs):
+        see(result.program.rules, check, values, serving)
+    return thinned(cuts, metric.lows, first, stop) if is_exact else metric.curve(first, stop)
+
+
+def _bounds(first: int, stop: int) -> Ints:
+    return np.linspace(first, stop, POINTS // 2, endpoint=False).astype(np.int64)
+
+
+def _rows(seconds: NDArray[Any], first: int, stop: int) -> slice:
+    earliest, latest = _holding(seconds, np.array([first, stop - 1])).tolist()
+    return slice(earliest, latest + 1)
+
+
+def _holding(seconds: NDArray[Any], times: NDArray[Any]) -> Ints:
+    """The step that holds at each time. With two dtypes, NumPy would convert all of `seconds`."""
+    return np.searchsorted(seconds, times.astype(seconds.dtype), side="right") - 1

@@ -166,10 +166,10 @@ def _one_outlier(result: Replay, index: int, acted: _Looked) -> Iterator[Finding
     if not has_query(check):
         return
     won = acted.verdicts["check"] == index
-    times = timeline.workload.signals[rule["signal"]].series.times - timeline.start
-    seen = np.searchsorted(times, acted.seconds[won] - rule["delay"], side="right") - 1
+    times = timeline.workload.signals[rule["signal"]].series.times
+    seen = np.searchsorted(times, timeline.start + acted.seconds[won] - rule["delay"], "right") - 1
     around = times[np.clip(seen[:, None] + [-1, 0, 1], 0, len(times) - 1)]
-    segments = np.searchsorted(timeline.grid.edges, around, side="right") - 1
+    segments = timeline.segments_at(around - timeline.start)
     before, value, after = timeline.grid.demand[rule["signal"], segments].T
     jump = (value - (before + after) / 2) * acted.votes["direction"][won, index]
     alone: Bools = (jump > _OUTLIER_JUMP * abs(before + after) / 2) & (

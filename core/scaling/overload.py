@@ -7,8 +7,8 @@ import numpy as np
 from core.model import Ints
 from core.scaling.explain import evaluations, last_evaluation
 from core.scaling.kernel import layout
-from core.scaling.replay import Pieces, Replay
-from core.scaling.timeline import Timeline
+from core.scaling.kernel.hindsight import find_overloads
+from core.scaling.replay import Replay
 
 # Up to this many overloaded seconds are each looked at; beyond it, an even sample of them.
 _MOST_MOMENTS = 20_000
@@ -21,19 +21,17 @@ class Overloads(NamedTuple):
     stop: Ints
 
 
-def overloads(timeline: Timeline, pieces: Pieces) -> Overloads:
-    if not timeline.is_scored:
-        return Overloads(np.empty(0, np.int64), np.empty(0, np.int64))
-    needed = timeline.need.needed.take(pieces.segment)
-    is_short = (needed > pieces.serving) & (needed != layout.UNSCORED)
-    changes = np.flatnonzero(np.diff(is_short, prepend=False, append=False))
-    bounds = np.append(pieces.first, np.int32(pieces.stop))[changes].astype(np.int64)
-    return Overloads(bounds[::2], bounds[1::2])
+def overloads(result: Replay, first: int, stop: int) -> Overloads:
+    timeline, history, used = result.timeline, result.history, 0
+    runs = np.empty(((len(timeline.grid.edges) + len(history)) // 2 + 1, 2), np.int32)
+    if timeline.is_scored:
+        used = find_overloads(history, timeline.grid, timeline.need.needed, first, stop, runs)
+    return Overloads(*runs[:used].T.astype(np.int64))
 
 
 def telling_moment(result: Replay, first: int, stop: int) -> int:
     """The middle of the longest overload; without one, the action that set the highest count."""
-    runs = overloads(result.timeline, result.pieces(first, stop))
+    runs = overloads(result, first, stop)
     if len(runs.first):
         longest = (runs.stop - runs.first).argmax()
         return int(runs.first[longest] + runs.stop[longest] - 1) // 2
@@ -44,7 +42,7 @@ def telling_moment(result: Replay, first: int, stop: int) -> int:
 
 def overload_by_cause(result: Replay) -> dict[str, float]:
     """Overloaded seconds by what stood in the way, largest first."""
-    first, stop = overloads(result.timeline, result.pieces(0, result.timeline.length_s))
+    first, stop = overloads(result, 0, result.timeline.length_s)
     if not len(first):
         return {}
     ends = np.cumsum(stop - first)
@@ -54,9 +52,7 @@ def overload_by_cause(result: Replay) -> dict[str, float]:
 
     outcome = evaluations(result, last_evaluation(result, seconds))[0]["outcome"]
     serving, billed = result.serving_at(seconds), result.billed_at(seconds)
-    needed = result.timeline.need.needed[
-        np.searchsorted(result.timeline.grid.edges, seconds, side="right") - 1
-    ]
+    needed = result.timeline.need.needed[result.timeline.segments_at(seconds)]
     room = result.program.plans["room"][0]
     waiting = np.isin(outcome, (layout.ACTS, layout.COOLING, layout.STARTING))
     causes = {

@@ -1,15 +1,13 @@
 """What a policy would have done on a recorded load."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from core.errors import InputError
 from core.model import Ints
 from core.scaling.kernel.controller import control
-from core.scaling.kernel.hindsight import cut_into_pieces
-from core.scaling.kernel.layout import ACTION, VOTE, Records, Seconds
+from core.scaling.kernel.layout import ACTION, VOTE, Records
 from core.scaling.policy import Policy
 from core.scaling.program import Program, assemble
 from core.scaling.scores import Scores, score
@@ -17,15 +15,6 @@ from core.scaling.timeline import Timeline
 from core.scaling.world import World
 
 MOST_ACTIONS = 3_000_000
-
-
-class Pieces(NamedTuple):
-    """Stretches of time in which neither demand nor the serving count changes."""
-
-    first: Seconds
-    segment: Seconds
-    serving: Seconds
-    stop: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,12 +36,6 @@ class Replay:
     def serving_at(self, seconds: Ints) -> Ints:
         rows = np.searchsorted(self.history["serves_from"], seconds, side="right") - 1
         return self.history["running"][rows].astype(np.int64)
-
-    def pieces(self, first: int, stop: int) -> Pieces:
-        grid = self.timeline.grid
-        rows = np.empty((3, len(grid.edges) + len(self.history)), np.int32)
-        used = cut_into_pieces(grid, self.history, first, stop, rows)
-        return Pieces(rows[0, :used], rows[1, :used], rows[2, :used], stop)
 
     def billed_at(self, seconds: Ints) -> Ints:
         rows = np.searchsorted(self.history["second"], seconds) - 1

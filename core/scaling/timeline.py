@@ -55,6 +55,9 @@ class Timeline:
     def whole(self) -> Totals:
         return self.totals(0, self.length_s)
 
+    def segments_at(self, seconds: Ints) -> Ints:
+        return np.searchsorted(self.grid.edges, seconds.astype(np.int32), side="right") - 1
+
     def totals(self, first: int, stop: int) -> Totals:
         demand = np.zeros(len(self.grid.demand))
         scored_s, needed, without_data_s = _sum_up(self.grid, self.need, first, stop, demand)

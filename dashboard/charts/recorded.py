@@ -1,6 +1,5 @@
 """The count that was recorded, beside the replay of the current policy."""
 
-import numpy as np
 import plotly.graph_objects as go
 
 from core.model import Floats, Ints
@@ -17,9 +16,9 @@ def plot_recorded(
     traces = [
         steps(serving_curve(current, first, stop), start, "Current policy, replayed", CURRENT)
     ]
-    shown = slice(max(np.searchsorted(seconds, first) - 1, 0), np.searchsorted(seconds, stop))
-    if len(seconds[shown]):
-        recorded = thinned(seconds[shown], counts[shown], int(seconds[shown][-1]) + 1)
+    shown = max(first, int(seconds[0])), min(stop, int(seconds[-1]) + 1)
+    if shown[0] < shown[1]:
+        recorded = thinned(seconds, counts, *shown)
         traces.append(steps(recorded, start, "Recorded", WARNING, "dot"))
     return figure(
         traces,

@@ -79,6 +79,7 @@ def plot_replay(
         hovermode="x unified",
         hoversubplots="axis",
         dragmode="select",
+        clickmode="event",
         selectdirection="h",
         margin={"l": 84, "r": 8, "t": 32, "b": 56, "autoexpand": False},
     )

@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 import plotly.graph_objects as go
 import streamlit as st
@@ -14,6 +15,7 @@ from core.wording import listed
 from core.workspace import Part
 from dashboard import state
 from dashboard.charts.style import PLOTLY_CONFIG
+from dashboard.charts.theme import themed
 
 _MOST_PROBLEMS_SHOWN = 20
 _HEAD_START_S = 0.06
@@ -47,8 +49,9 @@ def link(name: str, label: str) -> None:
         st.switch_page(f"views/{name.lower()}.py")
 
 
-def chart(figure: go.Figure, key: str, alt: str) -> None:
-    st.plotly_chart(figure, key=key, alt=alt, config=PLOTLY_CONFIG)
+def chart(figure: go.Figure, key: str, alt: str, tools: bool = True, **selecting: Any) -> Any:
+    config = PLOTLY_CONFIG if tools else PLOTLY_CONFIG | {"displayModeBar": False}
+    return st.plotly_chart(themed(figure), key=key, alt=alt, theme=None, config=config, **selecting)
 
 
 def let_the_browser_draw() -> None:

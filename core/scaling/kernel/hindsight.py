@@ -1,6 +1,6 @@
 """Look again at a finished replay, with the same code that ran it."""
 
-from core.compiled import inlined, kernel
+from core.compiled import at, inlined, kernel
 from core.model import Bools, Floats, Ints
 from core.scaling.kernel.controller import waits_after
 from core.scaling.kernel.evaluation import evaluate, reset
@@ -13,6 +13,7 @@ from core.scaling.kernel.layout import (
     NONE,
     STARTING,
     STAYS,
+    UNSCORED,
     VETOED,
     Grid,
     Record,
@@ -66,8 +67,8 @@ def evaluate_again(
     """
     plan, working, row = plans[0], votes[len(seconds)], 0
     reset(rules, working)
-    for at in range(len(seconds)):
-        now, verdict = seconds[at], verdicts[at]
+    for place in range(len(seconds)):
+        now, verdict = seconds[place], verdicts[place]
         while row + 1 < len(history) and history[row + 1].second < now:
             row += 1
         verdict.count = count = history[row].running
@@ -78,24 +79,28 @@ def evaluate_again(
         elif outcome == STAYS and check >= 0:
             _note_hold(working, verdict)
         for index in range(len(rules)):
-            votes[at, index] = working[index]
+            votes[place, index] = working[index]
 
 
 @kernel
-def cut_into_pieces(grid: Grid, history: Records, first: int, stop: int, pieces: Seconds) -> int:
-    """Cut time wherever demand or the serving count changes, and return how many pieces.
-
-    The three rows of `pieces` get each one's first second, segment and serving count.
-    """
-    second, segment, row, used = first, segment_at(grid, first, 0), 0, 0
-    while second < stop:
-        while row + 1 < len(history) and history[row + 1].serves_from <= second:
-            row += 1
-        segment += grid.edges[segment + 1] <= second
-        pieces[0, used], pieces[1, used], pieces[2, used] = second, segment, history[row].running
-        used += 1
-        recount = history[row + 1].serves_from if row + 1 < len(history) else stop
-        second = min(grid.edges[segment + 1], recount)
+def find_overloads(
+    history: Records, grid: Grid, needed: Seconds, first: int, stop: int, runs: Seconds
+) -> int:
+    """Give each unbroken overload a row of `runs`, its first second and its stop. Count them."""
+    segment = used = 0
+    for row in range(len(history)):
+        second, serving = max(history[row].serves_from, first), history[row].running
+        until = min(history[row + 1].serves_from, stop) if row + 1 < len(history) else stop
+        if second < until:
+            segment = segment_at(grid, second, segment) - 1
+        while second < until:
+            segment += 1
+            begin, second = second, min(grid.edges[at(segment + 1)], until)
+            if serving < needed[at(segment)] < UNSCORED:
+                if not used or runs[used - 1, 1] != begin:
+                    runs[used, 0] = begin
+                    used += 1
+                runs[used - 1, 1] = second
     return used
 
 
@@ -106,16 +111,16 @@ def mark_reversals(history: Records, marks: Bools) -> None:
 
 
 @kernel
-def see(rules: Records, check: int, demand: Floats, serving: Seconds, seen: Floats) -> None:
-    """Fill `seen` with the metric that a check reads for each demand and count."""
-    for at in range(len(seen)):
-        seen[at] = seen_value(rules[check], demand[at], serving[at])
+def see(rules: Records, check: int, demand: Floats, serving: Ints) -> None:
+    """Turn each demand into the metric that a check reads for it, at its count."""
+    for place in range(len(demand)):
+        demand[place] = seen_value(rules[check], demand[place], serving[place])
 
 
 @kernel
 def vote_on(rules: Records, count: int, least: int, most: int, points: int, votes: Records) -> None:
     """Cast the first rule's vote for each of `votes`, as if all `points` had that vote's value."""
-    for at in range(len(votes)):
-        vote = votes[at]
+    for place in range(len(votes)):
+        vote = votes[place]
         vote.hits = points * within_bounds(rules[0], vote.value)
         cast_vote(rules[0], count, least, most, vote)

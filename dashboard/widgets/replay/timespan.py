@@ -10,8 +10,8 @@ from core.scaling.replay import Replay
 from core.scaling.timeline import Timeline
 from core.wording import is_dated
 from dashboard.charts.replay import plot_replay
-from dashboard.charts.style import PLOTLY_CONFIG
 from dashboard.widgets.mirror import mirror
+from dashboard.widgets.page import chart
 from dashboard.widgets.window import window_scale
 
 _SPAN, _SLIDER, _CHART = "replay:span", "replay:span-slider", "replay-chart"
@@ -54,12 +54,12 @@ def replay_chart(current: Replay, candidate: Replay, check: int, marked: int | N
             ends = pd.to_datetime(list(box["x"]), format="ISO8601")
             axis.show(*sorted(map(axis.second_of, ends)))
 
-    st.plotly_chart(
+    chart(
         plot_replay(current, candidate, check, axis.shown(), marked),
         key=_CHART,
         on_select=zoom_to_selection,
         selection_mode="box",
-        config=PLOTLY_CONFIG | {"displayModeBar": False},
+        tools=False,
         alt="Demand against capacity, the serving count and the metric, over time",
     )
 

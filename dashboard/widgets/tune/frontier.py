@@ -6,18 +6,17 @@ from core.scaling.tuning.result import Tuning, trial
 from core.scaling.world import Workload
 from core.wording import moment, plural, span
 from dashboard.charts.frontier import plot_frontier, point_in_words, policy_at
-from dashboard.charts.style import PLOTLY_CONFIG
 from dashboard.replays import timeline_of
+from dashboard.widgets import page
 from dashboard.widgets.tune.offers import adopt, show_offer
 
 
 def show_frontier(tuning: Tuning) -> None:
-    clicked = st.plotly_chart(
+    clicked = page.chart(
         plot_frontier(tuning),
         key="frontier",
         on_select="rerun",
         selection_mode="points",
-        config=PLOTLY_CONFIG,
         alt="Cost against unserved demand for the best candidates, with the current policy marked",
     )
     tried = plural(tuning.candidates, "candidate")

@@ -94,7 +94,7 @@ def test_thinning_keeps_peaks_troughs_gaps_and_long_steps():
     values = np.full(len(seconds), 5.0)
     values[[777, 30_001, -2]] = 99, -3, 7
     values[10_000:12_000] = np.nan
-    curve = thinned(seconds, values, 100_001)
+    curve = thinned(seconds, values, 0, 100_001)
     assert len(curve.values) == POINTS
     assert (np.nanmax(curve.values), np.nanmin(curve.values)) == (99, -3)
     assert np.isnan(np.interp(11_000, curve.seconds, curve.values))

@@ -1,0 +1,61 @@
+"""How a chart looks on a page, in light and in dark.
+
+Streamlit hands Plotly a copy of each new chart straight after the first. Plotly draws that copy all
+over again unless it has a `datarevision`, no template, and lists in place of base64 arrays. So
+Streamlit's theme, which is a template, is off, and the look is written into each layout.
+"""
+
+from typing import Any
+
+import plotly.graph_objects as go
+
+from dashboard.charts.style import NEUTRAL, faded
+
+# layout.css makes text of this colour darker on light, and lighter on dark.
+_TEXT = "rgb(125, 138, 136)"
+_FONT = '"Source Sans", sans-serif'
+_CLEAR, _RULE = "rgba(0,0,0,0)", faded(NEUTRAL, 0.22)
+
+_LAYOUT = {
+    "datarevision": 0,
+    "font": {"family": _FONT, "size": 12, "color": _TEXT},
+    "paper_bgcolor": _CLEAR,
+    "plot_bgcolor": _CLEAR,
+    "margin": {"pad": 8},
+    "legend": {"valign": "top"},
+    "modebar": {"bgcolor": _CLEAR, "color": faded(NEUTRAL, 0.7), "activecolor": NEUTRAL},
+    "hoverlabel": {
+        "bgcolor": "#22302e",
+        "bordercolor": NEUTRAL,
+        "font": {"family": _FONT, "size": 12, "color": "#f1f4f3"},
+    },
+}
+_AXIS = {"gridcolor": _RULE, "zerolinecolor": _RULE, "automargin": True}
+_AXES = {
+    "xaxis": _AXIS
+    | {"showgrid": False, "zeroline": False, "title": {"font": {"size": 13}, "standoff": 18}},
+    "yaxis": _AXIS | {"title": {"font": {"size": 13}, "standoff": 22}},
+}
+
+
+class _Finished(go.Figure):  # type: ignore[misc]
+    """Streamlit validates a dict, but takes a figure's word for what it holds."""
+
+    def __init__(self, content: dict[str, Any]) -> None:
+        self._content = content
+
+    def to_dict(self) -> dict[str, Any]:
+        return self._content
+
+
+def themed(figure: go.Figure) -> go.Figure:
+    own = figure.layout.to_plotly_json()
+    own.pop("template", None)
+    axes = {name: _AXES[name[:5]] for name in (*_AXES, *own) if name[:5] in _AXES}
+    data = [trace.to_plotly_json() for trace in figure.data]
+    return _Finished({"data": data, "layout": _over(_LAYOUT | axes, own)})
+
+
+def _over(usual: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    both = (name for name in usual.keys() & own.keys() if isinstance(own[name], dict))
+    return usual | own | {name: _over(usual[name], own[name]) for name in sorted(both)}
