@@ -48,7 +48,7 @@ def _act(
     return max(free, cooled), _round_up(max(free, cooled), plan.interval)
 
 
-@inlined
+@kernel
 def _from_action_to_action(
     plan: Record, rule: Record, vote: Record, grid: Grid, history: Records, latest: int, now: int
 ) -> tuple[int, int]:

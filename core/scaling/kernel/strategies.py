@@ -51,10 +51,10 @@ def _target_value(rule: Record, count: int, vote: Record) -> None:
     factor = vote.value / rule.target if rule.target != 0 else vote.value
     if count == 0:
         direction = UP if factor > 0 else NONE
-    elif factor < 1 - rule.threshold:
-        direction = DOWN
     else:
-        direction = UP if factor > 1 + rule.threshold else NONE
+        # Without branches: which way a noisy metric leaves its band cannot be predicted.
+        falls, rises = factor < 1 - rule.threshold, factor > 1 + rule.threshold
+        direction = int(rises > falls) - int(falls)
     raw = _whole(np.ceil(max(count, 1) * factor))
     clamped = min(max(raw, count - rule.max_down), count + rule.max_up)
     vote.factor, vote.raw = factor, raw
