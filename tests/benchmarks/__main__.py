@@ -1,6 +1,7 @@
 """`python -m tests.benchmarks [NAME...] [--json]`: every figure is the worst over its sizes."""
 
 import json
+import os
 import pkgutil
 from importlib import import_module
 from pathlib import Path
@@ -19,6 +20,8 @@ for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
 @click.option("--json", "as_json", is_flag=True)
 @click.option("--seed", default=1, show_default=True)
 def main(names, as_json, seed):
+    # Users' processes start from cached bytecode, so those that are timed here do too.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     worst = {}
     for name in names or BENCHMARKS:
         benchmark = BENCHMARKS[name]
