@@ -43,7 +43,12 @@ def plot_hosts(cluster: Cluster, resource: str | None, group_by: str) -> go.Figu
             "xgap": border,
             "ygap": border,
             "colorscale": _SCALE,
-            "colorbar": {"title": {"text": "In use"}, "tickformat": ".0%", "thickness": 12},
+            "colorbar": {
+                "outlinewidth": 0,
+                "title": {"text": "In use"},
+                "tickformat": ".0%",
+                "thickness": 12,
+            },
             "hoverongaps": False,
             "hovertemplate": "%{hovertext}: %{z:.0%}<extra></extra>",
         }

@@ -10,6 +10,7 @@ from core.scaling.curves import CheckCurves, Curve, check_curves, serving_curve
 from core.scaling.program import signal_index
 from core.scaling.replay import Replay
 from core.scaling.settings import TargetValue
+from dashboard.charts.labels import shortened
 from dashboard.charts.style import (
     CANDIDATE,
     CURRENT,
@@ -86,7 +87,7 @@ def plot_replay(
 
 
 def _panel(bottom: float, top: float, title: str, unit: str) -> dict[str, Any]:
-    unit = unit if len(unit) <= _LONGEST_TITLE else unit[: _LONGEST_TITLE - 1] + "…"
+    unit = shortened(unit, _LONGEST_TITLE)
     return {
         "domain": [bottom, top],
         "anchor": "x",

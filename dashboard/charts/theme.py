@@ -27,10 +27,16 @@ _LAYOUT = {
     "hoverlabel": {
         "bgcolor": "#22302e",
         "bordercolor": NEUTRAL,
+        "namelength": -1,
         "font": {"family": _FONT, "size": 12, "color": "#f1f4f3"},
     },
 }
-_AXIS = {"gridcolor": _RULE, "zerolinecolor": _RULE, "automargin": True}
+_AXIS = dict.fromkeys(("gridcolor", "zerolinecolor", "tickcolor"), _RULE) | {
+    "spikecolor": NEUTRAL,
+    "spikethickness": 1,
+    "separatethousands": True,
+    "automargin": True,
+}
 _AXES = {
     "xaxis": _AXIS
     | {"showgrid": False, "zeroline": False, "title": {"font": {"size": 13}, "standoff": 18}},

@@ -6,6 +6,7 @@ import plotly.graph_objects as go
 
 from core.tiers.config import Resource
 from core.tiers.reasons import UNITS
+from dashboard.charts.labels import shortened
 from dashboard.charts.style import (
     CANDIDATE,
     CURRENT,
@@ -32,7 +33,7 @@ _SIDES = (
 def plot_buckets(buckets: pd.DataFrame, resource: Resource) -> go.Figure:
     """Takes rows of `compared`. The gap between a bar and its mark is idle guarantee."""
     names = [
-        f"{name[:_LONGEST_NAME]}{'…' * (len(name) > _LONGEST_NAME)} · tier {tier}"
+        f"{shortened(name, _LONGEST_NAME)} · tier {tier}"
         for tier, name in zip(buckets["tier"].tolist(), buckets["bucket"].tolist(), strict=True)
     ]
     shares = _shares(buckets)
@@ -52,6 +53,7 @@ def plot_buckets(buckets: pd.DataFrame, resource: Resource) -> go.Figure:
             "ticktext": list(map(literal, names)),
             "range": [len(names) - 0.4, -0.6],
             "automargin": False,
+            "fixedrange": True,
             "zeroline": False,
             "showgrid": False,
         },
@@ -59,7 +61,7 @@ def plot_buckets(buckets: pd.DataFrame, resource: Resource) -> go.Figure:
 
 
 def _panel(left: float, right: float, title: str) -> Trace:
-    shared = {"anchor": "y", "showgrid": True, "automargin": False}
+    shared = {"anchor": "y", "showgrid": True, "automargin": False, "fixedrange": True}
     return shared | {"domain": [left, right], "title": {"text": title, "standoff": 8}}
 
 

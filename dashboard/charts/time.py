@@ -34,12 +34,12 @@ def steps(curve: Curve, start: int, name: str, colour: str, dash: str = "solid")
 def time_axis(first: int, stop: int) -> dict[str, Any]:
     axis = {"type": "date", "range": dates([first, stop])}
     if is_dated(first):
-        title = {"text": "Time (UTC)", "standoff": 6}
+        title = {"text": "Time (UTC)", "standoff": 10}
         return axis | {"title": title, "hoverformat": "%a %d %b %H:%M:%S"}
     # Second 0 begins 1970, so for a year the day of the year is the day of the trace.
     day = "Day %-j" if stop <= _YEAR_S else "%d %b %Y"
     return axis | {
-        "title": {"text": "Time into the trace", "standoff": 6},
+        "title": {"text": "Time into the trace", "standoff": 10},
         "hoverformat": f"{day}, %H:%M:%S",
         "tickformat": day if stop - first > _WHOLE_DAYS_FROM_S else f"%H:%M\n{day}",
     }

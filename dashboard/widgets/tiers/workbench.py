@@ -18,9 +18,10 @@ def workbench(sidebar: DeltaGenerator) -> None:
     """One fragment holds the controls and all that they change. The chart goes out first."""
     plan, (current, candidate) = results.plan(), results.admissions()
     buckets, has_tasks = compared(current, candidate), results.allocations() is not None
-    lead = st.container()
-    _chart(plan, buckets)
+    lead, for_chart = st.container(), st.container()
     if has_tasks:
+        with for_chart:
+            _chart(plan, buckets)
         with lead:
             page.answer(reasons.headline(current, candidate))
             if plan.candidate is None:
@@ -31,9 +32,9 @@ def workbench(sidebar: DeltaGenerator) -> None:
             controls.guarantee_slider(plan, buckets, *chosen)
         controls.edit_buttons(plan)
     if has_tasks or plan.current or plan.candidate:
+        _warnings(candidate)
         editor.editor(plan, buckets)
         detail.show_downloads(plan.candidate, candidate)
-        _warnings(candidate)
         page.tabs(
             "tiers-tab",
             {
@@ -45,14 +46,13 @@ def workbench(sidebar: DeltaGenerator) -> None:
 
 
 def _chart(plan: TierPlan, buckets: pd.DataFrame) -> None:
-    with st.container():
-        if len(shown := most_notable(buckets, MOST_BUCKETS)):
-            alt = "Usage against guarantee, and dominant share, by bucket"
-            page.chart(plot_buckets(shown, plan.resource), "buckets", alt)
-        if len(shown) < len(buckets):
-            st.caption(
-                f"{len(shown)} of {len(buckets):,} buckets: those edited, then the most refused."
-            )
+    if len(shown := most_notable(buckets, MOST_BUCKETS)):
+        alt = "Usage against guarantee, and dominant share, by bucket"
+        page.chart(plot_buckets(shown, plan.resource), "buckets", alt)
+    if len(shown) < len(buckets):
+        st.caption(
+            f"{len(shown)} of {len(buckets):,} buckets: those edited, then the most refused."
+        )
 
 
 def _warnings(candidate: Admission) -> None:
