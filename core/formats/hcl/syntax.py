@@ -15,6 +15,7 @@ import tree_sitter_hcl
 from tree_sitter import Language, Node, Parser
 
 from core.errors import InputError, Problem
+from core.formats.hcl.bulk import MOST_CODE, has_too_much_code, lightened
 from core.formats.limits import MOST_NESTING
 
 _MOST_OPENINGS = 10_000
@@ -80,6 +81,12 @@ class Block:
 
 def parse(text: Text, stand_in: bytes | None = None) -> Block:
     """Parse a file as one nameless block. `stand_in`, of the same length, is parsed instead."""
+    if has_too_much_code(text.content):
+        message = (
+            f"this cannot be read as HCL: it has over {MOST_CODE:,} characters outside strings, "
+            "heredocs and comments, which is the limit. Is it a policy or job file?"
+        )
+        raise InputError(Problem(message=message, source=text.file_name))
     content = _EXPONENT.sub(lambda match: b"0" * len(match[0]), stand_in or text.content)
     root = Parser(_HCL).parse(_ESCAPED_MARK.sub(b"___", content) + b"\n").root_node
     _limit_nesting(text, root)
@@ -135,7 +142,7 @@ def _limit_nesting(text: Text, root: Node) -> None:
 
 def _check_syntax(text: Text, content: bytes) -> None:
     try:
-        pygohcl.loadb(content + b"\n")
+        pygohcl.loadb(lightened(content) + b"\n")
     except pygohcl.HCLParseError as error:
         by_line: dict[int, str] = {}
         for line, message in _DIAGNOSTIC.findall(str(error)):
