@@ -9,8 +9,8 @@ from core.codes import codes_of
 from core.errors import InputError, Problem
 from core.formats.cluster import mesos
 from core.formats.cluster.entries import sources_named
-from core.formats.cluster.files import Document, parse
-from core.formats.cluster.tables import status_codes
+from core.formats.cluster.files import UNMAPPED, ClusterOptions, Document, parse
+from core.formats.cluster.tables import status_codes, tasks_per_row
 from core.formats.delimited import NO_ROWS
 from core.formats.events_schedulers import mesos_events, nomad_events
 from core.formats.mapped_table import map_table
@@ -76,11 +76,11 @@ def read_events(
 
 
 def events_in(
-    documents: Sequence[Document], allocations: Allocations, reading: ReadOptions = NO_ANSWERS
+    documents: Sequence[Document], allocations: Allocations, options: ClusterOptions = UNMAPPED
 ) -> Events | None:
     """Derive events from the files that these allocations were read from, if they hold any."""
     if len(documents) == 1 and isinstance(table := documents[0].content, Table):
-        return _from_time_columns(table, allocations, reading) if len(table) else None
+        return _from_time_columns(table, allocations, options) if len(allocations.frame) else None
     return _from_schedulers([own for own in documents if not isinstance(own.content, Table)])
 
 
@@ -136,37 +136,41 @@ def _from_schedulers(documents: Sequence[Document]) -> Events | None:
 
 
 def _from_time_columns(
-    table: Table, allocations: Allocations, reading: ReadOptions
+    table: Table, allocations: Allocations, options: ClusterOptions
 ) -> Events | None:
     found: dict[str, Column] = {
         stage: column for stage, names in _TIME_COLUMNS.items() if (column := table.find(*names))
     }
+    if not found:
+        return None
+    counts = tasks_per_row(table, options.allocation_columns, options.reading)
+    row_of = np.repeat(np.arange(len(table)), counts)
     own_status = codes_of(allocations.frame["status"])
     active = among(own_status, ACTIVE)
     parts, notes, relative = [], [], set()
     for stage, column in found.items():
-        times = parse_times(column, reading, allow_empty=True)
+        times = parse_times(column, options.reading, allow_empty=True)
         # The status is the task's latest word: an end time on an active task is only a plan.
-        rows = np.flatnonzero(~times.empty & ~(active & (stage == _ENDED)))
-        if not len(rows):
+        tasks = np.flatnonzero(~times.empty[row_of] & ~(active & (stage == _ENDED)))
+        if not len(tasks):
             continue
         ended = stage == _ENDED
-        status = own_status[rows] if ended else np.full(len(rows), STATUSES.index(stage))
-        parts.append((rows, status, times.ms[rows]))
+        status = own_status[tasks] if ended else np.full(len(tasks), STATUSES.index(stage))
+        parts.append((tasks, status, times.ms[row_of[tasks]]))
         meaning = "the end of tasks that are no longer active" if ended else stage
         notes += [f"Read {quoted(column.name)} as {meaning}.", *times.notes]
         relative.add(times.relative)
     if not parts:
         return None
-    row, status, time_ms = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-    order = np.argsort(row, kind="stable")
-    row, status, time_ms = row[order], status[order], time_ms[order]
-    if len(early := np.flatnonzero((np.diff(time_ms) < 0) & (np.diff(row) == 0))):
+    task, status, time_ms = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+    order = np.argsort(task, kind="stable")
+    task, status, time_ms = task[order], status[order], time_ms[order]
+    if len(early := np.flatnonzero((np.diff(time_ms) < 0) & (np.diff(task) == 0))):
         first, second = (STATUSES[code] for code in status[early[0] : early[0] + 2])
         message = f"the time of {second} comes before the time of {first}"
-        raise InputError(table.problem(message, int(row[early[0]])))
+        raise InputError(table.problem(message, int(row_of[task[early[0]]])))
     return Events(
-        frame=_frame(row, pd.Index(allocations.frame["id"]), status, time_ms),
+        frame=_frame(task, pd.Index(allocations.frame["id"]), status, time_ms),
         source=table.source,
         notes=tuple(dict.fromkeys(notes)),
         relative=all(relative),

@@ -131,7 +131,9 @@ def _with_files(held: Workspace, files: ClusterFiles, reading: ReadOptions) -> W
         # Their times add only the usual wait, so a fault in them must not cost the rest.
         with suppress(InputError):
             _, documents, _ = files.documents
-            events = events_in(documents, held.cluster.tasks, reading)
+            events = events_in(
+                documents, held.cluster.tasks, files.mapping.replace(reading=reading)
+            )
             return with_cluster(held, held.cluster, events)
     return held
 

@@ -105,7 +105,7 @@ def command(
     elif workspace and not documents:
         events = workspace.events
     else:
-        events = events_in(documents, allocations, reading)
+        events = events_in(documents, allocations, options)
         events = with_cluster(workspace, cluster, events).events if workspace else events
     note_sample(workspace, allocations=not documents, events=not (documents or events_file))
 

@@ -100,7 +100,7 @@ def _keep(
     events = trouble = None
     if with_tasks := allocations or [own for own in hosts if is_state(own.content)]:
         try:
-            events = events_in(with_tasks, cluster.tasks, options.reading)
+            events = events_in(with_tasks, cluster.tasks, options)
         except InputError as error:
             trouble = error
     if hosts or allocations:

@@ -43,7 +43,8 @@ def column_mapping(table: Table, fields: Sequence[Field], key: str) -> tuple[Mat
         st.form(f"{key}:form", border=False),
     ):
         for question in questions.values():
-            st.warning(escape(question.message), icon=":material/help:")
+            sentence = question.message[0].upper() + question.message[1:]
+            st.warning(escape(sentence), icon=":material/help:")
         if doubtful and not questions:
             listed = escape(first_few(spare, 12))
             st.markdown(f"**Not matched:** {listed}. Choose below any that you need.")

@@ -24,9 +24,10 @@ from core.formats.mapping import (
     NETWORK,
     ColumnMap,
     Field,
+    Match,
 )
 from core.formats.options import NO_ANSWERS, ReadOptions
-from core.formats.table import Column, Table, distinct, quoted
+from core.formats.table import Column, Table, distinct, header_key, quoted
 from core.model import Ints
 from core.resources.allocations import STATUS_TYPE, UNNAMED_JOB, Allocations, allocation_frame
 from core.resources.hosts import Hosts, host_frame
@@ -42,6 +43,12 @@ HOST_FIELDS = (
     Field("host", (*_HOST_ALIASES, "name", "sn", "id"), required=True),
     *(CPU, MEMORY, DISK, GPU),
 )
+_COUNT = Field(
+    "count",
+    ("replicas", "instances", "instance_count", "tasks", "task_count", "pods"),
+    doubt="does each row stand for as many tasks as {} says, each of the row's size? "
+    "If so, match it to count; if not, leave count out.",
+)
 ALLOCATION_FIELDS = (
     Field("id", ("task_id", "alloc_id", "allocation_id", "allocation", "task", "pod", "name")),
     Field("job", ("job_name", "job_id", "app")),
@@ -54,11 +61,7 @@ ALLOCATION_FIELDS = (
     Field("production", ("prod",)),
     Field("service"),
     Field("revocable"),
-    Field(
-        "count",
-        ("replicas", "instances", "instance_count", "tasks", "task_count", "pods"),
-        doubt="does each row stand for as many tasks as {} says, each of the row's size?",
-    ),
+    _COUNT,
 )
 STATUS_WORDS = (
     {word.upper(): status for word, status in NOMAD_STATUSES.items()}
@@ -175,15 +178,23 @@ def read_allocation_table(
         notes.append(f"Put {plural(untiered, 'row')} with an empty tier in tier 0.")
     frame = allocation_frame(columns)
     if "count" in mapped.matches:
-        frame = _repeated(frame, mapped.whole_numbers("count", 1, MOST_ROWS), table.source)
+        frame = _repeated(frame, tasks_per_row(table, column_map.matches, options))
     return Allocations(
         frame=frame, source=table.source, notes=tuple(notes), tiers_named=untiered < len(table)
     )
 
 
-def _repeated(frame: pd.DataFrame, counts: Ints, source: str) -> pd.DataFrame:
+def tasks_per_row(table: Table, matches: Sequence[Match], options: ReadOptions) -> Ints:
+    """Only the user's own match makes a column the count."""
+    own = tuple(match for match in matches if header_key(match.field) == _COUNT.name)
+    mapped = map_table(table, [_COUNT] if own else [], ColumnMap(matches=own), options)
+    counts = mapped.whole_numbers(_COUNT.name, 1, MOST_ROWS)
+    check_count(int(counts.sum()), MOST_ROWS, "tasks", table.source)
+    return counts
+
+
+def _repeated(frame: pd.DataFrame, counts: Ints) -> pd.DataFrame:
     """Make a task of each that a row counts. Where there are several, their ids get a number."""
-    check_count(int(counts.sum()), MOST_ROWS, "tasks", source)
     rows = np.repeat(np.arange(len(frame)), counts)
     tasks, is_copy = frame.take(rows).reset_index(drop=True), counts[rows] > 1
     numbers = pd.Series(np.arange(len(rows)) - (counts.cumsum() - counts)[rows] + 1).astype("str")

@@ -3,8 +3,9 @@
 import pytest
 
 from core.errors import InputError
-from core.formats.cluster.files import parse, read_allocations, read_cluster
+from core.formats.cluster.files import ClusterOptions, parse, read_allocations, read_cluster
 from core.formats.events import events_in, read_events_file
+from core.formats.mapping import Match
 from core.formats.metrics import read_metrics
 from core.formats.tabular import read_table
 
@@ -120,3 +121,15 @@ def test_lists_and_objects_in_json_rows():
 def test_half_a_character_in_json():
     found = table(r'[{"id": "\ud800 \ud83d\ude00 \\ud800"}]')
     assert found.columns[0].text().tolist() == ["\ufffd \U0001f600 \\ud800"]
+
+
+@pytest.mark.parametrize(("counts", "ids"), [("0,2", ["b#1", "b#2"]), ("1,2", ["a", "b#1", "b#2"])])
+def test_each_task_that_a_row_stands_for_has_the_rows_times(counts, ids):
+    first, second = counts.split(",")
+    rows = f"id,replicas,created_at\na,{first},2026-01-01 00:00\nb,{second},2026-01-02 00:00\n"
+    documents = [parse(rows.encode(), "a.csv")]
+    options = ClusterOptions(allocation_columns=(Match.parse("Count=replicas"),))
+    tasks = read_cluster(allocations=documents, options=options).tasks
+    events = events_in(documents, tasks, options).frame
+    assert events["id"].tolist() == ids
+    assert events["time_ms"].tolist()[-2:] == [1_767_312_000_000] * 2
