@@ -17,7 +17,8 @@ CATEGORIES = (INFO, WARNING, "#d6619f", "#6aa84f", "#b08968", "#4fb6d6", "#c2a83
 PLOTLY_CONFIG = {
     "displaylogo": False,
     "showSendToCloud": False,
-    "modeBarButtonsToRemove": ["lasso2d", "autoScale2d"],
+    # Autoscale stays: after a change to full screen, Reset axes goes back to the zoom of the time.
+    "modeBarButtonsToRemove": ["lasso2d"],
 }
 
 Trace = dict[str, Any]

@@ -4,6 +4,7 @@ import streamlit as st
 
 from dashboard import state
 from dashboard.widgets import page
+from dashboard.widgets.replay.candidate import why_unwritable
 from dashboard.widgets.replay.controls import controls
 from dashboard.widgets.replay.inputs import inputs
 from dashboard.widgets.replay.link import follow_link
@@ -21,4 +22,4 @@ with st.sidebar:
     check, for_sliders = controls(service)
     for_buttons = st.container()
 inputs(service, needed=service.workload is None)
-workbench(check, for_sliders, for_buttons)
+workbench(check, for_sliders, for_buttons, why_unwritable(service.candidate))

@@ -1,9 +1,12 @@
 """Controls whose value can also be changed from elsewhere on the page."""
 
+import time
 from collections.abc import Callable
 from typing import Any
 
 import streamlit as st
+
+_ECHO_S = 1.0
 
 
 def show_in(key: str, value: object) -> str:
@@ -19,15 +22,25 @@ def mirror(name: str, value: object, on_edit: Callable[[Any], None]) -> dict[str
     Until the browser has heard of a new value it sends the old one along with every event, which
     would pass for an edit: a slider moved quickly would jump back. So a control whose value was
     changed elsewhere becomes a new control, and the old one is no longer listened to.
+
+    A control whose own edit was refused or respelled stays, to keep the keyboard's focus. For a
+    moment, that same edit is then taken for an echo.
     """
-    counter = f"{name}:turn"
-    turn = st.session_state.get(counter, 0)
-    if st.session_state.get(f"{name}:{turn}", value) != value:
-        turn = st.session_state[counter] = turn + 1
+    counter, used, corrected = f"{name}:turn", f"{name}:used", f"{name}:corrected"
+    turn, was_used = st.session_state.get(counter, 0), st.session_state.pop(used, False)
+    if (shown := st.session_state.get(f"{name}:{turn}", value)) != value:
+        if was_used:
+            st.session_state[corrected] = shown, time.monotonic() + _ECHO_S
+        else:
+            turn = st.session_state[counter] = turn + 1
     key = show_in(f"{name}:{turn}", value)
 
     def report() -> None:
-        if turn == st.session_state.get(counter, 0):
-            on_edit(st.session_state[key])
+        if turn != st.session_state.get(counter, 0):
+            return
+        edit, st.session_state[used] = st.session_state[key], True
+        echo, until = st.session_state.pop(corrected, (None, 0.0))
+        if edit != echo or time.monotonic() > until:
+            on_edit(edit)
 
     return {"key": key, "on_change": report}

@@ -76,6 +76,16 @@ def show_refusal(error: InputError | ValidationError) -> None:
     st.error("  \n".join(lines), icon=":material/error:")
 
 
+def show_kept_refusal(key: str) -> None:
+    """Show what a callback left under this key, in a place that is there even without it.
+
+    Controls that a message pushed down the page would be drawn anew, and lose the keyboard's focus.
+    """
+    with st.container():
+        if error := st.session_state.pop(key, None):
+            show_refusal(error)
+
+
 @contextmanager
 def answering(otherwise: str) -> Iterator[None]:
     """As `refusals`, around the page's answer, which this sentence then stands in for."""

@@ -8,7 +8,9 @@ import streamlit as st
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MS = timedelta(milliseconds=1)
 _SECOND, _MINUTE, _HOUR, _DAY = 1000, 60_000, 3_600_000, 86_400_000
-_UNITS = {_SECOND: "seconds", _MINUTE: "minutes", _HOUR: "hours"}
+_UNITS = {_SECOND: "seconds", _MINUTE: "minutes", _HOUR: "hours", _DAY: "days"}
+_STEPS = ((300 * _DAY, _DAY), (10 * _DAY, _HOUR), (6 * _HOUR, _MINUTE))
+"""A recording that is longer than the first of a pair moves by the second."""
 
 Ends = tuple[int | None, int | None]
 """In ms. None reaches past everything on its side."""
@@ -38,7 +40,7 @@ class WindowScale(NamedTuple):
             label, form = f"{_UNITS[self.step_ms]} into the trace", "localized"
         elif self.step_ms == _SECOND:
             label, form = f"UTC, {first.day} {first:%b %Y}", "HH:mm:ss"
-        elif self.last_ms - self.first_ms > 300 * _DAY:
+        elif self.step_ms == _DAY:
             label, form = "UTC", "D MMM YYYY"
         else:
             label, form = "UTC", "D MMM HH:mm"
@@ -52,6 +54,5 @@ class WindowScale(NamedTuple):
 
 
 def window_scale(start_ms: int, end_ms: int, relative: bool) -> WindowScale:
-    length = end_ms - start_ms
-    step = _HOUR if length > 10 * _DAY else _MINUTE if length > 6 * _HOUR else _SECOND
+    step = next((step for length, step in _STEPS if end_ms - start_ms > length), _SECOND)
     return WindowScale(start_ms // step * step, -(-end_ms // step) * step, step, relative)

@@ -22,8 +22,11 @@ def test_upload_a_file_move_the_target_and_see_the_counts_change(visit, tmp_path
     start_replay(page)
     assert set(counts(page, "Current")) == {20}
 
+    lines = page.locator(".st-key-replay-chart .scatterlayer .js-line")
+    drawn = lines.count()
     target_slider(page).press("End")
     settle(page)
+    assert lines.count() > drawn
     assert set(counts(page, "Candidate")) == {10}
     assert set(counts(page, "Current")) == {20}
     expect(headline(page)).to_contain_text("costs 50% less")
@@ -53,9 +56,19 @@ def test_a_refused_value_is_explained_and_undone(visit):
     page = visit()
     type_into(page, "cooldown", "1d")
     expect(page.get_by_test_id("stSidebar")).to_contain_text("a day is 24h")
-    expect(page.get_by_role("textbox", name="cooldown", exact=True)).to_have_value("10m")
+    cooldown = page.get_by_role("textbox", name="cooldown", exact=True)
+    expect(cooldown).to_have_value("10m")
+    type_into(page, "cooldown", "90s")
+    expect(cooldown).to_have_value("1m30s")
+    expect(cooldown).to_be_focused()
     type_into(page, "min", 99)
     expect(page.get_by_test_id("stSidebar")).to_contain_text("min (99) is above max (80)")
+
+
+def test_a_policy_that_cannot_be_written_says_why_and_offers_no_download(visit):
+    page = visit("?service=search&check.surge.query_window=instant")
+    expect(page.get_by_test_id("stSidebar")).to_contain_text("Set within_bounds_trigger = 1")
+    expect(page.get_by_role("button", name="Download").first).to_be_disabled()
 
 
 def test_checks_can_be_added_changed_and_removed(visit):

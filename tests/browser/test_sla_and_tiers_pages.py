@@ -2,6 +2,7 @@ import json
 
 from playwright.sync_api import expect
 
+from sample_data import FILES
 from tests.browser.driver import chart_data, settle
 from tests.browser.keyboard import keys
 from tests.browser.steps import (
@@ -33,6 +34,7 @@ def test_moving_an_edge_changes_the_charts(visit):
     edge.press("Enter")
     expect(page.get_by_text("above the one before")).to_be_visible()
     expect(edge).to_have_value("3")
+    expect(edge).to_be_focused()
 
 
 def test_a_group_opens_to_its_tasks_and_bad_events_lose_nothing(visit):
@@ -94,7 +96,23 @@ def test_the_slider_and_the_table_edit_the_same_guarantee(visit):
     assert trace(page, "buckets", "Candidate guarantee")[3:] == [320, 180, 110]
     type_into(page, "Guarantee, exactly", -1)
     expect(page.get_by_role("alert")).to_contain_text("cpu")
-    expect(page.get_by_role("spinbutton", name="Guarantee, exactly")).to_have_value("110")
+    box = page.get_by_role("spinbutton", name="Guarantee, exactly")
+    expect(box).to_have_value("110")
+    expect(box).to_be_focused()
+    type_into(page, "Guarantee, exactly", 5000)
+    keys(page.get_by_role("slider"), "ArrowRight")
+    page.keyboard.press("ArrowRight")
+    expect(box).to_have_value("5200")
+
+
+def test_a_file_of_tiers_takes_the_place_of_what_was_typed(visit):
+    page, tiers = visit("tiers", height=1800), (FILES / "tiers.csv").read_bytes()
+    cell = page.get_by_test_id("glide-cell-2-7").first
+    type_cores(page, 7, 100)
+    page.keyboard.press("Enter")
+    expect(cell).to_have_text("100")
+    upload(page, "Tiers", ("tiers.csv", tiers))
+    expect(cell).to_have_text("64")
 
 
 def test_a_guarantee_can_be_edited_by_keyboard_alone(visit):

@@ -13,7 +13,6 @@ from core.tiers.reasons import resources_text
 from core.workspace import Workspace
 from dashboard import state
 from dashboard.widgets.page import escape
-from dashboard.widgets.tiers.results import reset_plan
 
 
 def _button(
@@ -51,14 +50,9 @@ def remedy_buttons(impact: Impact) -> None:
             "primary",
         )
     if guarantee := remedies.guarantee_to_raise(impact):
-
-        def raised(held: Workspace) -> Workspace:
-            reset_plan()
-            return remedies.with_guarantee(held, guarantee)
-
         _button(
             f"Raise the guarantee of {guarantee.bucket}",
-            raised,
+            lambda held: remedies.with_guarantee(held, guarantee),
             "layers",
             f"To {resources_text(guarantee.amounts)}, which holds the peak. "
             "This edits the candidate on the Tiers page.",

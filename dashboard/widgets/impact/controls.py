@@ -19,7 +19,6 @@ from dashboard.widgets.cluster.controls import SIZE_LABELS
 from dashboard.widgets.mirror import mirror
 from dashboard.widgets.page import escape
 from dashboard.widgets.tiers.editor import RESOURCE_LABELS
-from dashboard.widgets.tiers.results import reset_plan
 
 RESULTS = "impact-results"
 """The key of the fragment that holds everything which a figure in the sidebar changes."""
@@ -151,7 +150,6 @@ def guarantee_controls(standing: Standing) -> None:
         def edit(held: Workspace, amount: float) -> Workspace:
             config = held.tiers.candidate if held.tiers else None
             row = (config and config.find(tier, bucket)) or Allotment(tier=tier, bucket=bucket)
-            reset_plan()  # Or the Tiers editor's own edits would cover this one.
             return with_guarantee(held, row.replace(**{resource: amount}))
 
         return edit

@@ -4,10 +4,11 @@ import re
 
 import streamlit as st
 
+from core.errors import InputError
 from core.formats.policies import read_policy
 from core.formats.standalone import verified, write_standalone
 from core.scaling.changes import differences
-from core.scaling.policy import PolicySource
+from core.scaling.policy import Policy, PolicySource
 from core.workspace import Service
 from dashboard import state
 from dashboard.widgets.page import escape
@@ -35,7 +36,20 @@ def _brief(value: str) -> str:
     )
 
 
-def candidate_buttons(service: Service) -> None:
+def why_unwritable(policy: Policy) -> str:
+    """A file that is written on the click cannot say why it failed. No slider bears on this."""
+    try:
+        _written(policy)
+    except InputError as error:
+        return " ".join(problem.message for problem in error.problems)
+    return ""
+
+
+def _written(policy: Policy) -> str:
+    return verified(write_standalone(policy), policy)
+
+
+def candidate_buttons(service: Service, unwritable: str) -> None:
     unchanged = service.candidate == service.current
     file_name = re.sub(r"[^\w.-]+", "-", service.name) + ".hcl"
     row = st.container(horizontal=True)
@@ -48,17 +62,21 @@ def candidate_buttons(service: Service) -> None:
     )
     row.download_button(
         "Download",
-        lambda: verified(write_standalone(service.candidate), service.candidate),
+        lambda: _written(service.candidate),
         file_name,
         icon=":material/download:",
         on_click="ignore",
+        disabled=bool(unwritable),
         help="The candidate as a standalone policy file. The Export page edits your job file.",
     )
+    if unwritable:
+        st.warning(escape(f"This cannot be a policy file. {unwritable}"), icon=":material/warning:")
     sample = state.workspace().sample
     if "policy" in sample and "metrics" not in sample:
         st.button(
             "This is my current policy",
             icon=":material/push_pin:",
+            disabled=bool(unwritable),
             on_click=_pin,
             args=(service,),
             help="With no policy file at hand, set the controls to today's values and pin them.",

@@ -15,7 +15,7 @@ from core.scaling.settings import MOST_INSTANCES
 from core.workspace import Service
 from dashboard import state
 from dashboard.widgets.mirror import mirror
-from dashboard.widgets.page import show_refusal
+from dashboard.widgets.page import show_kept_refusal
 from dashboard.widgets.slider import slider_and_box
 
 _REFUSAL = "replay:refusal"
@@ -32,8 +32,7 @@ def change(settings: Mapping[str, str]) -> None:
 
 
 def show_last_refusal() -> None:
-    if error := st.session_state.pop(_REFUSAL, None):
-        show_refusal(error)
+    show_kept_refusal(_REFUSAL)
 
 
 class Fields:

@@ -20,14 +20,16 @@ from dashboard.widgets.replay.timespan import axis_of, replay_chart, span_contro
 
 
 @st.fragment
-def workbench(check: int, for_sliders: DeltaGenerator, for_buttons: DeltaGenerator) -> None:
+def workbench(
+    check: int, for_sliders: DeltaGenerator, for_buttons: DeltaGenerator, unwritable: str
+) -> None:
     """One fragment holds the sliders and all that they change. The chart goes out first."""
     service = state.workspace().service
     _results(service, check)
     with for_sliders:
         sliders(service, check)
     with for_buttons:
-        candidate_buttons(service)
+        candidate_buttons(service, unwritable)
     write_link()
 
 

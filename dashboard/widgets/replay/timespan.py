@@ -15,7 +15,7 @@ from dashboard.widgets.page import chart
 from dashboard.widgets.window import window_scale
 
 _SPAN, _SLIDER, _CHART = "replay:span", "replay:span-slider", "replay-chart"
-_SHORTEST_S = 60
+_SHORTEST_S = 10
 
 
 class TimeAxis(NamedTuple):

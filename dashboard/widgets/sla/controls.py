@@ -13,7 +13,7 @@ from core.sla.history import History
 from core.sla.inputs import Edges, SlaChoices, Target
 from dashboard import state
 from dashboard.widgets.mirror import mirror
-from dashboard.widgets.page import show_refusal
+from dashboard.widgets.page import show_kept_refusal
 from dashboard.widgets.window import window_scale
 
 _GROUPING_NAMES = {"JOB": "Job", "CLUSTER": "Cluster"}
@@ -40,8 +40,7 @@ def _field(name: str, value: object) -> Any:
 
 def size_controls(choices: SlaChoices, has_events: bool) -> SlaChoices:
     """Give the choices in force: without events, only sizes group anything."""
-    if error := st.session_state.pop("sla-refusal", None):
-        show_refusal(error)
+    show_kept_refusal("sla-refusal")
     if not has_events:
         choices = choices.replace(grouping=choices.size_grouping)
     st.selectbox(

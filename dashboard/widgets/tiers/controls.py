@@ -7,9 +7,10 @@ from pydantic import ValidationError
 from core.tiers.admission import Admission
 from core.tiers.config import MOST_TIER, RESOURCES, Allotment, TierConfig, TierPlan
 from dashboard.widgets.mirror import mirror
+from dashboard.widgets.page import show_refusal
 from dashboard.widgets.slider import slider_and_box
 from dashboard.widgets.tiers.editor import RESOURCE_LABELS
-from dashboard.widgets.tiers.results import change_plan, plan, refuse, reset_plan
+from dashboard.widgets.tiers.results import REFUSAL, change_plan, plan, refuse, reset_plan
 
 _BUCKET = "tiers-bucket"
 
@@ -96,6 +97,8 @@ def edit_buttons(held: TierPlan) -> None:
         args=(held.candidate,),
         help="Compare further edits against these.",
     )
+    if error := st.session_state.pop(REFUSAL, None):
+        show_refusal(error)
 
 
 def _start_from(config: TierConfig | None) -> None:

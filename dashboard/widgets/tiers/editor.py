@@ -8,9 +8,7 @@ from pydantic import ValidationError
 from core.impact.words import RESOURCE_NAMES
 from core.tiers.config import RESOURCES, Allotment, TierConfig, TierPlan
 from core.tiers.suggest import draft
-from dashboard.widgets.page import show_refusal
 from dashboard.widgets.tiers.results import (
-    REFUSAL,
     ROUND,
     TYPED,
     admissions,
@@ -67,8 +65,6 @@ def editor(held: TierPlan, buckets: pd.DataFrame) -> None:
             for name, (label, text) in _SHARES.items()
         },
     )
-    if error := st.session_state.pop(REFUSAL, None):
-        show_refusal(error)
     st.caption(
         "Type over a figure to edit the candidate, and clear a row to remove it. "
         "A tier with no capacity has the sum of its guarantees."

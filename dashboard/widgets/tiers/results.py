@@ -42,12 +42,17 @@ def change_plan(**changes: Any) -> None:
 
 
 def reset_plan(**changes: Any) -> None:
-    """Change the plan from outside the table. What was typed there would cover the change."""
+    """Change the plan from outside the table."""
     change_plan(**changes)
+    forget_typing()
+
+
+def forget_typing() -> None:
+    """What was typed in the table would cover a change from elsewhere."""
     if st.session_state.pop(TYPED, False):
         st.session_state[ROUND] = st.session_state.get(ROUND, 0) + 1
 
 
 def refuse(error: ValidationError) -> None:
     st.session_state[REFUSAL] = error
-    reset_plan()
+    forget_typing()

@@ -12,6 +12,7 @@ from core.workspace import Workspace
 from dashboard import state
 from dashboard.widgets.page import escape
 from dashboard.widgets.table_upload import load_once
+from dashboard.widgets.tiers.results import forget_typing
 
 
 def tiers_uploader() -> None:
@@ -35,4 +36,5 @@ def _load(document: Document, columns: tuple[Match, ...], reading: ReadOptions) 
         raise InputError(Problem(message="this is not a table of tiers", source=document.source))
     workspace = state.workspace()
     plan = read_tiers(document.content, columns, reading)
+    forget_typing()
     return workspace.replace(tiers=plan, sample=workspace.sample - {"tiers"})

@@ -22,7 +22,6 @@ from dashboard.widgets.export import exported
 from dashboard.widgets.page import escape
 from dashboard.widgets.replay.timespan import axis_of
 from dashboard.widgets.report import report_button
-from dashboard.widgets.tiers.results import reset_plan
 from dashboard.widgets.tune.running import start_search
 
 _ACTION = "tour-action"
@@ -138,7 +137,6 @@ def _guarantee(held: Workspace) -> Scene:
         return Scene("The peak fits, and the tier admits it. The Tiers page shows any edits.")
 
     def move() -> None:
-        reset_plan()
         state.keep(reduce(remedies.with_guarantee, rows, state.workspace()))
 
     raised, *lowered = rows
