@@ -31,7 +31,10 @@ _LAYOUT = {
         "font": {"family": _FONT, "size": 12, "color": "#f1f4f3"},
     },
 }
-_AXIS = dict.fromkeys(("gridcolor", "zerolinecolor", "tickcolor"), _RULE) | {
+_AXIS = {
+    "gridcolor": _RULE,
+    "zerolinecolor": _RULE,
+    "ticks": "",
     "spikecolor": NEUTRAL,
     "spikethickness": 1,
     "separatethousands": True,

@@ -139,7 +139,7 @@ def test_a_fetched_query_is_previewed(browser, live):
     expect(page.get_by_text("The Metrics tab has a preview")).to_be_visible()
     open_tab(page, "Metrics")
     assert line(page)["x"][0] == "2026-01-05T00:00:00"
-    assert 850 < max(y for y in line(page)["y"] if y == y) < 950
+    assert 850 < max(y for y in line(page)["y"] if y is not None) < 950
     page.context.close()
 
 

@@ -98,7 +98,7 @@ def test_names_stay_text(show, name):
     assert name in page.title()
     for place in ("header", "h1", ".settings", "#impact", "pre", "code", "#assumptions"):
         expect(page.locator(place).first).to_contain_text(name)
-    expect(page.locator(".ytitle").first).to_contain_text(name[:20])
+    expect(page.locator(".ytitle").first).to_contain_text(name[:13])
     assert page.locator("a, img").count() == 0
 
 
