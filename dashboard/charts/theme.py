@@ -35,8 +35,6 @@ _AXIS = {
     "gridcolor": _RULE,
     "zerolinecolor": _RULE,
     "ticks": "",
-    "spikecolor": NEUTRAL,
-    "spikethickness": 1,
     "separatethousands": True,
     "automargin": True,
 }
