@@ -8,6 +8,8 @@ import streamlit as st
 
 from core.formats.csv_export import write_csv
 
+WRAPPING_ROW_PX = 62
+"""Only a row over 4 rem wraps its text."""
 _ROW_PX, _PADDING_PX, _WIDEST_PX = 33, 20, 420
 _LETTER_PX, _WIDE_LETTER_PX = 6.2, 7.5
 

@@ -13,6 +13,7 @@ from dashboard.charts.impact import plot_share, plot_together, plot_usage
 from dashboard.widgets.impact.actions import startup_button
 from dashboard.widgets.mirror import mirror
 from dashboard.widgets.page import chart, escape, tabs
+from dashboard.widgets.tables import WRAPPING_ROW_PX
 from dashboard.widgets.tiers.editor import RESOURCE_LABELS
 from dashboard.widgets.tiers.results import change_plan, plan
 
@@ -75,7 +76,7 @@ def _tier(impact: Impact, side: Outcome) -> None:
             pd.DataFrame(table | {"Reason": reasons(lost)}),
             hide_index=True,
             column_config={"Reason": st.column_config.TextColumn(width=480)},
-            row_height=62,  # Only a row over 4 rem wraps its text.
+            row_height=WRAPPING_ROW_PX,
             alt="Queued tasks that lose their place at the peak",
         )
     if len(lost) < len(side.displaced):

@@ -16,6 +16,7 @@ from core.wording import is_dated, moment, plural
 from dashboard.widgets.mirror import mirror
 from dashboard.widgets.page import escape
 from dashboard.widgets.replay.timespan import TimeAxis, axis_of
+from dashboard.widgets.tables import WRAPPING_ROW_PX
 
 _MOMENT, _PICKER = "replay:moment", "replay:moment-picker"
 _MOST_ROWS = 5_000
@@ -128,5 +129,9 @@ def action_table(result: Replay) -> None:
     )
     widths = {name: st.column_config.Column(width=px) for name, px in _ACTION_COLUMNS_PX.items()}
     st.dataframe(
-        table(listed), hide_index=True, column_config=widths, row_height=52, alt="Every action"
+        table(listed),
+        hide_index=True,
+        column_config=widths,
+        row_height=WRAPPING_ROW_PX,
+        alt="Every action",
     )
