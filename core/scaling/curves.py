@@ -9,6 +9,7 @@ from core.model import Floats, Ints
 from core.scaling.kernel.hindsight import see
 from core.scaling.overload import Overloads, overloads
 from core.scaling.replay import Replay
+from core.scaling.timeline import holding
 
 POINTS = 560
 
@@ -39,8 +40,8 @@ class _Steps(NamedTuple):
 
     def over(self, cuts: NDArray[Any], stop: int) -> "_Steps":
         """The extremes from each cut to the next. A month of samples is read, and never copied."""
-        firsts = _holding(self.seconds, cuts)
-        lasts = _holding(self.seconds, np.append(cuts[1:], stop) - 1)
+        firsts = holding(self.seconds, cuts)
+        lasts = holding(self.seconds, np.append(cuts[1:], stop) - 1)
         lows, highs = (
             pick(pick.reduceat(values[: lasts[-1] + 1], firsts), values[lasts]).astype(np.float64)
             for pick, values in ((np.fmin, self.lows), (np.fmax, self.highs))
@@ -50,7 +51,7 @@ class _Steps(NamedTuple):
     def curve(self, first: int, stop: int) -> Curve:
         bounds = _bounds(first, stop)
         _, lows, highs = self.over(bounds, stop)
-        ends = self.lows[_holding(self.seconds, np.append(bounds, stop - 1))]
+        ends = self.lows[holding(self.seconds, np.append(bounds, stop - 1))]
         extremes = np.where(ends[:-1] > ends[1:], [highs, lows], [lows, highs])
         marks = np.linspace(first, stop, POINTS + 1)
         return Curve((marks[:-1] + marks[1:]) / 2, extremes.T.ravel(), is_exact=False)
@@ -105,10 +106,5 @@ def _bounds(first: int, stop: int) -> Ints:
 
 
 def _rows(seconds: NDArray[Any], first: int, stop: int) -> slice:
-    earliest, latest = _holding(seconds, np.array([first, stop - 1])).tolist()
+    earliest, latest = holding(seconds, np.array([first, stop - 1])).tolist()
     return slice(earliest, latest + 1)
-
-
-def _holding(seconds: NDArray[Any], times: NDArray[Any]) -> Ints:
-    """The step that holds at each time. With two dtypes, NumPy would convert all of `seconds`."""
-    return np.searchsorted(seconds, times.astype(seconds.dtype), side="right") - 1

@@ -3,9 +3,10 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from core.compiled import kernel
 from core.errors import InputError
@@ -56,12 +57,17 @@ class Timeline:
         return self.totals(0, self.length_s)
 
     def segments_at(self, seconds: Ints) -> Ints:
-        return np.searchsorted(self.grid.edges, seconds.astype(np.int32), side="right") - 1
+        return holding(self.grid.edges, seconds)
 
     def totals(self, first: int, stop: int) -> Totals:
         demand = np.zeros(len(self.grid.demand))
         scored_s, needed, without_data_s = _sum_up(self.grid, self.need, first, stop, demand)
         return Totals(scored_s, needed, without_data_s, tuple(demand.tolist()))
+
+
+def holding(seconds: NDArray[Any], times: NDArray[Any]) -> Ints:
+    """The step that holds at each time. With two dtypes, NumPy would convert all of `seconds`."""
+    return np.searchsorted(seconds, times.astype(seconds.dtype), side="right") - 1
 
 
 def prepare(workload: Workload, hold_s: int | None = None) -> Timeline:

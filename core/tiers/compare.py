@@ -20,6 +20,10 @@ def compared(current: Admission, candidate: Admission) -> pd.DataFrame:
     return candidate.buckets.merge(before, "left", ["tier", "bucket"])
 
 
+def keys_of(buckets: pd.DataFrame) -> list[tuple[int, str]]:
+    return list(zip(buckets["tier"].tolist(), buckets["bucket"].tolist(), strict=True))
+
+
 def most_notable(buckets: pd.DataFrame, count: int) -> pd.DataFrame:
     """Pick rows of `compared`: edited buckets first, then those most refused, then the largest."""
     edited = amounts(buckets, "guarantee_") != np.nan_to_num(amounts(buckets, "current_guarantee_"))

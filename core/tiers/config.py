@@ -59,6 +59,10 @@ class TierConfig(Frozen):
     def find(self, tier: int, bucket: str = "") -> Allotment | None:
         return next((row for row in self.rows if row.key == (tier, bucket)), None)
 
+    def row(self, tier: int, bucket: str) -> Allotment:
+        """As `find`, but a row that is not there yet sets nothing."""
+        return self.find(tier, bucket) or Allotment(tier=tier, bucket=bucket)
+
     def with_rows(self, *changed: Allotment) -> Self:
         """Put each row in place of its earlier one, or add it."""
         return self.replace(rows=tuple({row.key: row for row in self.rows + changed}.values()))

@@ -33,7 +33,7 @@ def suggest(config: TierConfig, demand: Demand, tier: int, bucket: str) -> Sugge
     own = demand.tiers[tier]
     place = own.buckets.index(bucket)
     mine = own.queued.bucket == place
-    held = np.array((config.find(tier, bucket) or Allotment(tier=tier)).amounts, np.float64)
+    held = np.array(config.row(tier, bucket).amounts, np.float64)
     rows = {row.bucket: row for row in config.rows if row.tier == tier}
 
     def allotment(guarantee: Floats) -> Allotment:

@@ -121,6 +121,5 @@ def _cells(share: Floats, attribute: Attribute, name: str) -> tuple[Ints, Ints, 
         "title": {"text": title},
         "tickvals": (lefts + (widths - 1) / 2).tolist(),
         "ticktext": [ticks[code] for code in present],
-        "ticks": "",
     }
     return lefts[groups] + rank // rows, rank % rows, axis

@@ -77,7 +77,6 @@ def plot_series(series: Series, covered: Coverage, first: int, last: int) -> go.
         yaxis={
             "title": {"text": literal(series.unit or name)},
             "rangemode": "tozero",
-            "separatethousands": True,
         },
         yaxis2={
             "overlaying": "y",

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from core.tiers.compare import keys_of
 from core.tiers.config import Resource
 from core.tiers.reasons import UNITS
 from dashboard.charts.labels import shortened
@@ -32,10 +33,7 @@ _SIDES = (
 
 def plot_buckets(buckets: pd.DataFrame, resource: Resource) -> go.Figure:
     """Takes rows of `compared`. The gap between a bar and its mark is idle guarantee."""
-    names = [
-        f"{shortened(name, _LONGEST_NAME)} · tier {tier}"
-        for tier, name in zip(buckets["tier"].tolist(), buckets["bucket"].tolist(), strict=True)
-    ]
+    names = [f"{shortened(name, _LONGEST_NAME)} · tier {tier}" for tier, name in keys_of(buckets)]
     shares = _shares(buckets)
     is_wide = bool(np.nanmax([trace["x"] for trace in shares], initial=0) > _LOG_FROM)
     share_title = f"Dominant share{' (log)' * is_wide}: lowest goes first"

@@ -6,13 +6,12 @@ import tempfile
 import time
 from pathlib import Path
 
-from core.formats.standalone import write_standalone
 from tests.benchmarks import traffic
-from tests.benchmarks.bench_slider import open_replay_of
+from tests.benchmarks.bench_slider import open_replay_of, upload_metrics
 from tests.benchmarks.harness import benchmark
 from tests.benchmarks.redraw import FLOOR_APP, floor_ms, redraw_ms
 from tests.browser import driver, replay_page
-from tests.browser.steps import type_into, upload
+from tests.browser.steps import type_into
 
 PAGES = ("", "tune", "cluster", "sla", "tiers", "impact", "data", "export", "workspace")
 UPLOADS, MOVES_AN_UPLOAD = 30, 20
@@ -92,13 +91,10 @@ def long_session(seed):
     figures = {}
     with driver.chromium() as browser, tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        (folder / "policy.hcl").write_text(write_standalone(traffic.plain_policy()))
-        traffic.write_csv(traffic.demand(seed, 10), folder / "load.csv")
         with driver.serving(folder / "data") as (url, process):
-            page = open_replay_of(browser, url, folder)
+            page = open_replay_of(browser, url, traffic.demand(seed, 10), folder)
             for turn in range(1, UPLOADS + 1):
-                traffic.write_csv(traffic.demand(seed + turn, 10), folder / "load.csv")
-                upload(page, "Metrics", folder / "load.csv")
+                upload_metrics(page, traffic.demand(seed + turn, 10), folder)
                 for _ in range(MOVES_AN_UPLOAD):
                     replay_page.target_slider(page).press("ArrowLeft" if turn % 2 else "ArrowRight")
                     page.wait_for_timeout(150)

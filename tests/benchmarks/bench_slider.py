@@ -10,10 +10,15 @@ from tests.browser import driver, replay_page
 from tests.browser.steps import type_into, upload
 
 
-def open_replay_of(browser, url, folder):
-    page = driver.open_page(browser, url)
-    upload(page, "Policy or job file", folder / "policy.hcl")
+def upload_metrics(page, series, folder):
+    traffic.write_csv(series, folder / "load.csv")
     upload(page, "Metrics", folder / "load.csv")
+
+
+def open_replay_of(browser, url, series, folder):
+    page = driver.open_page(browser, url)
+    upload(page, "Policy or job file", ("policy.hcl", write_standalone(traffic.plain_policy())))
+    upload_metrics(page, series, folder)
     replay_page.describe_signal(page, "total", 100)
     replay_page.start_replay(page)
     return page
@@ -23,12 +28,9 @@ def open_replay_of(browser, url, folder):
 def slider(seed):
     figures = {}
     with driver.chromium() as browser, tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        (folder / "policy.hcl").write_text(write_standalone(traffic.plain_policy()))
         for size, step_s in traffic.STEPS_S.items():
-            traffic.write_csv(traffic.demand(seed, step_s), folder / "load.csv")
             with driver.dashboard() as url:
-                page = open_replay_of(browser, url, folder)
+                page = open_replay_of(browser, url, traffic.demand(seed, step_s), Path(name))
                 ratios = []
                 # In rounds, so that a slow spell of the machine meets both sides.
                 for target in (100, 80, 60):

@@ -11,7 +11,7 @@ from core.impact.tier import Standing
 from core.resources.cluster import Cluster
 from core.resources.demand import MOST_INSTANCES, Limit, WhatIf
 from core.resources.jobs import own_definition
-from core.tiers.config import LARGEST_AMOUNT, RESOURCES, Allotment
+from core.tiers.config import LARGEST_AMOUNT, RESOURCES, TierConfig
 from core.workspace import LEAST_TRAFFIC, MOST_TRAFFIC, Workspace
 from dashboard import state
 from dashboard.impacts import remembered
@@ -149,7 +149,7 @@ def guarantee_controls(standing: Standing) -> None:
     def setting(resource: str) -> Callable[[Workspace, float], Workspace]:
         def edit(held: Workspace, amount: float) -> Workspace:
             config = held.tiers.candidate if held.tiers else None
-            row = (config and config.find(tier, bucket)) or Allotment(tier=tier, bucket=bucket)
+            row = (config or TierConfig()).row(tier, bucket)
             return with_guarantee(held, row.replace(**{resource: amount}))
 
         return edit

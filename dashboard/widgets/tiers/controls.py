@@ -5,22 +5,30 @@ import streamlit as st
 from pydantic import ValidationError
 
 from core.tiers.admission import Admission
-from core.tiers.config import MOST_TIER, RESOURCES, Allotment, TierConfig, TierPlan
+from core.tiers.compare import keys_of
+from core.tiers.config import MOST_TIER, RESOURCES, TierConfig, TierPlan
 from dashboard.widgets.mirror import mirror
-from dashboard.widgets.page import show_refusal
+from dashboard.widgets.page import show_kept_refusal
 from dashboard.widgets.slider import slider_and_box
 from dashboard.widgets.tiers.editor import RESOURCE_LABELS
-from dashboard.widgets.tiers.results import REFUSAL, change_plan, plan, refuse, reset_plan
+from dashboard.widgets.tiers.results import (
+    REFUSAL,
+    change_plan,
+    plan,
+    refuse,
+    reset_plan,
+    start_from,
+)
 
 _BUCKET = "tiers-bucket"
 
 
 def choices(held: TierPlan, current: Admission, candidate: Admission) -> tuple[int, str] | None:
     """Return the tier and bucket whose guarantee the slider moves."""
-    keys = _keys(candidate.buckets) if held.candidate else []
+    keys = keys_of(candidate.buckets) if held.candidate else []
     chosen = st.session_state.get(_BUCKET)
     if chosen not in keys:
-        refused = dict(zip(_keys(current.buckets), current.buckets["refused"], strict=True))
+        refused = dict(zip(keys_of(current.buckets), current.buckets["refused"], strict=True))
         chosen = max(keys, key=lambda key: refused.get(key, 0), default=None)
     if chosen:
         st.selectbox(
@@ -44,10 +52,6 @@ def bucket_label(key: tuple[int, str]) -> str:
     return f"{key[1]} · tier {key[0]}"
 
 
-def _keys(buckets: pd.DataFrame) -> list[tuple[int, str]]:
-    return list(zip(buckets["tier"].tolist(), buckets["bucket"].tolist(), strict=True))
-
-
 def _choose(key: tuple[int, str]) -> None:
     st.session_state[_BUCKET] = key
 
@@ -60,7 +64,7 @@ def guarantee_slider(held: TierPlan, buckets: pd.DataFrame, tier: int, bucket: s
 
     def guarantee(amount: float) -> None:
         config = plan().candidate or TierConfig()
-        own = config.find(tier, bucket) or Allotment(tier=tier, bucket=bucket)
+        own = config.row(tier, bucket)
         _choose((tier, bucket))
         try:
             reset_plan(candidate=config.with_rows(own.replace(**{resource: amount})))
@@ -86,23 +90,18 @@ def edit_buttons(held: TierPlan) -> None:
         "Undo all edits",
         icon=":material/undo:",
         disabled=unedited,
-        on_click=_start_from,
+        on_click=start_from,
         args=(held.current,),
     )
     st.button(
         "Make these current",
         icon=":material/check:",
         disabled=unedited,
-        on_click=_start_from,
+        on_click=start_from,
         args=(held.candidate,),
         help="Compare further edits against these.",
     )
-    if error := st.session_state.pop(REFUSAL, None):
-        show_refusal(error)
-
-
-def _start_from(config: TierConfig | None) -> None:
-    reset_plan(current=config, candidate=config)
+    show_kept_refusal(REFUSAL)
 
 
 def more_controls(held: TierPlan) -> None:
@@ -121,9 +120,7 @@ def more_controls(held: TierPlan) -> None:
 
 
 def _add() -> None:
-    row = Allotment(
-        tier=st.session_state["tiers-add-tier"], bucket=st.session_state["tiers-add-bucket"].strip()
-    )
+    key = st.session_state["tiers-add-tier"], st.session_state["tiers-add-bucket"].strip()
     config = plan().candidate or TierConfig()
-    reset_plan(candidate=config.with_rows(config.find(*row.key) or row))
-    _choose(row.key)
+    reset_plan(candidate=config.with_rows(config.row(*key)))
+    _choose(key)

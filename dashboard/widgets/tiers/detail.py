@@ -9,7 +9,7 @@ from core.formats.tiers import tiers_csv, tiers_json
 from core.model import Bools
 from core.tiers import reasons
 from core.tiers.admission import Admission, changed_outcomes
-from core.tiers.compare import idle_guarantees, tier_totals
+from core.tiers.compare import idle_guarantees, keys_of, tier_totals
 from core.tiers.config import TierConfig
 from core.wording import number, plural
 from dashboard.widgets.page import escape
@@ -84,7 +84,7 @@ def show_suggestion(config: TierConfig | None, candidate: Admission) -> None:
     starved = starved.sort_values("refused", ascending=False, kind="stable")
     tier, bucket = st.selectbox(
         "Bucket with refused tasks",
-        list(zip(starved["tier"].tolist(), starved["bucket"].tolist(), strict=True)),
+        keys_of(starved),
         format_func=bucket_label,
         width=360,
     )

@@ -6,7 +6,8 @@ import streamlit as st
 from pydantic import ValidationError
 
 from core.impact.words import RESOURCE_NAMES
-from core.tiers.config import RESOURCES, Allotment, TierConfig, TierPlan
+from core.tiers.compare import keys_of
+from core.tiers.config import RESOURCES, TierConfig, TierPlan
 from core.tiers.suggest import draft
 from dashboard.widgets.tiers.results import (
     ROUND,
@@ -15,7 +16,7 @@ from dashboard.widgets.tiers.results import (
     change_plan,
     plan,
     refuse,
-    reset_plan,
+    start_from,
 )
 
 _LABELS = ("CPU (cores)", "Memory (MB)", "Network (Mbps)", "Disk (MB)")
@@ -30,9 +31,7 @@ _SHARES = {
 def editor(held: TierPlan, buckets: pd.DataFrame) -> None:
     """List every tier and bucket in use. A row with nothing in it sets nothing."""
     rows = {row.key: row.amounts for row in held.candidate.rows} if held.candidate else {}
-    places = {
-        key: at for at, key in enumerate(zip(buckets["tier"], buckets["bucket"], strict=True))
-    }
+    places = {key: at for at, key in enumerate(keys_of(buckets))}
     known = {*rows, *places, *(row.key for row in (held.current.rows if held.current else ()))}
     keys = sorted(known | {(tier, "") for tier, _ in known})
     amounts = np.array([rows.get(key, [np.nan] * len(RESOURCES)) for key in keys], np.float64)
@@ -76,7 +75,7 @@ def _apply(widget: str, keys: list[tuple[int, str]]) -> None:
     try:
         for place, cells in st.session_state[widget]["edited_rows"].items():
             tier, bucket = keys[int(place)]
-            row = config.find(tier, bucket) or Allotment(tier=tier, bucket=bucket)
+            row = config.row(tier, bucket)
             row = row.replace(**{name: amount or 0 for name, amount in cells.items()})
             cleared = not any(row.amounts) and set(cells.values()) == {None}
             config = config.without(tier, bucket) if cleared else config.with_rows(row)
@@ -96,11 +95,6 @@ def offer_draft(has_tasks: bool) -> None:
         "Start from today's usage",
         type="primary",
         disabled=not has_tasks,
-        on_click=_start_from_usage,
+        on_click=lambda: start_from(draft(admissions()[1].demand)),
         help="Guarantee each bucket what it uses, and size each tier for its queue as well.",
     )
-
-
-def _start_from_usage() -> None:
-    config = draft(admissions()[1].demand)
-    reset_plan(current=config, candidate=config)

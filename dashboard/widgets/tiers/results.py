@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from core.resources.allocations import Allocations
 from core.tiers import admission, demand, suggest
-from core.tiers.config import TierPlan
+from core.tiers.config import TierConfig, TierPlan
 from dashboard import state
 
 TYPED, ROUND, REFUSAL = "tiers-typed", "tiers-round", "tiers-refusal"
@@ -45,6 +45,10 @@ def reset_plan(**changes: Any) -> None:
     """Change the plan from outside the table."""
     change_plan(**changes)
     forget_typing()
+
+
+def start_from(config: TierConfig | None) -> None:
+    reset_plan(current=config, candidate=config)
 
 
 def forget_typing() -> None:

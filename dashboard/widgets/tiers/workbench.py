@@ -26,7 +26,7 @@ def workbench(sidebar: DeltaGenerator) -> None:
             page.answer(reasons.headline(current, candidate))
             if plan.candidate is None:
                 editor.offer_draft(bool(candidate.demand.tiers))
-    page.let_the_browser_draw()
+        page.let_the_browser_draw()
     with sidebar:
         if chosen := controls.choices(plan, current, candidate):
             controls.guarantee_slider(plan, buckets, *chosen)
