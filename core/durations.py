@@ -2,6 +2,7 @@
 
 import math
 import re
+from decimal import Decimal
 from fractions import Fraction
 
 from core.errors import InputError
@@ -18,6 +19,7 @@ _UNIT_NS = {
 }
 _TERM = rf"([0-9]{{1,30}}(?:\.[0-9]{{0,30}})?|\.[0-9]{{1,30}})({'|'.join(_UNIT_NS)})"
 _LONGEST_NS = 2**63 - 1
+_SPELLINGS = {"s": "sec(?:ond)?s?", "m": "min(?:ute)?s?", "h": "h(?:ou)?rs?", "d": "days?"}
 
 
 def parse_duration(text: str) -> int:
@@ -31,6 +33,17 @@ def parse_duration(text: str) -> int:
     if total_ns > _LONGEST_NS:
         raise InputError(f'"{text}" is longer than a duration can be (292 years)')
     return math.ceil(Fraction(total_ns, 10**9))
+
+
+def parse_typed_duration(text: str) -> int:
+    """Also read what the pages write, and what people type: `3 min`, `1.5 Hours`, `2 days`."""
+    terms = re.sub(r"\s+|,(?=\d{3}\b)", "", text.lower())
+    for unit, spelling in _SPELLINGS.items():
+        terms = re.sub(rf"(?<=[\d.])(?:{spelling})(?![a-z])", unit, terms)
+    terms = re.sub(r"(\d+(?:\.\d+)?)d(?![a-z])", lambda days: f"{Decimal(days[1]) * 24}h", terms)
+    # Numbers with only a space between them must not run together.
+    is_duration = re.fullmatch(rf"0|({_TERM})+", terms) and not re.search(r"\d\s+\d", text)
+    return parse_duration(terms if is_duration else text.strip())
 
 
 def format_duration(seconds: int) -> str:

@@ -1,13 +1,14 @@
 """Numbers, times and lists as a person would say them."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import UTC, datetime
 from difflib import get_close_matches
 from itertools import islice
 
 SAME_COST = "costs the same"
 _MOST_CHOICES = 40
+_MOST_DIGITS = 10
 _SPAN_UNITS = (("days", 86400, 3), ("h", 3600, 2), ("min", 60, 2))
 
 EARLIEST_EPOCH_S = 10**8
@@ -39,12 +40,20 @@ def cost_change(before_hours: float, after_hours: float) -> str:
     return f"costs {percent(abs(change))} {'less' if change < 0 else 'more'}"
 
 
-def span(seconds: float) -> str:
+def span(seconds: float, digits: int = 2) -> str:
     """Give a length of time in its handiest unit."""
     for unit, size, least in _SPAN_UNITS:
         if abs(seconds) >= least * size:
-            return f"{number(seconds / size, 2)} {unit}"
-    return f"{number(seconds, 2)} s"
+            return f"{number(seconds / size, digits)} {unit}"
+    return f"{number(seconds, digits)} s"
+
+
+def told_apart(say: Callable[[float, int], str], *values: float, digits: int = 2) -> list[str]:
+    """Word figures that stand side by side, with enough digits that unequal ones read unequal."""
+    for shown in range(digits, _MOST_DIGITS):
+        if len({say(value, shown) for value in values}) == len(set(values)):
+            return [say(value, shown) for value in values]
+    return [say(value, digits) for value in values]
 
 
 def plural(count: int, noun: str, nouns: str = "") -> str:

@@ -11,6 +11,7 @@ from core.scaling.series import Series
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.result import Tuning
 from core.scaling.world import Workload, World
+from core.sheets import SheetAnswers
 from core.sla.inputs import Events, SlaChoices
 from core.tiers.config import TierConfig, TierPlan
 
@@ -88,6 +89,8 @@ class Workspace(Frozen):
     events: Events | None = None
     sla_choices: SlaChoices = SlaChoices()
     tiers: TierPlan | None = None
+    sheets: tuple[SheetAnswers, ...] = ()
+    """What the user has said of uploaded tables, so that the same one is never asked twice."""
     sample: frozenset[Part] = frozenset()
     """The parts that still hold the synthetic sample data."""
     scenarios: tuple[Scenario, ...] = Field(default=(), max_length=MOST_SCENARIOS)

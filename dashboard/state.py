@@ -82,6 +82,11 @@ def keep(changed: Workspace, undoing: str = "") -> None:
     st.session_state["workspace"] = changed
 
 
+def change(name: str, changed: Workspace) -> None:
+    """Make a change that the user asked for. `name` is an imperative: "Load hosts.csv"."""
+    keep(changed, name)
+
+
 @contextmanager
 def showing(page: str) -> Iterator[None]:
     """Run a page. The defaults that it fills in on opening are not changes by the user."""
