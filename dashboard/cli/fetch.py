@@ -15,7 +15,14 @@ from core.errors import InputError
 from core.formats.metrics import read_metrics
 from core.formats.ranges import time_range
 from core.wording import iso_time
-from dashboard.cli.terminal import DURATION, json_option, print_json, print_line, print_table
+from dashboard.cli.terminal import (
+    DURATION,
+    json_option,
+    print_json,
+    print_line,
+    print_table,
+    write_whole,
+)
 from dashboard.sources.connection import DEFAULT_TIMEOUT_S, Connection, Progress
 from dashboard.sources.endpoints import NOMAD, PROMETHEUS, endpoint
 from dashboard.sources.nomad import ALL_NAMESPACES, fetch_snapshot, policy_file
@@ -149,6 +156,6 @@ def _bar() -> Iterator[Progress]:
 def _save(path: Path, content: bytes) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content)
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}") from error
+    write_whole(path, content)

@@ -16,7 +16,7 @@ from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.tuner import tune
 from core.workspace import Part, Workspace
 from dashboard.cli.impact_options import impact_options
-from dashboard.cli.terminal import json_option, print_aside, print_json, print_line
+from dashboard.cli.terminal import json_option, print_aside, print_json, print_line, write_whole
 from dashboard.cli.tuning import progress_bar, tuning_options
 from dashboard.cli.workspaces import given_workspace
 from dashboard.cores import usable_cores
@@ -89,10 +89,7 @@ def command(
     elif search is not False:
         case = Case.of(_tuned(case, choices))
     case = replace(case, sample_files=_sample_files())
-    try:
-        out.write_bytes(write_report(case))
-    except OSError as error:
-        raise InputError(f"{out} cannot be written: {error.strerror}") from error
+    write_whole(out, write_report(case))
     verdict = decision.verdict_of(case)
     if as_json:
         said = {"savings": decision.savings(case), "risks": decision.risks(case)}

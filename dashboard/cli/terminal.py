@@ -1,8 +1,14 @@
 """What every command shares: file and duration arguments, tables and JSON."""
 
+import errno
 import json
+import os
 import re
+import secrets
+import shutil
+import sys
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -20,7 +26,8 @@ FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 DURATION = Typed("duration", parse_duration)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 
-_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+# A carriage return overwrites the line, unless it ends it.
+_CONTROL_CHARACTERS = re.compile(r"(?!\r\n)[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def read_file(path: Path, most_bytes: int = MOST_FILE_BYTES) -> bytes:
@@ -31,6 +38,63 @@ def read_file(path: Path, most_bytes: int = MOST_FILE_BYTES) -> bytes:
     except OSError as error:
         message = f"cannot be read: {error.strerror}"
         raise InputError(Problem(message=message, source=str(path))) from error
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Write a file whole, or leave what was there. A device or a pipe is written in place."""
+    try:
+        if is_standard_output(path):
+            print_data(content)
+        elif path.exists() and not path.is_file():
+            with path.open("wb") as device:
+                device.write(_harmless(content) if device.isatty() else content)
+        else:
+            _replace(Path(os.path.realpath(path)), content)
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}") from error
+
+
+def is_standard_output(path: Path) -> bool:
+    try:
+        return os.path.samestat(path.stat(), os.fstat(sys.stdout.fileno()))
+    except OSError:
+        return False
+
+
+def _replace(path: Path, content: bytes) -> None:
+    try:
+        earlier = path.stat()
+    except FileNotFoundError:
+        earlier = None
+    # A rename would pass over a file's write protection.
+    if earlier and not os.access(path, os.W_OK):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+    unfinished = path.with_name(f".setpoint-{secrets.token_hex(8)}")
+    mode = 0o600 if earlier else 0o666
+    try:
+        with open(unfinished, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        if earlier and os.name == "posix":
+            # Anyone may keep a group that they are in, but only root can keep another's ownership.
+            with suppress(OSError):
+                os.chown(unfinished, -1, earlier.st_gid)
+                os.chown(unfinished, earlier.st_uid, -1)
+            shutil.copymode(path, unfinished)
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)
+
+
+def print_data(content: bytes) -> None:
+    """A file's content: exact when redirected, and without escape codes on a terminal."""
+    unwritten = memoryview(_harmless(content) if sys.stdout.isatty() else content)
+    sys.stdout.flush()
+    # Where Python runs unbuffered, a write that is cut short raises nothing.
+    while unwritten:
+        unwritten = unwritten[sys.stdout.buffer.write(unwritten) :]
+    sys.stdout.buffer.flush()
 
 
 def print_json(document: object) -> None:
@@ -61,3 +125,7 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
 def _plain(text: str) -> Text:
     """Keep users' text from acting as Rich markup or as terminal escapes."""
     return Text(_CONTROL_CHARACTERS.sub("?", text))
+
+
+def _harmless(content: bytes) -> bytes:
+    return _CONTROL_CHARACTERS.sub("?", content.decode(errors="replace")).encode()
