@@ -2,15 +2,16 @@
 
 import difflib
 import shlex
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from core.formats.editing.policy import edit_policy
+from core.formats.editing.policy import PolicyChange, about, edit_policies
 from core.formats.json_spans import Span
-from core.formats.policies import is_json, loadable, pick, text_of
+from core.formats.policies import is_json, read_named, text_of
+from core.formats.scaling_blocks.meaning import Reading
 from core.formats.scaling_blocks.tree import ScalingBlock
 from core.formats.stripped import is_stripped
 from core.model import Frozen
-from core.scaling.changes import Change, differences
 from core.scaling.policy import Policy, PolicySource
 from core.scaling.versions import Requirement, oldest_autoscaler
 
@@ -24,7 +25,7 @@ class Export(Frozen):
     content: bytes
     text: str
     """The content, decoded."""
-    changes: tuple[Change, ...]
+    changes: tuple[PolicyChange, ...]
     diff: str
     notes: tuple[str, ...]
     requires: Requirement
@@ -34,18 +35,19 @@ class Export(Frozen):
 
 
 def export_policy(source: PolicySource, candidate: Policy) -> Export:
-    reading = pick(source, candidate.name)
-    current = loadable(source, reading)
-    edited = edit_policy(source, candidate)
-    kind = _kind(source, reading.block)
+    return export_policies(source, [candidate])
+
+
+def export_policies(source: PolicySource, candidates: Sequence[Policy]) -> Export:
+    """One file with all the edits. Each candidate replaces the policy of its name."""
+    edited = edit_policies(source, candidates)
+    readings = read_named(source)
+    kind = _kind(source, readings[candidates[0].name].block)
     notes = list(edited.notes)
-    if kind == "job" and reading.block.group and candidate.max < current.max:
-        notes.append(
-            f"-preserve-counts keeps a live count even above the new max of {candidate.max}, "
-            "until the policy next acts."
-        )
-    if not candidate.enabled:
-        notes.append("The policy is not enabled, so it will not act until enabled = true.")
+    for candidate in candidates:
+        cautions = _cautions(readings[candidate.name], candidate, kind)
+        notes += (about(candidate, candidates, caution) for caution in cautions)
+    in_policy_files = [c for c in candidates if readings[c.name].block.form == "standalone"]
     before, after = (
         text_of(s).content.decode() for s in (source, source.replace(content=edited.content))
     )
@@ -54,10 +56,10 @@ def export_policy(source: PolicySource, candidate: Policy) -> Export:
         kind=kind,
         content=edited.content,
         text=after,
-        changes=differences(current, candidate),
+        changes=edited.changes,
         diff=_diff(source.file_name, before, after),
         notes=tuple(notes),
-        requires=oldest_autoscaler(candidate),
+        requires=oldest_autoscaler(*candidates, in_policy_file=bool(in_policy_files)),
         command=_run_command(source) if kind == "job" else "",
         deployment=_DEPLOYMENT[kind],
     )
@@ -65,11 +67,22 @@ def export_policy(source: PolicySource, candidate: Policy) -> Export:
 
 _DEPLOYMENT: dict[FileKind, str] = {
     "job": "Without -preserve-counts, Nomad resets the live count to the file's.",
-    "policy-file": "Put the file in the autoscaler's policy directory, and send the agent SIGHUP. "
-    "The live count is not touched.",
+    "policy-file": "Put the file in the autoscaler's policy directory, and restart the agent: "
+    "from 0.4.8, it keeps running the old policy after a SIGHUP. The live count is not touched.",
     "excerpt": "This holds only scaling blocks, and is not a job that can be deployed. Make the "
     "same changes in the job's own file, and run that with nomad job run -preserve-counts.",
 }
+
+
+def _cautions(reading: Reading, candidate: Policy, kind: FileKind) -> Iterator[str]:
+    current = reading.policy
+    if kind == "job" and reading.block.group and current and candidate.max < current.max:
+        yield (
+            f"-preserve-counts keeps a live count even above the new max of {candidate.max}, "
+            "until the policy next acts."
+        )
+    if not candidate.enabled:
+        yield "The policy is not enabled, so it will not act until enabled = true."
 
 
 def _kind(source: PolicySource, block: ScalingBlock) -> FileKind:

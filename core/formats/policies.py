@@ -62,10 +62,7 @@ def pick(source: PolicySource, name: str | None) -> Reading:
         )
         raise InputError(Problem(message=message, source=source.file_name))
     if name is not None:
-        if name not in readings:
-            message = f'there is no policy named "{name}". {nearest_hint(name, readings)}'
-            raise InputError(Problem(message=message, source=source.file_name))
-        return readings[name]
+        return named(source, readings, name)
     autoscaled = [reading for reading in readings.values() if reading.is_autoscaled]
     if not autoscaled:
         raise _refusal(source, list(readings.values()))
@@ -81,6 +78,13 @@ def pick(source: PolicySource, name: str | None) -> Reading:
         )
         raise InputError(question)
     return autoscaled[0]
+
+
+def named(source: PolicySource, readings: dict[str, Reading], name: str) -> Reading:
+    if name not in readings:
+        message = f'there is no policy named "{name}". {nearest_hint(name, readings)}'
+        raise InputError(Problem(message=message, source=source.file_name))
+    return readings[name]
 
 
 def read_named(source: PolicySource) -> dict[str, Reading]:

@@ -22,15 +22,15 @@ class Requirement(Frozen):
         return f"This policy needs Nomad Autoscaler {self.version} or later, for {features}."
 
 
-def oldest_autoscaler(policy: Policy) -> Requirement:
-    needs = dict.fromkeys(_needs(policy))
+def oldest_autoscaler(*policies: Policy, in_policy_file: bool = False) -> Requirement:
+    needs = dict.fromkeys(need for policy in policies for need in _needs(policy, in_policy_file))
     newest = max((version for version, _ in needs), default=_OLDEST_KNOWN)
     return Requirement(version=newest, features=tuple(f for v, f in needs if v == newest))
 
 
-def _needs(policy: Policy) -> Iterator[tuple[str, str]]:
+def _needs(policy: Policy, in_policy_file: bool) -> Iterator[tuple[str, str]]:
     if policy.cooldown_on_scale_up_s:
-        yield "0.4.7", "cooldown_on_scale_up"
+        yield "0.4.8" if in_policy_file else "0.4.7", "cooldown_on_scale_up"
     if policy.has_schedule:
         yield "0.5.0", "schedule"
     if policy.on_check_error:

@@ -1,6 +1,6 @@
-"""Turn a file's policy into a candidate, and prove that nothing else changed."""
+"""Turn a file's policies into their candidates, and prove that nothing else changed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 from core.errors import InputError, Problem
@@ -9,45 +9,67 @@ from core.formats.editing.json import JsonEditor
 from core.formats.editing.splices import Editor, Splice, spliced
 from core.formats.hcl.syntax import Attribute, Block
 from core.formats.hcl.values import Value, as_text, as_whole
-from core.formats.policies import is_json, loadable, pick, read_named, text_of
+from core.formats.policies import is_json, loadable, named, read_named, text_of
+from core.formats.scaling_blocks.meaning import Reading
 from core.formats.scaling_blocks.tree import ScalingBlock, Section, Setting
 from core.formats.scaling_blocks.write import section_of
 from core.formats.text import encode_like
 from core.model import Frozen
-from core.scaling.changes import differences
+from core.scaling.changes import Change, differences
 from core.scaling.policy import Policy, PolicySource
+
+
+class PolicyChange(Change):
+    policy: str
+    """The name of the policy that it belongs to."""
 
 
 class Edited(Frozen):
     content: bytes
+    changes: tuple[PolicyChange, ...] = ()
+    """In the order of the candidates. A group's `count` is among them, if it had to move."""
     notes: tuple[str, ...] = ()
     """What was done beyond the obvious: about variables, and about the group's count."""
 
 
-def edit_policy(source: PolicySource, candidate: Policy) -> Edited:
-    """The user's file, with its policy of the candidate's name changed into the candidate."""
-    reading = pick(source, candidate.name)
-    current = loadable(source, reading)
-    if not differences(current, candidate):
+def edit_policies(source: PolicySource, candidates: Sequence[Policy]) -> Edited:
+    """The user's file, with each policy changed into the candidate of its name."""
+    readings = read_named(source)
+    changes: list[PolicyChange] = []
+    notes: list[str] = []
+    splices: list[Splice] = []
+    for candidate in candidates:
+        reading = named(source, readings, candidate.name)
+        current = loadable(source, reading)
+        if not (differing := differences(current, candidate)):
+            continue
+        edit = _Edit(source, reading.block)
+        edit.match(
+            reading.block.section,
+            section_of(current, with_defaults=True),
+            section_of(candidate, with_defaults=True),
+            section_of(candidate),
+        )
+        differing += edit.keep_count_within(candidate)
+        # Groups that a dynamic block makes share their lines, and may ask for the same splice.
+        splices += [splice for splice in edit.splices() if splice not in splices]
+        changes += (PolicyChange(policy=candidate.name, **dict(change)) for change in differing)
+        notes += (about(candidate, candidates, note) for note in edit.notes)
+    if not changes:
         return Edited(content=source.content)
-    edit = _Edit(source, reading.block)
-    wanted = section_of(candidate, with_defaults=True)
-    edit.match(
-        reading.block.section,
-        section_of(current, with_defaults=True),
-        wanted,
-        section_of(candidate),
-    )
-    edit.keep_count_within(candidate)
-    edited = Edited(content=edit.result(), notes=tuple(edit.notes))
-    _verify(source, edited.content, candidate)
-    return edited
+    content = encode_like(source.content, spliced(text_of(source).content, splices).decode())
+    _verify(source.replace(content=content), readings, candidates)
+    return Edited(content=content, changes=tuple(changes), notes=tuple(notes))
+
+
+def about(candidate: Policy, candidates: Sequence[Policy], note: str) -> str:
+    """Among several policies, a note says which it concerns."""
+    return f"{candidate.name}: {note}" if len(candidates) > 1 else note
 
 
 class _Edit:
     def __init__(self, source: PolicySource, block: ScalingBlock) -> None:
         self.notes: list[str] = []
-        self._source = source
         self._block = block
         self._file = text_of(source)
         text = block.template.text if block.template else self._file
@@ -81,10 +103,10 @@ class _Edit:
                 else:
                     self.match(have[key], was[key], want[key], short[key])
 
-    def keep_count_within(self, policy: Policy) -> None:
+    def keep_count_within(self, policy: Policy) -> tuple[Change, ...]:
         group = self._block.group
         if not group or not (setting := group.settings.get("count")):
-            return
+            return ()
         if setting.fault:
             self.notes.append(
                 f"The group's count (line {setting.line}) is not known here. Nomad rejects the "
@@ -98,8 +120,10 @@ class _Edit:
                     "whose count is outside min and max."
                 )
                 self._set(group, "count", Fraction(within))
+                return (Change(name="count", old=str(count), new=str(within)),)
+        return ()
 
-    def result(self) -> bytes:
+    def splices(self) -> list[Splice]:
         splices = self._editor.splices()
         if template := self._block.template:
             at = template.outer_position
@@ -109,7 +133,7 @@ class _Edit:
                 for start, end, text in splices
             ]
             self.notes += self._replaced_in_template(splices)
-        return encode_like(self._source.content, spliced(self._file.content, splices).decode())
+        return splices
 
     def _set(self, section: Section, name: str, value: Value) -> None:
         setting = section.settings.get(name, Setting(None))
@@ -163,20 +187,24 @@ def _children(section: Section, section_type: str) -> dict[str, Section]:
     return dict(zip([""], section.all(section_type), strict=False))
 
 
-def _verify(source: PolicySource, content: bytes, candidate: Policy) -> None:
-    before = {name: reading.policy for name, reading in read_named(source).items()}
+def _verify(edited: PolicySource, before: dict[str, Reading], candidates: Sequence[Policy]) -> None:
     try:
-        readings = read_named(source.replace(content=content))
+        after = read_named(edited)
     except InputError:
-        readings = {}
-    after = {name: reading.policy for name, reading in readings.items()}
-    edited = after.get(candidate.name)
-    if edited and (faults := readings[candidate.name].faults):
-        reason = f"the autoscaler would reject the result. {faults[0].message} {faults[0].fix}"
-    elif not edited or differences(edited, candidate):
-        reason = "the edited file would not read back as this policy. Change it by hand."
-    elif before | {candidate.name: edited} != after:
-        reason = "other groups are made from the same lines, and would change too."
-    else:
-        return
-    raise InputError(Problem(message=f"cannot be edited: {reason}", source=source.file_name))
+        after = {}
+    wanted = {candidate.name: candidate for candidate in candidates}
+    for name in wanted | before | after:
+        was, now = (
+            readings[name].policy if name in readings else None for readings in (before, after)
+        )
+        if name not in wanted:
+            if was == now:
+                continue
+            reason = "other groups are made from the same lines, and would change too."
+        elif now and (faults := after[name].faults):
+            reason = f"the autoscaler would reject the result. {faults[0].message} {faults[0].fix}"
+        elif not now or differences(now, wanted[name]):
+            reason = f'"{name}" would not read back as this policy. Change it by hand.'
+        else:
+            continue
+        raise InputError(Problem(message=f"cannot be edited: {reason}", source=edited.file_name))

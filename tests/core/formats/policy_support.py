@@ -8,7 +8,7 @@ from textwrap import indent
 
 import pytest
 
-from core.formats.editing.policy import edit_policy
+from core.formats.editing.policy import edit_policies
 from core.formats.policies import read_policy
 from core.scaling.changes import apply_settings
 from core.scaling.policy import PolicyOptions, PolicySource
@@ -46,7 +46,7 @@ def job(*groups, top=""):
 
 
 def edit(file, changes, name=None):
-    return edit_policy(file, apply_settings(read_policy(file, name), changes))
+    return edit_policies(file, [apply_settings(read_policy(file, name), changes)])
 
 
 @cache

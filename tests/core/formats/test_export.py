@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from core.errors import InputError
-from core.formats.editing.policy import edit_policy
-from core.formats.export import export_policy
+from core.formats.editing.policy import edit_policies
+from core.formats.export import export_policies, export_policy
 from core.formats.hcl.write import literal
 from core.formats.policies import read_policies, read_policy
 from core.formats.standalone import write_json, write_standalone
@@ -113,7 +113,7 @@ def test_any_candidate_can_be_written_into_any_file(named, first, second):
     others = [policy for policy in read_policies(file) if policy.name != name]
     for variation in (first, second):
         candidate = read_policy(file, name).replace(**variation)
-        file = file.replace(content=edit_policy(file, candidate).content)
+        file = file.replace(content=edit_policies(file, [candidate]).content)
         assert differences(read_policy(file, name), candidate) == ()
     assert [policy for policy in read_policies(file) if policy.name != name] == others
 
@@ -130,7 +130,7 @@ def test_only_the_set_bytes_change_whatever_the_text(name, query, comment, most,
     assert (policy.checks[0].name, policy.checks[0].query) == (name, query)
     check = policy.checks[0].replace(strategy=TargetValue(target=62.5))
     candidate = policy.replace(max=most, checks=(check,))
-    assert edit_policy(file(9, 70), candidate).content == file(most, 62.5).content
+    assert edit_policies(file(9, 70), [candidate]).content == file(most, 62.5).content
 
 
 @settings(max_examples=50)
@@ -164,7 +164,7 @@ def test_real_nomad_accepts_the_export_and_shows_the_new_values(file, name):
     candidate = apply_settings(read_policy(file, name), changes)
     as_json = source(nomad_output(file.content))
     for original, flags in ((file, ()), (as_json, ("-json",))):
-        shown = nomad_output(edit_policy(original, candidate).content, *flags)
+        shown = nomad_output(edit_policies(original, [candidate]).content, *flags)
         assert read_policy(source(shown), name) == candidate
 
 
@@ -303,3 +303,33 @@ def test_how_to_deploy(file, kind, command):
     export = export_policy(file, read_policy(file).replace(max=40))
     assert (export.kind, export.command) == (kind, command)
     assert [line[0] for line in export.diff.splitlines()[2:] if line[0] in "+-"] == ["-", "+"]
+
+
+def test_two_groups_are_edited_in_one_file():
+    text = job(group("web", rest="count = 4"), group("api"), group("cron"))
+    web, api, _ = read_policies(file := source(text))
+    export = export_policies(file, [web.replace(min=6), api.replace(max=30, cooldown_s=60)])
+    assert [(change.policy, str(change)) for change in export.changes] == [
+        ("web", "min: 1 → 6"),
+        ("web", "count: 4 → 6"),
+        ("api", "max: 9 → 30"),
+        ("api", "cooldown: 5m → 1m"),
+    ]
+    assert export.diff.count("+++") == 1
+    assert export.notes[0].startswith("web: The group's count")
+    shown = nomad_job(export.content)["TaskGroups"]
+    assert [(g["Count"], g["Scaling"]["Min"], g["Scaling"]["Max"]) for g in shown] == [
+        (6, 6, 9),
+        (None, 1, 30),
+        (None, 1, 9),
+    ]
+
+
+def test_groups_that_share_their_lines_can_only_change_alike():
+    content = group().replace('group "web"', "content")
+    text = job(f'dynamic "group" {{\nfor_each = ["a", "b"]\nlabels = [group.value]\n{content}}}\n')
+    a, b = read_policies(file := source(text))
+    alike = export_policies(file, [a.replace(max=20), b.replace(max=20)])
+    assert alike.text == text.replace("max = 9", "max = 20")
+    with pytest.raises(InputError, match="cannot be edited"):
+        export_policies(file, [a.replace(max=20), b.replace(max=30)])
