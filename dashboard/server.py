@@ -13,12 +13,14 @@ from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from dashboard.autosave import flush_all
+from dashboard.lock import Lock
 from dashboard.visitors import BEHIND_A_PROXY, VisitorCookie
 
 _PACKAGE = Path(__file__).parent
 
 
-def serve(host: str, port: int, extra_host_names: Sequence[str]) -> None:
+def serve(host: str, port: int, extra_host_names: Sequence[str], token: str | None) -> None:
+    """Without a token, anyone who can reach the port is let in."""
     settings = dict(_flatten(tomllib.loads(_config_file().read_text(encoding="utf-8"))))
     host_names = [*settings["server.allowedHosts"], host, *extra_host_names]
     allowed = host_names + [BEHIND_A_PROXY] * bool(extra_host_names)
@@ -30,6 +32,8 @@ def serve(host: str, port: int, extra_host_names: Sequence[str]) -> None:
     # The imports' objects last for good, so collections need not stall a page to look at them.
     gc.freeze()
     middleware = [guard, Middleware(VisitorCookie)]
+    if token:
+        middleware.append(Middleware(Lock, token=token, host=host))
     st.App(_PACKAGE / "app.py", middleware=middleware, lifespan=_saving).run(config=settings)
 
 

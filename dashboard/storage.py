@@ -7,6 +7,8 @@ point leaves the earlier workspace whole.
 import errno
 import hashlib
 import os
+import re
+import secrets
 import shutil
 import time
 from collections.abc import Iterable
@@ -43,6 +45,30 @@ class Loaded(NamedTuple):
 def data_directory() -> Path:
     chosen = os.environ.get("SETPOINT_DATA_DIR")
     return Path(chosen).expanduser() if chosen else user_data_path("setpoint", appauthor=False)
+
+
+def lasting_token(name: str) -> str:
+    """A secret that outlives the server, so that bookmarks do. On a full disk it lasts one run."""
+    path = data_directory() / name
+    with suppress(OSError):
+        if _is_private(path) and re.fullmatch(rb"[0-9a-f]{48}", kept := path.read_bytes()):
+            return kept.decode()
+    token = secrets.token_hex(24)
+    with suppress(OSError):
+        keep_private(name, token.encode())
+    return token
+
+
+def keep_private(name: str, content: bytes) -> Path:
+    """Write a file in the data directory that only this user can read."""
+    data_directory().mkdir(mode=0o700, parents=True, exist_ok=True)
+    _write(path := data_directory() / name, [content])
+    return path
+
+
+def _is_private(path: Path) -> bool:
+    status = path.stat()
+    return os.name != "posix" or (status.st_uid == os.geteuid() and not status.st_mode & 0o077)
 
 
 class Store:
@@ -144,7 +170,9 @@ class Store:
 
 def _write(path: Path, parts: Iterable[bytes | memoryview]) -> None:
     unfinished = path.with_name("unfinished")
-    with open(unfinished, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+    # A file that is already there would keep its owner and mode.
+    unfinished.unlink(missing_ok=True)
+    with open(unfinished, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.writelines(parts)
         file.flush()
         os.fsync(file.fileno())

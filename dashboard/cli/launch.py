@@ -1,5 +1,6 @@
 """Start the server and open a browser on it."""
 
+import html
 import socket
 import threading
 import time
@@ -7,7 +8,10 @@ import webbrowser
 from collections.abc import Sequence
 
 from core.errors import InputError
+from dashboard.cli.terminal import print_aside, print_line
 from dashboard.server import serve
+from dashboard.sources.endpoints import is_loopback
+from dashboard.storage import keep_private, lasting_token
 
 _START_TIMEOUT_S = 60
 
@@ -22,11 +26,22 @@ def launch(host: str, port: int, host_names: Sequence[str], open_browser: bool) 
             "Choose another with --port or --host."
         ) from error
     local = "localhost" if host in ("0.0.0.0", "::") else host
-    threading.Thread(target=_announce, args=(local, port, open_browser), daemon=True).start()
-    serve(host, port, host_names)
+    link = f"http://{f'[{local}]' if ':' in local else local}:{port}"
+    if host_names:
+        token = None
+        print_aside(
+            "Note: --allow-host turns off the token. Anyone who can reach this port can open the "
+            "dashboard, and fetch with this environment's Nomad and Prometheus credentials."
+        )
+    else:
+        # A link that is passed on to colleagues must not open the owner's private dashboard too.
+        token = lasting_token("token" if is_loopback(host) else "shared-token")
+        link += f"/?token={token}"
+    threading.Thread(target=_announce, args=(local, port, link, open_browser), daemon=True).start()
+    serve(host, port, host_names, token)
 
 
-def _announce(host: str, port: int, open_browser: bool) -> None:
+def _announce(host: str, port: int, link: str, open_browser: bool) -> None:
     deadline = time.monotonic() + _START_TIMEOUT_S
     while time.monotonic() < deadline:
         try:
@@ -34,8 +49,20 @@ def _announce(host: str, port: int, open_browser: bool) -> None:
         except OSError:
             time.sleep(0.05)
             continue
-        url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
-        print(f"Setpoint is running at {url} (Ctrl+C stops it)", flush=True)
+        print_line(f"Setpoint is running at {link} (Ctrl+C stops it)")
         if open_browser:
-            webbrowser.open(url)
+            _open(link, port)
         return
+
+
+def _open(link: str, port: int) -> None:
+    """Through a private file, since every user of a machine can read a browser's command line."""
+    page = f'<!doctype html><meta http-equiv="refresh" content="0;url={html.escape(link)}">'
+    try:
+        opener = keep_private(f"open-{port}.html", page.encode())
+    except OSError as error:
+        print_aside(
+            f"Open that link yourself: the data folder cannot be written ({error.strerror})."
+        )
+        return
+    webbrowser.open(opener.absolute().as_uri())

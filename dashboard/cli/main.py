@@ -72,9 +72,9 @@ class _Commands(click.Group):
     "host_names",
     metavar="NAME",
     multiple=True,
-    help="Another host name that browsers may use, such as a proxy's.",
+    help="Share it under this host name, such as a proxy's. No token is asked for then.",
 )
-@click.option("--no-browser", is_flag=True, help="Do not open a browser.")
+@click.option("--no-browser", is_flag=True, help="Only print the link.")
 @click.version_option(package_name="setpoint")
 @click.pass_context
 def main(

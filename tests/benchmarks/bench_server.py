@@ -26,7 +26,7 @@ def floor_server():
 def seconds_to_open(browser, url):
     page = browser.new_page(viewport={"width": 1440, "height": 1000})
     start = time.perf_counter()
-    page.goto(url)
+    page.goto(driver.with_token(url))
     page.locator(".js-plotly-plot .trace").first.wait_for(
         state="attached", timeout=driver.TIMEOUT_MS
     )

@@ -1,12 +1,14 @@
 """Run a real server and a real Chromium, for tests and benchmarks."""
 
 import os
+import re
 import socket
 import subprocess
 import sys
 import tempfile
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import httpx
 from playwright.sync_api import sync_playwright
@@ -23,6 +25,9 @@ CHROMIUM_FLAGS = [
     "--no-first-run",
 ]
 
+# The token that the server on each port has printed.
+_tokens = {}
+
 
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
@@ -33,10 +38,16 @@ def free_port():
 def running(command, port, **options):
     """Run a Streamlit server on loopback; yield its URL and process."""
     url = f"http://127.0.0.1:{port}"
-    with subprocess.Popen([str(part) for part in command], **options) as process:
+    _tokens.pop(port, None)
+    with (
+        tempfile.NamedTemporaryFile() as output,
+        subprocess.Popen([str(part) for part in command], stdout=output, **options) as process,
+    ):
         try:
             deadline = time.monotonic() + TIMEOUT_MS / 1000
-            while not _healthy(url):
+            while not _opens(url):
+                if printed := re.search(r"token=(\w+) ", Path(output.name).read_text()):
+                    _tokens[port] = printed[1]
                 assert process.poll() is None, "the server exited"
                 assert time.monotonic() < deadline, "the server did not start"
                 time.sleep(0.05)
@@ -45,9 +56,17 @@ def running(command, port, **options):
             process.kill()
 
 
-def _healthy(url):
+def with_token(url):
+    """The URL as the owner opens it, with the token that its server printed."""
+    address = httpx.URL(url)
+    token = _tokens.get(address.port)
+    return str(address.copy_add_param("token", token)) if token else url
+
+
+def _opens(url):
     try:
-        return httpx.get(f"{url}/_stcore/health", trust_env=False).is_success
+        addresses = f"{url}/_stcore/health", with_token(url)
+        return all(httpx.get(address, trust_env=False).is_success for address in addresses)
     except httpx.TransportError:
         return False
 
@@ -86,7 +105,7 @@ def open_page(browser, url, width=1440, height=1000, scheme="light"):
 
 def open_tab(context, url):
     page = context.new_page()
-    page.goto(url)
+    page.goto(with_token(url))
     page.locator('[data-testid="stMain"] :is(h2, [data-testid="stMarkdown"], svg)').first.wait_for()
     settle(page)
     return page

@@ -57,7 +57,7 @@ def test_a_read_only_installation_replays_and_serves(source, browser, tmp_path):
     port = driver.free_port()
     with driver.running([*setpoint, "--no-browser", "--port", port], port, **options) as (url, _):
         page = browser.new_page(color_scheme="light")
-        page.goto(url)
+        page.goto(driver.with_token(url))
         page.get_by_text("Compiling the kernel").wait_for(timeout=driver.TIMEOUT_MS)
         page.get_by_text("storefront is overloaded").wait_for(timeout=driver.TIMEOUT_MS)
         background = "app => getComputedStyle(app).backgroundColor"

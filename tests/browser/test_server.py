@@ -41,7 +41,7 @@ def test_only_uploads_that_are_still_in_their_box_are_held(browser):
             go_to(page, "Export")
             go_to(page, "Tiers")
             upload(page, "Tiers", ("tiers.csv", content))
-        report = httpx.get(f"{url}/_stcore/metrics", trust_env=False).text
+        report = page.request.get(f"{url}/_stcore/metrics").text()
         page.context.close()
     assert re.findall(r'"UploadedFileManager".* (\d+)', report) == [str(len(second))]
 
