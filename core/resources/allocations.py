@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from core.codes import codes_of
-from core.errors import Problem
+from core.errors import Problem, Question
 from core.model import Bools, Columnar
 from core.resources.scalar import COLUMNS
 from core.statuses import PLACED, STATUSES
@@ -23,6 +23,7 @@ _CATEGORIES = {
     "bucket": "default",
     "node_id": "",
     "ports": "",
+    "gpu_models": "",
     "source": "",
 }
 _SCALARS: dict[str, Any] = {
@@ -31,6 +32,8 @@ _SCALARS: dict[str, Any] = {
     "production": True,
     "service": True,
     "revocable": False,
+    "one_per_host": False,
+    "status_stated": True,
 }
 
 
@@ -40,15 +43,18 @@ class Allocations(Columnar):
 
     id (str); job, host, bucket (categorical; host is "" when unplaced); status (categorical over
     `STATUSES`); cpu (cores), mem_mb, disk_mb, gpu, network_mbps (float64); tier, instance (int64);
-    production, service, revocable (bool); source (categorical) and line (0 if it has none).
+    production, service, revocable (bool); source (categorical) and line (0 if it has none);
+    status_stated (bool; if not, the file gave none, and RUNNING stands in until events tell).
 
-    From a scheduler's replies, else 0 or "": node_id and ports ("80,443"), both categorical;
-    cpu_mhz; reserved_cores.
+    From a scheduler's replies, else 0 or "": node_id, ports ("80,443") and gpu_models (as in
+    `Hosts`), all categorical; cpu_mhz; reserved_cores; one_per_host (bool), as for a system job.
     """
     source: str = ""
     notes: tuple[str, ...] = ()
     tiers_named: bool = True
     """If not, `tier` is 0 throughout, and a task is in the tier that guarantees its bucket."""
+    open_sizes: tuple[Question, ...] = ()
+    """A question for CPU or memory that a file leaves unknown. The frame holds 0 in its place."""
 
     @cached_property
     def placed(self) -> Bools:

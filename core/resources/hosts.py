@@ -27,6 +27,7 @@ _DEFAULTS: dict[str, Any] = {
     "addresses": 1,
     "max_tasks": 0,
     "attributes_known": True,
+    "gpu_models": "",
 }
 
 Entries = Sequence[tuple[str, Iterable[str]]]
@@ -81,6 +82,7 @@ class Hosts(Columnar):
     From Nomad, else 0 or "": mhz_per_core; core_mhz, the cost of a reserved core; reservable_cores;
     reserved_ports ("22,80-90"); max_tasks. attributes_known is false for a node's list entry.
     addresses: how many its default network has, 1 if unknown. Each gives a static port once.
+    gpu_models: the healthy ones of each, as "nvidia/gpu/A100=1|nvidia/gpu/T4=3".
     """
     attributes: pd.DataFrame
     """host (row number), name, value (categorical; missing for an entry with no values).

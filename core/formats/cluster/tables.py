@@ -160,12 +160,14 @@ def read_allocation_table(
         **{name: mapped.amounts(name) for name in (*COLUMNS, "network_mbps")},
         **{name: mapped.booleans(name, True) for name in ("production", "service")},
         "revocable": mapped.booleans("revocable", False),
+        "status_stated": False,
     }
     for name, blank in (("job", UNNAMED_JOB), ("bucket", "default"), ("host", "")):
         if column := mapped.column(name):
             columns[name] = _names(column, blank)
     if column := mapped.column("status"):
         codes = status_codes(column, default="RUNNING")
+        columns["status_stated"] = ~column.empty
         if "host" in columns:
             # Nomad's `pending` already holds its place on a node.
             holds_place = (codes == STATUSES.index("PENDING")) & (columns["host"] != "")
