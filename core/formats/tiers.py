@@ -1,17 +1,30 @@
 """The tiers table, read and written. What is written loads again unchanged."""
 
 import json
+from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
 from core.errors import InputError
 from core.formats.csv_export import write_csv
-from core.formats.mapped_table import map_table
+from core.formats.delimited import NO_ROWS
+from core.formats.mapped_table import MappedTable, map_table
 from core.formats.mapping import CPU, DISK, MEMORY, NETWORK, ColumnMap, Field, Match
 from core.formats.options import NO_ANSWERS, ReadOptions
-from core.formats.table import Table
-from core.tiers.config import MOST_TIER, RESOURCES, Allotment, TierConfig, TierPlan, name_of
+from core.formats.table import Column, Table
+from core.tiers.config import (
+    CAPACITY,
+    MOST_TIER,
+    RESOURCES,
+    Allotment,
+    Resource,
+    TierConfig,
+    TierPlan,
+    name_of,
+)
+from core.wording import plural
 
 TIER_FLAG = "--tier-column"
 TIER_FIELDS = (
@@ -21,22 +34,32 @@ TIER_FIELDS = (
 )
 MOST_ROWS = 20_000
 _MOST_NAMED = 20
+_ESSENTIAL: tuple[Resource, ...] = ("cpu", "mem_mb")
 
 
 def read_tiers(
     table: Table, columns: tuple[Match, ...] = (), reading: ReadOptions = NO_ANSWERS
 ) -> TierPlan:
     """Give a plan whose current and candidate tiers are both the table's."""
+    if not len(table):
+        raise InputError(table.problem(NO_ROWS))
     if len(table) > MOST_ROWS:
         raise InputError(table.problem(f"it has more than {MOST_ROWS:,} rows, which is the limit"))
     mapped = map_table(table, TIER_FIELDS, ColumnMap(matches=columns), reading, TIER_FLAG)
     if mapped.matches.keys().isdisjoint(RESOURCES):
         message = f"no column holds {', '.join(RESOURCES)}. Name one with {TIER_FLAG} cpu=COLUMN"
         raise InputError(table.problem(message))
-    if (numbers := mapped.column("tier")) and numbers.empty.any():
-        raise numbers.refusal(numbers.empty, "needs the tier's number, from 0")
-    tiers = mapped.whole_numbers("tier", 0, MOST_TIER).tolist()
-    buckets = mapped.required("bucket").as_names().text().tolist()
+    buckets = _bucket_names(mapped.required("bucket"))
+    # A row with no figures sets nothing, where one of zeros would close its tier.
+    given = [column for name in RESOURCES if (column := mapped.column(name))]
+    filled = ~np.all([column.empty for column in given], axis=0)
+    if not filled.any():
+        raise InputError(table.problem("no row has a capacity or a guarantee"))
+    if not filled.all():
+        mapped.notes.append(f"Skipped {plural(int((~filled).sum()), 'row')} with no figures.")
+        table, buckets = table.take(filled), list(compress(buckets, filled))
+        mapped = replace(mapped, table=table)
+    tiers = _tier_numbers(mapped)
     amounts = np.column_stack([mapped.amounts(resource) for resource in RESOURCES]).tolist()
 
     first: dict[tuple[int, str], int] = {}
@@ -47,13 +70,14 @@ def read_tiers(
     ]
     if twice:
         raise InputError(*twice[:_MOST_NAMED])
-    config = TierConfig(rows=tuple(map(Allotment.of, tiers, buckets, amounts)))
+    unstated = tuple(name for name in _ESSENTIAL if name not in mapped.matches)
+    config = TierConfig(rows=tuple(map(Allotment.of, tiers, buckets, amounts)), unstated=unstated)
     notes = (*mapped.notes, *mapped.note_on_unused("a tier"))
     return TierPlan(current=config, candidate=config, source=table.source, notes=notes)
 
 
 def tiers_csv(config: TierConfig) -> bytes:
-    return write_csv(pd.DataFrame(_records(config), columns=list(Allotment.model_fields)))
+    return write_csv(pd.DataFrame(_records(config), columns=["tier", "bucket", *config.weighed]))
 
 
 def tiers_json(config: TierConfig) -> bytes:
@@ -61,4 +85,24 @@ def tiers_json(config: TierConfig) -> bytes:
 
 
 def _records(config: TierConfig) -> list[dict[str, object]]:
-    return [row.model_dump() | {"bucket": row.bucket or None} for row in config.rows]
+    fields = {"tier", "bucket", *config.weighed}
+    return [row.model_dump(include=fields) | {"bucket": row.bucket or None} for row in config.rows]
+
+
+def _bucket_names(column: Column) -> list[str]:
+    """A capacity's row has no bucket. `N/A` and the like mark it only where nothing else does."""
+    names: list[str] = column.text().tolist()
+    if "" in names:
+        return names
+    if CAPACITY in names:
+        return ["" if name == CAPACITY else name for name in names]
+    return column.as_names().text().tolist()
+
+
+def _tier_numbers(mapped: MappedTable) -> list[int]:
+    if column := mapped.column("tier"):
+        unnumbered = ~column.text().str.match(r"[-+]?[\d.]").to_numpy()
+        if unnumbered.any():
+            raise column.refusal(unnumbered, "needs the tier's number: 0 for the one served first")
+    numbers: list[int] = mapped.whole_numbers("tier", 0, MOST_TIER).tolist()
+    return numbers

@@ -22,6 +22,7 @@ _RESOURCE_NAMES = np.array([*RESOURCES, ""], object)
 
 @dataclass(frozen=True, eq=False)
 class Admission:
+    config: TierConfig | None
     demand: Demand
     tiers: dict[int, Tier]
     buckets: pd.DataFrame
@@ -64,7 +65,7 @@ def admit(config: TierConfig | None, demand: Demand) -> Admission:
         pd.DataFrame({name: np.concatenate([part[name] for part in table]) for name in table[0]})
         for table in zip(*parts, strict=True)
     )
-    return Admission(demand, tiers, buckets, tried)
+    return Admission(config, demand, tiers, buckets, tried)
 
 
 def changes(before: Admission, after: Admission) -> tuple[pd.DataFrame, pd.DataFrame]:

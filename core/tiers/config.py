@@ -1,6 +1,7 @@
 """Tier capacities and guarantees."""
 
 from collections import Counter
+from functools import cached_property
 from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, model_validator
@@ -12,6 +13,8 @@ RESOURCES: tuple[Resource, ...] = get_args(Resource)
 Amounts = tuple[float, float, float, float]
 """One figure for each of RESOURCES."""
 
+CAPACITY = "(capacity)"
+"""Shown in place of a bucket's name, in the row that has none."""
 MOST_TIER = 10**9
 LARGEST_AMOUNT = 1e18
 _Amount = Annotated[float, Field(ge=0, le=LARGEST_AMOUNT, allow_inf_nan=False)]
@@ -48,6 +51,8 @@ class TierConfig(Frozen):
     """All tiers. Rows keep their order, since Fenzo's sums depend on it in the last digit."""
 
     rows: tuple[Allotment, ...] = ()
+    unstated: tuple[Resource, ...] = ()
+    """CPU or memory, if the file had no column for it. No tier can be meant to have none."""
 
     @model_validator(mode="after")
     def _once_each(self) -> Self:
@@ -56,12 +61,25 @@ class TierConfig(Frozen):
                 raise ValueError(f"{name_of(*key)} is given twice")
         return self
 
+    @cached_property
+    def weighed(self) -> tuple[Resource, ...]:
+        """The resources that limit admission: an unstated one does once a row has some of it."""
+        return tuple(
+            name
+            for name in RESOURCES
+            if name not in self.unstated or any(getattr(row, name) for row in self.rows)
+        )
+
     def find(self, tier: int, bucket: str = "") -> Allotment | None:
         return next((row for row in self.rows if row.key == (tier, bucket)), None)
 
     def row(self, tier: int, bucket: str) -> Allotment:
-        """As `find`, but a row that is not there yet sets nothing."""
-        return self.find(tier, bucket) or Allotment(tier=tier, bucket=bucket)
+        """As `find`, but a missing row is what stands in for it: no guarantee, or their sum."""
+        if found := self.find(tier, bucket):
+            return found
+        parts = [] if bucket else [row for row in self.rows if row.tier == tier]
+        sums = {name: sum(getattr(row, name) for row in parts) for name in RESOURCES}
+        return Allotment(tier=tier, bucket=bucket, **sums)
 
     def with_rows(self, *changed: Allotment) -> Self:
         """Put each row in place of its earlier one, or add it."""

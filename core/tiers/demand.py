@@ -34,6 +34,9 @@ class Tasks:
         kept = buckets[self.bucket]
         return Tasks(self.row[kept], (buckets.cumsum() - 1)[self.bucket[kept]], self.size[kept])
 
+    def scaled(self, factors: Floats) -> "Tasks":
+        return Tasks(self.row, self.bucket, self.size * factors)
+
     def totals(self, buckets: int) -> Floats:
         """Sum each bucket's tasks, left to right."""
         sums = [np.bincount(self.bucket, amounts, buckets) for amounts in self.size.T]
@@ -60,6 +63,9 @@ class TierDemand:
         names = tuple(compress(self.buckets, buckets))
         return TierDemand(names, self.running.only(buckets), self.queued.only(buckets))
 
+    def scaled(self, factors: Floats) -> "TierDemand":
+        return TierDemand(self.buckets, self.running.scaled(factors), self.queued.scaled(factors))
+
     def usage_steps(self, resource: int) -> Floats:
         """For each running task: the usage of its bucket before it, and with it."""
         if resource not in self._steps:
@@ -85,14 +91,14 @@ class Demand:
     """The tasks name no tier, and wait in tier 0 for `under` to find theirs."""
 
     def under(self, config: TierConfig | None) -> "Demand":
-        """Put tasks that name no tier in the one that guarantees their bucket, or the first."""
-        if not self.untiered:
-            return self
-        if not (self.tiers and config):
-            return Demand(self.ids, self.tiers)
-        (everyone,) = self.tiers.values()
-        numbers = np.array(home_tiers(config, everyone.buckets))
-        tiers = {tier: everyone.only(numbers == tier) for tier in np.unique(numbers).tolist()}
+        """Leave out what these tiers do not weigh, and find a tier for tasks that name none."""
+        tiers = self.tiers
+        if config and config.weighed != RESOURCES:
+            tiers = {number: tier.scaled(weights_of(config)) for number, tier in tiers.items()}
+        if self.untiered and tiers and config:
+            (everyone,) = tiers.values()
+            numbers = np.array(home_tiers(config, everyone.buckets))
+            tiers = {tier: everyone.only(numbers == tier) for tier in np.unique(numbers).tolist()}
         return Demand(self.ids, tiers)
 
 
@@ -100,7 +106,7 @@ def demand_of(allocations: Allocations | None, homes: Homes = ()) -> Demand:
     """Placed tasks are usage, with a host or without. PENDING tasks are the queue."""
     if allocations is None:
         return Demand(pd.Series([], dtype="str"), {})
-    tasks = allocations.frame
+    tasks, homes = allocations.frame, homes if allocations.tiers_named else ()
     placed = tasks["status"].isin(PLACED).to_numpy()
     rows = np.flatnonzero(placed | (tasks["status"] == "PENDING").to_numpy())
     sizes = np.array([tasks[resource].to_numpy() for resource in RESOURCES])
@@ -116,7 +122,19 @@ def demand_of(allocations: Allocations | None, homes: Homes = ()) -> Demand:
             for which in (placed[own], ~placed[own])
         )
         tiers[number] = TierDemand(tuple(names[present].tolist()), running, queued)
-    return Demand(tasks["id"], tiers, untiered=not (allocations.tiers_named or homes))
+    return Demand(tasks["id"], tiers, untiered=not allocations.tiers_named)
+
+
+def demand_under(
+    allocations: Allocations | None, config: TierConfig | None, follow_guarantees: bool
+) -> Demand:
+    """The tasks, each in the tier where these guarantees put it."""
+    return demand_of(allocations, homes_in(config) if follow_guarantees else ()).under(config)
+
+
+def weights_of(config: TierConfig) -> Floats:
+    """By resource, 1 if it limits admission, and 0 if not."""
+    return np.array([name in config.weighed for name in RESOURCES], np.float64)
 
 
 def tiers_of(tasks: pd.DataFrame, homes: Homes) -> Ints:

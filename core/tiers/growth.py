@@ -9,7 +9,7 @@ import pandas as pd
 from core.model import Floats, Ints
 from core.tiers.admission import admit, changes
 from core.tiers.config import Amounts, TierConfig
-from core.tiers.demand import NO_TASKS, Demand, Tasks, TierDemand, home_tiers
+from core.tiers.demand import NO_TASKS, Demand, Tasks, TierDemand, home_tiers, weights_of
 from core.tiers.shares import dominant_shares
 from core.tiers.tier import Tier
 
@@ -28,10 +28,15 @@ class Growth:
     def of(cls, config: TierConfig, demand: Demand, tier: int, bucket: str, size: Amounts) -> Self:
         """Make room for a bucket or tier that has no tasks yet."""
         if demand.untiered:
-            demand, (tier,) = demand.under(config), home_tiers(config, [bucket])
-        own = demand.tiers.get(tier, TierDemand())
-        own = replace(own, buckets=tuple(dict.fromkeys((*own.buckets, bucket))))
-        return cls(config, replace(demand, tiers=demand.tiers | {tier: own}), tier, bucket, size)
+            (tier,) = home_tiers(config, [bucket])
+        demand = demand.under(config)
+        held = demand.tiers.get(tier, TierDemand())
+        held = replace(held, buckets=tuple(dict.fromkeys((*held.buckets, bucket))))
+        return cls(config, replace(demand, tiers=demand.tiers | {tier: held}), tier, bucket, size)
+
+    @property
+    def weighed_size(self) -> Floats:
+        return weights_of(self.config) * self.size
 
     @property
     def guarantee(self) -> Floats:
@@ -39,7 +44,7 @@ class Growth:
 
     def usage(self, extra: Ints) -> Floats:
         """The bucket's usage at each count, one column a resource. A count may be negative."""
-        return np.asarray(self._own.usage[self._place] + np.outer(extra, self.size))
+        return np.asarray(self._tier_demand.usage[self._place] + np.outer(extra, self.weighed_size))
 
     def dominant_share(self, extra: Ints) -> Floats:
         tier = self._asking(1)
@@ -52,31 +57,31 @@ class Growth:
 
     def displaced(self, extra: int) -> pd.DataFrame:
         """The queued tasks of other buckets that lose their place to the admitted instances."""
-        running, added = self._own.running, self._instances(self.admitted(max(extra, 0)))
+        running, added = self._tier_demand.running, self._instances(self.admitted(max(extra, 0)))
         together = Tasks(
             np.concatenate([running.row, added.row]),
             np.concatenate([running.bucket, added.bucket]),
             np.concatenate([running.size, added.size]),
         )
-        tiers = self.demand.tiers | {self.tier: replace(self._own, running=together)}
+        tiers = self.demand.tiers | {self.tier: replace(self._tier_demand, running=together)}
         grown = admit(self.config, replace(self.demand, tiers=tiers))
         _, refused = changes(admit(self.config, self.demand), grown)
         return refused[refused["bucket"] != self.bucket]
 
     @property
-    def _own(self) -> TierDemand:
+    def _tier_demand(self) -> TierDemand:
         return self.demand.tiers[self.tier]
 
     @property
     def _place(self) -> int:
-        return self._own.buckets.index(self.bucket)
+        return self._tier_demand.buckets.index(self.bucket)
 
     def _instances(self, count: int) -> Tasks:
         if not count:
             return NO_TASKS
-        sizes = np.tile(np.array(self.size, np.float64), (count, 1))
+        sizes = np.tile(self.weighed_size, (count, 1))
         return Tasks(np.full(count, -1), np.full(count, self._place), sizes)
 
     def _asking(self, count: int) -> Tier:
         rows = [row for row in self.config.rows if row.tier == self.tier]
-        return Tier(rows, replace(self._own, queued=self._instances(count)))
+        return Tier(rows, replace(self._tier_demand, queued=self._instances(count)))

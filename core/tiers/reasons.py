@@ -1,16 +1,22 @@
 """Admissions, refusals and the state of the tiers, in words."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
+from core.resources.allocations import Allocations
 from core.tiers.admission import Admission, amounts, changed_outcomes
 from core.tiers.config import RESOURCES
+from core.tiers.demand import homes_in
+from core.tiers.figures import exactly
+from core.tiers.suggest import Suggestion
 from core.tiers.turns import Verdict
 from core.wording import first_few, number, plural
 
 UNITS = dict(zip(RESOURCES, ("cores", "MB of memory", "Mbps", "MB of disk"), strict=True))
+_NOUNS = ("CPU", "memory", "network", "disk")
 _ADMITTED = {
     Verdict.WITHIN_GUARANTEE: "within the bucket's guarantee",
     Verdict.FROM_REMAINING: "beyond the bucket's guarantee, but it fits what remains of the tier",
@@ -29,11 +35,11 @@ def reasons(queue: pd.DataFrame) -> list[str]:
     ]
 
 
-def resources_text(figures: Iterable[float]) -> str:
-    """List the figures that are above zero."""
+def resources_text(figures: Iterable[float], say: Callable[[float], str] = exactly) -> str:
+    """List the figures that are above zero. Rounding a guarantee could make it too small."""
     pairs = zip(figures, UNITS.values(), strict=True)
     return ", ".join(
-        "1 core" if (figure, unit) == (1, "cores") else f"{number(figure, 6)} {unit}"
+        "1 core" if (figure, unit) == (1, "cores") else f"{say(figure)} {unit}"
         for figure, unit in pairs
         if figure > 0
     )
@@ -55,12 +61,31 @@ def headline(current: Admission, candidate: Admission) -> str:
         )
     if not refused:
         return f"The whole queue of {plural(queued, 'task')} is admitted."
+    if lacking := _lacking(candidate):
+        return (
+            f"Fenzo refuses {refused:,} of {plural(queued, 'queued task')}: "
+            f"the tiers have no {' or '.join(lacking)}, which counts as a limit of 0."
+        )
     worst = candidate.buckets.iloc[int(candidate.buckets["refused"].argmax())]
     whose = "all" if worst["refused"] == refused else f"{worst['refused']:,}"
     return (
         f"Fenzo refuses {refused:,} of {plural(queued, 'queued task')}, "
         f"{whose} of them from {worst['bucket']} in tier {worst['tier']}."
     )
+
+
+def coverage(admission: Admission, allocations: Allocations | None) -> list[str]:
+    """Say what the headline leaves out, for want of figures in the tiers or in the tasks."""
+    config, found = admission.config, []
+    if not (config and allocations and len(admission.tried)):
+        return []
+    for name, noun in zip(RESOURCES[:2], _NOUNS, strict=False):
+        asked = allocations.frame[name].any()
+        if asked and name not in config.weighed:
+            found.append(f"The tiers give no {noun}, so it is not weighed.")
+        elif not asked and any(getattr(row, name) for row in config.rows):
+            found.append(f"The tasks give no {noun}, so it is not weighed.")
+    return found
 
 
 def warnings(admission: Admission) -> list[str]:
@@ -70,8 +95,9 @@ def warnings(admission: Admission) -> list[str]:
         # Sums of decimals drift in the last digits, which is no excess worth a warning.
         excess = np.round(tier.guaranteed - tier.capacity, 9)
         if excess.max() > 0:
+            amount = resources_text(excess, lambda figure: number(figure, 6))
             found.append(
-                f"Tier {index}'s guarantees exceed its capacity by {resources_text(excess)}. "
+                f"Tier {index}'s guarantees exceed its capacity by {amount}. "
                 "Fenzo honours them regardless, and admits nothing beyond a guarantee."
             )
         needed = tier.demand.usage.sum(axis=0) + tier.demand.queued.size.sum(axis=0)
@@ -85,16 +111,36 @@ def warnings(admission: Admission) -> list[str]:
 
 
 def misplaced(admission: Admission) -> list[str]:
-    """Name buckets that have tasks in one tier, and a guarantee only in another."""
+    """Name buckets with tasks outside the one tier that guarantees them, and none in it."""
     table = admission.buckets
     guaranteed = amounts(table, "guarantee_").any(axis=1)
     busy = (table["running"] + table["queued"]).to_numpy() > 0
-    names = table["bucket"].to_numpy()
-    return sorted(set(names[busy & ~guaranteed]) & set(names[guaranteed & ~busy]))
+    names, housed = table["bucket"].to_numpy(), dict(homes_in(admission.config))
+    return sorted(set(names[busy & ~guaranteed]) & set(names[guaranteed & ~busy]) & set(housed))
+
+
+def advice(suggestion: Suggestion) -> tuple[str, str]:
+    """Give the guarantee to use, and what else follows from it."""
+    (tier, bucket), displaced = suggestion.smallest.key, suggestion.displaced
+    amount = resources_text(suggestion.smallest.amounts) or "nothing"
+    names = names_text(displaced["bucket"].unique().tolist())
+    whom = f"{plural(len(displaced), 'queued task')} of {names}" if names else "no queued task"
+    moved = plural(suggestion.moved, "task follows", "tasks follow")
+    return (
+        f"The smallest guarantee that admits all of {bucket}'s queue in tier {tier} is {amount}.",
+        f"{moved} it there from other tiers. " * bool(suggestion.moved) + f"It displaces {whom}.",
+    )
 
 
 def names_text(names: list[str]) -> str:
     return first_few(names, _MOST_NAMED)
+
+
+def _lacking(admission: Admission) -> list[str]:
+    """Name the resources that refused tasks ask for, and that no tier or bucket has any of."""
+    asked = amounts(admission.buckets, "refused_").any(axis=0)
+    given = np.any([tier.capacity + tier.guaranteed for tier in admission.tiers.values()], axis=0)
+    return list(compress(_NOUNS, asked & ~given))
 
 
 def _refusal(

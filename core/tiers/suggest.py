@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from core.model import Floats
-from core.tiers.admission import admit, changes
+from core.resources.allocations import Allocations
+from core.tiers.admission import Admission, admit, changes
 from core.tiers.config import RESOURCES, Allotment, TierConfig
-from core.tiers.demand import Demand
+from core.tiers.demand import Demand, TierDemand, demand_under
 from core.tiers.tier import Tier
 
 # Suggestions are in hundredths of a core, and whole MB and Mbps.
@@ -21,31 +22,82 @@ class Suggestion(NamedTuple):
     """Admits all of the bucket's queue; one step less of any raised resource does not."""
     covering: Allotment
     """Holds its usage and its whole queue, so it admits them whatever the other buckets do."""
-    config: TierConfig
-    """The tiers with `smallest` in them."""
+    outcome: Admission
+    """What follows from using `smallest`."""
     displaced: pd.DataFrame
     """The queued tasks that were admitted, and with `smallest` are refused."""
+    moved: int
+    """The bucket's tasks in other tiers that follow the new guarantee into this one."""
 
 
-def suggest(config: TierConfig, demand: Demand, tier: int, bucket: str) -> Suggestion:
+def suggest(
+    config: TierConfig,
+    allocations: Allocations | None,
+    tier: int,
+    bucket: str,
+    follow_guarantees: bool = False,
+) -> Suggestion:
     """Raise one bucket's guarantee until its queue is admitted. Nothing is ever lowered."""
-    demand = demand.under(config)
-    own = demand.tiers[tier]
-    place = own.buckets.index(bucket)
-    mine = own.queued.bucket == place
-    held = np.array(config.row(tier, bucket).amounts, np.float64)
+    held = config.row(tier, bucket)
+    before = admit(config, demand_under(allocations, config, follow_guarantees))
+    # A bucket's first guarantee can draw in its tasks from other tiers, and must hold those too.
+    demand = demand_under(allocations, config.with_rows(held), follow_guarantees)
+    smallest, covering = _search(config, demand.tiers[tier], held)
+    if not _counts(before, held)["refused"]:
+        return Suggestion(held, covering, before, before.queue.head(0), 0)
+    after = admit(config.with_rows(smallest), demand)
+    gained = _counts(after, held) - _counts(before, held)
+    moved = int(gained["running"] + gained["queued"])
+    return Suggestion(smallest, covering, after, changes(before, after)[1], moved)
+
+
+def suggest_in_each_tier(
+    config: TierConfig, allocations: Allocations | None, bucket: str, follow_guarantees: bool
+) -> list[Suggestion]:
+    """Admit a bucket's queue wherever it waits. Each suggestion builds on those before it."""
+    found: list[Suggestion] = []
+    admission = admit(config, demand_under(allocations, config, follow_guarantees))
+    while True:
+        table, done = admission.buckets, [earlier.smallest.tier for earlier in found]
+        left = table[
+            (table["bucket"] == bucket) & (table["queued"] > 0) & ~table["tier"].isin(done)
+        ]
+        if left.empty:
+            return found
+        # Tiers that refuse go first, since a guarantee there may empty the others.
+        tier = int(left["tier"].iloc[(left["refused"] > 0).argmax()])
+        found.append(
+            suggest(admission.config or config, allocations, tier, bucket, follow_guarantees)
+        )
+        admission = found[-1].outcome
+
+
+def _counts(admission: Admission, row: Allotment) -> "pd.Series[int]":
+    table = admission.buckets
+    found = (table["tier"] == row.tier) & (table["bucket"] == row.bucket)
+    return table.loc[found, ["running", "queued", "refused"]].sum()
+
+
+def _search(
+    config: TierConfig, demand: TierDemand, start: Allotment
+) -> tuple[Allotment, Allotment]:
+    """Give the smallest guarantee from `start` up that admits its queue, and the covering one."""
+    tier, bucket = start.key
+    place = demand.buckets.index(bucket)
+    mine = demand.queued.bucket == place
+    held = np.array(start.amounts, np.float64)
     rows = {row.bucket: row for row in config.rows if row.tier == tier}
 
     def allotment(guarantee: Floats) -> Allotment:
         return Allotment.of(tier, bucket, guarantee.tolist())
 
     def admits_all(guarantee: Floats) -> bool:
-        trial = Tier(list((rows | {bucket: allotment(guarantee)}).values()), own)
+        trial = Tier(list((rows | {bucket: allotment(guarantee)}).values()), demand)
         tried = trial.attempts()
         return bool(tried.verdict[mine[tried.task]].all())
 
     # The tasks that the guarantee does not cover can still come out of the tier's remainder.
-    sums = np.vstack([own.usage[place], own.queued.size[mine]]).cumsum(axis=0)
+    sums = np.vstack([demand.usage[place], demand.queued.size[mine]]).cumsum(axis=0)
     ladder = np.vstack([held, np.maximum(held, _rounded_up(sums))])
     best = ladder[bisect_left(ladder, True, hi=len(ladder) - 1, key=admits_all)].copy()
 
@@ -67,10 +119,7 @@ def suggest(config: TierConfig, demand: Demand, tier: int, bucket: str) -> Sugge
         before = best.tolist()
         for resource in range(len(RESOURCES)):
             lower(resource)
-
-    raised = config.with_rows(allotment(best))
-    _, displaced = changes(admit(config, demand), admit(raised, demand))
-    return Suggestion(allotment(best), allotment(ladder[-1]), raised, displaced)
+    return allotment(best), allotment(ladder[-1])
 
 
 def draft(demand: Demand) -> TierConfig | None:

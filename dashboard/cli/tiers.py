@@ -14,13 +14,21 @@ from core.formats.tiers import TIER_FLAG, read_tiers, tiers_csv, tiers_json
 from core.tiers import reasons
 from core.tiers.admission import Admission, admit, changes
 from core.tiers.config import TierConfig, TierPlan
-from core.tiers.demand import Demand, demand_of, homes_in
-from core.tiers.suggest import Suggestion, draft, suggest
+from core.tiers.demand import demand_under
+from core.tiers.suggest import Suggestion, draft, suggest_in_each_tier
 from core.wording import number, plural
 from core.workspace import Workspace
 from dashboard.cli.cluster_options import ClusterFiles, cluster_file_options, column_option
 from dashboard.cli.reading import reading_options
-from dashboard.cli.terminal import FILE, json_option, print_json, print_line, print_table, read_file
+from dashboard.cli.terminal import (
+    FILE,
+    json_option,
+    print_data,
+    print_json,
+    print_line,
+    print_table,
+    read_file,
+)
 from dashboard.cli.workspaces import note_sample, workspace_option
 
 _MOST_ROWS_SHOWN = 100
@@ -72,33 +80,35 @@ def command(
     follow_guarantees |= plan.follow_guarantees
     if config is None and allocations is None:
         raise click.UsageError("Give a tiers file, --allocations, or both; or --workspace.")
-    demand = demand_of(allocations, homes_in(config) if follow_guarantees else ())
-    admission = admit(config, demand)
-    before = admit(current, demand) if config != current else admission
-    suggestions = _suggestions(config, demand, admission, starved) if starved else []
+
+    def admitted(tiers: TierConfig | None) -> Admission:
+        return admit(tiers, demand_under(allocations, tiers, follow_guarantees))
+
+    admission = admitted(config)
+    before = admitted(current) if config != current else admission
+    suggestions = []
+    if starved and config:
+        suggestions = suggest_in_each_tier(config, allocations, starved, follow_guarantees)
+    if starved and not suggestions:
+        raise InputError(f'--suggest needs tiers, and a queued task in the bucket "{starved}".')
 
     if export:
-        if not (config := config or draft(demand)):
+        config = suggestions[-1].outcome.config if suggestions else config
+        if not (config := config or draft(admission.demand)):
             raise InputError("No task is placed or queued, so there is nothing to draft from.")
-        config = config.with_rows(*(own.smallest for own in suggestions))
-        click.echo((tiers_csv if export == "csv" else tiers_json)(config), nl=False)
+        print_data((tiers_csv if export == "csv" else tiers_json)(config))
     elif as_json:
-        print_json(_document(before, admission, suggestions))
+        document = _document(before, admission, suggestions)
+        print_json(
+            document | {"notes": reasons.coverage(admission, allocations) + _notes(admission)}
+        )
     else:
+        lead = [reasons.headline(before, admission), *reasons.coverage(admission, allocations)]
+        print_line(" ".join(lead) + "\n", "bold")
         _print(before, admission, suggestions)
         for file in (loaded, edited, allocations):
             if file and file.notes:
                 print_line(f"{file.source}: {' '.join(file.notes)}", "dim")
-
-
-def _suggestions(
-    config: TierConfig | None, demand: Demand, admission: Admission, bucket: str
-) -> list[Suggestion]:
-    table = admission.buckets
-    tiers = table["tier"][(table["bucket"] == bucket) & (table["queued"] > 0)].tolist()
-    if not (config and tiers):
-        raise InputError(f'--suggest needs tiers, and a queued task in the bucket "{bucket}".')
-    return [suggest(config, demand, tier, bucket) for tier in tiers]
 
 
 def _notes(admission: Admission) -> list[str]:
@@ -128,18 +138,16 @@ def _document(before: Admission, after: Admission, suggestions: list[Suggestion]
         "newly_refused": lost["id"].tolist(),
         "suggestions": [
             {
-                "smallest": own.smallest.model_dump(),
-                "covering": own.covering.model_dump(),
-                "displaced": own.displaced["id"].tolist(),
+                "smallest": suggestion.smallest.model_dump(),
+                "covering": suggestion.covering.model_dump(),
+                "displaced": suggestion.displaced["id"].tolist(),
             }
-            for own in suggestions
+            for suggestion in suggestions
         ],
-        "notes": _notes(after),
     }
 
 
 def _print(before: Admission, after: Admission, suggestions: list[Suggestion]) -> None:
-    print_line(reasons.headline(before, after) + "\n", "bold")
     shares = ("allocation share", "set by", "dominant share", "set by")
     print_table(
         "Buckets",
@@ -167,15 +175,11 @@ def _print(before: Admission, after: Admission, suggestions: list[Suggestion]) -
     for label, tasks in zip(("admitted", "refused"), changes(before, after), strict=True):
         if len(tasks):
             print_line(f"Newly {label}: {reasons.names_text(tasks['id'].tolist())}.")
-    for own in suggestions:
-        displaced = reasons.names_text(own.displaced["id"].tolist()) or "no queued task"
-        amounts = reasons.resources_text(own.smallest.amounts) or "nothing"
-        print_line(
-            f"The smallest guarantee for {own.smallest.bucket} in tier {own.smallest.tier} is "
-            f"{amounts}. It displaces {displaced}.",
-            "bold",
-        )
-        for warning in reasons.warnings(admit(own.config, after.demand)):
+    for suggestion in suggestions:
+        print_line(" ".join(reasons.advice(suggestion)), "bold")
+        if len(lost := suggestion.displaced):
+            print_line(f"Displaced: {reasons.names_text(lost['id'].tolist())}.")
+        for warning in reasons.warnings(suggestion.outcome):
             print_line(f"With it: {warning}")
     for note in _notes(after):
         print_line(note, "yellow")

@@ -11,11 +11,11 @@ from core.tiers import reasons
 from core.tiers.admission import Admission, changed_outcomes
 from core.tiers.compare import idle_guarantees, keys_of, tier_totals
 from core.tiers.config import TierConfig
-from core.wording import number, plural
+from core.wording import number
 from dashboard.widgets.page import escape
 from dashboard.widgets.tiers.controls import bucket_label
 from dashboard.widgets.tiers.editor import RESOURCE_LABELS
-from dashboard.widgets.tiers.results import admit, reset_plan, suggestion_for
+from dashboard.widgets.tiers.results import allocations, plan, reset_plan, suggestion_for
 
 _MOST_ROWS = 200
 _FIGURE = st.column_config.NumberColumn(format="localized")
@@ -88,17 +88,14 @@ def show_suggestion(config: TierConfig | None, candidate: Admission) -> None:
         format_func=bucket_label,
         width=360,
     )
-    found = suggestion_for(config, candidate.demand, tier, bucket)
+    found = suggestion_for(config, allocations(), tier, bucket, plan().follow_guarantees)
     displaced = found.displaced
-    names = reasons.names_text(displaced["bucket"].unique().tolist())
-    whom = f"{plural(len(displaced), 'queued task')} of {names}" if names else "no queued task"
-    smallest = reasons.resources_text(found.smallest.amounts)
-    sentence = f"The smallest guarantee that admits all of {bucket}'s queue is {smallest}."
-    st.markdown(f"**{escape(sentence)}** It displaces {escape(whom)}.")
+    sentence, effects = reasons.advice(found)
+    st.markdown(f"**{escape(sentence)}** {escape(effects)}")
     if found.covering != found.smallest:
         covering = reasons.resources_text(found.covering.amounts)
         st.caption(f"It leans on what remains of the tier. To rely on nothing else: {covering}.")
-    for warning in reasons.warnings(admit(found.config, candidate.demand)):
+    for warning in reasons.warnings(found.outcome):
         st.warning(f"With it: {escape(warning)}", icon=":material/warning:")
     idle = idle_guarantees(candidate)
     idle = idle[(idle["tier"] == tier) & (idle["bucket"] != bucket) & (idle["cpu"] > 0)]
@@ -110,7 +107,7 @@ def show_suggestion(config: TierConfig | None, candidate: Admission) -> None:
         "Use this guarantee",
         type="primary",
         on_click=reset_plan,
-        kwargs={"candidate": found.config},
+        kwargs={"candidate": found.outcome.config},
     )
     if len(displaced):
         _show_tasks(displaced.head(_MOST_ROWS), True, len(displaced))

@@ -28,7 +28,7 @@ def test_a_refusal_names_the_guarantee_and_the_remainder():
 
 
 def test_a_suggestion_shows_whom_it_displaces():
-    found = suggest(config(8, a=2, b=1), DEMAND, 0, "a")
+    found = suggest(config(8, a=2, b=1), TASKS, 0, "a")
     # Above 3 cores, less than 4 remain for b1, but a1 needs its guarantee to reach 6.
     assert (found.smallest.cpu, found.displaced["id"].tolist()) == (6, ["b1"])
 
@@ -59,7 +59,7 @@ def test_tasks_that_name_no_tier_are_in_the_one_that_guarantees_them():
     growth = Growth.of(tiered, DEMAND, 0, "b", (1, 0, 0, 0))
     assert (growth.tier, growth.admitted(9)) == (1, 4)
     smaller = tiered.with_rows(Allotment(tier=1, bucket="b", cpu=1))
-    assert suggest(smaller, DEMAND, 1, "b").smallest.cpu == 4
+    assert suggest(smaller, TASKS, 1, "b").smallest.cpu == 4
 
 
 def test_growth_worked_by_hand():

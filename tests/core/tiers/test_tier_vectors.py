@@ -28,7 +28,7 @@ def case_of(vector):
     columns = {name: [task[key] for task in tasks] for name, key in names.items()}
     columns["status"] = ["RUNNING"] * len(vector["running"]) + ["PENDING"] * len(vector["queued"])
     config = TierConfig(rows=tuple(rows)) if vector["sla"] else None
-    return config, demand_of(Allocations(frame=allocation_frame(columns)))
+    return config, Allocations(frame=allocation_frame(columns))
 
 
 def test_allocation_shares_match_fenzo():
@@ -48,7 +48,8 @@ def test_allocation_shares_match_fenzo():
 
 def test_admission_matches_fenzo():
     for vector in vectors("tier-queue"):
-        admission, expected = admit(*case_of(vector)), vector["expect"]
+        config, tasks = case_of(vector)
+        admission, expected = admit(config, demand_of(tasks)), vector["expect"]
         queue, buckets = admission.queue, admission.buckets
         outcomes = ["admitted" if admitted else "refused" for admitted in queue["admitted"]]
         order = [list(pair) for pair in zip(queue["id"], outcomes, strict=True)]
@@ -69,11 +70,12 @@ def test_a_suggestion_admits_its_bucket_and_a_step_less_does_not():
 
     lowered = 0
     for vector in vectors("tier-queue")[::8]:
-        config, demand = case_of(vector)
+        config, tasks = case_of(vector)
+        demand = demand_of(tasks)
         buckets = admit(config, demand).buckets
         for key in buckets.loc[buckets["refused"] > 0, ["tier", "bucket"]].to_numpy()[:1].tolist():
-            found = suggest(config, demand, *key)
-            assert not refuses(found.config, demand, key)
+            found = suggest(config, tasks, *key)
+            assert not refuses(found.outcome.config, demand, key)
             assert not refuses(config.with_rows(found.covering), demand, key)
             held = config.find(*key) or Allotment(tier=0)
             for resource, step in zip(RESOURCES, (0.01, 1, 1, 1), strict=True):
@@ -87,5 +89,5 @@ def test_a_suggestion_admits_its_bucket_and_a_step_less_does_not():
 
 def test_a_draft_admits_the_whole_queue():
     for vector in vectors("tier-queue")[::8]:
-        _, demand = case_of(vector)
+        demand = demand_of(case_of(vector)[1])
         assert admit(draft(demand), demand).tried["admitted"].all(), vector["name"]
