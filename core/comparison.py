@@ -1,6 +1,6 @@
 """Scenarios side by side: what each would do for the selected service, its job and the tiers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from core.errors import InputError
@@ -16,7 +16,7 @@ from core.scaling.world import Workload, World
 from core.tiers.admission import admit
 from core.tiers.config import RESOURCES, TierPlan, name_of
 from core.tiers.demand import demand_of, homes_in
-from core.wording import number, percent, span
+from core.wording import listed, number, percent, span
 from core.workspace import Workspace
 
 Replayer = Callable[[Policy, Workload, World], Replay]
@@ -47,6 +47,11 @@ def as_today(workspace: Workspace) -> Workspace:
 
 def outcome_of(name: str, workspace: Workspace, replayer: Replayer) -> Outcome:
     service, cluster, plan = workspace.service, workspace.cluster, workspace.tiers
+    # The sample's cluster says nothing of the user's service, nor its tiers of the user's tasks.
+    if "hosts" in workspace.sample and not {"policy", "metrics"} <= workspace.sample:
+        cluster = plan = None
+    elif ("tiers" in workspace.sample) != ("allocations" in workspace.sample):
+        plan = None
     job = job_of(service, cluster, workspace.cluster_choices) if cluster else None
     replay, room, problems = None, None, []
     try:
@@ -78,25 +83,42 @@ def differing_settings(outcomes: Sequence[Outcome]) -> dict[str, list[str]]:
 
 
 def verdict(outcomes: Sequence[Outcome]) -> str | None:
-    """Name the cheapest and the safest, if they can be told apart."""
+    """Name the cheapest and the safest, with all that tie for either."""
     scores = {outcome.name: outcome.replay.scores for outcome in outcomes if outcome.replay}
     if len(scores) < 2:
         return None
-    hours = {name: own.instance_hours for name, own in scores.items()}
-    overloads = {name: own.overload_seconds or 0 for name, own in scores.items()}
-    cheapest = min(scores, key=lambda name: (hours[name], overloads[name]))
-    safest = min(scores, key=lambda name: (overloads[name], hours[name]))
+    hours = {name: one.instance_hours for name, one in scores.items()}
+    overloads = {name: one.overload_seconds for name, one in scores.items()}
     if len(set(hours.values())) == len(set(overloads.values())) == 1:
-        return f"{'Both' if len(scores) == 2 else f'All {len(scores)}'} scenarios replay alike."
-    lead = f"“{cheapest}” runs the fewest instance-hours"
-    if any(own.overload_seconds is None for own in scores.values()):
-        return f"{lead}: {number(hours[cheapest])}."
-    overload = f"for {span(overloads[safest])}" if overloads[safest] else ""
-    least = f"overloaded least, {overload}" if overload else "never overloaded"
+        return f"{_all_of(scores)} scenarios replay alike."
+    fewest = min(hours.values())
+    cheapest = [name for name in scores if hours[name] == fewest]
+    lead = f"{_named(cheapest, 'runs', 'run')} the fewest instance-hours"
+    if len(cheapest) == len(scores):
+        lead = f"{_all_of(scores)} run the same instance-hours"
+    if None in overloads.values():
+        return f"{lead}: {number(fewest)}."
+    least = min(seconds or 0 for seconds in overloads.values())
+    safest = [name for name in scores if overloads[name] == least]
+    if len(safest) == len(scores):
+        alike = f"overloaded for the same {span(least)}" if least else "never overloaded"
+        return f"{lead}; {_all_of(scores).lower()} are {alike}."
+    risk = f"overloaded least, for {span(least)}" if least else "never overloaded"
     if safest == cheapest:
-        return f"{lead}, and is {least}."
-    more = f", with {percent(hours[safest] / hours[cheapest] - 1)} more" if hours[cheapest] else ""
-    return f"{lead}; “{safest}”{more}{',' * bool(more)} is {least}."
+        return f"{lead}, and {'is' if len(safest) == 1 else 'are'} {risk}."
+    if len(safest) == 1 and 0 < fewest < hours[safest[0]]:
+        return (
+            f"{lead}; “{safest[0]}”, with {percent(hours[safest[0]] / fewest - 1)} more, is {risk}."
+        )
+    return f"{lead}; {_named(safest, 'is', 'are')} {risk}."
+
+
+def _all_of(names: Collection[str]) -> str:
+    return "Both" if len(names) == 2 else f"All {len(names)}"
+
+
+def _named(names: Sequence[str], verb: str, plural_verb: str) -> str:
+    return f"{listed([f'“{name}”' for name in names])} {verb if len(names) == 1 else plural_verb}"
 
 
 def _refused(cluster: Cluster | None, plan: TierPlan | None) -> int | None:

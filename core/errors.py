@@ -4,6 +4,23 @@ from pydantic import ValidationError
 
 from core.model import Frozen
 
+_RULES = {
+    "greater_than": "must be above {gt:,.15g}",
+    "greater_than_equal": "must be at least {ge:,.15g}",
+    "less_than": "must be below {lt:,.15g}",
+    "less_than_equal": "must be at most {le:,.15g}",
+    "literal_error": "must be {expected}",
+    "string_too_short": "cannot be empty",
+    "string_too_long": "can have at most {max_length:,} characters",
+    "missing": "needs a value",
+    **dict.fromkeys(("bool_parsing", "bool_type"), "must be true or false"),
+    **dict.fromkeys(("float_parsing", "float_type", "finite_number"), "must be a number"),
+    **dict.fromkeys(
+        ("int_parsing", "int_type", "int_from_float", "int_parsing_size"), "must be a whole number"
+    ),
+}
+"""pydantic's kinds of error, in plain words."""
+
 
 class Problem(Frozen):
     """One fault in the input, with its place."""
@@ -54,6 +71,9 @@ def problems_in(error: InputError | ValidationError) -> tuple[Problem, ...]:
     for detail in error.errors():
         message = detail["msg"].removeprefix("Value error, ")
         field = str(detail["loc"][-1]).removesuffix("_s") if detail["loc"] else ""
-        own_words = detail["type"] == "value_error" or not field
-        problems.append(Problem(message=message if own_words else f"{field}: {message}"))
+        if field and detail["type"] != "value_error":
+            rule = _RULES.get(detail["type"])
+            said = rule.format(**detail.get("ctx", {})) if rule else ""
+            message = f"{field} {said}" if said else f"{field}: {message}"
+        problems.append(Problem(message=message))
     return tuple(problems)

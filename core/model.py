@@ -46,6 +46,13 @@ class Columnar(Frozen):
             digest.update(hashlib.sha256(_content(getattr(self, name))).digest())
         return digest.hexdigest()
 
+    @property
+    def size_bytes(self) -> int:
+        values = self._fields().values()
+        arrays = sum(value.nbytes for value in values if isinstance(value, np.ndarray))
+        frames = (value for value in values if isinstance(value, pd.DataFrame))
+        return arrays + sum(int(frame.memory_usage().sum()) for frame in frames)
+
     def __hash__(self) -> int:
         return hash(self.digest)
 

@@ -1,7 +1,8 @@
 """Named scenarios: the choices of a workspace, kept apart from its data."""
 
 from core.errors import InputError
-from core.scaling.changes import unique_names
+from core.services import edits_of, with_edits
+from core.tiers.config import TierConfig
 from core.workspace import (
     MOST_SCENARIOS,
     Part,
@@ -10,15 +11,17 @@ from core.workspace import (
     ServiceChoices,
     SignalLimits,
     Workspace,
+    identity_of,
 )
 
 
 def scenario_of(workspace: Workspace, name: str) -> Scenario:
-    services = zip(service_names(workspace), workspace.services, strict=True)
+    services = zip(workspace.service_names, workspace.services, strict=True)
     return Scenario(
         name=name,
-        services=tuple(_choices_of(service, own_name) for own_name, service in services),
+        services=tuple(_choices_of(service, called) for called, service in services),
         tiers=workspace.tiers and workspace.tiers.candidate,
+        base_tiers=workspace.tiers and workspace.tiers.current,
         cluster_choices=workspace.cluster_choices,
         sample=workspace.sample,
     )
@@ -40,7 +43,7 @@ def kept_aside(workspace: Workspace, name: str) -> tuple[Scenario, ...]:
         return workspace.scenarios
     taken = {scenario.name for scenario in workspace.scenarios}
     names = (name, *(f"{name} {n + 2}" for n in range(len(taken))))
-    return with_scenario(workspace, next(own for own in names if own not in taken)).scenarios
+    return with_scenario(workspace, next(free for free in names if free not in taken)).scenarios
 
 
 def without_scenario(workspace: Workspace, name: str) -> Workspace:
@@ -56,7 +59,10 @@ def find_scenario(workspace: Workspace, name: str) -> Scenario:
 
 
 def restored(workspace: Workspace, scenario: Scenario) -> Workspace:
-    """Apply a scenario's choices. Those made on sample data never reach the user's own."""
+    """Apply a scenario's edits to the files that are loaded now, which may be newer.
+
+    Choices made on sample data never reach the user's own.
+    """
     services = tuple(
         _with_choices(service, choices)
         if (choices := choices_for(workspace, scenario, index))
@@ -65,7 +71,8 @@ def restored(workspace: Workspace, scenario: Scenario) -> Workspace:
     )
     workspace = workspace.replace(services=services)
     if workspace.tiers and scenario.tiers and _applies(workspace, scenario, "tiers"):
-        workspace = workspace.replace(tiers=workspace.tiers.replace(candidate=scenario.tiers))
+        tiers = _with_tier_edits(workspace.tiers.current, scenario.base_tiers, scenario.tiers)
+        workspace = workspace.replace(tiers=workspace.tiers.replace(candidate=tiers))
     if _applies(workspace, scenario, "hosts", "allocations"):
         workspace = workspace.replace(cluster_choices=scenario.cluster_choices)
     return workspace
@@ -75,18 +82,20 @@ def choices_for(workspace: Workspace, scenario: Scenario, index: int) -> Service
     """What a scenario holds for a service, unless it was saved before that was loaded."""
     if not _applies(workspace, scenario, "policy", "metrics"):
         return None
-    name = service_names(workspace)[index]
-    return next((choices for choices in scenario.services if choices.name == name), None)
+    identities = [identity_of(service.current) for service in workspace.services]
+    saved = [one for one in scenario.services if identity_of(one.candidate) == identities[index]]
+    # Only an earlier release could load one policy twice. Such twins go by their order.
+    return next(iter(saved[identities[:index].count(identities[index]) :]), None)
 
 
 def saved_as(workspace: Workspace) -> Scenario | None:
-    """The latest scenario that holds exactly the present choices."""
-    kept = reversed(workspace.scenarios)
-    return next((one for one in kept if one == scenario_of(workspace, one.name)), None)
-
-
-def service_names(workspace: Workspace) -> list[str]:
-    return unique_names(service.name for service in workspace.services)
+    """The latest scenario that holds the present choices of every service."""
+    for scenario in reversed(workspace.scenarios):
+        places = range(len(workspace.services))
+        is_whole = all(choices_for(workspace, scenario, place) for place in places)
+        if is_whole and restored(workspace, scenario) == workspace:
+            return scenario
+    return None
 
 
 def _applies(workspace: Workspace, scenario: Scenario, *parts: Part) -> bool:
@@ -100,6 +109,7 @@ def _choices_of(service: Service, name: str) -> ServiceChoices:
     )
     return ServiceChoices(
         name=name,
+        base=service.current,
         candidate=service.candidate,
         world=service.world,
         traffic=service.traffic,
@@ -113,6 +123,25 @@ def _with_choices(service: Service, choices: ServiceChoices) -> Service:
         limits = {kept.name: kept.model_dump(exclude={"name"}) for kept in choices.signals}
         signals = (signal.replace(**limits.get(signal.name, {})) for signal in workload.signals)
         workload = workload.replace(signals=tuple(signals))
+    candidate, base = choices.candidate, choices.base or service.current
+    if base != service.current:
+        candidate = with_edits(service.current, edits_of(base, candidate))
     return service.replace(
-        candidate=choices.candidate, world=choices.world, traffic=choices.traffic, workload=workload
+        candidate=candidate, world=choices.world, traffic=choices.traffic, workload=workload
     )
+
+
+def _with_tier_edits(
+    today: TierConfig | None, base: TierConfig | None, edited: TierConfig
+) -> TierConfig:
+    if today is None or today == base:
+        return edited
+    before = {row.key: row for row in (base.rows if base else ())}
+    removed = before.keys() - {row.key for row in edited.rows}
+    changed = (
+        today.row(*row.key).replace(**dict(set(row) - set(before.get(row.key, ()))))
+        for row in edited.rows
+        if row != before.get(row.key)
+    )
+    kept = tuple(row for row in today.rows if row.key not in removed)
+    return today.replace(rows=kept).with_rows(*changed)

@@ -24,7 +24,7 @@ def begun(workspace: Workspace, sample: Workspace) -> Workspace:
     if fresh != workspace:
         fresh = fresh.replace(scenarios=kept_aside(workspace, BEFORE_THE_TOUR))
     place = [service.current for service in fresh.services].index(sample.service.current)
-    fresh = fresh.replace(selected=place, tour=0)
+    fresh = fresh.replace(selected=place)
     # The sample's world has no room to stay within.
     choices = fresh.service.tuning_choices.replace(within_room=False)
     return fresh.with_service(tuning_choices=choices, job=sample.service.job)

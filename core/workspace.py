@@ -1,11 +1,13 @@
 """All that a user has loaded and chosen, as one frozen value."""
 
+from collections import Counter
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, NonNegativeInt, model_validator
 
-from core.model import Frozen
+from core.model import Columnar, Frozen
 from core.resources.cluster import Cluster, ClusterChoices
+from core.scaling.changes import unique_names
 from core.scaling.policy import Policy, PolicySource
 from core.scaling.series import Series
 from core.scaling.tuning.choices import TuningChoices
@@ -16,10 +18,23 @@ from core.sla.inputs import Events, SlaChoices
 from core.tiers.config import TierConfig, TierPlan
 
 Part = Literal["policy", "metrics", "hosts", "allocations", "events", "tiers"]
+PARTS: tuple[Part, ...] = get_args(Part)
 MOST_SCENARIOS = 50
 LONGEST_SCENARIO_NAME = 60
 LEAST_TRAFFIC, MOST_TRAFFIC = 0.1, 1000.0
 Traffic = Annotated[float, Field(ge=LEAST_TRAFFIC, le=MOST_TRAFFIC)]
+
+
+def identity_of(policy: Policy) -> tuple[str, str, str]:
+    """Namespace, job and name: what stays the same from one version of a file to the next."""
+    target = dict(policy.target.config) if policy.target else {}
+    return target.get("Namespace") or "default", target.get("Job", ""), policy.name
+
+
+def series_in(workload: Workload) -> tuple[Series, ...]:
+    recorded = workload.recorded_count
+    signals = tuple(signal.series for signal in workload.signals)
+    return (*signals, recorded) if isinstance(recorded, Series) else signals
 
 
 class Service(Frozen):
@@ -31,6 +46,10 @@ class Service(Frozen):
     series: tuple[Series, ...] = ()
     workload: Workload | None = None
     """None until the user has said what the series mean."""
+    proposed: Workload | None = None
+    """With no workload: earlier answers, which a new policy or series has put in doubt."""
+    offered: tuple[str, ...] = ()
+    """The series that were loaded after the workload was chosen."""
     world: World = World()
     traffic: Traffic = 1.0
     """Times the recorded load, for the impact of a sale. Replays and searches take no notice."""
@@ -51,6 +70,11 @@ class Service(Frozen):
         return self.current.name
 
     @property
+    def on_offer(self) -> tuple[Series, ...]:
+        offered = self.offered if self.workload else ()
+        return tuple(series for series in self.series if series.name in offered)
+
+    @property
     def needs_zone(self) -> bool:
         scheduled = self.current.has_schedule or self.candidate.has_schedule
         return scheduled and any(series.zone_assumed for series in self.series)
@@ -64,6 +88,8 @@ class SignalLimits(Frozen):
 
 class ServiceChoices(Frozen):
     name: str
+    base: Policy | None = None
+    """The current policy at the time. Only where the candidate differs from it is restored."""
     candidate: Policy
     world: World
     traffic: Traffic = 1.0
@@ -76,6 +102,8 @@ class Scenario(Frozen):
     name: str = Field(min_length=1, max_length=LONGEST_SCENARIO_NAME)
     services: tuple[ServiceChoices, ...]
     tiers: TierConfig | None
+    base_tiers: TierConfig | None = None
+    """Today's tiers at the time. Only where `tiers` differs from them is restored."""
     cluster_choices: ClusterChoices
     sample: frozenset[Part]
     """The parts that were sample data when it was saved."""
@@ -110,13 +138,36 @@ class Workspace(Frozen):
         return self.services[self.selected]
 
     @property
+    def service_names(self) -> list[str]:
+        """One name each. Groups of different jobs that share a name are called `job/group`."""
+        identities = [identity_of(service.current) for service in self.services]
+        namesakes = Counter(name for *_, name in set(identities))
+        return unique_names(
+            "/".join(filter(None, [space * (space != "default"), job, name]))
+            if namesakes[name] > 1
+            else name
+            for space, job, name in identities
+        )
+
+    @property
+    def service_name(self) -> str:
+        return self.service_names[self.selected]
+
+    @property
+    def tables(self) -> list[Columnar]:
+        """The bulk of what it holds."""
+        cluster = self.cluster or Cluster()
+        series = (one for service in self.services for one in service.series)
+        return [*series, *filter(None, [cluster.hosts, cluster.allocations, self.events])]
+
+    @property
     def is_touring(self) -> bool:
         """Loading anything of the user's own suspends the tour."""
         return isinstance(self.tour, int) and self.is_all_sample
 
     @property
     def is_all_sample(self) -> bool:
-        return self.sample == set(get_args(Part))
+        return self.sample == set(PARTS)
 
     def with_service(self, **changes: Any) -> Self:
         """Change fields of the selected service."""
@@ -132,12 +183,19 @@ class Workspace(Frozen):
 
     def with_series(self, series: tuple[Series, ...]) -> Self:
         """Hold these series for the selected service, in place of its earlier ones."""
-        service = self.service
         if "metrics" in self.sample:
             owned = self._own("metrics")
-            return owned.with_service(series=series, workload=None, world=World(), traffic=1.0)
-        workload = service.workload and service.workload.refreshed(series)
-        return self.with_service(series=series, workload=workload)
+            unloaded = {"series": (), "workload": None, "proposed": None, "tuning": None}
+            services = tuple(
+                s.replace(**unloaded, world=World(), traffic=1.0) if s.series else s
+                for s in owned.services
+            )
+            return owned.replace(services=services).with_service(series=series)
+        service = self.service
+        workload, proposed = (
+            w and w.refreshed(series) for w in (service.workload, service.proposed)
+        )
+        return self.with_service(series=series, workload=workload, proposed=proposed)
 
     def _own(self, part: Part) -> Self:
         """Mark a part as the user's. The other sample services go, so that none is taken for it."""

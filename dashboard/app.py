@@ -6,10 +6,13 @@ import streamlit as st
 
 from dashboard import state
 from dashboard.widgets.compiling import compile_notice
+from dashboard.widgets.links import follow_link
+from dashboard.widgets.offers import offer_new_series
 from dashboard.widgets.tour.banner import tour
 from dashboard.widgets.workspace.notices import saving_notices
 
 HERE = Path(__file__).parent
+_CLICKS = (HERE / "assets" / "clicks.js").read_text(encoding="utf-8")
 PAGES = {
     "Replay": "history",
     "Tune": "tune",
@@ -35,9 +38,14 @@ pages = [
     for name, icon in PAGES.items()
 ]
 page = st.navigation(pages, position="top")
-saving_notices()
+state.arrive_at(page.title)
+with st.container(key="notices"):
+    st.html(f"<script>{_CLICKS}</script>", unsafe_allow_javascript=True)
+    saving_notices()
+    follow_link()
+    offer_new_series()
 above_the_page = st.container()
-with compile_notice(), state.showing(page.title):
+with compile_notice():
     page.run()
 # Drawn last, since a page can change what the tour has to say, and must not wait for it.
 with above_the_page:

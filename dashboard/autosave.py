@@ -3,16 +3,32 @@
 import logging
 import threading
 from collections import deque
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 from core.errors import InputError
 from core.formats.workspace_manifest import Packed, pack
+from core.history import History
 from core.workspace import Workspace
 from dashboard.storage import NOTHING_SAVED, ChangedElsewhereError, Store
 
+if TYPE_CHECKING:
+    from dashboard.searches import Search
+
+_NO_HISTORY = History()
 DELAY_S = 0.5
 """Changes within this long of each other are written once."""
+
+
+@dataclass
+class Pending:
+    """What is under way. It is never saved, but outlives a reload."""
+
+    search: "Search | None" = None
+    link: dict[str, str] = field(default_factory=dict)
+    """One that waits for its files."""
 
 
 class Autosave:
@@ -21,6 +37,7 @@ class Autosave:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.latest: Workspace | None = None
+        self.history, self.pending = _NO_HISTORY, Pending()
         self.turn = 0
         self.changed_elsewhere = False
         """Another process saved first, so nothing is written until the user has chosen."""
@@ -36,27 +53,27 @@ class Autosave:
     def is_saved(self) -> bool:
         return self._saved_turn == self.turn
 
-    def open(self) -> tuple[Workspace | None, int]:
-        """The latest work and its turn, for a new tab."""
+    def open(self) -> tuple[Workspace | None, int, History]:
+        """The latest work, its turn and its history, for a new tab."""
         if self.is_saved:
             with self._disk:
                 self._catch_up()
         with self._memory:
-            return self.latest, self.turn
+            return self.latest, self.turn, self.history
 
-    def offer(self, workspace: Workspace, turn: int) -> int:
+    def offer(self, workspace: Workspace, turn: int, history: History = _NO_HISTORY) -> int:
         """Save a change made to the work of this turn, and return the tab's turn after it.
 
         If another tab has taken a turn since, nothing is saved and the tab stays behind.
         """
         with self._memory:
-            return self._accept(workspace) if turn == self.turn else turn
+            return self._accept(workspace, history) if turn == self.turn else turn
 
-    def overwrite(self, workspace: Workspace) -> int:
+    def overwrite(self, workspace: Workspace, history: History = _NO_HISTORY) -> int:
         """Save this in place of whatever another tab or process has, since the user chose so."""
         with self._memory:
             self._overwrite, self.changed_elsewhere = True, False
-            return self._accept(workspace)
+            return self._accept(workspace, history)
 
     def give_way(self) -> None:
         """Drop what could not be saved, in favour of the other process's work."""
@@ -79,8 +96,8 @@ class Autosave:
             else:
                 self._saved_turn, self.failure = turn, ""
 
-    def _accept(self, workspace: Workspace) -> int:
-        self.latest, self.turn = workspace, self.turn + 1
+    def _accept(self, workspace: Workspace, history: History) -> int:
+        self.latest, self.history, self.turn = workspace, history, self.turn + 1
         if not self._is_due:
             self._is_due = True
             timer = threading.Timer(DELAY_S, self.flush)
@@ -110,7 +127,7 @@ class Autosave:
             if self.is_saved:
                 self.latest, self._revision, self.set_aside = loaded
                 self._saved_turn = self.turn = self.turn + 1
-                self.failure = ""
+                self.failure, self.history = "", _NO_HISTORY
 
 
 def _cause(error: OSError | InputError) -> str:

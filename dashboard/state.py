@@ -1,43 +1,30 @@
-"""The one `Workspace` that a tab's pages share, and how it stands to the saved one."""
+"""The one `Workspace` that a tab's pages share, its history, and how it stands to the saved one."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from contextvars import ContextVar
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
 
 import streamlit as st
 
-from core.errors import InputError
-from core.scenarios import kept_aside
+from core.history import History
+from core.services import with_search
 from core.workspace import Workspace
 from dashboard import uploads
-from dashboard.autosave import Autosave, autosave_of
+from dashboard.autosave import Autosave, Pending, autosave_of
 from dashboard.visitors import is_shared, visitor
 from sample_data.company import load_workspace
-
-BEFORE_THE_LINK = "Before the link"
-
-_arriving: ContextVar[Literal["in the tab", "on a page"] | None] = ContextVar("", default=None)
-
-
-class Undo(NamedTuple):
-    what: str
-    workspace: Workspace
 
 
 @dataclass
 class Tab:
     autosave: Autosave | None
     """None for a visitor without a cookie, whose work lasts as long as the tab."""
-    turn: int = 0
+    turn: int
+    history: History
+    pending: Pending
     page: str | None = None
-    shows_link: bool = False
-    """A link's settings are on show, and the saved work is still as it was."""
-    undo: Undo | None = None
-    """What the latest change took away."""
-    replacements: int = 0
     uploads: set[str] = field(default_factory=set)
+    latest: Workspace | None = None
+    """The workspace, for threads that cannot ask Streamlit."""
 
     @property
     def is_behind(self) -> bool:
@@ -51,11 +38,12 @@ def tab() -> Tab:
             autosave: Autosave | None = autosave_of(None)
         else:
             autosave = autosave_of(secret) if (secret := visitor()) else None
-        saved, turn = autosave.open() if autosave else (None, 0)
+        saved, turn, history = autosave.open() if autosave else (None, 0, History())
         st.session_state.setdefault("workspace", saved or load_workspace())
-        st.session_state["workspace:tab"] = Tab(autosave, turn)
-    own: Tab = st.session_state["workspace:tab"]
-    return own
+        pending = autosave.pending if autosave else Pending()
+        st.session_state["workspace:tab"] = Tab(autosave, turn, history, pending)
+    this: Tab = st.session_state["workspace:tab"]
+    return this
 
 
 def workspace() -> Workspace:
@@ -64,78 +52,60 @@ def workspace() -> Workspace:
     return held
 
 
-def keep(changed: Workspace, undoing: str = "") -> None:
-    """Make this the tab's workspace, and save it. Build it whole first: a failure loses nothing.
-
-    `undoing` says what happened, if the Workspace page should offer to undo it.
-    """
-    own, held = tab(), workspace()
-    if changed == held:
-        return
-    arriving, same_services = _arriving.get(), changed.services == held.services
-    has_saved_work = own.autosave is not None and own.autosave.latest is not None
-    if arriving == "in the tab" and st.query_params and has_saved_work and not same_services:
-        changed, own.shows_link = _with_way_back(changed, held), True
-    elif not (arriving and same_services):
-        own.undo = Undo(undoing, held) if undoing else None
-        _save(own, changed)
-    st.session_state["workspace"] = changed
-
-
 def change(name: str, changed: Workspace) -> None:
-    """Make a change that the user asked for. `name` is an imperative: "Load hosts.csv"."""
-    keep(changed, name)
+    """Make a change that the user asked for. `name` is an imperative: "Load hosts.csv".
+
+    Build the workspace whole first, so that a failure loses nothing. Outside a callback, rerun
+    afterwards: the page has already said what the last change was.
+    """
+    if changed != (held := workspace()):
+        _hold(tab().history.with_step(name, held, changed), changed)
 
 
-@contextmanager
-def showing(page: str) -> Iterator[None]:
-    """Run a page. The defaults that it fills in on opening are not changes by the user."""
-    own = tab()
-    own.uploads = uploads.release(own.uploads)
-    before, own.page = own.page, page
-    token = _arriving.set(None if before == page else "on a page" if before else "in the tab")
-    try:
-        yield
-    finally:
-        _arriving.reset(token)
-    if own.shows_link and not before:
-        st.rerun()  # The notices stand above the page, and were drawn before it followed the link.
+def keep(changed: Workspace, undoing: str = "") -> None:
+    change(undoing or "Edit", changed)
 
 
-def replace(other: Workspace, undoing: str = "") -> None:
-    """Open another workspace, and forget what pages hold of this one. Call it from a callback."""
-    own = tab()
-    keep(other, undoing)
-    own.replacements += 1
-    own.uploads |= uploads.in_boxes()
-    st.session_state.clear()
-    st.session_state.update({"workspace": other, "workspace:tab": own})
-    st.query_params.clear()
+def undo() -> None:
+    _hold(*tab().history.undo(workspace()))
 
 
-def start_again() -> None:
-    replace(load_workspace(), "The sample is back.")
+def redo() -> None:
+    _hold(*tab().history.redo(workspace()))
 
 
-def save_now() -> None:
-    """Save what the tab shows although nothing in it has changed: a link, or after a failure."""
-    _save(tab(), workspace())
+def select(service: int) -> None:
+    """Looking at another service is no change, but an Undo turns back to the one it concerns."""
+    if service != workspace().selected:
+        _hold(tab().history, workspace().replace(selected=service))
+
+
+def amend(amended: Callable[[Workspace], Workspace]) -> None:
+    """Keep what is no change, so that no Undo takes it back: a dismissal, or a search's result."""
+    _hold(tab().history.throughout(amended), amended(workspace()))
+
+
+def arrive_at(page: str) -> None:
+    this = tab()
+    this.page, this.uploads = page, uploads.release(this.uploads)
+    if (search := this.pending.search) and (found := search.result):
+        this.pending.search = None
+        amend(lambda held: with_search(held, found))
+
+
+def save_again() -> None:
+    _hold(tab().history, workspace())
 
 
 def overwrite_saved() -> None:
-    own = tab()
-    if own.autosave:
-        own.turn, own.shows_link = own.autosave.overwrite(workspace()), False
+    this = tab()
+    if this.autosave:
+        this.turn = this.autosave.overwrite(workspace(), this.history)
 
 
-def _save(own: Tab, changed: Workspace) -> None:
-    own.shows_link = False
-    if own.autosave:
-        own.turn = own.autosave.offer(changed, own.turn)
-
-
-def _with_way_back(linked: Workspace, saved: Workspace) -> Workspace:
-    """Keep the choices that a link displaces as a scenario, if there is room for one."""
-    with suppress(InputError):
-        return linked.replace(scenarios=kept_aside(saved, BEFORE_THE_LINK))
-    return linked
+def _hold(history: History, held: Workspace) -> None:
+    this = tab()
+    st.session_state["workspace"] = this.latest = held
+    this.history = history
+    if this.autosave:
+        this.turn = this.autosave.offer(held, this.turn, history)

@@ -5,9 +5,6 @@ import math
 import zipfile
 import zlib
 
-import numpy as np
-import pandas as pd
-
 from core.errors import InputError, Problem
 from core.formats.limits import MIB, MOST_FILE_BYTES
 from core.formats.policies import read_named
@@ -45,10 +42,8 @@ def write_workspace(workspace: Workspace) -> bytes:
 
 def is_surely_writable(workspace: Workspace) -> bool:
     """Whether it is within the limit even uncompressed, which takes no writing to tell."""
-    tables = {id(own): own for own in models_in(workspace) if isinstance(own, Columnar)}
-    values = [value for table in tables.values() for _, value in table]
-    size = sum(own.nbytes for own in values if isinstance(own, np.ndarray))
-    size += sum(own.memory_usage().sum() for own in values if isinstance(own, pd.DataFrame))
+    tables = {id(one): one for one in models_in(workspace) if isinstance(one, Columnar)}
+    size = sum(table.size_bytes for table in tables.values())
     return size + MOST_MANIFEST_BYTES < MOST_FILE_BYTES
 
 

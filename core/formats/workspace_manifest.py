@@ -27,10 +27,11 @@ from core.formats.workspace_arrays import (
     unpack_frame,
 )
 from core.formats.workspace_checks import CHECKS
+from core.formats.workspace_migrations import MIGRATIONS
 from core.model import Columnar, Frozen
 from core.workspace import Workspace
 
-FORMAT, VERSION = "setpoint-workspace", 1
+FORMAT, VERSION = "setpoint-workspace", len(MIGRATIONS) + 1
 MANIFEST = "workspace.json"
 MOST_MANIFEST_BYTES = 32 * MIB
 MOST_DATA_BYTES = 1024 * MIB
@@ -102,7 +103,10 @@ def unpack(read: Read, source: str) -> Workspace:
             raise too_large(source)
         document = json.loads(manifest)
         _check_version(document, source)
-        workspace = Workspace.model_validate(_Values(read, source).of(document["workspace"]))
+        stored = _Values(read, source).of(document["workspace"])
+        for migrate in MIGRATIONS[document["version"] - 1 :]:
+            migrate(stored)
+        workspace = Workspace.model_validate(stored)
         for model in models_in(workspace):
             if check := CHECKS.get(type(model)):
                 check(model)

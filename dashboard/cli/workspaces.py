@@ -8,7 +8,7 @@ from click.core import ParameterSource
 
 from core.errors import InputError
 from core.formats.workspace import read_workspace
-from core.scenarios import find_scenario, restored, service_names
+from core.scenarios import find_scenario, restored
 from core.workspace import Workspace
 from dashboard.cli.flags import Command
 from dashboard.cli.terminal import FILE, print_aside, read_file
@@ -86,6 +86,6 @@ def _chosen(workspace: Workspace, service: str | None, scenario: str | None) -> 
         workspace = restored(workspace, find_scenario(workspace, scenario))
     if service is None:
         return workspace
-    if service not in (names := service_names(workspace)):
+    if service not in (names := workspace.service_names):
         raise InputError(f'the workspace has no service "{service}"; it has {", ".join(names)}')
     return workspace.replace(selected=names.index(service))

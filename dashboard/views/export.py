@@ -8,7 +8,7 @@ from dashboard.widgets import export as pieces
 from dashboard.widgets.lint import lint_service, show_findings
 from dashboard.widgets.own_data import own_data
 from dashboard.widgets.page import answer, show_refusal, title
-from dashboard.widgets.policy_upload import policy_uploader
+from dashboard.widgets.policy_upload import awaited_file, policy_uploader
 from dashboard.widgets.report import report_offer
 from dashboard.widgets.services import service_picker
 
@@ -16,14 +16,14 @@ service = state.workspace().service
 title("Export", "What do I ship?", "policy")
 own_data(
     "policy",
-    lambda: policy_uploader("export-policy"),
+    policy_uploader,
     lambda: pieces.say_what_is_loaded(service),
-    needed=False,
+    needed=bool(awaited_file()),
 )
 
 export = None
 try:
-    export = pieces.exported(service.source, service.candidate)
+    export = pieces.exported(state.workspace())
 except InputError as error:
     answer(f"The candidate cannot be written into {service.source.file_name}.")
     show_refusal(error)

@@ -4,17 +4,20 @@ import streamlit as st
 
 from dashboard import state
 from dashboard.widgets import page
+from dashboard.widgets.policy_upload import awaited_file
 from dashboard.widgets.replay.candidate import why_unwritable
 from dashboard.widgets.replay.controls import controls
 from dashboard.widgets.replay.inputs import inputs
-from dashboard.widgets.replay.link import follow_link
 from dashboard.widgets.replay.results import workbench
 from dashboard.widgets.services import service_picker
 
-page.title("Replay", "What would this policy have done?", "policy", "metrics")
+page.title("Replay", "What would this policy have done?", "policy", "metrics", has_fragment=True)
+# The sample's policy must not stand in for one that the user has just uploaded.
+is_waiting = bool(awaited_file()) and "policy" in state.workspace().sample
 with st.container():
-    follow_link()
-    if state.workspace().service.workload is None:
+    if is_waiting:
+        page.answer(f"Answer the question about {awaited_file()}, and the replay starts.")
+    elif state.workspace().service.workload is None:
         page.answer("Say what the metrics mean, and the replay starts.")
 service = state.workspace().service
 with st.sidebar:
@@ -22,4 +25,4 @@ with st.sidebar:
     check, for_sliders = controls(service)
     for_buttons = st.container()
 inputs(service, needed=service.workload is None)
-workbench(check, for_sliders, for_buttons, why_unwritable(service.candidate))
+workbench(check, for_sliders, for_buttons, why_unwritable(service.candidate), is_waiting)

@@ -6,6 +6,7 @@ from core.comparison import verdict
 from core.wording import plural
 from dashboard import state
 from dashboard.widgets import page
+from dashboard.widgets.policy_upload import policy_uploader
 from dashboard.widgets.services import service_picker
 from dashboard.widgets.workspace import files, scenarios, services
 from dashboard.widgets.workspace.comparison import chosen_sides, show_comparison
@@ -20,8 +21,6 @@ with st.sidebar:
     files.where_saved()
 
 page.title("Workspace", "Which scenario is best, and what is kept?", "policy", "metrics")
-with st.container():
-    files.undo_notice()
 with st.container():
     if held.service.workload is None:
         metrics = f"the metrics of {held.service.name}"
@@ -44,4 +43,4 @@ with left:
 with right:
     st.subheader("Services", anchor=False)
     services.service_list(held)
-    services.add_service(held)
+    policy_uploader("Add a service, by its policy or job file")

@@ -7,14 +7,16 @@ from typing import Any, NamedTuple
 import streamlit as st
 
 from core.errors import InputError
-from core.formats.export import Export, export_policy
+from core.formats.export import Export, export_policies
 from core.formats.standalone import verified, write_json, write_standalone
 from core.scaling.policy import Policy
-from core.wording import plural
-from core.workspace import Service
+from core.services import candidates_in_file
+from core.wording import first_few, plural
+from core.workspace import Service, Workspace
+from dashboard import state
 from dashboard.widgets.page import escape, link, tabs
 
-exported = lru_cache(maxsize=8)(export_policy)
+_exported = lru_cache(maxsize=8)(export_policies)
 
 # Streamlit's own red and green are too faint to read on a light page.
 _DIFF_COLOURS = """<style>
@@ -47,13 +49,26 @@ _FORMS = (
 )
 
 
+def exported(workspace: Workspace) -> Export:
+    """The selected service's file, with the edits of every service that comes from it."""
+    return _exported(workspace.service.source, candidates_in_file(workspace))
+
+
 def headline(export: Export) -> str:
     if not export.changes:
         return f"Nothing to ship yet: the candidate is still the policy in {export.file_name}."
     changes = plural(len(export.changes), "change")
+    if groups := _groups_to_name(export):
+        changes += f" to {first_few(groups, 4)}"
     if export.kind == "excerpt":
         return f"Make {changes} in your job file: only its scaling blocks are loaded here."
     return f"Ship {export.file_name} with {changes}; the rest of the file stays as it is."
+
+
+def _groups_to_name(export: Export) -> list[str]:
+    """The changed policies, unless that is just the one on show."""
+    groups = list(dict.fromkeys(change.policy for change in export.changes))
+    return [] if groups == [state.workspace().service.name] else groups
 
 
 def show_changes(export: Export) -> None:
@@ -61,7 +76,8 @@ def show_changes(export: Export) -> None:
     with changes:
         st.subheader("Changes", anchor=False)
         rows = [
-            {"Setting": escape(change.name)}
+            ({"Policy": escape(change.policy)} if _groups_to_name(export) else {})
+            | {"Setting": escape(change.name)}
             | {"Current": escape(change.old or "unset"), "Candidate": escape(change.new or "unset")}
             for change in export.changes
         ]
@@ -86,7 +102,7 @@ def _show_deployment(export: Export) -> None:
 
 def say_what_is_loaded(service: Service) -> None:
     loaded = f"Loaded: {escape(service.source.file_name)}."
-    st.caption(f"{loaded} A file with another policy replaces the candidate too.")
+    st.caption(f"{loaded} A newer file of the same job keeps your edits.")
 
 
 def show_download(export: Export) -> None:

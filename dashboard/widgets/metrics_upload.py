@@ -9,12 +9,17 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from core.errors import InputError
 from core.formats.metrics import ZONE_NEEDED, in_zone, read_metrics, require_zone
 from core.formats.options import ReadOptions
-from core.formats.series_names import added_to
+from core.formats.series_names import with_unique_names
 from core.formats.zones import zone_question
+from core.loading import with_metrics
 from core.scaling.series import Series
+from core.wording import first_few
 from dashboard import state
 from dashboard.widgets import questions
+from dashboard.widgets.page import escape
+from sample_data.company import load_workspace
 
+_MOST_LENDERS = 3
 _Outcome = tuple[Series, ...] | InputError
 
 
@@ -26,7 +31,7 @@ def metrics_uploader(key: str) -> None:
         accept_multiple_files=True,
         key=f"{key}:files:{turn}",
         help="Exports from Grafana, Prometheus, CloudWatch, Datadog or InfluxDB, or any CSV, JSON "
-        "or Parquet table, gzipped or not. A file replaces an earlier one of the same name.",
+        "or Parquet table, gzipped or not. It adds to what is loaded.",
     )
     outcomes = _read_once(files or [], key)
     series: list[Series] = []
@@ -48,6 +53,19 @@ def metrics_uploader(key: str) -> None:
         st.caption(
             "Nothing is loaded until every file can be read. Remove a file to go on without it."
         )
+    _offer_other_services(key)
+
+
+def _offer_other_services(key: str) -> None:
+    """One export often holds the metrics of several services."""
+    held = state.workspace()
+    if held.service.series or "metrics" in held.sample:
+        return
+    loaded = {n: s for n, s in zip(held.service_names, held.services, strict=True) if s.series}
+    for name in list(loaded)[-_MOST_LENDERS:]:
+        if st.button(escape(f"Use the metrics of {name}"), key=f"{key}:borrow:{name}"):
+            keep_series(loaded[name].series)
+            st.rerun()
 
 
 def ask_zone_for_schedule(key: str) -> None:
@@ -69,7 +87,7 @@ def zone_form(source: str, why: str, key: str) -> None:
             error = refusal
         else:
             questions.forget(key)
-            state.keep(held.with_series(tuple(series)))
+            state.change(f"Read {source} in {zone}", held.with_series(tuple(series)))
             st.rerun()
     questions.ask(error, key)
 
@@ -77,8 +95,11 @@ def zone_form(source: str, why: str, key: str) -> None:
 def keep_series(series: Sequence[Series]) -> None:
     """Add series to the user's own. The sample's are replaced, never mixed in."""
     held = state.workspace()
-    own = () if "metrics" in held.sample else held.service.series
-    state.keep(held.with_series(added_to(own, series)))
+    loaded = with_metrics(held, with_unique_names(series), load_workspace())
+    sources = first_few(dict.fromkeys(one.source for one in series), 3)
+    if loaded is held:
+        st.toast(escape(f"{sources} is loaded already."))
+    state.change(f"Load {sources}", loaded)
 
 
 def _usable(outcome: _Outcome) -> tuple[Series, ...]:

@@ -5,7 +5,13 @@ from collections.abc import Callable
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from dashboard import uploads
 from dashboard.widgets.page import link
+from dashboard.widgets.policy_upload import awaited_file
+
+
+def open_fold(what: str) -> None:
+    st.session_state.update({f"own-{what}": True, f"own-{what}:needed": False})
 
 
 def own_data(
@@ -17,10 +23,12 @@ def own_data(
     columns can still be matched after they have loaded. An open fold is long, so this returns a
     place above it, to say what the page lacks.
     """
+    needed = needed or (closes and bool(awaited_file()))
     above, key = st.container(), f"own-{what}"
     changed = key not in st.session_state or needed != st.session_state.get(f"{key}:needed")
     if changed and (needed or closes):
-        st.session_state[key] = needed
+        # Shutting it would drop a file that is still being asked about.
+        st.session_state[key] = needed or bool(uploads.in_boxes())
     st.session_state[f"{key}:needed"] = needed
     fold = st.expander(f"Use your own {what}", key=key, icon=":material/upload:", on_change="rerun")
     if fold.open:

@@ -4,13 +4,16 @@ import re
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from functools import wraps
+from typing import Any, ParamSpec
 
 import plotly.graph_objects as go
 import streamlit as st
 from pydantic import ValidationError
+from streamlit.delta_generator import DeltaGenerator
 
 from core.errors import InputError, problems_in
+from core.history import History
 from core.wording import listed
 from core.workspace import Part
 from dashboard import state
@@ -19,6 +22,10 @@ from dashboard.charts.theme import themed
 
 _MOST_PROBLEMS_SHOWN = 20
 _HEAD_START_S = 0.06
+_EFFECTS_SHOWN, _LOSSES_SHOWN, _MOST_EFFECTS = 3, 6, 40
+_FOR_HISTORY = "page:for-history"
+
+P = ParamSpec("P")
 
 
 def escape(text: object) -> str:
@@ -28,12 +35,81 @@ def escape(text: object) -> str:
     return re.sub(r"(\\[:@](?=\S)|www(?=\\\.))(?!\d\d\b)", "\\1\u2060", escaped)
 
 
-def title(name: str, question: str, *parts: Part) -> None:
-    """Head a page, and say plainly which of the parts it reads are still sample data."""
-    sample = [part for part in parts if part in state.workspace().sample]
+def title(name: str, question: str, *parts: Part, has_fragment: bool = False) -> None:
+    """Head a page, say which of the parts that it reads are sample data, and offer Undo.
+
+    On a page that `has_fragment`, the `fragment` draws the last change, and so keeps it current.
+    """
+    held = state.workspace()
+    sample = [p for p in parts if p in held.sample and (p != "metrics" or held.service.series)]
     what = "data" if len(sample) == len(parts) else listed(sample)
     badge = f" :orange-badge[:material/science: Synthetic sample {what}]" if sample else ""
+    st.session_state[_FOR_HISTORY] = st.container(key="history")
     st.markdown(f"**{name}** :gray[· {question}]{badge}")
+    if not has_fragment:
+        _history()
+
+
+def fragment(key: str) -> Callable[[Callable[P, None]], Callable[P, None]]:
+    """The part of a page that its quickest controls redraw. A page has one at most."""
+
+    def decorate(draw: Callable[P, None]) -> Callable[P, None]:
+        @wraps(draw)
+        def with_history(*arguments: P.args, **named: P.kwargs) -> None:
+            draw(*arguments, **named)
+            _history()
+
+        return st.fragment(with_history, key=key)
+
+    return decorate
+
+
+def _history() -> None:
+    history = state.tab().history
+    row = st.session_state[_FOR_HISTORY].container(
+        horizontal=True, vertical_alignment="center", wrap=False
+    )
+    for label, steps, move in (
+        ("Undo", history.done, state.undo),
+        ("Redo", history.undone, state.redo),
+    ):
+        row.button(
+            label,
+            key=f"repeat-{label.lower()}",
+            icon=f":material/{label.lower()}:",
+            type="tertiary",
+            disabled=not steps,
+            on_click=_travel,
+            args=(move,),
+        )
+    said, in_full = _last_change(history)
+    row.markdown(f":small[{said}]", help=in_full, width="stretch")
+
+
+def _last_change(history: History) -> tuple[str, str | None]:
+    """In Markdown: one line, and the whole list if that leaves anything out."""
+    if not (steps := history.undone if history.just_undid else history.done):
+        return ":gray[No changes yet]", None
+    name, effects = steps[-1].name, steps[-1].effects
+    shown = effects[: max(_EFFECTS_SHOWN, min(sum(e.is_loss for e in effects), _LOSSES_SHOWN))]
+    texts = [
+        f":orange[{escape(e.text)}]" if e.is_loss and not history.just_undid else escape(e.text)
+        for e in shown
+    ]
+    texts += [f"and {len(effects) - len(shown):,} more"] * (len(effects) > len(shown))
+    in_full = "\n".join(f"- {escape(effect.text)}" for effect in effects[:_MOST_EFFECTS])
+    line = f"{'Undone: ' * history.just_undid}**{escape(name)}** :gray[·] {'; '.join(texts)}"
+    return line, in_full if len(effects) > len(shown) else None
+
+
+def _travel(move: Callable[[], None]) -> None:
+    move()
+    st.rerun()  # The buttons may stand in a fragment.
+
+
+def notice_row() -> DeltaGenerator:
+    """For a message with its buttons."""
+    return st.container(horizontal=True, vertical_alignment="center", wrap=False)
 
 
 def answer(sentence: str, *more: str) -> None:
@@ -68,12 +144,12 @@ def tabs(key: str, views: Mapping[str, Callable[[], None]]) -> None:
                 show()
 
 
-def show_refusal(error: InputError | ValidationError) -> None:
+def show_refusal(error: InputError | ValidationError, *outcome: str) -> None:
     problems = problems_in(error)
     lines = [escape(problem) for problem in problems[:_MOST_PROBLEMS_SHOWN]]
     if len(problems) > len(lines):
         lines.append(f"and {len(problems) - len(lines):,} more")
-    st.error("  \n".join(lines), icon=":material/error:")
+    st.error("  \n".join([*lines, *outcome]), icon=":material/error:")
 
 
 def show_kept_refusal(key: str) -> None:

@@ -1,85 +1,143 @@
 """Take a policy file or a job file in place, and ask for what it leaves open."""
 
+from collections.abc import Sequence
+from contextlib import suppress
+
 import streamlit as st
 
-from core.durations import format_duration, parse_duration
+from core.durations import format_duration, parse_typed_duration
 from core.errors import InputError, Question
-from core.formats.policies import LARGEST_FILE_BYTES, read_policy
-from core.scaling.policy import PolicyOptions, PolicySource
+from core.formats.policies import LARGEST_FILE_BYTES, read_named, read_policy, replayable
+from core.loading import with_policy_file
+from core.scaling.policy import Policy, PolicyOptions, PolicySource
+from core.wording import first_few
+from core.workspace import Workspace, identity_of
 from dashboard import state
+from dashboard.widgets import questions
 from dashboard.widgets.page import escape, refusals
-from dashboard.widgets.questions import answers, ask
+from sample_data.company import load_workspace
 
 _AGENT_DEFAULTS = ("default_cooldown", "default_evaluation_interval")
+_TURN, _WAITING, _TRIED = "policy:turn", "policy:waiting", "policy:tried"
+# Each service is saved with its whole file, so a long list gives only the chosen policy.
+_MOST_LOADED_TOGETHER, _MOST_BYTES_TOGETHER = 30, 8 * 2**20
 
 
-def policy_uploader(key: str) -> None:
-    """Make the uploaded policy current and candidate, once. A refusal changes nothing."""
-    upload = st.file_uploader(
-        "Policy or job file",
-        key=f"{key}-file",
+def policy_uploader(label: str = "Policy or job file") -> None:
+    """The box empties at once. A file that cannot be loaded yet waits, on every page."""
+    key = f"policy:file:{st.session_state.get(_TURN, 0)}"
+    st.file_uploader(
+        label,
+        key=key,
+        on_change=_receive,
+        args=(key,),
         max_upload_size=LARGEST_FILE_BYTES // 2**20,
         help="A Nomad job file in HCL or JSON, an autoscaler policy file, or a reply of Nomad's "
-        "scaling policy API.",
+        "scaling policy API. Each of its policies becomes a service. A newer file of a loaded "
+        "job takes the older one's place, and keeps your edits.",
     )
-    if upload is None:
-        return
-    key = f"{key}-{upload.file_id}"
-    name, place = _picked(key), st.container()
-    with refusals():
-        request = (name, _options(key))
-        # Only a new request reads the file: other controls rerun this page too.
-        if st.session_state.get(f"{key}-request") != request:
-            source = PolicySource(
-                file_name=upload.name, content=upload.getvalue(), options=request[1]
-            )
-            st.session_state[f"{key}-error"] = _load(key, source, name)
-            st.session_state[f"{key}-request"] = request
-            st.rerun()
-        if error := st.session_state[f"{key}-error"]:
-            with place:
-                ask(error, key)
+    held = state.workspace()
+    if source := st.session_state.get(_WAITING):
+        _load_or_ask(source)
+    if source or "policy" not in held.sample:
+        _options_form(source or held.service.source)
 
 
-def _load(key: str, source: PolicySource, name: str | None) -> InputError | None:
-    try:
-        policy = read_policy(source, name)
-    except InputError as error:
-        first = error.problems[0]
-        if not (isinstance(first, Question) and first.choices):
-            return error
-        st.session_state[f"{key}-choices"] = {c.value: c.explanation for c in first.choices}
+def awaited_file() -> str:
+    """The name of an uploaded file whose question is still open, if there is one."""
+    _, error = st.session_state.get(_TRIED, (None, None))
+    is_asking = error and any(isinstance(problem, Question) for problem in error.problems)
+    return st.session_state[_WAITING].file_name if is_asking else ""
+
+
+def keep_policy(source: PolicySource, policy: Policy) -> None:
+    _keep(source, [policy], [])
+
+
+def _keep(source: PolicySource, policies: Sequence[Policy], left_out: Sequence[str]) -> None:
+    without = f", without the unusable {first_few(left_out, 3)}" * bool(left_out)
+    loaded = with_policy_file(state.workspace(), source, policies, load_workspace())
+    if loaded.services == state.workspace().services and "policy" not in state.workspace().sample:
+        st.toast(escape(f"{source.file_name} is loaded already."))
+        state.select(loaded.selected)
     else:
-        before = state.workspace().service
-        after = state.workspace().with_policy(source, policy)
-        # The same policy in a fuller file, as the job behind a shared workspace, keeps the work.
-        is_same = policy == before.current
-        state.keep(after.with_service(candidate=before.candidate) if is_same else after)
-    return None
+        state.change(f"Load {source.file_name}{without}", loaded)
 
 
-def _picked(key: str) -> str | None:
-    """The choice stays on show once made, so that another policy of the file can be tried."""
-    notes: dict[str, str] = st.session_state.get(f"{key}-choices", {})
-    if not notes:
-        return None
-    return st.radio(
-        f"Which of its {len(notes)} policies?",
-        list(notes),
-        index=None,
-        format_func=escape,
-        captions=list(notes.values()),
-        key=f"{key}-policy",
-        help="In a job file, a policy has the name of its group.",
+def _receive(key: str) -> None:
+    if upload := st.session_state[key]:
+        sources = (service.source for service in state.workspace().services)
+        # A newer file is read with the variables and defaults that the older one was given.
+        options = next((s.options for s in sources if s.file_name == upload.name), PolicyOptions())
+        _wait_with(PolicySource(file_name=upload.name, content=upload.getvalue(), options=options))
+        _try()
+
+
+def _wait_with(source: PolicySource | None) -> None:
+    st.session_state[_WAITING] = source
+    st.session_state[_TURN] = st.session_state.get(_TURN, 0) + 1
+    st.session_state.pop(_TRIED, None)
+
+
+def _questions_key() -> str:
+    return f"policy:{st.session_state[_TURN]}"
+
+
+def _load_or_ask(source: PolicySource) -> None:
+    # Only new answers read the file again: other controls rerun this page too.
+    if st.session_state.get(_TRIED, (None,))[0] != questions.answers(_questions_key()):
+        _try()
+        st.rerun()
+    questions.ask(st.session_state[_TRIED][1], _questions_key())
+    st.button(
+        escape(f"Go on without {source.file_name}"),
+        type="tertiary",
+        icon=":material/close:",
+        on_click=_wait_with,
+        args=(None,),
     )
 
 
-def _options(key: str) -> PolicyOptions:
-    options = PolicyOptions()
-    with st.expander("Variables and agent defaults"):
+def _try() -> None:
+    source, answers = st.session_state[_WAITING], questions.answers(_questions_key())
+    asked = {o.removeprefix("variable "): text for o, text in answers.items() if o != "policy"}
+    variables = tuple((dict(source.options.variables) | asked).items())
+    source = source.replace(options=source.options.replace(variables=variables))
+    try:
+        _keep(source, *_policies_in(source, answers.get("policy"), state.workspace()))
+    except InputError as error:
+        st.session_state[_TRIED] = answers, InputError(*error.problems)
+    else:
+        _wait_with(None)
+
+
+def _policies_in(
+    source: PolicySource, name: str | None, held: Workspace
+) -> tuple[list[Policy], list[str]]:
+    """Those to load, with the one to open first, and the names of those that cannot be."""
+    readings = {n: reading for n, reading in read_named(source).items() if reading.is_autoscaled}
+    usable: dict[str, Policy] = {}
+    for called, reading in readings.items():
+        with suppress(InputError):
+            usable[called] = replayable(source, reading)
+    left_out = [called for called in readings if called not in usable]
+    services = () if "policy" in held.sample else (held.service, *held.services)
+    loaded = [identity_of(service.current) for service in services]
+    renewed = [n for one in loaded for n, policy in usable.items() if identity_of(policy) == one]
+    size = len(usable) * len(source.content)
+    is_short = len(usable) <= _MOST_LOADED_TOGETHER and size <= _MOST_BYTES_TOGETHER
+    first = read_policy(source, name or (renewed[0] if renewed and is_short else None))
+    others = (usable[called] for called in (usable if is_short else renewed))
+    return list(dict.fromkeys([first, *others])), left_out
+
+
+def _options_form(source: PolicySource) -> None:
+    options, key = source.options, f"policy:options:{hash(source)}"
+    with st.expander("Variables and agent defaults"), st.form(key, border=False):
         typed = st.text_area(
             "Job variables",
-            key=f"{key}-variables",
+            "\n".join(f"{name}={value}" for name, value in options.variables),
+            key=f"{key}:variables",
             placeholder="ceiling=20",
             help="One NAME=VALUE a line, as after -var. They override the file's defaults.",
         )
@@ -87,18 +145,27 @@ def _options(key: str) -> PolicyOptions:
             f"{name}_s": st.text_input(
                 f"`{name}`",
                 format_duration(getattr(options, f"{name}_s")),
-                key=f"{key}-{name}",
+                key=f"{key}:{name}",
                 help="From the policy block of the autoscaler agent's own config. It applies "
                 "where the file sets none.",
             )
             for name in _AGENT_DEFAULTS
         }
-    variables = {option.removeprefix("variable "): value for option, value in answers(key).items()}
+        if st.form_submit_button(escape(f"Read {source.file_name} with these")):
+            with refusals():
+                given = {f: parse_typed_duration(text or "0") for f, text in durations.items()}
+                chosen = PolicyOptions(
+                    variables=_variables(typed), **{f: s for f, s in given.items() if s}
+                )
+                _wait_with(source.replace(options=chosen))
+                st.rerun()
+
+
+def _variables(typed: str) -> tuple[tuple[str, str], ...]:
+    variables = {}
     for line in filter(str.strip, typed.splitlines()):
         name, equals, value = line.partition("=")
         if not equals:
             raise InputError(f'the variable "{line}" is not NAME=VALUE')
         variables[name.strip()] = value.strip().removeprefix('"').removesuffix('"')
-    seconds = {field: parse_duration(text.strip() or "0") for field, text in durations.items()}
-    given = {field: value for field, value in seconds.items() if value}
-    return options.replace(variables=tuple(variables.items()), **given)
+    return tuple(variables.items())

@@ -8,15 +8,11 @@ from dashboard.widgets.mirror import mirror
 
 def service_picker() -> None:
     held = state.workspace()
-    if len(names := [service.name for service in held.services]) > 1:
+    if len(names := held.service_names) > 1:
         st.selectbox(
             "Service",
             range(len(names)),
             format_func=names.__getitem__,
             help="Each service has its own policy, metrics and world.",
-            **mirror("service", held.selected, _select),
+            **mirror("service", held.selected, state.select),
         )
-
-
-def _select(index: int) -> None:
-    state.keep(state.workspace().replace(selected=index))

@@ -178,7 +178,7 @@ def test_scenarios_are_compared_restored_and_deleted_and_names_stay_text(visit):
 
 def test_a_bad_upload_leaves_the_open_work_and_a_good_one_replaces_it(visit, tmp_path):
     good = saved(with_max(33), tmp_path)
-    newer = edited(good.read_bytes(), lambda manifest: manifest.update(version=2))
+    newer = edited(good.read_bytes(), lambda manifest: manifest.update(version=99))
     page = visit()
     type_into(page, "max", 70)
     go_to(page, "Workspace")

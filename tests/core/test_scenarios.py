@@ -6,10 +6,10 @@ from core.resources.demand import Limit
 from core.scaling.replay import replay
 from core.scaling.timeline import prepare
 from core.scenarios import find_scenario, restored, saved_as, with_scenario, without_scenario
-from core.services import with_new_service, without_service
+from core.services import without_service
 from core.workspace import MOST_SCENARIOS
 from sample_data.company import load_workspace
-from tests.workspaces import changed, with_secret
+from tests.workspaces import changed
 
 SAMPLE = load_workspace()
 
@@ -75,19 +75,6 @@ def test_the_verdict_names_the_cheapest_and_the_safest():
     assert verdict([today, outcome("safe", safe)]) == (
         f"“today” runs the fewest instance-hours; “safe”, with {more}% more, is never overloaded."
     )
-
-
-def test_the_samples_services_make_way_for_the_first_added_one():
-    first, second = SAMPLE.services[:2]
-    one = with_new_service(SAMPLE, first.source, first.current)
-    two = with_new_service(one, second.source, second.current)
-    assert [service.name for service in two.services] == [first.name, second.name]
-    assert (two.selected, two.service.series) == (1, ())
-    assert not two.sample & {"policy", "metrics"}
-    with pytest.raises(InputError, match="loaded already"):
-        with_new_service(two, first.source, first.current)
-    with pytest.raises(InputError, match="still has the sample metrics"):
-        with_new_service(with_secret(), second.source, second.current)
 
 
 @pytest.mark.parametrize(("selected", "removed", "left"), [(1, 0, 1), (1, 2, 1), (2, 2, 1)])

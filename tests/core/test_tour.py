@@ -26,7 +26,7 @@ def test_the_tour_needs_its_service():
 
 
 def test_beginning_keeps_each_set_of_earlier_choices():
-    assert begun(SAMPLE.replace(selected=2), SAMPLE) == SAMPLE.replace(tour=0)
+    assert begun(SAMPLE.replace(selected=2), SAMPLE) == SAMPLE
     once = begun(with_max(31), SAMPLE)
     twice = begun(with_max(32).replace(scenarios=once.scenarios), SAMPLE)
     assert twice.services == SAMPLE.services

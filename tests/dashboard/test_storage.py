@@ -9,6 +9,7 @@ import time
 import pytest
 
 from core.formats.workspace_manifest import pack
+from core.history import History
 from dashboard import autosave, storage
 from dashboard.autosave import Autosave, autosave_of, flush_all
 from dashboard.storage import NOTHING_SAVED, Store, data_directory
@@ -95,7 +96,7 @@ def test_a_save_that_is_killed_leaves_the_old_or_the_new_whole(steps, is_new):
     ("damage", "cause"),
     [
         (lambda text: text[:100], "damaged"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "a newer Setpoint"),
+        (lambda text: text.replace('"version": 1', '"version": 99'), "a newer Setpoint"),
     ],
 )
 def test_what_cannot_be_read_is_set_aside_untouched(damage, cause):
@@ -113,7 +114,7 @@ def test_what_cannot_be_read_is_set_aside_untouched(damage, cause):
 
 def test_a_tab_that_is_behind_saves_nothing_until_it_overwrites():
     saver = Autosave(Store())
-    _, turn = saver.open()
+    _, turn, _ = saver.open()
     saver.offer(with_max(70), turn)
     assert saver.offer(with_max(71), turn) == turn != saver.turn
     saver.flush()
@@ -141,7 +142,7 @@ def test_overwriting_sets_a_newer_servers_work_aside():
     saver = Autosave(Store())
     offer(saver, with_max(70))
     (saver.store.folder / "workspace.json").write_text(
-        '{"format": "setpoint-workspace", "version": 2}'
+        '{"format": "setpoint-workspace", "version": 99}'
     )
     saver.overwrite(with_max(71))
     saver.flush()
@@ -175,7 +176,7 @@ def test_changes_do_not_wait_for_a_slow_disk_and_the_last_is_saved(monkeypatch):
     assert writing.wait(60)
     for most in (71, 72):
         turn = saver.offer(with_max(most), turn)
-    assert saver.open() == (with_max(72), turn)
+    assert saver.open() == (with_max(72), turn, History())
     assert Store().revision() == NOTHING_SAVED
     may_finish.set()
     slow.join()

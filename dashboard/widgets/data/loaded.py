@@ -46,7 +46,7 @@ def next_step() -> None:
 
 def policy() -> None:
     service = state.workspace().service
-    policy_uploader("data-policy")
+    policy_uploader()
     read = service.current
     st.markdown(
         f"**{escape(read.name)}** from {escape(service.source.file_name)}: {read.min:,} to "

@@ -8,6 +8,7 @@ import pandas as pd
 import streamlit as st
 
 from core.durations import format_duration
+from core.loading import without_series
 from core.model import Ints
 from core.scaling.coverage import Coverage, coverage
 from core.scaling.series import Series
@@ -71,6 +72,7 @@ def _choose(held: Sequence[Series]) -> Series:
         if "metrics" not in state.workspace().sample:
             st.button(
                 "Remove series",
+                key=f"data-remove-{name}",
                 type="tertiary",
                 icon=":material/delete:",
                 on_click=_remove,
@@ -81,8 +83,7 @@ def _choose(held: Sequence[Series]) -> Series:
 
 
 def _remove(name: str) -> None:
-    held = state.workspace()
-    state.keep(held.with_series(tuple(one for one in held.service.series if one.name != name)))
+    state.change("Remove a series", without_series(state.workspace(), name))
 
 
 def _preview(series: Series, covered: Coverage) -> None:

@@ -11,7 +11,10 @@ from core.scaling.changes import differences
 from core.scaling.policy import Policy, PolicySource
 from core.workspace import Service
 from dashboard import state
+from dashboard.widgets.downloads import download_button
+from dashboard.widgets.links import link_button
 from dashboard.widgets.page import escape
+from dashboard.widgets.policy_upload import keep_policy
 
 _MOST_CHANGES_SHOWN = 8
 _LONGEST_VALUE = 24
@@ -55,20 +58,21 @@ def candidate_buttons(service: Service, unwritable: str) -> None:
     row = st.container(horizontal=True)
     row.button(
         "Reset",
-        icon=":material/undo:",
+        icon=":material/restart_alt:",
         disabled=unchanged,
         on_click=_reset,
         help="Make the candidate the current policy again.",
     )
-    row.download_button(
-        "Download",
-        lambda: _written(service.candidate),
-        file_name,
-        icon=":material/download:",
-        on_click="ignore",
-        disabled=bool(unwritable),
-        help="The candidate as a standalone policy file. The Export page edits your job file.",
-    )
+    with row:
+        download_button(
+            "Download",
+            lambda held: _written(held.service.candidate),
+            file_name,
+            "text/plain",
+            disabled=bool(unwritable),
+            help="The candidate as a standalone policy file. The Export page edits your job file.",
+        )
+        link_button(service)
     if unwritable:
         st.warning(escape(f"This cannot be a policy file. {unwritable}"), icon=":material/warning:")
     sample = state.workspace().sample
@@ -78,19 +82,18 @@ def candidate_buttons(service: Service, unwritable: str) -> None:
             icon=":material/push_pin:",
             disabled=bool(unwritable),
             on_click=_pin,
-            args=(service,),
             help="With no policy file at hand, set the controls to today's values and pin them.",
         )
 
 
 def _reset() -> None:
     held = state.workspace()
-    state.keep(held.with_service(candidate=held.service.current))
+    state.change("Reset the candidate", held.with_service(candidate=held.service.current))
     st.rerun()
 
 
-def _pin(service: Service) -> None:
-    own = service.candidate.replace(name="my-service", target=None)
-    source = PolicySource(file_name="my-service.hcl", content=write_standalone(own).encode())
-    state.keep(state.workspace().with_policy(source, read_policy(source)))
+def _pin() -> None:
+    pinned = state.workspace().service.candidate.replace(name="my-service", target=None)
+    source = PolicySource(file_name="my-service.hcl", content=write_standalone(pinned).encode())
+    keep_policy(source, read_policy(source))
     st.rerun()

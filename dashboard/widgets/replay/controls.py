@@ -12,7 +12,7 @@ from core.scaling.program import has_query, signal_index
 from core.scaling.schedule import Schedule
 from core.scaling.settings import STRATEGIES, FixedValue, TargetValue, Threshold
 from core.scaling.world import Signal, World
-from core.workspace import Service
+from core.workspace import Service, Workspace
 from dashboard import state
 from dashboard.widgets.mirror import mirror, show_in
 from dashboard.widgets.page import escape
@@ -113,7 +113,7 @@ def _check_details(service: Service, name: str, place: DeltaGenerator) -> None:
         icon=":material/delete:",
         disabled=len(service.candidate.checks) == 1,
         on_click=change,
-        args=({f"check.{name}.strategy": ""},),
+        args=({f"check.{name}.strategy": ""}, f"Remove the check {name}"),
     )
     place.selectbox(
         "strategy",
@@ -151,9 +151,10 @@ def _add_check(like: Check) -> None:
     name = next(name for n in count(2) if (name := f"check_{n}") not in taken)
     copied = {"source": like.source, "query": like.query, "group": like.group}
     settings = {f"check.{name}.{key}": text for key, text in copied.items()}
-    change(_starting_settings(name, "target-value") | settings)
-    if service.workload:
-        _bind(name, service.workload.signals[signal_index(like, service.workload)].name)
+    held = state.workspace()
+    if workload := service.workload:
+        held = _bound(held, name, workload.signals[signal_index(like, workload)].name)
+    change(_starting_settings(name, "target-value") | settings, f"Add the check {name}", held)
     st.session_state[_CHECK] = name
 
 
@@ -169,10 +170,14 @@ def _signal_picker(service: Service, check: Check, place: DeltaGenerator) -> Non
 
 
 def _bind(check: str, signal: str) -> None:
-    held = state.workspace()
-    if workload := held.service.workload:
-        bindings = tuple((dict(workload.bindings) | {check: signal}).items())
-        state.keep(held.with_service(workload=workload.replace(bindings=bindings)))
+    state.change("Choose a signal", _bound(state.workspace(), check, signal))
+
+
+def _bound(held: Workspace, check: str, signal: str) -> Workspace:
+    if not (workload := held.service.workload):
+        return held
+    bindings = tuple((dict(workload.bindings) | {check: signal}).items())
+    return held.with_service(workload=workload.replace(bindings=bindings))
 
 
 def _schedule_form(fields: Fields, place: DeltaGenerator) -> None:

@@ -12,23 +12,39 @@ from core.errors import InputError
 from core.formats.link import signal_settings, with_settings, world_settings
 from core.scaling.changes import settings_of
 from core.scaling.settings import MOST_INSTANCES
-from core.workspace import Service
+from core.workspace import Service, Workspace
 from dashboard import state
 from dashboard.widgets.mirror import mirror
 from dashboard.widgets.page import show_kept_refusal
 from dashboard.widgets.slider import slider_and_box
 
 _REFUSAL = "replay:refusal"
+_NEVER_EMPTY = (
+    "min",
+    "max",
+    "cooldown",
+    "evaluation_interval",
+    "startup",
+    "lag",
+    "progress_deadline",
+)
+"""An empty box shows no default for these, so clearing one is a slip and not a choice."""
 
 
-def change(settings: Mapping[str, str]) -> None:
+def change(
+    settings: Mapping[str, str], name: str = "Edit a setting", held: Workspace | None = None
+) -> None:
     """Apply settings together. If they are refused, the controls go back and the page says why."""
-    held = state.workspace()
+    held = held or state.workspace()
     try:
-        state.keep(held.with_service(**dict(with_settings(held.service, settings))))
+        state.change(name, held.with_service(**dict(with_settings(held.service, settings))))
     except (InputError, ValidationError) as error:
-        st.session_state[_REFUSAL] = error
-        st.rerun()  # The message stands outside the sliders' fragment.
+        _refuse(error)
+
+
+def _refuse(error: InputError | ValidationError) -> None:
+    st.session_state[_REFUSAL] = error
+    st.rerun()  # The message stands outside the sliders' fragment.
 
 
 def show_last_refusal() -> None:
@@ -99,6 +115,8 @@ class Fields:
 
 def _writer(setting: str) -> Callable[[object], None]:
     def write_back(edited: object) -> None:
+        if edited in (None, "") and setting in _NEVER_EMPTY:
+            _refuse(InputError(f"{setting} needs a value"))
         change({setting: _text(edited) if setting.endswith(".query") else _text(edited).strip()})
 
     return write_back

@@ -16,7 +16,7 @@ def uploaders(service: Service) -> None:
         metrics_uploader("replay-metrics")
         st.caption("Loaded: " + escape(", ".join({s.source: 0 for s in service.series}) or "none"))
     with right:
-        policy_uploader("replay-policy")
+        policy_uploader()
         st.caption(f"Loaded: {escape(service.source.file_name)}")
 
 

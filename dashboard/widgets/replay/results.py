@@ -14,23 +14,26 @@ from dashboard.widgets.metrics_upload import ask_zone_for_schedule
 from dashboard.widgets.replay.candidate import candidate_buttons, changes
 from dashboard.widgets.replay.controls import sliders
 from dashboard.widgets.replay.details import details, marked_moment, show_caveats
-from dashboard.widgets.replay.link import write_link
 from dashboard.widgets.replay.scores import leading_scores
 from dashboard.widgets.replay.timespan import axis_of, replay_chart, span_controls
 
 
-@st.fragment
+@page.fragment("replay-results")
 def workbench(
-    check: int, for_sliders: DeltaGenerator, for_buttons: DeltaGenerator, unwritable: str
+    check: int,
+    for_sliders: DeltaGenerator,
+    for_buttons: DeltaGenerator,
+    unwritable: str,
+    is_waiting: bool,
 ) -> None:
     """One fragment holds the sliders and all that they change. The chart goes out first."""
     service = state.workspace().service
-    _results(service, check)
+    if not is_waiting:
+        _results(service, check)
     with for_sliders:
         sliders(service, check)
     with for_buttons:
         candidate_buttons(service, unwritable)
-    write_link()
 
 
 def _results(service: Service, check: int) -> None:

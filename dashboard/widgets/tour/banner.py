@@ -51,7 +51,7 @@ def _begin() -> None:
     # A button can outlive the sample: its page may have been drawn before an upload.
     if can_tour(state.workspace(), load_workspace()):
         try:
-            state.replace(begun(state.workspace(), load_workspace()))
+            state.change("Start the tour", begun(state.workspace(), load_workspace()))
         except InputError as error:
             st.session_state[_REFUSAL] = str(error)
         else:
@@ -59,4 +59,4 @@ def _begin() -> None:
 
 
 def _end() -> None:
-    state.keep(state.workspace().replace(tour="ended"))
+    state.amend(lambda held: held.replace(tour="ended"))

@@ -67,6 +67,7 @@ def go(place: int) -> None:
     if can_tour(held, load_workspace()):
         policies = [service.current for service in held.services]
         story = policies.index(load_workspace().service.current)
-        state.keep(held.replace(tour=place, selected=story))
+        state.amend(lambda held: held.replace(tour=place))
+        state.select(story)
         if state.tab().page != STEPS[place].page:
             st.switch_page(f"views/{STEPS[place].page.lower()}.py")

@@ -96,7 +96,7 @@ def _adopt(held: Workspace) -> Scene:
     policy = tuning.recommended.policy
 
     def adopt() -> None:
-        state.keep(state.workspace().with_service(candidate=policy))
+        state.change("Use the recommendation", state.workspace().with_service(candidate=policy))
         _zoom_to_launch()
 
     if held.service.candidate != policy:
@@ -120,7 +120,7 @@ def _rack(held: Workspace) -> Scene:
     job = impact.job.name
 
     def allow() -> None:
-        state.keep(remedies.with_limit(state.workspace(), job, limit))
+        state.change("Raise a limit", remedies.with_limit(state.workspace(), job, limit))
 
     return Scene(
         "So far, every instance had somewhere to run. In the close-up on the right, the launch "
@@ -137,7 +137,7 @@ def _guarantee(held: Workspace) -> Scene:
         return Scene("The peak fits, and the tier admits it. The Tiers page shows any edits.")
 
     def move() -> None:
-        state.keep(reduce(remedies.with_guarantee, rows, state.workspace()))
+        state.change("Move a guarantee", reduce(remedies.with_guarantee, rows, state.workspace()))
 
     raised, *lowered = rows
     paid = "".join(
@@ -153,7 +153,7 @@ def _guarantee(held: Workspace) -> Scene:
 
 
 def _export(held: Workspace) -> Scene:
-    export = exported(held.service.source, held.service.candidate)
+    export = exported(held)
     if not export.changes:
         return Scene("The candidate is still today's policy. Step 3 makes it the recommended one.")
     return Scene(

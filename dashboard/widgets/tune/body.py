@@ -1,11 +1,8 @@
 """What the Tune page shows, by how far the user has come."""
 
-from functools import lru_cache
-
 import streamlit as st
 
 from core.scaling.tuning import verdict
-from core.scaling.tuning.split import training_of
 from core.wording import span
 from core.workspace import Service
 from dashboard import state
@@ -13,10 +10,8 @@ from dashboard.replays import replay_of
 from dashboard.widgets import page
 from dashboard.widgets.replay.scores import leading_scores
 from dashboard.widgets.tune import frontier, offers, running
-from dashboard.widgets.tune.controls import controls
+from dashboard.widgets.tune.controls import choices_in_force, controls, training_for
 from dashboard.widgets.tune.detail import show_detail
-
-_training_of = lru_cache(maxsize=4)(training_of)
 
 
 def can_search(service: Service) -> bool:
@@ -26,11 +21,11 @@ def can_search(service: Service) -> bool:
 def tune_page() -> None:
     """For a service that `can_search`."""
     with st.container():
-        search = running.collect_search()
+        search = running.running_search()
     service = state.workspace().service
     workload = service.workload
     assert workload is not None
-    training = _training_of(workload, service.world)
+    training = training_for(service)
     tuning = service.fresh_tuning
     with st.sidebar:
         if tuning:
@@ -42,7 +37,7 @@ def tune_page() -> None:
     elif tuning:
         page.answer(*verdict.sentences(tuning))
         with st.container():
-            if tuning.choices != state.workspace().service.tuning_choices:
+            if tuning.choices != choices_in_force(service, training):
                 st.info("You have changed the limits or settings. Search again to apply them.")
         frontier.show_frontier(tuning)
         offers.show_offers(tuning)

@@ -1,17 +1,25 @@
 """The sidebar: limits, locks and ranges. The workspace holds every choice."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import streamlit as st
 
 from core.scaling.tuning.choices import MOST_CANDIDATES, Range, TuningChoices
 from core.scaling.tuning.knobs import UNSET, Knob, knobs_of
-from core.scaling.tuning.split import Training
+from core.scaling.tuning.split import Training, training_of
 from core.workspace import Service
 from dashboard import state
 from dashboard.widgets.mirror import mirror
 from dashboard.widgets.page import escape
+
+_training_of = lru_cache(maxsize=4)(training_of)
+
+
+def training_for(service: Service) -> Training:
+    assert service.workload is not None
+    return _training_of(service.workload, service.world)
 
 
 def setting_label(name: str) -> str:
@@ -20,7 +28,8 @@ def setting_label(name: str) -> str:
 
 def _choose(**changes: Any) -> None:
     held = state.workspace()
-    state.keep(held.with_service(tuning_choices=held.service.tuning_choices.replace(**changes)))
+    choices = held.service.tuning_choices.replace(**changes)
+    state.change("Edit the search", held.with_service(tuning_choices=choices))
 
 
 def _bound(field: str, shown: object, stored: Callable[[Any], Any] = lambda v: v) -> dict[str, Any]:
@@ -29,8 +38,7 @@ def _bound(field: str, shown: object, stored: Callable[[Any], Any] = lambda v: v
 
 
 def controls(service: Service, training: Training) -> None:
-    knobs = _open_knobs(service, training)
-    choices = state.workspace().service.tuning_choices
+    knobs, choices = _open_knobs(service, training), choices_in_force(service, training)
     st.subheader("Limits", anchor=False)
     _percentage("Most demand unserved, %", "max_unserved", choices)
     _percentage("Most time overloaded, %", "max_overload", choices)
@@ -71,18 +79,21 @@ def controls(service: Service, training: Training) -> None:
 
 
 def _open_knobs(service: Service, training: Training) -> tuple[Knob, ...]:
-    """The knobs before any lock or range. Choices that no longer apply are dropped."""
+    """The knobs before any lock or range."""
+    return knobs_of(service.current, training, service.tuning_choices.replace(locked=(), ranges=()))
+
+
+def choices_in_force(service: Service, training: Training) -> TuningChoices:
+    """Without those that no longer apply, such as a lock on a check that is gone."""
     choices = service.tuning_choices
-    knobs = knobs_of(service.current, training, choices.replace(locked=(), ranges=()))
-    values = {knob.name: knob.values for knob in knobs}
-    _choose(
+    values = {knob.name: knob.values for knob in _open_knobs(service, training)}
+    return choices.replace(
         locked=tuple(name for name in choices.locked if name in values),
         ranges=tuple(
             one for one in choices.ranges if {one.low, one.high} <= set(values.get(one.name, ()))
         ),
         within_room=choices.within_room and service.world.room is not None,
     )
-    return knobs
 
 
 def _percentage(label: str, field: str, choices: TuningChoices) -> None:

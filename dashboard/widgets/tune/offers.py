@@ -16,7 +16,7 @@ from dashboard.widgets.tune.controls import setting_label
 
 
 def adopt(policy: Policy, on_page: str) -> None:
-    state.keep(state.workspace().with_service(candidate=policy))
+    state.change("Use a policy from the search", state.workspace().with_service(candidate=policy))
     st.switch_page(f"views/{on_page}.py")
 
 

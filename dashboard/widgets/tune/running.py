@@ -6,18 +6,17 @@ from core.workspace import Service
 from dashboard import state
 from dashboard.searches import Search
 from dashboard.widgets import page
-
-_KEY = "running_search"
+from dashboard.widgets.tune.controls import choices_in_force, training_for
 
 
 def start_search() -> None:
-    """Tune the selected service in the background. The Tune page shows and collects it."""
-    service = state.workspace().service
-    if earlier := st.session_state.get(_KEY):
-        earlier[1].stop()
+    """Tune the selected service in the background. It goes on through a reload."""
+    service, pending = state.workspace().service, state.tab().pending
+    if pending.search:
+        pending.search.stop()
     if service.workload:
-        search = Search(service.current, service.workload, service.world, service.tuning_choices)
-        st.session_state[_KEY] = state.workspace().selected, search
+        choices = choices_in_force(service, training_for(service))
+        pending.search = Search(service.current, service.workload, service.world, choices)
 
 
 def start_button(service: Service, key: str, disabled: bool = False) -> None:
@@ -31,22 +30,13 @@ def start_button(service: Service, key: str, disabled: bool = False) -> None:
     )
 
 
-def collect_search() -> Search | None:
-    """Keep a finished search's result. Return the search if it is still running."""
-    if _KEY not in st.session_state:
-        return None
-    running: tuple[int, Search] = st.session_state[_KEY]
-    index, search = running
-    if not search.wait(0):
-        return search
-    del st.session_state[_KEY]
-    held = state.workspace()
-    if search.error:
-        page.show_refusal(search.error)
-    elif index < len(held.services) and held.services[index].current == search.policy:
-        tuned = held.replace(selected=index).with_service(tuning=search.result)
-        state.keep(tuned.replace(selected=held.selected))
-    return None
+def running_search() -> Search | None:
+    """Show why a search failed, once. Return one whose result is not in the workspace yet."""
+    pending = state.tab().pending
+    if pending.search and pending.search.error:
+        page.show_refusal(pending.search.error)
+        pending.search = None
+    return pending.search
 
 
 @st.fragment(run_every=0.25)

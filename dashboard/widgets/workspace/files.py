@@ -10,17 +10,18 @@ from core.formats.workspace import SUFFIX, is_surely_writable, read_workspace, w
 from core.workspace import Workspace
 from dashboard import state
 from dashboard.visitors import is_shared
+from dashboard.widgets.downloads import download_button
 from dashboard.widgets.page import escape, refusals, show_refusal
 from sample_data.company import load_workspace
 
-_REFUSAL = "workspace:refusal"
+_REFUSAL, _TURN = "workspace:refusal", "workspace:turn"
 
 
 def file_controls() -> None:
     with st.container(), refusals():
         _download(state.workspace())
     # A new key for each opened file empties the box.
-    key = f"workspace:file:{state.tab().replacements}"
+    key = f"workspace:file:{st.session_state.get(_TURN, 0)}"
     file = st.file_uploader(
         "Open a workspace",
         key=key,
@@ -29,13 +30,13 @@ def file_controls() -> None:
         help="It takes the place of the open work, which Undo brings back.",
     )
     if file and (error := st.session_state.get(_REFUSAL)):
-        show_refusal(error)
+        show_refusal(error, "The open work is unchanged.")
     start_again_button()
 
 
 def _download(held: Workspace) -> None:
     """A file that is written on the click cannot say why it failed. A large one is tried first."""
-    content: bytes | Callable[[], bytes] = partial(write_workspace, held)
+    make: Callable[[Workspace], bytes] = write_workspace
     if not is_surely_writable(held):
         hint = "It is large, so the file is written first."
         if not st.button(
@@ -43,33 +44,32 @@ def _download(held: Workspace) -> None:
         ):
             return
         with st.spinner("Writing the file"):
-            content = write_workspace(held)
-    st.download_button(
+            make = partial(_prepared, write_workspace(held))
+    download_button(
         "Download workspace",
-        content,
+        make,
         f"workspace{SUFFIX}",
-        mime="application/zip",
-        icon=":material/download:",
-        on_click="ignore",
+        "application/zip",
         width="stretch",
         help="One file with the data, policies, tiers, choices and scenarios, for a colleague or "
         "for `--workspace`. Of a job file it holds only the scaling blocks.",
     )
 
 
+def _prepared(content: bytes, _: Workspace) -> bytes:
+    return content
+
+
 def start_again_button() -> None:
     if state.workspace() != load_workspace():
         with st.popover("Start again", icon=":material/restart_alt:", width="stretch"):
             st.markdown("This drops all data, changes and scenarios, and loads the sample.")
-            st.caption("The Workspace page can undo it.")
-            st.button("Start again from the sample", type="primary", on_click=state.start_again)
+            st.caption("Undo brings them back.")
+            st.button("Start again from the sample", type="primary", on_click=_start_again)
 
 
-def undo_notice() -> None:
-    if undo := state.tab().undo:
-        row = st.container(horizontal=True, vertical_alignment="center")
-        row.success(escape(undo.what), icon=":material/check:")
-        row.button("Undo", icon=":material/undo:", on_click=state.replace, args=(undo.workspace,))
+def _start_again() -> None:
+    state.change("Start again", load_workspace())
 
 
 def where_saved() -> None:
@@ -83,6 +83,8 @@ def where_saved() -> None:
 def _open(key: str) -> None:
     if file := st.session_state[key]:
         try:
-            state.replace(read_workspace(file.getvalue(), file.name), f"{file.name} was opened.")
+            state.change(f"Open {file.name}", read_workspace(file.getvalue(), file.name))
         except InputError as error:
-            st.session_state[_REFUSAL] = InputError(*error.problems, "The open work is unchanged.")
+            st.session_state[_REFUSAL] = InputError(*error.problems)
+        else:
+            st.session_state[_TURN] = st.session_state.get(_TURN, 0) + 1

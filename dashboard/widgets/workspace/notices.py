@@ -2,13 +2,12 @@
 
 import streamlit as st
 
-from core.scenarios import saved_as
 from dashboard import state
 from dashboard.autosave import Autosave
-from dashboard.widgets.page import escape
+from dashboard.widgets.page import escape, notice_row
 
 _POLL_S = 3
-# A new session is the one sure way to reset every widget, and to drop a link from the URL.
+# A new session is the one sure way to reset every widget.
 _REOPEN = "<script>location.replace(location.pathname)</script>"
 
 
@@ -25,16 +24,14 @@ def saving_notices() -> None:
         return
     if tab.is_behind:
         _conflict(autosave)
-    elif tab.shows_link:
-        _link(autosave)
     if autosave.failure:
-        with _row():
+        with notice_row():
             advice = "The Workspace page can download what this tab holds."
             st.error(escape(f"{autosave.failure} {advice}"), icon=":material/save:")
             if not autosave.is_saved:
-                st.button("Try again", key="saving:again", on_click=state.save_now)
+                st.button("Try again", key="saving:again", on_click=state.save_again)
     if autosave.set_aside:
-        with _row():
+        with notice_row():
             st.warning(escape(autosave.set_aside), icon=":material/inventory_2:")
             st.button(
                 "Dismiss", key="saving:dismiss", on_click=setattr, args=(autosave, "set_aside", "")
@@ -43,7 +40,7 @@ def saving_notices() -> None:
 
 def _conflict(autosave: Autosave) -> None:
     other = "Another Setpoint server" if autosave.changed_elsewhere else "Another tab"
-    with _row():
+    with notice_row():
         st.warning(
             f"{other} has changed the workspace. This tab is not being saved until you choose.",
             icon=":material/tab_duplicate:",
@@ -60,26 +57,3 @@ def _conflict(autosave: Autosave) -> None:
     if theirs:
         autosave.give_way()
         st.html(_REOPEN, unsafe_allow_javascript=True)
-
-
-def _link(autosave: Autosave) -> None:
-    scenarios = state.workspace().scenarios
-    kept = autosave.latest and saved_as(autosave.latest.replace(scenarios=scenarios))
-    fate = (
-        f"your own stay in the scenario **{escape(kept.name)}**"
-        if kept
-        else "your own are lost, since there is no room for another scenario"
-    )
-    with _row():
-        st.info(
-            f"These settings come from the link. If you keep or change them, {fate}.",
-            icon=":material/link:",
-        )
-        back = st.button("Back to my work", key="saving:back")
-        st.button("Keep them", key="saving:link", on_click=state.save_now)
-    if back:
-        st.html(_REOPEN, unsafe_allow_javascript=True)
-
-
-def _row() -> st.delta_generator.DeltaGenerator:
-    return st.container(horizontal=True, vertical_alignment="center", wrap=False)

@@ -26,12 +26,8 @@ def save_form() -> None:
         )
     if submitted:
         with refusals():
-            held = state.workspace()
-            saved = with_scenario(held, name)
-            if len(saved.scenarios) == len(held.scenarios):
-                state.keep(saved, undoing="The earlier scenario of that name was replaced.")
-            else:
-                state.keep(saved)
+            state.change("Save a scenario", with_scenario(state.workspace(), name))
+            st.rerun()
 
 
 def scenario_list(held: Workspace) -> None:
@@ -51,7 +47,7 @@ def scenario_list(held: Workspace) -> None:
         row.button(
             "Restore",
             key=f"scenarios:restore:{scenario.name}",
-            disabled=is_open,
+            disabled=restored(held, scenario) == held,
             on_click=_restore,
             args=(scenario,),
             help="Make these choices the open work.",
@@ -64,17 +60,16 @@ def scenario_list(held: Workspace) -> None:
 def _summary(held: Workspace, scenario: Scenario) -> str:
     if not (choices := choices_for(held, scenario, held.selected)):
         return f"Saved before {held.service.name} and its data were loaded"
-    changes = len(differences(held.service.current, choices.candidate))
+    changes = len(differences(choices.base or held.service.current, choices.candidate))
     policy = f"{plural(changes, 'change')} to" if changes else "The current policy of"
-    edited = held.tiers and scenario.tiers and scenario.tiers != held.tiers.current
+    edited = held.tiers and scenario.tiers and scenario.tiers != scenario.base_tiers
     name = with_factor(held.service.name, choices.traffic)
     return f"{policy} {name}{', and edited tiers' if edited else ''}"
 
 
 def _restore(scenario: Scenario) -> None:
-    state.replace(restored(state.workspace(), scenario), f"“{scenario.name}” was restored.")
+    state.change(f"Restore “{scenario.name}”", restored(state.workspace(), scenario))
 
 
 def _delete(scenario: Scenario) -> None:
-    fewer = without_scenario(state.workspace(), scenario.name)
-    state.keep(fewer, undoing=f"“{scenario.name}” was deleted.")
+    state.change("Delete a scenario", without_scenario(state.workspace(), scenario.name))

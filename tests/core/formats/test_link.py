@@ -27,6 +27,7 @@ def test_a_link_restores_every_control():
 
 def test_a_link_holds_nothing_of_the_file():
     link = link_of(load_workspace().service)
+    assert len(link.pop("made_for")) == 8
     assert set(link.values()) == {"storefront", "", "1m", "30s", "10m", "0.12", "100"}
 
 

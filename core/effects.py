@@ -1,0 +1,227 @@
+"""What a change did, in words. It is read off the two workspaces, so no change can omit it."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from core.durations import format_duration
+from core.model import Columnar, Frozen
+from core.resources.cluster import Cluster, ClusterChoices
+from core.resources.demand import Size, WhatIf
+from core.scaling.changes import differences
+from core.scaling.series import Series
+from core.scaling.world import Workload
+from core.tiers.config import RESOURCES, TierConfig, TierPlan, name_of
+from core.wording import first_few, listed, moment, plural
+from core.workspace import PARTS, Service, Workspace
+
+_MOST_NAMED = 3
+_LONGEST_VALUE = 40
+
+
+class Effect(NamedTuple):
+    text: str
+    is_loss: bool = False
+    """Something that the user had loaded or saved was removed or replaced."""
+
+
+def effects(before: Workspace, after: Workspace) -> tuple[Effect, ...]:
+    """Losses come first. The sample's parts make way in one phrase, since they are no loss."""
+    made_way = [part for part in PARTS if part in before.sample - after.sample]
+    found = [
+        *_of_services(before, after, made_way),
+        *_of_cluster(before, after, made_way),
+        *_of_tiers(None if "tiers" in made_way else before.tiers, after.tiers),
+        *_of_named("the scenario", *({s.name: s for s in w.scenarios} for w in (before, after))),
+        *_of_settings(_settings(before.sla_choices, "SLA"), _settings(after.sla_choices, "SLA")),
+    ]
+    if before.sheets != after.sheets:
+        found.append(Effect("kept what you said of the columns"))
+    if made_way:
+        found.append(Effect(f"took out the sample {listed(made_way)}"))
+    if returned := [part for part in PARTS if part in after.sample - before.sample]:
+        found.append(Effect(f"brought back the sample {listed(returned)}"))
+    return tuple(sorted(found, key=lambda effect: not effect.is_loss))
+
+
+def _of_services(before: Workspace, after: Workspace, made_way: list[Any]) -> Iterator[Effect]:
+    old, new = (dict(zip(w.service_names, w.services, strict=True)) for w in (before, after))
+    if "policy" in made_way:
+        old = {after.service_name: before.service} if "metrics" not in before.sample else {}
+    elif "metrics" in made_way and "policy" in before.sample:
+        old = {before.service_name: before.service}
+    if gone := old.keys() - new.keys():
+        yield Effect(f"removed the service {first_few(sorted(gone), _MOST_NAMED)}", is_loss=True)
+    if added := [name for name in new if name not in old]:
+        yield Effect(f"added the service {first_few(added, _MOST_NAMED)}")
+    for name in (name for name in new if name in old and new[name] is not old[name]):
+        was, now = old[name], new[name]
+        found = [] if "policy" in made_way else [*_of_policy(was, now)]
+        found += _of_metrics(_without_metrics(was) if "metrics" in made_way else was, now)
+        found += _of_settings(_service_settings(was), _service_settings(now))
+        prefix = f"{name}: " * (len(new) > 1)
+        yield from (effect._replace(text=prefix + effect.text) for effect in found)
+
+
+def _without_metrics(service: Service) -> Service:
+    return service.replace(series=(), workload=None, proposed=None)
+
+
+def _of_policy(was: Service, now: Service) -> Iterator[Effect]:
+    if was.source.replace(options=now.source.options) != now.source:
+        yield Effect(f"replaced the policy file {was.source.file_name}", is_loss=True)
+    elif was.source.options != now.source.options:
+        yield Effect(f"read {now.source.file_name} with other variables or defaults")
+    in_file = differences(was.current, now.current) if was.current is not now.current else ()
+    for change in in_file:
+        yield _moved(f"today's {change.name.removeprefix('check.')}", change.old, change.new)
+    for change in differences(was.candidate, now.candidate):
+        if change not in in_file:
+            yield _moved(change.name.removeprefix("check."), change.old, change.new)
+
+
+def _of_metrics(was: Service, now: Service) -> Iterator[Effect]:
+    yield from _of_named("the series", *({s.name: s for s in one.series} for one in (was, now)))
+    if was.workload and not now.workload:
+        what = "asks again" if now.proposed else "cleared"
+        yield Effect(f"{what} what the metrics mean", is_loss=not now.proposed)
+    elif now.workload:
+        yield from _of_settings(_meanings(was.workload), _meanings(now.workload))
+    elif was.proposed != now.proposed:
+        yield Effect("asks again what the metrics mean")
+
+
+def _meanings(workload: Workload | None) -> dict[str, str]:
+    if workload is None:
+        return {}
+    count, signals = workload.recorded_count, workload.signals
+    meanings = {
+        "signal": ", ".join(signal.name for signal in signals),
+        "recorded count": count.name if isinstance(count, Series) else _text("", count),
+    }
+    for signal in signals:
+        prefix = f"{signal.name} " * (len(signals) > 1)
+        meanings |= {
+            prefix + field: _text(field, value) for field, value in signal if field != "series"
+        }
+    bindings = workload.bindings if len(signals) > 1 else ()
+    return meanings | {f"signal of {check}": name for check, name in bindings}
+
+
+def _service_settings(service: Service) -> dict[str, str]:
+    job = "a new job" if service.job == "" else service.job or ""
+    return (
+        _settings(service.world)
+        | {"traffic": _text("", service.traffic), "job": job}
+        | _settings(service.tuning_choices, "search")
+    )
+
+
+def _of_cluster(before: Workspace, after: Workspace, made_way: list[Any]) -> Iterator[Effect]:
+    old, new = before.cluster or Cluster(), after.cluster or Cluster()
+    for part, was, now in (
+        ("hosts", old.hosts, new.hosts),
+        ("allocations", old.allocations, new.allocations),
+        ("events", before.events, after.events),
+    ):
+        yield from _of_table(part.removesuffix("s"), None if part in made_way else was, now)
+    jobs = ({definition.job: definition for definition in one.jobs} for one in (old, new))
+    yield from _of_named("the job definition", *jobs)
+    choices = ClusterChoices() if "hosts" in made_way else before.cluster_choices
+    if choices is not after.cluster_choices:
+        yield from _of_settings(*map(_cluster_settings, (choices, after.cluster_choices)))
+
+
+def _of_table(noun: str, was: Any, now: Any) -> Iterator[Effect]:
+    if was is now or was == now:
+        return
+    if was is None:
+        yield Effect(f"added {plural(len(now.frame), noun)}")
+    elif now is None:
+        yield Effect(f"removed {plural(len(was.frame), noun)}", is_loss=True)
+    elif len(was.frame) == len(now.frame):
+        yield Effect(f"updated the {plural(len(now.frame), noun)}")
+    else:
+        sizes = len(was.frame), len(now.frame)
+        yield Effect(f"{noun}s from {sizes[0]:,} to {sizes[1]:,}", is_loss=sizes[1] < sizes[0])
+
+
+def _cluster_settings(choices: ClusterChoices) -> dict[str, str]:
+    settings = _settings(choices.replace(what_ifs=()))
+    for what_if in choices.what_ifs:
+        if what_if != WhatIf(job=what_if.job):
+            settings |= _settings(what_if.replace(job=""), what_if.job or "the new job's")
+    return settings
+
+
+def _of_tiers(was: TierPlan | None, now: TierPlan | None) -> Iterator[Effect]:
+    if was is now:
+        return
+    if was is None or now is None:
+        yield Effect("added the tiers") if now else Effect("removed the tiers", is_loss=True)
+        return
+    if (was.current, was.source) != (now.current, now.source):
+        verb = "replaced" if was.current else "added"
+        yield Effect(f"{verb} today's tiers", is_loss=bool(was.current))
+    yield from _of_settings(*(_allotments(plan.candidate) for plan in (was, now)))
+    bare = (plan.replace(current=None, candidate=None, source="", notes=()) for plan in (was, now))
+    yield from _of_settings(*map(_settings, bare))
+
+
+def _allotments(config: TierConfig | None) -> dict[str, str]:
+    return {
+        f"{resource} of {name_of(*row.key)}": _text(resource, amount)
+        for row in (config.rows if config else ())
+        for resource, amount in zip(RESOURCES, row.amounts, strict=True)
+    }
+
+
+def _of_named(noun: str, old: Mapping[str, object], new: Mapping[str, object]) -> Iterator[Effect]:
+    for verb, names in (
+        ("removed", [name for name in old if name not in new]),
+        ("changed", [n for n in old if n in new and old[n] is not new[n] and old[n] != new[n]]),
+        ("added", [name for name in new if name not in old]),
+    ):
+        if names:
+            yield Effect(f"{verb} {noun} {first_few(names, _MOST_NAMED, '“{}”')}", verb != "added")
+
+
+def _of_settings(old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[Effect]:
+    for name in {**old, **new}:
+        if old.get(name, "") != new.get(name, ""):
+            yield _moved(name, old.get(name, ""), new.get(name, ""))
+
+
+def _moved(name: str, old: str, new: str) -> Effect:
+    old, new = (
+        t if len(t) <= _LONGEST_VALUE else t[: _LONGEST_VALUE - 1] + "…" for t in (old, new)
+    )
+    return Effect(f"{name} from {old} to {new or 'unset'}" if old else f"{name} set to {new}")
+
+
+def _settings(model: Frozen, prefix: str = "") -> dict[str, str]:
+    """Every field by name, so that one which is added later is announced too."""
+    settings: dict[str, str] = {}
+    for field, value in model:
+        name = f"{prefix} {field.removesuffix('_s').removesuffix('_ms').replace('_', ' ')}".strip()
+        if isinstance(value, Frozen) and not isinstance(value, Size | Columnar):
+            settings |= _settings(value, "" if field == "rules" else name)
+        else:
+            settings[name] = _text(field, value)
+    return settings
+
+
+def _text(field: str, value: object) -> str:
+    match value:
+        case None:
+            return ""
+        case bool():
+            return "on" if value else "off"
+        case int() if field.endswith("_s"):
+            return format_duration(value)
+        case int() if field.endswith("_ms"):
+            return moment(value / 1000, "%H:%M:%S")
+        case int() | float():
+            return f"{value:,.15g}"
+        case tuple():
+            return ", ".join(_text("", item) for item in value)
+    return str(value)

@@ -1,0 +1,52 @@
+// What only the browser can know: a double click, text that is still being typed, and its history.
+if (!window.setpointListens) {
+  window.setpointListens = true;
+
+  // The server has taken the link. Left in the history, Back or a reload would apply it again.
+  history.replaceState(history.state, "", location.pathname);
+
+  const QUIET_MS = 400; // Longer than Streamlit's table editor waits before it reports an edit.
+  let typedAt = -Infinity;
+  let isTyping = false;
+  let isReleasing = false;
+
+  const swallow = (event) => {
+    event.preventDefault();
+    event.stopPropagation();
+  };
+  const isRedrawing = () =>
+    document.querySelector('[data-testid="stApp"]').dataset.testScriptState !== "notRunning";
+
+  const releaseWhenRedrawn = (button) => {
+    const label = button.innerText;
+    let quietSince = performance.now();
+    const timer = setInterval(() => {
+      if (isRedrawing()) quietSince = performance.now();
+      if (performance.now() - quietSince < QUIET_MS) return;
+      clearInterval(timer);
+      const buttons = document.querySelectorAll('[data-testid="stDownloadButton"] button');
+      const redrawn = [...buttons].find((other) => other.offsetParent && other.innerText === label);
+      isReleasing = true;
+      (button.isConnected ? button : redrawn)?.click();
+      isReleasing = false;
+    }, 30);
+  };
+
+  document.addEventListener("input", () => (isTyping = true), true);
+  document.addEventListener("focusout", () => {
+    if (isTyping) typedAt = performance.now();
+    isTyping = false;
+  }, true);
+
+  document.addEventListener("click", (event) => {
+    const button = event.target.closest?.("button[data-testid^='stBaseButton']");
+    if (!button || isReleasing) return;
+    // A second click would hit whatever the first one has moved under the pointer.
+    if (event.detail > 1 && !button.closest("[class*='st-key-repeat-']")) return swallow(event);
+    const isUnsent = isTyping || performance.now() - typedAt < 3 * QUIET_MS;
+    if (button.closest('[data-testid="stDownloadButton"]') && (isUnsent || isRedrawing())) {
+      swallow(event);
+      releaseWhenRedrawn(button);
+    }
+  }, true);
+}
