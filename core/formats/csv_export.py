@@ -1,12 +1,22 @@
-"""Write tables that are safe to open in a spreadsheet."""
+"""Write tables that are safe to open in a spreadsheet, and that read back unchanged."""
 
 import csv
+import re
 
 import pandas as pd
 
+from core.formats.decimal_marks import TELLING
+from core.formats.table import NO_NAMES
+from core.formats.totals import EVERYTHING, SUMMARY
+
 # Text that starts so gets an apostrophe in front. A spreadsheet would run = + - @ as a formula,
 # a reader would trim the blanks, and an apostrophe of the text's own must survive the way back.
-GUARDED = r"[=+\-@'\t\r\n ]"
+GUARDED_START = r"[=+\-@'\t\r\n ]"
+# So does a cell that a reader would take for a total's label, no name, or a sign of decimal commas.
+_NO_NAME = "|".join(map(re.escape, sorted(NO_NAMES)))
+GUARDED_CELL = (
+    rf"{GUARDED_START}|(?:(?i:{SUMMARY.pattern}|{EVERYTHING})|{_NO_NAME}|{TELLING[True].pattern})$"
+)
 
 
 def write_csv(frame: pd.DataFrame) -> bytes:
@@ -14,8 +24,8 @@ def write_csv(frame: pd.DataFrame) -> bytes:
     safe = frame.reset_index(drop=True)
     for position, (_, column) in enumerate(frame.items()):
         if column.dtype.kind == "O":
-            safe.isetitem(position, _guard(column).to_numpy())
-    header = _guard(pd.Series(frame.columns)).tolist()
+            safe.isetitem(position, _guard(column, GUARDED_CELL).to_numpy())
+    header = _guard(pd.Series(frame.columns), GUARDED_START).tolist()
     text = safe.to_csv(
         index=False, header=header, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n"
     )
@@ -23,5 +33,5 @@ def write_csv(frame: pd.DataFrame) -> bytes:
     return text.encode("utf-8-sig")
 
 
-def _guard(texts: "pd.Series[str]") -> "pd.Series[str]":
-    return texts.astype("str").str.replace(f"^({GUARDED})", r"'\1", regex=True)
+def _guard(texts: "pd.Series[str]", pattern: str) -> "pd.Series[str]":
+    return texts.astype("str").str.replace(f"^({pattern})", r"'\1", regex=True)

@@ -15,7 +15,7 @@ WELL_FORMED = {
     True: r"^(?:[0-9]*|[1-9][0-9]{0,2}(?:\.[0-9]{3})+)(?:,[0-9]*)?$",
 }
 # Cells that can be read in only one way. Four groups with points are left out: they are addresses.
-_TELLING = {
+TELLING = {
     False: re.compile(r"-?(\d+\.(\d\d?|\d{4,})|0\.\d+|[1-9]\d{0,2}(,\d{3}){2,}(\.\d+)?)\D*"),
     True: re.compile(
         r"-?((0|[1-9][\d.]*),(\d\d?|\d{4,})|0,\d+|[1-9]\d{0,2}(\.\d{3}){2}(,\d+)?)[^\d.,]*"
@@ -70,8 +70,8 @@ def _is_european(column: Column) -> bool:
 
 def _marks_in_table(column: Column) -> set[bool]:
     """True if some cell of the table needs a decimal comma, and False if one needs a point."""
-    cells = column.table.marked_cells
-    return {comma for comma, telling in _TELLING.items() if any(map(telling.fullmatch, cells))}
+    cells = column.table.marked_cells - column.table.guarded
+    return {comma for comma, telling in TELLING.items() if any(map(telling.fullmatch, cells))}
 
 
 def _question(column: Column, example: str) -> Question:

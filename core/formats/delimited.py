@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from array import array
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,13 +15,15 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from core.errors import InputError, Problem
+from core.formats.aligned import SPACES, find_columns, with_tabs
 from core.formats.comments import without_comments
-from core.formats.csv_export import GUARDED
-from core.formats.filler import MOST_FOOTER_ROWS, only_data
-from core.formats.layout import SEPARATORS, SPACES, Layout, find_layout, is_figure
+from core.formats.csv_export import GUARDED_CELL, GUARDED_START
+from core.formats.filler import only_data
+from core.formats.layout import SEPARATORS, Layout, find_layout, is_figure
 from core.formats.limits import check_shape
 from core.formats.table import Table, in_parallel
 from core.formats.text import looks_like_json
+from core.formats.totals import MOST_FOOTER_ROWS
 from core.wording import plural
 
 NO_ROWS = "the file has a header but no data rows"
@@ -28,6 +31,7 @@ _HEAD_LINES = 100
 _HEAD_CHARACTERS = 2**20
 _BLOCK_BYTES = 2**22
 _CACHED_BYTES = 2**16
+_LONGEST_CELL = csv.field_size_limit()
 _TOO_LONG = "a row is too long to be part of a table"
 _LINE = re.compile(r".*\n|.+")
 _SEPARATOR_LINE = re.compile(r'\s*"?sep=([\t ;,|:^~])"?[\t ;,]*(?=\r?\n)', re.IGNORECASE)
@@ -55,7 +59,7 @@ class _Body:
 
 
 def read_delimited(
-    text: str, source: str, lines_above: int = 0, allow_empty: bool = False
+    text: str, source: str, lines_above: int = 0, allow_empty: bool = False, separator: str = ""
 ) -> Table:
     if text.find("\n", 0, _HEAD_CHARACTERS) < 0:
         text = text.replace("\r", "\n")
@@ -72,20 +76,26 @@ def read_delimited(
         blank = len(text) - len(text.lstrip())
         start = text.rfind("\n", 0, blank) + 1
         text, lines_above = text[start:], lines_above + text.count("\n", 0, start)
-    head = [line[0] for line in islice(_LINE.finditer(text, 0, _HEAD_CHARACTERS), _HEAD_LINES)]
-    layout = find_layout(head, stated[1] if stated else None)
+    head = _head(text)
+    found = stated[1] if stated else separator
+    if columns := () if found else find_columns(head):
+        check_shape(text.count("\n"), len(columns), source)
+        text, found = with_tabs(text, columns), "\t"
+        head = _head(text)
+    layout = find_layout(head, found)
     if layout is None:
         message = _TOO_LONG if text.strip('\t\r\n ,;|"') else "the file is empty"
         raise InputError(Problem(message=message, source=source))
 
     above = "".join(head[: layout.body_line])
     layout = replace(layout, body_line=layout.body_line + lines_above)
-    notes = [f"Separated by {SEPARATORS.get(layout.separator, layout.separator)}."]
+    mark = " " if columns else layout.separator
+    notes = [f"Separated by {SEPARATORS.get(mark, mark)}."]
     if layout.separator == " ":
         text = above + re.sub(SPACES, "\t", text[len(above) :])
         layout = replace(layout, separator="\t")
     if f'{layout.separator} "' in "".join(head):
-        text = above + text[len(above) :].replace(f'{layout.separator} "', f'{layout.separator}"')
+        text = above + _without_blank_before_quotes(text[len(above) :], layout.separator)
     body = _Body(text.encode(errors="replace"), len(above.encode(errors="replace")))
     check_shape(body.line_ends, len(layout.header), source)
     table = only_data(_parse(body, layout, source), layout.header)
@@ -93,9 +103,19 @@ def read_delimited(
         raise InputError(table.problem(NO_ROWS))
     if layout.title_rows:
         notes.append(f"Skipped {plural(layout.title_rows, 'title row')} above the header.")
-    table = _named(table, layout.header)
-    notes = notes if len(table.names) > 1 else notes[1:]
+    table = _named(_unguarded(table) if "'" in body else table, layout.header)
+    notes = notes if len(table.names) > 1 and not separator else notes[1:]
     return replace(table, notes=(*notes, *comment_notes, *table.notes))
+
+
+def _head(text: str) -> list[str]:
+    return [line[0] for line in islice(_LINE.finditer(text, 0, _HEAD_CHARACTERS), _HEAD_LINES)]
+
+
+def _without_blank_before_quotes(text: str, separator: str) -> str:
+    """Arrow sees a quote only at the very start of a cell. What is inside quotes must stay."""
+    mark = re.escape(separator)
+    return re.sub(rf'(?<![^{mark}\n]) ?("(?:[^"]|"")*+")', r"\1", text)
 
 
 def _records(
@@ -121,31 +141,55 @@ def _records(
     )
 
 
-def _uneven_records(
-    body: _Body, layout: Layout, source: str
-) -> tuple[pa.Table, dict[int, list[str]]]:
-    """All rows, cut or filled up to the header's width, and the cells of those that differed."""
-    uneven: dict[int, str] = {}
+def _uneven_records(body: _Body, layout: Layout, source: str) -> tuple[pa.Table, dict[int, int]]:
+    """All rows, cut or filled up to the header's width, and the widths of those that lost cells.
 
-    def set_aside(row: arrow_csv.InvalidRow) -> str:
-        uneven[row.number - 1] = row.text
+    It gives up once more rows are too wide than a footer could explain.
+    """
+    width = len(layout.header)
+    places, mended = array("q"), io.StringIO()
+    too_wide: dict[int, int] = {}
+    writer = csv.writer(mended, delimiter=layout.separator, lineterminator="\r\n")
+
+    def mend(row: arrow_csv.InvalidRow) -> str:
+        if len(too_wide) > MOST_FOOTER_ROWS:
+            return "error"
+        places.append(row.number - 1)
+        if row.actual_columns < width:
+            mended.write(f"{row.text}{layout.separator * (width - row.actual_columns)}\n")
+            return "skip"
+        cells = next(csv.reader([row.text[:_LONGEST_CELL]], delimiter=layout.separator))
+        writer.writerow(cells[:width] + [""] * (width - len(cells)))
+        if "".join(cells[width:]).strip() or len(row.text) > _LONGEST_CELL:
+            too_wide[row.number - 1] = row.actual_columns
         return "skip"
 
     try:
-        cells = _records(body, layout, set_aside)
-        split = {at: next(csv.reader([t], delimiter=layout.separator)) for at, t in uneven.items()}
-    except (pa.ArrowInvalid, csv.Error) as error:
-        raise _open_quote(body, layout, source) from error
-    return _with_rows(cells, split), split
+        even = _records(body, layout, mend)
+        added = _records(_Body(mended.getvalue().encode(), 0), layout)
+    except pa.ArrowInvalid as error:
+        if len(too_wide) <= MOST_FOOTER_ROWS:
+            raise _open_quote(body, layout, source) from error
+        row, cells = next(iter(too_wide.items()))
+        line = layout.body_line + 1 + row
+        raise InputError(
+            Problem(message=_too_wide(cells, layout), source=source, line=line)
+        ) from error
+    is_added = np.zeros(len(even) + len(places), np.bool_)
+    is_added[places] = True
+    if len(added) != len(places):
+        raise _open_quote(body, layout, source)
+    order = np.where(is_added, len(even) + np.cumsum(is_added), np.cumsum(~is_added)) - 1
+    return pa.concat_tables([even, added]).take(order), too_wide
 
 
 def _parse(body: _Body, layout: Layout, source: str) -> Table:
     """Read every record as trimmed text."""
-    split: dict[int, list[str]] = {}
+    too_wide: dict[int, int] = {}
     try:
         cells = _records(body, layout)
     except pa.ArrowInvalid:
-        cells, split = _uneven_records(body, layout, source)
+        cells, too_wide = _uneven_records(body, layout, source)
     names = cells.column_names
     lines = np.arange(layout.body_line + 1, layout.body_line + 1 + len(cells), dtype=np.int64)
     if '"' in body and body.line_ends - body.content.endswith(b"\n") >= len(cells):
@@ -154,17 +198,15 @@ def _parse(body: _Body, layout: Layout, source: str) -> Table:
         breaks = sum(pc.count_substring(c, "\n").fill_null(0).to_numpy() for c in cells.columns)
         lines += np.cumsum(breaks) - breaks
     table = Table(source, cells, lines, separator=layout.separator)
-    for at, row in split.items():
-        is_footer = at >= len(cells) - MOST_FOOTER_ROWS and " " in row[0] and not is_figure(row[0])
-        if "".join(row[len(names) :]).strip() and not is_footer:
-            raise InputError(table.problem(_too_wide(len(row), layout), at))
+    for at, width in too_wide.items():
+        first = cells.columns[0][at].as_py() or ""
+        if at < len(cells) - MOST_FOOTER_ROWS or " " not in first or is_figure(first):
+            raise InputError(table.problem(_too_wide(width, layout), at))
     if layout.separator == "," and not layout.header[-1] and any(layout.header):
         _refuse_split_decimals(table, layout)
     columns = cells.columns
     if any(blank in body for blank in ' \t"' if blank != layout.separator) or "\u00a0" in body:
         columns = [in_parallel(_trimmed, column) for column in columns]
-    if "'" in body:
-        columns = [pc.replace_substring_regex(c, f"^'({GUARDED})", r"\1") for c in columns]
     return replace(table, cells=pa.table(columns, names=names))
 
 
@@ -192,16 +234,14 @@ def _open_quote(body: _Body, layout: Layout, source: str) -> InputError:
     return InputError(Problem(message=_TOO_LONG, source=source))
 
 
-def _with_rows(cells: pa.Table, rows: dict[int, list[str]]) -> pa.Table:
-    """Put rows back at their positions, cut or filled up to the table's width."""
-    columns = [
-        pa.array([row[at] or None if at < len(row) else None for row in rows.values()], pa.string())
-        for at in range(cells.num_columns)
-    ]
-    added = np.zeros(len(cells) + len(rows), np.bool_)
-    added[list(rows)] = True
-    order = np.where(added, len(cells) + np.cumsum(added), np.cumsum(~added)) - 1
-    return pa.concat_tables([cells, pa.table(columns, names=cells.column_names)]).take(order)
+def _unguarded(table: Table) -> Table:
+    """Take off the apostrophes that `write_csv` puts on, and remember which texts had one."""
+    columns, guarded = [], set()
+    for cells in table.cells.columns:
+        plain = pc.replace_substring_regex(cells, f"^'({GUARDED_CELL})", r"\1")
+        guarded.update(plain.filter(pc.not_equal(plain, cells)).unique().to_pylist())
+        columns.append(plain)
+    return replace(table, cells=pa.table(columns, names=table.names), guarded=frozenset(guarded))
 
 
 def _trimmed(cells: pa.Array) -> pa.Array:
@@ -216,7 +256,7 @@ def _named(table: Table, header: list[str]) -> Table:
     keys: dict[str, str] = {}
     for position, (name, key) in enumerate(zip(header, table.names, strict=True), 1):
         if name or table.cells[key].null_count < len(table):
-            name = re.sub(f"^'({GUARDED})", r"\1", name) or f"column {position}"
+            name = re.sub(f"^'({GUARDED_START})", r"\1", name) or f"column {position}"
             keys[f"{name} ({position})" if name in keys else name] = key
     cells = pa.table({name: table.cells[key] for name, key in keys.items()})
     units = {name: table.units[key] for name, key in keys.items() if key in table.units}

@@ -5,28 +5,15 @@ from dataclasses import replace
 from functools import reduce
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from core.formats.dates import is_date
 from core.formats.layout import is_figure
-from core.formats.numbers import EMPTY_WORDS
 from core.formats.table import Table
+from core.formats.totals import MOST_FOOTER_ROWS, NUMBER, SUMMARY
 from core.wording import plural
 
-MOST_FOOTER_ROWS = 10
 _UNIT = re.compile(r"\[.*\]|\(.*\)|[^\d]{1,12}")
-_NUMBER = re.compile(r"-?[\d.,]+ ?\D*")
-_TOTAL = (
-    r"(grand |sub[- ]?)?totals?([ :(].*)?|.* (total|ergebnis)|\(?\d+ rows?\b.*"
-    r"|(sum|summe|gesamt(summe|ergebnis)?|somme|suma|summa|totaal|totale|razem|итого|合計|合计|总计"
-    r"|average|avg|mean|median|minimum|maximum|mittelwert|durchschnitt|moyenne):?"
-)
-# These are also names of people and teams, so alone among names they prove nothing.
-_SUMMARY = re.compile(rf"{_TOTAL}|(min|max|count|p\d\d|std ?dev):?", re.IGNORECASE)
-# Subtotals are made in spreadsheets. In a larger table, only the end is searched.
-_MOST_ROWS_SEARCHED = 5_000
-_LABEL_COLUMNS = 3
 
 
 def only_data(table: Table, header: list[str]) -> Table:
@@ -43,32 +30,6 @@ def only_data(table: Table, header: list[str]) -> Table:
         footer = plural(len(table) - rows, "footer row")
         notes.append(f"Skipped {footer}, from line {table.lines[rows]}.")
     return replace(_rows(table, 0, rows), notes=tuple(notes))
-
-
-def without_totals(table: Table) -> Table:
-    """For a list of things, such as hosts, where a total would pass for one more of them."""
-    first = len(table) - MOST_FOOTER_ROWS if len(table) > _MOST_ROWS_SEARCHED else 0
-    columns = table.cells.slice(first).columns[:_LABEL_COLUMNS]
-    if not any(pc.any(_matching(cells, _TOTAL)).as_py() for cells in columns):
-        return table
-    labelled = reduce(pc.or_, (_matching(cells, _SUMMARY.pattern) for cells in columns))
-    places = first + np.flatnonzero(labelled)
-    rows = table.cells.take(places).to_pylist()
-    totals = places[[_has_one_label(list(row.values())) for row in rows]]
-    if not len(totals):
-        return table
-    note = f"Skipped {plural(len(totals), 'row')} of totals, from line {table.lines[totals[0]]}."
-    kept = table.take(np.delete(np.arange(len(table)), totals))
-    return replace(kept, notes=(*table.notes, note))
-
-
-def _matching(cells: pa.ChunkedArray, pattern: str) -> pa.ChunkedArray:
-    return pc.match_substring_regex(cells, f"(?i)^({pattern})$").fill_null(False)
-
-
-def _has_one_label(row: list[str | None]) -> bool:
-    filled = (cell for cell in row if cell and cell.casefold() not in EMPTY_WORDS)
-    return sum(not _NUMBER.fullmatch(cell) for cell in filled) <= 1
 
 
 def _rows(table: Table, start: int, stop: int | None = None) -> Table:
@@ -100,7 +61,7 @@ def _units_row(table: Table) -> dict[str, str]:
 
 def _has_total_on_top(table: Table) -> bool:
     cells = [cell or "" for cell in table.cells.columns[0][:2].to_pylist()]
-    return len(cells) == 2 and bool(_SUMMARY.fullmatch(cells[0])) and _is_number_or_time(cells[1])
+    return len(cells) == 2 and bool(SUMMARY.fullmatch(cells[0])) and _is_number_or_time(cells[1])
 
 
 def _footer_rows(table: Table) -> int:
@@ -111,9 +72,10 @@ def _footer_rows(table: Table) -> int:
     count = 0
     for first, *rest in reversed(rows[1:]):
         if starts_with_figures:
-            is_footer = _SUMMARY.fullmatch(first) or _is_remark([first, *rest], rows[0])
+            is_footer = SUMMARY.fullmatch(first) or _is_remark([first, *rest], rows[0])
         else:
-            is_footer = _is_lone_total(first, table) or (
+            has_blanks = rest.count("") > rows[0].count("")
+            is_footer = (has_blanks and _is_lone_total(first, table)) or (
                 " " in first and len(rest) > 1 and not any(rest)
             )
         if not is_footer:
@@ -139,6 +101,6 @@ def _is_number_or_time(cell: str) -> bool:
 def _is_remark(row: list[str], usual: list[str]) -> bool:
     """Words where numbers or times belong, unless the row is as full as any other."""
     first, *rest = row
-    if not (rest and first[:1].isalpha()) or is_figure(first) or any(map(_NUMBER.fullmatch, rest)):
+    if not (rest and first[:1].isalpha()) or is_figure(first) or any(map(NUMBER.fullmatch, rest)):
         return False
     return len(row) == 2 or bool(re.search("[ :]", first)) or row.count("") > usual.count("")

@@ -9,12 +9,11 @@ from functools import cache, partial
 from itertools import groupby
 from typing import NamedTuple
 
+from core.formats.aligned import SPACES
 from core.formats.numbers import EMPTY_WORDS
 from core.formats.table import header_key
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "vertical bars", " ": "spaces"}
-# Spaces between cells, but not those inside a time such as `2024-03-04 10:00 AM`.
-SPACES = r"(?<=\S) ++(?=\S)(?!(?<=[-/.]\d\d )\d\d?:\d\d|(?<=[-/.]\d{4} )\d\d?:\d\d|[AP]M\b|UTC\b)"
 
 _FIGURE = re.compile(r"[-+−$€£]?[.,]?\d|[A-Z][a-z]{2,8},? +(\d|[A-Z][a-z]{2} +\d)")
 _USUAL_HEADERS = frozenset(

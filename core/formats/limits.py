@@ -5,6 +5,10 @@ from core.errors import InputError, Problem
 MIB = 2**20
 MOST_FILE_BYTES = 200 * MIB
 MOST_UNPACKED_BYTES = 400 * MIB
+MOST_WORKBOOK_BYTES = 64 * MIB
+MOST_PACKING = 100
+"""How many times its size a file may unpack to. Real exports stay under half of this."""
+_HARMLESS_BYTES = 4 * MIB
 MOST_ROWS = 10_000_000
 MOST_COLUMNS = 2_000
 MOST_CELLS = 60_000_000
@@ -21,6 +25,21 @@ def check_size(size_bytes: int, source: str, most: int = MOST_FILE_BYTES) -> Non
         message = (
             f"{what} larger than the limit of {most // MIB} MiB. "
             "Export a shorter range, a longer step or fewer columns."
+        )
+        raise InputError(Problem(message=message, source=source))
+
+
+def most_unpacked(packed_bytes: int, most: int = MOST_UNPACKED_BYTES) -> int:
+    return min(most, max(_HARMLESS_BYTES, MOST_PACKING * packed_bytes))
+
+
+def check_unpacked(size_bytes: int, packed_bytes: int, source: str, most: int) -> None:
+    """A small file must not be able to fill the memory."""
+    check_size(size_bytes, source, most)
+    if size_bytes > most_unpacked(packed_bytes, most):
+        message = (
+            f"the file unpacks to more than {MOST_PACKING} times its size, which is the limit. "
+            "If it is a real export, give it as plain CSV or JSON."
         )
         raise InputError(Problem(message=message, source=source))
 

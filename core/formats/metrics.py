@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from core.errors import InputError
 from core.formats.delimited import read_delimited
+from core.formats.excel import is_workbook, read_sheets
 from core.formats.limits import MOST_SERIES, check_count
 from core.formats.metric_replies import series_in_reply
 from core.formats.metric_tables import series_in_table
@@ -55,9 +56,20 @@ def in_zone(series: Series, zone: str) -> Series:
     return series.replace(times=ms // 1000, notes=tuple(notes), zone_assumed=False)
 
 
+def _in_workbook(content: bytes, source: str, options: ReadOptions) -> list[Series]:
+    sheets = read_sheets(content, source, options, "metrics")
+    return [
+        one.replace(name=f"{sheet}: {one.name}") if len(sheets) > 1 else one
+        for sheet, table in sheets.items()
+        for one in series_in_table(table, options)
+    ]
+
+
 def _open(content: bytes, source: str, options: ReadOptions) -> Sequence[Table | Series]:
     if is_parquet(content):
         return [read_parquet(content, source)]
+    if is_workbook(content):
+        return _in_workbook(content, source, options)
     text = decode(content, source)
     if looks_like_json(text):
         document = parse_json(text, source)

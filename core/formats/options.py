@@ -30,6 +30,17 @@ class ReadOptions(Frozen):
     """The interval to count rows over, for a file with one row per request."""
     duplicates: Duplicates | None = None
     decimal_comma: bool | None = None
+    day_numbers: bool | None = None
+    """Whether times such as 46083 are a spreadsheet's days, rather than seconds."""
+    sheets: tuple[str, ...] = ()
+    """Each is a sheet's name or, for a table other than metrics, such as `hosts=Inventory`."""
+    skip_totals: bool | None = None
+    """Whether a row that may be a total is one."""
+
+    @field_validator("sheets", mode="before")
+    @classmethod
+    def _takes_one_sheet(cls, value: object) -> object:
+        return (value,) if isinstance(value, str) else value
 
     @field_validator("step_s", "bin_s", mode="before")
     @classmethod

@@ -22,8 +22,8 @@ _SAMPLE_CELLS = 200
 _TRIAL_CELLS = 50
 _CELLS_WORTH_THREADS = 250_000
 # Not `none`, `na` or `inf`, which can be a GPU model, a region and a team.
-_NO_NAMES = pa.array(
-    ["-", "--", "–", "—", "null", "NULL", "N/A", "n/a", "NaN", "undefined", "<none>", "<NA>", "\\N"]
+NO_NAMES = frozenset(
+    {"-", "--", "–", "—", "null", "NULL", "N/A", "n/a", "NaN", "undefined", "<none>", "<NA>", "\\N"}
 )
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 
@@ -52,6 +52,8 @@ class Table:
     """What a row below the header says of each column, by its name."""
     notes: tuple[str, ...] = ()
     """How the file was read, in sentences for the user."""
+    guarded: frozenset[str] = frozenset()
+    """Texts that had an apostrophe in front, to say that `total` or `N/A` is just a name."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -139,7 +141,7 @@ class Column:
     def as_names(self) -> "Column":
         """The same, but with `NULL`, `-` and the like as empty cells."""
         cells = self.cells if self.is_text else self.cells.cast(pa.string())
-        is_none = pc.is_in(cells, _NO_NAMES)
+        is_none = pc.is_in(cells, pa.array(NO_NAMES - self.table.guarded, pa.string()))
         return replace(
             self, cells=pc.if_else(is_none, None, cells) if pc.any(is_none).as_py() else cells
         )

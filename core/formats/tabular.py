@@ -1,4 +1,4 @@
-"""Any table that a user brings: CSV and its relatives, JSON records or Parquet, packed or not."""
+"""Any table that a user brings: CSV and its relatives, Excel, JSON or Parquet, packed or not."""
 
 import json
 from typing import Any
@@ -10,28 +10,44 @@ from pyarrow import parquet
 
 from core.errors import InputError, Problem
 from core.formats.delimited import NO_ROWS, read_delimited
-from core.formats.filler import without_totals
+from core.formats.excel import is_workbook, read_sheets
 from core.formats.json_rows import columns_in, rows_in
 from core.formats.limits import MOST_UNPACKED_BYTES, check_shape, check_size
+from core.formats.options import NO_ANSWERS, ReadOptions
 from core.formats.table import Table
 from core.formats.text import decode, looks_like_json, parse_json, unpack
+from core.formats.totals import without_totals
 
 
-def read_table(content: bytes, source: str) -> Table:
+def read_table(
+    content: bytes, source: str, options: ReadOptions = NO_ANSWERS, holding: str = ""
+) -> Table:
     """A list of things, such as tiers, with at least one row."""
-    found = open_table(content, source)
+    found = open_table(content, source, options=options, holding=holding)
     return found if isinstance(found, Table) else table_of_records(found, source)
 
 
-def open_table(content: bytes, source: str, allow_empty: bool = False) -> Table | Any:
-    """A `Table`, or parsed JSON. The content decides the format, never the file's name."""
+def open_table(
+    content: bytes,
+    source: str,
+    allow_empty: bool = False,
+    options: ReadOptions = NO_ANSWERS,
+    holding: str = "",
+) -> Table | Any:
+    """A `Table`, or parsed JSON. The content decides the format, never the file's name.
+
+    `holding` is what the table lists, such as "hosts". It chooses among a workbook's sheets.
+    """
     content = unpack(content, source)
     if is_parquet(content):
         return read_parquet(content, source)
-    text = decode(content, source)
-    if looks_like_json(text):
+    if is_workbook(content):
+        (table,) = read_sheets(content, source, options, holding, allow_empty).values()
+    elif looks_like_json(text := decode(content, source)):
         return parse_json(text, source)
-    table = without_totals(read_delimited(text, source, allow_empty=allow_empty))
+    else:
+        table = read_delimited(text, source, allow_empty=allow_empty)
+    table = without_totals(table, options)
     if not (len(table) or allow_empty):
         raise InputError(table.problem(NO_ROWS))
     return table

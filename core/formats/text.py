@@ -18,6 +18,8 @@ from core.formats.limits import (
     MOST_UNPACKED_BYTES,
     check_count,
     check_size,
+    check_unpacked,
+    most_unpacked,
 )
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
@@ -35,11 +37,11 @@ def unpack(content: bytes, source: str) -> bytes:
         return content
     try:
         with gzip.GzipFile(fileobj=io.BytesIO(content)) as packed:
-            unpacked = packed.read(MOST_UNPACKED_BYTES + 1)
+            unpacked = packed.read(most_unpacked(len(content), MOST_UNPACKED_BYTES) + 1)
     except (OSError, EOFError, zlib.error) as error:
         message = "the gzip file is damaged or cut short. Download it again."
         raise InputError(Problem(message=message, source=source)) from error
-    check_size(len(unpacked), source, MOST_UNPACKED_BYTES)
+    check_unpacked(len(unpacked), len(content), source, MOST_UNPACKED_BYTES)
     return unpacked
 
 
@@ -47,7 +49,10 @@ def decode(content: bytes, source: str) -> str:
     """Turn bytes into text, without any byte order mark."""
     match = _best_match(content)
     if match is None or "\0" in (text := str(match)):
-        message = "this is not a text file. Save it as CSV in UTF-8, and unpack a zip archive."
+        message = (
+            "this is not a text file or an .xlsx workbook without a password. "
+            "Save it as one, or as CSV in UTF-8, and unpack a zip archive."
+        )
         raise InputError(Problem(message=message, source=source))
     return text
 

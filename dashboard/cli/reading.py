@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 import click
 
@@ -11,16 +11,41 @@ from core.formats.metrics import read_metrics, require_zone
 from core.formats.options import Duplicates, ReadOptions
 from core.formats.series_names import with_unique_names
 from core.scaling.series import Series
-from dashboard.cli.flags import as_model, gathered
+from dashboard.cli.flags import gathered
 from dashboard.cli.terminal import DURATION, read_file
 
 decimal_option = click.option(
     "--decimal-comma/--decimal-point", default=None, help="Whether 1,280 is 1.28 or 1280."
 )
 
+_TABLE_FLAGS = (
+    decimal_option,
+    click.option(
+        "--sheet",
+        "sheets",
+        metavar="[TABLE=]NAME",
+        multiple=True,
+        help="A workbook's sheet: NAME for metrics, and as in hosts=NAME for other tables.",
+    ),
+    click.option(
+        "--skip-totals/--keep-totals",
+        default=None,
+        help="Whether a row that may be a total is one.",
+    ),
+)
+
+
+def _answers(given: dict[str, Any]) -> ReadOptions:
+    values = {name: given.pop(name, None) for name in ReadOptions.model_fields}
+    return ReadOptions(**{name: value for name, value in values.items() if value not in (None, ())})
+
+
+table_options = gathered("reading", _answers, *_TABLE_FLAGS)
+"""Gives a command that reads no times `reading: ReadOptions`."""
+
 reading_options = gathered(
     "reading",
-    as_model(ReadOptions),
+    _answers,
     click.option(
         "--timezone", metavar="ZONE", help="The zone of times that carry none: Europe/Berlin."
     ),
@@ -39,7 +64,12 @@ reading_options = gathered(
         type=click.Choice(get_args(Duplicates)),
         help="What to keep where one time has several values.",
     ),
-    decimal_option,
+    click.option(
+        "--day-numbers/--elapsed-seconds",
+        default=None,
+        help="Whether a time such as 46083 is a spreadsheet's day or a second of a trace.",
+    ),
+    *_TABLE_FLAGS,
 )
 """Gives the command `reading: ReadOptions`."""
 

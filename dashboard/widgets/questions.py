@@ -21,6 +21,9 @@ _LABELS = {
     "bin_s": "Count requests per",
     "duplicates": "Where one time has several values",
     "decimal_comma": "Decimal mark",
+    "day_numbers": "What the times count",
+    "sheets": "Sheet",
+    "skip_totals": "This row",
 }
 _OPEN_ENDED = {"timezone", "step_s", "bin_s"}
 _MOST_RADIO_BUTTONS = 6
@@ -84,9 +87,13 @@ def _field(question: Question, key: str) -> str | None:
             key=key,
         )
     if meanings.keys() == {"true", "false"}:
-        return st.radio(label, meanings, format_func=lambda v: escape(meanings[v]), key=key)
+        return st.radio(
+            label, meanings, format_func=lambda v: escape(meanings[v]), index=None, key=key
+        )
     captions = [escape(meaning) for meaning in meanings.values()]
-    return st.radio(label, list(meanings), format_func=escape, captions=captions, key=key)
+    return st.radio(
+        label, list(meanings), index=None, format_func=escape, captions=captions, key=key
+    )
 
 
 def _accept(given: Mapping[str, str | None], key: str) -> bool:
