@@ -1,6 +1,7 @@
 """Numbers, times and lists as a person would say them."""
 
 import math
+import re
 from collections.abc import Callable, Collection, Sequence
 from datetime import UTC, datetime
 from difflib import get_close_matches
@@ -9,7 +10,12 @@ from itertools import islice
 SAME_COST = "costs the same"
 _MOST_CHOICES = 40
 _MOST_DIGITS = 10
-_SPAN_UNITS = (("days", 86400, 3), ("h", 3600, 2), ("min", 60, 2))
+_SPAN_UNITS = (("s", 1, 120), ("min", 60, 120), ("h", 3600, 72))
+_DIFFERENCE_ERROR = 0.03
+_FIGURE = re.compile(r"-?\d[\d,]*(?:\.\d+)?(?:e[+-]\d+)?")
+
+Say = Callable[[float, int], str]
+"""Words a value with so many significant digits: `number`, `percent` or `span`."""
 
 EARLIEST_EPOCH_S = 10**8
 """Times below this, in 1973, are seconds from the start of a trace."""
@@ -25,8 +31,11 @@ def number(value: float, digits: int = 3) -> str:
 
 
 def percent(fraction: float, digits: int = 2) -> str:
+    """Neither a little nor nearly all is rounded to none or to all."""
     if 0 < fraction < 1e-6:
         return "<0.0001%"
+    if 1e-9 < 1 - fraction < 0.01:
+        digits = max(digits, math.ceil(-math.log10(2 * (1 - fraction))))
     return f"{number(100 * fraction, digits)}%"
 
 
@@ -42,18 +51,54 @@ def cost_change(before_hours: float, after_hours: float) -> str:
 
 def span(seconds: float, digits: int = 2) -> str:
     """Give a length of time in its handiest unit."""
-    for unit, size, least in _SPAN_UNITS:
-        if abs(seconds) >= least * size:
-            return f"{number(seconds / size, digits)} {unit}"
-    return f"{number(seconds, digits)} s"
+    for unit, size, most in _SPAN_UNITS:
+        # Judged after rounding, or "120 s" would stand beside "2 min" as if it were less.
+        if abs(_figure_in(shown := number(seconds / size, digits))) < most:
+            return f"{shown} {unit}"
+    return f"{number(seconds / 86400, digits)} days"
 
 
-def told_apart(say: Callable[[float, int], str], *values: float, digits: int = 2) -> list[str]:
+def told_apart(say: Say, *values: float, digits: int = 2) -> list[str]:
     """Word figures that stand side by side, with enough digits that unequal ones read unequal."""
     for shown in range(digits, _MOST_DIGITS):
         if len({say(value, shown) for value in values}) == len(set(values)):
             return [say(value, shown) for value in values]
     return [say(value, digits) for value in values]
+
+
+def with_difference(say: Say, was: float, now: float, digits: int = 2) -> tuple[str, str, str]:
+    """Word two figures and the distance between them, so that the three add up as written."""
+    distance = abs(now - was)
+    for shown in range(digits, _MOST_DIGITS):
+        as_read = abs(_as_read(say, now, shown) - _as_read(say, was, shown))
+        is_hidden = was and now and say(as_read, shown) == say(max(was, now), shown)
+        if abs(as_read - distance) <= _DIFFERENCE_ERROR * distance and not is_hidden:
+            is_same_unit = (
+                len({_FIGURE.sub("", say(one, shown)) for one in (was, now, as_read)}) == 1
+            )
+            difference = say(as_read, shown) if is_same_unit else say(distance, shown)
+            return say(was, shown), say(now, shown), difference
+    return say(was, digits), say(now, digits), say(distance, digits)
+
+
+def with_total(say: Say, *parts: float, digits: int = 2) -> list[str]:
+    """Word some parts and then their sum, so that they add up as written."""
+    for shown in range(digits, _MOST_DIGITS):
+        if say(sum(_as_read(say, part, shown) for part in parts), shown) == say(sum(parts), shown):
+            break
+    return [say(value, shown) for value in (*parts, sum(parts))]
+
+
+def _as_read(say: Say, value: float, digits: int) -> float:
+    """The value that a reader takes from the rounded words."""
+    rounded, exact = say(value, digits), say(value, 15)
+    if _FIGURE.sub("", rounded) != _FIGURE.sub("", exact) or not _figure_in(exact):
+        return value
+    return value * _figure_in(rounded) / _figure_in(exact)
+
+
+def _figure_in(text: str) -> float:
+    return float(found[0].replace(",", "")) if (found := _FIGURE.search(text)) else 0.0
 
 
 def plural(count: int, noun: str, nouns: str = "") -> str:

@@ -37,8 +37,9 @@ def bind(policy: Policy, series: Sequence[Series], choices: SignalChoices) -> Wo
             raise InputError(f'the check "{check}" is given two signals')
         bound[check] = pick_series(series, column, "--signal CHECK COLUMN KIND"), kind
     unbound = [c.name for c in policy.checks if has_query(c) and c.name not in bound]
-    if unbound and not choices.kind:
-        raise InputError(_kind_question(unbound[0]))
+    # A policy that queries nothing still needs a kind to be scored.
+    if not choices.kind and (unbound or (choices.capacity and not bound)):
+        raise InputError(_kind_question(unbound[0] if unbound else policy.checks[0].name))
     if unbound or not bound:
         shared = pick_series(series, choices.column), choices.kind or "independent"
         bound |= dict.fromkeys(unbound or [policy.checks[0].name], shared)

@@ -1,11 +1,11 @@
 """The scores that people ask for, each with its label and its way of being written."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from core.scaling.scores import Scores
-from core.wording import number, percent, span
+from core.wording import Say, cost_change, number, percent, span, told_apart
 
-SCORE_WORDS: dict[str, tuple[str, Callable[[float], str]]] = {
+SCORE_WORDS: dict[str, tuple[str, Say]] = {
     "cost": ("Cost", number),
     "instance_hours": ("Instance-hours", number),
     "waste_instance_hours": ("Wasted instance-hours", number),
@@ -22,12 +22,46 @@ def label_of(name: str) -> str:
     return SCORE_WORDS[name][0]
 
 
+def digits_of(name: str) -> int:
+    return 3 if SCORE_WORDS[name][1] is number else 2
+
+
 def written(scores: Scores | None, name: str) -> str:
-    value = getattr(scores, name) if scores else None
-    return "–" if value is None else SCORE_WORDS[name][1](value) if value else "none"
+    return side_by_side(name, scores)[0]
+
+
+def side_by_side(name: str, *replays: Scores | None) -> list[str]:
+    """One score of several replays, with enough digits that unequal ones read unequal."""
+    values = [getattr(scores, name) if scores else None for scores in replays]
+    known = [value for value in values if value]
+    texts = told_apart(SCORE_WORDS[name][1], *known, digits=digits_of(name))
+    words = {None: "–", 0: "none"} | dict(zip(known, texts, strict=True))
+    return [words[value] for value in values]
 
 
 def measured(replays: Iterable[Scores | None], names: Iterable[str] = SCORE_WORDS) -> list[str]:
     """The scores that any of these replays has."""
     known = [scores for scores in replays if scores]
-    return [name for name in names if any(getattr(own, name) is not None for own in known)]
+    return [name for name in names if any(getattr(one, name) is not None for one in known)]
+
+
+def bill_change(before: Scores, after: Scores) -> str:
+    """Such as "costs 12% less", over the time with a known demand."""
+    return cost_change(before.compared_hours, after.compared_hours)
+
+
+def time_covered(scores: Scores, length_s: int) -> str:
+    """Such as "28 days", or "the 7 days with demand (of 63 days recorded)"."""
+    length, scored_s = span(length_s), scores.compared_s(length_s)
+    if scored_s < length_s:
+        is_nearly_all = scored_s > 0.9 * length_s
+        rest = f"all but {span(length_s - scored_s)}" if is_nearly_all else f"of {length} recorded"
+        return f"the {span(scored_s)} with demand ({rest})"
+    if scores.seconds_without_data:
+        return f"{length} ({span(scores.seconds_without_data)} of it with a signal missing)"
+    return length
+
+
+def coverage_clause(scores: Scores, length_s: int) -> str:
+    """To end a headline: nothing, or ", in the 7 days with demand (of 63 days recorded)"."""
+    return f", in {time_covered(scores, length_s)}" if scores.seconds_without_data else ""

@@ -44,12 +44,39 @@ class Scores(Frozen):
     peak_count: int = Field(description="The highest count.")
     seconds_at_max: int = Field(description="Time at the policy's max.")
     seconds_without_data: int = Field(description="Time in which some signal had no sample.")
+    scored_seconds: int | None = Field(
+        default=None, description="Time with a known demand. Overload and waste are of this time."
+    )
+    scored_instance_hours: float | None = Field(
+        default=None, description="The instance-hours of the time with a known demand."
+    )
+
+    @property
+    def compared_hours(self) -> float:
+        """The bill that shares are taken of. Where demand is unknown, the count is arbitrary."""
+        scored = self.scored_instance_hours
+        return self.instance_hours if scored is None else scored
+
+    @property
+    def waste_share(self) -> float | None:
+        if self.waste_instance_hours is None:
+            return None
+        return self.waste_instance_hours / self.compared_hours if self.compared_hours else 0.0
+
+    def compared_s(self, length_s: int) -> int:
+        """The time that `compared_hours` covers, of the `length_s` that was scored."""
+        return self.scored_seconds or length_s
+
+
+def scored_billed_seconds(sums: Any) -> Any:
+    """From one `TALLY`, or from an array of them."""
+    return sums["billed"] - sums["unscored_billed"]
 
 
 def wasted_seconds(sums: Any, needed: int) -> Any:
     """Instance-seconds beyond `needed`, from one `TALLY` or from an array of them."""
     # max(count - needed, 0) is count - needed, plus whatever the count fell short by.
-    return sums["billed"] - sums["unscored_billed"] - needed + sums["billed_short"]
+    return scored_billed_seconds(sums) - needed + sums["billed_short"]
 
 
 def unserved_share(unserved: Floats, demand: Floats) -> Any:
@@ -88,5 +115,7 @@ def score(
             "over_accuracy": spare / scored_s,
             "under_timeshare": sums["overload_s"] / scored_s,
             "over_timeshare": (scored_s - sums["tight_s"]) / scored_s,
+            "scored_seconds": scored_s,
+            "scored_instance_hours": scored_billed_seconds(sums) / 3600,
         }
     return Scores.model_validate(scores)

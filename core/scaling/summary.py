@@ -2,40 +2,56 @@
 
 import numpy as np
 
+from core.scaling.finding import Finding
+from core.scaling.lint import lint_policy
+from core.scaling.policy import Policy
 from core.scaling.replay import Replay
+from core.scaling.score_words import bill_change, coverage_clause, side_by_side, time_covered
 from core.scaling.scores import Scores
 from core.scaling.timeline import Timeline
-from core.wording import cost_change, number, percent, plural, span
+from core.wording import listed, number, percent, plural, span
 
 
 def headline(current: Replay, candidate: Replay) -> str:
-    before, after = current.scores, candidate.scores
+    before, after, length_s = current.scores, candidate.scores, current.timeline.length_s
     if candidate.policy == current.policy:
-        return f"{current.policy.name} {_outcome(before, current.timeline)}."
-    cost = cost_change(before.instance_hours, after.instance_hours)
+        return f"{current.policy.name} {_outcome(before, length_s)}."
     if after.overload_seconds is None or before.overload_seconds is None:
-        return (
-            f"The candidate {cost}, with {plural(after.actions, 'action')}, not {before.actions:,}."
-        )
-    was = span(before.overload_seconds) if before.overload_seconds else "no overload"
-    same = after.overload_seconds == before.overload_seconds
-    comparison = "as today" if same else f"against {was} today"
-    return f"The candidate {cost} and is {_overloaded(after.overload_seconds)}, {comparison}."
+        rest = f", with {plural(after.actions, 'action')}, not {before.actions:,}"
+    else:
+        was, now = side_by_side("overload_seconds", before, after)
+        today = f"against {was if before.overload_seconds else 'no overload'} today"
+        rest = f" and is {_overloaded(after, now)}, {'as today' if was == now else today}"
+    return f"The candidate {bill_change(before, after)}{rest}{coverage_clause(after, length_s)}."
 
 
-def _overloaded(seconds: int) -> str:
-    return f"overloaded for {span(seconds)}" if seconds else "never overloaded"
+def failing_queries(policy: Policy) -> list[Finding]:
+    """The errors under which a replay shows only what was meant. They go before any figure."""
+    return [finding for finding in lint_policy(policy) if finding.rule == "query-always-fails"]
 
 
-def _outcome(scores: Scores, timeline: Timeline) -> str:
-    length = span(timeline.length_s)
-    if scores.overload_seconds is None or scores.waste_instance_hours is None:
+def failing_query_warning(policy: Policy) -> str:
+    """One sentence to lead with, or none."""
+    if not (names := dict.fromkeys(f'"{found.check}"' for found in failing_queries(policy))):
+        return ""
+    return f"Every query of {listed(list(names))} fails, so this shows only what was meant."
+
+
+def _overloaded(scores: Scores, time: str) -> str:
+    return f"overloaded for {time}" if scores.overload_seconds else "never overloaded"
+
+
+def _outcome(scores: Scores, length_s: int) -> str:
+    covered, scored_s = time_covered(scores, length_s), scores.compared_s(length_s)
+    if scores.overload_seconds is None or scores.waste_share is None:
         scaled = plural(scores.actions, "time")
-        return f"scales {scaled} in {length}, and peaks at {plural(scores.peak_count, 'instance')}"
-    idle = percent(
-        scores.waste_instance_hours / scores.instance_hours if scores.instance_hours else 0
-    )
-    return f"is {_overloaded(scores.overload_seconds)} in {length}, and {idle} of its bill is waste"
+        return f"scales {scaled} in {covered}, and peaks at {plural(scores.peak_count, 'instance')}"
+    overloaded = _overloaded(scores, span(scores.overload_seconds))
+    if span(scores.overload_seconds) == span(scored_s):
+        rest_s = scored_s - scores.overload_seconds
+        overloaded = f"overloaded for all but {span(rest_s)}" if rest_s else "always overloaded"
+    bill = "its bill" if scored_s == length_s else "its bill for that time"
+    return f"is {overloaded} in {covered}, and {percent(scores.waste_share)} of {bill} is waste"
 
 
 def caveats(timeline: Timeline) -> list[str]:
@@ -58,6 +74,11 @@ def caveats(timeline: Timeline) -> list[str]:
                 f"{signal.name} is independent: the replay shows how its checks would have voted, "
                 "and cannot tell how the metric would have answered to other counts."
             )
+    if timeline.is_scored and (unknown_s := timeline.length_s - timeline.whole.scored_s):
+        notes.append(
+            f"Demand is unknown for {span(unknown_s)}{_why_unknown(timeline)}. Overload, waste and "
+            "changes in cost leave that time out; instance-hours and cost include it."
+        )
     if isinstance(workload.recorded_count, int):
         notes.append(
             f"The recording is taken to have run on {plural(workload.recorded_count, 'instance')} "
@@ -66,3 +87,13 @@ def caveats(timeline: Timeline) -> list[str]:
     if not timeline.is_scored:
         notes.append("No signal has a capacity, so overload and waste are not scored.")
     return notes
+
+
+def _why_unknown(timeline: Timeline) -> str:
+    """Blame the recorded count where a sample has a value and still gives no demand."""
+    for signal, demand in zip(timeline.workload.signals, timeline.grid.demand, strict=True):
+        if signal.kind == "per-instance":
+            at_samples = demand[timeline.segments_at(signal.series.times - timeline.start)]
+            if (np.isnan(at_samples) & np.isfinite(signal.series.values)).any():
+                return f": some samples of {signal.name} have no recorded count"
+    return ""

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from core.compiled import kernel
 from core.errors import InputError
-from core.model import Floats, Ints
+from core.model import Bools, Floats, Ints
+from core.scaling.holding import expiries
 from core.scaling.kernel.layout import UNSCORED, Grid, Need, Seconds
 from core.scaling.series import Series
 from core.scaling.settings import MOST_INSTANCES
@@ -18,7 +19,6 @@ from core.scaling.world import Signal, Workload, why_count_is_needed
 from core.wording import number, span
 
 LONGEST_SPAN_S = 50 * 365 * 86400
-_LEAST_HOLD_S = 300
 _SEGMENTS_PER_BLOCK = 24
 
 
@@ -79,17 +79,19 @@ def prepare(workload: Workload, hold_s: int | None = None) -> Timeline:
             f"the signals span {span(stop - start)}, and the limit is 50 years. "
             "Does one file count seconds from zero, and another use dates?"
         )
-    edges = _edges(signals, hold_s, start, stop)
+    held = [_held(s.series.times, _demand(s, workload, hold_s), hold_s, stop) for s in signals]
+    edges = _edges([times for times, _ in held], start, stop)
     demand = np.empty((len(signals), len(edges) - 1))
-    for signal, row in zip(signals, demand, strict=True):
-        series = signal.series
-        _hold(series.times, _demand(signal, workload, hold_s), _held(series, hold_s), edges, row)
+    sampled = np.empty(demand.shape, np.bool_)
+    for signal, steps, row, is_sample in zip(signals, held, demand, sampled, strict=True):
+        _look_up(*steps, edges, row, is_sample)
         if np.isnan(row).all():
             raise InputError(_why_empty(signal, workload.recorded_count))
     usual_step = signals[0].series.step_s
     if len(edges) > 1.1 * len(signals[0].series.times) or not usual_step:
         usual_step = (stop - start) / len(edges)
-    grid = Grid((edges - start).astype(np.int32), demand, int(2**32 / max(usual_step, 1)) + 1)
+    per_second = int(2**32 / max(usual_step, 1)) + 1
+    grid = Grid((edges - start).astype(np.int32), demand, sampled, per_second)
     ceilings = tuple(ceiling_of(signal) for signal in signals)
     return Timeline(workload, start, grid, _need(signals, grid), ceilings)
 
@@ -101,23 +103,23 @@ def ceiling_of(signal: Signal) -> float:
     return 100.0 if is_percent and not (signal.series.values > 100).any() else math.inf
 
 
-def _held(series: Series, hold_s: int | None) -> int:
-    return max(_LEAST_HOLD_S, math.ceil(2 * series.step_s)) if hold_s is None else hold_s
+def _held(times: Ints, values: Floats, hold_s: int | None, stop: int) -> tuple[Ints, Floats]:
+    """The samples, with an empty one wherever one runs out."""
+    samples, seconds = expiries(times, hold_s, stop)
+    if not len(samples):
+        return times, values
+    return np.insert(times, samples + 1, seconds), np.insert(values, samples + 1, np.nan)
 
 
-def _edges(signals: tuple[Signal, ...], hold_s: int | None, start: int, stop: int) -> Ints:
-    """Every second at which some sample arrives or expires."""
+def _edges(of_signals: list[Ints], start: int, stop: int) -> Ints:
+    """Every second at which some sample arrives or expires, and then `stop`."""
     changes: list[Ints] = []
-    for signal in signals:
-        times, held = np.append(signal.series.times, stop), _held(signal.series, hold_s)
-        expiring = np.flatnonzero(np.diff(times) > held + 1)
-        if len(expiring):
-            times = np.insert(times, expiring + 1, times[expiring] + held + 1)
+    for times in of_signals:
         if not any(np.array_equal(times, other) for other in changes):
             changes.append(times)
     if len(changes) == 1:
-        return changes[0]
-    merged = np.sort(np.concatenate(changes), kind="stable")
+        return np.append(changes[0], stop)
+    merged = np.sort(np.concatenate([*changes, [stop]]), kind="stable")
     return merged[np.diff(merged, prepend=start - 1) > 0]
 
 
@@ -129,7 +131,9 @@ def _demand(signal: Signal, workload: Workload, hold_s: int | None) -> Floats:
         raise InputError(why_count_is_needed(signal.name))
     if isinstance(recorded, Series):
         counts = np.empty(len(times))
-        _hold(recorded.times, recorded.values, _held(recorded, hold_s), times, counts)
+        stop = max(int(times[-1]), int(recorded.times[-1])) + 1
+        steps = _held(recorded.times, recorded.values, hold_s, stop)
+        _look_up(*steps, times, counts, np.empty(len(times), np.bool_))
     else:
         counts = np.array(float(recorded))
     with np.errstate(over="ignore"):
@@ -145,11 +149,11 @@ def _why_empty(signal: Signal, recorded: Series | int | None) -> str:
     cause = f'"{signal.name}" has no sample at a time when the recorded count is above zero'
     if not isinstance(recorded, Series):
         return cause
-    own, counted = (
+    measured, counted = (
         " to ".join(np.datetime_as_string(one.times[[0, -1]].astype("M8[s]"), "m", "UTC"))
         for one in (signal.series, recorded)
     )
-    return f"{cause}. It runs from {own}, and the count from {counted}."
+    return f"{cause}. It runs from {measured}, and the count from {counted}."
 
 
 def _need(signals: tuple[Signal, ...], grid: Grid) -> Need:
@@ -172,14 +176,14 @@ def _need(signals: tuple[Signal, ...], grid: Grid) -> Need:
 
 
 @kernel
-def _hold(times: Ints, values: Floats, hold_s: int, seconds: Ints, held: Floats) -> None:
-    """Fill `held` with the sample that holds at each of the ascending `seconds`, or NaN."""
+def _look_up(times: Ints, values: Floats, seconds: Ints, held: Floats, is_sample: Bools) -> None:
+    """Find the latest value at each of the ascending `seconds`, and whether it is new there."""
     sample = -1
     for at in range(len(held)):
         while sample + 1 < len(times) and times[sample + 1] <= seconds[at]:
             sample += 1
-        holds = sample >= 0 and seconds[at] - times[sample] <= hold_s
-        held[at] = values[sample] if holds and np.isfinite(values[sample]) else np.nan
+        held[at] = values[sample] if sample >= 0 and np.isfinite(values[sample]) else np.nan
+        is_sample[at] = times[sample] == seconds[at]
 
 
 @kernel

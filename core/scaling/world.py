@@ -68,6 +68,11 @@ class Workload(Frozen):
     bindings: tuple[tuple[str, str], ...] = ()
     """Check name and signal name. With a single signal, every check reads it."""
 
+    def with_series(self, series: Series) -> Self:
+        """Put a mended series in the place of its namesake."""
+        signals = (s.replace(series=series) if s.name == series.name else s for s in self.signals)
+        return self.replace(signals=tuple(signals))
+
     def refreshed(self, series: tuple[Series, ...]) -> Self | None:
         """Keep the user's choices for newly loaded series, if all that they name is there."""
         by_name = {one.name: one for one in series}
@@ -94,7 +99,7 @@ class World(Frozen):
     hold_s: Seconds | None = Field(
         default=None,
         description="How long a sample counts when no other follows. If unset, the larger of 5m "
-        "and twice the usual step.",
+        "and twice the usual step around that sample.",
     )
     room: Instances | None = Field(default=None, description="The most instances that can run.")
     progress_deadline_s: Seconds = Field(

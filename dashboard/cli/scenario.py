@@ -1,5 +1,6 @@
 """The options that turn a policy and metric files, or a workspace, into something to replay."""
 
+from fractions import Fraction
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,12 @@ from core.errors import InputError
 from core.formats.binding import PerColumn, SignalChoices
 from core.formats.options import ReadOptions
 from core.formats.rebinding import rebind
+from core.formats.settling import Answers, settled
+from core.scaling.mending import parse_factor
 from core.scaling.policy import Policy, PolicySource
 from core.scaling.series import Series
-from core.scaling.world import KINDS, Signal, World
+from core.scaling.world import KINDS, Signal, Workload, World
+from core.wording import number
 from core.workspace import Service, Workspace
 from dashboard.cli.flags import Command, Decorator, as_model, gathered
 from dashboard.cli.policies import chosen_policy, source_options
@@ -29,6 +33,13 @@ _OF_A_POLICY_FILE = ("policy_name", "variables", "default_cooldown", "default_ev
 def _per_column(ctx: click.Context, param: click.Parameter, written: tuple[str, ...]) -> PerColumn:
     parts = (text.rpartition("=") for text in written)
     return tuple((column, _NUMBER.convert(value, param, ctx)) for column, _, value in parts)
+
+
+def _factors(
+    ctx: click.Context, param: click.Parameter, written: tuple[str, ...]
+) -> tuple[tuple[str, Fraction], ...]:
+    parts = (text.rpartition("=") for text in written)
+    return tuple((column, parse_factor(factor)) for column, _, factor in parts)
 
 
 def _described(model: type[BaseModel], field: str, **settings: Any) -> Decorator:
@@ -61,6 +72,26 @@ _signal_options = gathered(
     _for_each_signal("capacity"),
     _for_each_signal("ceiling"),
 )
+_answer_options = gathered(
+    "answers",
+    as_model(Answers),
+    click.option("--rate", is_flag=True, help="The signal is a counter: take its rate per second."),
+    click.option("--rate-column", metavar="NAME", multiple=True, help="--rate, for one signal."),
+    click.option(
+        "--scale",
+        metavar="[COLUMN=]FACTOR",
+        multiple=True,
+        callback=_factors,
+        help="Multiply the signal into the unit of its target, such as 100 or 1/60. Capacity and "
+        "ceiling are in that unit.",
+    ),
+    click.option(
+        "--as-is",
+        is_flag=True,
+        help="The signal is right, although it looks like a counter or is far from its target.",
+    ),
+    click.option("--as-is-column", metavar="NAME", multiple=True, help="--as-is, for one signal."),
+)
 _world_options = gathered(
     "world",
     as_model(World),
@@ -87,6 +118,7 @@ def scenario_options(command: Command) -> Command:
         help="Which of the workspace's policies. [default: current for a search, else candidate]",
     )
     @_signal_options
+    @_answer_options
     @_world_options
     @reading_options
     @wraps(command)
@@ -96,6 +128,7 @@ def scenario_options(command: Command) -> Command:
         metrics: tuple[Path, ...],
         use: str | None,
         signals: SignalChoices,
+        answers: Answers,
         world: World,
         reading: ReadOptions,
         **others: Any,
@@ -119,13 +152,27 @@ def scenario_options(command: Command) -> Command:
             kept = workspace.service
             kept_workload = kept.workload
             world = kept.world.replace(**world.model_dump(exclude_unset=True))
-            search = (own for own in kept.tuning_choices if own[0] in others)
+            search = (choice for choice in kept.tuning_choices if choice[0] in others)
             others |= {name: flag_or(name, value) for name, value in search}
             note_sample(workspace, policy=source is kept.source, metrics=True)
         workload = rebind(policy, series, signals, kept_workload)
+        if kept_workload and metrics and not (signals.kind or signals.signal):
+            _note_inherited(workload)
+        # The page asks about the policy in the file, and not about each candidate.
+        filed = workspace.service.current if workspace and source is kept.source else policy
+        workload = settled(filed, workload, answers)
         return command(source=source, policy=policy, workload=workload, world=world, **others)
 
     return with_workload
+
+
+def _note_inherited(workload: Workload) -> None:
+    for signal in workload.signals:
+        capacity = f", with a capacity of {number(signal.capacity, 6)}" if signal.capacity else ""
+        print_aside(
+            f'Note: "{signal.name}" is taken as {signal.kind}{capacity}, like the workspace\'s '
+            "series of that name. See --kind."
+        )
 
 
 def _kept_policy(workspace: Workspace, use: str | None) -> Policy:

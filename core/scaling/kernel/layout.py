@@ -68,6 +68,8 @@ class Grid(NamedTuple):
     """Each segment's first second, then one past the last second."""
     demand: NDArray[np.float64]
     """Signal by segment; NaN where there is none."""
+    sampled: NDArray[np.bool_]
+    """Signal by segment: whether the segment begins with a sample of that signal."""
     per_second: int
     """Segments in a second, usually, times 2**32: enough to guess where a second lies."""
 

@@ -60,4 +60,4 @@ def test_events_and_scores_match_the_plain_model(case):
         name: value and pytest.approx(value, rel=1e-9, abs=0)
         for name, value in case["scores"].items()
     }
-    assert result.scores.model_dump() == expected
+    assert result.scores.model_dump(include=set(expected)) == expected

@@ -1,0 +1,246 @@
+"""Ask whether a signal is what the policy's query returns: not a counter, and in its unit."""
+
+import math
+import re
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from core.errors import Choice, Question
+from core.model import Floats
+from core.scaling.mending import format_factor
+from core.scaling.policy import Policy
+from core.scaling.program import has_query
+from core.scaling.series import Series
+from core.scaling.settings import PassThrough, TargetValue, Threshold
+from core.scaling.world import Signal, Workload
+from core.wording import number
+
+RATE, AS_IS = "rate", "as-is"
+"""The answers to a doubt that are not a factor."""
+
+# How many times off a typical value may be before it is asked about. Units differ by 60, 100 or
+# 1,000 times; a busy or an idle service stays well within these.
+_FAR_ABOVE = {"per-instance": 20, "total": 20, "independent": 50}
+_FAR_BELOW = {"per-instance": 200, "total": 1000, "independent": 200}
+_FAR_FROM_CAPACITY = 20
+# A max outside this range says little about the size of the load.
+_FEWEST_INSTANCES, _MOST_INSTANCES = 20, 2000
+_LARGEST_FRACTION = 1.2
+_LEAST_RISES, _MOST_FALLS, _LEAST_RISING_SHARE = 5, 0.15, 0.25
+_COUNTER_NAME = re.compile(r"(?!.*(rate|increase|per_?s)).*(_total\b|counter|cumulative)", re.I)
+_CONVERSIONS = {
+    Fraction(100): ("a fraction", "a percentage"),
+    Fraction(60): ("a count per second", "one per minute"),
+    Fraction(1000): ("seconds, cores or GB", "milliseconds, millicores or MB"),
+    Fraction(10**6): ("MB or seconds", "bytes or microseconds"),
+    Fraction(2**20): ("MiB", "bytes"),
+    Fraction(10**9): ("GB or seconds", "bytes or nanoseconds"),
+    Fraction(2**30): ("GiB", "bytes"),
+}
+_MOST_FACTORS = 3
+
+
+class Doubt(Question):
+    cause: Literal["counter", "scale", "capacity"]
+    signal: str
+    confirmation: str
+    """The note that a series gets when the user says that it is right. It ends this doubt."""
+
+
+class _Aim(NamedTuple):
+    """A value of the metric at which a check acts or rests, and the setting that gives it."""
+
+    level: float
+    setting: str
+
+    @property
+    def words(self) -> str:
+        if self.setting == "max":
+            return "any count that pass-through could use"
+        return f"the {self.setting} of {number(self.level, 6)}"
+
+
+class _Levels(NamedTuple):
+    """Of the values above zero."""
+
+    typical: float
+    high: float
+    peak: float
+
+
+def doubts(policy: Policy, workload: Workload) -> tuple[Doubt, ...]:
+    """The first open doubt about each signal. Mending a signal may bring up the next."""
+    found = (next(_open_doubts(signal, policy, workload), None) for signal in workload.signals)
+    return tuple(doubt for doubt in found if doubt)
+
+
+def confirmed(series: Series, doubt: Doubt) -> Series:
+    """Remember in the series that it is right, so that other data or another target asks again."""
+    return series.replace(notes=(*series.notes, doubt.confirmation))
+
+
+def _open_doubts(signal: Signal, policy: Policy, workload: Workload) -> Iterator[Doubt]:
+    values = signal.series.values[np.isfinite(signal.series.values)]
+    if not (values > 0).any():
+        return
+    levels = _Levels(*np.quantile(values[values > 0], [0.5, 0.99, 1], method="lower").tolist())
+    aims = sorted(_aims(signal, policy, workload))
+    sharers = _most_sharers(signal, policy, workload)
+    # A metric may well stay far above the bound under which a check scales down.
+    rising = [aim.level for aim in aims if aim.setting != "upper_bound"]
+    reach = max(rising, default=signal.capacity or math.inf) * sharers
+    too_high = _FAR_ABOVE[signal.kind] * reach
+    if _looks_like_a_counter(signal.name, values, is_out_of_reach=levels.peak > too_high):
+        found = [_counter_doubt(signal, values)]
+    elif aims and (levels.typical > too_high or _is_percentage(signal, levels, aims[-1])):
+        found = [_scale_doubt(signal, levels, aims[-1], sharers)]
+    elif aims and _is_far_below(signal, values, levels, aims[0]):
+        found = [_scale_doubt(signal, levels, aims[0], sharers)]
+    else:
+        found = []
+    found += _capacity_doubt(signal, aims)
+    yield from (doubt for doubt in found if doubt.confirmation not in signal.series.notes)
+
+
+def _aims(signal: Signal, policy: Policy, workload: Workload) -> Iterator[_Aim]:
+    bound = dict(workload.bindings)
+    for check in filter(has_query, policy.checks):
+        if len(workload.signals) > 1 and bound.get(check.name) != signal.name:
+            continue
+        strategy = check.strategy
+        if isinstance(strategy, PassThrough):
+            yield _Aim(_telling_max(policy), "max")
+        elif isinstance(strategy, TargetValue | Threshold):
+            for setting in ("target", "lower_bound", "upper_bound"):
+                if 0 < (level := getattr(strategy, setting, None) or 0) < math.inf:
+                    yield _Aim(level, setting)
+
+
+def _telling_max(policy: Policy) -> int:
+    return min(max(policy.max, _FEWEST_INSTANCES), _MOST_INSTANCES)
+
+
+def _most_sharers(signal: Signal, policy: Policy, workload: Workload) -> float:
+    """How many instances may share a signal's value."""
+    if signal.kind != "total":
+        return 1
+    count = workload.recorded_count
+    if isinstance(count, Series):
+        count = int(count.values[np.isfinite(count.values)].max(initial=0))
+    return count or _telling_max(policy)
+
+
+def _looks_like_a_counter(name: str, values: Floats, is_out_of_reach: bool) -> bool:
+    """A ramp only rises too. It takes a counter's name, or a size that no load has, as well."""
+    steps = np.diff(values)
+    rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    if rises < _LEAST_RISES or falls > _MOST_FALLS * (rises + falls):
+        return False
+    keeps_rising = rises >= _LEAST_RISING_SHARE * len(steps)
+    return bool(_COUNTER_NAME.match(name) or (is_out_of_reach and keeps_rising))
+
+
+def _is_percentage(signal: Signal, levels: _Levels, aim: _Aim) -> bool:
+    """Against a fraction."""
+    if aim.level > 1 or aim.setting == "upper_bound":
+        return False
+    if signal.series.unit == "%":
+        return levels.typical > 2
+    return signal.kind != "total" and levels.typical > 5 and levels.high <= 100
+
+
+def _is_far_below(signal: Signal, values: Floats, levels: _Levels, aim: _Aim) -> bool:
+    if aim.setting == "max":
+        return False
+    could_be_percent = 10 <= aim.level <= 100
+    if could_be_percent and signal.series.unit == "%":
+        return False
+    is_fraction = not signal.series.unit and levels.high <= _LARGEST_FRACTION and (values % 1).any()
+    is_tiny = levels.typical * _FAR_BELOW[signal.kind] < aim.level and levels.high * 20 < aim.level
+    return bool(is_tiny or (is_fraction and could_be_percent))
+
+
+def _counter_doubt(signal: Signal, values: Floats) -> Doubt:
+    resets = ", apart from resets" * bool((np.diff(values) < 0).any())
+    return Doubt(
+        message=f'"{signal.name}" only rises{resets}, up to {number(values.max())}. Is it a '
+        "counter? A policy needs the rate, not the running total.",
+        source=signal.series.source,
+        cause="counter",
+        option="rate",
+        flag="--rate to take its rate per second, or --as-is if it is right",
+        choices=(
+            Choice(value=RATE, explanation="It is a counter. A fall is read as a reset."),
+            Choice(value=AS_IS, explanation="The load really grew like that."),
+        ),
+        signal=signal.name,
+        confirmation="Confirmed as not being a counter.",
+    )
+
+
+def _scale_doubt(signal: Signal, levels: _Levels, aim: _Aim, sharers: float) -> Doubt:
+    is_above = levels.typical > aim.level
+    factors = _likely_factors(aim.level * math.sqrt(sharers) / levels.typical, signal.series.unit)
+    choices = [
+        Choice(
+            value=format_factor(factor),
+            explanation=f"From {_conversion(factor)}: about {number(levels.typical * factor)}.",
+        )
+        for factor in factors
+    ]
+    as_is = "The load really was that " + ("high." if is_above else "low.")
+    typical = f"{number(levels.typical)} {signal.series.unit}".strip().replace(" %", "%")
+    return Doubt(
+        message=f'"{signal.name}" is typically {typical}, far {"above" if is_above else "below"} '
+        f"{aim.words}{' for each instance' * (sharers > 1)}. Are they in the same unit?",
+        source=signal.series.source,
+        cause="scale",
+        option="scale",
+        flag=f"--scale FACTOR to multiply it, such as --scale {choices[0].value}, or --as-is if it "
+        "is right",
+        choices=(*choices, Choice(value=AS_IS, explanation=as_is)),
+        signal=signal.name,
+        confirmation=f"Confirmed as being in the unit of {aim.words}.",
+    )
+
+
+def _likely_factors(wanted: float, unit: str) -> list[Fraction]:
+    """The usual conversions that come near the wanted factor, the likeliest first."""
+    if unit == "%" and wanted < 1:
+        return [Fraction(1, 100)]
+
+    def distance(factor: Fraction) -> float:
+        return abs(math.log10(factor) - math.log10(min(max(wanted, 1e-300), 1e300)))
+
+    factors = [factor if wanted > 1 else 1 / factor for factor in _CONVERSIONS]
+    nearest = min(map(distance, factors))
+    return [factor for factor in factors if distance(factor) < nearest + 0.6][:_MOST_FACTORS]
+
+
+def _conversion(factor: Fraction) -> str:
+    return " to ".join(_CONVERSIONS[factor] if factor > 1 else _CONVERSIONS[1 / factor][::-1])
+
+
+def _capacity_doubt(signal: Signal, aims: list[_Aim]) -> Iterator[Doubt]:
+    """A capacity in the file's unit, beside a target in the query's, would score nonsense."""
+    targets = [aim for aim in aims if aim.setting == "target"]
+    if not (signal.capacity and targets):
+        return
+    aim = targets[-1]
+    if 1 / _FAR_FROM_CAPACITY <= signal.capacity / aim.level <= _FAR_FROM_CAPACITY:
+        return
+    capacity = f"capacity of {number(signal.capacity, 6)}"
+    yield Doubt(
+        message=f'"{signal.name}" has a {capacity}, far from {aim.words}. Are they in the same '
+        "unit?",
+        source=signal.series.source,
+        cause="capacity",
+        option="capacity",
+        flag="--capacity V in the target's unit, or --as-is if it is right",
+        choices=(Choice(value=AS_IS, explanation="If not, correct the capacity."),),
+        signal=signal.name,
+        confirmation=f"Confirmed as having a {capacity} beside {aim.words}.",
+    )

@@ -1,0 +1,95 @@
+"""Turn a series into what the policy's query returns: a counter's rate, or another unit."""
+
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from core.errors import InputError
+from core.model import Floats
+from core.scaling.series import Series
+from core.wording import plural
+
+_MOST_RESETS = 0.3
+_SIGNIFICANT_DIGITS = 14
+_LARGEST_EXACT_POWER = 22
+_LARGEST_FACTOR = 10**18
+
+
+class Mend(NamedTuple):
+    """What to do to a series, in this order."""
+
+    rate: bool = False
+    scale: Fraction = Fraction(1)
+
+
+def mended(series: Series, mend: Mend) -> Series:
+    """The series keeps its name, and its notes say what was done."""
+    if mend.rate:
+        series = _rate_of(series)
+    return series if mend.scale == 1 else _scaled(series, mend.scale)
+
+
+def parse_factor(text: str) -> Fraction:
+    """Read `100`, `1e-3` or `1/60`."""
+    above, slash, below = text.partition("/")
+    try:
+        # Through floats, since a Fraction would work out every digit of 1e999999999.
+        factor = Fraction(str(float(above))) / Fraction(str(float(below if slash else 1)))
+    except (ValueError, ZeroDivisionError):
+        factor = Fraction(0)
+    if not 1 / _LARGEST_FACTOR <= factor <= _LARGEST_FACTOR:
+        raise InputError(f'"{text}" is not a factor above zero, such as 100, 0.001 or 1/60')
+    return factor
+
+
+def format_factor(factor: Fraction) -> str:
+    """As `parse_factor` reads it."""
+    decimal = np.format_float_positional(float(factor), trim="-")
+    return decimal if Fraction(decimal) == factor and len(decimal) < 12 else str(factor)
+
+
+def _rate_of(series: Series) -> Series:
+    """As in Prometheus, a rate stands at the later of its two samples, and a fall is a reset."""
+    filled = np.flatnonzero(np.isfinite(series.values))
+    values, elapsed_s = series.values[filled], np.diff(series.times[filled])
+    if len(filled) < 2:
+        raise InputError(f'"{series.name}" has under two values, so it has no rate')
+    rises = np.diff(values)
+    fell, resets = rises < 0, int((rises < 0).sum())
+    if resets > _MOST_RESETS * len(rises):
+        raise InputError(
+            f'"{series.name}" falls in {resets:,} of {plural(len(rises), "step")}, so it is not a '
+            "counter and has no rate"
+        )
+    rates = np.full(len(series.values), np.nan)
+    rates[filled[1:]] = np.where(fell, values[1:], rises) / elapsed_s
+    # A sum of counters falls only part of the way when one restarts. What is left of it is not
+    # new work, so that sample goes, and the rate before it holds.
+    fastest = (rises / elapsed_s).max()
+    unknown = filled[1:][fell & (rates[filled[1:]] > 2 * fastest)]
+    kept = np.delete(np.arange(len(rates)), unknown)[filled[0] + 1 :]
+    note = f"Taken as a counter with {plural(resets, 'reset')}: this is its rate per second."
+    return series.replace(
+        times=series.times[kept],
+        values=rates[kept],
+        unit=series.unit and f"{series.unit}/s",
+        notes=(*series.notes, note),
+    )
+
+
+def _scaled(series: Series, factor: Fraction) -> Series:
+    with np.errstate(all="ignore"):
+        values = _tidied(series.values * float(factor))
+    if (np.isinf(values) & np.isfinite(series.values)).any():
+        raise InputError(f'"{series.name}" times {format_factor(factor)} is too large a number')
+    note = f"Multiplied by {format_factor(factor)}."
+    return series.replace(values=values, unit="", notes=(*series.notes, note))
+
+
+def _tidied(values: Floats) -> Floats:
+    """70 × 0.01 is 0.7000000000000001, which at a capacity of 0.7 would need another instance."""
+    decimals = _SIGNIFICANT_DIGITS - np.ceil(np.log10(np.abs(values)))
+    shift = 10.0**decimals
+    is_exact = (decimals >= 0) & (decimals <= _LARGEST_EXACT_POWER)
+    return np.where(is_exact, np.rint(values * shift) / shift, values)
