@@ -7,12 +7,12 @@ from core.durations import format_duration
 from core.model import Columnar, Frozen
 from core.resources.cluster import Cluster, ClusterChoices
 from core.resources.demand import Size, WhatIf
-from core.scaling.changes import differences
+from core.scaling.changes import differences, unique_names
 from core.scaling.series import Series
 from core.scaling.world import Workload
 from core.tiers.config import RESOURCES, TierConfig, TierPlan, name_of
 from core.wording import first_few, listed, moment, plural
-from core.workspace import PARTS, Service, Workspace
+from core.workspace import PARTS, Service, Workspace, identity_of
 
 _MOST_NAMED = 3
 _LONGEST_VALUE = 40
@@ -44,22 +44,29 @@ def effects(before: Workspace, after: Workspace) -> tuple[Effect, ...]:
 
 
 def _of_services(before: Workspace, after: Workspace, made_way: list[Any]) -> Iterator[Effect]:
-    old, new = (dict(zip(w.service_names, w.services, strict=True)) for w in (before, after))
+    old, new = _by_identity(before), _by_identity(after)
     if "policy" in made_way:
-        old = {after.service_name: before.service} if "metrics" not in before.sample else {}
+        old = {list(new)[after.selected]: (before.service_name, before.service)}
     elif "metrics" in made_way and "policy" in before.sample:
-        old = {before.service_name: before.service}
-    if gone := old.keys() - new.keys():
-        yield Effect(f"removed the service {first_few(sorted(gone), _MOST_NAMED)}", is_loss=True)
-    if added := [name for name in new if name not in old]:
+        old = dict([list(old.items())[before.selected]])
+    if gone := [name for key, (name, _) in old.items() if key not in new]:
+        yield Effect(f"removed the service {first_few(gone, _MOST_NAMED)}", is_loss=True)
+    if added := [name for key, (name, _) in new.items() if key not in old]:
         yield Effect(f"added the service {first_few(added, _MOST_NAMED)}")
-    for name in (name for name in new if name in old and new[name] is not old[name]):
-        was, now = old[name], new[name]
+    for key in (key for key in new if key in old and new[key][1] is not old[key][1]):
+        (_, was), (name, now) = old[key], new[key]
         found = [] if "policy" in made_way else [*_of_policy(was, now)]
         found += _of_metrics(_without_metrics(was) if "metrics" in made_way else was, now)
         found += _of_settings(_service_settings(was), _service_settings(now))
         prefix = f"{name}: " * (len(new) > 1)
         yield from (effect._replace(text=prefix + effect.text) for effect in found)
+
+
+def _by_identity(workspace: Workspace) -> dict[str, tuple[str, Service]]:
+    """A service's name can change when a namesake comes or goes."""
+    keys = unique_names(repr(identity_of(service.current)) for service in workspace.services)
+    named = zip(workspace.service_names, workspace.services, strict=True)
+    return dict(zip(keys, named, strict=True))
 
 
 def _without_metrics(service: Service) -> Service:

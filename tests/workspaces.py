@@ -4,10 +4,15 @@ import io
 import json
 import zipfile
 
+import numpy as np
+
 from core.formats.link import with_settings
-from core.formats.policies import read_policy
+from core.formats.policies import read_policies, read_policy
 from core.formats.workspace import write_workspace
+from core.loading import with_policy_file, with_workload
 from core.scaling.policy import PolicyOptions, PolicySource
+from core.scaling.series import Series
+from core.scaling.world import Signal, Workload
 from sample_data import FILES
 from sample_data.company import load_workspace
 
@@ -58,3 +63,44 @@ def edited(content, edit):
     members = members_of(content)
     edit(manifest := json.loads(members["workspace.json"]))
     return zipped(members | {"workspace.json": json.dumps(manifest)})
+
+
+def job(name, groups=("web",), most=20, cooldown="1m", target=80):
+    """A job file with one policy a group."""
+    group = """  group "%s" {
+    scaling {
+      min = 2
+      max = %d
+      policy {
+        cooldown = "%s"
+        check "load" {
+          source = "prometheus"
+          query  = "load"
+          strategy "target-value" {
+            target = %s
+          }
+        }
+      }
+    }
+  }
+"""
+    body = "".join(group % (called, most, cooldown, target) for called in groups)
+    return PolicySource(file_name=f"{name}.nomad", content=f'job "{name}" {{\n{body}}}\n'.encode())
+
+
+def with_job(workspace, source):
+    return with_policy_file(workspace, source, read_policies(source), load_workspace())
+
+
+def export_of(source, *columns, level=500):
+    """A day of steady load, as a metrics file would give it."""
+    times = 1_767_225_600 + 600 * np.arange(144)
+    return tuple(
+        Series(name=name, times=times, values=np.full(144, float(level)), source=source)
+        for name in columns or ("requests",)
+    )
+
+
+def described(workspace, place=0):
+    signal = Signal(series=workspace.service.series[place], kind="total", capacity=100)
+    return with_workload(workspace, Workload(signals=(signal,)))

@@ -5,6 +5,7 @@ from typing import Any
 
 from core.resources.allocations import allocation_frame
 from core.resources.hosts import host_frame
+from core.scaling.changes import unique_names
 
 Stored = dict[str, Any]
 
@@ -16,11 +17,12 @@ def _from_1(workspace: Stored) -> None:
         if table := cluster.get(part):
             whole = completed(table["frame"])
             table["frame"] = whole.assign(**table["frame"])
-    today = {service["current"]["name"]: service["current"] for service in workspace["services"]}
+    policies = [service["current"] for service in workspace["services"]]
+    today = dict(zip(unique_names(policy["name"] for policy in policies), policies, strict=True))
     for scenario in workspace["scenarios"]:
         scenario["base_tiers"] = (workspace["tiers"] or {}).get("current")
         for choices in scenario["services"]:
-            choices["base"] = today.get(choices["candidate"]["name"])
+            choices["base"] = today.get(choices["name"])
 
 
 MIGRATIONS: tuple[Callable[[Stored], None], ...] = (_from_1,)

@@ -29,10 +29,17 @@ def unfold(page, label):
     settle(page)
 
 
+def last_change(page):
+    return page.locator(".st-key-history")
+
+
+def field(page, label):
+    return page.get_by_label(label, exact=True).and_(page.locator("input:not([type=range])"))
+
+
 def type_into(page, label, value):
-    field = page.get_by_label(label, exact=True).and_(page.locator("input:not([type=range])"))
-    field.fill(str(value))
-    field.press("Enter")
+    field(page, label).fill(str(value))
+    field(page, label).press("Enter")
     settle(page)
 
 

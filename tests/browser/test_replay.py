@@ -4,7 +4,16 @@ from core.formats.policies import read_policy
 from core.scaling.policy import PolicySource
 from tests.browser.driver import chart_data, settle
 from tests.browser.replay_page import describe_signal, start_replay, target_slider
-from tests.browser.steps import choose, headline, open_tab, press, type_into, unfold, upload
+from tests.browser.steps import (
+    choose,
+    headline,
+    last_change,
+    open_tab,
+    press,
+    type_into,
+    unfold,
+    upload,
+)
 from tests.support import public_data
 
 
@@ -30,7 +39,7 @@ def test_upload_a_file_move_the_target_and_see_the_counts_change(visit, tmp_path
     assert set(counts(page, "Candidate")) == {10}
     assert set(counts(page, "Current")) == {20}
     expect(headline(page)).to_contain_text("costs 50% less")
-    assert "check.requests.target=110" in page.url
+    expect(last_change(page)).to_contain_text("target from 55 to 110")
 
     (tmp_path / "bad.csv").write_text("time,requests\n2026-05-01 00:00,5\n2026-05-01 01:00,lots\n")
     upload(page, "Metrics", tmp_path / "bad.csv")
@@ -54,8 +63,8 @@ def test_a_link_sets_the_controls_and_the_download_follows_them(visit):
 
 def test_a_refused_value_is_explained_and_undone(visit):
     page = visit()
-    type_into(page, "cooldown", "1d")
-    expect(page.get_by_test_id("stSidebar")).to_contain_text("a day is 24h")
+    type_into(page, "cooldown", "soon")
+    expect(page.get_by_test_id("stSidebar")).to_contain_text("is not a duration")
     cooldown = page.get_by_role("textbox", name="cooldown", exact=True)
     expect(cooldown).to_have_value("10m")
     type_into(page, "cooldown", "90s")
@@ -128,7 +137,7 @@ def test_the_best_fitting_world_is_offered(visit):
     assert [trace["name"] for trace in chart_data(page, "recorded-chart")][1] == "Recorded"
     press(page, "Use these")
     expect(page.get_by_text("No other start-up time and lag fit better")).to_be_visible()
-    assert "startup=" in page.url
+    expect(last_change(page)).to_contain_text("startup from")
 
 
 def test_cpu_without_a_count_gets_asked_for_one(visit):
@@ -151,4 +160,4 @@ def test_a_slider_moved_quickly_does_not_jump_back(visit):
         page.wait_for_timeout(pause_ms)
     settle(page)
     expect(page.get_by_label("target, exactly")).to_have_value("75")
-    assert "check.requests.target=75" in page.url
+    expect(last_change(page)).to_contain_text("to 75")

@@ -91,7 +91,7 @@ def test_looking_changes_nothing_and_tabs_that_disagree_ask(browser, local):
         link.click()
         settle(second)
     go_to(second, "Replay")
-    assert not data_directory().exists()
+    assert not Store().folder.exists()
 
     type_into(first, "max", 70)
     type_into(second, "max", 60)
@@ -117,9 +117,8 @@ def test_a_link_does_not_cost_the_saved_candidate(visit, server):
     type_into(page, "max", 70)
     linked = open_tab(page.context, f"{server}/?service=storefront&max=33")
     expect(max_box(linked)).to_have_value("33")
-    press(linked, "Back to my work")
+    press(linked, "Undo")
     expect(max_box(linked)).to_have_value("70")
-    expect(page.get_by_text("Another tab")).to_have_count(0)
 
     linked = open_tab(page.context, f"{server}/?service=storefront&max=33")
     type_into(linked, "min", 9)

@@ -96,7 +96,7 @@ def test_a_save_that_is_killed_leaves_the_old_or_the_new_whole(steps, is_new):
     ("damage", "cause"),
     [
         (lambda text: text[:100], "damaged"),
-        (lambda text: text.replace('"version": 1', '"version": 99'), "a newer Setpoint"),
+        (lambda text: text.replace('"version": ', '"version": 9'), "a newer Setpoint"),
     ],
 )
 def test_what_cannot_be_read_is_set_aside_untouched(damage, cause):

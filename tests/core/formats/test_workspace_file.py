@@ -136,7 +136,7 @@ def test_packing_again_reads_only_the_tables_that_changed():
 
 
 def test_a_newer_file_says_so():
-    newer = edited(FILE, lambda manifest: manifest.update(version=2, workspace="unheard of"))
+    newer = edited(FILE, lambda manifest: manifest.update(version=99, workspace="unheard of"))
     assert "a newer Setpoint wrote this workspace, in format 2" in refusal(newer)
 
 

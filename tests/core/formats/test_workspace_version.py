@@ -1,18 +1,16 @@
 """Files that users have saved must keep opening.
 
-When a stored model changes, decide. A new field with a default keeps the version. Anything else
-needs a higher `VERSION`, and code that still reads the kept file. To write the schema and the kept
-file of the present version again, which is right only while no release has written that version:
+When a stored model changes after a release, add a migration, which raises `VERSION`: an older
+Setpoint then asks to be upgraded, and does not call the file damaged. To write the schema and the
+kept file of the present version again, which is right only while no release has written it:
 
     uv run python -m tests.core.formats.test_workspace_version
-
-Once one has, add `--schema-only`.
 """
 
 import json
-import sys
 from typing import get_args
 
+import pytest
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
 
@@ -83,8 +81,9 @@ def test_every_stored_table_is_checked_on_load():
     assert tables == {model for model in CHECKS if issubclass(model, Columnar)}
 
 
-def test_the_kept_file_of_version_1_opens_and_replays():
-    workspace = read_workspace((KEPT / "version-1.setpoint").read_bytes(), "kept")
+@pytest.mark.parametrize("version", range(1, VERSION + 1))
+def test_the_kept_file_of_each_version_opens_and_replays(version):
+    workspace = read_workspace((KEPT / f"version-{version}.setpoint").read_bytes(), "kept")
     service = workspace.service
     assert (service.name, service.candidate.cooldown_s) == ("storefront", 60)
     assert [scenario.name for scenario in workspace.scenarios] == ["Quick"]
@@ -99,5 +98,4 @@ def test_the_kept_file_of_version_1_opens_and_replays():
 
 if __name__ == "__main__":
     SCHEMA.write_text(json.dumps(schema(), indent=1) + "\n")
-    if "--schema-only" not in sys.argv:
-        (KEPT / f"version-{VERSION}.setpoint").write_bytes(write_workspace(example()))
+    (KEPT / f"version-{VERSION}.setpoint").write_bytes(write_workspace(example()))
