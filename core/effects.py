@@ -93,6 +93,8 @@ def _of_metrics(was: Service, now: Service) -> Iterator[Effect]:
         yield Effect(f"{what} what the metrics mean", is_loss=not now.proposed)
     elif now.workload:
         yield from _of_settings(_meanings(was.workload), _meanings(now.workload))
+        if was.workload == now.workload and was.offered != now.offered and was.series == now.series:
+            yield Effect("keeps the signals that it had")
     elif was.proposed != now.proposed:
         yield Effect("asks again what the metrics mean")
 

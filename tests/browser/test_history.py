@@ -61,7 +61,7 @@ def test_every_page_names_the_last_change_and_can_undo_it(visit):
     for name in PAGES:
         expect(last_change(page)).to_contain_text("target from 55 to 54")
         go_to(page, name)
-        press(page, "Undo")
+        press(last_change(page), "Undo")
         expect(last_change(page)).to_contain_text("Undone: Edit a setting")
         expect(page.get_by_role("button", name="Undo")).to_be_disabled()
         press(page, "Redo")

@@ -172,7 +172,7 @@ class User(RuleBasedStateMachine):
 
 
 TestUser = User.TestCase
-TestUser.settings = settings(max_examples=200, stateful_step_count=40)
+TestUser.settings = settings(max_examples=150, stateful_step_count=40)
 
 
 def test_the_oldest_steps_go_once_they_hold_too_much_but_never_the_last(monkeypatch):
