@@ -84,6 +84,33 @@ def events_in(
     return _from_schedulers([own for own in documents if not isinstance(own.content, Table)])
 
 
+def joined_events(parts: Sequence[Events]) -> Events:
+    """Join the events of several files. Where exports overlap, an event counts once."""
+    if len(parts) == 1:
+        return parts[0]
+    sources = list(dict.fromkeys(part.source for part in parts))
+    if len({part.relative for part in parts}) > 1:
+        message = "some of these events have dates, and others count seconds from a trace's start"
+        raise InputError(Problem(message=message, source=sources_named(sources)))
+    # Among a task's events of one time, those of the file that starts earlier come first.
+    frames = sorted((part.frame for part in parts), key=_beginning)
+    rows = pd.concat([frame.astype({"id": "str"}) for frame in frames], ignore_index=True)
+    task, names = pd.factorize(rows["id"])
+    status, time_ms = codes_of(rows["status"]), rows["time_ms"].to_numpy()
+    file = pd.Series(np.repeat(np.arange(len(frames)), list(map(len, frames))))
+    kept = np.flatnonzero(file == file.groupby([task, status, time_ms]).transform("min"))
+    order = kept[np.lexsort((time_ms[kept], task[kept]))]
+    return Events(
+        frame=_frame(task[order], names, status[order], time_ms[order]),
+        source=sources_named(sources),
+        notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+        from_nomad=any(part.from_nomad for part in parts),
+        relative=parts[0].relative,
+        partial=any(part.partial for part in parts),
+        files=sum(part.files for part in parts),
+    )
+
+
 def read_events_file(content: bytes, source: str) -> Events:
     return read_events(parse(content, source))
 
@@ -96,6 +123,11 @@ def _frame(task: Ints, ids: "pd.Index[str]", status: Ints, time_ms: Ints) -> pd.
             "time_ms": time_ms,
         }
     )
+
+
+def _beginning(frame: pd.DataFrame) -> tuple[int, int]:
+    first = int(frame["time_ms"].argmin())
+    return int(frame["time_ms"].iloc[first]), int(_STAGES[codes_of(frame["status"])[first]])
 
 
 def _as_they_happened(task: Ints, status: Ints, time_ms: Ints) -> tuple[Ints, tuple[str, ...]]:
@@ -145,8 +177,10 @@ def _from_time_columns(
         return None
     counts = tasks_per_row(table, options.allocation_columns, options.reading)
     row_of = np.repeat(np.arange(len(table)), counts)
-    own_status = codes_of(allocations.frame["status"])
-    active = among(own_status, ACTIVE)
+    # With no status to say otherwise, a task that has an end time has finished.
+    stated = allocations.frame["status_stated"].to_numpy()
+    latest = np.where(stated, codes_of(allocations.frame["status"]), STATUSES.index("FINISHED"))
+    active = among(latest, ACTIVE)
     parts, notes, relative = [], [], set()
     for stage, column in found.items():
         times = parse_times(column, options.reading, allow_empty=True)
@@ -155,7 +189,7 @@ def _from_time_columns(
         if not len(tasks):
             continue
         ended = stage == _ENDED
-        status = own_status[tasks] if ended else np.full(len(tasks), STATUSES.index(stage))
+        status = latest[tasks] if ended else np.full(len(tasks), STATUSES.index(stage))
         parts.append((tasks, status, times.ms[row_of[tasks]]))
         meaning = "the end of tasks that are no longer active" if ended else stage
         notes += [f"Read {quoted(column.name)} as {meaning}.", *times.notes]
@@ -174,5 +208,6 @@ def _from_time_columns(
         source=table.source,
         notes=tuple(dict.fromkeys(notes)),
         relative=all(relative),
+        last_stage=next((stage for stage in reversed(found) if stage != _ENDED), "RUNNING"),
         partial=True,
     )

@@ -16,10 +16,10 @@ from core.formats.options import NO_ANSWERS, ReadOptions
 from core.formats.table import Column, Table
 from core.tiers.config import (
     CAPACITY,
+    ESSENTIAL,
     MOST_TIER,
     RESOURCES,
     Allotment,
-    Resource,
     TierConfig,
     TierPlan,
     name_of,
@@ -34,7 +34,6 @@ TIER_FIELDS = (
 )
 MOST_ROWS = 20_000
 _MOST_NAMED = 20
-_ESSENTIAL: tuple[Resource, ...] = ("cpu", "mem_mb")
 
 
 def read_tiers(
@@ -70,7 +69,7 @@ def read_tiers(
     ]
     if twice:
         raise InputError(*twice[:_MOST_NAMED])
-    unstated = tuple(name for name in _ESSENTIAL if name not in mapped.matches)
+    unstated = tuple(name for name in ESSENTIAL if not _is_stated(mapped.column(name), buckets))
     config = TierConfig(rows=tuple(map(Allotment.of, tiers, buckets, amounts)), unstated=unstated)
     notes = (*mapped.notes, *mapped.note_on_unused("a tier"))
     return TierPlan(current=config, candidate=config, source=table.source, notes=notes)
@@ -90,13 +89,21 @@ def _records(config: TierConfig) -> list[dict[str, object]]:
 
 
 def _bucket_names(column: Column) -> list[str]:
-    """A capacity's row has no bucket. `N/A` and the like mark it only where nothing else does."""
+    """A capacity's row has no bucket, unless the file was saved from the page's table."""
     names: list[str] = column.text().tolist()
-    if "" in names:
-        return names
-    if CAPACITY in names:
+    if CAPACITY in names and "" not in names:
         return ["" if name == CAPACITY else name for name in names]
-    return column.as_names().text().tolist()
+    # JSON has a null of its own, so there `N/A` is a name.
+    return column.as_names().text().tolist() if column.table.has_lines else names
+
+
+def _is_stated(column: Column | None, buckets: list[str]) -> bool:
+    """An empty guarantee is none, but an empty capacity would close a tier that has some."""
+    if column is None or column.empty.all():
+        return False
+    if (gaps := column.empty & (np.array(buckets) == "")).any():
+        raise column.refusal(gaps, "leaves the tier's capacity unknown. Give a number")
+    return True
 
 
 def _tier_numbers(mapped: MappedTable) -> list[int]:

@@ -1,5 +1,6 @@
 """Aurora's five ways of grouping tasks, under the names that it gives the groups."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, get_args
 
 import numpy as np
@@ -9,6 +10,7 @@ from core.model import Floats, Ints
 from core.resources.allocations import Allocations
 from core.resources.scalar import COLUMNS, RESOURCES
 from core.sla.inputs import Bounds, Edges, Grouping, SlaChoices
+from core.statuses import ACTIVE
 from core.wording import number
 
 GROUPINGS: tuple[Grouping, ...] = get_args(Grouping)
@@ -31,6 +33,9 @@ class Dimension(NamedTuple):
     def bounds(self, edges: Edges) -> Bounds:
         bounds: Bounds = getattr(edges, self.column)
         return bounds
+
+    def with_bounds(self, choices: SlaChoices, bounds: Sequence[float]) -> SlaChoices:
+        return choices.replace(edges=choices.edges.replace(**{self.column: tuple(bounds)}))
 
     def ranges(self, edges: Edges) -> list[str]:
         """Say what each size holds."""
@@ -80,9 +85,22 @@ def group_tasks(allocations: Allocations, grouping: Grouping, edges: Edges) -> G
     )
 
 
-def member_rows(allocations: Allocations, grouping: Grouping, edges: Edges) -> dict[str, Ints]:
-    """List the rows in each group, in input order. Empty groups are left out."""
+def counted_groups(
+    allocations: Allocations, grouping: Grouping, edges: Edges, count_ended: bool
+) -> Groups:
+    """As `group_tasks`, but the size buckets may leave out tasks that have ended."""
     groups = group_tasks(allocations, grouping, edges)
+    if count_ended or grouping not in DIMENSIONS:
+        return groups
+    active = allocations.frame["status"].isin(ACTIVE).to_numpy()
+    return groups._replace(codes=np.where(active, groups.codes, NO_GROUP))
+
+
+def member_rows(
+    allocations: Allocations, grouping: Grouping, edges: Edges, count_ended: bool = True
+) -> dict[str, Ints]:
+    """List the rows in each group, in input order. Empty groups are left out."""
+    groups = counted_groups(allocations, grouping, edges, count_ended)
     codes = groups.codes - NO_GROUP
     order = order_by(codes)
     starts = np.bincount(codes, minlength=len(groups.names) + 1).cumsum().tolist()
@@ -92,12 +110,15 @@ def member_rows(allocations: Allocations, grouping: Grouping, edges: Edges) -> d
 
 def measured_rows(allocations: Allocations, name: str, choices: SlaChoices) -> Ints:
     """The rows behind one group's waits and uptime."""
-    groups, tasks = group_tasks(allocations, choices.grouping, choices.edges), allocations.frame
+    groups = counted_groups(allocations, choices.grouping, choices.edges, choices.count_ended)
+    tasks = allocations.frame
     measured = tasks["service"] & (tasks["production"] == choices.production)
     return np.flatnonzero((groups.codes == groups.names.index(name)) & measured)
 
 
-def members(allocations: Allocations, grouping: Grouping, edges: Edges) -> dict[str, list[str]]:
+def members(
+    allocations: Allocations, grouping: Grouping, edges: Edges, count_ended: bool = True
+) -> dict[str, list[str]]:
     ids = allocations.frame["id"].to_numpy(object)
-    groups = member_rows(allocations, grouping, edges)
+    groups = member_rows(allocations, grouping, edges, count_ended)
     return {name: ids[rows].tolist() for name, rows in groups.items()}

@@ -2,16 +2,18 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from core.codes import codes_of, places_among
-from core.errors import InputError, Question
+from core.errors import InputError, Problem, Question
 from core.model import Bools, Ints
 from core.resources.allocations import Allocations
 from core.sla.inputs import Events
+from core.sla.statuses import with_statuses
 from core.statuses import STATUSES
 from core.wording import first_few, plural
 
@@ -65,6 +67,16 @@ class History:
         """Fill in a window. By default it holds all of the events, the last included."""
         return self.whole.narrowed(start_ms, end_ms)
 
+    @cached_property
+    def sides(self) -> tuple[bool, ...]:
+        """Which of production (True) and non-production (False) has tasks with events."""
+        production = self.allocations.frame["production"].to_numpy()[np.diff(self.starts) > 0]
+        return (True,) * bool(production.any()) + (False,) * (not production.all())
+
+    def side(self, production: bool) -> bool:
+        """The chosen side, unless only the other has events."""
+        return self.sides[0] if len(self.sides) == 1 else production
+
 
 def among(status: Ints, names: Collection[str]) -> Bools:
     """Test status codes against names."""
@@ -72,6 +84,7 @@ def among(status: Ints, names: Collection[str]) -> Bools:
 
 
 def join(allocations: Allocations, events: Events) -> History:
+    allocations = with_statuses(allocations, events)
     tasks, frame = allocations.frame, events.frame
     rows, unknown = _find_tasks(allocations, events)
     time_ms = frame["time_ms"].to_numpy()
@@ -119,8 +132,11 @@ def _find_tasks(allocations: Allocations, events: Events) -> tuple[Ints, int]:
     ids = events.frame["id"]
     rows = places_among(ids.cat.categories, allocations.frame["id"])
     unknown = ids.cat.categories[rows < 0]
+    where = allocations.source or "the allocations"
+    if len(unknown) == len(rows) > 0:
+        message = f"No event is for a task in {where}: they are for {name_tasks(unknown)}."
+        raise InputError(Problem(message=message, source=events.source))
     if len(unknown) and not events.partial:
-        where = allocations.source or "the allocations"
         message = f"There are events for unknown {name_tasks(unknown)}: no such id is in {where}."
         raise incomplete(events, message, "unknown-task")
     return rows, len(unknown)

@@ -28,6 +28,10 @@ class Events(Columnar):
     """Times count from the start of a trace. Only then is 0 a time, and not a missing stamp."""
     partial: bool = False
     """Leave out events of unknown tasks and waits with no PENDING, instead of refusing them."""
+    last_stage: Literal["PENDING", "ASSIGNED", "RUNNING"] = "RUNNING"
+    """How far the source follows a task's start. One that got this far is taken to run."""
+    files: int = Field(default=1, ge=1)
+    """How many uploads were joined."""
 
 
 class Edges(Frozen):

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from core.codes import text_array
 from core.model import Floats, Ints
-from core.sla.groups import DIMENSIONS, GROUPINGS, NO_GROUP, group_tasks, size_codes
+from core.sla.groups import DIMENSIONS, GROUPINGS, NO_GROUP, counted_groups, group_tasks, size_codes
 from core.sla.inputs import Edges, Grouping
 from core.sla.timings import WAIT_METRICS, Samples, Timings
 
@@ -18,11 +18,14 @@ JOB_UPTIMES = tuple(f"job_uptime_{percentile}.00_sec" for percentile in UPTIME_P
 PLATFORM_UPTIME = "platform_uptime_percent"
 
 
-def group_metrics(timings: Timings, grouping: Grouping, edges: Edges) -> pd.DataFrame:
+def group_metrics(
+    timings: Timings, grouping: Grouping, edges: Edges, count_ended: bool = True
+) -> pd.DataFrame:
     """Measure each group's service tasks, production and non-production in rows of their own.
 
     Beside Aurora's metrics, under their own names, each wait has `_p90_ms`, `_samples`, `_waiting`
     (tasks still short of the status) and `_waited_ms` (the longest of those). NaN is no data.
+    `count_ended` changes only `tasks`: the time that a lost task was down always counts.
     """
     tasks = timings.history.allocations.frame
     groups = group_tasks(timings.history.allocations, grouping, edges)
@@ -71,6 +74,9 @@ def group_metrics(timings: Timings, grouping: Grouping, edges: Edges) -> pd.Data
     }
 
     kept = np.flatnonzero(columns["tasks"])
+    if not count_ended:
+        counted = counted_groups(timings.history.allocations, grouping, edges, count_ended)
+        columns["tasks"] = count(np.flatnonzero(counted.codes != NO_GROUP))
     return pd.DataFrame(
         {
             "group": text_array(pa.array(groups.names, pa.large_string()).take(kept // 2)),
@@ -82,8 +88,12 @@ def group_metrics(timings: Timings, grouping: Grouping, edges: Edges) -> pd.Data
     )
 
 
-def all_metrics(timings: Timings, edges: Edges) -> dict[Grouping, pd.DataFrame]:
-    return {grouping: group_metrics(timings, grouping, edges) for grouping in GROUPINGS}
+def all_metrics(
+    timings: Timings, edges: Edges, count_ended: bool = True
+) -> dict[Grouping, pd.DataFrame]:
+    return {
+        grouping: group_metrics(timings, grouping, edges, count_ended) for grouping in GROUPINGS
+    }
 
 
 class AuroraMetrics(NamedTuple):

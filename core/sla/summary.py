@@ -1,59 +1,98 @@
 """The SLA answer in short sentences, rounded for reading at a glance."""
 
 import math
+from decimal import ROUND_FLOOR, Decimal
 
 import numpy as np
 import pandas as pd
 
 from core.sla.groups import Dimension
-from core.sla.inputs import Target
+from core.sla.history import History
+from core.sla.inputs import Objective, Target
 from core.sla.metrics import PLATFORM_UPTIME
-from core.sla.verdicts import MISSES, NO_DATA
-from core.wording import number, percent, plural, span
+from core.sla.verdicts import MISSES, NO_DATA, UPTIME_DECIMALS
+from core.wording import number, percent, plural, span, told_apart
+
+_USUAL = Objective()
 
 
-def rounded_uptime(uptime_percent: float) -> str:
-    """Keep two digits of the downtime, and round down, so that any downtime is below 100%."""
+def rounded_uptime(uptime_percent: float, objective_percent: float = 0) -> str:
+    """Keep two digits of the downtime, and round down, so that any downtime is below 100%.
+
+    An uptime that meets the objective gets the digits that it takes to show that.
+    """
     if math.isnan(uptime_percent):
         return NO_DATA
-    down = max(round(100 - uptime_percent, 9), 0.001)
-    scale = 10 ** min(max(1 - math.floor(math.log10(down)), 0), 3)
-    return f"{number(math.floor(round(uptime_percent * scale, 6)) / scale, 6)}%"
+    uptime = Decimal(f"{uptime_percent:.{UPTIME_DECIMALS}f}")
+    least = min(max(1 - max(100 - uptime, Decimal("0.001")).adjusted(), 0), 3)
+    for decimals in range(least, UPTIME_DECIMALS + 1):
+        shown = float(uptime.quantize(Decimal(10) ** -decimals, ROUND_FLOOR))
+        if shown >= objective_percent or float(uptime) < objective_percent:
+            break
+    return f"{number(shown, UPTIME_DECIMALS + 2)}%"
 
 
-def length(seconds: float) -> str:
-    return NO_DATA if math.isnan(seconds) else span(seconds)
+def rounded_wait(seconds: float, objective_s: int) -> str:
+    """Round a wait, but never onto the objective or across it."""
+    if math.isnan(seconds):
+        return NO_DATA
+    if seconds == objective_s:
+        return exact_wait(objective_s)
+    return told_apart(span, seconds, objective_s)[0]
+
+
+def exact_wait(seconds: int) -> str:
+    """Such as "3 min 20 s"."""
+    if seconds < 120:
+        return f"{seconds} s"
+    parts = {"h": seconds // 3600, "min": seconds // 60 % 60, "s": seconds % 60}
+    return " ".join(f"{size:,} {unit}" for unit, size in parts.items() if size)
 
 
 def size_headline(sizes: pd.DataFrame, dimension: Dimension) -> str:
     if not (total := int(sizes["tasks"].sum())):
         return "There are no tasks to put into buckets."
+    if not sizes[dimension.column].any():
+        return f"No task gives its {dimension.label} size, so Aurora would count all as small."
     most = sizes.iloc[int(sizes["tasks"].argmax())]
-    part = f"{percent(most['tasks'] / total)} of {plural(total, 'task')}"
+    part = f"{told_apart(percent, most['tasks'] / total, 1)[0]} of {plural(total, 'task')}"
     return f"The commonest {dimension.label} size is {most['size']} ({most['range']}): {part}."
 
 
-def sentences(groups: pd.DataFrame, jobs: pd.DataFrame, target: Target) -> list[str]:
+def sentences(
+    groups: pd.DataFrame, jobs: pd.DataFrame, target: Target, objective: Objective = _USUAL
+) -> list[str]:
     """Who waits longest, who still waits and who is down, from two `judged` tables.
 
     The first is the headline, so what has no data comes last.
     """
+    if jobs.empty:
+        return ["No task is part of a service, and Aurora measures only those."]
     waiting = int(jobs["waiting"].sum())
     still = f"{plural(waiting, 'task is', 'tasks are')} still waiting." if waiting else ""
     found = [*filter(None, (still, _who_is_down(jobs)))]
     if groups["median_s"].isna().all():
-        return [*found, f"No wait to {target} ends in this window."]
+        return [*found, f"No active task's wait to {target} ends in this window."]
     worst = groups.iloc[int(np.nanargmax(groups["median_s"].to_numpy()))]
     who = f"Tasks in {worst['label']} wait longest:" if len(groups) > 1 else "Tasks wait"
-    return [f"{who} a median {span(worst['median_s'])} to {target}.", *found]
+    median = rounded_wait(worst["median_s"], objective.wait_s)
+    return [f"{who} a median {median} to {target}.", *found]
+
+
+def side_measured(history: History, production: bool) -> list[str]:
+    """Say which tasks the figures are of, unless all are in production."""
+    if False not in history.sides:
+        return []
+    return [f"These are the {'non-' * (not production)}production tasks."]
 
 
 def _who_is_down(jobs: pd.DataFrame) -> str:
     uptimes = jobs[PLATFORM_UPTIME].to_numpy()
-    if np.isnan(uptimes).all():
+    if (unknown := int(np.isnan(uptimes).sum())) == len(jobs):
         return ""
     if not (missing := int((jobs["uptime_verdict"] == MISSES).sum())):
-        return "No job misses the uptime objective."
+        rest = f", but {plural(unknown, 'has', 'have')} no data" if unknown else ""
+        return f"No job misses the uptime objective{rest}."
     lowest = int(np.nanargmin(uptimes))
     return (
         f"{plural(missing, 'job misses', 'jobs miss')} the uptime objective: "

@@ -8,6 +8,10 @@ from core.sla.metrics import PLATFORM_UPTIME
 from core.sla.timings import WAIT_METRICS
 
 NO_DATA, MEETS, MISSES, HIDDEN_MISS = "no data", "meets", "misses", "median hides a miss"
+OVERDUE = "misses, still waiting"
+"""No wait has ended, so there is no median, but one is already too long."""
+UPTIME_DECIMALS = 11
+"""Beyond these lies only the error of a division, which must not fail an exact 99.9%."""
 
 
 def judged(metrics: pd.DataFrame, target: Target, objective: Objective) -> pd.DataFrame:
@@ -16,7 +20,8 @@ def judged(metrics: pd.DataFrame, target: Target, objective: Objective) -> pd.Da
     median, slow, waited = (
         metrics[f"{name}{part}_ms"].to_numpy() / 1000 for part in ("", "_p90", "_waited")
     )
-    uptime, limit = metrics[PLATFORM_UPTIME].to_numpy(), objective.wait_s
+    uptime, limit = metrics[PLATFORM_UPTIME].to_numpy().round(UPTIME_DECIMALS), objective.wait_s
+    too_long = np.fmax(slow, waited) > limit
     return metrics.assign(
         median_s=median,
         p90_s=slow,
@@ -24,8 +29,8 @@ def judged(metrics: pd.DataFrame, target: Target, objective: Objective) -> pd.Da
         samples=metrics[f"{name}_samples"],
         waiting=metrics[f"{name}_waiting"],
         wait_verdict=np.select(
-            [median > limit, np.fmax(slow, waited) > limit, np.isnan(median)],
-            [MISSES, HIDDEN_MISS, NO_DATA],
+            [median > limit, np.isnan(median) & too_long, too_long, np.isnan(median)],
+            [MISSES, OVERDUE, HIDDEN_MISS, NO_DATA],
             MEETS,
         ),
         uptime_verdict=np.select(

@@ -1,7 +1,6 @@
 """Tier capacities and guarantees."""
 
 from collections import Counter
-from functools import cached_property
 from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, model_validator
@@ -10,6 +9,8 @@ from core.model import Frozen
 
 Resource = Literal["cpu", "mem_mb", "network_mbps", "disk_mb"]
 RESOURCES: tuple[Resource, ...] = get_args(Resource)
+ESSENTIAL: tuple[Resource, ...] = ("cpu", "mem_mb")
+"""Every task needs these. Network and disk that a file leaves out are 0."""
 Amounts = tuple[float, float, float, float]
 """One figure for each of RESOURCES."""
 
@@ -52,7 +53,7 @@ class TierConfig(Frozen):
 
     rows: tuple[Allotment, ...] = ()
     unstated: tuple[Resource, ...] = ()
-    """CPU or memory, if the file had no column for it. No tier can be meant to have none."""
+    """CPU or memory, while no row gives any. No tier can be meant to have none of these."""
 
     @model_validator(mode="after")
     def _once_each(self) -> Self:
@@ -61,14 +62,10 @@ class TierConfig(Frozen):
                 raise ValueError(f"{name_of(*key)} is given twice")
         return self
 
-    @cached_property
+    @property
     def weighed(self) -> tuple[Resource, ...]:
-        """The resources that limit admission: an unstated one does once a row has some of it."""
-        return tuple(
-            name
-            for name in RESOURCES
-            if name not in self.unstated or any(getattr(row, name) for row in self.rows)
-        )
+        """The resources that limit admission."""
+        return tuple(name for name in RESOURCES if name not in self.unstated)
 
     def find(self, tier: int, bucket: str = "") -> Allotment | None:
         return next((row for row in self.rows if row.key == (tier, bucket)), None)
@@ -83,10 +80,15 @@ class TierConfig(Frozen):
 
     def with_rows(self, *changed: Allotment) -> Self:
         """Put each row in place of its earlier one, or add it."""
-        return self.replace(rows=tuple({row.key: row for row in self.rows + changed}.values()))
+        rows = tuple({row.key: row for row in self.rows + changed}.values())
+        unstated = (name for name in self.unstated if not any(getattr(r, name) for r in changed))
+        return self.replace(rows=rows, unstated=tuple(unstated))
 
     def without(self, tier: int, bucket: str) -> Self:
         return self.replace(rows=tuple(row for row in self.rows if row.key != (tier, bucket)))
+
+
+UNFILLED = TierConfig(unstated=ESSENTIAL)
 
 
 class TierPlan(Frozen):

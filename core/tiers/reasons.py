@@ -6,9 +6,10 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
+from core.errors import InputError
 from core.resources.allocations import Allocations
 from core.tiers.admission import Admission, amounts, changed_outcomes
-from core.tiers.config import RESOURCES
+from core.tiers.config import ESSENTIAL, RESOURCES
 from core.tiers.demand import homes_in
 from core.tiers.figures import exactly
 from core.tiers.suggest import Suggestion
@@ -74,12 +75,20 @@ def headline(current: Admission, candidate: Admission) -> str:
     )
 
 
+def require_sizes(allocations: Allocations | None) -> None:
+    """Tasks of no size would all be admitted, whatever the tiers."""
+    if allocations and allocations.open_sizes:
+        gaps = [question for question in allocations.open_sizes if question.cause != "size_missing"]
+        if gaps or not allocations.frame[list(RESOURCES)].any(axis=None):
+            raise InputError(*gaps or allocations.open_sizes)
+
+
 def coverage(admission: Admission, allocations: Allocations | None) -> list[str]:
     """Say what the headline leaves out, for want of figures in the tiers or in the tasks."""
     config, found = admission.config, []
     if not (config and allocations and len(admission.tried)):
         return []
-    for name, noun in zip(RESOURCES[:2], _NOUNS, strict=False):
+    for name, noun in zip(ESSENTIAL, _NOUNS, strict=False):
         asked = allocations.frame[name].any()
         if asked and name not in config.weighed:
             found.append(f"The tiers give no {noun}, so it is not weighed.")

@@ -9,9 +9,9 @@ from core.sla.groups import SIZES, Dimension
 from core.sla.inputs import Bounds, Objective, Target
 from core.sla.metrics import PLATFORM_UPTIME
 from core.sla.sizes import Histogram
-from core.sla.summary import length, rounded_uptime
+from core.sla.summary import exact_wait, rounded_uptime, rounded_wait
 from core.sla.verdicts import MISSES, NO_DATA
-from core.wording import number, span
+from core.wording import number
 from dashboard.charts.labels import tick_labels
 from dashboard.charts.still import still_figure
 from dashboard.charts.style import DANGER, INFO, NEUTRAL, WARNING, Trace, faded
@@ -127,7 +127,7 @@ def plot_waits(groups: pd.DataFrame, target: Target, objective: Objective) -> go
             "x": seconds[:, place].clip(min=least),
             "y": np.arange(len(groups)),
             "marker": {"color": colour, "symbol": symbol, "size": size},
-            "hovertext": [length(own) for own in seconds[:, place]],
+            "hovertext": [rounded_wait(wait, objective.wait_s) for wait in seconds[:, place]],
             "hovertemplate": "%{hovertext}",
         }
         for place, (_, name, colour, symbol, size) in enumerate(kinds)
@@ -136,7 +136,7 @@ def plot_waits(groups: pd.DataFrame, target: Target, objective: Objective) -> go
     limit = max(objective.wait_s, least)
     shown = np.log10(np.append(seconds[~np.isnan(seconds)], limit).clip(min=least))
     rows = np.flatnonzero(np.isnan(seconds).all(axis=1))
-    goal = _goal(float(np.log10(limit)), span(objective.wait_s))
+    goal = _goal(float(np.log10(limit)), exact_wait(objective.wait_s))
     return still_figure(
         traces,
         _HEIGHT,
@@ -172,17 +172,21 @@ def plot_uptime(groups: pd.DataFrame, objective: Objective) -> go.Figure:
     }
     # Room for the longest bar's label.
     reach = 1.7 * (down.max(initial=allowed) or 1)
+    texts = [rounded_uptime(uptime, objective.uptime_percent) for uptime in uptimes]
     labels = [
         {"x": max(x, allowed), "y": row, "xanchor": "left", "xshift": 4, "showarrow": False}
-        | {"text": rounded_uptime(uptime) + " up" * (not np.isnan(uptime)) + ", misses" * miss}
-        for row, (x, uptime, miss) in enumerate(zip(down, uptimes, missing, strict=True))
+        | {"text": text + " up" * (text != NO_DATA) + ", misses" * miss}
+        for row, (x, text, miss) in enumerate(zip(down, texts, missing, strict=True))
     ]
     return still_figure(
         [bars],
         _HEIGHT,
         margin=_MARGIN,
         shapes=[_upright(allowed)],
-        annotations=[_goal(allowed, f"{number(objective.uptime_percent, 8)}% up", "left"), *labels],
+        annotations=[
+            _goal(allowed, f"{number(objective.uptime_percent, 12)}% up", "left"),
+            *labels,
+        ],
         xaxis={
             "title": {"text": "Share of time down"},
             "ticksuffix": "%",

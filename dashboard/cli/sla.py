@@ -8,9 +8,8 @@ import click
 from core.errors import InputError
 from core.formats.cluster.adopt import own_cluster, with_cluster
 from core.formats.cluster.files import ClusterOptions, parse, read_cluster
-from core.formats.events import EVENT_FLAG, events_in, read_events
+from core.formats.events import events_in
 from core.formats.events_export import sla_csv, sla_document
-from core.formats.mapping import Match
 from core.formats.options import ReadOptions
 from core.formats.tabular import table_of_columns
 from core.formats.times import parse_times
@@ -21,17 +20,20 @@ from core.sla.history import join
 from core.sla.inputs import Edges, Events, Objective, SlaChoices
 from core.sla.metrics import PLATFORM_UPTIME, all_metrics
 from core.sla.sizes import counted_tasks, size_table
-from core.sla.summary import length, rounded_uptime, sentences, size_headline
+from core.sla.statuses import assumed_running, with_statuses
+from core.sla.summary import rounded_uptime, rounded_wait, sentences, side_measured, size_headline
 from core.sla.timings import Timings, measure
 from core.sla.verdicts import judged, worst_first
 from core.wording import number, plural
 from core.workspace import Workspace
-from dashboard.cli.cluster_options import column_option, mapping_options
+from dashboard.cli.cluster_options import mapping_options
+from dashboard.cli.event_options import EventFiles, events_option
 from dashboard.cli.reading import reading_options
 from dashboard.cli.terminal import (
     DURATION,
     FILE,
     json_option,
+    print_data,
     print_json,
     print_line,
     print_table,
@@ -46,7 +48,7 @@ _EDGES: dict[str, Any] = {"type": float, "nargs": 4, "metavar": "A B C D"}
 @click.command("sla")
 @click.argument("allocation_files", metavar="[ALLOCATIONS]...", type=FILE, nargs=-1)
 @workspace_option
-@click.option("--events", "events_file", type=FILE, help="A table of id, status and time.")
+@events_option
 @click.option("--start", metavar="TIME", help="The window's start. By default, the first event.")
 @click.option("--end", metavar="TIME", help="Its end, excluded. By default, just after the last.")
 @click.option("--hosts", type=FILE, multiple=True, help="Nomad's nodes, to turn MHz into cores.")
@@ -58,9 +60,13 @@ _EDGES: dict[str, Any] = {"type": float, "nargs": 4, "metavar": "A B C D"}
     "--min-uptime", default=Objective().uptime_percent, help="The uptime objective, in percent."
 )
 @click.option(
+    "--count-ended/--skip-ended",
+    default=True,
+    help="Whether tasks that have ended count in the size buckets.",
+)
+@click.option(
     "--partial", is_flag=True, help="Leave out events of unknown tasks, and waits with no PENDING."
 )
-@column_option(EVENT_FLAG, "event_columns", "events")
 @mapping_options
 @reading_options
 @click.option("--csv", "as_csv", is_flag=True, help="Print one CSV row a group.")
@@ -68,17 +74,16 @@ _EDGES: dict[str, Any] = {"type": float, "nargs": 4, "metavar": "A B C D"}
 def command(
     allocation_files: tuple[Path, ...],
     workspace: Workspace | None,
-    events_file: Path | None,
+    event_files: EventFiles,
     start: str | None,
     end: str | None,
     hosts: tuple[Path, ...],
     partial: bool,
-    event_columns: tuple[Match, ...],
     mapping: ClusterOptions,
     reading: ReadOptions,
     as_csv: bool,
     as_json: bool,
-    **edges_and_objectives: object,
+    **choice_flags: object,
 ) -> None:
     if not (allocation_files or workspace):
         raise click.UsageError("Give ALLOCATIONS, or --workspace.")
@@ -92,6 +97,8 @@ def command(
         wait_s=flag_or("max_wait", kept.objective.wait_s),
         uptime_percent=flag_or("min_uptime", kept.objective.uptime_percent),
     )
+    count_ended = flag_or("count_ended", kept.count_ended)
+    choices = kept.replace(edges=edges, objective=objective, count_ended=count_ended)
     nodes, documents = (
         [parse(read_file(path), path.name) for path in paths] for paths in (hosts, allocation_files)
     )
@@ -99,30 +106,30 @@ def command(
     options = mapping.replace(reading=reading)
     cluster = read_cluster(nodes, documents, (), options, held or Cluster())
     allocations = cluster.tasks
-    if events_file:
-        document = parse(read_file(events_file), events_file.name)
-        events: Events | None = read_events(document, event_columns, reading, partial)
+    if event_files.paths:
+        events: Events | None = event_files.load(reading)
     elif workspace and not documents:
         events = workspace.events
     else:
         events = events_in(documents, allocations, options)
         events = with_cluster(workspace, cluster, events).events if workspace else events
-    note_sample(workspace, allocations=not documents, events=not (documents or events_file))
+    note_sample(workspace, allocations=not documents, events=not (documents or event_files.paths))
+    allocations = with_statuses(allocations, events)
 
     timings = None
     if events:
-        history = join(allocations, events)
+        history = join(allocations, events.replace(partial=True) if partial else events)
         # The workspace's window was chosen for its own events.
         window = kept if workspace and events is workspace.events else SlaChoices()
         start_ms = window.start_ms if start is None else _time_ms(start, events, reading)
         end_ms = window.end_ms if end is None else _time_ms(end, events, reading)
         timings = measure(history, history.window(start_ms, end_ms))
     if as_json:
-        print_json(sla_document(allocations, timings, edges))
+        print_json(sla_document(allocations, timings, choices))
     elif as_csv:
-        click.echo(sla_csv(allocations, timings, edges), nl=False)
+        print_data(sla_csv(allocations, timings, choices))
     else:
-        _print(allocations, timings, kept.replace(edges=edges, objective=objective))
+        _print(allocations, timings, choices)
 
 
 def _time_ms(text: str, events: Events, reading: ReadOptions) -> int:
@@ -136,7 +143,7 @@ def _time_ms(text: str, events: Events, reading: ReadOptions) -> int:
 
 def _print(allocations: Allocations, timings: Timings | None, choices: SlaChoices) -> None:
     tasks = counted_tasks(allocations.frame, choices.count_ended)
-    sizes = {own: size_table(tasks, own, choices.edges) for own in DIMENSIONS.values()}
+    sizes = {by: size_table(tasks, by, choices.edges) for by in DIMENSIONS.values()}
     if timings:
         _print_metrics(timings, choices)
     else:
@@ -152,18 +159,22 @@ def _print(allocations: Allocations, timings: Timings | None, choices: SlaChoice
             for size, span, *figures in table.itertuples(index=False)
         ),
     )
-    for note in allocations.notes + (timings.notes if timings else ()):
+    assumed = assumed_running(allocations, timings.history.events if timings else None)
+    for note in (*allocations.notes, *(timings.notes if timings else ()), *assumed):
         print_line(note, "dim")
 
 
 def _print_metrics(timings: Timings, choices: SlaChoices) -> None:
-    target, metrics = timings.target(choices.target), all_metrics(timings, choices.edges)
-    tables = {grouping: judged(own, target, choices.objective) for grouping, own in metrics.items()}
+    target, objective = timings.target(choices.target), choices.objective
+    production = timings.history.side(choices.production)
+    metrics = all_metrics(timings, choices.edges, choices.count_ended)
+    tables = {grouping: judged(table, target, objective) for grouping, table in metrics.items()}
     groups, jobs = (
-        own[own["production"] == choices.production]
-        for own in (tables[choices.grouping], tables["JOB"])
+        table[table["production"] == production]
+        for table in (tables[choices.grouping], tables["JOB"])
     )
-    print_line(" ".join(sentences(groups, jobs, target)) + "\n", "bold")
+    lead = sentences(groups, jobs, target, objective) + side_measured(timings.history, production)
+    print_line(" ".join(lead) + "\n", "bold")
     left_out = len(tables["JOB"]) - _MOST_JOBS_SHOWN
     tables["JOB"] = worst_first(tables["JOB"]).head(_MOST_JOBS_SHOWN)
     print_table(
@@ -173,11 +184,11 @@ def _print_metrics(timings: Timings, choices: SlaChoices) -> None:
             (
                 row["group"] + ("" if row["production"] else " (nonprod)"),
                 number(row["tasks"]),
-                length(row["median_s"]),
-                length(row["p90_s"]),
+                rounded_wait(row["median_s"], objective.wait_s),
+                rounded_wait(row["p90_s"], objective.wait_s),
                 number(row["waiting"]),
                 row["wait_verdict"],
-                rounded_uptime(row[PLATFORM_UPTIME]),
+                rounded_uptime(row[PLATFORM_UPTIME], objective.uptime_percent),
                 row["uptime_verdict"],
             )
             for grouping in GROUPINGS

@@ -7,10 +7,14 @@ import click
 import pandas as pd
 
 from core.errors import InputError
+from core.formats.events import events_in
 from core.formats.mapping import Match
 from core.formats.options import ReadOptions
 from core.formats.tabular import read_table
 from core.formats.tiers import TIER_FLAG, read_tiers, tiers_csv, tiers_json
+from core.resources.allocations import Allocations
+from core.sla.inputs import Events
+from core.sla.statuses import assumed_running, with_statuses
 from core.tiers import reasons
 from core.tiers.admission import Admission, admit, changes
 from core.tiers.config import TierConfig, TierPlan
@@ -19,6 +23,7 @@ from core.tiers.suggest import Suggestion, draft, suggest_in_each_tier
 from core.wording import number, plural
 from core.workspace import Workspace
 from dashboard.cli.cluster_options import ClusterFiles, cluster_file_options, column_option
+from dashboard.cli.event_options import EventFiles, events_option
 from dashboard.cli.reading import reading_options
 from dashboard.cli.terminal import (
     FILE,
@@ -52,6 +57,7 @@ _MOST_ROWS_SHOWN = 100
 )
 @column_option(TIER_FLAG, "tier_columns", "tiers")
 @cluster_file_options
+@events_option
 @workspace_option
 @reading_options
 @json_option
@@ -63,6 +69,7 @@ def command(
     export: str | None,
     tier_columns: tuple[Match, ...],
     cluster_files: ClusterFiles,
+    event_files: EventFiles,
     workspace: Workspace | None,
     reading: ReadOptions,
     as_json: bool,
@@ -77,6 +84,12 @@ def command(
     edited = read(edited_file) if edited_file else None
     current, config = loaded.current, (edited or loaded).candidate
     allocations = ((workspace and workspace.cluster) or cluster_files.load(reading)).allocations
+    held_events = workspace.events if workspace else None
+    events = event_files.load(reading) if event_files.paths else held_events
+    if allocations and cluster_files.allocations and not events:
+        events = _events_among(allocations, cluster_files, reading)
+    allocations = allocations and with_statuses(allocations, events)
+    reasons.require_sizes(allocations)
     follow_guarantees |= plan.follow_guarantees
     if config is None and allocations is None:
         raise click.UsageError("Give a tiers file, --allocations, or both; or --workspace.")
@@ -92,6 +105,7 @@ def command(
     if starved and not suggestions:
         raise InputError(f'--suggest needs tiers, and a queued task in the bucket "{starved}".')
 
+    coverage = reasons.coverage(admission, allocations) + assumed_running(allocations, events)
     if export:
         config = suggestions[-1].outcome.config if suggestions else config
         if not (config := config or draft(admission.demand)):
@@ -99,16 +113,22 @@ def command(
         print_data((tiers_csv if export == "csv" else tiers_json)(config))
     elif as_json:
         document = _document(before, admission, suggestions)
-        print_json(
-            document | {"notes": reasons.coverage(admission, allocations) + _notes(admission)}
-        )
+        print_json(document | {"notes": coverage + _notes(admission)})
     else:
-        lead = [reasons.headline(before, admission), *reasons.coverage(admission, allocations)]
-        print_line(" ".join(lead) + "\n", "bold")
+        print_line(" ".join([reasons.headline(before, admission), *coverage]) + "\n", "bold")
         _print(before, admission, suggestions)
         for file in (loaded, edited, allocations):
             if file and file.notes:
                 print_line(f"{file.source}: {' '.join(file.notes)}", "dim")
+
+
+def _events_among(
+    allocations: Allocations, files: ClusterFiles, reading: ReadOptions
+) -> Events | None:
+    """The allocations' own times matter here only where they must tell a status."""
+    if allocations.frame["status_stated"].all():
+        return None
+    return events_in(files.documents[1], allocations, files.mapping.replace(reading=reading))
 
 
 def _notes(admission: Admission) -> list[str]:

@@ -2,13 +2,14 @@
 
 import streamlit as st
 
+from core.errors import InputError
 from core.resources.cluster import Cluster
 from dashboard import state
 from dashboard.widgets.cluster_upload import allocations_uploader
 from dashboard.widgets.own_data import own_data
-from dashboard.widgets.page import answer, refusals, title
+from dashboard.widgets.page import answer, title
 from dashboard.widgets.sla import controls, detail, overview, results
-from dashboard.widgets.sla.upload import events_uploader
+from dashboard.widgets.sla.upload import events_uploader, show_unusable_events
 
 title("SLA", "Who waits, and who is down?", "allocations", "events")
 workspace = state.workspace()
@@ -23,22 +24,23 @@ if allocations.frame.empty:
     st.stop()
 
 history, found = None, None
-with st.container(), refusals():
-    if workspace.events:
-        history = results.join(allocations, workspace.events)
-        timings = results.timings_in(
-            allocations, workspace.events, choices.start_ms, choices.end_ms
-        )
-        found = results.measured(timings, choices)
+with st.container():
+    try:
+        if events := workspace.events:
+            history = results.join(allocations, events)
+            timings = results.timings_in(allocations, events, choices.start_ms, choices.end_ms)
+            found = results.measured(timings, choices)
+    except InputError as error:
+        show_unusable_events(error)
 
 with st.sidebar:
     choices = controls.size_controls(choices, has_events=found is not None)
     if history:
         controls.window_control(choices, history)
     if found:
-        controls.objective_controls(choices, list(found.timings.waits), found.target)
+        controls.objective_controls(choices, found)
 
 tasks = results.counted_tasks(allocations, choices.count_ended)
 with st.container():
-    overview.show_overview(tasks, found, choices)
-detail.show_detail(allocations, tasks, found, choices)
+    overview.show_overview(tasks, found, choices, has_events=workspace.events is not None)
+detail.show_detail(tasks, found, choices)

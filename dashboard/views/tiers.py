@@ -2,19 +2,21 @@
 
 import streamlit as st
 
+from dashboard import state
 from dashboard.widgets.cluster_upload import allocations_uploader
 from dashboard.widgets.own_data import own_data
 from dashboard.widgets.page import answer, title
 from dashboard.widgets.tiers.controls import more_controls
-from dashboard.widgets.tiers.results import allocations, plan
+from dashboard.widgets.tiers.results import allocations_in, plan
 from dashboard.widgets.tiers.upload import tiers_uploader
 from dashboard.widgets.tiers.workbench import workbench
 
-title("Tiers", "Who gets what share?", "allocations", "tiers")
+title("Tiers", "Who gets what share?", "allocations", "tiers", has_fragment=True)
+lacks_tasks = allocations_in(state.workspace()) is None
 above_the_form = own_data(
-    "allocations and tiers", allocations_uploader, tiers_uploader, needed=not allocations()
+    "allocations and tiers", allocations_uploader, tiers_uploader, needed=lacks_tasks
 )
-if not allocations():
+if lacks_tasks:
     with above_the_form:
         answer("Load allocations to see who gets what.")
 with st.sidebar:

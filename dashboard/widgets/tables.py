@@ -15,9 +15,20 @@ _LETTER_PX, _WIDE_LETTER_PX = 6.2, 7.5
 
 
 def show_table(
-    table: pd.DataFrame, alt: str, figures: Collection[str] = (), rows: int = 10, **options: Any
+    table: pd.DataFrame,
+    alt: str,
+    figures: Collection[str] = (),
+    rows: int = 10,
+    wraps: bool = False,
+    **options: Any,
 ) -> Any:
-    """`figures` names columns of text that hold amounts, and `rows` is how many show at once."""
+    """`figures` names columns of text that hold amounts, and `rows` is how many show at once.
+
+    A table that `wraps` has tall rows, for a column of sentences.
+    """
+    row_px = WRAPPING_ROW_PX if wraps else _ROW_PX
+    if wraps:
+        options["row_height"] = row_px
     columns: dict[str, Any] = {}
     for name, values in table.items():
         if values.dtype.kind in "iuf":
@@ -34,7 +45,7 @@ def show_table(
         table.astype(categories) if categories else table,
         # Headers keep to the left, so a stretched column would put its figures under the next.
         width="content",
-        height=_ROW_PX * (rows + 1) + 1 if len(table) > rows else "content",
+        height=_ROW_PX + row_px * rows + 1 if len(table) > rows else "content",
         hide_index=True,
         column_config=columns,
         placeholder="–",

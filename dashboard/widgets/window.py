@@ -34,7 +34,7 @@ class WindowScale(NamedTuple):
         )
         return (start if start > self.first_ms else None), (end if end < self.last_ms else None)
 
-    def slider(self, name: str, **options: Any) -> Ends:
+    def slider(self, name: str, shown: tuple[Any, Any] | None = None, **options: Any) -> Ends:
         first, last = self.positions()
         if self.relative:
             label, form = f"{_UNITS[self.step_ms]} into the trace", "localized"
@@ -46,7 +46,9 @@ class WindowScale(NamedTuple):
             label, form = "UTC", "D MMM HH:mm"
         step: Any = 1 if self.relative else self.step_ms * _MS
         whole = (first, last)
-        return self.ends(st.slider(f"{name} ({label})", *whole, whole, step, form, **options))
+        return self.ends(
+            st.slider(f"{name} ({label})", *whole, shown or whole, step, form, **options)
+        )
 
     def _position(self, ms: int | None, otherwise: int) -> Any:
         ms = otherwise if ms is None else min(max(ms, self.first_ms), self.last_ms)

@@ -6,36 +6,44 @@ from typing import Any
 import streamlit as st
 from pydantic import ValidationError
 
-from core.durations import format_duration, parse_duration
+from core.durations import format_duration, parse_typed_duration
 from core.errors import InputError
 from core.sla.groups import DIMENSIONS, GROUPINGS, SIZES, Dimension
 from core.sla.history import History
-from core.sla.inputs import Edges, SlaChoices, Target
+from core.sla.inputs import Edges, SlaChoices
 from dashboard import state
 from dashboard.widgets.mirror import mirror
 from dashboard.widgets.page import show_kept_refusal
+from dashboard.widgets.sla.results import Measured
 from dashboard.widgets.window import window_scale
 
 _GROUPING_NAMES = {"JOB": "Job", "CLUSTER": "Cluster"}
 _GROUPING_NAMES |= {grouping: f"{own.label} size" for grouping, own in DIMENSIONS.items()}
 
 
-def _bound(key: str, value: object, change: Callable[[SlaChoices, Any], SlaChoices]) -> Any:
-    """Give a widget the arguments that show a choice, and that keep it when it is changed."""
+def _bound(
+    key: str, value: object, name: str, change: Callable[[SlaChoices, Any], SlaChoices]
+) -> Any:
+    """Give a widget the arguments that show a choice, and that make a change of this name.
+
+    Every widget also takes the choice as its default. The browser sends that back from a widget
+    that it has just drawn anew, where Streamlit's own default would pass for an edit.
+    """
 
     def keep(new: Any) -> None:
         workspace = state.workspace()
         try:
-            choices = change(workspace.sla_choices, new)
-            state.keep(workspace.replace(sla_choices=choices))
+            if new is None:
+                raise InputError("That field needs a value, so it is as it was.")
+            state.change(name, workspace.replace(sla_choices=change(workspace.sla_choices, new)))
         except (InputError, ValidationError) as error:
             st.session_state["sla-refusal"] = error
 
     return mirror(key, value, keep)
 
 
-def _field(name: str, value: object) -> Any:
-    return _bound(f"sla-{name}", value, lambda held, new: held.replace(**{name: new}))
+def _field(field: str, value: object, name: str) -> Any:
+    return _bound(f"sla-{field}", value, name, lambda held, new: held.replace(**{field: new}))
 
 
 def size_controls(choices: SlaChoices, has_events: bool) -> SlaChoices:
@@ -43,19 +51,22 @@ def size_controls(choices: SlaChoices, has_events: bool) -> SlaChoices:
     show_kept_refusal("sla-refusal")
     if not has_events:
         choices = choices.replace(grouping=choices.size_grouping)
+    groupings = GROUPINGS if has_events else tuple(DIMENSIONS)
     st.selectbox(
         "Group by",
-        GROUPINGS if has_events else list(DIMENSIONS),
+        groupings,
+        groupings.index(choices.grouping),
         format_func=_GROUPING_NAMES.__getitem__,
         help="Aurora's groupings: JOB, CLUSTER, RESOURCE_CPU, RESOURCE_RAM and RESOURCE_DISK.",
-        **_field("grouping", choices.grouping),
+        **_field("grouping", choices.grouping, "Choose the grouping"),
     )
     if dimension := DIMENSIONS.get(choices.grouping):
         _edges(dimension, choices.edges)
         st.toggle(
             "Count ended tasks",
+            choices.count_ended,
             help="Whether finished, failed, killed and lost tasks count in the size buckets.",
-            **_field("count_ended", choices.count_ended),
+            **_field("count_ended", choices.count_ended, "Choose whether ended tasks count"),
         )
     return choices
 
@@ -65,22 +76,23 @@ def _edges(dimension: Dimension, edges: Edges) -> None:
         def move(held: SlaChoices, bound: float) -> SlaChoices:
             bounds = list(dimension.bounds(held.edges))
             bounds[place] = bound
-            return held.replace(edges=held.edges.replace(**{dimension.column: tuple(bounds)}))
+            return dimension.with_bounds(held, bounds)
 
         return move
 
     def restore() -> None:
         workspace = state.workspace()
-        own = edges.replace(**{dimension.column: dimension.bounds(Edges())})
-        state.keep(workspace.replace(sla_choices=workspace.sla_choices.replace(edges=own)))
+        choices = dimension.with_bounds(workspace.sla_choices, dimension.bounds(Edges()))
+        state.change("Go back to Aurora's edges", workspace.replace(sla_choices=choices))
 
-    for place, bound in enumerate(dimension.bounds(edges)):
+    for place, bound in enumerate(map(float, dimension.bounds(edges))):
         st.number_input(
             f"{SIZES[place]} up to ({dimension.unit})",
+            value=bound,
             step=0.5 if dimension.column == "cpu" else 512.0,
             format="%.10g",
             help=None if place else "A task that is exactly on an edge is in the smaller bucket.",
-            **_bound(f"sla-edge-{dimension.column}-{place}", float(bound), moving(place)),
+            **_bound(f"sla-edge-{dimension.column}-{place}", bound, "Move an edge", moving(place)),
         )
     moved = dimension.bounds(edges) != dimension.bounds(Edges())
     st.button(
@@ -92,6 +104,7 @@ def window_control(choices: SlaChoices, history: History) -> None:
     # Streamlit keeps a callback until the tab closes, so this one must not hold the history.
     whole = history.whole
     scale = window_scale(*whole, history.events.relative)
+    shown = scale.positions(choices.start_ms, choices.end_ms)
 
     def change(held: SlaChoices, positions: tuple[Any, Any]) -> SlaChoices:
         start_ms, end_ms = scale.ends(positions)
@@ -100,49 +113,56 @@ def window_control(choices: SlaChoices, history: History) -> None:
 
     scale.slider(
         "Window",
+        shown,
         help="Waits count if they end in the window. Uptime is summed over it.",
-        **_bound(
-            f"sla-window-{hash(scale)}", scale.positions(choices.start_ms, choices.end_ms), change
-        ),
+        **_bound(f"sla-window-{hash(scale)}", shown, "Move the window", change),
     )
 
 
-def objective_controls(choices: SlaChoices, targets: list[Target], target: Target) -> None:
+def objective_controls(choices: SlaChoices, found: Measured) -> None:
     def objective(held: SlaChoices, **changes: float) -> SlaChoices:
         return held.replace(objective=held.objective.replace(**changes))
 
+    targets, wait = list(found.timings.waits), format_duration(choices.objective.wait_s)
     st.selectbox(
         "Wait until",
         targets,
+        targets.index(found.target),
         help="From PENDING. Aurora calls the medians mtta_ms, mtts_ms and mttr_ms.",
-        **_field("target", target),
+        **_field("target", found.target, "Choose where a wait ends"),
     )
     st.text_input(
         "Wait objective",
-        help="The longest acceptable wait, such as 90s or 5m.",
+        wait,
+        help="The longest acceptable wait, such as 90 s or 5 min.",
         **_bound(
             "sla-wait",
-            format_duration(choices.objective.wait_s),
-            lambda held, text: objective(held, wait_s=parse_duration(text.strip())),
+            wait,
+            "Set the wait objective",
+            lambda held, text: objective(held, wait_s=parse_typed_duration(text)),
         ),
     )
     st.number_input(
         "Uptime objective (%)",
         0.0,
         100.0,
+        choices.objective.uptime_percent,
         step=0.01,
         format="%.10g",
         help="The lowest acceptable platform uptime: time up, over time up or down.",
         **_bound(
             "sla-uptime",
             choices.objective.uptime_percent,
+            "Set the uptime objective",
             lambda held, percent: objective(held, uptime_percent=percent),
         ),
     )
-    st.radio(
-        "Tasks",
-        (True, False),
-        format_func=lambda production: "Production" if production else "Non-production",
-        help="Aurora measures the two apart. The names of the second end in _nonprod.",
-        **_field("production", choices.production),
-    )
+    if len(sides := found.timings.history.sides) > 1:
+        st.radio(
+            "Tasks",
+            sides,
+            sides.index(found.production),
+            format_func=lambda production: "Production" if production else "Non-production",
+            help="Aurora measures the two apart. The names of the second end in _nonprod.",
+            **_field("production", found.production, "Choose the tasks"),
+        )

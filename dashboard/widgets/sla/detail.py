@@ -1,6 +1,7 @@
 """The tabs under the SLA charts."""
 
 import json
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -9,43 +10,46 @@ import streamlit as st
 from core.formats.events_export import sla_csv, sla_document
 from core.resources.allocations import Allocations
 from core.resources.amounts import MB_PER_GB
+from core.resources.cluster import Cluster
 from core.sla.groups import DIMENSIONS, measured_rows
-from core.sla.inputs import Edges, SlaChoices
+from core.sla.inputs import SlaChoices
 from core.sla.metrics import JOB_UPTIMES, PLATFORM_UPTIME, UPTIME_PERCENTILES
 from core.sla.sizes import size_table
-from core.sla.summary import length, rounded_uptime
+from core.sla.statuses import assumed_running
+from core.sla.summary import rounded_uptime, rounded_wait
 from core.sla.timings import Timings, task_table
-from core.sla.verdicts import HIDDEN_MISS, MISSES
+from core.sla.verdicts import HIDDEN_MISS, MISSES, OVERDUE
 from core.wording import listed, plural, span
+from core.workspace import Workspace
+from dashboard.widgets.downloads import download_button
 from dashboard.widgets.page import escape, tabs
-from dashboard.widgets.sla.results import Measured
+from dashboard.widgets.sla.results import Measured, timings_in
 from dashboard.widgets.tables import show_table
 
 _MOST_ROWS = 1000
-_MARKED = {MISSES: f"✗ {MISSES}", HIDDEN_MISS: f"! {HIDDEN_MISS}"}
+_MARKED = {MISSES: f"✗ {MISSES}", OVERDUE: f"✗ {OVERDUE}", HIDDEN_MISS: f"! {HIDDEN_MISS}"}
 
 
-def show_detail(
-    allocations: Allocations, tasks: pd.DataFrame, found: Measured | None, choices: SlaChoices
-) -> None:
-    timings = found.timings if found else None
+def show_detail(tasks: pd.DataFrame, found: Measured | None, choices: SlaChoices) -> None:
     views = {"Waits and uptime": lambda: _groups(found, choices)} if found else {}
     views["Size buckets"] = lambda: _sizes(tasks, choices)
-    views["Downloads"] = lambda: _downloads(allocations, timings, choices.edges)
+    views["Downloads"] = lambda: _downloads(found is not None)
     tabs("sla-tab", views)
 
 
 def _groups(found: Measured, choices: SlaChoices) -> None:
-    shown = found.groups.head(_MOST_ROWS)
+    shown, objective = found.groups.head(_MOST_ROWS), choices.objective
     columns = {
         "Group": shown["label"],
         "Tasks": shown["tasks"],
-        "Median wait": list(map(length, shown["median_s"])),
-        "90th pct": list(map(length, shown["p90_s"])),
+        "Median wait": [rounded_wait(wait, objective.wait_s) for wait in shown["median_s"]],
+        "90th pct": [rounded_wait(wait, objective.wait_s) for wait in shown["p90_s"]],
         "Still waiting": shown["waiting"],
-        "Wait objective": [_MARKED.get(own, own) for own in shown["wait_verdict"].tolist()],
-        "Uptime": list(map(rounded_uptime, shown[PLATFORM_UPTIME])),
-        "Uptime objective": [_MARKED.get(own, own) for own in shown["uptime_verdict"].tolist()],
+        "Wait objective": shown["wait_verdict"].replace(_MARKED),
+        "Uptime": [
+            rounded_uptime(uptime, objective.uptime_percent) for uptime in shown[PLATFORM_UPTIME]
+        ],
+        "Uptime objective": shown["uptime_verdict"].replace(_MARKED),
     }
     if shown["down_at_end"].any():
         columns["Down at end"] = shown["down_at_end"]
@@ -57,7 +61,8 @@ def _groups(found: Measured, choices: SlaChoices) -> None:
         selection_mode="single-row",
         key=f"sla-groups-{hash(tuple(shown['group'].tolist()))}",
     ).selection.rows
-    notes = [f"Only {'non-' * (not choices.production)}production tasks are counted here."]
+    history = found.timings.history
+    notes = assumed_running(history.allocations, history.events)
     if len(found.groups) > _MOST_ROWS:
         notes.append(f"The worst {_MOST_ROWS:,} are listed; Downloads has all.")
     if choices.grouping in DIMENSIONS:
@@ -67,15 +72,18 @@ def _groups(found: Measured, choices: SlaChoices) -> None:
         + escape(" ".join([*notes, *found.timings.notes]))
     )
     if picked:
-        _tasks(shown.iloc[picked[0]], found.timings, choices)
+        _tasks(shown.iloc[picked[0]], found.timings, choices.replace(production=found.production))
 
 
 def _tasks(group: "pd.Series[Any]", timings: Timings, choices: SlaChoices) -> None:
     tasks = task_table(timings, measured_rows(timings.history.allocations, group["group"], choices))
     tasks = tasks.sort_values(["still_waiting_s", "down_s", "wait_to_running_s"], ascending=False)
     shown = tasks.head(_MOST_ROWS)
+    wait = partial(rounded_wait, objective_s=choices.objective.wait_s)
     lengths = {
-        name[:-2].replace("_", " ").capitalize(): shown[name].map(span, na_action="ignore")
+        name[:-2].replace("_", " ").capitalize(): shown[name].map(
+            wait if "wait" in name else span, na_action="ignore"
+        )
         for name in shown.columns
         if name.endswith("_s") and shown[name].notna().any()
     }
@@ -107,25 +115,30 @@ def _sizes(tasks: pd.DataFrame, choices: SlaChoices) -> None:
         show_table(pd.DataFrame(columns), f"What each {dimension.label} bucket holds")
 
 
-def _downloads(allocations: Allocations, timings: Timings | None, edges: Edges) -> None:
+def _downloads(has_timings: bool) -> None:
+    def inputs(workspace: Workspace) -> tuple[Allocations, Timings | None, SlaChoices]:
+        tasks, events = (workspace.cluster or Cluster()).tasks, workspace.events
+        choices = workspace.sla_choices
+        if not (has_timings and events):
+            return tasks, None, choices
+        return tasks, timings_in(tasks, events, choices.start_ms, choices.end_ms), choices
+
     st.caption(
-        "All five groupings, with the edges and the window chosen here. Aurora reports the median "
-        "alone, of waits that ended, and 0 or 100 for no data."
+        "All five groupings, with the edges, the window and the tasks chosen here. Aurora reports "
+        "the median alone, of waits that ended, and 0 or 100 for no data."
     )
     with st.container(horizontal=True):
-        st.download_button(
+        download_button(
             "Results as CSV",
-            lambda: sla_csv(allocations, timings, edges),
+            lambda workspace: sla_csv(*inputs(workspace)),
             "sla.csv",
             "text/csv",
-            on_click="ignore",
-            icon=":material/download:",
+            key="sla-csv",
         )
-        st.download_button(
+        download_button(
             "JSON under Aurora's names",
-            lambda: json.dumps(sla_document(allocations, timings, edges), indent=2),
+            lambda workspace: json.dumps(sla_document(*inputs(workspace)), indent=2),
             "sla.json",
             "application/json",
-            on_click="ignore",
-            icon=":material/download:",
+            key="sla-json",
         )

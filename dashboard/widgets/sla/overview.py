@@ -6,7 +6,7 @@ import streamlit as st
 from core.sla.groups import DIMENSIONS, Dimension
 from core.sla.inputs import Edges, SlaChoices
 from core.sla.sizes import histogram, moves, size_table
-from core.sla.summary import sentences, size_headline
+from core.sla.summary import sentences, side_measured, size_headline
 from core.sla.verdicts import worst_first
 from core.wording import plural
 from dashboard.charts import sla as charts
@@ -20,13 +20,22 @@ _NO_EVENTS = (
 )
 
 
-def show_overview(tasks: pd.DataFrame, found: Measured | None, choices: SlaChoices) -> None:
+def show_overview(
+    tasks: pd.DataFrame, found: Measured | None, choices: SlaChoices, has_events: bool
+) -> None:
     """The chart on the left backs the headline."""
     dimension, edges = DIMENSIONS.get(choices.grouping), choices.edges
     if found:
-        answer(*sentences(found.groups, found.jobs, found.target))
+        history = found.timings.history
+        answer(
+            *sentences(found.groups, found.jobs, found.target, choices.objective),
+            *side_measured(history, found.production),
+        )
     elif dimension:
-        answer(size_headline(size_table(tasks, dimension, edges), dimension), _NO_EVENTS)
+        answer(
+            size_headline(size_table(tasks, dimension, edges), dimension),
+            *[_NO_EVENTS] * (not has_events),
+        )
     left, right = st.columns([6, 5] if found else 2, gap="medium")
     if dimension:
         with right if found else left:

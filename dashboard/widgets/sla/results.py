@@ -31,6 +31,7 @@ def counted_tasks(allocations: Allocations, count_ended: bool) -> pd.DataFrame:
 class Measured(NamedTuple):
     timings: Timings
     target: Target
+    production: bool
     groups: pd.DataFrame
     """In the chosen grouping: sizes in order, jobs with the lowest uptime first."""
     jobs: pd.DataFrame
@@ -38,14 +39,15 @@ class Measured(NamedTuple):
 
 def measured(timings: Timings, choices: SlaChoices) -> Measured:
     target = timings.target(choices.target)
-    scope = (choices.production, target, choices.objective)
+    production = timings.history.side(choices.production)
+    scope = (production, target, choices.objective)
     # No edge changes a job, so moving one leaves this table in the cache.
-    jobs = _groups(timings, "JOB", Edges(), *scope)
+    jobs = _groups(timings, "JOB", Edges(), True, *scope)
     if choices.grouping == "JOB":
         groups = worst_first(jobs)
     else:
-        groups = _groups(timings, choices.grouping, choices.edges, *scope)
-    return Measured(timings, target, groups, jobs)
+        groups = _groups(timings, choices.grouping, choices.edges, choices.count_ended, *scope)
+    return Measured(timings, target, production, groups, jobs)
 
 
 @lru_cache(maxsize=8)
@@ -53,9 +55,10 @@ def _groups(
     timings: Timings,
     grouping: Grouping,
     edges: Edges,
+    count_ended: bool,
     production: bool,
     target: Target,
     objective: Objective,
 ) -> pd.DataFrame:
-    table = group_metrics(timings, grouping, edges)
+    table = group_metrics(timings, grouping, edges, count_ended)
     return judged(table[table["production"] == production], target, objective)

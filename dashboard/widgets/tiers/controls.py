@@ -4,23 +4,19 @@ import pandas as pd
 import streamlit as st
 from pydantic import ValidationError
 
+from core.errors import InputError
+from core.tier_changes import edited_tiers, with_allotment
 from core.tiers.admission import Admission
 from core.tiers.compare import keys_of
-from core.tiers.config import MOST_TIER, RESOURCES, TierConfig, TierPlan
+from core.tiers.config import CAPACITY, MOST_TIER, RESOURCES, TierPlan, name_of
+from dashboard import state
 from dashboard.widgets.mirror import mirror
 from dashboard.widgets.page import show_kept_refusal
 from dashboard.widgets.slider import slider_and_box
 from dashboard.widgets.tiers.editor import RESOURCE_LABELS
-from dashboard.widgets.tiers.results import (
-    REFUSAL,
-    change_plan,
-    plan,
-    refuse,
-    reset_plan,
-    start_from,
-)
+from dashboard.widgets.tiers.results import change_plan, plan
 
-_BUCKET = "tiers-bucket"
+_BUCKET, _REFUSAL = "tiers-bucket", "tiers-refusal"
 
 
 def choices(held: TierPlan, current: Admission, candidate: Admission) -> tuple[int, str] | None:
@@ -34,6 +30,7 @@ def choices(held: TierPlan, current: Admission, candidate: Admission) -> tuple[i
         st.selectbox(
             "Bucket",
             keys,
+            keys.index(chosen),
             format_func=bucket_label,
             help="The slider moves its guarantee. At first, the one with the most refused tasks.",
             **mirror(f"{_BUCKET}-picker", chosen, _choose),
@@ -41,9 +38,14 @@ def choices(held: TierPlan, current: Admission, candidate: Admission) -> tuple[i
     st.selectbox(
         "Resource",
         RESOURCES,
+        RESOURCES.index(held.resource),
         format_func=RESOURCE_LABELS.__getitem__,
-        help="For the slider and the chart. Admission always weighs all four.",
-        **mirror("tiers-resource", held.resource, lambda new: change_plan(resource=new)),
+        help="For the slider and the chart. It makes no difference to who is admitted.",
+        **mirror(
+            "tiers-resource",
+            held.resource,
+            lambda new: change_plan("Choose the resource", resource=new),
+        ),
     )
     return chosen
 
@@ -63,13 +65,15 @@ def guarantee_slider(held: TierPlan, buckets: pd.DataFrame, tier: int, bucket: s
     asked = sum(row[f"{part}_{resource}"] for part in ("usage", "admitted", "refused"))
 
     def guarantee(amount: float) -> None:
-        config = plan().candidate or TierConfig()
-        own = config.row(tier, bucket)
+        workspace = state.workspace()
         _choose((tier, bucket))
         try:
-            reset_plan(candidate=config.with_rows(own.replace(**{resource: amount})))
-        except ValidationError as error:
-            refuse(error)
+            edited = edited_tiers(workspace).row(tier, bucket).replace(**{resource: amount})
+        except ValidationError:
+            message = f"A guarantee of {resource} is an amount from 0 up, so it is as it was."
+            st.session_state[_REFUSAL] = InputError(message)
+            return
+        state.change("Edit a guarantee", with_allotment(workspace, edited))
 
     slider_and_box(
         st.container(),
@@ -90,27 +94,27 @@ def edit_buttons(held: TierPlan) -> None:
         "Undo all edits",
         icon=":material/undo:",
         disabled=unedited,
-        on_click=start_from,
-        args=(held.current,),
+        on_click=lambda: change_plan("Undo all edits to the tiers", candidate=plan().current),
     )
     st.button(
         "Make these current",
         icon=":material/check:",
         disabled=unedited,
-        on_click=start_from,
-        args=(held.candidate,),
+        on_click=lambda: change_plan("Make the edited tiers current", current=plan().candidate),
         help="Compare further edits against these.",
     )
-    show_kept_refusal(REFUSAL)
+    show_kept_refusal(_REFUSAL)
 
 
 def more_controls(held: TierPlan) -> None:
+    def follow(on: bool) -> None:
+        change_plan("Choose whether tasks follow their guarantee", follow_guarantees=on)
+
     st.toggle(
         "Tasks follow their guarantee",
+        held.follow_guarantees,
         help="Put each task in the one tier that guarantees its bucket, whatever tier it names.",
-        **mirror(
-            "tiers-follow", held.follow_guarantees, lambda on: change_plan(follow_guarantees=on)
-        ),
+        **mirror("tiers-follow", held.follow_guarantees, follow),
     )
     fold = st.expander("Another bucket or tier", icon=":material/add:")
     with fold.form("tiers-add", border=False):
@@ -121,6 +125,7 @@ def more_controls(held: TierPlan) -> None:
 
 def _add() -> None:
     key = st.session_state["tiers-add-tier"], st.session_state["tiers-add-bucket"].strip()
-    config = plan().candidate or TierConfig()
-    reset_plan(candidate=config.with_rows(config.row(*key)))
+    workspace = state.workspace()
+    row = edited_tiers(workspace).row(key[0], "" if key[1] == CAPACITY else key[1])
+    state.change(f"Add {name_of(*row.key)}", with_allotment(workspace, row))
     _choose(key)

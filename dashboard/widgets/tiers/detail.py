@@ -7,15 +7,21 @@ import streamlit as st
 from core.formats.csv_export import write_csv
 from core.formats.tiers import tiers_csv, tiers_json
 from core.model import Bools
+from core.tier_changes import edited_tiers, with_allotment
 from core.tiers import reasons
 from core.tiers.admission import Admission, changed_outcomes
 from core.tiers.compare import idle_guarantees, keys_of, tier_totals
-from core.tiers.config import TierConfig
-from core.wording import number
+from core.tiers.config import Allotment
+from core.tiers.figures import exactly
+from core.tiers.queue_table import queue_table
+from core.workspace import Workspace
+from dashboard import state
+from dashboard.widgets.downloads import download_button
 from dashboard.widgets.page import escape
+from dashboard.widgets.tables import show_table
 from dashboard.widgets.tiers.controls import bucket_label
 from dashboard.widgets.tiers.editor import RESOURCE_LABELS
-from dashboard.widgets.tiers.results import allocations, plan, reset_plan, suggestion_for
+from dashboard.widgets.tiers.results import admissions, allocations_in, plan, suggestion_for
 
 _MOST_ROWS = 200
 _FIGURE = st.column_config.NumberColumn(format="localized")
@@ -40,25 +46,9 @@ def show_queue(current: Admission, candidate: Admission) -> None:
     _show_tasks(candidate.named(tried.iloc[first]), changed[first], len(turns))
 
 
-def _task_table(tasks: pd.DataFrame) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            "Turn": tasks.index + 1,
-            "Task": tasks["id"],
-            "Tier": tasks["tier"],
-            "Bucket": tasks["bucket"],
-            "Cores": tasks["cpu"],
-            "Outcome": np.where(tasks["admitted"], "admitted", "refused"),
-            "Reason": reasons.reasons(tasks),
-        }
-    )
-
-
 def _show_tasks(first: pd.DataFrame, changed: Bools | bool, count: int) -> None:
-    table = _task_table(first)
-    table["Outcome"] = np.where(changed, "newly " + table["Outcome"], table["Outcome"])
-    wide = st.column_config.TextColumn(width=720)
-    st.dataframe(table, hide_index=True, column_config={"Reason": wide})
+    wraps = not first["admitted"].all()
+    show_table(queue_table(first, changed), "The queue, in the order tried", wraps=wraps)
     if count > len(first):
         st.caption(f"The first {len(first)} of {count:,}. The download has the whole queue.")
 
@@ -76,7 +66,8 @@ def show_reserves(candidate: Admission) -> None:
         )
 
 
-def show_suggestion(config: TierConfig | None, candidate: Admission) -> None:
+def show_suggestion(candidate: Admission) -> None:
+    config, tasks = candidate.config, allocations_in(state.workspace())
     starved = candidate.buckets[candidate.buckets["refused"] > 0]
     if config is None or not len(starved):
         st.caption("No task is refused, so no guarantee needs raising.")
@@ -88,7 +79,7 @@ def show_suggestion(config: TierConfig | None, candidate: Admission) -> None:
         format_func=bucket_label,
         width=360,
     )
-    found = suggestion_for(config, allocations(), tier, bucket, plan().follow_guarantees)
+    found = suggestion_for(config, tasks, tier, bucket, plan().follow_guarantees)
     displaced = found.displaced
     sentence, effects = reasons.advice(found)
     st.markdown(f"**{escape(sentence)}** {escape(effects)}")
@@ -97,39 +88,48 @@ def show_suggestion(config: TierConfig | None, candidate: Admission) -> None:
         st.caption(f"It leans on what remains of the tier. To rely on nothing else: {covering}.")
     for warning in reasons.warnings(found.outcome):
         st.warning(f"With it: {escape(warning)}", icon=":material/warning:")
-    idle = idle_guarantees(candidate)
+    idle = idle_guarantees(found.outcome)
+    idle["cpu"] = np.floor((100 * idle["cpu"]).round(7)) / 100
     idle = idle[(idle["tier"] == tier) & (idle["bucket"] != bucket) & (idle["cpu"] > 0)]
     if len(idle):
         spare = idle.nlargest(3, "cpu")[["bucket", "cpu"]].to_numpy()
-        listed = ", ".join(f"{name} ({number(cores)} cores)" for name, cores in spare)
+        listed = ", ".join(f"{name} ({exactly(cores)} cores)" for name, cores in spare)
         st.caption(escape(f"Idle guarantees in this tier that it could be taken from: {listed}."))
     st.button(
         "Use this guarantee",
         type="primary",
-        on_click=reset_plan,
-        kwargs={"candidate": found.outcome.config},
+        on_click=_use,
+        args=(found.smallest,),
     )
     if len(displaced):
         _show_tasks(displaced.head(_MOST_ROWS), True, len(displaced))
 
 
-def show_downloads(config: TierConfig | None, candidate: Admission) -> None:
-    tiers = config or TierConfig()
-    queued = len(candidate.tried)
+def _use(guarantee: Allotment) -> None:
+    state.change("Use the suggested guarantee", with_allotment(state.workspace(), guarantee))
+
+
+def show_downloads(candidate: Admission) -> None:
+    has_rows, is_sample = bool(candidate.config), "allocations" in state.workspace().sample
+    queue = "sample-queue.csv" if is_sample else "queue.csv"
     files = (
-        ("Tiers as CSV", lambda: tiers_csv(tiers), "tiers.csv", tiers.rows),
-        ("Tiers as JSON", lambda: tiers_json(tiers), "tiers.json", tiers.rows),
-        ("The queue as CSV", lambda: write_csv(_task_table(candidate.queue)), "queue.csv", queued),
+        ("Tiers as CSV", lambda held: tiers_csv(edited_tiers(held)), "tiers.csv", has_rows),
+        ("Tiers as JSON", lambda held: tiers_json(edited_tiers(held)), "tiers.json", has_rows),
+        ("The queue as CSV", _queue_csv, queue, len(candidate.tried)),
     )
     with st.container(horizontal=True):
-        for label, write, name, offered in files:
-            st.download_button(
+        for label, make, name, offered in files:
+            download_button(
                 label,
-                write,
+                make,
                 name,
-                icon=":material/download:",
-                on_click="ignore",
-                key=name.replace(".", "-"),
+                "text/csv" if name.endswith("csv") else "application/json",
+                key=name.removeprefix("sample-").replace(".", "-"),
                 disabled=not offered,
                 help="With your edits. A file of tiers loads again unchanged.",
             )
+
+
+def _queue_csv(workspace: Workspace) -> bytes:
+    current, candidate = admissions(workspace)
+    return write_csv(queue_table(candidate.queue, changed_outcomes(current, candidate)))

@@ -1,23 +1,19 @@
 """The table in which capacities and guarantees are edited."""
 
-import numpy as np
 import pandas as pd
 import streamlit as st
 from pydantic import ValidationError
 
+from core.errors import InputError
 from core.impact.words import RESOURCE_NAMES
+from core.tier_changes import edited_tiers, with_drafted_tiers
 from core.tiers.compare import keys_of
-from core.tiers.config import RESOURCES, TierConfig, TierPlan
-from core.tiers.suggest import draft
-from dashboard.widgets.tiers.results import (
-    ROUND,
-    TYPED,
-    admissions,
-    change_plan,
-    plan,
-    refuse,
-    start_from,
-)
+from core.tiers.config import CAPACITY, RESOURCES, UNFILLED, TierConfig, TierPlan
+from core.tiers.figures import exactly
+from core.tiers.typed import with_typed
+from dashboard import state
+from dashboard.widgets.page import show_kept_refusal
+from dashboard.widgets.tiers.results import change_plan
 
 _LABELS = ("CPU (cores)", "Memory (MB)", "Network (Mbps)", "Disk (MB)")
 RESOURCE_LABELS = dict(zip(RESOURCES, _LABELS, strict=True))
@@ -26,24 +22,31 @@ _SHARES = {
     "allocation_share": ("Share, edited", "The candidate's allocation share."),
     "allocation_share_set_by": ("Set by", "The resource that the candidate guarantees most of."),
 }
+_SHOWN, _ROUND, _REFUSAL = "tiers-editor:shown", "tiers-editor:round", "tiers-editor:refusal"
+
+Keys = list[tuple[int, str]]
 
 
 def editor(held: TierPlan, buckets: pd.DataFrame) -> None:
     """List every tier and bucket in use. A row with nothing in it sets nothing."""
-    rows = {row.key: row.amounts for row in held.candidate.rows} if held.candidate else {}
+    tiers = held.candidate or UNFILLED
+    rows = {row.key: row for row in tiers.rows}
     places = {key: at for at, key in enumerate(keys_of(buckets))}
     known = {*rows, *places, *(row.key for row in (held.current.rows if held.current else ()))}
     keys = sorted(known | {(tier, "") for tier, _ in known})
-    amounts = np.array([rows.get(key, [np.nan] * len(RESOURCES)) for key in keys], np.float64)
     shares = buckets[list(_SHARES)].reindex([places.get(key, -1) for key in keys])
-    shares = shares.replace(RESOURCE_NAMES)
+
+    def figures(resource: str) -> "pd.Series[str]":
+        shown = rows if resource in tiers.weighed else {}
+        texts = [exactly(getattr(shown[key], resource)) if key in shown else None for key in keys]
+        return pd.Series(texts, dtype="str")
+
     table = pd.DataFrame(
-        {"tier": [tier for tier, _ in keys], "bucket": [name or "(capacity)" for _, name in keys]}
-        | dict(zip(RESOURCES, amounts.reshape(-1, len(RESOURCES)).T, strict=True))
-        | {name: column.array for name, column in shares.items()}
+        {"tier": [tier for tier, _ in keys], "bucket": [name or CAPACITY for _, name in keys]}
+        | {resource: figures(resource) for resource in RESOURCES}
+        | {name: column.array for name, column in shares.replace(RESOURCE_NAMES).items()}
     )
-    widget = f"tiers-editor-{hash((*keys, held.current, st.session_state.get(ROUND)))}"
-    config = st.column_config
+    widget, config = _widget_key(tiers, keys), st.column_config
     st.data_editor(
         table,
         key=widget,
@@ -53,8 +56,9 @@ def editor(held: TierPlan, buckets: pd.DataFrame) -> None:
         placeholder="",
         disabled=["tier", "bucket", *_SHARES],
         column_config={"tier": config.NumberColumn("Tier"), "bucket": config.TextColumn("Bucket")}
+        # A column of numbers would silently drop "61,000", which is how it shows that number.
         | {
-            name: config.NumberColumn(label, min_value=0, format="localized")
+            name: config.TextColumn(label, alignment="right")
             for name, label in RESOURCE_LABELS.items()
         }
         | {
@@ -64,25 +68,38 @@ def editor(held: TierPlan, buckets: pd.DataFrame) -> None:
             for name, (label, text) in _SHARES.items()
         },
     )
+    show_kept_refusal(_REFUSAL)
     st.caption(
-        "Type over a figure to edit the candidate, and clear a row to remove it. "
+        "Type over a figure to edit the candidate, and clear a row's figures to remove it. "
         "A tier with no capacity has the sum of its guarantees."
     )
 
 
-def _apply(widget: str, keys: list[tuple[int, str]]) -> None:
-    config, st.session_state[TYPED] = plan().candidate or TierConfig(), True
-    try:
-        for place, cells in st.session_state[widget]["edited_rows"].items():
-            tier, bucket = keys[int(place)]
-            row = config.row(tier, bucket)
-            row = row.replace(**{name: amount or 0 for name, amount in cells.items()})
-            cleared = not any(row.amounts) and set(cells.values()) == {None}
-            config = config.without(tier, bucket) if cleared else config.with_rows(row)
-    except ValidationError as error:
-        refuse(error)
+def _widget_key(tiers: TierConfig, keys: Keys) -> str:
+    """The table keeps what was typed and lays it over its data, so other data needs a new table."""
+    if st.session_state.get(_SHOWN) != (tiers, keys):
+        st.session_state[_SHOWN] = tiers, keys
+        st.session_state[_ROUND] = st.session_state.get(_ROUND, 0) + 1
+    return f"tiers-editor-{st.session_state[_ROUND]}"
+
+
+def _apply(widget: str, keys: Keys) -> None:
+    before = tiers = edited_tiers(state.workspace())
+    if widget != _widget_key(tiers, keys):
         return
-    change_plan(candidate=config if config.rows else None)
+    edits = st.session_state[widget]["edited_rows"]
+    del st.session_state[_SHOWN]
+    try:
+        for place, cells in edits.items():
+            tiers = with_typed(tiers, *keys[int(place)], cells)
+    except (InputError, ValidationError) as error:
+        st.session_state[_REFUSAL] = error
+        return
+    # While it holds only plain figures the table stays, and keeps the keyboard's focus.
+    if all(text and text.strip() for cells in edits.values() for text in cells.values()):
+        st.session_state[_SHOWN] = tiers, keys
+    if tiers != before:
+        change_plan("Edit the tiers", candidate=tiers if tiers.rows else None)
 
 
 def offer_draft(has_tasks: bool) -> None:
@@ -95,6 +112,6 @@ def offer_draft(has_tasks: bool) -> None:
         "Start from today's usage",
         type="primary",
         disabled=not has_tasks,
-        on_click=lambda: start_from(draft(admissions()[1].demand)),
+        on_click=lambda: state.change("Draft the tiers", with_drafted_tiers(state.workspace())),
         help="Guarantee each bucket what it uses, and size each tier for its queue as well.",
     )

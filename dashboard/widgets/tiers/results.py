@@ -3,15 +3,12 @@
 from functools import lru_cache
 from typing import Any
 
-import streamlit as st
-from pydantic import ValidationError
-
 from core.resources.allocations import Allocations
+from core.tier_changes import plan_of, with_plan
 from core.tiers import admission, demand, suggest
-from core.tiers.config import TierConfig, TierPlan
+from core.tiers.config import TierPlan
+from core.workspace import Workspace
 from dashboard import state
-
-TYPED, ROUND, REFUSAL = "tiers-typed", "tiers-round", "tiers-refusal"
 
 demand_of = lru_cache(maxsize=2)(demand.demand_of)
 admit = lru_cache(maxsize=8)(admission.admit)
@@ -19,44 +16,22 @@ suggestion_for = lru_cache(maxsize=8)(suggest.suggest)
 
 
 def plan() -> TierPlan:
-    return state.workspace().tiers or TierPlan()
+    return plan_of(state.workspace())
 
 
-def allocations() -> Allocations | None:
-    cluster = state.workspace().cluster
-    return cluster.allocations if cluster else None
+def allocations_in(workspace: Workspace) -> Allocations | None:
+    return workspace.cluster.allocations if workspace.cluster else None
 
 
-def admissions() -> tuple[admission.Admission, admission.Admission]:
+def admissions(workspace: Workspace) -> tuple[admission.Admission, admission.Admission]:
     """Under the current tiers, and under the candidate."""
-    held = plan()
+    held, tasks = plan_of(workspace), allocations_in(workspace)
     current, candidate = (
-        admit(own, demand_of(allocations(), demand.homes_in(own) if held.follow_guarantees else ()))
-        for own in (held.current, held.candidate)
+        admit(config, demand_of(tasks, demand.homes_in(config) if held.follow_guarantees else ()))
+        for config in (held.current, held.candidate)
     )
     return current, candidate
 
 
-def change_plan(**changes: Any) -> None:
-    state.keep(state.workspace().replace(tiers=plan().replace(**changes)))
-
-
-def reset_plan(**changes: Any) -> None:
-    """Change the plan from outside the table."""
-    change_plan(**changes)
-    forget_typing()
-
-
-def start_from(config: TierConfig | None) -> None:
-    reset_plan(current=config, candidate=config)
-
-
-def forget_typing() -> None:
-    """What was typed in the table would cover a change from elsewhere."""
-    if st.session_state.pop(TYPED, False):
-        st.session_state[ROUND] = st.session_state.get(ROUND, 0) + 1
-
-
-def refuse(error: ValidationError) -> None:
-    st.session_state[REFUSAL] = error
-    forget_typing()
+def change_plan(name: str = "Choose what the tiers show", **changes: Any) -> None:
+    state.change(name, with_plan(state.workspace(), **changes))

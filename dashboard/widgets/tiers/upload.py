@@ -8,11 +8,11 @@ from core.formats.mapping import Match
 from core.formats.options import ReadOptions
 from core.formats.table import Table
 from core.formats.tiers import TIER_FIELDS, read_tiers
+from core.tier_changes import with_tiers
 from core.workspace import Workspace
 from dashboard import state
 from dashboard.widgets.page import escape
 from dashboard.widgets.table_upload import load_once
-from dashboard.widgets.tiers.results import forget_typing
 
 
 def tiers_uploader() -> None:
@@ -34,7 +34,4 @@ def tiers_uploader() -> None:
 def _load(document: Document, columns: tuple[Match, ...], reading: ReadOptions) -> Workspace:
     if not isinstance(document.content, Table):
         raise InputError(Problem(message="this is not a table of tiers", source=document.source))
-    workspace = state.workspace()
-    plan = read_tiers(document.content, columns, reading)
-    forget_typing()
-    return workspace.replace(tiers=plan, sample=workspace.sample - {"tiers"})
+    return with_tiers(state.workspace(), read_tiers(document.content, columns, reading))

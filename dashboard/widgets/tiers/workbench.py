@@ -4,26 +4,39 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from core.errors import InputError
+from core.sla.statuses import assumed_running
+from core.tier_changes import plan_of
 from core.tiers import reasons
 from core.tiers.admission import Admission
 from core.tiers.compare import compared, most_notable
 from core.tiers.config import TierPlan
+from core.workspace import Workspace
+from dashboard import state
 from dashboard.charts.tiers import MOST_BUCKETS, plot_buckets
 from dashboard.widgets import page
 from dashboard.widgets.tiers import controls, detail, editor, results
 
 
-@st.fragment
+@page.fragment("tiers-workbench")
 def workbench(sidebar: DeltaGenerator) -> None:
     """One fragment holds the controls and all that they change. The chart goes out first."""
-    plan, (current, candidate) = results.plan(), results.admissions()
-    buckets, has_tasks = compared(current, candidate), results.allocations() is not None
+    workspace = state.workspace()
+    try:
+        reasons.require_sizes(results.allocations_in(workspace))
+    except InputError as error:
+        page.answer("The tasks' sizes are unknown, so there is nothing to share out.")
+        page.show_refusal(error, "Match the columns under Use your own allocations and tiers.")
+        return
+    plan, (current, candidate) = plan_of(workspace), results.admissions(workspace)
+    buckets = compared(current, candidate)
+    has_tasks = results.allocations_in(workspace) is not None
     lead, for_chart = st.container(), st.container()
     if has_tasks:
         with for_chart:
             _chart(plan, buckets)
         with lead:
-            page.answer(reasons.headline(current, candidate))
+            _answer(workspace, current, candidate)
             if plan.candidate is None:
                 editor.offer_draft(bool(candidate.demand.tiers))
         page.let_the_browser_draw()
@@ -34,15 +47,24 @@ def workbench(sidebar: DeltaGenerator) -> None:
     if has_tasks or plan.current or plan.candidate:
         _warnings(candidate)
         editor.editor(plan, buckets)
-        detail.show_downloads(plan.candidate, candidate)
+        detail.show_downloads(candidate)
         page.tabs(
             "tiers-tab",
             {
                 "Queue": lambda: detail.show_queue(current, candidate),
                 "Idle guarantees": lambda: detail.show_reserves(candidate),
-                "Suggest a guarantee": lambda: detail.show_suggestion(plan.candidate, candidate),
+                "Suggest a guarantee": lambda: detail.show_suggestion(candidate),
             },
         )
+
+
+def _answer(workspace: Workspace, current: Admission, candidate: Admission) -> None:
+    tasks, headline = results.allocations_in(workspace), reasons.headline(current, candidate)
+    more = reasons.coverage(candidate, tasks) + assumed_running(tasks, workspace.events)
+    if "allocations" in workspace.sample and "tiers" not in workspace.sample and candidate.config:
+        headline = f"On the sample's tasks: {headline}"
+        more.append("Load your allocations to see what your tiers do with yours.")
+    page.answer(headline, *more)
 
 
 def _chart(plan: TierPlan, buckets: pd.DataFrame) -> None:

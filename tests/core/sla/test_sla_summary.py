@@ -1,9 +1,15 @@
 import math
+from decimal import Decimal
 
 import pandas as pd
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
-from core.sla.summary import rounded_uptime, sentences
+from core.durations import parse_typed_duration
+from core.sla.inputs import Objective
+from core.sla.summary import exact_wait, rounded_uptime, rounded_wait, sentences
+from core.sla.verdicts import HIDDEN_MISS, MISSES, NO_DATA, OVERDUE, judged
 
 
 @pytest.mark.parametrize(
@@ -29,5 +35,42 @@ def test_without_waits_the_answer_leads_with_who_is_down():
     ).assign(waiting=0, uptime_verdict="misses")
     assert sentences(jobs, jobs, "RUNNING") == [
         "2 jobs miss the uptime objective: at worst, db has 96%.",
-        "No wait to RUNNING ends in this window.",
+        "No active task's wait to RUNNING ends in this window.",
     ]
+
+
+def verdicts(objective, median=math.nan, waited=math.nan, uptime=math.nan):
+    metrics = {"mttr_ms": median * 1000, "mttr_p90_ms": median * 1000, "mttr_samples": 1}
+    metrics |= {"mttr_waited_ms": waited * 1000, "mttr_waiting": 0}
+    table = pd.DataFrame([metrics | {"platform_uptime_percent": uptime}])
+    return judged(table, "RUNNING", objective).iloc[0][["wait_verdict", "uptime_verdict"]].tolist()
+
+
+@given(st.integers(1, 10**6), st.integers(-9000, 9000))
+@example(180, 1000)
+@example(200, -1000)
+def test_a_rounded_wait_is_on_its_side_of_the_objective(objective_s, more_ms):
+    wait_s = max(objective_s + more_ms / 1000, 0)
+    words = rounded_wait(wait_s, objective_s).replace(",", "").split()
+    unit_s = {"s": 1, "min": 60, "h": 3600, "days": 86400}
+    shown_s = sum(
+        Decimal(n) * unit_s[unit] for n, unit in zip(words[::2], words[1::2], strict=True)
+    )
+    assert (shown_s > objective_s) == (wait_s > objective_s)
+    assert parse_typed_duration(exact_wait(objective_s)) == objective_s
+
+
+@given(st.integers(0, 10**5), st.floats(-0.01, 0.01))
+@example(99855, 0.002)
+@example(99900, -1e-14)
+def test_a_rounded_uptime_agrees_with_its_verdict(thousandths, more):
+    objective = Objective(uptime_percent=thousandths / 1000)
+    uptime = min(max(objective.uptime_percent + more, 0), 100)
+    shown = float(rounded_uptime(uptime, objective.uptime_percent).removesuffix("%"))
+    assert (shown < objective.uptime_percent) == (verdicts(objective, uptime=uptime)[1] == MISSES)
+
+
+def test_only_a_median_can_hide_a_miss():
+    assert verdicts(Objective(), waited=900)[0] == OVERDUE
+    assert verdicts(Objective(), waited=9)[0] == NO_DATA
+    assert verdicts(Objective(), median=9, waited=900)[0] == HIDDEN_MISS

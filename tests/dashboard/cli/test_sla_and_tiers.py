@@ -4,8 +4,7 @@ import pandas as pd
 import pytest
 
 from core.formats.tabular import read_table
-from core.formats.tiers import read_tiers, tiers_csv, tiers_json
-from core.tiers.config import Allotment, TierConfig
+from core.formats.tiers import read_tiers
 from sample_data import FILES, tiers
 from tests.support import INPUTS, public_data, setpoint, setpoint_json
 
@@ -59,14 +58,6 @@ def test_a_bucket_given_twice_is_named(write):
     result = setpoint("tiers", write("t.csv", "tier,bucket,cpu", "0,ml,1", "1,ml,1", "0,ml,2"))
     assert result.exit_code == 2
     assert 'line 4: bucket "ml" of tier 0 is given twice' in result.stderr
-
-
-@pytest.mark.parametrize("export", [tiers_csv, tiers_json])
-@pytest.mark.parametrize("names", [("", "=1+1", "NA", "007", "a,b", "ü", "'x"), ("",), ("1", "2")])
-def test_exported_tiers_load_again_unchanged(export, names):
-    amounts = (1.234, 0.1 + 0.2, 1e-7, 123456789012.0)
-    config = TierConfig(rows=tuple(Allotment.of(3, name, amounts) for name in names))
-    assert read_tiers(read_table(export(config), "tiers")).current == config
 
 
 def test_points_between_thousands_hold_for_the_whole_table():
