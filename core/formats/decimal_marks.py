@@ -21,7 +21,8 @@ TELLING = {
         r"-?((0|[1-9][\d.]*),(\d\d?|\d{4,})|0,\d+|[1-9]\d{0,2}(\.\d{3}){2}(,\d+)?)[^\d.,]*"
     ),
 }
-_POINTED_THOUSANDS = r"-?[1-9]\d{0,2}\.\d{3}"
+_DOTTED_DATE = re.compile(r"\d\d?\. ?\d\d?\. ?(\d\d|20\d\d)($|[ ,])")
+_POINTED_THOUSANDS = r"-?[1-9]\d{0,2}\.\d{3}\D*"
 
 
 def may_group_by_points(column: Column, options: ReadOptions) -> bool:
@@ -30,15 +31,14 @@ def may_group_by_points(column: Column, options: ReadOptions) -> bool:
         return False
     if not all(re.fullmatch(_POINTED_THOUSANDS, cell) for cell in column.sample if "." in cell):
         return False
-    if not (options.decimal_comma or _is_european(column) or True in _marks_in_table(column)):
+    is_likely = options.decimal_comma or _is_european(column) or True in _marks_in_table(column)
+    if not (is_likely or (column.table.separator not in ("", ",") and _has_hundreds(column))):
         return False
     return bool(pc.any(pc.match_substring(column.cells, ".")).as_py())
 
 
-def has_decimal_comma(
-    column: Column, digits: pa.Array, options: ReadOptions, is_size: bool
-) -> bool:
-    """Let the digits decide; then the user, the other columns, and the sizes of the numbers."""
+def has_decimal_comma(column: Column, digits: pa.Array, options: ReadOptions) -> bool:
+    """Let the digits decide; then the user, and the other columns. Otherwise ask."""
     fits = {
         comma: pc.sum(pc.match_substring_regex(digits, pattern)).as_py()
         for comma, pattern in WELL_FORMED.items()
@@ -53,19 +53,25 @@ def has_decimal_comma(
     example, marks = marked[0].as_py(), _marks_in_table(column)
     if len(marks) == 1:
         return marks.pop()
-    hundreds = pc.any(pc.match_substring_regex(digits, "^[0-9]{3}$")).as_py()
     if "," in example:
-        in_doubt = not hundreds and column.table.separator != ","
+        in_doubt = not _has_hundreds(column) and column.table.separator != ","
     else:
-        # Measurements often have three decimals throughout. Sizes hardly ever do.
-        in_doubt = bool(marks) or (_is_european(column) and (hundreds or is_size))
-    if in_doubt:
+        in_doubt = bool(marks) or may_group_by_points(column, options)
+    if in_doubt or _is_european(column):
         raise InputError(_question(column, example))
     return False
 
 
+def _has_hundreds(column: Column) -> bool:
+    """Beside `998`, `1.005` and `1,005` are likely to be its neighbours."""
+    return any(re.fullmatch(r"[1-9]\d\d\D*", cell) for cell in column.sample)
+
+
 def _is_european(column: Column) -> bool:
-    return column.table.separator == ";"
+    """Semicolons and dotted dates are written where the decimal mark is a comma."""
+    table = column.table
+    is_dotted = table.separator and any(map(_DOTTED_DATE.match, table.marked_cells))
+    return table.separator == ";" or bool(is_dotted)
 
 
 def _marks_in_table(column: Column) -> set[bool]:

@@ -1,5 +1,6 @@
 """The JSON replies of Prometheus, CloudWatch, Datadog, InfluxDB, Graphite and Grafana."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -10,6 +11,7 @@ from core.errors import InputError, Problem
 from core.formats.limits import MOST_ROWS, MOST_SERIES, check_count
 from core.formats.numbers import parse_numbers
 from core.formats.options import ReadOptions
+from core.formats.reply_warnings import Pages, grafana_results, warnings_in
 from core.formats.samples import Samples, to_series
 from core.formats.series_names import identity_notes, names_for
 from core.formats.tabular import table_of_columns
@@ -31,6 +33,10 @@ class _Run:
     labels: dict[str, str] = field(default_factory=dict)
     column: str = ""
     unit: str = ""
+    query: str = ""
+    """What asked for it. Two queries can give one metric with the same labels."""
+    title: str = ""
+    """What to call the metric in that case, if not by its query."""
     notes: tuple[str, ...] = ()
 
 
@@ -40,7 +46,13 @@ def series_in_reply(document: Any, source: str, options: ReadOptions) -> list[Se
     if not pages or not isinstance(pages[0], dict) or _runs(pages[0]) is None:
         return None
     try:
-        runs = _joined([run for page in pages for run in _runs(page) or ()], source)
+        warnings = _warnings_by_query(pages)
+        found = [
+            replace(run, notes=warnings[str(page.get("query"))])
+            for page in pages
+            for run in _runs(page) or ()
+        ]
+        runs = _told_apart(_joined(found, source))
     except InputError as error:
         raise InputError(*(p.replace(source=source) for p in error.problems)) from error
     except (KeyError, IndexError, TypeError, AttributeError, ValueError) as error:
@@ -49,9 +61,17 @@ def series_in_reply(document: Any, source: str, options: ReadOptions) -> list[Se
     names = names_for([(run.metric, run.labels) for run in runs])
     parts = [_samples(run, name, source, options) for run, name in zip(runs, names, strict=True)]
     if not (parts := [part for part in parts if not np.isnan(part.values).all()]):
-        message = "the reply holds no values. Check the query and its time range."
+        said = " ".join(dict.fromkeys(note for notes in warnings.values() for note in notes))
+        message = f"the reply holds no values. {said or 'Check the query and its time range.'}"
         raise InputError(Problem(message=message, source=source))
     return [to_series(part, options) for part in parts]
+
+
+def _warnings_by_query(pages: Pages) -> dict[str, tuple[str, ...]]:
+    by_query: dict[str, list[dict[str, Any]]] = {}
+    for page in pages:
+        by_query.setdefault(str(page.get("query")), []).append(page)
+    return {query: warnings_in(its_pages) for query, its_pages in by_query.items()}
 
 
 def _runs(page: dict[str, Any]) -> Iterator[_Run] | None:
@@ -91,7 +111,7 @@ def _prometheus(page: dict[str, Any]) -> Iterator[_Run]:
     data = page.get("data", page)
     if data.get("resultType", "matrix") != "matrix":
         raise InputError("this is an instant query's reply. Use /api/v1/query_range for a series.")
-    notes = tuple(f"Prometheus warned: {warning}" for warning in page.get("warnings", ()))
+    query, title = page.get("query", ""), page.get("name", "")
     for result in data["result"]:
         labels = dict(result["metric"])
         metric = labels.pop("__name__", "") or page.get("name", "value")
@@ -99,19 +119,14 @@ def _prometheus(page: dict[str, Any]) -> Iterator[_Run]:
             times, values = result["timestamps"], result["values"]
         else:
             times, values = _unzip(result.get("values", ()))
-        yield _Run("Prometheus", metric, times, values, labels, notes=notes)
+        yield _Run("Prometheus", metric, times, values, labels, query=query, title=title)
 
 
 def _cloudwatch_data(page: dict[str, Any]) -> Iterator[_Run]:
-    results = page["MetricDataResults"]
-    for result in results:
-        partial = result.get("StatusCode", "Complete") != "Complete"
-        notes = ("CloudWatch marked this as incomplete; a page may be missing.",) * partial
+    for result in page["MetricDataResults"]:
         metric = result.get("Label") or result["Id"]
         labels = {"id": result["Id"]} if "Id" in result else {}
-        yield _Run(
-            "CloudWatch", metric, result["Timestamps"], result["Values"], labels, notes=notes
-        )
+        yield _Run("CloudWatch", metric, result["Timestamps"], result["Values"], labels)
 
 
 def _cloudwatch_statistics(page: dict[str, Any]) -> Iterator[_Run]:
@@ -137,7 +152,8 @@ def _datadog(page: dict[str, Any]) -> Iterator[_Run]:
         labels |= {"aggr": one["aggr"]} if one.get("aggr") else {}
         times, values = _unzip(one["pointlist"])
         metric = one.get("metric") or one["expression"]
-        yield _Run("Datadog", metric, times, values, labels, unit=_datadog_unit(one))
+        query = one.get("expression", "")
+        yield _Run("Datadog", metric, times, values, labels, unit=_datadog_unit(one), query=query)
 
 
 def _datadog_v2(data: dict[str, Any]) -> Iterator[_Run]:
@@ -162,27 +178,51 @@ def _graphite(page: dict[str, Any]) -> Iterator[_Run]:
 
 
 def _influxdb(page: dict[str, Any]) -> Iterator[_Run]:
-    for one in (one for result in page["results"] for one in result.get("series", ())):
-        columns = dict(
-            zip(one["columns"], map(list, zip(*one["values"], strict=True)), strict=True)
-        )
-        times = columns.pop("time")
-        for name, values in columns.items():
-            if not any(isinstance(value, str | bool) for value in values):
-                metric = f"{one['name']}.{name}"
-                yield _Run("InfluxDB", metric, times, values, one.get("tags", {}), name)
+    for result in page["results"]:
+        query = f"statement {result.get('statement_id', 0) + 1}"
+        for one in result.get("series", ()):
+            columns = zip(one["columns"], map(list, zip(*one["values"], strict=True)), strict=True)
+            by_name = dict(columns)
+            times = by_name.pop("time")
+            texts = {n: c for n, c in by_name.items() if any(isinstance(v, str | bool) for v in c)}
+            for name in (name for name in by_name if name not in texts):
+                metric, tags = f"{one['name']}.{name}", one.get("tags", {})
+                run = _Run("InfluxDB", metric, times, by_name[name], tags, name, query=query)
+                yield from _by_label(replace(run, title=f"{metric} ({query})"), texts)
 
 
 def _grafana(page: dict[str, Any]) -> Iterator[_Run]:
-    results = page.get("results", {"": {"frames": [page]}})
-    for frame in (frame for result in results.values() for frame in result["frames"]):
-        fields = list(zip(frame["schema"]["fields"], frame["data"]["values"], strict=True))
-        times: list[Any] = next((values for about, values in fields if about["type"] == "time"), [])
-        for about, values in fields:
-            if about["type"] == "number":
-                labels = dict(about.get("labels") or {})
-                metric = labels.pop("__name__", about["name"])
-                yield _Run("Grafana", metric, times, values, labels, about["name"])
+    for key, result in grafana_results(page).items():
+        for frame in result.get("frames") or ():
+            yield from _grafana_frame(frame["schema"], frame["data"]["values"], key)
+
+
+def _grafana_frame(schema: dict[str, Any], columns: list[list[Any]], key: str) -> Iterator[_Run]:
+    fields = list(zip(schema["fields"], columns, strict=True))
+    times: list[Any] = next((values for about, values in fields if about["type"] == "time"), [])
+    texts = {about["name"]: values for about, values in fields if about["type"] == "string"}
+    for about, values in fields:
+        if about["type"] == "number":
+            labels, config = dict(about.get("labels") or {}), about.get("config") or {}
+            shown = config.get("displayName") or config.get("displayNameFromDS")
+            metric = labels.pop("__name__", shown or about["name"])
+            query = " ".join(filter(None, [schema.get("refId", key), shown or schema.get("name")]))
+            run = _Run("Grafana", metric, times, values, labels, about["name"], query=query)
+            yield from _by_label(replace(run, title=f"{metric} ({query})"), texts)
+
+
+def _by_label(run: _Run, texts: dict[str, list[Any]]) -> list[_Run]:
+    """Where times repeat, the columns of text beside the values say whose each row is."""
+    if not texts or len(set(run.times)) == len(run.times):
+        return [run]
+    runs: dict[tuple[Any, ...], _Run] = {}
+    for time, value, *cells in zip(run.times, run.values, *texts.values(), strict=True):
+        if (key := tuple(cells)) not in runs:
+            labels = run.labels | dict(zip(texts, cells, strict=True))
+            runs[key] = replace(run, labels=labels, times=[], values=[])
+        runs[key].times.append(time)
+        runs[key].values.append(value)
+    return list(runs.values())
 
 
 def _unzip(pairs: Sequence[Sequence[Any]]) -> tuple[list[Any], list[Any]]:
@@ -190,7 +230,7 @@ def _unzip(pairs: Sequence[Sequence[Any]]) -> tuple[list[Any], list[Any]]:
 
 
 def _joined(pages: list[_Run], source: str) -> list[_Run]:
-    """Put the pages of each series together. The last page knows whether it is complete."""
+    """Put the pages of each series together."""
     runs: dict[str, _Run] = {}
     for page in pages:
         if len(page.times) != len(page.values):
@@ -199,13 +239,29 @@ def _joined(pages: list[_Run], source: str) -> list[_Run]:
             )
         labels = {str(key): str(value) for key, value in page.labels.items()}
         blank = replace(page, metric=str(page.metric), labels=labels, times=[], values=[])
-        run = runs.setdefault(repr((blank.metric, sorted(labels.items()))), blank)
+        run = runs.setdefault(repr((_identity(blank), page.query)), blank)
         run.times += page.times
         run.values += page.values
-        run.notes, run.unit = tuple(map(str, page.notes)), str(page.unit)
+        run.unit = str(page.unit)
     check_count(len(runs), MOST_SERIES, "series", source)
     check_count(sum(len(run.times) for run in runs.values()), MOST_ROWS, "samples", source)
     return [run for run in runs.values() if run.times]
+
+
+def _identity(run: _Run) -> str:
+    return repr((run.metric, sorted(run.labels.items())))
+
+
+def _told_apart(runs: list[_Run]) -> list[_Run]:
+    """Call a metric after its query wherever only that differs, as with `x` and `x offset 1w`."""
+    counts = Counter(map(_identity, runs))
+    shared = {run.metric for run in runs if counts[_identity(run)] > 1}
+    return [
+        replace(run, metric=str(run.title or run.query or run.metric))
+        if run.metric in shared
+        else run
+        for run in runs
+    ]
 
 
 def _samples(run: _Run, name: str, source: str, options: ReadOptions) -> Samples:

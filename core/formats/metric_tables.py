@@ -1,6 +1,7 @@
 """Metrics in a table: wide, with a column for each series, or long, with labels on each row."""
 
 import re
+from collections.abc import Collection
 from dataclasses import replace
 from unicodedata import normalize
 
@@ -29,23 +30,30 @@ _LABEL_HEADERS = frozenset(
     | {"node", "app", "region", "namespace", "taskgroup", "group", "container", "measurement"}
 )
 _NUMBERED_LABELS = frozenset({"instance", "code", "status", "statuscode", "shard", "host", "id"})
-_INFLUX_BOOKKEEPING = {"result", "table", "_start", "_stop"}
+_NUMBERED_LABELS |= {"port", "partition", "le", "quantile", "replica"}
+_INFLUX_BOOKKEEPING = {"table", "_start", "_stop"}
 _NO_NUMBERS = "no column holds any numbers"
 _ROW_NUMBERS = re.compile(r"column 1|Unnamed: 0|index|#")
 
 
-def series_in_table(table: Table, options: ReadOptions) -> list[Series]:
+def series_in_table(table: Table, options: ReadOptions, tags: Collection[str] = ()) -> list[Series]:
+    """`tags` are columns that the file itself says are labels."""
     time_column, used = find_time_column(table, options)
-    if "_value" in table.names:
+    if "_value" in table.names or tags:
         used |= _INFLUX_BOOKKEEPING
+    if "_value" in table.names and "_field" in table.names and not tags:
+        tags = set(table.names) - {"_value"}
     others = [column for column in table.columns if column.name not in used]
     if others and not any(column.sample for column in others):
         raise InputError(table.problem(_NO_NUMBERS))
     others = [column for column in others if column.sample and not _numbers_the_rows(column)]
+    tagged = [column for column in others if column.name in tags]
+    others = [column for column in others if column not in tagged]
     numeric = [column for column in others if holds_numbers(column)]
     texts = [column for column in others if column not in numeric and not holds_dates(column)]
     unit_column = next((column for column in texts if header_key(column.name) == "unit"), None)
     labels = _label_columns(time_column, [c for c in texts if c is not unit_column], numeric)
+    labels = [column for column in table.columns if column in tagged or column in labels]
     numeric = [column for column in numeric if column not in labels]
     labels = [_one_spelling(column, time_column) for column in labels]
     groups = _groups(labels, len(table))

@@ -1,38 +1,33 @@
 """Metric exports, in whatever shape they come, to series."""
 
-import re
 from collections.abc import Sequence
+
+import numpy as np
 
 from core.errors import InputError
 from core.formats.delimited import read_delimited
 from core.formats.excel import is_workbook, read_sheets
+from core.formats.influx_csv import annotated_tables, is_annotated
 from core.formats.limits import MOST_SERIES, check_count
 from core.formats.metric_replies import series_in_reply
 from core.formats.metric_tables import series_in_table
 from core.formats.options import NO_ANSWERS, ReadOptions
 from core.formats.series_names import with_unique_names
-from core.formats.table import Table
 from core.formats.tabular import is_parquet, read_parquet, table_of_records
 from core.formats.text import decode, looks_like_json, parse_json, unpack
-from core.formats.times import ZONE_ASSUMED, zone_note
-from core.formats.zones import localize, skipped_time_question, zone_question
+from core.formats.times import ZONE_ASSUMED, zone_in_note, zone_note
+from core.formats.zones import localize, skipped_time_question, wall_clock, zone_question
 from core.scaling.series import Series
 from core.wording import iso_time
 
 ZONE_NEEDED = "the times carry no zone, and the policy has a schedule, so a time zone is needed."
-_INFLUX_SECTION = re.compile(r"(?<=\n)(?=\r?\n#(?:group|datatype),)")
 
 
 def read_metrics(
     content: bytes, source: str, options: ReadOptions = NO_ANSWERS
 ) -> tuple[Series, ...]:
     """Every series in one file. What the file leaves open is raised as a `Question`."""
-    found = _open(unpack(content, source), source, options)
-    series = [
-        one
-        for part in found
-        for one in (series_in_table(part, options) if isinstance(part, Table) else [part])
-    ]
+    series = _series_in(unpack(content, source), source, options)
     check_count(len(series), MOST_SERIES, "series", source)
     return with_unique_names(series)
 
@@ -44,16 +39,38 @@ def require_zone(series: Sequence[Series]) -> None:
         raise InputError(*(zone_question(ZONE_NEEDED, s, "zone_needed") for s in sources))
 
 
+def zone_of(series: Series) -> str | None:
+    """The zone that a series' times were read in. None if they carried their own, or no date."""
+    return (
+        "UTC" if series.zone_assumed else next(filter(None, map(zone_in_note, series.notes)), None)
+    )
+
+
 def in_zone(series: Series, zone: str) -> Series:
-    """Take times that were assumed to be UTC as wall-clock times of this zone."""
-    if not series.zone_assumed:
+    """Take the file's zoneless times as those of this zone. Other series stay as they are."""
+    if (earlier := zone_of(series)) is None:
         return series
-    ms, skipped = localize(series.times * 1000, zone)
+    wall_ms = wall_clock(series.times * 1000, earlier)
+    ms, skipped = localize(wall_ms, zone)
     if skipped.any():
-        time = iso_time(series.times[skipped.argmax()]).removesuffix("Z")
-        raise InputError(skipped_time_question(time, zone, series.source))
-    notes = [zone_note(zone) if note == ZONE_ASSUMED else note for note in series.notes]
-    return series.replace(times=ms // 1000, notes=tuple(notes), zone_assumed=False)
+        raise InputError(
+            skipped_time_question(_as_written(wall_ms[skipped][0]), zone, series.source)
+        )
+    order = np.argsort(ms, kind="stable")
+    if (repeated := order[1:][np.diff(ms[order]) == 0]).size:
+        time = _as_written(wall_ms[repeated[0]])
+        message = f"{time} occurs twice, but the clocks of {zone} did not go back then."
+        raise InputError(zone_question(message, series.source, "local_time_dst_change"))
+    notes = [
+        zone_note(zone) if n in (ZONE_ASSUMED, zone_note(earlier)) else n for n in series.notes
+    ]
+    return series.replace(
+        times=ms[order] // 1000, values=series.values[order], notes=tuple(notes), zone_assumed=False
+    )
+
+
+def _as_written(wall_ms: int) -> str:
+    return iso_time(wall_ms // 1000).removesuffix("Z")
 
 
 def _in_workbook(content: bytes, source: str, options: ReadOptions) -> list[Series]:
@@ -65,22 +82,19 @@ def _in_workbook(content: bytes, source: str, options: ReadOptions) -> list[Seri
     ]
 
 
-def _open(content: bytes, source: str, options: ReadOptions) -> Sequence[Table | Series]:
+def _series_in(content: bytes, source: str, options: ReadOptions) -> list[Series]:
     if is_parquet(content):
-        return [read_parquet(content, source)]
+        return series_in_table(read_parquet(content, source), options)
     if is_workbook(content):
         return _in_workbook(content, source, options)
     text = decode(content, source)
     if looks_like_json(text):
         document = parse_json(text, source)
-        return series_in_reply(document, source, options) or [table_of_records(document, source)]
-    if not text.startswith(("#group,", "#datatype,")):
-        return [read_delimited(text, source)]
-    # InfluxDB starts a new header wherever the columns or their types change.
-    sections = _INFLUX_SECTION.split(text)
-    check_count(len(sections), MOST_SERIES, "tables", source)
-    tables, lines_above = [], 0
-    for section in sections:
-        tables.append(read_delimited(section, source, lines_above))
-        lines_above += section.count("\n")
-    return tables
+        replied = series_in_reply(document, source, options)
+        return replied or series_in_table(table_of_records(document, source), options)
+    if is_annotated(text):
+        tables = annotated_tables(text, source)
+        return [one for table, tags in tables for one in series_in_table(table, options, tags)]
+    table = read_delimited(text, source)
+    del text, content  # They are as large as the table.
+    return series_in_table(table, options)

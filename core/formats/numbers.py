@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from core.formats.decimal_marks import WELL_FORMED, has_decimal_comma, may_group_by_points
 from core.formats.options import NO_ANSWERS, ReadOptions
 from core.formats.table import Column, distinct
-from core.formats.units import units_of
-from core.model import Floats, Ints
+from core.formats.units import NO_UNIT, SECONDS, in_terms_of, is_unknown_prefix, units_of
+from core.model import Bools, Floats, Ints
 from core.wording import plural
 
 # What a formula leaves where it fails. In a series that is a gap, but it is never a size.
@@ -33,6 +33,8 @@ _NUMBER = (
     "[ \u00a0\u202f]*"
     r"(?P<suffix>(?:[A-Za-zµμ%°$€£/][A-Za-zµμ%°/ ]{0,24})?)$"
 )
+# As Go prints them: `1m30s`.
+_DURATION = re.compile(r"(?:\d{1,6}(?:\.\d{1,9})?(?:h|ms|m|s)){2,4}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +69,9 @@ def holds_numbers(column: Column) -> bool:
     if not column.is_text:
         return not pa.types.is_timestamp(column.cells.type)
     cells = [cell for cell in column.sample if cell.casefold() not in EMPTY_WORDS]
-    return 2 * sum(bool(re.match(_NUMBER, cell[:100])) for cell in cells) >= len(cells)
+    return 2 * sum(
+        bool(re.match(_NUMBER, cell[:100]) or _DURATION.fullmatch(cell)) for cell in cells
+    ) >= len(cells)
 
 
 def _finite(values: Floats, unit: str = "", notes: tuple[str, ...] = ()) -> Numbers:
@@ -81,14 +85,14 @@ def _parse_formatted(
     column: Column, options: ReadOptions, units: Mapping[str, float] | None
 ) -> Numbers:
     codes, texts = distinct(column.cells.fill_null(""))
-    parts = pc.extract_regex(texts, _NUMBER)
+    parts = pc.extract_regex(_in_seconds(texts) if _holds_durations(column) else texts, _NUMBER)
     empty = np.asarray(pc.is_in(pc.utf8_lower(texts), pa.array(sorted(EMPTY_WORDS))))
     if (bad := ~empty & np.asarray(parts.is_null())).any():
         raise column.refusal(bad[codes], "is not a number")
     sign, digits, exponent, suffix = (part.fill_null("") for part in parts.flatten())
     digits = pc.replace_substring_regex(digits, _GROUPING, "")
 
-    comma = has_decimal_comma(column, digits, options, is_size=units is not None)
+    comma = has_decimal_comma(column, digits, options)
     if (bad := ~np.asarray(pc.match_substring_regex(digits, WELL_FORMED[comma]))).any():
         mark = "comma" if comma else "point"
         raise column.refusal(bad[codes], f"does not fit a column with decimal {mark}s")
@@ -99,9 +103,25 @@ def _parse_formatted(
     values = np.where(np.asarray(pc.is_in(sign, pa.array(["-", "−"]))), -values, values)
 
     suffix_codes, suffixes = distinct(pa.chunked_array([suffix]))
-    factors, unit, notes = _factors(column, suffixes.to_pylist(), suffix_codes[codes], units)
+    has_size = (np.nan_to_num(values) != 0)[codes]
+    factors, unit, notes = _factors(
+        column, suffixes.to_pylist(), suffix_codes[codes], has_size, units
+    )
     notes = ("Read with decimal commas.",) * comma + notes
     return _finite(_scaled(values, factors[suffix_codes])[codes], unit, notes)
+
+
+def _holds_durations(column: Column) -> bool:
+    return any(re.search(r"\d(h|m|ms|s)$", cell) for cell in column.sample)
+
+
+def _in_seconds(texts: pa.Array) -> pa.Array:
+    def plain(text: str) -> str:
+        parts = re.findall(r"([\d.]+)(\D+)", text) if _DURATION.fullmatch(text) else ()
+        seconds = sum(float(count) * SECONDS[unit] for count, unit in parts)
+        return f"{seconds:.4f}s" if parts else text
+
+    return pa.array(map(plain, texts.to_pylist()), pa.string())
 
 
 def _scaled(values: Floats, factors: Floats) -> Floats:
@@ -113,7 +133,11 @@ def _scaled(values: Floats, factors: Floats) -> Floats:
 
 
 def _factors(
-    column: Column, suffixes: list[str], codes: Ints, allowed: Mapping[str, float] | None
+    column: Column,
+    suffixes: list[str],
+    codes: Ints,
+    has_size: Bools,
+    allowed: Mapping[str, float] | None,
 ) -> tuple[Floats, str, tuple[str, ...]]:
     """What to multiply the numbers with each suffix by, their common unit, and notes."""
     if allowed is not None:
@@ -130,10 +154,15 @@ def _factors(
     foreign = np.array([unit.family not in ("", usual.family) for unit in units])
     if foreign.any():
         raise column.refusal(foreign[codes], f"is not in {usual.name}, as the other values are")
+    if is_unknown_prefix(usual) and any(unit.multiplier != 1 and not unit.name for unit in units):
+        raise column.refusal(np.isin(codes, named), "has an unknown multiplier")
     bare = (counts * [not unit.name for unit in units]).sum() - column.empty.sum()
     if usual.name and counts[named].sum() == 1 and bare > 2 and usual.family == usual.name.lower():
         raise column.refusal(np.isin(codes, named), "is not a number")
-    sizes = [unit.multiplier * (unit.size / usual.size if unit.name else 1) for unit in units]
+    unitless = np.array([unit == NO_UNIT for unit in units])[codes] & has_size
+    if len({units[at].size for at in named}) > 1 and unitless.any():
+        raise column.refusal(unitless, "needs a unit, since the others have different ones")
+    sizes = [in_terms_of(usual, unit) for unit in units]
     notes = []
     if others := sorted({units[at].name for at in named} - {usual.name}):
         notes.append(f"Converted {', '.join(others)} to {usual.name}.")

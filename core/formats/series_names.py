@@ -51,18 +51,6 @@ def with_unique_names(series: Sequence[Series]) -> tuple[Series, ...]:
     return tuple(renamed)
 
 
-def added_to(held: Sequence[Series], new: Sequence[Series]) -> tuple[Series, ...]:
-    """Add series without renaming those held. A source that comes again replaces its series."""
-    sources = {one.source for one in new}
-    kept = [one for one in held if one.source not in sources]
-    taken = {one.name for one in kept}
-    added = [
-        one.replace(name=f"{one.source}:{one.name}") if one.name in taken else one
-        for one in with_unique_names(new)
-    ]
-    return with_unique_names([*kept, *added])
-
-
 def pick_series(series: Sequence[Series], name: str | None, flag: str = "--column NAME") -> Series:
     """The one series meant by a name, a column, a file, or labels such as `job="web"`."""
     if not series:

@@ -6,30 +6,39 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from core.errors import InputError
+from core.errors import Choice, InputError, Question
 from core.formats.dates import NOT_A_TIME, WallTimes, is_date, parse_dates
 from core.formats.numbers import holds_numbers, parse_numbers
 from core.formats.options import NO_ANSWERS, ReadOptions
 from core.formats.table import Column, quoted
+from core.formats.units import SECONDS
 from core.formats.zones import (
     DAY_MS,
     clock_change_question,
     localize,
     skipped_time_question,
+    zone_question,
     zones_repeating,
 )
 from core.model import Bools, Floats, Ints
-from core.wording import EARLIEST_EPOCH_S
+from core.wording import EARLIEST_EPOCH_S, iso_time
 
 ZONE_ASSUMED = "The times carry no zone, and were read as UTC."
 
 _LATEST_MS = 7_258_118_400_000  # The year 2200.
 _UNITS_MS = {"seconds": 1e3, "milliseconds": 1.0, "microseconds": 1e-3, "nanoseconds": 1e-6}
-_HEADER_UNITS = {"ms": "milliseconds", "millis": "milliseconds", "us": "microseconds"}
-_HEADER_UNITS |= {"µs": "microseconds", "ns": "nanoseconds", "min": "minutes", "h": "hours"}
-_HEADER_UNITS |= {"minute": "minutes", "hour": "hours", "day": "days"}
+_HEADER_WORDS = {
+    "nanoseconds": ("ns", "nanos"),
+    "microseconds": ("us", "µs", "μs", "micros"),
+    "milliseconds": ("ms", "msec", "millis"),
+    "seconds": ("s", "sec", "secs", "second"),
+    "minutes": ("min", "mins", "minute"),
+    "hours": ("h", "hr", "hrs", "hour"),
+    "days": ("d", "day", "date"),
+}
+_HEADER_UNITS = {word: unit for unit, words in _HEADER_WORDS.items() for word in (unit, *words)}
 _ELAPSED_MS = _UNITS_MS | {"minutes": 6e4, "hours": 3.6e6, "days": 8.64e7}
-_SUFFIXES_S = {"ms": 1e-3, "s": 1.0, "m": 60.0, "min": 60.0, "h": 3600.0}
+_SUFFIXES_S = SECONDS | {"min": 60.0}
 _SPREADSHEET_DAYS = (36_526, 55_153)  # 2000 to 2050, counted from the last days of 1899.
 _SPREADSHEET_1970 = 25_569
 
@@ -78,6 +87,11 @@ def parse_times(
 
 def zone_note(zone: str) -> str:
     return f"The times were read as {zone}."
+
+
+def zone_in_note(note: str) -> str | None:
+    found = re.fullmatch(r"The times were read as (.+)\.", note)
+    return found[1] if found else None
 
 
 def holds_dates(column: Column) -> bool:
@@ -134,13 +148,12 @@ def _from_numbers(column: Column, options: ReadOptions) -> Times | WallTimes:
     if any(re.fullmatch(r"\d[.,]\d{1,5}E\+\d\d", cell) for cell in column.sample[:3]):
         fault = "was rounded by a spreadsheet. Format the column as a number and save it again."
         raise column.refusal(np.arange(len(values)) == 0, fault)
-    if _are_spreadsheet_days(values):
+    stated = _stated_unit(column)
+    if _are_spreadsheet_days(column, values, stated, options):
         ms = np.round((values - _SPREADSHEET_1970) * 86_400).astype(np.int64) * 1000
         return WallTimes(ms, np.ones(len(ms), np.bool_), ("Times are a spreadsheet's days.",))
 
-    words = re.findall(r"[^\W\d_]+", column.name.casefold())
-    last = words[-1] if words else ""
-    stated = _HEADER_UNITS.get(last, last if last in _ELAPSED_MS else "seconds")
+    stated = stated or "seconds"
     typical = float(np.median(np.abs(values[:: len(values) // 1000 + 1])))
     starts_at_zero = values.min() == 0 and len(values) > 1 and typical < 9 * EARLIEST_EPOCH_S
     relative = starts_at_zero or typical * _ELAPSED_MS[stated] < EARLIEST_EPOCH_S * 1000
@@ -155,21 +168,60 @@ def _from_numbers(column: Column, options: ReadOptions) -> Times | WallTimes:
     return Times(scaled.astype(np.int64), column.empty, relative=bool(relative), notes=(note,))
 
 
-def _are_spreadsheet_days(values: Floats) -> bool:
-    low, high = values.min(), values.max()
-    if not (_SPREADSHEET_DAYS[0] < low < high < _SPREADSHEET_DAYS[1]):
+def _stated_unit(column: Column) -> str | None:
+    """The unit that the header or a row of units names. Cells such as `5m` are now in seconds."""
+    if any(cell[-1:].isalpha() for cell in column.sample):
+        return "seconds"
+    said = f"{column.name} {column.table.units.get(column.name, '')}".casefold()
+    units = [
+        _HEADER_UNITS[word] for word in re.findall(r"[^\W\d_]+", said) if word in _HEADER_UNITS
+    ]
+    # In `hour of day` and `date (ms)`, the finer one is the unit.
+    return min(units, key=_ELAPSED_MS.__getitem__, default=None)
+
+
+def _are_spreadsheet_days(
+    column: Column, values: Floats, stated: str | None, options: ReadOptions
+) -> bool:
+    if not _SPREADSHEET_DAYS[0] < values.min() <= values.max() < _SPREADSHEET_DAYS[1]:
+        return False
+    if stated:
+        return stated == "days"
+    steps = np.diff(np.unique(values))
+    if not len(steps) or (usual := np.median(steps)) > 31:
         return False
     # As seconds these would be several samples a second, yet all on one whole-second grid of days.
-    steps_s = np.diff(np.unique(values)) * 86_400
-    usual = np.median(steps_s)
-    return bool(1 <= usual < 86_400 / 2 and np.mean(np.abs(steps_s - usual) < 1) > 0.5)
+    if 1 <= usual * 86_400 < 86_400 / 2 and np.mean(np.abs(steps - usual) * 86_400 < 1) > 0.5:
+        return True
+    if options.day_numbers is not None:
+        return options.day_numbers
+    day = iso_time(round((values[0] - _SPREADSHEET_1970) * 86_400))[:10]
+    question = Question(
+        message=f"{values[0]:.12g} in {quoted(column.name)} can be a day or a second.",
+        source=column.table.source,
+        cause="day_numbers_ambiguous",
+        option="day_numbers",
+        flag="--day-numbers or --elapsed-seconds",
+        choices=(
+            Choice(value="true", explanation=f"A spreadsheet's days: it is {day}"),
+            Choice(value="false", explanation="Seconds from the start of a trace"),
+        ),
+    )
+    raise InputError(question)
 
 
 def _in_zone(column: Column, wall: WallTimes, options: ReadOptions, groups: Ints | None) -> Times:
     empty = np.zeros(len(wall.ms), np.bool_)
     if not wall.zoneless.any():
         return Times(wall.ms, empty, notes=wall.notes)
-    zone = options.timezone or ("UTC" if re.search(r"(?i)\butc\b|_utc", column.name) else None)
+    if re.search(r"(?i)\b(utc|gmt)\b(?! ?[-+−])|_utc", column.name):
+        return Times(wall.ms, empty, notes=(*wall.notes, "The header says that the times are UTC."))
+    zone, is_mixed = options.timezone, not wall.zoneless.all()
+    if zone is None and is_mixed:
+        row = int(wall.zoneless.argmax())
+        message = f"{quoted(column.cells[row].as_py())} carries no zone, though other times do."
+        question = zone_question(message, column.table.source, "zone_needed")
+        raise InputError(question.replace(line=column.table.problem("", row).line))
     if zone is None:
         if options.duplicates is None:
             _ask_if_clocks_went_back(wall.ms, column.table.source)
@@ -180,7 +232,11 @@ def _in_zone(column: Column, wall: WallTimes, options: ReadOptions, groups: Ints
         cell = quoted(column.cells[row].as_py())
         question = skipped_time_question(cell, zone, column.table.source)
         raise InputError(question.replace(line=column.table.problem("", row).line))
-    notes = (*wall.notes, zone_note(zone))
+    # A mix cannot be moved to another zone later, so its note is not the one that `zone_of` knows.
+    notes = (
+        *wall.notes,
+        f"Times with no zone were read as {zone}." if is_mixed else zone_note(zone),
+    )
     return Times(np.where(wall.zoneless, ms, wall.ms), empty, notes=notes)
 
 

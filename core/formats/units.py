@@ -4,15 +4,17 @@ import re
 from typing import NamedTuple
 
 _BINARY = {f"{letter}i": 1024.0**power for power, letter in enumerate("KMGTP", 1)}
+_SMALL = {"m": 1e-3, "µ": 1e-6, "μ": 1e-6, "u": 1e-6, "n": 1e-9}
 _COUNTS = {"k": 1e3, "K": 1e3, "M": 1e6, "Mil": 1e6, "G": 1e9, "B": 1e9, "Bil": 1e9}
-_COUNTS |= {"T": 1e12, "Tri": 1e12, "Quadr": 1e15, "m": 1e-3}
-_COUNTS |= _BINARY
-_PREFIXES = {"": 1.0, "k": 1e3, "m": 1e-3, "µ": 1e-6, "μ": 1e-6, "u": 1e-6, "n": 1e-9}
-_PREFIXES |= {letter: 1000.0**power for power, letter in enumerate("KMGTP", 1)}
-_PREFIXES |= _BINARY
-_PREFIXED = re.compile(rf"({'|'.join(_PREFIXES)})((?:B|b|bit|p)(?:/s|ps)?|Hz|W|s)")
-_LONG_TIMES_S = {"sec": 1.0, "min": 60.0, "hour": 3600.0, "h": 3600.0, "day": 86400.0}
-_LONG_TIMES_S |= {"week": 604800.0}
+_COUNTS |= {"T": 1e12, "Tri": 1e12, "P": 1e15, "Quadr": 1e15} | _SMALL | _BINARY
+_LARGE = {letter: 1000.0**power for power, letter in enumerate("KMGTP", 1)} | _BINARY
+# Nobody counts thousandths of a byte: `mb` is a hasty `MB`.
+_LARGE |= {letter.lower(): size for letter, size in _LARGE.items() if letter[0] != "P"} | {"": 1.0}
+_DATA = re.compile(rf"({'|'.join(_LARGE)})((?:B|b|bit|p)(?:/s|ps)?)")
+_PHYSICAL = re.compile(rf"({'|'.join(_LARGE | _SMALL)})(Hz|W|s)")
+SECONDS = {"ms": 1e-3, "s": 1.0, "m": 60.0, "h": 3600.0, "d": 86400.0, "w": 604800.0}
+_TIME_WORDS = {"sec": "s", "second": "s", "min": "m", "minute": "m", "h": "h", "hr": "h"}
+_TIME_WORDS |= {"hour": "h", "d": "d", "day": "d", "week": "w"}
 
 
 class Unit(NamedTuple):
@@ -25,17 +27,40 @@ class Unit(NamedTuple):
     multiplier: float = 1.0
 
 
+NO_UNIT = Unit("", "")
+
+
 def units_of(suffixes: list[str]) -> list[Unit]:
-    """For one column. Next to `M`, `B` is billions; bytes that reach `M` would pass `K` too."""
-    is_billions = "M" in suffixes and not {"K", "k"}.intersection(suffixes)
-    return [_unit_of("Bil" if is_billions and own == "B" else own) for own in suffixes]
+    """For one column, since what a letter means depends on the company that it keeps."""
+    meanings = {suffix: _unit_of(suffix) for suffix in suffixes}
+    if any(unit.family == "s" for unit in meanings.values()):
+        meanings |= {letter: Unit(letter, "s", SECONDS[letter]) for letter in "mw"}
+    # Bytes that reach `M` would pass `K` too.
+    if "M" in meanings and not {"K", "k"}.intersection(meanings):
+        meanings["B"] = _unit_of("Bil")
+    return [meanings[suffix] for suffix in suffixes]
+
+
+def in_terms_of(usual: Unit, unit: Unit) -> float:
+    """The factor from one cell's unit to its column's. Beside `2 GiB`, `512Mi` is of bytes."""
+    if unit.name:
+        return unit.multiplier * unit.size / usual.size
+    is_prefix = unit != NO_UNIT and usual.family != "s"
+    return unit.multiplier / usual.size if is_prefix else unit.multiplier
+
+
+def is_unknown_prefix(unit: Unit) -> bool:
+    """Whether a unit, met among `5 m` and `3 k`, is more likely one more of those."""
+    return len(unit.name) == 1 and unit.name.isalpha() and unit.family not in ("B", "s")
 
 
 def _unit_of(suffix: str) -> Unit:
-    if prefixed := _PREFIXED.fullmatch(suffix):
-        return Unit(suffix, prefixed[2], _PREFIXES[prefixed[1]])
-    if seconds := _LONG_TIMES_S.get(suffix.removesuffix("s")):
-        return Unit(suffix, "s", seconds)
+    if data := _DATA.fullmatch(suffix):
+        return Unit(suffix, data[2], _LARGE[data[1]])
+    if physical := _PHYSICAL.fullmatch(suffix):
+        return Unit(suffix, physical[2], (_LARGE | _SMALL)[physical[1]])
+    if letter := _TIME_WORDS.get(suffix.removesuffix("s")):
+        return Unit(suffix, "s", SECONDS[letter])
     count, _, rest = suffix.partition(" ")
     if count in _COUNTS:
         return _unit_of(rest)._replace(multiplier=_COUNTS[count])

@@ -38,6 +38,12 @@ def localize(wall_ms: Ints, zone: str, groups: Ints | None = None) -> tuple[Ints
     return early, skipped
 
 
+def wall_clock(ms: Ints, zone: str) -> Ints:
+    """What a zone's clocks showed at these epoch milliseconds: the reverse of `localize`."""
+    moments = pd.DatetimeIndex(ms.astype("datetime64[ms]"), tz="UTC")
+    return moments.tz_convert(zone_named(zone)).tz_localize(None).to_numpy().astype(np.int64)
+
+
 def zones_repeating(wall_ms: Ints) -> list[str]:
     """The likely zones in which all these times came twice."""
     if not len(wall_ms) or len(np.unique(wall_ms // DAY_MS)) > 20:

@@ -8,6 +8,8 @@ from pydantic import model_validator
 
 from core.model import Columnar, Floats, Ints
 
+MAY_BE_PARTIAL = "The data may be partial."
+
 
 class Series(Columnar):
     name: str
@@ -35,6 +37,11 @@ class Series(Columnar):
     def step_s(self) -> float:
         """The median time between samples; 0 for a single sample."""
         return float(np.median(np.diff(self.times))) if len(self.times) > 1 else 0.0
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """The notes that belong beside every result: the source said that it left data out."""
+        return tuple(note for note in self.notes if note.endswith(MAY_BE_PARTIAL))
 
     def value_from(self, time: int) -> float | None:
         """The first value that is not empty, from the sample that holds at `time` on."""

@@ -103,4 +103,5 @@ def _facts(series: Series) -> dict[str, Any]:
         "longest_gap_seconds": covered.longest_gap_s,
         "zone_assumed": series.zone_assumed,
         "notes": series.notes,
+        "warnings": series.warnings,
     }

@@ -12,7 +12,7 @@ from core.formats.options import Duplicates, ReadOptions
 from core.formats.series_names import with_unique_names
 from core.scaling.series import Series
 from dashboard.cli.flags import gathered
-from dashboard.cli.terminal import DURATION, read_file
+from dashboard.cli.terminal import DURATION, print_aside, read_file
 
 decimal_option = click.option(
     "--decimal-comma/--decimal-point", default=None, help="Whether 1,280 is 1.28 or 1280."
@@ -92,4 +92,11 @@ def load_series(
         raise InputError(*problems)
     if needs_zone:
         require_zone(series)
+    warn_of_partial(series)
     return with_unique_names(series)
+
+
+def warn_of_partial(series: Sequence[Series]) -> None:
+    """Pass on, once each, what the sources said about data that they left out."""
+    for source, warning in dict.fromkeys((one.source, w) for one in series for w in one.warnings):
+        print_aside(f"Warning: {source}: {warning}")

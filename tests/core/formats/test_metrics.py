@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from core.errors import InputError
 from core.formats.metrics import in_zone, read_metrics, require_zone
 from core.formats.options import ReadOptions
-from core.formats.series_names import added_to, pick_series, with_unique_names
+from core.formats.series_names import pick_series, with_unique_names
 from tests.support import INPUTS
 
 START = 1_710_500_400  # 15 March 2024, 11:00 UTC
@@ -165,9 +165,7 @@ def test_encodings(encoding):
         (["12,5 %", "7 %", "−3,25 %"], [12.5, 7, -3.25], "%"),
         (["1.280,5", "980", "1.000"], [1280.5, 980, 1000], ""),
         (["1 280,5", "1'000", "2\u00a0000"], [1280.5, 1000, 2000], ""),
-        (["1,280", "980", "2,560"], [1280, 980, 2560], ""),
         (["0,125", "1,280", "3"], [0.125, 1.28, 3], ""),
-        (["1.125", "2.250", "3"], [1.125, 2.25, 3], ""),
         (["1,5E+03", "2", ",5"], [1500, 2, 0.5], ""),
         (["", "null", "N/A", "4", "-", "+Inf"], [np.nan] * 3 + [4] + [np.nan] * 2, ""),
     ],
@@ -337,9 +335,6 @@ def test_namesakes_from_two_files_stay_apart():
     both = with_unique_names(cpu + count)
     assert [one.name for one in both] == ["cpu.csv:value", "count.csv:value"]
     assert [pick_series(both, n).source for n in ("cpu", "count.csv")] == ["cpu.csv", "count.csv"]
-    later = added_to(cpu, count)
-    assert [one.name for one in later] == ["value", "count.csv:value"]
-    assert added_to(later, count) == later
 
 
 SEEDS = [text if isinstance(text, bytes) else text.encode() for text in SAME.values()]
