@@ -12,6 +12,8 @@ from core.resources.fit import fit_job
 from core.scaling.changes import settings_of
 from core.scaling.policy import Policy
 from core.scaling.replay import Replay
+from core.scaling.score_words import coverage_clause
+from core.scaling.scores import Scores
 from core.scaling.world import Workload, World
 from core.tiers.admission import admit
 from core.tiers.config import RESOURCES, TierPlan, name_of
@@ -84,33 +86,39 @@ def differing_settings(outcomes: Sequence[Outcome]) -> dict[str, list[str]]:
 
 def verdict(outcomes: Sequence[Outcome]) -> str | None:
     """Name the cheapest and the safest, with all that tie for either."""
-    scores = {outcome.name: outcome.replay.scores for outcome in outcomes if outcome.replay}
-    if len(scores) < 2:
+    replays = {outcome.name: outcome.replay for outcome in outcomes if outcome.replay}
+    if len(replays) < 2:
         return None
-    hours = {name: one.instance_hours for name, one in scores.items()}
+    first, *_ = replays.values()
+    ranking = _ranking({name: replay.scores for name, replay in replays.items()})
+    return f"{ranking}{coverage_clause(first.scores, first.timeline.length_s)}."
+
+
+def _ranking(scores: dict[str, Scores]) -> str:
+    hours = {name: one.compared_hours for name, one in scores.items()}
     overloads = {name: one.overload_seconds for name, one in scores.items()}
     if len(set(hours.values())) == len(set(overloads.values())) == 1:
-        return f"{_all_of(scores)} scenarios replay alike."
+        return f"{_all_of(scores)} scenarios replay alike"
     fewest = min(hours.values())
     cheapest = [name for name in scores if hours[name] == fewest]
     lead = f"{_named(cheapest, 'runs', 'run')} the fewest instance-hours"
     if len(cheapest) == len(scores):
         lead = f"{_all_of(scores)} run the same instance-hours"
     if None in overloads.values():
-        return f"{lead}: {number(fewest)}."
+        return f"{lead}: {number(fewest)}"
     least = min(seconds or 0 for seconds in overloads.values())
     safest = [name for name in scores if overloads[name] == least]
     if len(safest) == len(scores):
         alike = f"overloaded for the same {span(least)}" if least else "never overloaded"
-        return f"{lead}; {_all_of(scores).lower()} are {alike}."
+        return f"{lead}; {_all_of(scores).lower()} are {alike}"
     risk = f"overloaded least, for {span(least)}" if least else "never overloaded"
     if safest == cheapest:
-        return f"{lead}, and {'is' if len(safest) == 1 else 'are'} {risk}."
+        return f"{lead}, and {'is' if len(safest) == 1 else 'are'} {risk}"
     if len(safest) == 1 and 0 < fewest < hours[safest[0]]:
         return (
-            f"{lead}; “{safest[0]}”, with {percent(hours[safest[0]] / fewest - 1)} more, is {risk}."
+            f"{lead}; “{safest[0]}”, with {percent(hours[safest[0]] / fewest - 1)} more, is {risk}"
         )
-    return f"{lead}; {_named(safest, 'is', 'are')} {risk}."
+    return f"{lead}; {_named(safest, 'is', 'are')} {risk}"
 
 
 def _all_of(names: Collection[str]) -> str:

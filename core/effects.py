@@ -87,7 +87,15 @@ def _of_policy(was: Service, now: Service) -> Iterator[Effect]:
 
 
 def _of_metrics(was: Service, now: Service) -> Iterator[Effect]:
-    yield from _of_named("the series", *({s.name: s for s in one.series} for one in (was, now)))
+    old, new = ({series.name: series for series in one.series} for one in (was, now))
+    # An answer about a series is kept among its notes, and leaves its samples as they are.
+    if noted := [
+        n for n in old if n in new and old[n] is not new[n] and _same_samples(old[n], new[n])
+    ]:
+        if any(old[name] != new[name] for name in noted):
+            yield Effect(f"noted your answer about {first_few(noted, _MOST_NAMED, '“{}”')}")
+        old |= {name: new[name] for name in noted}
+    yield from _of_named("the series", old, new)
     if was.workload and not now.workload:
         what = "asks again" if now.proposed else "cleared"
         yield Effect(f"{what} what the metrics mean", is_loss=not now.proposed)
@@ -97,6 +105,10 @@ def _of_metrics(was: Service, now: Service) -> Iterator[Effect]:
             yield Effect("keeps the signals that it had")
     elif was.proposed != now.proposed:
         yield Effect("asks again what the metrics mean")
+
+
+def _same_samples(old: Series, new: Series) -> bool:
+    return old.times is new.times and old.values is new.values
 
 
 def _meanings(workload: Workload | None) -> dict[str, str]:

@@ -5,7 +5,9 @@ from itertools import count
 
 import numpy as np
 
+from core.scaling.doubts import doubts
 from core.scaling.policy import Policy, PolicySource
+from core.scaling.program import has_query
 from core.scaling.series import Series
 from core.scaling.world import Workload, World
 from core.services import with_policies
@@ -29,7 +31,8 @@ def with_policy_file(
         untouched = _sample_world(workspace, sample)
         scenarios = (_for_policy(s, workspace, policies[0], untouched) for s in loaded.scenarios)
         loaded = loaded.replace(scenarios=tuple(scenarios))
-    return loaded
+    services = (_asked_again(s) if s.source == source else s for s in loaded.services)
+    return loaded.replace(services=tuple(services))
 
 
 def with_metrics(workspace: Workspace, series: Sequence[Series], sample: Workspace) -> Workspace:
@@ -83,7 +86,19 @@ def with_successors(workspace: Workspace) -> Workspace:
         else recorded,
         bindings=tuple((c, new[n].name if n in new else n) for c, n in workload.bindings),
     )
-    return with_workload(workspace, swapped)
+    in_use = with_workload(workspace, swapped)
+    return in_use.with_service(**dict(_asked_again(in_use.service)))
+
+
+def _asked_again(service: Service) -> Service:
+    """Answers that were given for another policy or series stand only if they raise no doubt."""
+    if not (workload := service.workload):
+        return service
+    checks = {check.name for check in service.current.checks if has_query(check)}
+    is_unbound = len(workload.signals) > 1 and not checks <= dict(workload.bindings).keys()
+    if is_unbound or doubts(service.current, workload):
+        return service.replace(workload=None, proposed=workload)
+    return service
 
 
 def _column(series: Series) -> str:

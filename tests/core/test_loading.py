@@ -132,3 +132,15 @@ def test_no_service_keeps_the_samples_metrics_once_they_count_as_the_users():
     assert [len(service.series) for service in loaded.services] == [0, 1]
     assert loaded.services[0].world == World()
     assert np.all(loaded.service.series[0].values == 500)
+
+
+def test_a_policy_on_another_scale_asks_again_and_keeps_the_answers(web):
+    ratio = with_job(web, job("shop", target=0.001))
+    assert (ratio.service.workload, ratio.service.proposed) == (None, web.service.workload)
+    assert "asks again what the metrics mean" in said(web, ratio)
+
+
+def test_a_newer_export_on_another_scale_is_asked_about(web):
+    swapped = with_successors(with_metrics(web, export_of("load.csv", level=0.7), SAMPLE)).service
+    assert swapped.workload is None
+    assert swapped.proposed.signals[0].name == "load.csv (2):requests"

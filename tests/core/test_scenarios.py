@@ -2,6 +2,7 @@ import pytest
 
 from core.comparison import as_today, differing_settings, outcome_of, verdict
 from core.errors import InputError
+from core.loading import with_metrics
 from core.resources.demand import Limit
 from core.scaling.replay import replay
 from core.scaling.timeline import prepare
@@ -9,7 +10,7 @@ from core.scenarios import find_scenario, restored, saved_as, with_scenario, wit
 from core.services import without_service
 from core.workspace import MOST_SCENARIOS
 from sample_data.company import load_workspace
-from tests.workspaces import changed
+from tests.workspaces import changed, described, export_of
 
 SAMPLE = load_workspace()
 
@@ -70,10 +71,12 @@ def test_the_verdict_names_the_cheapest_and_the_safest():
     safe = changed(SAMPLE, {"min": "80"})
     today = outcome("today", as_today(safe))
     assert verdict([today]) is None
-    assert verdict([today, outcome("same", SAMPLE)]) == "Both scenarios replay alike."
+    covered = ", in the 28 days with demand (all but 115 min)."
+    assert verdict([today, outcome("same", SAMPLE)]) == f"Both scenarios replay alike{covered}"
     more = round(100 * (80 * 28 * 24 / today.replay.scores.instance_hours - 1))
     assert verdict([today, outcome("safe", safe)]) == (
-        f"“today” runs the fewest instance-hours; “safe”, with {more}% more, is never overloaded."
+        f"“today” runs the fewest instance-hours; “safe”, with {more}% more, is never overloaded"
+        + covered
     )
 
 
@@ -81,3 +84,17 @@ def test_the_verdict_names_the_cheapest_and_the_safest():
 def test_removing_a_service_keeps_the_selection_if_it_can(selected, removed, left):
     fewer = without_service(SAMPLE.replace(selected=selected), removed)
     assert fewer.service is SAMPLE.services[left]
+
+
+def test_a_tie_is_called_a_tie():
+    never = [outcome(str(n), changed(SAMPLE, {"min": str(n), "max": "99"})) for n in (80, 81, 82)]
+    assert verdict(never).startswith(
+        "“80” runs the fewest instance-hours; all 3 are never overloaded"
+    )
+    assert "; “80” and “81” are never overloaded" in verdict([outcome("a", SAMPLE), *never[:2]])
+
+
+def test_the_samples_cluster_is_not_compared_for_the_users_service():
+    mine = outcome("mine", described(with_metrics(SAMPLE, export_of("load.csv"), SAMPLE)))
+    assert (mine.room, mine.refused) == (None, None)
+    assert not any("tier" in name or "rack" in name for name in mine.settings)

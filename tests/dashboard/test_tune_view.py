@@ -41,10 +41,11 @@ def test_controls_write_to_the_workspace():
     )
 
 
-def test_choices_that_no_longer_apply_are_dropped():
+def test_choices_that_no_longer_apply_are_left_out_but_not_erased():
     gone = TuningChoices(locked=("check.old.target", "min"), within_room=True)
     page = tune_page(workload=load(), tuning_choices=gone)
-    assert choices_in(page) == TuningChoices(locked=("min",))
+    assert choices_in(page) == gone
+    assert page.multiselect("tune_locked:0").value == ["min"]
     assert len(page.sidebar.toggle) == 1
 
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 import streamlit as st
 
 from core.scaling.policy import Policy
-from core.scaling.score_words import label_of, measured, written
+from core.scaling.score_words import label_of, measured, side_by_side
 from core.scaling.scores import Scores
 from core.scaling.tuning.heatmap import heat_map
 from core.scaling.tuning.knobs import knobs_of
@@ -40,9 +40,12 @@ def _show_scores(tuning: Tuning) -> None:
         trials["recommended"] = tuning.recommended
     columns = {f"Training: {name}": trial.train for name, trial in trials.items()}
     columns |= {f"Held out: {name}": t.holdout for name, t in trials.items() if t.holdout}
-    names = measured(columns.values())
-    cells = {title: [written(scores, name) for name in names] for title, scores in columns.items()}
-    st.table({"Score": list(map(label_of, names)), **cells}, border="horizontal")
+    rows = [
+        {"Score": label_of(name)}
+        | dict(zip(columns, side_by_side(name, *columns.values()), strict=True))
+        for name in measured(columns.values())
+    ]
+    st.table(rows, border="horizontal")
 
 
 def _show_heat_map(tuning: Tuning, workload: Workload, training: Training) -> None:
@@ -82,7 +85,7 @@ def _show_stress(tuning: Tuning, workload: Workload) -> None:
     for case in _stress(policies, workload, tuning.world):
         row = {"What if": f"**{case.name}**" + f" :gray[{case.detail}]" * bool(case.detail)}
         for name in ("unserved_fraction", "overload_seconds", "instance_hours"):
-            row[label_of(name)] = " → ".join(written(scores, name) for scores in case.scores)
+            row[label_of(name)] = " → ".join(side_by_side(name, *case.scores))
         if tuning.improved:
             row["Recommended is"] = _riskier_or_safer(*case.scores)
         rows.append(row)

@@ -6,7 +6,7 @@ import streamlit as st
 
 from core.scaling.changes import differences
 from core.scaling.policy import Policy
-from core.scaling.score_words import written
+from core.scaling.score_words import side_by_side
 from core.scaling.tuning import verdict
 from core.scaling.tuning.result import Trial, Tuning
 from dashboard import state
@@ -37,7 +37,7 @@ def show_offer(tuning: Tuning, name: str, trial: Trial, leads: bool) -> None:
     )
     now, today = (verdict.evidence(tuning, own) for own in (trial, tuning.baseline))
     risks = (
-        f"{label}: **{escape(written(now, score))}** :gray[(today {escape(written(today, score))})]"
+        "{}: **{}** :gray[(today {})]".format(label, *map(escape, side_by_side(score, now, today)))
         for label, score in (("Unserved", "unserved_fraction"), ("Overloaded", "overload_seconds"))
     )
     st.markdown("  \n".join(risks))

@@ -9,7 +9,7 @@ import streamlit as st
 from core.comparison import Outcome, as_today, differing_settings, outcome_of
 from core.impact.traffic import with_factor
 from core.scaling.changes import unique_names
-from core.scaling.score_words import label_of, measured, written
+from core.scaling.score_words import label_of, measured, side_by_side
 from core.scenarios import choices_for, restored, saved_as
 from core.wording import listed
 from core.workspace import Workspace
@@ -87,8 +87,7 @@ def show_comparison(sides: Sequence[Side]) -> None:
 def _table(outcomes: Sequence[Outcome]) -> None:
     scores = [outcome.replay.scores if outcome.replay else None for outcome in outcomes]
     rows = [
-        [label_of(name), *(escape(written(own, name)) for own in scores)]
-        for name in measured(scores)
+        [label_of(name), *map(escape, side_by_side(name, *scores))] for name in measured(scores)
     ]
     for label, counts in (
         ("Room in the cluster", [outcome.room for outcome in outcomes]),
