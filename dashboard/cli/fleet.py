@@ -14,9 +14,9 @@ from core.scaling.tuning import verdict
 from core.scaling.tuning.result import Tuning
 from core.scaling.tuning.tuner import tune
 from core.wording import number, percent, plural
-from dashboard.cli.main import UNUSABLE_INPUT
 from dashboard.cli.manifest import Entry, load_job, read_manifest
 from dashboard.cli.scoring import FAILED_GATE, failed_gates
+from dashboard.cli.streams import UNUSABLE_INPUT
 from dashboard.cli.terminal import (
     FILE,
     json_option,
@@ -41,7 +41,7 @@ class Outcome(NamedTuple):
 @click.option(
     "--scheduler",
     metavar="ADDRESS",
-    help="Run on this Dask cluster. Its workers need Setpoint installed.",
+    help="Run on this Dask cluster. Its scheduler and workers need this version of Setpoint.",
 )
 @json_option
 def command(manifest: Path, scheduler: str | None, as_json: bool) -> None:
@@ -82,8 +82,7 @@ def _run(entries: dict[str, Entry], folder: Path, workers: Workers) -> Iterator[
     for name, entry in entries.items():
         try:
             *inputs, gates = load_job(entry, folder)
-            search: Any = tune
-            pending[workers.executor.submit(search, *inputs, threads=workers.threads)] = name, gates
+            pending[workers.submit(tune, *inputs)] = name, gates
         except Exception as error:
             yield Outcome(name, error=_cause(error))
         if len(pending) > 2 * workers.slots:

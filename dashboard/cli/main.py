@@ -1,11 +1,11 @@
 """The `setpoint` command. Subcommands load on use, so that `--help` is instant."""
 
-import io
-import sys
 from importlib import import_module
 from typing import Any
 
 import click
+
+from dashboard.cli.streams import UNUSABLE_INPUT, clear_exits, prepare_output
 
 COMMANDS = {
     "replay": "Show what a policy would have done on recorded metrics.",
@@ -21,7 +21,6 @@ COMMANDS = {
     "fleet": "Tune every service in a manifest and rank the savings.",
     "fetch": "Save metrics from Prometheus, or a cluster and its policies from Nomad.",
 }
-UNUSABLE_INPUT = 2
 
 
 class _Commands(click.Group):
@@ -45,11 +44,21 @@ class _Commands(click.Group):
         with formatter.section("Commands"):
             formatter.write_dl(list(COMMANDS.items()))
 
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        prepare_output()
+        with clear_exits():
+            return super().main(*arguments, **options)
+
+    @clear_exits()
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, args)
+
+    @clear_exits()
     def invoke(self, ctx: click.Context) -> Any:
         from pydantic import ValidationError
 
         from core.errors import InputError, Question, problems_in
-        from dashboard.cli.terminal import print_aside
+        from dashboard.cli.terminal import harmless, print_aside
 
         try:
             return super().invoke(ctx)
@@ -58,6 +67,9 @@ class _Commands(click.Group):
                 answer = f" Answer with {problem.flag}." if isinstance(problem, Question) else ""
                 print_aside(f"Error: {problem}{answer}")
             ctx.exit(UNUSABLE_INPUT)
+        except click.ClickException as error:
+            error.message = harmless(error.message)
+            raise
 
 
 @click.group(
@@ -81,9 +93,6 @@ def main(
     ctx: click.Context, port: int, host: str, host_names: tuple[str, ...], no_browser: bool
 ) -> None:
     """Tune scheduling policies before you ship them. With no command, open the dashboard."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # Redirected output on Windows is in a code page that has no arrows.
-        sys.stdout.reconfigure(errors="replace")
     if ctx.invoked_subcommand is None:
         from dashboard.cli.launch import launch
 

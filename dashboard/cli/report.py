@@ -16,7 +16,14 @@ from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.tuner import tune
 from core.workspace import Part, Workspace
 from dashboard.cli.impact_options import impact_options
-from dashboard.cli.terminal import json_option, print_aside, print_json, print_line, write_whole
+from dashboard.cli.terminal import (
+    beside,
+    json_option,
+    print_aside,
+    print_json,
+    print_line,
+    write_whole,
+)
 from dashboard.cli.tuning import progress_bar, tuning_options
 from dashboard.cli.workspaces import given_workspace
 from dashboard.cores import usable_cores
@@ -91,18 +98,20 @@ def command(
     case = replace(case, sample_files=_sample_files())
     write_whole(out, write_report(case))
     verdict = decision.verdict_of(case)
-    if as_json:
-        said = {"savings": decision.savings(case), "risks": decision.risks(case)}
-        print_json({"out": str(out), "verdict": verdict.label, "answer": verdict.sentence} | said)
-    else:
-        print_line(f"{verdict.label}. {verdict.sentence}", "bold")
-        print_line(f"Wrote {out}.")
+    with beside(out):
+        if as_json:
+            said = {"savings": decision.savings(case), "risks": decision.risks(case)}
+            answer = {"verdict": verdict.label, "answer": verdict.sentence}
+            print_json({"out": str(out)} | answer | said)
+        else:
+            print_line(f"{verdict.label}. {verdict.sentence}", "bold")
+            print_line(f"Wrote {out}.")
 
 
 def _given(flag: str) -> list[Path]:
     value = click.get_current_context().params[flag]
     return [
-        own for own in (value if isinstance(value, tuple) else [value]) if isinstance(own, Path)
+        path for path in (value if isinstance(value, tuple) else [value]) if isinstance(path, Path)
     ]
 
 
@@ -120,7 +129,7 @@ def _sample_files() -> frozenset[Part]:
         part
         for part, flag in _FILE_FLAGS.items()
         for path in _given(flag)
-        if path.is_file() and any(filecmp.cmp(path, own, False) for own in FILES.iterdir())
+        if path.is_file() and any(filecmp.cmp(path, sample, False) for sample in FILES.iterdir())
     )
 
 

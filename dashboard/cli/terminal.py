@@ -7,9 +7,17 @@ import re
 import secrets
 import shutil
 import sys
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import (
+    AbstractContextManager,
+    ExitStack,
+    contextmanager,
+    nullcontext,
+    redirect_stdout,
+    suppress,
+)
 from pathlib import Path
+from typing import IO, Any
 
 import click
 from rich import box
@@ -30,6 +38,12 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 _CONTROL_CHARACTERS = re.compile(r"(?!\r\n)[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Rich would exit with 1, which here means a failed gate."""
+        raise BrokenPipeError(errno.EPIPE, os.strerror(errno.EPIPE))
+
+
 def read_file(path: Path, most_bytes: int = MOST_FILE_BYTES) -> bytes:
     """A file's bytes, or just enough of them for a reader to refuse its size."""
     try:
@@ -42,26 +56,46 @@ def read_file(path: Path, most_bytes: int = MOST_FILE_BYTES) -> bytes:
 
 def write_whole(path: Path, content: bytes) -> None:
     """Write a file whole, or leave what was there. A device or a pipe is written in place."""
+    write_together({path: content})
+
+
+def write_together(files: Mapping[Path, bytes]) -> None:
+    """Replace no file until all are on the disk, so that old and new are not left side by side."""
+    with ExitStack() as replacements:
+        for path, content in files.items():
+            replacements.enter_context(_writing(path, content))
+
+
+def beside(path: Path) -> AbstractContextManager[object]:
+    """For what a command says of a file: it goes to standard error if the file went to output."""
+    return redirect_stdout(sys.stderr) if _is_standard_output(path) else nullcontext()
+
+
+@contextmanager
+def _writing(path: Path, content: bytes) -> Iterator[None]:
     try:
-        if is_standard_output(path):
+        if _is_standard_output(path):
+            yield
             print_data(content)
         elif path.exists() and not path.is_file():
             with path.open("wb") as device:
-                device.write(_harmless(content) if device.isatty() else content)
+                device.write(_fit_for(device, content))
+            yield
         else:
-            _replace(Path(os.path.realpath(path)), content)
+            yield from _replacing(Path(os.path.realpath(path)), content)
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}") from error
 
 
-def is_standard_output(path: Path) -> bool:
+def _is_standard_output(path: Path) -> bool:
     try:
         return os.path.samestat(path.stat(), os.fstat(sys.stdout.fileno()))
     except OSError:
         return False
 
 
-def _replace(path: Path, content: bytes) -> None:
+def _replacing(path: Path, content: bytes) -> Iterator[None]:
+    """Write beside the file, pause, and then take its place."""
     try:
         earlier = path.stat()
     except FileNotFoundError:
@@ -82,6 +116,7 @@ def _replace(path: Path, content: bytes) -> None:
                 os.chown(unfinished, -1, earlier.st_gid)
                 os.chown(unfinished, earlier.st_uid, -1)
             shutil.copymode(path, unfinished)
+        yield
         unfinished.replace(path)
     finally:
         unfinished.unlink(missing_ok=True)
@@ -89,12 +124,7 @@ def _replace(path: Path, content: bytes) -> None:
 
 def print_data(content: bytes) -> None:
     """A file's content: exact when redirected, and without escape codes on a terminal."""
-    unwritten = memoryview(_harmless(content) if sys.stdout.isatty() else content)
-    sys.stdout.flush()
-    # Where Python runs unbuffered, a write that is cut short raises nothing.
-    while unwritten:
-        unwritten = unwritten[sys.stdout.buffer.write(unwritten) :]
-    sys.stdout.buffer.flush()
+    click.echo(_fit_for(sys.stdout, content), nl=False)
 
 
 def print_json(document: object) -> None:
@@ -102,12 +132,12 @@ def print_json(document: object) -> None:
 
 
 def print_line(text: str, style: str = "") -> None:
-    Console().print(_plain(text), style=style, soft_wrap=True)
+    _Console().print(_plain(text), style=style, soft_wrap=True)
 
 
 def print_aside(text: str) -> None:
     """Standard error, so that standard output stays a file or one JSON document."""
-    click.echo(_plain(text).plain, err=True)
+    click.echo(harmless(text), err=True)
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -116,16 +146,21 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
         table.add_column(_plain(name), overflow="fold")
     for row in rows:
         table.add_row(*(_plain("" if cell is None else str(cell)) for cell in row))
-    console = Console()
+    console = _Console()
     if not console.is_terminal:
         console.width = 200
     console.print(table)
 
 
+def harmless(text: str) -> str:
+    """Keep users' text from acting as terminal escapes."""
+    return _CONTROL_CHARACTERS.sub("?", text)
+
+
 def _plain(text: str) -> Text:
-    """Keep users' text from acting as Rich markup or as terminal escapes."""
-    return Text(_CONTROL_CHARACTERS.sub("?", text))
+    """Nor may it act as Rich markup."""
+    return Text(harmless(text))
 
 
-def _harmless(content: bytes) -> bytes:
-    return _CONTROL_CHARACTERS.sub("?", content.decode(errors="replace")).encode()
+def _fit_for(stream: IO[Any], content: bytes) -> bytes:
+    return harmless(content.decode(errors="replace")).encode() if stream.isatty() else content
