@@ -9,6 +9,7 @@ Each yields a URL that any process can reach, such as a dashboard under test:
 import json
 import os
 import socket
+import socketserver
 import subprocess
 import sys
 import tempfile
@@ -255,10 +256,10 @@ def busy_nomad():
 
 
 @contextmanager
-def scripted(answer):
+def scripted(answer, socket_path=None):
     """Answer each request with `answer(request)`: a status, a body and headers.
 
-    Yields the URL and the list of requests so far.
+    Yields the URL and the list of requests so far. With a path, it listens on a Unix socket.
     """
     requests = []
 
@@ -276,9 +277,15 @@ def scripted(answer):
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    if socket_path:
+        server = socketserver.ThreadingUnixStreamServer(str(socket_path), Handler)
+        url = f"unix://{socket_path}"
+    else:
+        server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        url = f"http://127.0.0.1:{server.server_port}"
+    with server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}", requests
+            yield url, requests
         finally:
             server.shutdown()

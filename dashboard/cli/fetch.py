@@ -14,17 +14,18 @@ from rich.progress import Progress as Bar
 from core.errors import InputError
 from core.formats.metrics import read_metrics
 from core.formats.ranges import time_range
-from core.wording import iso_time
+from core.wording import first_few, iso_time
 from dashboard.cli.terminal import (
     DURATION,
+    beside,
     json_option,
     print_json,
     print_line,
     print_table,
-    write_whole,
+    write_together,
 )
 from dashboard.sources.connection import DEFAULT_TIMEOUT_S, Connection, Progress
-from dashboard.sources.endpoints import NOMAD, PROMETHEUS, endpoint
+from dashboard.sources.endpoints import NOMAD, PROMETHEUS, TENANT_HEADER, endpoint
 from dashboard.sources.nomad import ALL_NAMESPACES, fetch_snapshot, policy_file
 from dashboard.sources.prometheus import Query, Range, fetch_metrics, job_queries
 
@@ -59,6 +60,12 @@ def command() -> None:
 @click.option("--end", metavar="TIME", help="By default, now.")
 @click.option("--step", "step_s", type=DURATION, default="1m", show_default=True)
 @click.option("--address", metavar="URL", help="By default, PROMETHEUS_URL.")
+@click.option(
+    "--tenant",
+    metavar="ID",
+    default="",
+    help=f"Sent as {TENANT_HEADER}, for Mimir and Cortex. By default, PROMETHEUS_TENANT.",
+)
 @_timeout_option
 @json_option
 def prometheus(
@@ -71,6 +78,7 @@ def prometheus(
     end: str | None,
     step_s: int,
     address: str | None,
+    tenant: str,
     timeout_s: int,
     as_json: bool,
 ) -> None:
@@ -81,21 +89,23 @@ def prometheus(
     if job:
         asked += job_queries(*_group(job))
     span = Range(*time_range(start, end, last, now=int(time.time())), step_s)
-    with Connection(endpoint(PROMETHEUS, address), timeout_s) as connection, _bar() as progress:
+    where = endpoint(PROMETHEUS, address, tenant=tenant)
+    with Connection(where, timeout_s) as connection, _bar() as progress:
         content = fetch_metrics(connection, asked, span, progress)
     series = read_metrics(content, "Prometheus")
-    _save(out, content)
+    _save({out: content})
     rows = [(s.name, len(s.times), iso_time(s.times[0]), iso_time(s.times[-1])) for s in series]
     header = ("name", "samples", "start", "end")
     notes = sorted({n for one in series for n in one.notes if n.startswith("Prometheus warned")})
-    if as_json:
-        listed = [dict(zip(header, row, strict=True)) for row in rows]
-        texts = [query.text for query in asked]
-        print_json({"file": str(out), "queries": texts, "series": listed, "notes": notes})
-        return
-    print_table(f"Saved {out}", header, rows)
-    for line in [*(f"{q.name}: {q.text}" for q in asked if q.name), *notes]:
-        print_line(line)
+    with beside(out):
+        if as_json:
+            listed = [dict(zip(header, row, strict=True)) for row in rows]
+            texts = [query.text for query in asked]
+            print_json({"file": str(out), "queries": texts, "series": listed, "notes": notes})
+            return
+        print_table(f"Saved {out}", header, rows)
+        for line in [*(f"{q.name}: {q.text}" for q in asked if q.name), *notes]:
+            print_line(line)
 
 
 @command.command()
@@ -114,25 +124,27 @@ def nomad(out: Path, namespace: str, address: str | None, timeout_s: int, as_jso
     """Save nodes, allocations, jobs and scaling policies, for `fit`, `sla` and `replay`."""
     with Connection(endpoint(NOMAD, address), timeout_s) as connection, _bar() as progress:
         snapshot = fetch_snapshot(connection, namespace, progress)
-    counts = {}
+    contents, counts = {}, {}
     for part in ("nodes", "allocations", "jobs"):
         path = out / f"{part}.json"
-        _save(path, snapshot.file(part))
-        counts[path] = len(snapshot.parts[part])
+        contents[path], counts[path] = snapshot.file(part), len(snapshot.parts[part])
     for policy in snapshot.policies:
         name, content = policy_file(policy)
         # The server chooses these names, so they must not be able to leave the folder.
         stem = re.sub(r"[^\w-]+", ".", name).strip(".")[:150]
         path = out / "policies" / f"{stem}.json"
         path = path.with_stem(f"{stem}.{len(counts)}") if path in counts else path
-        _save(path, content)
-        counts[path] = 1
+        contents[path], counts[path] = content, 1
+    _save(contents)
+    notes = list(snapshot.notes)
+    if older := sorted(path.name for path in out.glob("policies/*.json") if path not in contents):
+        notes.append(f"{out / 'policies'} also holds {first_few(older, 5)}, not from this fetch.")
     if as_json:
         files = [{"file": str(path), "items": count} for path, count in counts.items()]
-        print_json({"files": files, "notes": snapshot.notes})
+        print_json({"files": files, "notes": notes})
         return
-    print_table(f"Saved from {connection.endpoint.address}", ("file", "items"), counts.items())
-    for note in snapshot.notes:
+    print_table(f"Saved from {connection.endpoint.described}", ("file", "items"), counts.items())
+    for note in notes:
         print_line(note, "yellow")
 
 
@@ -153,9 +165,10 @@ def _bar() -> Iterator[Progress]:
         yield lambda fraction, doing: bar.update(task, completed=fraction, description=doing)
 
 
-def _save(path: Path, content: bytes) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}") from error
-    write_whole(path, content)
+def _save(files: dict[Path, bytes]) -> None:
+    for folder in {path.parent for path in files}:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"the folder {folder} cannot be made: {error.strerror}") from error
+    write_together(files)

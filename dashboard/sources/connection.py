@@ -5,13 +5,15 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
+from urllib.request import getproxies
 
 import httpx
+from socksio import SOCKSError
 
 from core.errors import InputError
 from core.formats.limits import MIB, MOST_FILE_BYTES
 from core.formats.text import parse_json
-from dashboard.sources.endpoints import Endpoint
+from dashboard.sources.endpoints import TENANT_HEADER, Endpoint
 
 Progress = Callable[[float, str], None]
 """Takes the fraction that is done, and what is being fetched."""
@@ -22,6 +24,7 @@ RETRY_WAITS_S = (0.5, 2.0)
 _LONGEST_WAIT_S = 10
 _PASSING_TROUBLE = (429, 502, 503, 504)
 _MOST_QUOTED = 300
+_SHORTEST_KEY = 12
 
 
 def no_progress(fraction: float, doing: str) -> None:
@@ -49,16 +52,29 @@ class Connection:
         service = endpoint.service
         self._server = f"{service.name} at {endpoint.address}"
         secure = endpoint.address.startswith("https:")
-        token = {service.token_header: service.token_prefix + endpoint.token}
-        self._client = httpx.Client(
-            headers=token if endpoint.token else None,
-            auth=endpoint.login,
-            verify=_tls(endpoint) if secure else True,
-            timeout=httpx.Timeout(timeout_s, connect=min(timeout_s, CONNECT_TIMEOUT_S)),
-            follow_redirects=False,
-            # A proxy only tunnels https, but would read a token sent over http.
-            trust_env=secure and not endpoint.is_local,
-        )
+        # A proxy only tunnels https, but would read a token sent over http.
+        self._may_use_proxy = secure and not endpoint.is_local
+        headers = {
+            service.token_header: endpoint.token and service.token_prefix + endpoint.token,
+            TENANT_HEADER: endpoint.tenant,
+        }
+        verify = _tls(endpoint) if secure else True
+        try:
+            self._client = httpx.Client(
+                base_url="http://localhost" if endpoint.socket else endpoint.address,
+                transport=httpx.HTTPTransport(uds=endpoint.socket) if endpoint.socket else None,
+                headers={name: value for name, value in headers.items() if value},
+                auth=endpoint.login,
+                verify=verify,
+                timeout=httpx.Timeout(timeout_s, connect=min(timeout_s, CONNECT_TIMEOUT_S)),
+                follow_redirects=False,
+                trust_env=self._may_use_proxy,
+            )
+        except (ValueError, httpx.InvalidURL):
+            raise InputError(
+                "HTTPS_PROXY, HTTP_PROXY, ALL_PROXY or NO_PROXY cannot be used. A proxy's address "
+                "starts with http://, https://, socks5:// or socks5h://."
+            ) from None
 
     def __enter__(self) -> Self:
         return self
@@ -76,6 +92,8 @@ class Connection:
                     raise InputError(self._failure(error)) from None
                 time.sleep(wait_s)
                 continue
+            except SOCKSError:
+                raise InputError("The environment's proxy does not answer as SOCKS5.") from None
             except (httpx.InvalidURL, UnicodeError):
                 raise InputError("The address or the query cannot be sent as a URL.") from None
             if wait_s is None or response.status_code not in _PASSING_TROUBLE:
@@ -105,8 +123,8 @@ class Connection:
         name = self.endpoint.setting("TLS_SERVER_NAME")
         extensions = {"sni_hostname": name} if name else {}
         body = bytearray()
-        url = self.endpoint.address + path
-        with self._client.stream("GET", url, params=query, extensions=extensions) as response:
+        params = self._with_parameters(query or {})
+        with self._client.stream("GET", path, params=params, extensions=extensions) as response:
             for piece in response.iter_bytes():
                 body += piece
                 if time.monotonic() > deadline:
@@ -116,10 +134,21 @@ class Connection:
                     raise InputError(f"{self._server} sent more than the limit of {limit}.")
         return response, body
 
+    def _with_parameters(self, query: Mapping[str, Any]) -> list[tuple[str, Any]]:
+        if clashes := [name for name, _ in self.endpoint.parameters if name in query]:
+            raise InputError(
+                f'The address sets "{clashes[0]}", which Setpoint sets itself. Take it out of the '
+                "address."
+            )
+        return [*self.endpoint.parameters, *query.items()]
+
     def _failure(self, error: httpx.HTTPError) -> str:
         service = self.endpoint.service
         if isinstance(error, httpx.ConnectTimeout):
-            return f"{self._server} cannot be reached. Check the address, and any VPN or firewall."
+            advice = f"Check the address, and any VPN or firewall.{self._about_proxy()}"
+            return f"{self._server} cannot be reached. {advice}"
+        if isinstance(error, httpx.ProxyError):
+            return f"The environment's proxy did not reach {self._server}: {self.quote(str(error))}"
         if isinstance(error, httpx.TimeoutException):
             return f"{self._server} did not answer within {self._timeout_s:g} s."
         if "CERTIFICATE_VERIFY_FAILED" in str(error):
@@ -135,37 +164,60 @@ class Connection:
             )
         if isinstance(error, httpx.ConnectError):
             reason = str(error).rpartition("] ")[2].lower()
-            return f"{self._server} cannot be reached: {reason}. Check the address."
+            advice = f"Check the address.{self._about_proxy()}"
+            return f"{self._server} cannot be reached: {reason}. {advice}"
         return f"{self._server} broke off its reply. Try again."
+
+    def _about_proxy(self) -> str:
+        if self.endpoint.is_local or not getproxies().keys() & {"http", "https", "all"}:
+            return ""
+        if self._may_use_proxy:
+            return " Check the environment's proxy too."
+        return " The environment's proxy is used only for https, so that it can read no token."
 
     def _refusal(self, response: httpx.Response, text: str) -> str:
         status = response.status_code
         if 300 <= status < 400:
             target = response.headers.get("Location", "elsewhere").partition("?")[0]
             return (
-                f"{self._server} redirects to {self._quote(target)}. Redirects are not followed, "
+                f"{self._server} redirects to {self.quote(target)}. Redirects are not followed, "
                 "so that no token goes astray: give the final address."
+            )
+        if "no org id" in text and not self.endpoint.tenant:
+            return (
+                f"{self._server} wants a tenant ({TENANT_HEADER}). Give it with --tenant, or in "
+                "the page's Tenant field."
             )
         if status in (401, 403):
             return f"{self._server} denied access ({status}). {self._about_token()}"
         if status == 404:
             return f"{self._server} has no {response.url.path} (404). Check the address."
-        return f"{self._server} answered {status}: {self._quote(_reason(response, text))}"
+        if "No path to region" in text:
+            region = dict(self.endpoint.parameters).get("region", "")
+            return f'{self._server} knows no region "{region}". Check NOMAD_REGION and the address.'
+        return f"{self._server} answered {status}: {self.quote(_reason(response, text))}"
 
     def _about_token(self) -> str:
-        endpoint, variable = self.endpoint, self.endpoint.service.variable("TOKEN")
+        endpoint, service = self.endpoint, self.endpoint.service
         if endpoint.token or endpoint.login:
-            return "The token is unknown or expired, or may not read this."
-        if endpoint.service.setting("TOKEN"):
-            return (
-                f"{variable} was not sent: it goes only to the address in "
-                f"{endpoint.service.address_variable}."
-            )
-        return f"It needs a token, which {variable} can give."
+            given = " or ".join(["token"] * bool(endpoint.token) + ["login"] * bool(endpoint.login))
+            return f"The {given} is unknown or expired, or may not read this."
+        for suffix in ("TOKEN", "HTTP_AUTH"):
+            if service.setting(suffix):
+                return (
+                    f"{service.variable(suffix)} was not sent: it goes only to the address in "
+                    f"{service.address_variable}."
+                )
+        return (
+            f"It needs a token, which {service.variable('TOKEN')} can give, or a login in "
+            f"{service.variable('HTTP_AUTH')}."
+        )
 
-    def _quote(self, text: str) -> str:
+    def quote(self, text: str) -> str:
         """A server's own words, on one line and without any secret that it echoes."""
-        for secret in filter(None, [self.endpoint.token, *(self.endpoint.login or ())[1:]]):
+        endpoint = self.endpoint
+        keys = [value for _, value in endpoint.parameters if len(value) >= _SHORTEST_KEY]
+        for secret in filter(None, [endpoint.token, *(endpoint.login or ())[1:], *keys]):
             text = text.replace(secret, "…")
         printable = "".join(c if c.isprintable() else " " for c in text[:_MOST_QUOTED])
         return " ".join(printable.split())

@@ -1,12 +1,26 @@
 """Where a live source is, and which credentials may go there."""
 
 import os
+import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from ipaddress import ip_address
+from typing import NamedTuple
 
 import httpx
 
 from core.errors import InputError
+from core.wording import listed
+
+UNIX_SOCKET = "unix://"
+TENANT_HEADER = "X-Scope-OrgID"
+
+Login = tuple[str, str]
+Parameters = tuple[tuple[str, str], ...]
+
+# People paste the address of the web interface, or of the API.
+_INTERFACE_PATH = re.compile(r"/(graph|query|ui|ui/jobs)$")
+_API_PATH = re.compile(r"(/api)?/v1(/query_range)?$")
 
 
 @dataclass(frozen=True)
@@ -15,7 +29,9 @@ class Service:
     address_variable: str
     usual_address: str
     token_header: str
-    token_prefix: str = ""
+    token_prefix: str
+    interface_parameters: str
+    """A pattern for the parameters in which its web interface keeps what is on screen."""
 
     def variable(self, suffix: str) -> str:
         return f"{self.name.upper()}_{suffix}"
@@ -24,9 +40,9 @@ class Service:
         return os.environ.get(self.variable(suffix), "").strip()
 
 
-NOMAD = Service("Nomad", "NOMAD_ADDR", "http://127.0.0.1:4646", "X-Nomad-Token")
+NOMAD = Service("Nomad", "NOMAD_ADDR", "http://127.0.0.1:4646", "X-Nomad-Token", "", "(?!region$)")
 PROMETHEUS = Service(
-    "Prometheus", "PROMETHEUS_URL", "http://127.0.0.1:9090", "Authorization", "Bearer "
+    "Prometheus", "PROMETHEUS_URL", "http://127.0.0.1:9090", "Authorization", "Bearer ", r"g\d+\."
 )
 
 
@@ -34,18 +50,41 @@ PROMETHEUS = Service(
 class Endpoint:
     service: Service
     address: str
-    """Without any user name or password, so it is safe to show."""
+    """Without any user name, password or parameter, so it is safe to show."""
     from_environment: bool = False
     token: str = field(default="", repr=False)
-    login: tuple[str, str] | None = field(default=None, repr=False)
+    login: Login | None = field(default=None, repr=False)
+    parameters: Parameters = field(default=(), repr=False)
+    """They go with every request."""
+    tenant: str = ""
 
     def setting(self, suffix: str) -> str:
         """A setting from the environment. Those belong to the environment's address alone."""
         return self.service.setting(suffix) if self.from_environment else ""
 
     @property
+    def described(self) -> str:
+        """The address, with what else decides which data comes back. A value may be a key."""
+        named = {"region": dict(self.parameters).get("region"), "tenant": self.tenant}
+        parts = [f"{name} {value}" for name, value in named.items() if value]
+        if others := [name for name in dict(self.parameters) if name != "region"]:
+            parts.append(f"with {listed(others)}")
+        return ", ".join([self.address, *parts])
+
+    @property
+    def socket(self) -> str | None:
+        is_socket = self.address.startswith(UNIX_SOCKET)
+        return self.address.removeprefix(UNIX_SOCKET) if is_socket else None
+
+    @property
     def is_local(self) -> bool:
-        return is_loopback(httpx.URL(self.address).host)
+        return self.socket is not None or is_loopback(httpx.URL(self.address).host)
+
+
+class _Address(NamedTuple):
+    shown: str
+    login: Login | None = None
+    parameters: Parameters = ()
 
 
 def is_loopback(host: str) -> bool:
@@ -57,39 +96,67 @@ def is_loopback(host: str) -> bool:
 
 def configured_address(service: Service) -> str | None:
     """The address that the environment gives, safe to show."""
-    url = _configured(service)
-    return _shown(url) if url else None
+    configured = _configured(service)
+    return configured.shown if configured else None
 
 
 def endpoint(
-    service: Service, address: str | None = None, token: str = "", configured_only: bool = False
+    service: Service,
+    address: str | None = None,
+    token: str = "",
+    tenant: str = "",
+    configured_only: bool = False,
 ) -> Endpoint:
     """Join an address, by default the environment's, with the credentials that are meant for it."""
-    configured = _configured(service)
-    url = _parse(address, "the address") if address else configured
-    is_configured = bool(url and configured and _shown(url) == _shown(configured))
-    if configured_only and not is_configured:
+    configured = None
+    if address:
+        target = _parse(service, address, "the address")
+        with suppress(InputError):
+            configured = _configured(service)
+    else:
+        configured = _configured(service)
+        target = configured or _Address(service.usual_address)
+    # Parameters and a tenant choose among a server's data, so they are the operator's to set too.
+    if configured_only and (address or tenant or not configured):
         raise InputError(
             f"This dashboard is shared, so it reaches only the {service.name} that its operator "
             f"named in {service.address_variable}."
         )
-    url = url or httpx.URL(service.usual_address)
-    with_login = configured if configured and is_configured and not url.userinfo else url
-    token = token.strip() or (service.setting("TOKEN") if is_configured else "")
-    if not (token.isascii() and token.isprintable()):
-        raise InputError("The token holds characters that a token cannot have. Copy it again.")
-    login = (with_login.username, with_login.password) if with_login.userinfo else None
-    return Endpoint(service, _shown(url), is_configured, token, login)
+    token, tenant, login = token.strip(), tenant.strip(), target.login if address else None
+    is_configured = configured is not None and target.shown == configured.shown
+    if configured and is_configured:
+        # A login would overwrite a typed bearer token, since they share a header.
+        if not (token and service.token_header == "Authorization"):
+            login = login or configured.login or _login(service.setting("HTTP_AUTH"))
+        token, tenant = token or service.setting("TOKEN"), tenant or service.setting("TENANT")
+    for name, text in (("token", token), ("tenant", tenant)):
+        if not (text.isascii() and text.isprintable()):
+            raise InputError(f"The {name} holds characters that cannot be sent. Copy it again.")
+    parameters = target.parameters
+    # A region is no secret. As for Nomad's own command, it applies to any address.
+    if (region := service.setting("REGION")) and "region" not in dict(parameters):
+        parameters += (("region", region),)
+    return Endpoint(service, target.shown, is_configured, token, login, parameters, tenant)
 
 
-def _configured(service: Service) -> httpx.URL | None:
+def _login(text: str) -> Login | None:
+    user, _, password = text.partition(":")
+    return (user, password) if text else None
+
+
+def _configured(service: Service) -> _Address | None:
     address = os.environ.get(service.address_variable, "").strip()
-    return _parse(address, service.address_variable) if address else None
+    return _parse(service, address, service.address_variable) if address else None
 
 
-def _parse(address: str, what: str) -> httpx.URL:
-    refusal = InputError(f"{what} must be an http or https URL, such as https://example.com:4646")
+def _parse(service: Service, address: str, what: str) -> _Address:
     address = address.strip()
+    if address.startswith(UNIX_SOCKET) and address != UNIX_SOCKET and address.isprintable():
+        return _Address(address)
+    refusal = InputError(
+        f"{what} must be an http or https URL, such as {service.usual_address}, or unix:// and a "
+        "socket's path"
+    )
     try:
         url = httpx.URL(address if "://" in address else f"http://{address}")
         usable = url.scheme in ("http", "https") and url.host and 0 <= (url.port or 0) < 2**16
@@ -97,12 +164,13 @@ def _parse(address: str, what: str) -> httpx.URL:
         raise refusal from None
     if not usable or "%" in url.host:
         raise refusal
-    return url
-
-
-def _shown(url: httpx.URL) -> str:
-    bare = f"{url.scheme}://{url.netloc.decode()}{url.raw_path.decode().partition('?')[0]}"
-    # People paste the address of the web interface, or of the API.
-    for ending in ("/", "/graph", "/query", "/ui/jobs", "/ui", "/api/v1", "/v1"):
-        bare = bare.removesuffix(ending) if bare.removesuffix(ending).count("/") > 1 else bare
-    return bare
+    path = url.raw_path.decode().partition("?")[0].removesuffix("/")
+    is_interface = _INTERFACE_PATH.search(path)
+    parameters = tuple(
+        (name, value)
+        for name, value in url.params.multi_items()
+        if not (is_interface and re.match(service.interface_parameters, name))
+    )
+    path = _API_PATH.sub("", _INTERFACE_PATH.sub("", path))
+    login = (url.username, url.password) if url.userinfo else None
+    return _Address(f"{url.scheme}://{url.netloc.decode()}{path}", login, parameters)

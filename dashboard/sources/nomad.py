@@ -94,14 +94,12 @@ class _Nomad:
     def __init__(self, connection: Connection, page_size: int) -> None:
         self._connection = connection
         self._page_size = page_size
-        region = connection.endpoint.setting("REGION")
-        self._region = {"region": region} if region else {}
         self.denied: dict[str, Refused] = {}
 
     def listed(self, what: str, path: str, query: dict[str, str]) -> list[Item]:
         """Every page of a list."""
         items: dict[object, Item] = {}
-        query = query | self._region | {"per_page": str(self._page_size)}
+        query = query | {"per_page": str(self._page_size)}
         tokens: set[str] = set()
         while True:
             try:
@@ -129,7 +127,7 @@ class _Nomad:
 
         def whole(item: Item) -> Item | None:
             namespace = item.get("Namespace") or (item.get("Target") or {}).get("Namespace")
-            query = self._region | ({"namespace": namespace} if namespace else {})
+            query = {"namespace": namespace} if namespace else {}
             try:
                 found = self._connection.get(f"{path}/{quote(item['ID'], safe='')}", query).document
             except Refused as refusal:
@@ -151,7 +149,7 @@ class _Nomad:
     def token_notes(self) -> list[str]:
         """Nomad leaves out what a token may not see without a word, so ask what the token is."""
         try:
-            token = self._connection.get("/v1/acl/token/self", self._region).document
+            token = self._connection.get("/v1/acl/token/self").document
         except Refused as refusal:
             if "disabled" in str(refusal):
                 return []
@@ -170,7 +168,7 @@ class _Nomad:
 
     def _namespaces(self) -> list[str]:
         try:
-            listed = self._connection.get("/v1/namespaces", self._region).document
+            listed = self._connection.get("/v1/namespaces").document
             return [str(namespace["Name"]) for namespace in listed]
         except (Refused, KeyError, TypeError):
             return []

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from core.durations import format_duration
 from core.errors import InputError
@@ -14,6 +15,10 @@ from dashboard.sources.connection import Connection, Progress, no_progress
 POINTS_PER_REQUEST = 11_000
 """Prometheus refuses a range with more."""
 MOST_SAMPLES = 3_000_000
+_MOST_WARNINGS_SHOWN = 3
+_FOR_HISTOGRAMS = (
+    "Take a number from them with histogram_count, histogram_sum or histogram_quantile."
+)
 
 
 class Query(NamedTuple):
@@ -37,6 +42,19 @@ class Range(NamedTuple):
             yield Range(start, min(start + stride - self.step_s, self.end), self.step_s)
 
 
+@dataclass
+class _Answer:
+    """What the parts of one query's range have brought."""
+
+    series: dict[str, list[str]] = field(default_factory=dict)
+    """Labels and values, both as JSON text, which takes a tenth of the memory of lists."""
+    warnings: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+    """Milder than warnings, but they may explain an empty reply."""
+    is_partial: bool = False
+    has_histograms: bool = False
+
+
 def job_queries(job: str, group: str, namespace: str) -> list[Query]:
     """What a replay of a Nomad group needs: its CPU per instance, and the count at the time."""
     where = (job, group, namespace)
@@ -51,26 +69,19 @@ def fetch_metrics(
     parts = list(span.parts())
     lines, samples = [], 0
     for done, query in enumerate(queries):
-        # Values are kept as JSON text, which takes a tenth of the memory of lists.
-        series: dict[str, list[str]] = {}
-        warnings: dict[str, None] = {}
+        answer = _Answer()
         for at, part in enumerate(parts):
             fraction = (done + at / len(parts)) / len(queries)
             progress(fraction, f"Part {at + 1} of {len(parts)}, from {iso_time(part.start)}")
-            results, warned = _ask(connection, query, part)
-            warnings |= dict.fromkeys(warned)
-            for labels, values in results:
-                piece = json.dumps(values, separators=(",", ":"))[1:-1]
-                series.setdefault(labels, []).append(piece)
-                samples += len(values)
-            if samples > MOST_SAMPLES or len(series) > MOST_SERIES:
+            samples += _ask(connection, query, part, answer)
+            if samples > MOST_SAMPLES or len(answer.series) > MOST_SERIES:
                 raise InputError(
                     f"{query.text} gives more than the limit of {MOST_SERIES:,} series or "
                     f"{MOST_SAMPLES:,} samples. Aggregate it, as with sum(), or take a longer step."
                 )
-        if not series:
-            raise InputError(_nothing_found(query, span))
-        lines.append(_reply(query, series, list(warnings)))
+        if not answer.series:
+            raise InputError(_nothing_found(query, span, answer))
+        lines.append(_reply(query, answer))
     progress(1, "Done")
     return "".join(lines).encode()
 
@@ -91,40 +102,58 @@ def _check(queries: Sequence[Query], span: Range) -> None:
         )
 
 
-def _ask(
-    connection: Connection, query: Query, part: Range
-) -> tuple[list[tuple[str, list[Any]]], list[str]]:
-    """Each series' labels as JSON with its values, and the server's warnings."""
+def _ask(connection: Connection, query: Query, part: Range, answer: _Answer) -> int:
+    """Add one part of the range to the answer. Return how many samples it had."""
     asked = {"query": query.text, "start": part.start, "end": part.end, "step": part.step_s}
     reply = connection.get("/api/v1/query_range", asked).document
+    samples = 0
     try:
-        found = [(dict(one["metric"]), one.get("values")) for one in reply["data"]["result"]]
-        warnings = [str(warning) for warning in reply.get("warnings") or ()]
-        results = []
-        for labels, values in found:
+        if reply.get("status") == "error":
+            raise InputError(f"{query.text} failed: {connection.quote(str(reply['error']))}")
+        for result in reply["data"]["result"] or ():
+            labels = dict(result["metric"])
             if query.name and "__name__" in labels:
                 labels["metric"] = labels.pop("__name__")
-            if values:
-                results.append((json.dumps(labels, sort_keys=True), list(values)))
+            if values := list(result.get("values") or ()):
+                piece = json.dumps(values, separators=(",", ":"))[1:-1]
+                answer.series.setdefault(json.dumps(labels, sort_keys=True), []).append(piece)
+                samples += len(values)
+            answer.has_histograms |= bool(result.get("histograms"))
+        answer.warnings += [connection.quote(str(text)) for text in reply.get("warnings") or ()]
+        answer.remarks += [connection.quote(str(text)) for text in reply.get("infos") or ()]
+        answer.is_partial |= bool(reply.get("isPartial"))
+    except InputError:
+        raise
     except (KeyError, TypeError, ValueError, AttributeError):
         raise connection.stranger() from None
-    return results, warnings
+    return samples
 
 
-def _reply(query: Query, series: dict[str, list[str]], warnings: list[str]) -> str:
+def _reply(query: Query, answer: _Answer) -> str:
     results = ",".join(
-        f'{{"metric":{labels},"values":[{",".join(pieces)}]}}' for labels, pieces in series.items()
+        f'{{"metric":{labels},"values":[{",".join(pieces)}]}}'
+        for labels, pieces in answer.series.items()
     )
-    name = query.name or " ".join(query.text.split())
-    about = json.dumps(
-        {"status": "success", "name": name, "query": query.text, "warnings": warnings}
-    )
-    return f'{about[:-1]},"data":{{"resultType":"matrix","result":[{results}]}}}}\n'
+    left_out = [f"some samples are native histograms, and were left out. {_FOR_HISTOGRAMS}"]
+    about = {
+        "status": "success",
+        "name": query.name or " ".join(query.text.split()),
+        "query": query.text,
+        "warnings": [*dict.fromkeys(answer.warnings), *left_out * answer.has_histograms],
+        "isPartial": answer.is_partial,
+    }
+    return f'{json.dumps(about)[:-1]},"data":{{"resultType":"matrix","result":[{results}]}}}}\n'
 
 
-def _nothing_found(query: Query, span: Range) -> str:
+def _nothing_found(query: Query, span: Range, answer: _Answer) -> str:
+    if answer.has_histograms:
+        return f"{query.text} gives native histograms, not numbers. {_FOR_HISTOGRAMS}"
     hint = "Check its labels, and how long Prometheus keeps data."
-    if query.text.strip().startswith(("avg_", "sum_", "min_", "max_", "percentage-")) and (
+    if said := list(dict.fromkeys(answer.warnings + answer.remarks)):
+        hint = f"Prometheus warned: {'; '.join(said[:_MOST_WARNINGS_SHOWN])}"
+    elif answer.is_partial:
+        hint = "The server marked its reply as partial: some of its storage did not answer."
+    elif query.text.strip().startswith(("avg_", "sum_", "min_", "max_", "percentage-")) and (
         "(" not in query.text
     ):
         hint = "It looks like a query for the Nomad APM, which Prometheus cannot answer."

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import streamlit as st
 
-from core.formats.cluster.adopt import with_cluster
+from core.formats.cluster.adopt import own_cluster, with_cluster
 from core.formats.cluster.files import Document, read_cluster
 from core.formats.events import events_in
 from core.formats.policies import read_policy
@@ -15,6 +15,7 @@ from dashboard.sources.endpoints import NOMAD, Endpoint
 from dashboard.sources.nomad import ALL_NAMESPACES, Snapshot, fetch_snapshot, policy_file
 from dashboard.widgets.data.live import connected, endpoint_fields
 from dashboard.widgets.page import escape, refusals
+from dashboard.widgets.policy_upload import keep_policy
 
 _FETCHED = "nomad-fetched"
 _SOURCE = "Nomad"
@@ -49,7 +50,7 @@ def from_nomad() -> None:
             st.session_state[_FETCHED] = _fetch(where(), namespace.strip() or ALL_NAMESPACES)
             st.rerun()
     elif fetched := st.session_state.get(_FETCHED):
-        st.success(fetched.summary, icon=":material/check:")
+        st.success(escape(fetched.summary), icon=":material/check:")
         for note in fetched.notes:
             st.warning(escape(note), icon=":material/visibility_off:")
         if fetched.policies:
@@ -64,7 +65,8 @@ def _fetch(where: Endpoint, namespace: str) -> _Fetched:
     summary = (
         f"Fetched {plural(len(snapshot.nodes), 'node')}, "
         f"{plural(len(snapshot.allocations), 'allocation')}, {plural(len(snapshot.jobs), 'job')} "
-        f"and {plural(len(snapshot.policies), 'scaling policy', 'scaling policies')}."
+        f"and {plural(len(snapshot.policies), 'scaling policy', 'scaling policies')} "
+        f"from {where.described}."
     )
     return _Fetched(summary, snapshot.notes, dict(sorted(map(policy_file, snapshot.policies))))
 
@@ -79,7 +81,9 @@ def _keep_cluster(snapshot: Snapshot) -> None:
         # What may be missing must stay in sight wherever the cluster is used.
         cluster = cluster.replace(allocations=tasks.replace(notes=(*tasks.notes, *snapshot.notes)))
     events = events_in(allocations, tasks) if tasks else None
-    state.keep(with_cluster(state.workspace(), cluster, events))
+    held = state.workspace()
+    name = "Replace the cluster with Nomad’s" if own_cluster(held) else "Fetch Nomad’s cluster"
+    state.change(name, with_cluster(held, cluster, events))
 
 
 def _offer_policies(policies: dict[str, bytes]) -> None:
@@ -92,7 +96,7 @@ def _offer_policies(policies: dict[str, bytes]) -> None:
             "Use this policy",
             type="primary",
             disabled=in_use,
-            help="It replaces the current one and the candidate.",
+            help="It becomes a service of its own, or brings that service up to date.",
         )
     if in_use:
         st.caption("This policy is in use. Fetch from Prometheus now offers its queries.")
@@ -101,5 +105,5 @@ def _offer_policies(policies: dict[str, bytes]) -> None:
             source = PolicySource(
                 file_name=f"{name.replace('/', '.')}.json", content=policies[name]
             )
-            state.keep(state.workspace().with_policy(source, read_policy(source)))
+            keep_policy(source, read_policy(source))
             st.rerun()

@@ -4,7 +4,7 @@ import time
 
 import streamlit as st
 
-from core.durations import parse_duration
+from core.durations import parse_typed_duration
 from core.formats.metrics import read_metrics
 from core.formats.ranges import time_range
 from core.scaling.policy import NOMAD_APM, Policy
@@ -22,7 +22,7 @@ _MEANINGS = {"cpu": "CPU, in % of what each instance was given", "count": "Insta
 
 
 def from_prometheus() -> None:
-    where = endpoint_fields(PROMETHEUS)
+    where = endpoint_fields(PROMETHEUS, has_tenants=True)
     if where is None:
         return
     text = st.text_area(
@@ -34,7 +34,7 @@ def from_prometheus() -> None:
         help="Any PromQL. A total across instances replays best, as it needs no recorded count.",
     )
     held = state.workspace()
-    suggested = _suggestions(held.service.current, is_own="policy" not in held.sample)
+    suggested = _suggestions(held.service.current, is_users="policy" not in held.sample)
     queries = [Query(text)] * bool(text.strip()) + suggested
     with st.container(horizontal=True, vertical_alignment="bottom"):
         last = _duration("Last", ("24h", "7d", "14d", "30d", "90d"), "How far back to go.")
@@ -49,7 +49,7 @@ def from_prometheus() -> None:
         asked = st.button("Fetch", type="primary", icon=":material/cloud_download:")
     if asked:
         with refusals():
-            span = Range(*time_range(None, end, last, int(time.time())), parse_duration(step))
+            span = Range(*time_range(None, end, last, int(time.time())), parse_typed_duration(step))
             series = _fetch(where(), queries, span)
             keep_series(series)
             st.session_state[_FETCHED] = [one.name for one in series]
@@ -72,7 +72,7 @@ def _duration(label: str, usual: tuple[str, ...], help_text: str) -> str:
     return chosen or usual[1]
 
 
-def _suggestions(policy: Policy, is_own: bool) -> list[Query]:
+def _suggestions(policy: Policy, is_users: bool) -> list[Query]:
     """Offer each check's own query, and the CPU and count of the group that the policy scales."""
     offered = [
         (f"The query of check **{escape(check.name)}**", Query(check.query.strip(), check.name))
@@ -81,9 +81,9 @@ def _suggestions(policy: Policy, is_own: bool) -> list[Query]:
     ]
     config = policy.target.config if policy.target else ()
     target = {key.casefold(): value for key, value in config}
-    ticked = len(offered) * is_own
+    ticked = len(offered) * is_users
     with st.expander(
-        "Suggested queries: the policy's checks, and its group's CPU and count", is_own
+        "Suggested queries: the policy's checks, and its group's CPU and count", is_users
     ):
         usual = {"job": policy.name, "group": policy.name, "namespace": "default"}
         place = [

@@ -5,22 +5,27 @@ from contextlib import contextmanager
 
 import streamlit as st
 
-from core.errors import InputError
 from dashboard.sources.connection import Connection, Progress
-from dashboard.sources.endpoints import Endpoint, Service, configured_address, endpoint
+from dashboard.sources.endpoints import (
+    TENANT_HEADER,
+    Endpoint,
+    Service,
+    configured_address,
+    endpoint,
+)
 from dashboard.visitors import is_shared
-from dashboard.widgets.page import show_refusal
+from dashboard.widgets.page import refusals
+
+_OPERATORS = "This dashboard is shared, so only its operator can change this."
 
 
-def endpoint_fields(service: Service) -> Callable[[], Endpoint] | None:
+def endpoint_fields(service: Service, has_tenants: bool = False) -> Callable[[], Endpoint] | None:
     """Ask where to connect. None if this dashboard may connect nowhere."""
     shared = is_shared()
     variable, token_variable = service.address_variable, service.variable("TOKEN")
-    try:
+    configured = None
+    with refusals():
         configured = configured_address(service)
-    except InputError as error:
-        show_refusal(error)
-        return None
     if shared and not configured:
         st.info(
             "This dashboard is shared, so it connects only where its operator allows: to the "
@@ -29,27 +34,44 @@ def endpoint_fields(service: Service) -> Callable[[], Endpoint] | None:
             icon=":material/lock:",
         )
         return None
-    left, right = st.columns([2, 1])
-    address = left.text_input(
+    columns = st.columns([2, 1, 1] if has_tenants else [2, 1])
+    address = columns[0].text_input(
         "Address",
         configured or service.usual_address,
         disabled=shared,
         key=f"{service.name}-address",
         persist_state="session",
-        help="This dashboard is shared, so only its operator can change this."
+        help=_OPERATORS
         if shared
-        else f"Starts as `{variable}`. Setpoint only reads, and follows no redirect.",
+        else f"Starts as `{variable}`. Parameters after a `?` go with every request. Setpoint only "
+        "reads, and follows no redirect.",
     )
-    inherited = address == configured and service.setting("TOKEN")
-    token = right.text_input(
+    # The field leaves out the parameters of the environment's address, which may hold a key.
+    typed = None if address.strip() in ("", configured) else address
+
+    def inherited(suffix: str) -> str:
+        is_inherited = configured and not typed and service.setting(suffix)
+        return f"from {service.variable(suffix)}" if is_inherited else "none"
+
+    token = columns[1].text_input(
         "Token",
         type="password",
         autocomplete="off",
-        placeholder=f"from {token_variable}" if inherited else "none",
+        placeholder=inherited("TOKEN"),
         key=f"{service.name}-token",
         help=f"Never saved. `{token_variable}` goes only to the address in `{variable}`.",
     )
-    return lambda: endpoint(service, address, token, configured_only=shared)
+    tenant = ""
+    if has_tenants:
+        tenant = columns[2].text_input(
+            "Tenant",
+            placeholder=inherited("TENANT"),
+            disabled=shared,
+            key=f"{service.name}-tenant",
+            persist_state="session",
+            help=_OPERATORS if shared else f"For Mimir and Cortex. Sent as `{TENANT_HEADER}`.",
+        )
+    return lambda: endpoint(service, typed, token, tenant, configured_only=shared)
 
 
 @contextmanager

@@ -95,6 +95,10 @@ def test_a_shared_dashboard_reaches_only_the_configured_address(monkeypatch):
         monkeypatch.setenv("NOMAD_ADDR", own)
         with pytest.raises(InputError, match="operator"):
             get(typed, configured_only=True)
+        with pytest.raises(InputError, match="operator"):
+            get(f"{own}?extra_label=team=other", configured_only=True)
+        with pytest.raises(InputError, match="operator"):
+            get(None, tenant="other", configured_only=True)
         get(None, configured_only=True)
     assert (len(at_own), len(at_typed)) == (1, 0)
 

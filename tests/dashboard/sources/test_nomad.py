@@ -224,3 +224,11 @@ def test_tls_needs_the_authority_and_an_open_cluster_hides_nothing(monkeypatch, 
     assert "not trusted" in refused.stderr
     assert "NOMAD_CACERT" in refused.stderr
     assert (saved["files"][0]["items"], saved["notes"]) == (1, [])
+
+
+def test_an_unknown_region_is_named_and_never_read_as_the_local_one(agent, monkeypatch):
+    monkeypatch.setenv("NOMAD_REGION", "global")
+    assert len(fetch(agent, agent.token).nodes) == 1
+    monkeypatch.setenv("NOMAD_REGION", "mars")
+    with pytest.raises(InputError, match='knows no region "mars"'):
+        fetch(agent, agent.token)
