@@ -10,7 +10,8 @@ from core.errors import InputError, Problem
 from core.formats.cluster import mesos
 from core.formats.cluster.entries import sources_named
 from core.formats.cluster.files import UNMAPPED, ClusterOptions, Document, parse
-from core.formats.cluster.tables import status_codes, tasks_per_row
+from core.formats.cluster.states import status_codes
+from core.formats.cluster.tables import tasks_per_row
 from core.formats.delimited import NO_ROWS
 from core.formats.events_schedulers import mesos_events, nomad_events
 from core.formats.mapped_table import map_table

@@ -8,7 +8,18 @@ import numpy as np
 
 from core.errors import InputError, Question
 from core.formats.limits import LARGEST_SIZE
-from core.formats.mapping import BY_NAME, ColumnMap, Field, Match, Unit, columns_of, propose
+from core.formats.mapping import (
+    BY_NAME,
+    TRUTH,
+    ColumnMap,
+    Field,
+    Match,
+    Unit,
+    column_question,
+    columns_of,
+    field_named,
+    propose,
+)
 from core.formats.numbers import FAILED_WORDS, parse_numbers
 from core.formats.options import NO_ANSWERS, ReadOptions
 from core.formats.table import Column, Table, header_key, quoted
@@ -16,10 +27,6 @@ from core.model import Bools, Floats, Ints
 from core.wording import first_few, plural
 
 _MOST_NAMED = 20
-_WORDS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "wahr", "vrai", "ja", "oui"), True)
-_WORDS |= dict.fromkeys(
-    ("false", "f", "no", "n", "0", "0.0", "falsch", "faux", "nein", "non"), False
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,15 +36,39 @@ class MappedTable:
     table: Table
     fields: Mapping[str, Field]
     matches: Mapping[str, Match]
-    mhz_per_core: float | None
+    column_map: ColumnMap
     options: ReadOptions
+    flag: str
     notes: list[str] = field(default_factory=list)
+    empty_amounts: dict[str, Bools] = field(default_factory=dict)
+    """For each quantity that has been read, its cells with no number, if it has any."""
 
     def column(self, name: str) -> Column | None:
         return self.required(name) if name in self.matches else None
 
     def required(self, name: str) -> Column:
         return columns_of(self.table, self.matches[name])[0]
+
+    def is_unanswered(self, name: str) -> bool:
+        """Whether a field has no column, and the user has not left it out either."""
+        left_out = (field_named(self.fields.values(), own.field) for own in self.column_map.matches)
+        return name not in self.matches and self.fields[name] not in left_out
+
+    def is_speed(self, name: str) -> bool:
+        unit = self.fields[name].unit(self.matches[name].unit) if name in self.matches else None
+        return bool(unit and unit.is_speed)
+
+    def question(self, name: str, cause: str, answers: Sequence[str] = ()) -> Question:
+        return column_question(self.table, self.fields[name], self.flag, cause, answers)
+
+    def missing(self, name: str) -> Question:
+        found = first_few([quoted(column) for column in self.table.names], _MOST_NAMED)
+        return self.question(name, f"no column among {found} was recognised as {name}.")
+
+    def require_any(self, names: Sequence[str]) -> None:
+        """Ask about the first two of these fields, if the table has none of them."""
+        if self.matches.keys().isdisjoint(names):
+            raise InputError(*map(self.missing, names[:2]))
 
     @property
     def unused(self) -> list[Column]:
@@ -57,7 +88,7 @@ class MappedTable:
         suffixes = {
             spelling: self._size(unit, match) / own
             for unit in spec.units
-            if self.mhz_per_core or not unit.is_speed
+            if self.column_map.mhz_per_core or not unit.is_speed
             for spelling in (unit.name.casefold(), *unit.spellings)
         }
         factors = []
@@ -68,6 +99,9 @@ class MappedTable:
                 raise column.refusal(numbers.values < 0, "is negative, and a size cannot be")
             if blank := int(np.isnan(numbers.values).sum()):
                 _refuse_failed_cells(column)
+                self.empty_amounts[name] = np.isnan(numbers.values) | self.empty_amounts.get(
+                    name, False
+                )
                 self.notes.append(
                     f"{column.name}: took {plural(blank, 'cell')} with no number as 0."
                 )
@@ -95,7 +129,7 @@ class MappedTable:
         if (column := self.column(name)) is None:
             return np.full(len(self.table), default)
         codes, texts = column.distinct()
-        meanings = [_WORDS.get(text.casefold()) if text else default for text in texts]
+        meanings = [TRUTH.get(text.casefold()) if text else default for text in texts]
         if None in meanings:
             unknown = np.array([meaning is None for meaning in meanings])
             raise column.refusal(unknown[codes], "is neither true nor false")
@@ -104,7 +138,7 @@ class MappedTable:
     def _size(self, unit: Unit, match: Match) -> float:
         if not unit.is_speed:
             return unit.size
-        if not self.mhz_per_core:
+        if not self.column_map.mhz_per_core:
             question = Question(
                 message=f"{quoted(match.column)} is in {unit.name}, but a core's speed is unknown.",
                 source=self.table.source,
@@ -113,7 +147,7 @@ class MappedTable:
                 flag="--mhz-per-core N",
             )
             raise InputError(question)
-        return unit.size / self.mhz_per_core
+        return unit.size / self.column_map.mhz_per_core
 
 
 def map_table(
@@ -135,11 +169,11 @@ def map_table(
         if other_unit or header_key(match.column) != header_key(spec.name):
             unit = f", in {match.unit}" if match.unit else ""
             notes.append(f"Read {quoted(match.column)} as {match.field}{unit}.")
-    return MappedTable(table, by_name, matches, column_map.mhz_per_core, options, notes)
+    return MappedTable(table, by_name, matches, column_map, options, flag, notes)
 
 
 def _refuse_failed_cells(column: Column) -> None:
     codes, texts = column.distinct()
     failed = np.array([text.casefold() in FAILED_WORDS for text in texts])
     if failed.any():
-        raise column.refusal(failed[codes], "is not a size. Give a number, or leave it empty for 0")
+        raise column.refusal(failed[codes], "is not a size. Give a number")

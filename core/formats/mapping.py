@@ -1,8 +1,10 @@
 """Match a table's own column names and units to the fields that a reader expects."""
 
 import re
-from collections.abc import Sequence
-from typing import NamedTuple, Self
+from collections.abc import Collection, Sequence
+from typing import Annotated, NamedTuple, Self
+
+import pydantic
 
 from core.errors import Choice, InputError, Problem, Question
 from core.formats.numbers import holds_numbers
@@ -11,6 +13,15 @@ from core.model import Frozen
 
 _FILLER = re.compile(
     "total|capacity|allocatable|request(ed|s)?|limits?|size|count|num(berof|ber)?|logical|physical"
+)
+_WORD = re.compile(r"[KMGT]i?B\b|[MG]Hz|[A-Z]{2,}s?(?![a-z])|[A-Z]?[a-z]+")
+_USE = re.compile(
+    r"(?i:(?<![a-z])(used|usage|util\w*|free|avail\w*)(?![a-z]))|^CPU\(cores\)$|^MEMORY\(bytes\)$"
+)
+"""Headers of what is in use or left over. The last two are those of `kubectl top`."""
+TRUTH = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "wahr", "vrai", "ja", "oui"), True)
+TRUTH |= dict.fromkeys(
+    ("false", "f", "no", "n", "0", "0.0", "falsch", "faux", "nein", "non"), False
 )
 
 
@@ -52,6 +63,8 @@ class Field(NamedTuple):
     required: bool = False
     doubt: str = ""
     """What to ask about a column that has the right name, where that is not enough."""
+    or_else: str = ""
+    """For a truth value: the earlier field that a column of its name may be, if it holds names."""
 
     def unit(self, spelling: str) -> Unit | None:
         key = spelling.casefold()
@@ -72,7 +85,7 @@ class Match(Frozen):
     column: str = ""
     """Empty leaves the field out. `a*b` multiplies two columns."""
     unit: str = ""
-    """Empty takes the unit from the column's name, or else the field's own."""
+    """Empty takes the unit from the column's name or its cells. If neither has one, it is asked."""
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -87,11 +100,24 @@ class Match(Frozen):
         return f"{self.field}={self.column}{':' * bool(self.unit)}{self.unit}"
 
 
-class ColumnMap(Frozen):
+class CellAnswers(Frozen):
+    """Each field answers a question about the cells of a table."""
+
+    mhz_per_core: Annotated[float, pydantic.Field(ge=1, le=1e6)] | None = None
+    """For tables in MHz, and for Nomad's allocations without their nodes."""
+    empty_as_zero: bool = False
+    statuses: tuple[tuple[str, str], ...] = ()
+    """Words that no known scheduler has, each with its meaning."""
+
+    def with_matches(self, matches: tuple[Match, ...]) -> "ColumnMap":
+        answers = {name: getattr(self, name) for name in CellAnswers.model_fields}
+        return ColumnMap(matches=matches, **answers)
+
+
+class ColumnMap(CellAnswers):
     """The user's matches for one kind of table. Other fields are found by their names."""
 
     matches: tuple[Match, ...] = ()
-    mhz_per_core: float | None = None
 
 
 BY_NAME = ColumnMap()
@@ -112,14 +138,22 @@ def propose(
     problems: list[Problem] = []
     for spec in fields:
         if spec.name in given:
-            found: Match | _Doubt | None = given[spec.name] if given[spec.name].column else None
-        elif exact := named[spec.name]:
+            found = _as_given(given[spec.name], spec)
+        elif (exact := named[spec.name]) and spec.or_else and _holds_names(exact):
+            found = None
+            if spec.or_else not in {*matches, *given}:
+                cause = (
+                    f"{quoted(exact.name)} is not true or false. Does it name the {spec.or_else}?"
+                )
+                other = field_named(fields, spec.or_else) or spec
+                problems.append(column_question(table, other, flag, cause, [exact.name]))
+        elif exact:
             found = Match(field=spec.name, column=exact.name, unit=_unit_in(exact, spec) or "")
         else:
             found = _by_alias([c for c in columns if c.name not in taken], spec)
         if spec.doubt and spec.name not in given and isinstance(found, Match):
             cause = spec.doubt.format(quoted(found.column))
-            found = _Doubt(cause, [found.column], f", or {spec.name}= to leave it out")
+            found = _Doubt(cause, [found.column])
         if found is None and spec.required:
             names = [name for name in table.names if name not in taken][:20]
             listed = ", ".join(map(quoted, table.names[:20]))
@@ -128,22 +162,41 @@ def propose(
             matches[spec.name] = found
             taken.add(found.column)
         elif found:
-            question = Question(
-                message=found.cause,
-                source=table.source,
-                cause="column_unclear",
-                option=spec.name,
-                flag=f"{flag} {spec.name}=COLUMN{'[:UNIT]' * bool(spec.units)}{found.hint}",
-                choices=tuple(Choice(value=answer) for answer in found.answers),
-            )
-            problems.append(question)
+            problems.append(column_question(table, spec, flag, *found))
     return matches, problems
+
+
+def column_question(
+    table: Table, spec: Field, flag: str, cause: str, answers: Sequence[str] = (), hint: str = ""
+) -> Question:
+    """Ask where a field comes from."""
+    hint += f", or {spec.name}= to leave it out" * (not spec.required)
+    return Question(
+        message=cause,
+        source=table.source,
+        cause="column_unclear",
+        option=spec.name,
+        flag=f"{flag} {spec.name}=COLUMN{'[:UNIT]' * bool(spec.units)}{hint}",
+        choices=tuple(Choice(value=answer) for answer in answers),
+    )
 
 
 class _Doubt(NamedTuple):
     cause: str
     answers: list[str]
     hint: str = ""
+
+
+def _as_given(match: Match, spec: Field) -> Match | _Doubt | None:
+    if match.column and spec.units and not match.unit:
+        return _unit_doubt(f"{quoted(match.column)} holds {spec.name}", match.column, spec)
+    return match if match.column else None
+
+
+def _unit_doubt(lead: str, column: str, spec: Field) -> _Doubt:
+    units = [unit.name for unit in spec.units]
+    cause = f"{lead}, but in which unit: {', '.join(units)}?"
+    return _Doubt(cause, [f"{column}:{unit}" for unit in units])
 
 
 def _by_alias(columns: list[Column], spec: Field) -> Match | _Doubt | None:
@@ -153,21 +206,53 @@ def _by_alias(columns: list[Column], spec: Field) -> Match | _Doubt | None:
         by_key = {header_key(column.name): column.name for column in reversed(columns)}
         name = next((by_key[key] for key in map(header_key, spec.aliases) if key in by_key), None)
         return Match(field=spec.name, column=name) if name else None
-    likely = [c for c in columns if _beside_alias(c, spec) and c.sample and holds_numbers(c)]
-    likely = [column for column in likely if _unit_in(column, spec)] or likely
-    names = [column.name for column in likely]
-    if len(likely) > 1:
+    named = [c for c in columns if _beside_alias(c, spec) or {*_words(c)} & {*spec.aliases}]
+    likely = [column for column in named if column.sample and holds_numbers(column)]
+    plain = [c for c in likely if _unit_in(c, spec) and not _USE.search(c.name)]
+    names = [column.name for column in plain or likely]
+    if len(names) > 1:
         cause = f"{spec.name} could come from {' or '.join(map(quoted, names))}."
         return _Doubt(cause, names, ", where COLUMN may be a product, A*B")
-    if not likely:
+    if plain:
+        return Match(field=spec.name, column=names[0], unit=_unit_in(plain[0], spec) or "")
+    if not names:
         return None
-    if unit := _unit_in(likely[0], spec):
-        return Match(field=spec.name, column=names[0], unit=unit)
-    units = [unit.name for unit in spec.units]
-    cause = f"{quoted(names[0])} looks like {spec.name}, but in which unit: {', '.join(units)}?"
-    return _Doubt(
-        cause, [f"{names[0]}:{unit}" for unit in units], f", or {spec.name}= to leave it out"
-    )
+    if _USE.search(names[0]):
+        cause = (
+            f"{quoted(names[0])} looks like a measure of use. {spec.name} is a size: all that a "
+            "host offers, or what a task reserves. Which column holds it?"
+        )
+        return _Doubt(cause, [])
+    if _stated_unit(likely[0], spec):
+        return _Doubt(f"is {quoted(names[0])} the column for {spec.name}?", names)
+    return _unit_doubt(f"{quoted(names[0])} looks like {spec.name}", names[0], spec)
+
+
+def _holds_names(column: Column) -> bool:
+    return bool(column.sample) and not any(cell.casefold() in TRUTH for cell in column.sample)
+
+
+def _words(column: Column) -> list[str]:
+    return [word.casefold() for word in _WORD.findall(column.name)]
+
+
+def _stated_unit(column: Column, spec: Field) -> str | None:
+    """The unit of a column that is known to hold this field, wherever the column states it."""
+    if beside_its_name := _unit_in(column, spec):
+        return beside_its_name
+    if below := spec.unit(column.table.units.get(column.name, "")):
+        return below.name
+    words = _words(column)
+    # `Booked CPU (millicores)` names cores too, but only to say what it holds.
+    named = {unit.name for word in words if word not in spec.aliases and (unit := spec.unit(word))}
+    if named:
+        return named.pop() if len(named) == 1 else None
+    counted = any(word in spec.aliases and spec.unit(word) for word in words)
+    return spec.units[0].name if counted or _cells_have_units(column) else None
+
+
+def _cells_have_units(column: Column) -> bool:
+    return all(cell[-1].isalpha() or cell == "0" for cell in column.sample)
 
 
 def _unit_in(column: Column, spec: Field) -> str | None:
@@ -180,7 +265,7 @@ def _unit_in(column: Column, spec: Field) -> str | None:
             return below.name
         # A bare `cpus` counts cores, but a bare `memory` is clear only if its cells have units.
         counted = spec.name in spec.aliases
-        if spec.units and not rest and (counted or all(c[-1].isalpha() for c in column.sample)):
+        if spec.units and not rest and (counted or _cells_have_units(column)):
             return spec.units[0].name
     return None
 
@@ -193,14 +278,17 @@ def _beside_alias(column: Column, spec: Field) -> list[str]:
     return after + [rest for rest in before if len(rest) > 1 and spec.unit(rest)]
 
 
-def _checked(table: Table, fields: Sequence[Field], match: Match) -> tuple[str, Match]:
-    key = header_key(match.field)
+def field_named(fields: Collection[Field], name: str) -> Field | None:
+    key = header_key(name)
     named = [spec for spec in fields if key == header_key(spec.name)]
     named += [spec for spec in fields if spec.units and key in spec.aliases]
-    if not named:
+    return named[0] if named else None
+
+
+def _checked(table: Table, fields: Sequence[Field], match: Match) -> tuple[str, Match]:
+    if (spec := field_named(fields, match.field)) is None:
         known = ", ".join(spec.name for spec in fields)
         raise InputError(table.problem(f"there is no field {quoted(match.field)}: use {known}"))
-    spec = named[0]
     if match.unit and table.find(f"{match.column}:{match.unit}"):
         match = Match(field=spec.name, column=f"{match.column}:{match.unit}")
     columns = columns_of(table, match)
@@ -213,7 +301,7 @@ def _checked(table: Table, fields: Sequence[Field], match: Match) -> tuple[str, 
         raise InputError(table.problem(message))
     name = ""
     if spec.units and columns:
-        name = unit.name if unit else _unit_in(columns[-1], spec) or spec.units[0].name
+        name = unit.name if unit else _stated_unit(columns[-1], spec) or ""
     column = "*".join(own.name for own in columns)
     return spec.name, Match(field=spec.name, column=column, unit=name)
 

@@ -9,6 +9,7 @@ from core.errors import InputError
 from core.impact.counts import Counts
 from core.impact.jobs import Job, describe_job, job_of, sizes_only
 from core.impact.outcome import Outcome
+from core.impact.sample import without_sample_cluster
 from core.impact.sizes import SizeChange, size_changes
 from core.impact.tier import Standing, stand
 from core.impact.together import Member, Together, together
@@ -179,6 +180,6 @@ class Impact:
 
 def assess(workspace: Workspace, remembered: Memory = _forgetful) -> Impact:
     """Join the selected service to its job. Input that is there but unusable is refused now."""
-    impact = Impact(workspace, remembered)
+    impact = Impact(without_sample_cluster(workspace), remembered)
     _ = impact.fit, impact.standing, impact.sides
     return impact

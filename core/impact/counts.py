@@ -6,7 +6,9 @@ import numpy as np
 
 from core.model import Ints
 from core.scaling.curves import Curve, thinned
+from core.scaling.kernel.layout import UNSCORED
 from core.scaling.replay import Replay
+from core.scaling.timeline import Timeline
 
 
 class Counts(NamedTuple):
@@ -23,6 +25,16 @@ class Counts(NamedTuple):
         within = first < stop
         return cls(first[within], result.history["running"][within].astype(np.int64), stop)
 
+    @classmethod
+    def needed(cls, timeline: Timeline) -> Self:
+        """The fewest instances that serve the load, or 0 where it is unknown."""
+        needed = timeline.need.needed
+        values = np.where(needed == UNSCORED, 0, needed).astype(np.int64)
+        changes = np.flatnonzero(np.diff(values, prepend=-1))
+        return cls(
+            timeline.grid.edges[changes].astype(np.int64), values[changes], timeline.length_s
+        )
+
     @property
     def peak(self) -> int:
         return int(self.values.max())
@@ -36,6 +48,10 @@ class Counts(NamedTuple):
 
     def seconds_above(self, count: int) -> int:
         return int(np.diff(self.first, append=self.stop)[self.values > count].sum())
+
+    def rises_above(self, count: int) -> Ints:
+        """The first second of each stretch above this count."""
+        return self.first[np.diff(self.values > count, prepend=False) & (self.values > count)]
 
     def curve(self, first: int, stop: int) -> Curve:
         return thinned(self.first, self.values, first, stop)

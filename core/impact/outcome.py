@@ -65,6 +65,22 @@ class Outcome:
         return need if need is not None and need > self.unconstrained.policy.max else None
 
     @property
+    def falls_behind(self) -> bool:
+        """Whether the answer is about what the load needs, because the policy asks for too little.
+
+        A policy that stops at its max, or climbs too slowly, would otherwise seem to fit.
+        """
+        need, ceiling = self.peak_need or 0, self.ceiling
+        return bool(self.max_to_raise) or (
+            ceiling is not None and self.asked.peak <= ceiling < need
+        )
+
+    @cached_property
+    def wanted(self) -> Counts:
+        """The one need that the headline, the shortfall, the hosts and the times are about."""
+        return Counts.needed(self.unconstrained.timeline) if self.falls_behind else self.asked
+
+    @property
     def ceiling(self) -> int | None:
         """The most instances that can run."""
         limits = (
@@ -82,12 +98,12 @@ class Outcome:
 
     @property
     def seconds_without_room(self) -> int | None:
-        return self.asked.seconds_above(self.fit.room) if self.fit else None
+        return self.wanted.seconds_above(self.fit.room) if self.fit else None
 
     @cached_property
     def expansion(self) -> Expansion | None:
         """The hosts that would leave no time without room."""
-        return hosts_needed(self.fit, self.asked.peak, self.new_host) if self.fit else None
+        return hosts_needed(self.fit, self.wanted.peak, self.new_host) if self.fit else None
 
     @property
     def seconds_over_guarantee(self) -> int | None:

@@ -1,8 +1,12 @@
 """The changes to a workspace that an impact calls for."""
 
 from core.impact.assess import Impact
+from core.impact.jobs import NEW_JOB
+from core.resources import what_ifs
+from core.resources.cluster import Cluster
 from core.resources.demand import Limit, WhatIf
-from core.tiers.config import Allotment, TierConfig, TierPlan
+from core.tier_changes import with_allotment
+from core.tiers.config import Allotment
 from core.workspace import Workspace
 
 
@@ -17,10 +21,15 @@ def limit_to_raise(impact: Impact) -> Limit | None:
 
 def guarantee_to_raise(impact: Impact) -> Allotment | None:
     """A guarantee that holds the candidate's peak, if the tier refuses some of what has room."""
-    side = impact.candidate
-    if not (side and impact.standing and side.seconds_refused):
+    side, standing = impact.candidate, impact.standing
+    if not (side and standing and standing.admitted_count is not None):
         return None
-    return impact.standing.covering(side.housed.peak)
+    peak = min(side.wanted.peak, side.fit.room) if side.fit else side.wanted.peak
+    if peak <= standing.admitted_count:
+        return None
+    # Where tasks follow their guarantee, a bucket's first one brings in those of other tiers.
+    changed = with_allotment(impact.workspace, standing.covering(peak))
+    return (Impact(changed, impact.remembered).standing or standing).covering(peak)
 
 
 def usual_startup_s(impact: Impact) -> int | None:
@@ -33,16 +42,21 @@ def with_what_if(workspace: Workspace, what_if: WhatIf) -> Workspace:
     return workspace.replace(cluster_choices=choices.with_what_if(what_if).replace(job=choices.job))
 
 
+def tied_to(workspace: Workspace, job: str) -> Workspace:
+    """Say which job the selected service scales. A new one gets a size to start from."""
+    if job == NEW_JOB:
+        cluster, choices = workspace.cluster or Cluster(), workspace.cluster_choices
+        workspace = with_what_if(workspace, what_ifs.shown_what_if(cluster, choices, job))
+    return workspace.with_service(job=job)
+
+
+def with_max(workspace: Workspace, most: int) -> Workspace:
+    return workspace.with_service(candidate=workspace.service.candidate.replace(max=most))
+
+
 def with_limit(workspace: Workspace, job: str, limit: Limit) -> Workspace:
     what_if = workspace.cluster_choices.what_if(job)
-    limits = {own.name: own for own in (*what_if.limits, limit)}
-    return with_what_if(workspace, what_if.replace(limits=tuple(limits.values())))
-
-
-def with_guarantee(workspace: Workspace, guarantee: Allotment) -> Workspace:
-    plan = workspace.tiers or TierPlan()
-    edited = (plan.candidate or TierConfig()).with_rows(guarantee)
-    return workspace.replace(tiers=plan.replace(candidate=edited))
+    return with_what_if(workspace, what_ifs.with_limit(what_if, limit))
 
 
 def with_startup(workspace: Workspace, startup_s: int) -> Workspace:

@@ -4,7 +4,7 @@ from core.impact.assess import Impact
 from core.impact.outcome import Outcome
 from core.impact.together import Together
 from core.resources.explain import Rows
-from core.scaling.score_words import label_of, measured, written
+from core.scaling.score_words import label_of, measured, side_by_side
 from core.scaling.scores import Scores
 from core.wording import moment, number, span
 
@@ -35,9 +35,8 @@ def score_rows(impact: Impact) -> Rows:
     """One row for each of `replays`, with the scores that a manager would ask for."""
     found = replays(impact)
     names = measured(found.values(), _SCORES)
-    return ("Replay", *map(label_of, names)), [
-        (label, *(written(scores, name) for name in names)) for label, scores in found.items()
-    ]
+    columns = (side_by_side(name, *found.values()) for name in names)
+    return ("Replay", *map(label_of, names)), list(zip(found, *columns, strict=True))
 
 
 def figures(side: Outcome) -> dict[str, str]:
@@ -47,6 +46,8 @@ def figures(side: Outcome) -> dict[str, str]:
         return span(seconds) if seconds else "never"
 
     found = {"Peak asked for": f"{side.asked.peak:,}"}
+    if side.falls_behind:
+        found["Load needs"] = f"{side.wanted.peak:,}"
     if side.fit and side.expansion:
         hosts = side.expansion.hosts
         found["Room"] = f"{side.fit.room:,}"
@@ -62,7 +63,11 @@ def figures(side: Outcome) -> dict[str, str]:
 def figure_rows(impact: Impact) -> Rows:
     """The leading figures, with a column for each policy."""
     sides = [figures(side) for side in impact.sides.values()]
-    return ("", *impact.sides), [(label, *(own[label] for own in sides)) for label in sides[0]]
+    # What the load needs is the same for both, even if only one policy falls behind it.
+    fullest = max(sides, key=len)
+    return ("", *impact.sides), [
+        (label, *(side.get(label, value) for side in sides)) for label, value in fullest.items()
+    ]
 
 
 def size_rows(impact: Impact) -> Rows:

@@ -1,5 +1,6 @@
 """Place several jobs on the same hosts, each at a count of its own."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import islice, permutations
 from typing import Any, NamedTuple
@@ -8,10 +9,13 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
+from core.model import Ints
 from core.resources.allocations import allocation_frame
 from core.resources.cluster import Cluster
 from core.resources.demand import Size
 from core.resources.fit import Fit, fit, needs
+from core.resources.gpu_models import serve, written
+from core.resources.screening import free_gpus, gpu_requests
 
 _MOST_ORDERS = 6
 
@@ -93,12 +97,20 @@ def _grown(found: Fit, extra: int) -> Cluster:
             "mem_mb": demand.size.mem,
             "disk_mb": demand.size.disk,
             "gpu": demand.size.gpu,
+            "gpu_models": _gpus_taken(found, on),
             "ports": ",".join(map(str, demand.static_ports)),
         }
     )
     frame = found.cluster.tasks.frame
     columns = {name: _joined(frame[name], added[name]) for name in added.columns}
     return _with_tasks(found.cluster, allocation_frame(columns))
+
+
+def _gpus_taken(found: Fit, on: Ints) -> list[str] | str:
+    if not found.demand.size.gpu:
+        return ""
+    free, requests = free_gpus(found.cluster), gpu_requests(found.demand)
+    return [written(serve(free.get(host, Counter()), requests) or ()) for host in on.tolist()]
 
 
 def _joined(first: pd.Series, second: pd.Series) -> object:

@@ -36,4 +36,4 @@ def as_recorded(workspace: Workspace) -> Workspace:
 
 def with_factor(name: str, traffic: float) -> str:
     """Mark a name whose figures are not those of the recording."""
-    return name if traffic == 1 else f"{name} at {number(traffic)}×"
+    return name if traffic == 1 else f"{name} at {number(traffic, 6)}×"

@@ -6,16 +6,18 @@ import numpy as np
 
 from core.impact.assess import Impact
 from core.impact.outcome import Outcome
+from core.impact.sample import mixture
 from core.impact.together import NEAR_PEAK, Together
 from core.model import Floats
 from core.resources import explain
 from core.resources.amounts import named_amount
 from core.resources.explain import reason_in_words
+from core.scaling.score_words import coverage_clause
+from core.scaling.summary import failing_query_warning
 from core.tiers.admission import changes
 from core.tiers.reasons import names_text
 from core.tiers.reasons import warnings as tier_warnings
-from core.wording import listed, moment, number, percent, plural, span
-from core.workspace import Part, Workspace
+from core.wording import listed, moment, number, percent, plural, span, told_apart
 
 _SNAPSHOT = (
     "Everything else in the cluster stays as in the snapshot: no other job grows, shrinks or moves."
@@ -28,22 +30,28 @@ def headline(impact: Impact) -> str:
     if (side := impact.candidate) is None:
         return explain.headline(impact.fit) if impact.fit else gaps(impact)[0]
     factor, name = impact.service.traffic, impact.service.name
-    lead = "" if factor == 1 else f"At {number(factor)}× the traffic, "
+    lead = "" if factor == 1 else f"At {number(factor, 6)}× the traffic, "
+    candidate = "the candidate" if lead else "The candidate"
+    if mixture(impact.workspace):
+        # The headline gets quoted without the warning that stands above it.
+        name, candidate = f"{name} (partly on sample data)", f"{candidate} (partly on sample data)"
     if need := side.max_to_raise:
         # A policy that stops at its max fits any cluster, so there the need is the answer.
         limits = f"its max is {side.unconstrained.policy.max:,}"
         if (ceiling := side.ceiling) is not None:
             limits += f"{' and only' if ceiling < need else ', though'} {ceiling:,} can run"
-        return f"{lead}{name} needs {plural(need, 'instance')}, but {limits}."
-    candidate = "the candidate" if lead else "The candidate"
-    return lead + _what_it_asks(candidate if impact.differs else name, side)
+        answer = f"{name} needs {plural(need, 'instance')}, but {limits}."
+    else:
+        answer = _what_it_asks(candidate if impact.differs else name, side)
+    free = side.unconstrained
+    answer = f"{answer.removesuffix('.')}{coverage_clause(free.scores, free.timeline.length_s)}."
+    return f"{failing_query_warning(free.policy)} {lead}{answer}".lstrip()
 
 
 def _what_it_asks(who: str, side: Outcome) -> str:
     fit, standing = side.fit, side.standing
     asks = f"{who} asks for up to {plural(side.asked.peak, 'instance')}"
-    if not side.binds and side.ceiling is not None and (side.peak_need or 0) > side.ceiling:
-        # They fit only because the policy falls behind.
+    if side.falls_behind:
         needs = f"its highest load needs {side.peak_need:,}"
         return f"{asks}, but {needs}, and only {side.ceiling:,} can run."
     if side.binds and side.ceiling is not None:
@@ -72,7 +80,7 @@ def _need(side: Outcome) -> str:
     if need is None:
         capped = side.asked.peak >= side.unconstrained.policy.max
         return "It reaches its max, so the load may need more: a capacity would tell." * capped
-    needs = "" if side.max_to_raise else f"The highest load needs {plural(need, 'instance')}. "
+    needs = "" if side.falls_behind else f"The highest load needs {plural(need, 'instance')}. "
     if side.binds:
         return needs.strip()
     if not scores.overload_seconds:
@@ -92,10 +100,12 @@ def consequence(side: Outcome) -> str:
         return f"{held}, it falls short of its policy. With a capacity, overload would be scored."
     if not real.overload_seconds:
         return f"{held}, it loses only spare capacity: it would never have been overloaded."
-    lost, lost_anyway = (percent(own.unserved_fraction or 0) for own in (real, free))
-    time, time_anyway = span(real.overload_seconds), span(free.overload_seconds)
+    lost, lost_anyway = told_apart(
+        percent, real.unserved_fraction or 0, free.unserved_fraction or 0
+    )
+    time, time_anyway = told_apart(span, real.overload_seconds, free.overload_seconds)
     if (time, lost) == (time_anyway, lost_anyway):
-        anyway = "much as without a limit"
+        anyway = "just as without a limit"
     elif free.overload_seconds:
         anyway = f"against {time_anyway} and {lost_anyway} without a limit"
     else:
@@ -114,8 +124,24 @@ def room_sentences(side: Outcome) -> list[str]:
         f"{'stop' if fit.limited_by == 'gpu' else 'stops'} the next."
     ]
     if side.expansion.shortfall:
-        sentences.append(f"The peak is {explain.expansion_in_words(side.expansion)}")
+        peak = "need" if side.falls_behind else "peak"
+        advice = explain.expansion_in_words(side.expansion)
+        sentences += [
+            _when_short(side, fit.room),
+            f"The {peak} of {side.wanted.peak:,} is {advice}",
+        ]
     return sentences
+
+
+def _when_short(side: Outcome, room: int) -> str:
+    wanted, start = side.wanted, side.unconstrained.timeline.start
+    rises, time = wanted.rises_above(room), span(wanted.seconds_above(room))
+    first, peak = (moment(start + second) for second in (int(rises[0]), wanted.peak_second))
+    who = "the load needs" if side.falls_behind else "the policy asks for"
+    when = "is too small from the start," if rises[0] == 0 else "runs out"
+    again = f"in {len(rises):,} stretches, {time} in all" if len(rises) > 1 else f"for {time}"
+    worst = f", and the most on {peak}" * (peak != first)
+    return f"The room {when} on {first}: {who} more {again}{worst}."
 
 
 def tier_sentences(side: Outcome) -> list[str]:
@@ -172,10 +198,13 @@ def sla_sentences(impact: Impact) -> list[str]:
             f"against {own.today:,} today."
         )
     if wait := impact.wait:
+        usual, most, taken = told_apart(
+            span, wait.median_s, wait.p90_s, impact.service.world.startup_s
+        )
         sentences.append(
-            f"A task of this size usually runs {span(wait.median_s)} after it is asked for, and "
-            f"nine in ten within {span(wait.p90_s)} ({plural(wait.samples, 'wait')}). The replay "
-            f"takes start-up to be {span(impact.service.world.startup_s)}."
+            f"A task of this size usually runs {usual} after it is asked for, and "
+            f"nine in ten within {most} ({plural(wait.samples, 'wait')}). The replay "
+            f"takes start-up to be {taken}."
         )
     return sentences
 
@@ -235,32 +264,12 @@ def gaps(impact: Impact) -> list[str]:
     return [sentence for sentence, is_lacking in lacking.items() if is_lacking]
 
 
-def mixture(workspace: Workspace) -> str:
-    """Warn where the user's data is joined to the sample's. Empty where it is not."""
-    cluster = workspace.cluster
-    loaded: dict[Part, object] = {
-        "policy": True,
-        "metrics": workspace.service.series,
-        "hosts": cluster and cluster.hosts,
-        "allocations": cluster and cluster.allocations,
-        "events": workspace.events,
-        "tiers": workspace.tiers and workspace.tiers.candidate,
-    }
-    sample = [part for part, held in loaded.items() if held and part in workspace.sample]
-    own = [part for part, held in loaded.items() if held and part not in workspace.sample]
-    if not (sample and own):
-        return ""
-    return (
-        f"This joins your {listed(own)} to the synthetic sample's {listed(sample)}. "
-        "It shows how Impact works, and says nothing about your own system."
-    )
-
-
 def notes(impact: Impact) -> list[str]:
     """What the reader should know before trusting the answers."""
     found = [_SNAPSHOT] if impact.job else []
     if impact.fit:
-        found += [*impact.fit.notes, *explain.warnings(impact.fit)]
+        found += [*explain.rules_in_words(impact.fit.rules), *impact.fit.notes]
+        found += explain.warnings(impact.fit)
     if (room := impact.service.world.room) is not None:
         found.append(f"The replay's own room of {room:,} is set aside here: the cluster decides.")
     if (standing := impact.standing) and standing.elsewhere:

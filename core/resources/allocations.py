@@ -53,8 +53,15 @@ class Allocations(Columnar):
     notes: tuple[str, ...] = ()
     tiers_named: bool = True
     """If not, `tier` is 0 throughout, and a task is in the tier that guarantees its bucket."""
+    instances_named: bool = True
+    """If not, each job's tasks are numbered in file order."""
     open_sizes: tuple[Question, ...] = ()
     """A question for CPU or memory that a file leaves unknown. The frame holds 0 in its place."""
+
+    @property
+    def names(self) -> pd.Index:
+        names: pd.Index = pd.Index(self.frame["id"])
+        return names
 
     @cached_property
     def placed(self) -> Bools:

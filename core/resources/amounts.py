@@ -7,6 +7,8 @@ from core.wording import listed, number
 RESOURCE_NAMES = {"cpu": "CPU", "mem": "memory", "disk": "disk", "gpu": "GPUs"}
 RESOURCE_LABELS = {key: name[0].upper() + name[1:] for key, name in RESOURCE_NAMES.items()}
 MB_PER_GB = 1024
+EXACT = 9
+"""The digits for a size that someone may order, or type in again."""
 _COUNTED = {"cpu": "core", "gpu": "GPU"}
 
 
@@ -14,7 +16,9 @@ def amount(resource: str, value: float, digits: int = 3) -> str:
     """Word cores, MB or GPUs in the handiest unit."""
     if unit := _COUNTED.get(resource):
         return f"{number(value, digits)} {unit}{'s' * bool(value != 1)}"
-    if abs(value) >= MB_PER_GB**2:
+    if digits >= EXACT and value % (MB_PER_GB / 4):
+        return f"{number(value, digits)} MB"
+    if abs(value) >= MB_PER_GB**2 and (digits < EXACT or value % (MB_PER_GB**2 / 4) == 0):
         return f"{number(value / MB_PER_GB**2, digits)} TB"
     # An instance's size, such as 1,500 MB, stays as it was typed.
     if abs(value) >= 10 * MB_PER_GB or (value and value % MB_PER_GB == 0):
@@ -22,9 +26,10 @@ def amount(resource: str, value: float, digits: int = 3) -> str:
     return f"{number(value, digits)} MB"
 
 
-def named_amount(resource: str, value: float) -> str:
+def named_amount(resource: str, value: float, digits: int = 3) -> str:
     """As `amount`, with the resource's name where the unit does not give it away."""
-    return amount(resource, value) + f" of {RESOURCE_NAMES[resource]}" * (resource not in _COUNTED)
+    name = f" of {RESOURCE_NAMES[resource]}" * (resource not in _COUNTED)
+    return amount(resource, value, digits) + name
 
 
 def listed_amounts(amounts: Mapping[str, float]) -> str:

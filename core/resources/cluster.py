@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from core.errors import InputError
+from core.errors import InputError, Question
 from core.model import Frozen, Ints
 from core.resources.allocations import ASSUMED_MHZ_NOTE, Allocations, allocation_frame
 from core.resources.demand import FitRules, JobDefinition, Size, WhatIf
@@ -21,12 +21,34 @@ class Cluster(Frozen):
     hosts: Hosts | None = None
     allocations: Allocations | None = None
     jobs: tuple[JobDefinition, ...] = ()
+    joined_hosts: tuple[Hosts, ...] = ()
+    joined_allocations: tuple[Allocations, ...] = ()
+    """Where files were added to one another, each as it was read, so that one can be taken out."""
+
+    @property
+    def host_files(self) -> tuple[Hosts, ...]:
+        return (self.joined_hosts or (self.hosts,)) if self.hosts else ()
+
+    @property
+    def allocation_files(self) -> tuple[Allocations, ...]:
+        return (self.joined_allocations or (self.allocations,)) if self.allocations else ()
+
+    @property
+    def open_sizes(self) -> tuple[Question, ...]:
+        return (self.hosts.open_sizes if self.hosts else ()) + self.tasks.open_sizes
 
     @property
     def notes(self) -> tuple[str, ...]:
         """How each part was read."""
-        parts = (part for part in (self.hosts, self.allocations) if part and part.notes)
-        return tuple(f"{part.source}: {' '.join(part.notes)}" for part in parts)
+        files = (*self.host_files, self.allocations)
+        notes = [f"{file.source}: {' '.join(file.notes)}" for file in files if file and file.notes]
+        if self.hosts and (unknown := (~self.hosts.frame["attributes_known"]).sum()):
+            notes.append(
+                f"{unknown:,} of {len(self.hosts.frame):,} nodes have no Meta or Attributes, such "
+                "as a rack: Nomad's list leaves them out. Add the reply to GET /v1/node/ID "
+                "for each."
+            )
+        return tuple(notes)
 
     def require_hosts(self) -> Hosts:
         if self.hosts is None:
@@ -87,7 +109,7 @@ def assemble(
         unknown = allocations.placed & (host_rows(hosts.names, frame["host"]) < 0)
         if unknown.any() and (unknown := unknown & (frame["host"] != "").to_numpy()).any():
             message = "allocation {id} is on the unknown host {host!r}: add it to the hosts"
-            raise InputError(*allocations.problems(unknown, message))
+            raise InputError(*allocations.open_sizes, *allocations.problems(unknown, message))
     return Cluster(hosts=hosts, allocations=allocations, jobs=tuple(jobs))
 
 

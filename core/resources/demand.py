@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from core.model import Frozen
-from core.resources.amounts import amount, named_amount
+from core.resources.amounts import EXACT, amount, named_amount
 from core.wording import listed, number, plural
 
 Amount = Annotated[float, Field(ge=0, le=1e15)]
@@ -26,12 +26,12 @@ class Size(Frozen):
 
     def __str__(self) -> str:
         parts = (
-            (self.cpu, amount("cpu", self.cpu, 4)),
-            (self.cpu_mhz, f"{number(self.cpu_mhz, 4)} MHz"),
+            (self.cpu, amount("cpu", self.cpu, EXACT)),
+            (self.cpu_mhz, f"{number(self.cpu_mhz, EXACT)} MHz"),
             (self.reserved_cores, plural(self.reserved_cores, "reserved core")),
-            (self.mem, named_amount("mem", self.mem)),
-            (self.disk, named_amount("disk", self.disk)),
-            (self.gpu, amount("gpu", self.gpu, 4)),
+            (self.mem, named_amount("mem", self.mem, EXACT)),
+            (self.disk, named_amount("disk", self.disk, EXACT)),
+            (self.gpu, amount("gpu", self.gpu, EXACT)),
         )
         return listed([words for asked, words in parts if asked]) or "nothing"
 
@@ -83,6 +83,8 @@ class JobDefinition(Frozen):
     limits: tuple[Limit, ...] = ()
     constraints: tuple[Constraint, ...] = ()
     static_ports: tuple[int, ...] = ()
+    gpu_requests: tuple[tuple[str, int], ...] = ()
+    """Which GPUs those of `size` must be, as Nomad names devices, and how many of each."""
     unsupported: tuple[str, ...] = ()
     """Requirements that cannot be evaluated. Fit refuses the job and names them."""
     notes: tuple[str, ...] = ()

@@ -1,13 +1,19 @@
 """Fit in words: the answer, what binds, and what is wrong already."""
 
+from collections.abc import Sequence
+from functools import partial
+from itertools import groupby
+
 from core.resources.amounts import RESOURCE_LABELS, RESOURCE_NAMES, amount, listed_amounts
-from core.resources.demand import MOST_INSTANCES
+from core.resources.demand import MOST_INSTANCES, FitRules, Size
 from core.resources.fit import Fit
 from core.resources.headroom import Expansion, Loss
 from core.resources.scalar import RESOURCES
+from core.resources.siting import Site
+from core.resources.spellings import near_twins, unknown_values
 from core.resources.spread import Spread
 from core.resources.usage import Stranded, Usage, overcommitted, stranded_totals
-from core.wording import first_few, plural
+from core.wording import first_few, listed, plural, told_apart
 
 Rows = tuple[tuple[str, ...], list[tuple[object, ...]]]
 """A header, and rows ready to show."""
@@ -15,6 +21,8 @@ _MOST_VALUES_SHOWN = 5
 
 
 def reason_in_words(limited_by: str) -> str:
+    if limited_by == "constraint:reserved_for":
+        return "the reservation for another role"
     kind, _, name = limited_by.partition(":")
     if name:
         return f"the {name} {kind}"
@@ -35,7 +43,19 @@ def demand_in_words(fit: Fit) -> str:
     limits = "".join(f"; {limit}" for limit in fit.demand.limits)
     held_back = fit.fits_without_limits > fit.fits and fit.fits_without_limits < MOST_INSTANCES
     alone = f" Without limits, {fit.fits_without_limits:,} more would fit." if held_back else ""
-    return f"Each instance needs {fit.demand.size}{limits}.{alone}{_closed_hosts(fit)}"
+    needs = f"Each instance needs {fit.demand.size}{limits}.{alone}{_closed_hosts(fit)}"
+    return " ".join([needs, *rules_in_words(fit.rules)])
+
+
+def rules_in_words(rules: FitRules) -> list[str]:
+    """The rules that differ from the scheduler's own, which a closed fold would hide."""
+    sentences = {
+        f"Every task has an overhead of {rules.task_overhead}.": rules.task_overhead != Size(),
+        f"Every host has an overhead of {rules.host_overhead}.": rules.host_overhead != Size(),
+        "GPU hosts are shared.": rules.share_gpu_hosts,
+        "Revocable tasks count as evicted.": rules.evict_revocable,
+    }
+    return [sentence for sentence, holds in sentences.items() if holds]
 
 
 def _closed_hosts(fit: Fit) -> str:
@@ -48,8 +68,8 @@ def _closed_hosts(fit: Fit) -> str:
 
 
 def warnings(fit: Fit) -> list[str]:
-    """What is wrong already: overcommitted hosts, and limits that the job breaks."""
-    sentences = []
+    """What is wrong already: slips in values, overcommitted hosts, and broken limits."""
+    sentences = [*unknown_values(fit), *near_twins(fit)]
     over = overcommitted(fit.cluster)
     for index, resource in enumerate(RESOURCES):
         name = RESOURCE_NAMES[resource]
@@ -76,21 +96,54 @@ def expansion_in_words(expansion: Expansion) -> str:
     if not expansion.shortfall:
         return "The count fits on today's hosts."
     short = f"{plural(expansion.shortfall, 'instance')} short"
-    if expansion.hosts is None:
-        return f"{short}, and a new host of {expansion.shape} could not take any of them."
-    new = [plural(count, f"new {name}") for name, count in expansion.new_values]
-    where = f" in {' and '.join(new)}" if new else ""
-    hosts = plural(expansion.hosts, "host")
     raised = expansion.limit_that_fits
-    instead = f"raise the {raised.name} limit to {raised.limit:,}, or " if raised else ""
-    return f"{short}: {instead}add {hosts} (each {expansion.shape}){where}."
+    instead = f"raise the {raised.name} limit to {raised.limit:,}" if raised else ""
+    if expansion.hosts is None:
+        cause = (
+            "its limits and constraints leave new hosts no place beside those that it may use today"
+            if expansion.per_host
+            else f"a new host of {expansion.shape} could not take any of them"
+        )
+        return f"{short}: {instead}. Otherwise {cause}." if raised else f"{short}, and {cause}."
+    speed = f", at {expansion.mhz_per_core:,.0f} MHz a core" if expansion.mhz_per_core else ""
+    hosts = f"{plural(expansion.hosts, 'host')} (each {expansion.shape}{speed})"
+    rules = "; ".join(expansion.constraints)
+    meeting = f" Each must meet the job's constraints: {rules}." * bool(rules)
+    return (
+        f"{short}: {instead}{', or ' * bool(raised)}add {hosts}{_where(expansion.sites)}.{meeting}"
+    )
+
+
+def _where(sites: Sequence[Site]) -> str:
+    if len(sites) == 1:
+        return f" in {_site(sites[0])}" * bool(sites[0].existing or sites[0].new)
+    parts = []
+    for (hosts, *_), run in groupby(sites, lambda s: (s.hosts, s.new, len(s.existing))):
+        first, *others = run
+        if others and len(first.existing) == 1 and not first.new:
+            values = listed([site.existing[0][1] for site in (first, *others)])
+            parts.append(f"{hosts:,} in each of {first.existing[0][0]} {values}")
+        else:
+            parts += [f"{hosts:,} in {_site(site)}" for site in (first, *others)]
+    return f", with {'; '.join(parts)}"
+
+
+def _site(site: Site) -> str:
+    new = [
+        plural(new.count, f"new {new.name}")
+        + f" (at most {plural(new.most_hosts, 'host')} in each)" * (new.count > 1)
+        for new in site.new
+    ]
+    return " of ".join([*new, *(f"{name} {value}" for name, value in site.existing)])
 
 
 def usage_rows(totals: list[Usage]) -> Rows:
-    return ("Resource", "Capacity", "Used", "Revocable", "Free"), [
+    closed = ["unavailable"] * any(total.unavailable for total in totals)
+    parts = ["capacity", "used", "revocable", *closed, "free"]
+    return ("Resource", *map(str.capitalize, parts)), [
         (
             RESOURCE_LABELS[own.resource],
-            *(amount(own.resource, x) for x in (own.capacity, own.used, own.revocable, own.free)),
+            *told_apart(partial(amount, own.resource), *(getattr(own, p) for p in parts), digits=3),
         )
         for own in totals
     ]

@@ -12,7 +12,7 @@ from core.errors import InputError
 from core.model import Bools, Floats, Ints
 from core.resources import placement, screening
 from core.resources.cluster import Cluster, ClusterChoices
-from core.resources.demand import FitRules, JobDefinition, Limit, Size
+from core.resources.demand import MOST_INSTANCES, FitRules, JobDefinition, Limit, Size
 from core.resources.hosts import Attribute, Hosts
 from core.resources.jobs import demand_for
 from core.resources.scalar import RESOURCES
@@ -136,6 +136,9 @@ def fit(cluster: Cluster, demand: JobDefinition, rules: FitRules = _DEFAULT_RULE
             *(f"Cannot evaluate {what} of {demand.job}." for what in demand.unsupported)
         )
     cpu, others = needs(hosts, demand.size, rules.task_overhead)
+    needed = {"cpu": cpu[0], "mem_mb": others[0]}
+    if unknown := [question for question in cluster.open_sizes if needed.get(question.option)]:
+        raise InputError(*unknown)
     if not (demand.limits or cpu[0] or others.any()):
         raise InputError("An instance of no size fits without end: choose a job, or give a size.")
     free = _free_resources(cluster, rules)
@@ -143,6 +146,11 @@ def fit(cluster: Cluster, demand: JobDefinition, rules: FitRules = _DEFAULT_RULE
     names = list(RESOURCES)
 
     caps = screening.caps(cluster, demand)
+    if hosts.reservations:
+        open_to_it = free - np.minimum(hosts.reserved_against(demand.job), free.clip(0))
+        most = placement.room_on_hosts(open_to_it, cpu, others)[0]
+        rule, most = "What no other role has reserved", np.where(most < room, most, MOST_INSTANCES)
+        caps.append(screening.Cap("constraint:reserved_for", rule, most))
     for cap in caps:
         reasons[cap.most <= room] = len(names)
         room = np.minimum(room, cap.most)

@@ -1,19 +1,22 @@
 """Beyond today's fit: the hosts that a shortfall needs, and the room left after a failure."""
 
 from bisect import bisect_left
+from collections import Counter
+from math import ceil
 
 import numpy as np
 
 from core.model import Frozen
-from core.resources import placement
+from core.resources import gpu_models, placement
 from core.resources.demand import MOST_INSTANCES, Limit, Size
 from core.resources.fit import Fit, needs, per_host, stacked
 from core.resources.scalar import COLUMNS, EPSILON
-from core.resources.screening import keeps_gpu_hosts
+from core.resources.screening import gpu_requests, keeps_gpu_hosts
+from core.resources.siting import Site, sites_for
 
 
 class Expansion(Frozen):
-    """New hosts for a shortfall. They are taken to meet the job's constraints."""
+    """New hosts for a shortfall."""
 
     shortfall: int
     shape: Size
@@ -21,6 +24,12 @@ class Expansion(Frozen):
     """Instances that one new host takes."""
     hosts: int | None
     """None if no number of such hosts would do."""
+    sites: tuple[Site, ...] = ()
+    """Where they must stand."""
+    constraints: tuple[str, ...] = ()
+    """The job's, which they must meet too."""
+    mhz_per_core: float | None = None
+    """The speed of their cores, where CPU is counted in MHz."""
     new_values: tuple[tuple[str, int], ...] = ()
     """For each limit without the room, how many new racks, zones and so on the hosts need."""
     limit_that_fits: Limit | None = None
@@ -45,29 +54,22 @@ def hosts_needed(fit: Fit, count: int, shape: Size | None = None) -> Expansion:
     shortfall = max(count - fit.room, 0)
     model = _model_host(fit)
     if shape is None:
-        cpu, mem, disk, gpu = fit.hosts.frame.loc[model, list(COLUMNS)]
-        shape = Size(cpu=cpu, mem=mem, disk=disk, gpu=gpu)
+        cpu, mem, disk, gpu = fit.hosts.frame[list(COLUMNS)].to_numpy()[model]
+        shape = Size(cpu=ceil(round(1000 * cpu, 6)) / 1000, mem=mem, disk=disk, gpu=gpu)
     each = _instances_on(fit, shape, model)
-    if not (shortfall and each):
-        return Expansion(
-            shortfall=shortfall, shape=shape, per_host=each, hosts=None if shortfall else 0
-        )
-
-    hosts = -(-shortfall // each)
-    last = shortfall - (hosts - 1) * each
-    new_values = []
-    for limit, attribute, _, counts in fit.quotas:
-        left = np.maximum(limit.limit - counts - attribute.count(fit.host_fits), 0)
-        homeless = hosts - int((left // each).sum()) - bool((left % each >= last).any())
-        homeless -= homeless > 1 and limit.limit % each >= last
-        if homeless > 0 and limit.name != "host":
-            new_values.append((limit.name, -(-homeless // (limit.limit // each))))
-    return Expansion(
-        shortfall=shortfall,
-        shape=shape,
-        per_host=each,
-        hosts=hosts,
-        new_values=tuple(new_values),
+    found = Expansion(shortfall=shortfall, shape=shape, per_host=each, hosts=0)
+    if not shortfall:
+        return found
+    sites = sites_for(fit, shortfall, each) if each else None
+    new_values: Counter[str] = Counter()
+    for site in sites or ():
+        new_values.update({new.name: new.count for new in site.new})
+    return found.replace(
+        hosts=sum(site.hosts for site in sites) if sites else None,
+        sites=sites or (),
+        constraints=tuple(map(str, fit.demand.constraints)),
+        mhz_per_core=ceil(fit.hosts.cpu_unit[model]) if fit.hosts.in_mhz else None,
+        new_values=tuple(new_values.items()),
         limit_that_fits=_limit_that_fits(fit, shortfall),
     )
 
@@ -110,6 +112,13 @@ def _instances_on(fit: Fit, shape: Size, model: int) -> int:
     cpu, others = needs(hosts, demand.size, rules.task_overhead)
     most = [int(placement.room_on_hosts(free, cpu[[model]], others)[0][0])]
     most += [limit.limit for limit in demand.limits]
+    if demand.size.gpu and hosts.scheduler == "nomad":
+        requests = gpu_requests(demand)
+        # All its GPUs are of one model: the one that the job names, if any.
+        named = max((name for name, _ in requests), key=len)
+        most.append(gpu_models.instances_on(Counter({named: int(shape.gpu)}), requests))
+    if most_tasks := int(hosts.frame["max_tasks"].iloc[model]):
+        most.append(most_tasks)
     if demand.static_ports:
         most.append(int(hosts.frame["addresses"].iloc[model]))
     if cores := demand.size.reserved_cores:

@@ -10,8 +10,9 @@ import pandas as pd
 import pyarrow as pa
 
 from core.codes import text_array
-from core.model import Bools, Columnar, Floats, Ints
-from core.resources.scalar import COLUMNS, EPSILON
+from core.errors import Question
+from core.model import Bools, Columnar, Floats, Frozen, Ints
+from core.resources.scalar import COLUMNS, EPSILON, Resources
 
 REVOCABLE_COLUMNS = tuple(f"revocable_{column}" for column in COLUMNS)
 _FAILURE_DOMAINS = ("host", "rack", "zone", "availability_zone", "az", "datacenter")
@@ -71,6 +72,16 @@ class Attribute:
         return texts
 
 
+class Reservation(Frozen):
+    """What a Mesos agent keeps for one role, and no task of that role holds yet."""
+
+    host: str
+    role: str
+    unused: Resources
+    jobs: tuple[str, ...]
+    """Those that run in the role, and so may use it."""
+
+
 class Hosts(Columnar):
     frame: pd.DataFrame
     """One row a host, in file order, with a RangeIndex and always these columns:
@@ -93,6 +104,9 @@ class Hosts(Columnar):
     """Whose rules hold. Peloton keeps GPU hosts for GPU work, and Nomad does not."""
     source: str = ""
     notes: tuple[str, ...] = ()
+    open_sizes: tuple[Question, ...] = ()
+    """A question for CPU or memory that a file leaves unknown. The frame holds 0 in its place."""
+    reservations: tuple[Reservation, ...] = ()
 
     @cached_property
     def names(self) -> pd.Index:
@@ -111,9 +125,9 @@ class Hosts(Columnar):
 
     @cached_property
     def cpu_unit(self) -> Floats:
-        """What a core is worth in the unit that fit uses: MHz where that is known, else 1."""
+        """What a core is worth in the unit that fit uses: MHz if known of all hosts, else 1."""
         speeds = self.frame["mhz_per_core"].to_numpy()
-        return np.where(speeds > 0, speeds, 1.0)
+        return speeds.copy() if self.in_mhz else np.ones(len(speeds))
 
     @cached_property
     def in_mhz(self) -> bool:
@@ -131,6 +145,14 @@ class Hosts(Columnar):
     def max_tasks(self) -> Ints | None:
         most = self.frame["max_tasks"].to_numpy()
         return most if most.any() else None
+
+    def reserved_against(self, job: str | None) -> Floats:
+        """Per host and resource, what is kept for roles in which this job does not run."""
+        closed = np.zeros((len(self.frame), len(COLUMNS)))
+        for reservation in self.reservations:
+            if job not in reservation.jobs:
+                closed[self.names == reservation.host] += reservation.unused.amounts
+        return closed
 
     def attribute(self, name: str) -> Attribute:
         if name not in self._indexed:

@@ -1,6 +1,7 @@
 """From a job's name and the user's changes to the demand that fit places."""
 
 import unicodedata
+from collections.abc import Collection
 from typing import TypeVar
 
 from core.errors import InputError
@@ -51,12 +52,13 @@ def own_definition(cluster: Cluster, job: str) -> JobDefinition:
     notes = [f"{name!r} is spelt differently, so it counts as another job." for name in alike]
     if len(sizes) > 1:
         notes.append(f"The instances of {job} differ in size. Its own size is the commonest.")
-    if rows["cpu_mhz"].any():
+    if rows["cpu_mhz"].any() and (rows["node_id"] != "").any():
         notes.append(
             f"No definition of {job} is loaded, so its constraints, datacenters and static ports "
             "are not checked. Add the reply to GET /v1/job/ID."
         )
-    return JobDefinition(job=job, size=size, notes=tuple(notes))
+    limits = (Limit(name="host", limit=1),) * bool(rows["one_per_host"].any())
+    return JobDefinition(job=job, size=size, limits=limits, notes=tuple(notes))
 
 
 def _plain(name: str) -> str:
@@ -84,6 +86,8 @@ def demand_for(cluster: Cluster, what_if: WhatIf) -> JobDefinition:
     if changes.keys() & {"cpu", "cpu_mhz"}:
         changes = {"cpu": 0, "cpu_mhz": 0, "reserved_cores": 0} | changes
 
+    _require_sizes(cluster, own, changes)
+
     limits = tuple(_on_known_attribute(cluster, limit) for limit in what_if.limits)
     constraints = tuple(_on_known_attribute(cluster, rule) for rule in what_if.constraints)
     replaced = {limit.name for limit in limits}
@@ -92,6 +96,21 @@ def demand_for(cluster: Cluster, what_if: WhatIf) -> JobDefinition:
         limits=tuple(limit for limit in own.limits if limit.name not in replaced) + limits,
         constraints=own.constraints + constraints,
     )
+
+
+def _require_sizes(cluster: Cluster, own: JobDefinition, given: Collection[str]) -> None:
+    """A job's size comes from its allocations, unless it is defined or the user gives it."""
+    if own in cluster.jobs or own.job not in cluster.job_names or not cluster.tasks.open_sizes:
+        return
+    frame = cluster.tasks.frame
+    files = set(frame["source"][frame["job"] == own.job])
+    unknown = [
+        question
+        for question in cluster.tasks.open_sizes
+        if question.source in files and question.option.removesuffix("_mb") not in given
+    ]
+    if unknown:
+        raise InputError(*unknown)
 
 
 def _on_known_attribute(cluster: Cluster, rule: _Rule) -> _Rule:

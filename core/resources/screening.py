@@ -1,17 +1,20 @@
 """The rules that close a host to a job, or cap it, whatever its free resources."""
 
+from collections import Counter
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
 
 from core.errors import InputError
 from core.model import Bools, Ints
-from core.resources import nomad_constraints
+from core.resources import gpu_models, nomad_constraints
 from core.resources.cluster import Cluster
 from core.resources.demand import MOST_INSTANCES, FitRules, JobDefinition, ValueConstraint
 from core.resources.hosts import Hosts
 from core.resources.scalar import EPSILON
 from core.resources.spread import matches
+from core.wording import listed
 
 
 class Bar(NamedTuple):
@@ -67,21 +70,48 @@ def caps(cluster: Cluster, demand: JobDefinition) -> list[Cap]:
     if demand.static_ports:
         rule = f"Static port {', '.join(map(str, demand.static_ports))}"
         found.append(Cap("port", rule, _ports_free(cluster, demand.static_ports)))
+    if demand.size.gpu and hosts.scheduler == "nomad":
+        found.append(_gpus_by_model(cluster, demand))
     return found
+
+
+def gpu_requests(demand: JobDefinition) -> gpu_models.GpuCounts:
+    """The definition's, unless the user has changed how many GPUs an instance needs."""
+    if sum(count for _, count in demand.gpu_requests) == demand.size.gpu:
+        return demand.gpu_requests
+    return [(demand.gpu_requests[0][0] if demand.gpu_requests else "gpu", ceil(demand.size.gpu))]
+
+
+def free_gpus(cluster: Cluster) -> dict[int, Counter[str]]:
+    """By model, for each host that names its models."""
+    ledger, offered = cluster.ledger, cluster.require_hosts().frame["gpu_models"].tolist()
+    free = {host: gpu_models.counted(text) for host, text in enumerate(offered) if text}
+    held = cluster.tasks.frame["gpu_models"].to_numpy()[ledger.rows]
+    for host, text in zip(ledger.row_hosts[held != ""].tolist(), held[held != ""], strict=True):
+        free.get(host, Counter()).subtract(gpu_models.counted(text))
+    return free
+
+
+def _gpus_by_model(cluster: Cluster, demand: JobDefinition) -> Cap:
+    requests, most = gpu_requests(demand), np.full(len(cluster.ledger.tasks), MOST_INSTANCES)
+    for host, free in free_gpus(cluster).items():
+        most[host] = gpu_models.instances_on(free, requests)
+    wanted = listed([f"{count:,} × {name}" for name, count in requests])
+    return Cap("gpu", f"GPUs of one model: {wanted}", most)
 
 
 def _ports_free(cluster: Cluster, ports: tuple[int, ...]) -> Ints:
     """How many more times each host can give all of these ports: once for each address."""
 
-    def holds(listed: str, port: int) -> bool:
-        spans = [span.partition("-") for span in listed.split(",") if span]
+    def holds(written: str, port: int) -> bool:
+        spans = [span.partition("-") for span in written.split(",") if span]
         return any(int(low) <= port <= int(high or low) for low, _, high in spans)
 
     ledger, held = cluster.ledger, cluster.tasks.frame["ports"].cat
     hosts = cluster.require_hosts().frame
     free = addresses = hosts["addresses"].to_numpy()
     for port in ports:
-        clashing = np.array([holds(listed, port) for listed in held.categories], dtype=bool)
+        clashing = np.array([holds(written, port) for written in held.categories], dtype=bool)
         holders = ledger.row_hosts[clashing[held.codes.to_numpy()[ledger.rows]]]
         left = addresses - np.bincount(holders, minlength=len(hosts))
         reserved = [holds(own, port) for own in hosts["reserved_ports"]]

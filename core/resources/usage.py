@@ -24,6 +24,8 @@ class Usage(Frozen):
     revocable_pool: float
     """What hosts offer to revocable tasks on top of their capacity."""
     free: float
+    unavailable: float = 0
+    """Held by no task, but not free: on hosts that take no new task, or reserved for a role."""
 
 
 class Stranded(Frozen):
@@ -36,16 +38,24 @@ class Stranded(Frozen):
 
 
 def usage(cluster: Cluster) -> list[Usage]:
-    """Total each resource that is offered or used. Allocations with no host count too."""
+    """Total each resource that is offered or used. Allocations with no host count too.
+
+    A resource that the files leave unknown is left out.
+    """
     placed = cluster.tasks.frame.loc[cluster.tasks.placed, [*COLUMNS, "revocable"]]
-    totals = []
-    for resource, column, pool_column in zip(RESOURCES, COLUMNS, REVOCABLE_COLUMNS, strict=True):
+    hosts, totals = cluster.hosts, []
+    closed = _in_cores(hosts, _unavailable(cluster)).sum(axis=0) if hosts else [0] * len(RESOURCES)
+    unknown = {question.option for question in cluster.open_sizes}
+    for resource, column, pool_column, unavailable in zip(
+        RESOURCES, COLUMNS, REVOCABLE_COLUMNS, closed, strict=True
+    ):
         capacity, pool = (
             cluster.hosts.frame[[column, pool_column]].sum() if cluster.hosts else (0, 0)
         )
         used = placed[column][~placed["revocable"]].sum()
         revocable = placed[column][placed["revocable"]].sum()
-        if capacity or used or revocable:
+        unused = max(capacity - used - max(revocable - pool, 0), 0)
+        if (capacity or used or revocable) and column not in unknown:
             totals.append(
                 Usage(
                     resource=resource,
@@ -53,10 +63,17 @@ def usage(cluster: Cluster) -> list[Usage]:
                     used=used,
                     revocable=revocable,
                     revocable_pool=pool,
-                    free=max(capacity - used - max(revocable - pool, 0), 0),
+                    free=max(unused - unavailable, 0),
+                    unavailable=min(unavailable, unused),
                 )
             )
     return totals
+
+
+def _unavailable(cluster: Cluster) -> Floats:
+    hosts, unused = cluster.require_hosts(), cluster.ledger.free.clip(0)
+    reserved = np.minimum(hosts.reserved_against(None), unused)
+    return np.where(hosts.eligible[:, None], reserved, unused)
 
 
 def _in_cores(hosts: Hosts, amounts: Floats) -> Floats:
@@ -83,7 +100,7 @@ def host_table(cluster: Cluster) -> pd.DataFrame:
     over = overcommitted(cluster)
     table = {"host": hosts.frame["host"], "tasks": ledger.tasks}
     table["overcommitted"] = [", ".join(compress(RESOURCES, row)) for row in over.tolist()]
-    free = _in_cores(hosts, ledger.free)
+    free = _in_cores(hosts, ledger.free - _unavailable(cluster))
     for index, column in enumerate(COLUMNS):
         if hosts.frame[column].any() or over[:, index].any():
             table |= {column: hosts.frame[column], f"free_{column}": free[:, index].round(6)}

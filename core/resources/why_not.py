@@ -1,21 +1,19 @@
 """Why a given host takes no more: every rule, as it stands there."""
 
 import math
+from functools import partial
 
 import numpy as np
 
 from core.errors import InputError
 from core.model import Frozen
 from core.resources import placement
-from core.resources.amounts import (
-    amount,
-    named_amount,
-)
+from core.resources.amounts import RESOURCE_NAMES, amount
 from core.resources.demand import MOST_INSTANCES
 from core.resources.explain import Rows, reason_in_words
 from core.resources.fit import Fit, needs
 from core.resources.scalar import RESOURCES
-from core.wording import number
+from core.wording import number, told_apart
 
 
 class HostCheck(Frozen):
@@ -84,6 +82,10 @@ def check_host(fit: Fit, name: str) -> list[HostCheck]:
     return checks
 
 
+def _megahertz(value: float, digits: int) -> str:
+    return f"{number(value, digits)} MHz"
+
+
 def _resource_checks(fit: Fit, host: int) -> list[HostCheck]:
     cpu, others = needs(fit.hosts, fit.demand.size, fit.rules.task_overhead)
     # Row n has the host's own amount of resource n, and no end of the others.
@@ -94,10 +96,10 @@ def _resource_checks(fit: Fit, host: int) -> list[HostCheck]:
         RESOURCES, (cpu[host], *others), fit.free[host], copies, strict=True
     ):
         if need or not most:
-            if resource == "cpu" and fit.hosts.in_mhz:
-                needed, left = f"{number(need)} MHz", f"{number(abs(free))} MHz"
-            else:
-                needed, left = named_amount(resource, need), amount(resource, abs(free))
+            in_mhz = resource == "cpu" and fit.hosts.in_mhz
+            say = _megahertz if in_mhz else partial(amount, resource)
+            needed, left = told_apart(say, round(need, 3), round(abs(free), 3), digits=3)
+            needed += f" of {RESOURCE_NAMES[resource]}" * (resource in ("mem", "disk"))
             found = f"overcommitted by {left}" if free < 0 else f"{left} free"
             checks.append(HostCheck(rule=f"Needs {needed}", found=found, allows=most))
     return checks

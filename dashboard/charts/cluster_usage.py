@@ -15,11 +15,14 @@ _PATTERNS = dict(zip(RESOURCES, ("", "\\", ".", "x"), strict=True))
 
 
 def plot_usage(totals: Sequence[Usage]) -> go.Figure:
-    wholes = [max(own.capacity, own.used + own.revocable + own.free) for own in totals]
+    wholes = [
+        max(own.capacity, own.used + own.revocable + own.unavailable + own.free) for own in totals
+    ]
     labels = list(map(_usage_label, totals, wholes))
     markers = {
         "used": {"color": INFO},
         "revocable": {"color": WARNING, "pattern": {"shape": "/", "solidity": 0.7}},
+        "unavailable": {"color": NEUTRAL, "pattern": {"shape": "x", "solidity": 0.4}},
         "free": {"color": faded(NEUTRAL, 0.25)},
     }
     traces: list[Trace] = []

@@ -67,10 +67,12 @@ def plot_counts(impact: Impact) -> go.Figure:
         for name, own in impact.sides.items():
             curve = own.asked.curve(first, stop)
             traces.append(steps(curve, start, f"{name} asks", *_style(impact, name)))
+        if side.falls_behind:
+            traces.insert(0, steps(side.wanted.curve(first, stop), start, "Load needs", NEUTRAL))
         return traces
 
-    top = max(own.asked.peak for own in impact.sides.values())
-    frames = _frames(0, side.asked.stop, side.asked.peak_second)
+    top = max(side.wanted.peak, *(own.asked.peak for own in impact.sides.values()))
+    frames = _frames(0, side.asked.stop, side.wanted.peak_second)
     return _panels(draw, start, frames, levels, top, "Instances", height=400)
 
 
@@ -139,7 +141,7 @@ def _by_count(
             for name, own in impact.sides.items()
         ]
 
-    frames = _frames(0, side.housed.stop, side.asked.peak_second)
+    frames = _frames(0, side.housed.stop, side.wanted.peak_second)
     return _panels(draw, start, frames, levels, float(values.max()), title, height=260)
 
 

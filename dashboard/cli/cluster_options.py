@@ -1,18 +1,22 @@
 """The flags that name a cluster's files and map their columns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import click
 
+from core.errors import InputError
 from core.formats.cluster.adopt import own_cluster, with_cluster
-from core.formats.cluster.files import ClusterOptions, Document, parse, read_cluster
-from core.formats.mapping import Match
+from core.formats.cluster.files import ClusterOptions, Document, parse, read_cluster, read_jobs
+from core.formats.events import events_in
+from core.formats.mapping import CellAnswers, Match
 from core.formats.options import NO_ANSWERS, ReadOptions
 from core.resources.cluster import Cluster
+from core.sla.inputs import Events
+from core.sla.statuses import cluster_with_statuses
 from core.workspace import Workspace
 from dashboard.cli.flags import Decorator, Typed, gathered
 from dashboard.cli.terminal import FILE, read_file
@@ -26,29 +30,43 @@ class ClusterFiles:
     allocations: Sequence[Path]
     jobs: Sequence[Path]
     mapping: ClusterOptions
+    _parsed: dict[str, list[Document]] = field(default_factory=dict)
 
-    @cached_property
-    def documents(self) -> tuple[list[Document], list[Document], list[Document]]:
-        """The hosts, the allocations and the jobs. A file that is given twice is parsed once."""
+    def documents(self, kind: str, reading: ReadOptions) -> list[Document]:
+        """The hosts, the allocations or the jobs."""
         paths = dict.fromkeys([*self.hosts, *self.allocations, *self.jobs])
-        names = [path.name for path in paths]
-        distinct = len(set(names)) == len(names)
-        documents = {p: parse(read_file(p), p.name if distinct else p.as_posix()) for p in paths}
-
-        def of(own: Sequence[Path]) -> list[Document]:
-            return [documents[path] for path in dict.fromkeys(own)]
-
-        return of(self.hosts), of(self.allocations), of(self.jobs)
+        distinct = len({path.name for path in paths}) == len(paths)
+        if kind not in self._parsed:
+            self._parsed[kind] = [
+                parse(read_file(path), path.name if distinct else path.as_posix(), reading, kind)
+                for path in dict.fromkeys(getattr(self, kind))
+            ]
+        return self._parsed[kind]
 
     def load(self, reading: ReadOptions = NO_ANSWERS, held: Cluster | None = None) -> Cluster:
+        hosts, tasks, jobs = (self.documents(k, reading) for k in ("hosts", "allocations", "jobs"))
         options = self.mapping.replace(reading=reading)
-        return read_cluster(*self.documents, options, held or Cluster())
+        cluster = read_cluster(hosts, tasks, jobs, options, held or Cluster())
+        if not tasks or cluster.tasks.frame["status_stated"].all():
+            return cluster
+        return cluster_with_statuses(cluster, self.events(cluster, reading)) or cluster
+
+    def events(self, cluster: Cluster, reading: ReadOptions) -> Events | None:
+        """Those that the allocations carry. A fault in their times must not cost the rest."""
+        documents = self.documents("allocations", reading)
+        with suppress(InputError):
+            return events_in(documents, cluster.tasks, self.mapping.replace(reading=reading))
+        return None
 
     def load_into(self, workspace: Workspace, reading: ReadOptions) -> Workspace:
         """Replace the parts that files are given for. The sample's cluster gives way whole."""
-        if self.hosts or self.allocations:
-            return with_cluster(workspace, self.load(reading, own_cluster(workspace)))
-        return workspace.replace(cluster=self.load(reading, workspace.cluster))
+        if not (self.hosts or self.allocations):
+            if not self.jobs:
+                return workspace
+            jobs = tuple(read_jobs(self.documents("jobs", reading)))
+            return workspace.replace(cluster=(workspace.cluster or Cluster()).replace(jobs=jobs))
+        cluster = self.load(reading, own_cluster(workspace))
+        return with_cluster(workspace, cluster, self.events(cluster, reading))
 
 
 def column_option(flag: str, name: str, table: str) -> Decorator:
@@ -57,8 +75,15 @@ def column_option(flag: str, name: str, table: str) -> Decorator:
     return click.option(flag, name, type=MATCH, multiple=True, help=text)
 
 
+def _word_and_meaning(text: str) -> tuple[str, str]:
+    word, equals, meaning = text.rpartition("=")
+    if not equals:
+        raise InputError(f"{text!r} is not WORD=MEANING, such as busy=up")
+    return word.strip(), meaning.strip()
+
+
 def _mapping(given: dict[str, Any]) -> ClusterOptions:
-    names = ("host_columns", "allocation_columns", "mhz_per_core")
+    names = ("host_columns", "allocation_columns", *CellAnswers.model_fields)
     return ClusterOptions(**{name: given.pop(name) for name in names})
 
 
@@ -78,6 +103,14 @@ _MAPPING_FLAGS = (
         "--mhz-per-core",
         type=float,
         help="A core's speed, for tables in MHz and for Nomad allocations without their nodes.",
+    ),
+    click.option("--empty-as-zero", is_flag=True, help="An empty cell of CPU or memory is 0."),
+    click.option(
+        "--status",
+        "statuses",
+        type=Typed("word=meaning", _word_and_meaning),
+        multiple=True,
+        help="What a word in a status column means: Error=FAILED, or busy=up. Repeatable.",
     ),
 )
 

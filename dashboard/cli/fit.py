@@ -16,7 +16,7 @@ from core.resources.usage import stranded, usage
 from core.workspace import Workspace
 from dashboard.cli.cluster_options import ClusterFiles, cluster_file_options
 from dashboard.cli.fit_options import fit_options, laid_over
-from dashboard.cli.reading import decimal_option
+from dashboard.cli.reading import table_options
 from dashboard.cli.terminal import json_option, print_json, print_line, print_table
 from dashboard.cli.workspaces import names_a_service, note_sample, workspace_option
 
@@ -29,7 +29,7 @@ _MOST_HOSTS_SHOWN = 20
 @fit_options
 @click.option("--why", metavar="HOST", help="Show every rule as it stands on this host.")
 @click.option("--all-hosts", is_flag=True, help=f"List all hosts, not {_MOST_HOSTS_SHOWN}.")
-@decimal_option
+@table_options
 @json_option
 def command(
     cluster_files: ClusterFiles,
@@ -37,10 +37,9 @@ def command(
     choices: ClusterChoices,
     why: str | None,
     all_hosts: bool,
-    decimal_comma: bool | None,
+    reading: ReadOptions,
     as_json: bool,
 ) -> None:
-    reading = ReadOptions(decimal_comma=decimal_comma)
     if workspace:
         workspace = cluster_files.load_into(workspace, reading)
         note_sample(workspace, hosts=True, allocations=True)

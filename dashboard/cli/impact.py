@@ -10,6 +10,7 @@ from core.errors import InputError
 from core.impact import rows, words
 from core.impact.assess import Impact, assess
 from core.impact.outcome import Outcome
+from core.impact.sample import mixture
 from core.impact.together import Together
 from core.resources.demand import MOST_INSTANCES
 from core.scaling.gates import Gate
@@ -35,7 +36,7 @@ def command(workspace: Workspace, gates: Sequence[Gate], as_json: bool) -> None:
         raise InputError(f"No job is named like {impact.service.name}: say which with --job.")
     if (side := impact.candidate) is None:
         raise InputError(words.gaps(impact)[0])
-    note_sample(workspace, hosts=True, allocations=True, events=True, tiers=True)
+    note_sample(impact.workspace, hosts=True, allocations=True, events=True, tiers=True)
     failures = failed_gates(gates, side.within_room.scores)
     if as_json:
         print_json(_document(impact, side))
@@ -45,7 +46,7 @@ def command(workspace: Workspace, gates: Sequence[Gate], as_json: bool) -> None:
 
 
 def _notes(impact: Impact, side: Outcome, left_out: list[str]) -> list[str]:
-    notes = [words.mixture(impact.workspace), *words.notes(impact)]
+    notes = [mixture(impact.workspace), *words.notes(impact)]
     notes += [*caveats(side.unconstrained.timeline), *left_out, *words.gaps(impact)]
     return [note for note in notes if note]
 
@@ -74,11 +75,16 @@ def _document(impact: Impact, side: Outcome) -> dict[str, Any]:
 
 
 def _outcome(side: Outcome) -> dict[str, Any]:
+    start = side.unconstrained.timeline.start
+    rises = side.wanted.rises_above(side.fit.room).tolist() if side.fit else []
     return {
         "peak_asked": side.asked.peak,
-        "peak_time": iso_time(side.unconstrained.timeline.start + side.asked.peak_second),
+        "peak_wanted": side.wanted.peak,
+        "peak_time": iso_time(start + side.wanted.peak_second),
+        "room_runs_out": iso_time(start + rises[0]) if rises else None,
         "binds": side.binds,
         "seconds_without_room": side.seconds_without_room,
+        "seconds_asked_without_room": side.fit and side.asked.seconds_above(side.fit.room),
         "hosts_needed": side.expansion and side.expansion.hosts,
         "expansion": side.expansion and side.expansion.model_dump(),
         "seconds_over_guarantee": side.seconds_over_guarantee,

@@ -1,21 +1,18 @@
 """The flags of `impact` and `report`, gathered into one workspace."""
 
-from contextlib import suppress
 from functools import wraps
 from pathlib import Path
 from typing import Any
 
 import click
 
-from core.errors import InputError
-from core.formats.cluster.adopt import with_cluster
-from core.formats.cluster.files import parse
-from core.formats.events import EVENT_FLAG, events_in, read_events
+from core.event_changes import with_events
 from core.formats.mapping import Match
 from core.formats.options import ReadOptions
 from core.formats.tabular import read_table
 from core.formats.tiers import TIER_FLAG, read_tiers
 from core.impact.jobs import NEW_JOB, job_of, sizes_only
+from core.loading import with_workload
 from core.resources.cluster import Cluster, ClusterChoices
 from core.resources.demand import WhatIf
 from core.resources.jobs import demand_for, find_job
@@ -24,8 +21,10 @@ from core.scaling.policy import Policy, PolicySource
 from core.scaling.world import Workload, World
 from core.sla.history import join
 from core.sla.timings import measure
+from core.tier_changes import with_plan, with_tiers
 from core.workspace import LEAST_TRAFFIC, MOST_TRAFFIC, Service, Workspace
 from dashboard.cli.cluster_options import ClusterFiles, cluster_file_options, column_option
+from dashboard.cli.event_options import EventFiles, events_option
 from dashboard.cli.fit_options import fit_options, laid_over
 from dashboard.cli.flags import Command
 from dashboard.cli.policies import name_value_pairs
@@ -61,8 +60,7 @@ def impact_options(command: Command) -> Command:
         is_flag=True,
         help="Put each task in the tier that guarantees its bucket, whatever tier it names.",
     )
-    @click.option("--events", "events_file", type=FILE, help="A table of id, status and time.")
-    @column_option(EVENT_FLAG, "event_columns", "events")
+    @events_option
     @click.option(
         "--partial",
         is_flag=True,
@@ -81,61 +79,46 @@ def impact_options(command: Command) -> Command:
         tiers_file: Path | None,
         tier_columns: tuple[Match, ...],
         follow_guarantees: bool,
-        events_file: Path | None,
-        event_columns: tuple[Match, ...],
+        event_files: EventFiles,
         partial: bool,
         **others: Any,
     ) -> Any:
         flags = click.get_current_context().params
         reading = ReadOptions(**{name: flags[name] for name in ReadOptions.model_fields})
-        held = _with_service(given_workspace(), source, policy, workload, world)
+        held = _with_service(source, policy, workload, bool(flags["metrics"]))
         held = held.with_service(
-            candidate=apply_settings(policy, settings), traffic=traffic or held.service.traffic
+            world=world,
+            candidate=apply_settings(policy, settings),
+            traffic=traffic or held.service.traffic,
         )
-        if cluster_files.hosts or cluster_files.allocations or cluster_files.jobs:
-            held = _with_files(held, cluster_files, reading)
+        held = cluster_files.load_into(held, reading)
         if tiers_file:
-            table = read_table(read_file(tiers_file), tiers_file.name)
-            plan = read_tiers(table, tier_columns, reading)
-            held = held.replace(tiers=plan, sample=held.sample - {"tiers"})
+            table = read_table(read_file(tiers_file), tiers_file.name, reading, "tiers")
+            held = with_tiers(held, read_tiers(table, tier_columns, reading))
         if follow_guarantees and held.tiers:
-            held = held.replace(tiers=held.tiers.replace(follow_guarantees=True))
-        if events_file:
-            document = parse(read_file(events_file), events_file.name)
-            events = read_events(document, event_columns, reading, partial)
+            held = with_plan(held, follow_guarantees=True)
+        if event_files.paths:
+            events = event_files.load(reading)
+            events = events.replace(partial=events.partial or partial)
+            held = with_events(held, events)
             history = join((held.cluster or Cluster()).tasks, events)
             measure(history, history.window())  # Events that were asked for must be usable.
-            held = held.replace(events=events, sample=held.sample - {"events"})
         return command(workspace=_with_choices(held, choices), **others)
 
     return with_workspace
 
 
 def _with_service(
-    saved: Workspace | None, source: PolicySource, policy: Policy, workload: Workload, world: World
+    source: PolicySource, policy: Policy, workload: Workload, has_metrics: bool
 ) -> Workspace:
-    series = tuple(signal.series for signal in workload.signals)
-    if saved is None:
+    if (saved := given_workspace()) is None:
         saved = Workspace(services=(Service(source=source, current=policy, candidate=policy),))
     if source != saved.service.source:
         saved = saved.with_policy(source, policy)
-    if not set(series) <= set(saved.service.series):
+    series = tuple(signal.series for signal in workload.signals)
+    if has_metrics and not set(series) <= set(saved.service.series):
         saved = saved.with_series(series)
-    return saved.with_service(workload=workload, world=world)
-
-
-def _with_files(held: Workspace, files: ClusterFiles, reading: ReadOptions) -> Workspace:
-    """Load the cluster, with any events that its allocations hold."""
-    held = files.load_into(held, reading)
-    if files.allocations and held.cluster:
-        # Their times add only the usual wait, so a fault in them must not cost the rest.
-        with suppress(InputError):
-            _, documents, _ = files.documents
-            events = events_in(
-                documents, held.cluster.tasks, files.mapping.replace(reading=reading)
-            )
-            return with_cluster(held, held.cluster, events)
-    return held
+    return with_workload(saved, workload)
 
 
 def _with_choices(held: Workspace, given: ClusterChoices) -> Workspace:

@@ -128,7 +128,9 @@ def _events_among(
     """The allocations' own times matter here only where they must tell a status."""
     if allocations.frame["status_stated"].all():
         return None
-    return events_in(files.documents[1], allocations, files.mapping.replace(reading=reading))
+    return events_in(
+        files.documents("allocations", reading), allocations, files.mapping.replace(reading=reading)
+    )
 
 
 def _notes(admission: Admission) -> list[str]:

@@ -4,6 +4,7 @@ import streamlit as st
 
 from core.resources.cluster import Cluster
 from core.resources.fit import fit_job
+from core.resources.what_ifs import shown_choices
 from dashboard import state
 from dashboard.widgets.cluster import overview
 from dashboard.widgets.cluster.controls import what_if_controls
@@ -15,15 +16,26 @@ from dashboard.widgets.page import answering, title
 title("Cluster", "Does it fit?", "hosts", "allocations")
 workspace = state.workspace()
 cluster = workspace.cluster or Cluster()
-above_the_form = own_data("hosts and allocations", cluster_uploader, needed=not cluster.hosts)
+above_the_form = own_data(
+    "hosts and allocations",
+    lambda: cluster_uploader(needs_sizes=True),
+    needed=not cluster.hosts or bool(cluster.open_sizes),
+)
 if not cluster.hosts:
     with above_the_form:
         overview.ask_for_hosts(cluster)
     st.stop()
 
+choices = shown_choices(cluster, workspace.cluster_choices)
 with st.sidebar:
-    choices = what_if_controls(cluster, workspace.cluster_choices)
-state.keep(workspace.replace(cluster_choices=choices))
+    what_if_controls(cluster, choices)
+with st.container():
+    if cluster.jobs and "hosts" in workspace.sample:
+        st.warning(
+            "Your job definitions are being fitted to the synthetic sample's hosts, which says "
+            "nothing about your own.",
+            icon=":material/science:",
+        )
 
 fit = None
 with st.container(), answering("What fits cannot be worked out yet."):

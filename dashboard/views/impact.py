@@ -7,7 +7,7 @@ import streamlit as st
 
 from core.errors import InputError
 from core.impact.assess import Impact
-from core.impact.words import mixture
+from core.impact.sample import mixture, without_sample_cluster
 from core.workspace import Part
 from dashboard import state
 from dashboard.impacts import remembered
@@ -22,14 +22,17 @@ from dashboard.widgets.signals import signal_form
 from dashboard.widgets.sla.upload import events_uploader
 from dashboard.widgets.tiers.upload import tiers_uploader
 
-page.title("Impact", "Would those counts have run?", *get_args(Part))
-workspace = state.workspace()
+workspace = without_sample_cluster(state.workspace())
+# The sample's parts that are left out must not be named as if they were on show.
+left_out = state.workspace().sample - workspace.sample
+shown = [part for part in get_args(Part) if part not in left_out]
+page.title("Impact", "Would those counts have run?", *shown, has_fragment=True)
 unexplained = workspace.service.workload is None
 above_the_form = own_data(
     "policy, metrics and cluster",
     lambda: uploaders(workspace.service),
     *[signal_form] * unexplained,
-    cluster_uploader,
+    lambda: cluster_uploader(needs_sizes=True),
     tiers_uploader,
     events_uploader,
     needed=unexplained,

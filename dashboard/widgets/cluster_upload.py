@@ -1,150 +1,158 @@
-"""Take hosts, allocations and job definitions in place, and map their columns."""
+"""Take hosts, allocations and job definitions in place, add them to the cluster, or remove them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import streamlit as st
 from pydantic import ValidationError
-from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from core.errors import InputError
-from core.formats.cluster.adopt import own_cluster, with_cluster
-from core.formats.cluster.files import ClusterOptions, Document, parse, read_cluster
-from core.formats.cluster.mesos import is_state
+from core.formats.cluster import adding
+from core.formats.cluster.adopt import own_cluster, without_cluster
+from core.formats.cluster.entries import sources_named
+from core.formats.cluster.sheet_options import options_in
 from core.formats.cluster.tables import ALLOCATION_FIELDS, HOST_FIELDS
-from core.formats.events import events_in
-from core.formats.mapping import Field, Match
-from core.formats.table import Table
 from core.resources.cluster import Cluster
-from core.wording import plural
+from core.wording import first_few, plural
 from core.workspace import Workspace
 from dashboard import state
-from dashboard.widgets import questions
-from dashboard.widgets.column_mapping import column_mapping
-from dashboard.widgets.page import escape
+from dashboard.widgets import inbox
+from dashboard.widgets.inbox import Upload
+from dashboard.widgets.page import escape, refusals
+from dashboard.widgets.table_upload import show_corrections, show_waiting
 
-_SLOTS = {
-    "Hosts": "A table of host, cpu, mem_mb, disk_mb, gpu and attributes such as rack; Nomad's "
-    "/v1/nodes?resources=true with each /v1/node/ID; or Mesos state or offers.",
-    "Allocations": "A table of id, job, host, status and sizes; Nomad's "
+_HELP = {
+    "hosts": "A table or workbook of host, cpu, mem_mb, disk_mb, gpu and attributes such as rack; "
+    "Nomad's /v1/nodes?resources=true with each /v1/node/ID; or Mesos state or offers.",
+    "allocations": "A table or workbook of id, job, host, status and sizes; Nomad's "
     "/v1/allocations?namespace=\\*&resources=true; or Mesos state.",
-    "Job definitions": "Optional: Nomad jobs in JSON, for their constraints and ports, or Peloton "
+    "job definitions": "Optional: Nomad jobs in JSON, for their constraints and ports, or Peloton "
     "pod specs. Only sizes and placement rules are kept.",
 }
+_FIELDS = {"hosts": HOST_FIELDS, "allocations": ALLOCATION_FIELDS}
+_REPLACING = "cluster-upload-replacing"
+_MOST_JOBS_NAMED = 8
 
 
-def cluster_uploader(slots: Collection[str] = tuple(_SLOTS)) -> None:
-    """Load the uploaded files into the workspace, once. A refusal changes nothing."""
-    key = "cluster-upload"
-    prefix = f"{key}-{st.session_state.get(f'{key}-round', 0)}"
+def cluster_uploader(kinds: Sequence[str] = tuple(_HELP), needs_sizes: bool = False) -> None:
+    """With `needs_sizes`, a table that leaves CPU or memory unknown waits for an answer."""
     with st.container(horizontal=True):
-        uploads = [
-            st.file_uploader(label, accept_multiple_files=True, key=f"{prefix}-{slot}", help=text)
-            if label in slots
-            else []
-            for slot, (label, text) in enumerate(_SLOTS.items())
-        ]
-    files = f"{prefix}-{hash(_ids(*uploads))}"
-    try:
-        _load(uploads, key, files)
-    except (InputError, ValidationError) as error:
-        questions.ask(error, files)
-    _show_loaded(key)
+        for kind in kinds:
+            inbox.box(kind, _HELP[kind], several=True)
+    if any(upload.is_due for upload in inbox.waiting(*kinds)):
+        _load_waiting(kinds, needs_sizes)
+    with st.container():
+        for upload in inbox.waiting(*kinds):
+            if upload.error:
+                show_waiting(upload, _FIELDS.get(upload.sheet.kind, ()))
+    cluster = own_cluster(state.workspace())
+    for kind, files in (("hosts", cluster.host_files), ("allocations", cluster.allocation_files)):
+        if kind in kinds:
+            asked = [question for file in files for question in file.open_sizes]
+            show_corrections(kind, [file.source for file in files], _FIELDS[kind], asked)
+    if cluster.hosts or cluster.allocations or cluster.jobs:
+        _show_loaded(cluster, kinds)
 
 
 def allocations_uploader() -> None:
-    cluster_uploader(["Allocations"])
+    cluster_uploader(["allocations"])
 
 
-def _ids(*slots: Sequence[UploadedFile]) -> tuple[str, ...]:
-    return tuple(upload.file_id for slot in slots for upload in slot)
-
-
-def _load(uploads: list[list[UploadedFile]], key: str, files: str) -> None:
-    earlier = st.session_state.get(f"{key}-parsed", {})
-    parsed: dict[str, Document] = {id_: earlier[id_] for id_ in _ids(*uploads) if id_ in earlier}
-    st.session_state[f"{key}-parsed"] = parsed
-    for upload in (upload for slot in uploads for upload in slot if upload.file_id not in parsed):
-        parsed[upload.file_id] = parse(upload.getvalue(), upload.name)
-    hosts, allocations, jobs = ([parsed[id_] for id_ in _ids(slot)] for slot in uploads)
-    host_columns = _mapping(hosts, HOST_FIELDS, f"{key}-{hash(_ids(uploads[0]))}")
-    allocation_columns = _mapping(allocations, ALLOCATION_FIELDS, f"{key}-{hash(_ids(uploads[1]))}")
-    if not parsed or host_columns is None or allocation_columns is None:
-        return
-    options = questions.answered(
-        ClusterOptions(
-            host_columns=host_columns,
-            allocation_columns=allocation_columns,
-            reading=questions.reading(files),
-        ),
-        files,
-    )
-    loaded, trouble = st.session_state.get(f"{key}-loaded", (None, None))
-    if loaded != (files, options):
-        trouble = _keep(hosts, allocations, jobs, options)
-        st.session_state[f"{key}-loaded"] = ((files, options), trouble)
-        st.rerun()
-    if trouble:
-        st.caption("The cluster is loaded, but not the times in its allocations, which SLA needs:")
-        questions.ask(trouble, files)
-
-
-def _keep(
-    hosts: list[Document],
-    allocations: list[Document],
-    jobs: list[Document],
-    options: ClusterOptions,
-) -> InputError | None:
-    """Keep the cluster, even if its events cannot be read. Return what is wrong with those."""
-    workspace = state.workspace()
-    cluster = read_cluster(hosts, allocations, jobs, options, own_cluster(workspace))
-    events = trouble = None
-    if with_tasks := allocations or [own for own in hosts if is_state(own.content)]:
+def _load_waiting(kinds: Sequence[str], needs_sizes: bool) -> None:
+    """Load together all that can be read. Each of the others keeps its own error."""
+    workspace, files, read = state.workspace(), adding.Files(), list[Upload]()
+    for uploads in (batch for kind in kinds for batch in _batches(kind)):
+        first = uploads[0]
         try:
-            events = events_in(with_tasks, cluster.tasks, options)
-        except InputError as error:
-            trouble = error
-    if hosts or allocations:
-        workspace = with_cluster(workspace, cluster, events)
-    else:
-        defined = (workspace.cluster or cluster).replace(jobs=cluster.jobs)
-        workspace = workspace.replace(cluster=defined)
-    state.keep(_choosing(workspace, cluster) if jobs else workspace)
-    return trouble
+            documents = [upload.document() for upload in uploads]
+            more = files.reading(first.sheet.kind, documents, options_in(first.sheet), workspace)
+            if needs_sizes and more.open_sizes:
+                raise InputError(*more.open_sizes)
+            files, read = more, read + uploads
+        except (InputError, ValidationError) as error:
+            _refuse(uploads, error)
+    if not read:
+        return
+    correcting = all(upload.is_correction for upload in read)
+    replacing = st.session_state.get(_REPLACING, False) and not correcting
+    try:
+        changed, replaced = adding.with_files(workspace, files, replacing)
+    except (InputError, ValidationError) as error:
+        _refuse(read[::-1], error)
+        return
+    names = sources_named([upload.sheet.source for upload in read])
+    name = f"Load {names}" + f" in place of {replaced}" * bool(replaced)
+    inbox.load(f"Read {names} again" if correcting else name, changed, read)
+    for upload in read:
+        if trouble := files.unread_times.get(upload.sheet.source):
+            inbox.reopen(upload, trouble)
+    st.session_state[_REPLACING] = False
+    st.rerun()
 
 
-def _choosing(workspace: Workspace, cluster: Cluster) -> Workspace:
-    """Turn to a job that was just defined."""
-    defined = [definition.job for definition in cluster.jobs]
-    if not defined or workspace.cluster_choices.job in defined:
-        return workspace
-    return workspace.replace(cluster_choices=workspace.cluster_choices.replace(job=defined[0]))
+def _batches(kind: str) -> list[list[Upload]]:
+    """Each table has its own columns, but a scheduler's replies complete one another."""
+    tables, replies = list[Upload](), list[Upload]()
+    for upload in inbox.waiting(kind):
+        if upload.is_correction and not upload.is_due:
+            continue
+        upload.is_due, upload.error = False, None
+        try:
+            upload.document()
+        except (InputError, ValidationError) as error:
+            upload.error = error
+        else:
+            (replies if upload.table is None else tables).append(upload)
+    return [[table] for table in tables] + [replies] * bool(replies)
 
 
-def _mapping(
-    documents: Sequence[Document], fields: Sequence[Field], key: str
-) -> tuple[Match, ...] | None:
-    """The tables of one kind share a mapping, so the first stands for all."""
-    table = next((content for _, content in documents if isinstance(content, Table)), None)
-    return () if table is None else column_mapping(table, fields, key)
+def _refuse(uploads: Sequence[Upload], error: InputError | ValidationError) -> None:
+    """The file that the error names shows it. The others say that they wait for that one."""
+    sources = (
+        {problem.source for problem in error.problems} if isinstance(error, InputError) else ()
+    )
+    culprit = next((upload for upload in uploads if upload.sheet.source in sources), uploads[0])
+    for upload in uploads:
+        upload.error = error if upload is culprit else InputError()
 
 
-def _show_loaded(key: str) -> None:
-    own = own_cluster(state.workspace())
+def _show_loaded(cluster: Cluster, kinds: Sequence[str]) -> None:
     parts = [
         f"{plural(len(part.frame), noun)} from {part.source}"
-        for part, noun in ((own.hosts, "host"), (own.allocations, "allocation"))
+        for part, noun in ((cluster.hosts, "host"), (cluster.allocations, "allocation"))
         if part
     ]
-    if not parts:
-        return
-    parts += [plural(len(own.jobs), "job definition")] * bool(own.jobs)
-    st.caption("  \n".join(map(escape, [f"Loaded {'; '.join(parts)}.", *own.notes])))
-    if st.button(
-        "Remove this cluster",
-        key=f"{key}-remove",
-        icon=":material/delete:",
-        help="Start afresh, to load another cluster one file at a time.",
+    if jobs := [definition.job for definition in cluster.jobs]:
+        parts.append(f"{plural(len(jobs), 'job definition')}: {first_few(jobs, _MOST_JOBS_NAMED)}")
+    st.caption("  \n".join(map(escape, [f"Loaded {'; '.join(parts)}.", *cluster.notes])))
+    removals: dict[str, Callable[[Workspace], Workspace]] = {}
+    for what, without, names in (
+        ("the hosts of", adding.without_hosts, [file.source for file in cluster.host_files]),
+        (
+            "the allocations of",
+            adding.without_allocations,
+            [f.source for f in cluster.allocation_files],
+        ),
+        ("the definition of", adding.without_definition, jobs),
     ):
-        state.keep(with_cluster(state.workspace(), None))
-        st.session_state[f"{key}-round"] = st.session_state.get(f"{key}-round", 0) + 1
-        st.rerun()
+        removals |= {f"Remove {what} {name}": partial(without, name=name) for name in names}
+    with st.container(horizontal=True, vertical_alignment="center"):
+        chosen = st.menu_button("Remove a file", list(removals), format_func=escape)
+        if (cluster.hosts or cluster.allocations) and st.button(
+            "Remove this cluster",
+            icon=":material/delete:",
+            help="With its job definitions and events, and all that was set for it.",
+        ):
+            removals[chosen := "Remove the cluster"] = without_cluster
+        st.toggle(
+            "Replace instead of adding",
+            key=_REPLACING,
+            on_change=inbox.try_again,
+            args=tuple(kinds),
+            help="The next files take the place of all others of their kind. Otherwise only a "
+            "file, host, allocation or job of the same name gives way.",
+        )
+    if chosen in removals:
+        with refusals():
+            state.change(chosen, removals[chosen](state.workspace()))
+            st.rerun()

@@ -1,45 +1,100 @@
-"""Take one table in place: map its columns, ask what it leaves open, and load it once."""
+"""Take tables in place: ask what they leave open, load them once, and let them be corrected."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import streamlit as st
 from pydantic import ValidationError
-from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from core.errors import InputError, Question, problems_in
-from core.formats.cluster.files import Document, parse
+from core.formats.cluster.files import Document
+from core.formats.cluster.sheet_options import matches_in, options_in
 from core.formats.mapping import Field, Match
 from core.formats.options import ReadOptions
-from core.formats.table import Table
+from core.sheets import SheetAnswers
 from core.workspace import Workspace
-from dashboard import state
-from dashboard.widgets import questions
-from dashboard.widgets.column_mapping import column_mapping
-from dashboard.widgets.page import show_refusal
+from dashboard.widgets import inbox, questions
+from dashboard.widgets.column_mapping import EMPTY_AS_ZERO, SPEED, column_form
+from dashboard.widgets.inbox import Upload
+from dashboard.widgets.page import escape, show_refusal
 
-Load = Callable[[Document, tuple[Match, ...], ReadOptions], Workspace]
+Load = Callable[[Document, tuple[Match, ...], ReadOptions, bool], tuple[str, Workspace]]
+"""Gives a change's name and its workspace. The last argument marks a correction."""
 
 
-def load_once(
-    upload: UploadedFile, fields: Sequence[Field], load: Load, key: str, *settings: object
+def table_uploader(
+    kind: str, help_text: str, fields: Sequence[Field], load: Load, loaded_source: str | None
 ) -> None:
-    """Load again only if an answer or one of the `settings` changes. A refusal loses nothing."""
-    file = f"{key}-{upload.file_id}"
-    try:
-        if st.session_state.get(f"{key}-parsed", (None,))[0] != file:
-            st.session_state[f"{key}-parsed"] = file, parse(upload.getvalue(), upload.name)
-        document: Document = st.session_state[f"{key}-parsed"][1]
-        table = document.content
-        columns = column_mapping(table, fields, file) if isinstance(table, Table) else ()
-        asked = (file, columns, questions.reading(file), settings)
-        if columns is None or st.session_state.get(f"{key}-loaded") == asked:
-            return
-        state.keep(load(document, columns, asked[2]))
-        st.session_state[f"{key}-loaded"] = asked
-        st.rerun()
-    except (InputError, ValidationError) as error:
-        asks = [own.option for own in problems_in(error) if isinstance(own, Question)]
-        if set(asks) <= set(ReadOptions.model_fields):
-            questions.ask(error, file)
-        else:
-            show_refusal(error)
+    """One file at a time. A refusal loses nothing."""
+    inbox.box(kind, help_text)
+    for upload in inbox.waiting(kind):
+        if upload.is_due:
+            upload.is_due, upload.error = False, None
+            try:
+                document, reading = upload.document(), options_in(upload.sheet).reading
+                change = load(document, matches_in(upload.sheet), reading, upload.is_correction)
+                inbox.load(*change, [upload])
+                st.rerun()
+            except (InputError, ValidationError) as error:
+                upload.error = error
+        show_waiting(upload, fields)
+    show_corrections(kind, [loaded_source] if loaded_source else [], fields)
+
+
+def show_waiting(upload: Upload, fields: Sequence[Field]) -> None:
+    """Say why a file is not loaded yet, and take the answers."""
+    problems = problems_in(upload.error) if upload.error else ()
+    options = {SPEED, *(field.name for field in fields)} if upload.table is not None else set()
+    in_form = [p for p in problems if isinstance(p, Question) and p.option in options]
+    others = [problem for problem in problems if problem not in in_form]
+    asked = [problem for problem in others if isinstance(problem, Question)]
+    with st.container(border=True):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            state = "stays as it was read" if upload.is_correction else "is not loaded yet"
+            st.markdown(f"**{escape(upload.sheet.source)}** {state}.", width="content")
+            if st.button("Discard", key=f"{upload.key}:discard", type="tertiary"):
+                inbox.discard(upload)
+                st.rerun()
+        if refused := [problem for problem in others if problem not in asked]:
+            show_refusal(InputError(*refused))
+        if answers := questions.answers(upload.key):
+            questions.forget(upload.key)
+            _read_as(upload, upload.sheet.answering(answers))
+        if asked:
+            questions.ask(InputError(*asked), upload.key)
+        _show_columns(upload, upload.sheet, fields, in_form)
+
+
+def show_corrections(
+    kind: str, sources: Collection[str], fields: Sequence[Field], asked: Sequence[Question] = ()
+) -> None:
+    """Offer to read loaded tables in another way."""
+    for sheet, upload in inbox.loaded(kind, sources):
+        about_it = [question for question in asked if question.source == sheet.source]
+        if upload:
+            _show_columns(upload, sheet, fields, about_it)
+        elif sheet.columns or sheet.answers or about_it:
+            again = f"To change how {sheet.source} is read, upload it again. Your answers are kept."
+            st.caption(escape(again))
+
+
+def _show_columns(
+    upload: Upload, sheet: SheetAnswers, fields: Sequence[Field], asked: Sequence[Question]
+) -> None:
+    table = upload.table
+    if table is not None and fields:
+        is_refused = upload.is_refused
+        if said := column_form(table, fields, sheet, asked, upload.key, is_refused):
+            _read_as(upload, said)
+    if answers := {o: text for o, text in sheet.answers if o not in (SPEED, EMPTY_AS_ZERO)}:
+        listed = "; ".join(
+            f"{option.replace('_', ' ')}: {text}" for option, text in answers.items()
+        )
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.caption(escape(f"You said of {sheet.source}: {listed}."), width="content")
+            if st.button("Answer again", key=f"{upload.key}:anew", type="tertiary"):
+                _read_as(upload, sheet.without_answers(answers))
+
+
+def _read_as(upload: Upload, sheet: SheetAnswers) -> None:
+    inbox.read_as(upload, sheet)
+    st.rerun()

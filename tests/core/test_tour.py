@@ -6,6 +6,7 @@ from core.impact import remedies
 from core.impact.assess import assess
 from core.scenarios import restored
 from core.services import without_service
+from core.tier_changes import with_allotment
 from core.tiers.admission import changes
 from core.tour import begun, can_tour, moved_guarantees
 from sample_data.company import load_workspace
@@ -38,7 +39,7 @@ def test_the_cores_for_the_peak_come_from_an_idle_guarantee_and_cost_no_task_its
     rows = moved_guarantees(assess(held))
     # shop uses 130 cores with 24 instances, and the peak of 60 adds 36 of 2 cores each.
     assert [(row.bucket, row.cpu) for row in rows] == [("shop", 202), ("payments", 158)]
-    after = assess(reduce(remedies.with_guarantee, rows, held))
+    after = assess(reduce(with_allotment, rows, held))
     assert after.candidate.binds is None
     assert changes(*after.admissions)[1].empty
     assert moved_guarantees(after) == ()

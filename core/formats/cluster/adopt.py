@@ -2,6 +2,7 @@
 
 from core.resources.cluster import Cluster, ClusterChoices
 from core.sla.inputs import Events
+from core.sla.statuses import cluster_with_statuses
 from core.workspace import Part, Workspace
 
 _SAMPLE_CLUSTER: frozenset[Part] = frozenset({"hosts", "allocations", "events", "tiers"})
@@ -10,10 +11,9 @@ _SAMPLE_CLUSTER: frozenset[Part] = frozenset({"hosts", "allocations", "events", 
 def own_cluster(workspace: Workspace) -> Cluster:
     """The parts of the cluster that are the user's own."""
     held, sample = workspace.cluster or Cluster(), workspace.sample
-    return Cluster(
+    return held.replace(
         hosts=None if "hosts" in sample else held.hosts,
         allocations=None if "allocations" in sample else held.allocations,
-        jobs=held.jobs,
     )
 
 
@@ -32,11 +32,21 @@ def with_cluster(
         events = events or (held if after and after.source == before.source else None)
     else:
         events = held or events
-    choices = ClusterChoices() if sample & {"hosts", "allocations"} else workspace.cluster_choices
+    if cluster is None or sample & {"hosts", "allocations"}:
+        untied = tuple(service.replace(job=None) for service in workspace.services)
+        workspace = workspace.replace(cluster_choices=ClusterChoices(), services=untied)
     return workspace.replace(
-        cluster=cluster,
-        cluster_choices=choices,
+        cluster=cluster_with_statuses(cluster, events),
         events=events,
         tiers=None if "tiers" in sample else workspace.tiers,
         sample=sample - _SAMPLE_CLUSTER,
+    )
+
+
+def without_cluster(workspace: Workspace) -> Workspace:
+    """Also drop its events and all that was said of it, which would mislead about the next."""
+    return with_cluster(workspace, None).replace(
+        events=None,
+        sla_choices=workspace.sla_choices.replace(start_ms=None, end_ms=None, target=None),
+        sheets=tuple(sheet.without_answers(["mhz_per_core"]) for sheet in workspace.sheets),
     )

@@ -3,36 +3,28 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-import pandas as pd
-from pydantic import Field
-
-from core.codes import codes_of, order_by
 from core.errors import InputError, Problem
 from core.formats.cluster import mesos, nomad, nomad_jobs, peloton
 from core.formats.cluster.entries import Entry, sources_named
+from core.formats.cluster.joining import joined_allocations, joined_hosts
 from core.formats.cluster.tables import (
-    NO_INSTANCE,
     no_allocations,
     read_allocation_table,
     read_host_table,
 )
-from core.formats.mapping import ColumnMap, Match
+from core.formats.mapping import CellAnswers, Match
 from core.formats.options import NO_ANSWERS, ReadOptions
 from core.formats.table import Table
 from core.formats.tabular import open_table, table_of_records
-from core.model import Frozen
-from core.resources.allocations import Allocations, allocation_frame
+from core.resources.allocations import Allocations
 from core.resources.cluster import Cluster, assemble
 from core.resources.demand import JobDefinition
-from core.resources.hosts import Hosts, attribute_frame
+from core.resources.hosts import Hosts
 
 
-class ClusterOptions(Frozen):
+class ClusterOptions(CellAnswers):
     host_columns: tuple[Match, ...] = ()
     allocation_columns: tuple[Match, ...] = ()
-    mhz_per_core: float | None = Field(default=None, ge=1, le=1e6)
-    """For tables in MHz, and for Nomad's allocations without their nodes."""
     reading: ReadOptions = NO_ANSWERS
 
 
@@ -48,9 +40,12 @@ class Document(NamedTuple):
     """A `Table`, or a scheduler's JSON."""
 
 
-def parse(content: bytes, source: str) -> Document:
+def parse(
+    content: bytes, source: str, reading: ReadOptions = NO_ANSWERS, holding: str = ""
+) -> Document:
+    """`holding` is what the file lists, such as "hosts". It chooses among a workbook's sheets."""
     # A header alone is how an empty cluster's allocations are exported.
-    found = open_table(content, source, allow_empty=True)
+    found = open_table(content, source, allow_empty=True, options=reading, holding=holding)
     if isinstance(found, Table):
         return Document(source, found)
     from_scheduler = (
@@ -67,7 +62,7 @@ def read_allocations(
     content: bytes, source: str, options: ClusterOptions = UNMAPPED
 ) -> Allocations:
     """Read one file of allocations, with no hosts."""
-    return _allocations([parse(content, source)], options)
+    return read_tasks([parse(content, source, options.reading, "allocations")], options)
 
 
 def read_cluster(
@@ -85,10 +80,11 @@ def read_cluster(
         own or [document for document in other if mesos.is_state(document.content)]
         for own, other in ((hosts, allocations), (allocations, hosts))
     )
+    machines = read_hosts(hosts, options) if hosts else held.hosts
     return assemble(
-        _hosts(hosts, options) if hosts else held.hosts,
-        _allocations(allocations, options) if allocations else held.allocations,
-        _jobs(jobs) if jobs else held.jobs,
+        machines,
+        read_tasks(allocations, options, machines) if allocations else held.allocations,
+        read_jobs(jobs) if jobs else held.jobs,
     )
 
 
@@ -101,8 +97,8 @@ def _nomad(document: Document, wanted: nomad.Kind, expected: str) -> list[Entry]
     return own
 
 
-def _hosts(documents: Sequence[Document], options: ClusterOptions) -> Hosts:
-    column_map = ColumnMap(matches=options.host_columns, mhz_per_core=options.mhz_per_core)
+def read_hosts(documents: Sequence[Document], options: ClusterOptions) -> Hosts:
+    column_map = options.with_matches(options.host_columns)
     parts, nodes = [], []
     for document in documents:
         source, content = document
@@ -114,38 +110,33 @@ def _hosts(documents: Sequence[Document], options: ClusterOptions) -> Hosts:
             parts.append(mesos.read_offers(offers, source))
         else:
             nodes += _nomad(document, "node", "hosts")
-    sources = sources_named([document.source for document in documents])
-    if nodes and parts:
-        message = "Nomad's nodes cannot be mixed with other hosts"
-        raise InputError(Problem(message=message, source=sources))
-    parts = [nomad.read_nodes(nodes)] if nodes else [part for part in parts if len(part.frame)]
+    parts = [part for part in parts if len(part.frame)]
+    for at, part in enumerate(parts):
+        for twice in (
+            name for other in parts[:at] for name in part.names.intersection(other.names)
+        ):
+            message = f"the host {twice!r} is a duplicate: an earlier file has it too"
+            raise InputError(Problem(message=message, source=part.source))
+    parts += [nomad.read_nodes(nodes)] if nodes else []
     if not parts:
+        sources = sources_named([document.source for document in documents])
         raise InputError(Problem(message="there are no hosts", source=sources))
-    return parts[0] if len(parts) == 1 else _joined_hosts(parts, sources)
+    return joined_hosts(parts)
 
 
-def _joined_hosts(parts: list[Hosts], sources: str) -> Hosts:
-    frame = pd.concat([part.frame for part in parts], ignore_index=True)
-    starts = np.cumsum([0, *(len(part.frame) for part in parts)])
-    for row in np.flatnonzero(frame["host"].duplicated())[:1]:
-        source = parts[np.searchsorted(starts, row, side="right") - 1].source
-        message = f"the host {frame['host'][row]!r} is a duplicate: an earlier file has it too"
-        raise InputError(Problem(message=message, source=source))
-    rows = pd.concat(
-        part.attributes.assign(host=part.attributes["host"] + start)
-        for part, start in zip(parts, starts, strict=False)
-    )
-    attributes = attribute_frame(rows["host"], rows["name"], rows["value"])
-    return Hosts(frame=frame, attributes=attributes, source=sources, notes=_notes(parts))
-
-
-def _allocations(documents: Sequence[Document], options: ClusterOptions) -> Allocations:
-    column_map = ColumnMap(matches=options.allocation_columns, mhz_per_core=options.mhz_per_core)
+def read_tasks(
+    documents: Sequence[Document],
+    options: ClusterOptions,
+    hosts: Hosts | None = None,
+    id_prefix: str = "",
+) -> Allocations:
+    """Rows with no id are numbered, after a prefix that keeps them apart from those held."""
+    column_map = options.with_matches(options.allocation_columns)
     parts, entries = [], []
     for document in documents:
         source, content = document
         if isinstance(content, Table):
-            parts.append(read_allocation_table(content, column_map, options.reading))
+            parts.append(read_allocation_table(content, column_map, options.reading, hosts))
         elif mesos.is_state(content):
             parts.append(mesos.read_tasks(content, source))
         else:
@@ -156,41 +147,14 @@ def _allocations(documents: Sequence[Document], options: ClusterOptions) -> Allo
     if not parts:
         hint = f"Nomad also answers so for an unknown namespace: {nomad.ALLOCATIONS_REQUEST}"
         return no_allocations(sources, f"{hint} covers them all.")
-    parts = [part for part in parts if len(part.frame)] or parts[:1]
-    frames = [part.frame for part in parts]
-    frame = frames[0] if len(parts) == 1 else allocation_frame(pd.concat(frames, ignore_index=True))
-    joined = Allocations(
-        frame=_numbered(frame),
-        source=sources,
-        notes=_notes(parts),
-        tiers_named=any(part.tiers_named for part in parts),
-    )
+    joined = joined_allocations(parts, id_prefix).replace(source=sources)
     if not joined.frame["id"].is_unique:
         repeated = joined.frame["id"].duplicated().to_numpy()
         raise InputError(*joined.problems(repeated, "the id {id!r} is a duplicate"))
     return joined
 
 
-def _numbered(frame: pd.DataFrame) -> pd.DataFrame:
-    """Give rows with no id their row number, and rows with no instance the job's next one."""
-    if (nameless := np.asarray(frame["id"].array == "")).any():
-        numbers = pd.Series(frame.index + 1).astype("str")
-        frame = frame.assign(id=frame["id"].mask(nameless, numbers))
-    instances = frame["instance"].to_numpy(copy=True)
-    open_rows = np.flatnonzero(instances == NO_INSTANCE)
-    if not len(open_rows):
-        return frame
-    jobs = codes_of(frame["job"])
-    highest = np.full(int(jobs.max()) + 1, NO_INSTANCE)
-    np.maximum.at(highest, jobs, instances)
-    by_job = open_rows[order_by(jobs[open_rows])]
-    counts = np.bincount(jobs[open_rows], minlength=len(highest))
-    firsts = np.repeat(highest + 1 - (np.cumsum(counts) - counts), counts)
-    instances[by_job] = firsts + np.arange(len(by_job))
-    return frame.assign(instance=instances)
-
-
-def _jobs(documents: Sequence[Document]) -> list[JobDefinition]:
+def read_jobs(documents: Sequence[Document]) -> list[JobDefinition]:
     expected = "a Peloton pod spec or a Nomad job in JSON, as `nomad job inspect` prints it"
     definitions = []
     for document in documents:
@@ -200,7 +164,3 @@ def _jobs(documents: Sequence[Document]) -> list[JobDefinition]:
             for entry in _nomad(document, "job", expected):
                 definitions += nomad_jobs.read_job(entry)
     return list({definition.job: definition for definition in definitions}.values())
-
-
-def _notes(parts: Sequence[Hosts | Allocations]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(note for part in parts for note in part.notes))

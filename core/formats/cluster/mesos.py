@@ -15,7 +15,14 @@ from core.formats.cluster.entries import (
 )
 from core.resources.allocations import Allocations, allocation_frame
 from core.resources.conversions import from_mesos_resources, split_revocable
-from core.resources.hosts import REVOCABLE_COLUMNS, Entries, Hosts, attributes_from, host_frame
+from core.resources.hosts import (
+    REVOCABLE_COLUMNS,
+    Entries,
+    Hosts,
+    Reservation,
+    attributes_from,
+    host_frame,
+)
 from core.resources.scalar import COLUMNS, MESOS_NAMES, Resources
 from core.statuses import PLACED
 from core.wording import plural
@@ -82,12 +89,51 @@ def read_agents(state: Fields, source: str) -> Hosts:
         notes.append("This reply lists no tasks, so each agent's used resources are taken off it.")
     elif any(not held.empty for held in executors.values()):
         notes.append("What executors hold is taken off their agents' resources.")
-    if reserved := sum("reserved_for" in dict(own) for own in attributes):
+    hosts = _hosts(rows, attributes, source, notes)
+    with reading(Entry(state, source, "reservations")):
+        reservations = tuple(_reservations(state, hosts.names.tolist()))
+    if reserved := len({reservation.host for reservation in reservations}):
         notes.append(
-            f"Resources on {plural(reserved, 'agent')} are reserved for a role, and count as open "
-            "to any job. A constraint on reserved_for leaves those agents out."
+            f"Resources on {plural(reserved, 'agent')} are reserved for a role, and are open only "
+            "to the jobs that run in it."
         )
-    return _hosts(rows, attributes, source, notes)
+    return hosts.replace(reservations=reservations, notes=tuple(notes))
+
+
+def _reservations(state: Fields, names: Sequence[str]) -> Iterator[Reservation]:
+    jobs: defaultdict[str, set[str]] = defaultdict(set)
+    held: defaultdict[tuple[str, str], Resources] = defaultdict(Resources)
+    for framework in state.get("frameworks") or ():
+        tasks = framework.get("tasks") or []
+        for user in (*tasks, *(framework.get("executors") or ())):
+            role = user.get("role") or framework.get("role") or "*"
+            held[user["slave_id"], role] += _amounts(user.get("resources"))[0]
+        for task in (*tasks, *(framework.get("completed_tasks") or ())):
+            jobs[task.get("role") or framework.get("role") or "*"].add(
+                _job(framework["name"], task)
+            )
+    for name, agent in zip(names, state["slaves"], strict=True):
+        for role, resources in (agent.get("reserved_resources") or {}).items():
+            # A role may use what is reserved for any role above it.
+            below = [other for other in jobs if f"{other}/".startswith(f"{role}/")]
+            if (in_use := agent.get("used_resources_full")) is None:
+                used = Resources.total(held[agent["id"], other] for other in below)
+            else:
+                used = _amounts([part for part in in_use if _reserved_for(part) == role])[0]
+            reserved = _amounts(resources)[0]
+            users = tuple(sorted(job for other in below for job in jobs[other]))
+            unused = reserved - reserved.minimum(used)
+            yield Reservation(host=name, role=role, unused=unused, jobs=users)
+
+
+def _reserved_for(resource: Fields) -> str | None:
+    """Of a stack of reservations, the last is the one in force."""
+    role: str | None = (resource.get("reservations") or [resource])[-1].get("role")
+    return role
+
+
+def _job(framework: str, task: Fields) -> str:
+    return f"{framework}/{task['name']}"
 
 
 def _ineligibility(agent: Fields) -> str:
@@ -126,7 +172,7 @@ def read_tasks(state: Fields, source: str) -> Allocations:
             rows.append(
                 {
                     "id": task_id,
-                    "job": f"{framework}/{task['name']}",
+                    "job": _job(framework, task),
                     "bucket": framework,
                     "host": hostnames.get(task["slave_id"], unlisted),
                     "node_id": str(task["slave_id"]),
@@ -137,8 +183,7 @@ def read_tasks(state: Fields, source: str) -> Allocations:
                 }
             )
     frame = allocation_frame(columns_of(rows))
-    frame = frame.assign(instance=frame.groupby("job").cumcount())
-    return Allocations(frame=frame, source=source, tiers_named=False)
+    return Allocations(frame=frame, source=source, tiers_named=False, instances_named=False)
 
 
 def read_offers(offers: Sequence[Fields], source: str) -> Hosts:

@@ -14,6 +14,7 @@ from core.formats.cluster.entries import (
     size,
     sources_of,
 )
+from core.resources import gpu_models
 from core.resources.allocations import ASSUMED_MHZ_NOTE, Allocations, allocation_frame
 from core.resources.hosts import Entries, Hosts, attributes_from, host_frame
 from core.resources.nomad_constraints import attribute_for
@@ -21,6 +22,7 @@ from core.resources.nomad_constraints import attribute_for
 NODES_REQUEST = "GET /v1/nodes?resources=true"
 ALLOCATIONS_REQUEST = "GET /v1/allocations?namespace=*&resources=true"
 ASSUMED_MHZ_PER_CORE = 2500.0
+SYSTEM_TYPES = ("system", "sysbatch")
 NOMAD_STATUSES = {
     "pending": "STARTING",
     "running": "RUNNING",
@@ -87,6 +89,8 @@ def read_nodes(entries: Sequence[Entry]) -> Hosts:
             known = merged.setdefault(str(node["ID"]), entry).fields
             older, newer = sorted((known, node), key=lambda own: own.get("ModifyIndex") or 0)
             fields = {**older, **{key: own for key, own in newer.items() if own is not None}}
+            if not _is_whole(newer) and _is_whole(older):
+                fields["Attributes"] = older["Attributes"]
             merged[str(node["ID"])] = entry._replace(fields=fields)
     rows, attributes = [], []
     for entry in merged.values():
@@ -98,19 +102,18 @@ def read_nodes(entries: Sequence[Entry]) -> Hosts:
     frame = host_frame(columns_of(rows))
     frame["host"] = distinct_names(frame["host"].tolist(), list(merged))
     named = ([("host", [name]), *own] for name, own in zip(frame["host"], attributes, strict=True))
-    notes = []
-    if unknown := (~frame["attributes_known"]).sum():
-        notes.append(
-            f"{unknown:,} of {len(frame):,} nodes have no Meta or Attributes, such as a rack: "
-            "Nomad's list leaves them out. Add the reply to GET /v1/node/ID for each."
-        )
     return Hosts(
         frame=frame,
         attributes=attributes_from(named),
         scheduler="nomad",
         source=sources_of(entries),
-        notes=tuple(notes),
     )
+
+
+def _is_whole(node: Fields) -> bool:
+    """With `os=true`, an entry in the list of nodes has Attributes too, but only `os.name`."""
+    attributes = node.get("Attributes")
+    return attributes is not None and ("Meta" in node or set(attributes) != {"os.name"})
 
 
 def _node_row(node: Fields) -> dict[str, Any]:
@@ -130,6 +133,10 @@ def _node_row(node: Fields) -> dict[str, Any]:
     networks = total.get("NodeNetworks") or ()
     aliases = [address["Alias"] for own in networks for address in own.get("Addresses") or ()]
     ports = (dig(reserved, "Networks", "ReservedHostPorts") or "").replace(" ", "")
+    gpus = [
+        (_model(device), sum(bool(one.get("Healthy")) for one in device.get("Instances") or ()))
+        for device in _gpus(total)
+    ]
     if not _PORT_SPANS.fullmatch(ports):
         raise ValueError(f"{ports!r} is not a list of ports")
     return {
@@ -138,11 +145,8 @@ def _node_row(node: Fields) -> dict[str, Any]:
         "cpu": usable("Cpu", "CpuShares") / mhz_per_core,
         "mem_mb": usable("Memory", "MemoryMB"),
         "disk_mb": usable("Disk", "DiskMB"),
-        "gpu": sum(
-            bool(instance.get("Healthy"))
-            for device in _gpus(total)
-            for instance in device.get("Instances") or ()
-        ),
+        "gpu": sum(count for _, count in gpus),
+        "gpu_models": gpu_models.written(gpus),
         "mhz_per_core": mhz_per_core,
         "core_mhz": max(speeds, default=0) or mhz_per_core,
         "reservable_cores": len(reservable - set(dig(reserved, "Cpu", "ReservedCpuCores") or ())),
@@ -150,12 +154,16 @@ def _node_row(node: Fields) -> dict[str, Any]:
         "addresses": max(aliases.count("default"), 1),
         "max_tasks": int(size(node.get("NodeMaxAllocs"))),
         "ineligible": _ineligibility(node),
-        "attributes_known": node.get("Attributes") is not None,
+        "attributes_known": _is_whole(node),
     }
 
 
 def _gpus(resources: Fields) -> list[Fields]:
     return [device for device in resources.get("Devices") or () if device.get("Type") == "gpu"]
+
+
+def _model(gpu: Fields) -> str:
+    return f"{gpu.get('Vendor')}/gpu/{gpu.get('Name')}"
 
 
 def _ineligibility(node: Fields) -> str:
@@ -187,9 +195,7 @@ def _node_attributes(node: Fields) -> Entries:
             for access in ([""] if dig(volume, "ReadOnly") else ["", " (writable)"])
         ],
         "device": [
-            name
-            for gpu in _gpus(resources)
-            for name in (f"{gpu['Vendor']}/gpu", f"{gpu['Vendor']}/gpu/{gpu['Name']}")
+            name for gpu in _gpus(resources) for name in (f"{gpu['Vendor']}/gpu", _model(gpu))
         ],
         "network": [
             *(f"mode {own.get('Mode') or 'host'}" for own in resources.get("Networks") or ()),
@@ -227,7 +233,7 @@ def _allocation_row(allocation: Fields, nodes: dict[str, int]) -> dict[str, Any]
     resources = allocation["AllocatedResources"]
     shared, lifecycles = resources.get("Shared") or {}, resources.get("TaskLifecycles") or {}
     cpu, memory = [], []
-    pinned_mhz, cores, gpus = 0.0, 0, 0
+    pinned_mhz, cores, gpus = 0.0, 0, []
     networks = list(shared.get("Networks") or ())
     for name, task in (resources.get("Tasks") or {}).items():
         mhz = size(dig(task, "Cpu", "CpuShares"))
@@ -236,7 +242,7 @@ def _allocation_row(allocation: Fields, nodes: dict[str, int]) -> dict[str, Any]
         else:
             cpu.append((lifecycles.get(name), mhz))
         memory.append((lifecycles.get(name), size(dig(task, "Memory", "MemoryMB"))))
-        gpus += sum(len(device.get("DeviceIDs") or ()) for device in _gpus(task))
+        gpus += [(_model(device), len(device.get("DeviceIDs") or ())) for device in _gpus(task)]
         networks += task.get("Networks") or ()
     ports = list(shared.get("Ports") or ())
     for network in networks:
@@ -245,7 +251,7 @@ def _allocation_row(allocation: Fields, nodes: dict[str, int]) -> dict[str, Any]
     namespace = allocation.get("Namespace") or "default"
     index = _INDEX.search(allocation.get("Name") or "")
     instance = int(index[1]) if index else 0
-    if job_type in ("system", "sysbatch"):
+    if job_type in SYSTEM_TYPES:
         # These are all named `[0]`, though each node's is an instance of its own.
         instance = nodes.setdefault(str(allocation.get("NodeID")), len(nodes))
     return {
@@ -259,9 +265,11 @@ def _allocation_row(allocation: Fields, nodes: dict[str, int]) -> dict[str, Any]
         "reserved_cores": cores,
         "mem_mb": lifecycle_cost(memory),
         "disk_mb": size(shared.get("DiskMB")),
-        "gpu": gpus,
+        "gpu": sum(count for _, count in gpus),
+        "gpu_models": gpu_models.written(gpus),
         "network_mbps": sum(size(network.get("MBits")) for network in networks),
         "ports": ",".join(map(str, sorted({int(port.get("Value") or 0) for port in ports}))),
         "instance": instance,
+        "one_per_host": job_type in SYSTEM_TYPES,
         "service": job_type in ("service", "system"),
     }

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from core.formats.cluster.entries import Entry, Fields, dig, reading, size
-from core.formats.cluster.nomad import job_name, lifecycle_cost
+from core.formats.cluster.nomad import SYSTEM_TYPES, job_name, lifecycle_cost
 from core.resources import nomad_constraints
 from core.resources.demand import JobDefinition, Limit, NomadConstraint, Size, ValueConstraint
 
@@ -46,12 +46,14 @@ def _definition(job: Fields, group: Fields, name: str, siblings: tuple[str, ...]
         ]
     )
     ports = [port["Value"] for network in networks for port in network.get("ReservedPorts") or ()]
+    devices = [device for task in tasks for device in dig(task, "Resources", "Devices") or ()]
     return JobDefinition(
         job=name,
         size=_size(group),
         limits=tuple(rule for rule in rules if isinstance(rule, Limit)),
         constraints=tuple(r for r in rules if isinstance(r, ValueConstraint | NomadConstraint)),
         static_ports=tuple(ports),
+        gpu_requests=tuple((one["Name"], int(size(one.get("Count") or 1))) for one in devices),
         unsupported=tuple(rule for rule in rules if isinstance(rule, str)),
     )
 
@@ -85,7 +87,7 @@ def _job_rules(job: Fields) -> Iterator[_Rule]:
         yield NomadConstraint(
             left="${node.datacenter}", operator=nomad_constraints.GLOB, right=", ".join(datacenters)
         )
-    if job.get("Type") in ("system", "sysbatch"):
+    if job.get("Type") in SYSTEM_TYPES:
         yield Limit(name="host", limit=1)
 
 

@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 
 from core.codes import text_array
 from core.errors import InputError
-from core.formats.cluster.mesos import MESOS_STATUSES
-from core.formats.cluster.nomad import NOMAD_STATUSES
+from core.formats.cluster.sizes import open_sizes
+from core.formats.cluster.states import status_codes, why_closed
 from core.formats.limits import MOST_ROWS, check_count
-from core.formats.mapped_table import map_table
+from core.formats.mapped_table import MappedTable, map_table
 from core.formats.mapping import (
     BY_NAME,
     CPU,
@@ -32,9 +32,9 @@ from core.model import Ints
 from core.resources.allocations import STATUS_TYPE, UNNAMED_JOB, Allocations, allocation_frame
 from core.resources.hosts import Hosts, host_frame
 from core.resources.scalar import COLUMNS
-from core.statuses import STATUSES
+from core.statuses import ACTIVE, STATUSES
 from core.tiers.config import MOST_TIER
-from core.wording import listed, plural
+from core.wording import number, plural
 
 HOST_FLAG, ALLOCATION_FLAG = "--host-column", "--allocation-column"
 NO_INSTANCE = -1
@@ -42,6 +42,7 @@ _HOST_ALIASES = ("hostname", "node", "node_name", "machine", "agent", "server")
 HOST_FIELDS = (
     Field("host", (*_HOST_ALIASES, "name", "sn", "id"), required=True),
     *(CPU, MEMORY, DISK, GPU),
+    Field("status", ("state", "node_status", "node_state", "host_status", "host_state")),
 )
 _COUNT = Field(
     "count",
@@ -51,53 +52,52 @@ _COUNT = Field(
 )
 ALLOCATION_FIELDS = (
     Field("id", ("task_id", "alloc_id", "allocation_id", "allocation", "task", "pod", "name")),
-    Field("job", ("job_name", "job_id", "app")),
-    Field("host", _HOST_ALIASES),
+    Field("job", ("job_name", "job_id", "app", "application", "task_group")),
+    Field("host", (*_HOST_ALIASES, "node_id", "host_id", "machine_id")),
     Field("status", ("state", "client_status", "phase", "pod_phase")),
     *(CPU, MEMORY, DISK, GPU, NETWORK),
     Field("tier"),
     Field("bucket", ("team", "namespace")),
     Field("instance", ("instance_id",)),
     Field("production", ("prod",)),
-    Field("service"),
+    Field("service", or_else="job"),
     Field("revocable"),
     _COUNT,
-)
-STATUS_WORDS = (
-    {word.upper(): status for word, status in NOMAD_STATUSES.items()}
-    | MESOS_STATUSES
-    | {status: status for status in STATUSES}
-    | {"SUCCEEDED": "FINISHED", "COMPLETED": "FINISHED"}
 )
 
 
 def read_host_table(
     table: Table, column_map: ColumnMap = BY_NAME, options: ReadOptions = NO_ANSWERS
 ) -> Hosts:
-    """Every column that is not a field is an attribute."""
+    """Every column that is not a name or a size is an attribute."""
     if not len(table):
         raise InputError(
             table.problem(f"there are no hosts below {quoted(', '.join(table.names))}")
         )
     mapped = map_table(table, HOST_FIELDS, column_map, options, HOST_FLAG)
-    if mapped.matches.keys().isdisjoint(COLUMNS):
-        message = f"no column holds {', '.join(COLUMNS)}. Name one with {HOST_FLAG} cpu=COLUMN"
-        raise InputError(table.problem(message))
+    mapped.require_any(COLUMNS)
     names = mapped.required("host")
     if names.empty.any():
         raise names.refusal(names.empty, "needs a host's name")
     if len(names.cells.unique()) < len(table):
         repeated = names.text().duplicated().to_numpy()
         raise names.refusal(repeated, "is a duplicate: each host needs a name of its own")
+    if column_map.mhz_per_core:
+        mapped.notes.append(f"A core is {number(column_map.mhz_per_core, 6)} MHz.")
+    others = [column for column in mapped.unused if column.name != "host"]
+    closed = why_closed(mapped, others)
     frame = host_frame(
-        {"host": names.text(), "mhz_per_core": column_map.mhz_per_core or 0.0}
+        {"host": names.text(), "mhz_per_core": column_map.mhz_per_core or 0.0, "ineligible": closed}
         | {column: mapped.amounts(column) for column in COLUMNS}
     )
-    if lacking := [name for name in ("cpu", "mem_mb") if name not in mapped.matches]:
-        mapped.notes.append(f"No column was found for {listed(lacking)}, so hosts have none.")
-    others = [column for column in mapped.unused if column.name != "host"]
-    attributes = _attributes(names, others)
-    return Hosts(frame=frame, attributes=attributes, source=table.source, notes=tuple(mapped.notes))
+    status = mapped.column("status")
+    return Hosts(
+        frame=frame,
+        attributes=_attributes(names, others + ([status] if status else [])),
+        source=table.source,
+        open_sizes=open_sizes(mapped, (frame["ineligible"] == "").to_numpy()),
+        notes=tuple(mapped.notes),
+    )
 
 
 def _attributes(names: Column, columns: Sequence[Column]) -> pd.DataFrame:
@@ -138,16 +138,20 @@ def _categories(codes: Ints, labels: pa.Array) -> Any:
 
 
 def read_allocation_table(
-    table: Table, column_map: ColumnMap = BY_NAME, options: ReadOptions = NO_ANSWERS
+    table: Table,
+    column_map: ColumnMap = BY_NAME,
+    options: ReadOptions = NO_ANSWERS,
+    hosts: Hosts | None = None,
 ) -> Allocations:
-    """Rows that give no instance get `NO_INSTANCE`, until all files are joined."""
+    """Rows that give no id get "", and those with no instance `NO_INSTANCE`, until numbered."""
+    if hosts and hosts.in_mhz and not column_map.mhz_per_core:
+        column_map = column_map.replace(mhz_per_core=float(np.median(hosts.cpu_unit)))
     mapped = map_table(table, ALLOCATION_FIELDS, column_map, options, ALLOCATION_FLAG)
-    if mapped.matches.keys().isdisjoint(("id", "job", "status", *COLUMNS)):
-        found = ", ".join(map(quoted, table.names[:20]))
-        message = f"no column among {found} is id, job, status or a size. Name them with"
-        raise InputError(table.problem(f"{message} {ALLOCATION_FLAG} FIELD=COLUMN"))
+    mapped.require_any((*COLUMNS, "id", "job", "status"))
     if not len(table):
         return no_allocations(table.source)
+    if hosts and mapped.is_unanswered("host"):
+        _ask_about_host_names(mapped, hosts)
     ids = mapped.column("id")
     if ids is not None and ids.empty.any():
         raise ids.refusal(ids.empty, "needs an id")
@@ -162,28 +166,44 @@ def read_allocation_table(
         "revocable": mapped.booleans("revocable", False),
         "status_stated": False,
     }
+    if mapped.is_speed("cpu"):
+        # Kept, so that each host's own speed can turn it into cores.
+        columns["cpu_mhz"] = (columns["cpu"] * column_map.mhz_per_core).round(6)
     for name, blank in (("job", UNNAMED_JOB), ("bucket", "default"), ("host", "")):
         if column := mapped.column(name):
             columns[name] = _names(column, blank)
     if column := mapped.column("status"):
-        codes = status_codes(column, default="RUNNING")
+        codes = status_codes(column, "RUNNING", column_map.statuses)
         columns["status_stated"] = ~column.empty
         if "host" in columns:
             # Nomad's `pending` already holds its place on a node.
             holds_place = (codes == STATUSES.index("PENDING")) & (columns["host"] != "")
             codes = np.where(holds_place, STATUSES.index("STARTING"), codes)
         columns["status"] = pd.Categorical.from_codes(codes, dtype=STATUS_TYPE, validate=False)
-    notes = [*mapped.notes, *mapped.note_on_unused("an allocation")]
     tiers = mapped.column("tier")
     untiered = int(tiers.empty.sum()) if tiers else len(table)
     if 0 < untiered < len(table):
-        notes.append(f"Put {plural(untiered, 'row')} with an empty tier in tier 0.")
+        mapped.notes.append(f"Put {plural(untiered, 'row')} with an empty tier in tier 0.")
     frame = allocation_frame(columns)
+    questions = open_sizes(mapped, frame["status"].isin(ACTIVE).to_numpy())
     if "count" in mapped.matches:
         frame = _repeated(frame, tasks_per_row(table, column_map.matches, options))
     return Allocations(
-        frame=frame, source=table.source, notes=tuple(notes), tiers_named=untiered < len(table)
+        frame=frame,
+        source=table.source,
+        notes=(*mapped.notes, *mapped.note_on_unused("an allocation")),
+        tiers_named=untiered < len(table),
+        instances_named="instance" in mapped.matches,
+        open_sizes=questions,
     )
+
+
+def _ask_about_host_names(mapped: MappedTable, hosts: Hosts) -> None:
+    """Tasks with no host would leave every host looking empty."""
+    for column in mapped.unused:
+        if column.sample and hosts.names.get_indexer(pd.Index(column.sample)).max() >= 0:
+            cause = f"{quoted(column.name)} holds names of hosts. Is it where each task runs?"
+            raise InputError(mapped.question("host", cause, [column.name]))
 
 
 def tasks_per_row(table: Table, matches: Sequence[Match], options: ReadOptions) -> Ints:
@@ -209,13 +229,3 @@ def _repeated(frame: pd.DataFrame, counts: Ints) -> pd.DataFrame:
 def no_allocations(source: str, hint: str = "") -> Allocations:
     note = f"There are no allocations. {hint}".strip()
     return Allocations(frame=allocation_frame({"id": []}), source=source, notes=(note,))
-
-
-def status_codes(column: Column, default: str = "") -> Ints:
-    """Read Aurora's, Nomad's or Mesos's statuses, in any letter case, as places in `STATUSES`."""
-    codes, texts = column.distinct()
-    statuses = [STATUS_WORDS.get(text.upper() or default) for text in texts]
-    found = np.array([STATUSES.index(status) if status else -1 for status in statuses])[codes]
-    if None in statuses:
-        raise column.refusal(found < 0, "is not an Aurora or Nomad status, such as RUNNING")
-    return np.asarray(found, dtype=np.int64)

@@ -12,9 +12,10 @@ from core.resources.usage import stranded
 from dashboard.charts.cluster_usage import plot_stranded
 from dashboard.charts.host_map import MOST_GROUPS
 from dashboard.widgets.cluster import results
+from dashboard.widgets.cluster.downloads import fit_csv_button
 from dashboard.widgets.cluster.overview import usual_groups
 from dashboard.widgets.page import chart, escape, tabs
-from dashboard.widgets.tables import csv_button, show_table
+from dashboard.widgets.tables import show_table
 
 _FREE = {
     "free_cpu": ("Free cores", 1),
@@ -68,9 +69,12 @@ def _host_map(fit: Fit) -> None:
     chart(figure, "hosts", "How full each host is. The Hosts tab has the figures.")
 
 
+def _host_table(fit: Fit) -> pd.DataFrame:
+    return fit.table().join(results.host_table(fit.cluster).drop(columns="host"))
+
+
 def _hosts(fit: Fit) -> None:
-    exact = fit.table().join(results.host_table(fit.cluster).drop(columns="host"))
-    shown = _readable(exact)
+    shown = _readable(_host_table(fit))
     # A click on a header sorts too, but no key does.
     with st.container(horizontal=True, vertical_alignment="bottom"):
         by = st.selectbox(
@@ -79,7 +83,7 @@ def _hosts(fit: Fit) -> None:
         order = st.selectbox(
             "Order", ("Highest first", "Lowest first"), width=160, key="hosts-order"
         )
-        csv_button("Hosts", "hosts", lambda: exact, "Unrounded, in MB.")
+        fit_csv_button("Hosts", "hosts", lambda now, _: _host_table(now), "Unrounded, in MB.")
     shown = shown.sort_values(by, ascending=order == "Lowest first", kind="stable")
     show_table(shown, "What each host holds, and how many more instances it takes")
 
@@ -100,7 +104,7 @@ def _readable(hosts: pd.DataFrame) -> pd.DataFrame:
         "Without limits": hosts["fits_without_limits"],
         "All tasks": hosts["tasks"],
         **{
-            label: (hosts[name] / unit).round(1)
+            label: (hosts[name] / unit).round(3)
             for name, (label, unit) in _FREE.items()
             if name in hosts
         },
@@ -118,7 +122,9 @@ def _stranded(fit: Fit) -> None:
     if parts:
         figure = plot_stranded(parts, results.totals(fit.cluster))
         chart(figure, "stranded", "Stranded share of each resource")
-        csv_button("Stranded capacity", "stranded", lambda: pd.DataFrame(map(dict, parts)))
+        fit_csv_button(
+            "Stranded capacity", "stranded", lambda now, _: pd.DataFrame(map(dict, stranded(now)))
+        )
 
 
 def _losses(fit: Fit, choices: ClusterChoices) -> None:
@@ -126,8 +132,12 @@ def _losses(fit: Fit, choices: ClusterChoices) -> None:
         f"With every host up there is room for {fit.room:,}. Each row is the failure of its kind "
         "that leaves the least room. Other jobs are not moved."
     )
-    wanted = choices.what_if().count or fit.placed
-    _show_rows(explain.loss_rows(worst_losses(fit), wanted), "Failures", "failures")
+    show_table(_loss_table(fit, choices), "Failures", rows=20)
+    fit_csv_button("Failures", "failures", _loss_table)
+
+
+def _loss_table(fit: Fit, choices: ClusterChoices) -> pd.DataFrame:
+    return _frame(explain.loss_rows(worst_losses(fit), choices.what_if().count or fit.placed))
 
 
 def _why_not(fit: Fit) -> None:
@@ -140,10 +150,13 @@ def _why_not(fit: Fit) -> None:
         help="Type to search.",
     )
     st.markdown(f"**{escape(why_not.host_in_words(fit, host))}**")
-    _show_rows(why_not.check_rows(why_not.check_host(fit, host)), "Rules", "host-rules")
+    show_table(_rule_table(fit, host), "Rules", rows=20)
+    fit_csv_button("Rules", "host-rules", lambda now, _: _rule_table(now, host))
 
 
-def _show_rows(rows: explain.Rows, what: str, name: str) -> None:
-    table = pd.DataFrame(rows[1], columns=rows[0])
-    show_table(table, what, rows=20)
-    csv_button(what, name, lambda: table)
+def _rule_table(fit: Fit, host: str) -> pd.DataFrame:
+    return _frame(why_not.check_rows(why_not.check_host(fit, host)))
+
+
+def _frame(rows: explain.Rows) -> pd.DataFrame:
+    return pd.DataFrame(rows[1], columns=rows[0])

@@ -12,6 +12,7 @@ from core.resources.usage import spread_table
 from core.wording import plural
 from dashboard.charts.spread import plot_spread
 from dashboard.widgets.cluster import results
+from dashboard.widgets.cluster.downloads import fit_csv_button
 from dashboard.widgets.page import answer, chart, escape
 from dashboard.widgets.tables import csv_button
 
@@ -60,7 +61,11 @@ def show_spread(fit: Fit) -> None:
             persist_state="session",
         )
         spread = spread_table(fit, name)
-        csv_button("Spread", "spread", lambda: spread.rename(columns={"value": name}))
+        fit_csv_button(
+            "Spread",
+            "spread",
+            lambda now, _: spread_table(now, name).rename(columns={"value": name}),
+        )
     chart(plot_spread(spread, name), "spread", "The job's instances for each value, and its limit")
 
 

@@ -9,6 +9,7 @@ from core.durations import format_duration
 from core.impact import remedies
 from core.impact.assess import Impact
 from core.resources.demand import MOST_INSTANCES
+from core.tier_changes import with_allotment
 from core.tiers.reasons import resources_text
 from core.workspace import Workspace
 from dashboard import state
@@ -23,7 +24,7 @@ def _button(
     kind: Literal["primary", "secondary"] = "secondary",
 ) -> None:
     def apply() -> None:
-        state.keep(change(state.workspace()))
+        state.change(label, change(state.workspace()))
         st.rerun()  # The button sits in a fragment, and the sidebar shows what it changes.
 
     st.button(
@@ -36,7 +37,7 @@ def remedy_buttons(impact: Impact) -> None:
     if most := impact.candidate and impact.candidate.max_to_raise:
         _button(
             f"Raise max to {most:,}",
-            lambda held: held.with_service(candidate=held.service.candidate.replace(max=most)),
+            lambda held: remedies.with_max(held, most),
             "vertical_align_top",
             "The least that serves the highest load. This edits the candidate on the Replay page.",
             "primary",
@@ -52,7 +53,7 @@ def remedy_buttons(impact: Impact) -> None:
     if guarantee := remedies.guarantee_to_raise(impact):
         _button(
             f"Raise the guarantee of {guarantee.bucket}",
-            lambda held: remedies.with_guarantee(held, guarantee),
+            lambda held: with_allotment(held, guarantee),
             "layers",
             f"To {resources_text(guarantee.amounts)}, which holds the peak. "
             "This edits the candidate on the Tiers page.",

@@ -6,34 +6,45 @@ from typing import Any
 import streamlit as st
 
 from core.impact.jobs import NEW_JOB, job_of
-from core.impact.remedies import with_guarantee, with_limit, with_what_if
+from core.impact.remedies import tied_to, with_what_if
 from core.impact.tier import Standing
 from core.resources.cluster import Cluster
-from core.resources.demand import MOST_INSTANCES, Limit, WhatIf
+from core.resources.demand import WhatIf
 from core.resources.jobs import own_definition
-from core.tiers.config import LARGEST_AMOUNT, RESOURCES, TierConfig
+from core.tier_changes import edited_tiers, with_allotment
+from core.tiers.config import LARGEST_AMOUNT, RESOURCES
 from core.workspace import LEAST_TRAFFIC, MOST_TRAFFIC, Workspace
 from dashboard import state
 from dashboard.impacts import remembered
-from dashboard.widgets.cluster.controls import SIZE_LABELS
 from dashboard.widgets.mirror import mirror
 from dashboard.widgets.page import escape
 from dashboard.widgets.tiers.editor import RESOURCE_LABELS
+from dashboard.widgets.what_if import CHOOSE_LIMITS, WhatIfControls
 
 RESULTS = "impact-results"
 """The key of the fragment that holds everything which a figure in the sidebar changes."""
 
 
+def _change(name: str, changed: Workspace, whole: bool = False) -> None:
+    # A refused edit is put back in the sidebar. The tour's banner speaks of these figures too.
+    is_edit = changed != state.workspace()
+    state.change(name, changed)
+    if is_edit and not (whole or changed.is_touring):
+        st.rerun(RESULTS)
+
+
 def _bound(
-    key: str, value: object, change: Callable[[Workspace, Any], Workspace], whole: bool = False
-) -> Any:
-    """Give a widget the arguments that show a choice, and that keep it when it is changed."""
+    key: str,
+    value: object,
+    name: str,
+    change: Callable[[Workspace, Any], Workspace],
+    whole: bool = False,
+) -> dict[str, Any]:
+    """Give a widget the arguments that show a choice. Once cleared, it shows that choice again."""
 
     def keep(new: Any) -> None:
-        state.keep(change(state.workspace(), new))
-        # The tour's banner stands outside the fragment, and speaks of these same figures.
-        if not (whole or state.workspace().is_touring):
-            st.rerun(RESULTS)
+        if new is not None:
+            _change(name, change(state.workspace(), new), whole)
 
     return mirror(f"impact-{key}", value, keep)
 
@@ -43,12 +54,16 @@ def traffic_control(workspace: Workspace) -> None:
         "Traffic, times the recording",
         LEAST_TRAFFIC,
         MOST_TRAFFIC,
+        None,
         step=0.5,
         format="%g",
         help="Will the sale fit? 3 replays this service with three times its load throughout. "
         "Scenarios and the report take it up; Replay and Tune keep to the recording.",
         **_bound(
-            "traffic", workspace.service.traffic, lambda held, n: held.with_service(traffic=n)
+            "traffic",
+            workspace.service.traffic,
+            "Set the traffic",
+            lambda held, n: held.with_service(traffic=n),
         ),
     )
 
@@ -57,11 +72,6 @@ def job_controls(workspace: Workspace) -> None:
     cluster, choices = workspace.cluster or Cluster(), workspace.cluster_choices
     if not (cluster.hosts or cluster.allocations):
         return
-
-    def tie(held: Workspace, job: str) -> Workspace:
-        if job == NEW_JOB and held.cluster_choices.what_if(job) == WhatIf():
-            held = with_what_if(held, WhatIf(cpu=1, mem=1024))
-        return held.with_service(job=job)
 
     job = job_of(workspace.service, cluster, choices)
     unlisted = [job] if job and job not in cluster.job_names else []
@@ -72,75 +82,26 @@ def job_controls(workspace: Workspace) -> None:
         format_func=lambda name: name or "A new job",
         placeholder="Choose the job that this policy scales",
         help="The job in the cluster that this service's policy scales.",
-        **_bound("job", job, tie, whole=True),
+        **_bound("job", job, "Choose the job", tied_to, whole=True),
     )
-    if job is not None:
-        if cluster.hosts:
-            _limits(cluster, choices.what_if(job))
-        _size(cluster, choices.what_if(job))
-
-
-def _limits(cluster: Cluster, what_if: WhatIf) -> None:
-    job, attributes = what_if.job, cluster.require_hosts().attribute_names
-    defined = remembered(own_definition)(cluster, job).limits
-    limits = {own.name: own for own in (*defined, *what_if.limits)}
-
-    def choose(held: Workspace, names: list[str]) -> Workspace:
-        own = held.cluster_choices.what_if(job)
-        kept = {limit.name: limit for limit in (*defined, *own.limits)}
-        chosen = [kept.get(n) or Limit(name=n, limit=1 if n == "host" else 2) for n in names]
-        return with_what_if(held, own.replace(limits=[n for n in chosen if n not in defined]))
-
-    def setting(limit: Limit) -> Callable[[Workspace, int], Workspace]:
-        return lambda held, most: with_limit(held, job, limit.replace(limit=most))
-
-    st.multiselect(
-        "Limit instances per",
-        list(dict.fromkeys([*attributes, *limits])),
-        placeholder="No limit",
-        help="The job's spread limits, as on the Cluster page. A limit in the job's own "
-        "definition can be changed, but not removed.",
-        **_bound("limited", list(limits), choose, whole=True),
-    )
-    for name, limit in limits.items():
-        st.number_input(
-            f"Most per {escape(name)}",
-            0,
-            MOST_INSTANCES,
-            help="A host takes no more once one of its values holds this many instances.",
-            **_bound(f"limit-{name}", limit.limit, setting(limit)),
-        )
-
-
-def _size(cluster: Cluster, what_if: WhatIf) -> None:
-    own = remembered(own_definition)(cluster, what_if.job)
-
-    def setting(name: str) -> Callable[[Workspace, float], Workspace]:
-        def resize(held: Workspace, amount: float) -> Workspace:
-            kept = None if own.job and amount == getattr(own.size, name) else amount
-            changes = ({"cpu": None, "cpu_mhz": None} if "cpu" in name else {}) | {name: kept}
-            return with_what_if(held, held.cluster_choices.what_if(own.job).replace(**changes))
-
-        return resize
-
-    fold = st.expander("Size of a new instance", key="impact-size", on_change="rerun")
-    if not fold.open:
+    if job is None:
         return
-    columns = [*fold.columns(2), *fold.columns(2)]
-    in_mhz = own.size.cpu_mhz or own.size.reserved_cores or what_if.cpu_mhz is not None
-    for name, column in zip(
-        ("cpu_mhz" if in_mhz else "cpu", "mem", "disk", "gpu"), columns, strict=True
-    ):
-        usual, kept = getattr(own.size, name), getattr(what_if, name)
-        column.number_input(
-            SIZE_LABELS[name],
-            0.0,
-            1e15,
-            step=1.0,
-            format="%.10g",
-            help=f"The job's own is {usual:,.10g}. Placed instances keep the size that they have.",
-            **_bound(f"size-{name}", float(usual if kept is None else kept), setting(name)),
-        )
+
+    def keep(name: str, edit: Callable[[WhatIf], WhatIf]) -> None:
+        held = state.workspace()
+        what_if = held.cluster_choices.what_if(job)
+        edited = edit(what_if)
+        changed = held if edited == what_if else with_what_if(held, edited)
+        _change(name, changed, whole=name == CHOOSE_LIMITS)
+
+    defined = remembered(own_definition)(cluster, job)
+    controls = WhatIfControls("impact", choices.what_if(job), defined, keep)
+    if cluster.hosts:
+        controls.limits(cluster)
+    fold = st.expander("Size of a new instance", key="impact-size", on_change="rerun")
+    if fold.open:
+        with fold:
+            controls.sizes()
 
 
 def guarantee_controls(standing: Standing) -> None:
@@ -148,9 +109,8 @@ def guarantee_controls(standing: Standing) -> None:
 
     def setting(resource: str) -> Callable[[Workspace, float], Workspace]:
         def edit(held: Workspace, amount: float) -> Workspace:
-            config = held.tiers.candidate if held.tiers else None
-            row = (config or TierConfig()).row(tier, bucket)
-            return with_guarantee(held, row.replace(**{resource: amount}))
+            row = edited_tiers(held).row(tier, bucket)
+            return with_allotment(held, row.replace(**{resource: amount}))
 
         return edit
 
@@ -165,8 +125,9 @@ def guarantee_controls(standing: Standing) -> None:
             RESOURCE_LABELS[resource],
             0.0,
             LARGEST_AMOUNT,
+            None,
             step=float(instance or 1),
             format="%.10g",
             help="This edits the candidate on the Tiers page. An arrow key steps by one instance.",
-            **_bound(f"guarantee-{resource}", float(amount), setting(resource)),
+            **_bound(f"guarantee-{resource}", float(amount), "Edit a guarantee", setting(resource)),
         )

@@ -17,16 +17,17 @@ from dashboard.widgets.replay.candidate import changes
 
 _HELP = {
     "Peak asked for": "The highest count, with no limit on room.",
+    "Load needs": "The fewest instances that serve the highest load. The policy asks for fewer.",
     "Room": "The job's placed instances, and those that still fit.",
-    "Without room": "Time in which the policy asks for more than the room.",
-    "Hosts needed": "Hosts to add, so that the peak has room.",
+    "Without room": "Time in which more instances are wanted than have room.",
+    "Hosts needed": "Hosts to add, so that the count in the headline has room.",
     "Tier admits": "The count at which Fenzo refuses the next instance.",
     "Over guarantee": "Time in which the bucket uses more than its guarantee of some resource.",
 }
-_SAME_FOR_BOTH = ("Room", "Tier admits")
+_SAME_FOR_BOTH = ("Load needs", "Room", "Tier admits")
 
 
-@st.fragment(key=RESULTS)
+@page.fragment(RESULTS)
 def results() -> None:
     try:
         impact = impact_of(state.workspace())

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from core.errors import InputError, Question
-from core.event_changes import leaving_out_gaps, with_events
+from core.event_changes import leaving_out_gaps, uploaded_events, with_events, with_more_events
 from core.formats.cluster.files import Document
 from core.formats.events import EVENT_FIELDS, read_events
 from core.formats.mapping import Match
@@ -12,41 +12,24 @@ from core.wording import plural
 from core.workspace import Workspace
 from dashboard import state
 from dashboard.widgets.page import escape, show_refusal
-from dashboard.widgets.sla.results import timings_in
-from dashboard.widgets.table_upload import load_once
+from dashboard.widgets.table_upload import table_uploader
 
 
 def events_uploader() -> None:
-    key = "events-upload"
-    upload = st.file_uploader(
-        "Events",
-        key=f"{key}-file",
-        help="A table of id, status and time, for the tasks in the allocations. Load those first.",
-    )
-    workspace = state.workspace()
-    allocations = workspace.cluster.allocations if workspace.cluster else None
-    partial = bool(upload) and st.toggle(
-        "The history is partial",
-        key=f"{key}-partial",
-        help="Leave out events of unknown tasks, and waits with no PENDING, instead of refusing.",
-    )
+    help_text = "A table of id, status and time, for the tasks in the allocations."
+    events = uploaded_events(state.workspace())
+    table_uploader("events", help_text, EVENT_FIELDS, _load, events.source if events else None)
+    if events:
+        st.caption(escape(f"Loaded {plural(len(events.frame), 'event')} from {events.source}."))
 
-    def load(document: Document, columns: tuple[Match, ...], reading: ReadOptions) -> Workspace:
-        events = read_events(document, columns, reading, partial)
-        if allocations is None:
-            raise InputError("Load the allocations that these events belong to first.")
-        timings_in(allocations, events)
-        return workspace.replace(
-            events=events,
-            sla_choices=workspace.sla_choices.replace(start_ms=None, end_ms=None, target=None),
-            sample=workspace.sample - {"events"},
-        )
 
-    if upload:
-        load_once(upload, EVENT_FIELDS, load, key, partial, allocations)
-    if workspace.events and "events" not in workspace.sample:
-        count = plural(len(workspace.events.frame), "event")
-        st.caption(escape(f"Loaded {count} from {workspace.events.source}."))
+def _load(
+    document: Document, columns: tuple[Match, ...], reading: ReadOptions, correcting: bool
+) -> tuple[str, Workspace]:
+    keep = with_events if correcting else with_more_events
+    return f"Load {document.source}", keep(
+        state.workspace(), read_events(document, columns, reading)
+    )
 
 
 def show_unusable_events(error: InputError) -> None:

@@ -11,6 +11,7 @@ from core.impact import remedies
 from core.scaling.overload import telling_moment
 from core.scaling.replay import Replay
 from core.scaling.tuning import verdict
+from core.tier_changes import with_allotment
 from core.tour import moved_guarantees
 from core.wording import moment, number, span
 from core.workspace import Workspace
@@ -137,7 +138,7 @@ def _guarantee(held: Workspace) -> Scene:
         return Scene("The peak fits, and the tier admits it. The Tiers page shows any edits.")
 
     def move() -> None:
-        state.change("Move a guarantee", reduce(remedies.with_guarantee, rows, state.workspace()))
+        state.change("Move a guarantee", reduce(with_allotment, rows, state.workspace()))
 
     raised, *lowered = rows
     paid = "".join(

@@ -83,7 +83,7 @@ def test_usual_headers(header):
 
 
 def test_a_percentage_is_not_a_size():
-    assert hosts("NAME,CPU%,CPU(cores)\nh1,5%,250m\n").frame["cpu"].tolist() == [0.25]
+    assert hosts("NAME,CPU%,CPU cores\nh1,5%,250m\n").frame["cpu"].tolist() == [0.25]
     assert "No column was found for cpu" in " ".join(hosts("host,cpu %,mem_mb\nh1,5,2\n").notes)
 
 

@@ -6,6 +6,7 @@ from core.impact import remedies, words
 from core.impact.assess import assess
 from core.resources.demand import Limit, WhatIf
 from core.scaling.changes import apply_settings
+from core.tier_changes import with_allotment
 from core.tiers.config import Allotment
 from sample_data.company import load_workspace
 from tests.core.impact.cases import ALLOCATIONS, TIERS, service, tiers, workspace
@@ -45,7 +46,7 @@ def test_a_count_decided_in_the_last_second_is_never_billed():
     side = assess(
         workspace(late.replace(workload=late.workload.replace(signals=(signal,))))
     ).current
-    assert (side.asked.peak, side.seconds_without_room) == (2, 0)
+    assert (side.asked.peak, side.asked.seconds_above(side.fit.room)) == (2, 0)
 
 
 def test_a_spread_limit_binds_and_the_least_raise_removes_it():
@@ -61,7 +62,8 @@ def test_a_spread_limit_binds_and_the_least_raise_removes_it():
 def test_each_policy_gets_its_own_answer():
     held = workspace()
     impact = assess(held.with_service(candidate=held.service.current.replace(max=8)))
-    assert [side.seconds_without_room for side in impact.sides.values()] == [100, 0]
+    assert [side.binds for side in impact.sides.values()] == ["room", None]
+    assert [side.asked.peak for side in impact.sides.values()] == [9, 8]
 
 
 def test_a_room_handed_to_the_tuner_does_not_hide_the_shortfall():
@@ -101,7 +103,7 @@ def test_raising_the_guarantee_admits_the_peak_and_says_who_pays():
     held = workspace(service({0: 2, 100: 8}), tiers=tiers())
     raised = remedies.guarantee_to_raise(assess(held))
     assert raised == Allotment(tier=0, bucket="shop", cpu=10, mem_mb=2000)
-    impact = assess(remedies.with_guarantee(held, raised))
+    impact = assess(with_allotment(held, raised))
     assert (impact.candidate.binds, impact.candidate.seconds_over_guarantee) == (None, 0)
     assert any("refuse 2 queued tasks of data" in note for note in words.notes(impact))
 
@@ -173,13 +175,6 @@ def test_a_service_is_tied_by_choice_and_else_by_name(name, chosen, job):
     assert (impact.job and impact.job.name) == job
 
 
-def test_joining_own_data_to_the_sample_is_said():
-    sample, own = load_workspace(), service()
-    assert words.mixture(sample) == words.mixture(workspace()) == ""
-    mixed = sample.with_policy(own.source, own.current).with_series(own.series)
-    assert "your policy and metrics to the synthetic sample's hosts" in words.mixture(mixed)
-
-
 def test_the_samples_story():
     held = load_workspace()
     tuned = {"check.requests.target": "75", "check.requests.max_scale_up": ""}
@@ -190,7 +185,7 @@ def test_the_samples_story():
         held := remedies.with_limit(held, "storefront", remedies.limit_to_raise(impact))
     )
     assert impact.candidate.binds == "tier"
-    impact = assess(remedies.with_guarantee(held, remedies.guarantee_to_raise(impact)))
+    impact = assess(with_allotment(held, remedies.guarantee_to_raise(impact)))
     assert impact.candidate.binds is None
 
 

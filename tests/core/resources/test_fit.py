@@ -87,7 +87,9 @@ def test_placed_rows_with_no_host_count_in_totals_only():
 
 
 def test_what_is_wrong_already_is_named():
-    cluster = cluster_of("host,cpu,mem_mb,rack\na,4,10,r1\n", "job,host,mem_mb\nw,a,8\nw,a,8\n")
+    cluster = cluster_of(
+        "host,cpu,mem_mb,rack\na,4,10,r1\n", "job,host,cpu,mem_mb\nw,a,0,8\nw,a,0,8\n"
+    )
     result = fit_of(cluster, "rack=1", job="w", cpu=1, mem=0)
     assert by_host(result) == {"a": (0, "mem")}
     assert explain.warnings(result) == [

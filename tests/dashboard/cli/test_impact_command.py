@@ -38,7 +38,8 @@ def test_the_document_holds_the_answers_worked_by_hand():
 def test_fits_options_and_a_candidate():
     found = setpoint_json(*SERVICE, *CLUSTER, "--limit", "rack=2", "--set", "max=4")
     assert (found["job"], found["room"], found["limited_by"]) == ("web", 4, "limit:rack")
-    assert (found["seconds_without_room"], found["current"]["seconds_without_room"]) == (0, 100)
+    assert [side["seconds_asked_without_room"] for side in (found, found["current"])] == [0, 100]
+    assert (found["peak_asked"], found["peak_wanted"], found["seconds_without_room"]) == (4, 9, 100)
     assert found["seconds_over_guarantee"] is None
 
 
@@ -95,7 +96,7 @@ def test_a_workspace_alone_and_with_flags_over_it(tmp_path):
 def test_more_traffic_asks_for_more():
     found = setpoint_json(*SERVICE, *CLUSTER, "--job", "web", "--traffic", 3)
     assert found["answer"].startswith("At 3× the traffic")
-    assert found["seconds_without_room"] == 899
+    assert (found["seconds_asked_without_room"], found["seconds_without_room"]) == (899, 900)
 
 
 def test_a_workspaces_traffic_holds_unless_the_flag_is_given(tmp_path):

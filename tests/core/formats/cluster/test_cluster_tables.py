@@ -126,7 +126,7 @@ def test_several_files_of_each_kind_join():
     cluster = read_cluster(hosts, tasks)
     assert cluster.allocations.frame["instance"].tolist() == [0, 1]
     assert cluster.hosts.attribute("rack").texts == ["r1", "r1|r2"]
-    assert fit_of(cluster, "rack=3", job="w").fits == 1
+    assert fit_of(cluster, "rack=3", job="w", mem=0).fits == 1
 
 
 def test_the_real_gpu_cluster_loads_with_its_published_totals():

@@ -16,12 +16,14 @@ def scalar(name, value, **more):
     return {"name": name, "type": "SCALAR", "scalar": {"value": value}, **more}
 
 
-@pytest.mark.parametrize(("name", "agents", "running"), [("1.5.0", 2, 6), ("0.19.1_edited", 4, 9)])
-def test_real_master_states_load(name, agents, running):
+@pytest.mark.parametrize(
+    ("name", "agents", "running", "open_agents"), [("1.5.0", 2, 6, 1), ("0.19.1_edited", 4, 9, 4)]
+)
+def test_real_master_states_load(name, agents, running, open_agents):
     path = public_data(f"cluster/mesos_state_{name}.json")
     cluster = read_cluster([parse(path.read_bytes(), path.name)])
     assert (len(cluster.hosts.frame), cluster.ledger.tasks.sum()) == (agents, running)
-    assert fit_of(cluster, "host=1", cpu=1).fits == agents
+    assert fit_of(cluster, "host=1", cpu=1).fits == open_agents
 
 
 def test_revocable_tasks_draw_on_their_own_pool_and_executors_on_the_agent():

@@ -1,0 +1,145 @@
+"""Uploaded tables on their way into the workspace. A box empties at once, and its files wait here.
+
+A file is tried only when the user has just done something to it, so an Undo never loads one.
+"""
+
+import hashlib
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+import streamlit as st
+from pydantic import ValidationError
+
+from core.errors import InputError, Question, problems_in
+from core.formats.cluster.files import Document, parse
+from core.formats.cluster.sheet_options import options_in
+from core.formats.options import ReadOptions
+from core.formats.table import Table
+from core.sheets import SheetAnswers, recalled, remembering, sheet_of
+from core.workspace import Workspace
+from dashboard import state
+
+
+@dataclass(eq=False)
+class Upload:
+    content: bytes
+    sheet: SheetAnswers
+    is_due: bool = True
+    is_correction: bool = False
+    """It is loaded already, and is to be read in another way."""
+    error: InputError | ValidationError | None = None
+    parsed: tuple[ReadOptions, Document] | None = None
+
+    @property
+    def key(self) -> str:
+        return f"upload-{self.sheet.kind}-{hash((self.sheet.source, self.sheet.digest))}"
+
+    @property
+    def table(self) -> Table | None:
+        found = self.parsed and self.parsed[1].content
+        return found if isinstance(found, Table) else None
+
+    @property
+    def is_refused(self) -> bool:
+        problems = problems_in(self.error) if self.error else ()
+        return not all(isinstance(problem, Question) for problem in problems)
+
+    def document(self) -> Document:
+        """Parse it, and take up what was said before of a table with its header."""
+        sheet, reading = self.sheet, options_in(self.sheet).reading
+        if not (self.parsed and self.parsed[0] == reading):
+            self.parsed = None  # Left so if this fails.
+            self.parsed = reading, parse(self.content, sheet.source, reading, sheet.kind)
+        if (table := self.table) is not None and table.names != sheet.header:
+            unmatched = sheet.replace(header=table.names, columns=())
+            self.sheet = recalled(state.workspace().sheets, unmatched)
+        return self.parsed[1]
+
+
+@dataclass
+class _Inbox:
+    waiting: list[Upload] = field(default_factory=list)
+    loaded: list[Upload] = field(default_factory=list)
+    """Tables, kept so that their columns can be corrected."""
+    arrivals: int = 0
+
+
+def _inbox() -> _Inbox:
+    inbox: _Inbox = st.session_state.setdefault("inbox", _Inbox())
+    return inbox
+
+
+def box(kind: str, help_text: str, several: bool = False) -> None:
+    key = f"{kind}-box-{_inbox().arrivals}"
+    st.file_uploader(
+        kind.capitalize(),
+        accept_multiple_files=several,
+        key=key,
+        help=help_text,
+        on_change=_receive,
+        args=(kind, key, several),
+    )
+
+
+def _receive(kind: str, key: str, several: bool) -> None:
+    if not (given := st.session_state[key]):
+        return
+    files, inbox = given if several else [given], _inbox()
+    inbox.arrivals += 1
+    names = {file.name for file in files}
+    # A new file takes the place of one that was refused, since it is likely the mended one.
+    for old in waiting(kind):
+        if old.is_refused or old.sheet.source in names or not several:
+            discard(old)
+    for file in files:
+        content = file.getvalue()
+        new = SheetAnswers(kind=kind, source=file.name, digest=hashlib.sha256(content).hexdigest())
+        inbox.waiting.append(Upload(content, recalled(state.workspace().sheets, new)))
+
+
+def waiting(*kinds: str) -> list[Upload]:
+    return [upload for upload in _inbox().waiting if upload.sheet.kind in kinds]
+
+
+def try_again(*kinds: str) -> None:
+    for upload in waiting(*kinds):
+        upload.is_due = True
+
+
+def read_as(upload: Upload, sheet: SheetAnswers) -> None:
+    """Try a waiting or a loaded file with other columns or answers."""
+    if upload not in _inbox().waiting:
+        upload = Upload(upload.content, sheet, is_correction=True, parsed=upload.parsed)
+        _inbox().waiting.append(upload)
+    upload.sheet, upload.is_due = sheet, True
+
+
+def reopen(upload: Upload, error: InputError) -> None:
+    """Ask about a file that is loaded, but not in full."""
+    again = Upload(upload.content, upload.sheet, False, True, error, upload.parsed)
+    _inbox().waiting.append(again)
+
+
+def discard(upload: Upload) -> None:
+    _inbox().waiting.remove(upload)
+
+
+def load(name: str, changed: Workspace, uploads: Collection[Upload]) -> None:
+    """Make the change that these files bring, and remember what was said of them."""
+    tables = [upload for upload in uploads if upload.table is not None]
+    sheets = remembering(changed.sheets, [upload.sheet for upload in tables])
+    state.change(name, changed.replace(sheets=sheets))
+    inbox, keys = _inbox(), {upload.key for upload in tables}
+    inbox.loaded = [upload for upload in inbox.loaded if upload.key not in keys] + tables
+    inbox.waiting = [upload for upload in inbox.waiting if upload not in uploads]
+
+
+def loaded(kind: str, sources: Collection[str]) -> list[tuple[SheetAnswers, Upload | None]]:
+    """How each of these files was read, and the file itself if this tab still has it."""
+    inbox, found = _inbox(), (sheet_of(state.workspace().sheets, kind, name) for name in sources)
+    sheets = {(sheet.source, sheet.digest): sheet for sheet in found if sheet}
+    files = {(u.sheet.source, u.sheet.digest): u for u in inbox.loaded if u.sheet.kind == kind}
+    unused = [upload for name, upload in files.items() if name not in sheets]
+    inbox.loaded = [upload for upload in inbox.loaded if upload not in unused]
+    open_again = {upload.sheet.source for upload in waiting(kind)}
+    return [(sheet, files.get(name)) for name, sheet in sheets.items() if name[0] not in open_again]

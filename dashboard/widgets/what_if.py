@@ -1,0 +1,101 @@
+"""The controls for a job's size and limits, which the Cluster and Impact pages share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import streamlit as st
+
+from core.resources import what_ifs
+from core.resources.cluster import Cluster
+from core.resources.demand import MOST_INSTANCES, JobDefinition, Limit, WhatIf
+from dashboard.widgets.mirror import mirror
+from dashboard.widgets.page import escape
+
+_SIZES = {
+    "cpu": ("CPU (cores)", 0.5),
+    "cpu_mhz": ("CPU (MHz)", 100.0),
+    "mem": ("Memory (MB)", 512.0),
+    "disk": ("Disk (MB)", 1024.0),
+    "gpu": ("GPUs", 1.0),
+}
+
+CHOOSE_LIMITS = "Choose the limits"
+
+Edit = Callable[[WhatIf, Any], WhatIf]
+
+
+@dataclass(frozen=True)
+class WhatIfControls:
+    page: str
+    what_if: WhatIf
+    defined: JobDefinition
+    keep: Callable[[str, Callable[[WhatIf], WhatIf]], None]
+    """Makes a change of this name to the job's what-if."""
+
+    def bound(self, key: str, value: object, name: str, edit: Edit) -> dict[str, Any]:
+        def on_edit(new: Any) -> None:
+            self.keep(name, lambda what_if: edit(what_if, new))
+
+        return mirror(f"{self.page}-{key}", value, on_edit)
+
+    def sizes(self) -> None:
+        size = self.defined.size
+        in_mhz = size.cpu_mhz or size.reserved_cores or self.what_if.cpu_mhz is not None
+        names = ("cpu_mhz" if in_mhz else "cpu", "mem", "disk", "gpu")
+        for name, column in zip(names, [*st.columns(2), *st.columns(2)], strict=True):
+            with column:
+                self._size(name)
+
+    def _size(self, name: str) -> None:
+        def resize(what_if: WhatIf, amount: float | None) -> WhatIf:
+            return (
+                what_if if amount is None else what_ifs.resized(what_if, self.defined, name, amount)
+            )
+
+        (label, step), usual = _SIZES[name], getattr(self.defined.size, name)
+        kept = getattr(self.what_if, name)
+        today = f" The job's own is {usual:,.10g}." * bool(self.defined.job)
+        st.number_input(
+            label,
+            0.0,
+            1e15,
+            None,
+            step,
+            format="%.10g",
+            help=f"For each new instance.{today}",
+            **self.bound(
+                name, float(usual if kept is None else kept), "Resize an instance", resize
+            ),
+        )
+
+    def limits(self, cluster: Cluster) -> None:
+        def choose(what_if: WhatIf, names: list[str]) -> WhatIf:
+            return what_ifs.limited_per(what_if, self.defined, names)
+
+        limits = what_ifs.limits_in_force(self.what_if, self.defined)
+        st.multiselect(
+            "Limit instances per",
+            list(dict.fromkeys([*cluster.require_hosts().attribute_names, *limits])),
+            placeholder="No limit",
+            help="Aurora's limit constraint, or Nomad's `distinct_property`. All of them hold at "
+            "once. A limit in the job's own definition can be changed, but not removed.",
+            **self.bound("limited", list(limits), CHOOSE_LIMITS, choose),
+        )
+        for limit in limits.values():
+            self._limit(limit)
+
+    def _limit(self, limit: Limit) -> None:
+        def edit(what_if: WhatIf, most: int | None) -> WhatIf:
+            return (
+                what_if if most is None else what_ifs.with_limit(what_if, limit.replace(limit=most))
+            )
+
+        st.number_input(
+            f"Most per {escape(limit.name)}",
+            0,
+            MOST_INSTANCES,
+            None,
+            help="A host takes no more once one of its values holds this many instances.",
+            **self.bound(f"limit-{limit.name}", limit.limit, "Edit a limit", edit),
+        )
