@@ -7,7 +7,7 @@ from typing import Literal
 
 from core.formats.editing.policy import PolicyChange, about, edit_policies
 from core.formats.json_spans import Span
-from core.formats.policies import is_json, read_named, text_of
+from core.formats.policies import environment_used, is_json, read_named, text_of
 from core.formats.scaling_blocks.meaning import Reading
 from core.formats.scaling_blocks.tree import ScalingBlock
 from core.formats.stripped import is_stripped
@@ -21,7 +21,7 @@ FileKind = Literal["job", "policy-file", "excerpt"]
 class Export(Frozen):
     file_name: str
     kind: FileKind
-    """An excerpt is a job's scaling blocks without the job: a stripped file, or an API reply."""
+    """An excerpt is only the scaling blocks: a stripped file, or an API reply."""
     content: bytes
     text: str
     """The content, decoded."""
@@ -38,14 +38,19 @@ def export_policy(source: PolicySource, candidate: Policy) -> Export:
     return export_policies(source, [candidate])
 
 
-def export_policies(source: PolicySource, candidates: Sequence[Policy]) -> Export:
-    """One file with all the edits. Each candidate replaces the policy of its name."""
+def export_policies(
+    source: PolicySource, candidates: Sequence[Policy], saved_as: str = ""
+) -> Export:
+    """One file with all the edits. Each candidate replaces the policy of its name.
+
+    `saved_as` is the path for the command that deploys it, where that is not the file's name.
+    """
     edited = edit_policies(source, candidates)
     readings = read_named(source)
     kind = _kind(source, readings[candidates[0].name].block)
     notes = list(edited.notes)
     for candidate in candidates:
-        cautions = _cautions(readings[candidate.name], candidate, kind)
+        cautions = _cautions(source, readings[candidate.name], candidate, kind)
         notes += (about(candidate, candidates, caution) for caution in cautions)
     in_policy_files = [c for c in candidates if readings[c.name].block.form == "standalone"]
     before, after = (
@@ -60,7 +65,7 @@ def export_policies(source: PolicySource, candidates: Sequence[Policy]) -> Expor
         diff=_diff(source.file_name, before, after),
         notes=tuple(notes),
         requires=oldest_autoscaler(*candidates, in_policy_file=bool(in_policy_files)),
-        command=_run_command(source) if kind == "job" else "",
+        command=_run_command(source, saved_as or source.file_name) if kind == "job" else "",
         deployment=_DEPLOYMENT[kind],
     )
 
@@ -70,17 +75,21 @@ _DEPLOYMENT: dict[FileKind, str] = {
     "policy-file": "Put the file in the autoscaler's policy directory, and restart the agent: "
     "from 0.4.8, it keeps running the old policy after a SIGHUP. The live count is not touched.",
     "excerpt": "This holds only scaling blocks, and is not a job that can be deployed. Make the "
-    "same changes in the job's own file, and run that with nomad job run -preserve-counts.",
+    "same changes in the original file. Run a job with nomad job run -preserve-counts.",
 }
 
 
-def _cautions(reading: Reading, candidate: Policy, kind: FileKind) -> Iterator[str]:
+def _cautions(
+    source: PolicySource, reading: Reading, candidate: Policy, kind: FileKind
+) -> Iterator[str]:
     current = reading.policy
     if kind == "job" and reading.block.group and current and candidate.max < current.max:
         yield (
             f"-preserve-counts keeps a live count even above the new max of {candidate.max}, "
             "until the policy next acts."
         )
+    if used := environment_used(source, reading.block):
+        yield f"This was read with {', '.join(used)} from the environment. Deploy it with the same."
     if not candidate.enabled:
         yield "The policy is not enabled, so it will not act until enabled = true."
 
@@ -94,13 +103,14 @@ def _kind(source: PolicySource, block: ScalingBlock) -> FileKind:
     return "job" if block.group or block.template else "policy-file"
 
 
-def _run_command(source: PolicySource) -> str:
+def _run_command(source: PolicySource, path: str) -> str:
     words = ["nomad", "job", "run", "-preserve-counts"]
     if is_json(text_of(source)):
         words.append("-json")
     else:
+        words += (f"-var-file={file.file_name}" for file in source.options.variable_files)
         words += (f"-var={name}={value}" for name, value in source.options.variables)
-    return shlex.join([*words, "./" * source.file_name.startswith("-") + source.file_name])
+    return shlex.join([*words, "./" * path.startswith("-") + path])
 
 
 def _diff(name: str, before: str, after: str) -> str:

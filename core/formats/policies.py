@@ -5,18 +5,22 @@ from dataclasses import replace
 
 from core.errors import Choice, InputError, Problem, Question
 from core.formats.hcl.syntax import Text
+from core.formats.hcl.values import Value
+from core.formats.hcl.variable_files import values_in
 from core.formats.limits import MIB
-from core.formats.scaling_blocks.from_hcl import blocks_in_hcl
+from core.formats.scaling_blocks.foreign import neither_job_nor_policy, refuse_foreign
+from core.formats.scaling_blocks.from_hcl import GivenVariables, blocks_in_hcl
 from core.formats.scaling_blocks.from_json import blocks_in_json
 from core.formats.scaling_blocks.meaning import Reading, read_block
 from core.formats.scaling_blocks.tree import ScalingBlock
 from core.formats.text import decode
 from core.scaling.finding import Finding
 from core.scaling.lint import strategy_faults
-from core.scaling.policy import Policy, PolicySource
+from core.scaling.policy import Policy, PolicyOptions, PolicySource, VariableFile
 from core.wording import nearest_hint, plural
 
 LARGEST_FILE_BYTES = 4 * MIB
+ENVIRONMENT_PREFIX = "NOMAD_VAR_"
 # Parsed, each takes kilobytes, so size alone does not bound the memory.
 _MOST_PARTS = 300_000
 
@@ -56,6 +60,7 @@ def loadable(source: PolicySource, reading: Reading) -> Policy:
 def pick(source: PolicySource, name: str | None) -> Reading:
     readings = read_named(source)
     if not readings:
+        refuse_empty(source)
         message = (
             "there is no scaling block here. Load a job file whose group has one, or a policy "
             "file. A block in a comment, or in a file that a template includes, is not seen."
@@ -80,6 +85,15 @@ def pick(source: PolicySource, name: str | None) -> Reading:
     return autoscaled[0]
 
 
+def refuse_empty(source: PolicySource) -> None:
+    if not source.content:
+        message = (
+            "the file is empty. If you sent a command's output to it with >, the shell emptied it "
+            "before it was read: restore it, and use `setpoint export --out` instead."
+        )
+        raise InputError(Problem(message=message, source=source.file_name))
+
+
 def named(source: PolicySource, readings: dict[str, Reading], name: str) -> Reading:
     if name not in readings:
         message = f'there is no policy named "{name}". {nearest_hint(name, readings)}'
@@ -93,22 +107,48 @@ def read_named(source: PolicySource) -> dict[str, Reading]:
 
 
 def read_all(source: PolicySource) -> list[Reading]:
-    text = text_of(source)
-    if is_json(text):
-        blocks = blocks_in_json(text)
-    else:
-        blocks = blocks_in_hcl(text, dict(source.options.variables))
+    text, given = text_of(source), _given_variables(source.options)
+    try:
+        blocks = blocks_in_json(text) if is_json(text) else blocks_in_hcl(text, given)
+        if blocks is None:
+            raise neither_job_nor_policy(text)
+    except InputError:
+        refuse_foreign(text)
+        raise
     return [read_block(block, source.options) for block in _told_apart(blocks)]
 
 
-def text_of(source: PolicySource) -> Text:
-    if len(source.content) > LARGEST_FILE_BYTES:
+def without_shadowed_checks(source: PolicySource, policy: Policy) -> Policy:
+    """A variant of a file's policy, with only the last check of each name if it is a job's."""
+    reading = read_named(source).get(policy.name)
+    if not reading or reading.block.form != "group":
+        return policy
+    last = {check.name: index for index, check in enumerate(policy.checks)}
+    return policy.replace(checks=tuple(policy.checks[index] for index in sorted(last.values())))
+
+
+def read_variable_file(file: VariableFile) -> dict[str, Value]:
+    """The values in a file of a job's variables. It goes in `PolicyOptions.variable_files`."""
+    return values_in(text_of(file))
+
+
+def environment_used(source: PolicySource, block: ScalingBlock) -> list[str]:
+    """The `NOMAD_VAR_*` that a block's values come from."""
+    if not source.options.environment:
+        return []
+    overridden = _given_variables(source.options).must_exist
+    names = (name for name, _ in source.options.environment if name not in overridden)
+    return [ENVIRONMENT_PREFIX + name for name in names if f"var.{name}" in block.references]
+
+
+def text_of(file: PolicySource | VariableFile) -> Text:
+    if len(file.content) > LARGEST_FILE_BYTES:
         message = f"a policy or job file can be at most {LARGEST_FILE_BYTES // MIB} MiB"
-        raise InputError(Problem(message=message, source=source.file_name))
-    if sum(map(source.content.count, b"\n{[(,=")) > _MOST_PARTS:
+        raise InputError(Problem(message=message, source=file.file_name))
+    if sum(map(file.content.count, b"\n{[(,=")) > _MOST_PARTS:
         message = f"the file can have at most {_MOST_PARTS:,} lines, brackets, commas and = in all"
-        raise InputError(Problem(message=message, source=source.file_name))
-    return Text(source.file_name, decode(source.content, source.file_name).encode())
+        raise InputError(Problem(message=message, source=file.file_name))
+    return Text(file.file_name, decode(file.content, file.file_name).encode())
 
 
 def is_json(text: Text) -> bool:
@@ -120,16 +160,25 @@ def located(finding: Finding, block: ScalingBlock) -> Finding:
     """Give a finding the line of its setting, or else of the nearest block around that."""
     policy = block.section.first("policy")
     around = [block.section, *([policy] if policy else [])]
+    targets = policy.all("target") if policy and not finding.check else []
     line = block.section.line
     if finding.check:
         if not (check := around[-1].named("check").get(finding.check)):
             return finding.replace(line=None)
         around, line = [check, *check.all("strategy")], check.line
-    for section in around:
+    for section in around + targets:
         if place := section.settings.get(finding.setting) or section.first(finding.setting):
             return finding.replace(line=place.line)
     in_strategy = finding.check and finding.setting not in ("", "query", "group")
     return finding.replace(line=around[-1].line if in_strategy else line)
+
+
+def _given_variables(options: PolicyOptions) -> GivenVariables:
+    stated: dict[str, Value] = {}
+    for file in options.variable_files:
+        stated |= read_variable_file(file)
+    stated |= options.variables
+    return GivenVariables(dict(options.environment) | stated, must_exist=stated)
 
 
 def _told_apart(blocks: list[ScalingBlock]) -> list[ScalingBlock]:

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping
 
 from core.errors import InputError
-from core.formats.policies import located, pick, read_all
+from core.formats.policies import located, pick, read_all, refuse_empty
 from core.formats.scaling_blocks.meaning import Reading
+from core.scaling.changes import differences
 from core.scaling.finding import Finding
 from core.scaling.lint import lint_policy
 from core.scaling.policy import Policy, PolicySource
@@ -19,33 +20,49 @@ def lint_file(source: PolicySource, name: str | None = None) -> tuple[Finding, .
     if obstacles := [problem for reading in readings for problem in reading.block.obstacles]:
         raise InputError(*dict.fromkeys(obstacles))
     if not readings:
+        refuse_empty(source)
         message = "There is no scaling block here. One in a comment does not count."
         fix = "To autoscale a group, give it a scaling block with a policy."
         return (Finding(rule="no-policy", severity="info", message=message, fix=fix),)
     findings = list(_duplicate_policies(readings))
     for reading in readings:
-        own = lint_policy(reading.policy) if reading.policy else ()
-        # A value that could not be read stands in as its default, which must not be blamed.
-        faulty_lines = {fault.line for fault in reading.faults}
-        faulty_rules = {(fault.rule, fault.check) for fault in reading.faults}
-        findings += [*reading.faults, *reading.remarks]
-        findings += (
+        findings += lint_reading(reading)
+    return tuple(sorted(findings, key=lambda finding: finding.line or 0))
+
+
+def lint_reading(reading: Reading) -> list[Finding]:
+    of_policy = lint_policy(reading.policy) if reading.policy else ()
+    # A value that could not be read stands in as its default, which must not be blamed.
+    faulty_lines = {fault.line for fault in reading.faults}
+    faulty_rules = {(fault.rule, fault.check) for fault in reading.faults}
+    return [
+        *reading.faults,
+        *reading.remarks,
+        *(
             finding
-            for finding in (located(finding, reading.block) for finding in own)
+            for finding in (located(finding, reading.block) for finding in of_policy)
             if not (finding.setting and finding.line in faulty_lines)
             and (finding.rule, finding.check) not in faulty_rules
-        )
-    return tuple(sorted(findings, key=lambda finding: finding.line or 0))
+        ),
+    ]
 
 
 def lint_candidate(
     reading: Reading, candidate: Policy, kinds: Mapping[str, Kind] | None = None
 ) -> tuple[Finding, ...]:
-    """Lint a variant of a file's policy. The file's own ignored settings are still in it."""
+    """Lint a variant of a file's policy, with the file's mistakes that an export would keep."""
+    changed = {c.name for c in differences(reading.policy, candidate)} if reading.policy else set()
     checks = {"", *(check.name for check in candidate.checks)}
-    remarks = [r for r in reading.remarks if r.check in checks and r.rule == "unknown-setting"]
-    own = [located(finding, reading.block) for finding in lint_policy(candidate, kinds)]
-    return (*remarks, *own)
+    # An export moves the group's count within any bounds that it writes.
+    remarks = [
+        remark
+        for remark in reading.remarks
+        if remark.check in checks
+        and not (remark.rule == "invalid-bounds" and changed)
+        and (f"check.{remark.check}." if remark.check else "") + remark.setting not in changed
+    ]
+    of_policy = [located(finding, reading.block) for finding in lint_policy(candidate, kinds)]
+    return (*remarks, *of_policy)
 
 
 def _duplicate_policies(readings: list[Reading]) -> Iterator[Finding]:

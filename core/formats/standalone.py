@@ -16,6 +16,14 @@ def as_standalone(policy: Policy) -> Policy:
     return policy.replace(enabled=True, target=target)
 
 
+def is_of_a_group(policy: Policy) -> bool:
+    """Whether a job's group could hold it, with no target block."""
+    target = as_standalone(policy).target
+    assert target
+    is_plain = target.is_group and dict(target.config).keys() <= {"Namespace", "Job", "Group"}
+    return is_plain and (policy.type, target.name) == ("horizontal", NOMAD_TARGET)
+
+
 def write_standalone(policy: Policy) -> str:
     lines = hcl_lines(section_of(as_standalone(policy)))
     if not policy.target:
@@ -31,9 +39,7 @@ def write_json(policy: Policy) -> str:
     assert policy.target
     config = dict(policy.target.config)
     document: dict[str, object]
-    if (policy.type, policy.target.name) == ("horizontal", NOMAD_TARGET) and (
-        {"Job", "Group"} <= config.keys() <= {"Namespace", "Job", "Group"}
-    ):
+    if is_of_a_group(policy):
         (body,) = section_of(policy.replace(target=None)).sections
         document = {"Enabled": True, "Type": policy.type, "Min": policy.min, "Max": policy.max}
         document |= {"Target": config, "Policy": json_body(body, is_policy_file=False)}

@@ -1,50 +1,63 @@
-"""A workspace as it may be handed to others."""
+"""A workspace as it may be handed to others, and made whole again by its owner."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Any
 
-from core.formats.editing.hcl import HclEditor
-from core.formats.editing.splices import spliced
-from core.formats.hcl.syntax import Attribute
-from core.formats.policies import read_all, text_of
-from core.formats.scaling_blocks.tree import Section
+from core.formats.harmless import harmless
 from core.formats.stripped import scaling_only
 from core.model import Columnar, Frozen
-from core.scaling.policy import PolicySource, Target
-
-_CREDENTIAL = re.compile("token|secret|password|access_key|api_key", re.IGNORECASE)
-_REMOVED = "removed"
+from core.scaling.policy import Policy, PolicySource
+from core.workspace import Service
 
 
 def shareable(value: Any) -> Any:
-    """Cut every job file in a value down to its scaling blocks, and blank their credentials."""
-    match value:
+    """Of every policy and policy file in a value, keep only what is known to be harmless."""
+    return _with_each(value, _shareable)
+
+
+def is_same_policy(one: Policy, other: Policy) -> bool:
+    """Whether they differ at most in what a shared workspace leaves out."""
+    return harmless(one) == harmless(other)
+
+
+def made_whole(value: Any, full: Policy) -> Any:
+    """Give each shared variant of a policy, anywhere in a value, its target and queries back."""
+    shared = harmless(full)
+    queries = {
+        cut.query: check.query for cut, check in zip(shared.checks, full.checks, strict=True)
+    }
+
+    def whole(part: Frozen) -> Frozen | None:
+        if not isinstance(part, Policy):
+            return None
+        if (part.name, harmless(part).target) != (shared.name, shared.target):
+            return part
+        checks = (
+            check.replace(query=queries.get(check.query, check.query)) for check in part.checks
+        )
+        return part.replace(checks=tuple(checks), target=full.target)
+
+    return _with_each(value, whole)
+
+
+def _shareable(part: Frozen) -> Frozen | None:
+    match part:
+        case Policy():
+            return harmless(part)
         case PolicySource():
-            return _without_credentials(scaling_only(value))
-        case Target():
-            config = ((key, _REMOVED if _CREDENTIAL.search(key) else v) for key, v in value.config)
-            return value.replace(config=tuple(config))
-        case Frozen() if not isinstance(value, Columnar):
-            fields = type(value).model_fields
-            return value.replace(**{name: shareable(getattr(value, name)) for name in fields})
-        case tuple():
-            return tuple(map(shareable, value))
-    return value
+            return scaling_only(part)
+        case Service():
+            others = {name: shareable(value) for name, value in part if name != "source"}
+            return part.replace(source=scaling_only(part.source, part.current), **others)
+    return None
 
 
-def _without_credentials(source: PolicySource) -> PolicySource:
-    text = text_of(source)
-    editor = HclEditor(text)
-    for reading in read_all(source):
-        for attribute in _credentials(reading.block.section):
-            editor.replace(attribute, _REMOVED)
-    return source.replace(content=spliced(text.content, editor.splices()))
-
-
-def _credentials(section: Section) -> Iterator[Attribute]:
-    for name, setting in section.settings.items():
-        if _CREDENTIAL.search(name) and isinstance(setting.origin, Attribute):
-            yield setting.origin
-    for inner in section.sections:
-        yield from _credentials(inner)
+def _with_each(value: Any, change: Callable[[Frozen], Frozen | None]) -> Any:
+    """`change` gives a part's replacement, or None to look inside it."""
+    if isinstance(value, tuple):
+        return tuple(_with_each(item, change) for item in value)
+    if not isinstance(value, Frozen) or isinstance(value, Columnar):
+        return value
+    return change(value) or value.replace(
+        **{name: _with_each(getattr(value, name), change) for name in type(value).model_fields}
+    )

@@ -156,9 +156,11 @@ def _schedule(settings: dict[str, str]) -> Schedule | None:
     start, end, duration = (settings[f"schedule.{key}"] for key in ("start", "end", "duration"))
     if not (start or end or duration):
         return None
-    return Schedule(
-        start=start, end=end or None, duration_s=parse_duration(duration or "0") or None
-    )
+    duration_s = parse_duration(duration or "0") or None
+    schedule = Schedule(start=start, end=end or None, duration_s=duration_s)
+    if schedule.faults:
+        raise InputError(*(message for _, message in schedule.faults))
+    return schedule
 
 
 def _unknown(prefix: str, changes: Iterable[str], known: Iterable[str]) -> list[str]:

@@ -2,17 +2,21 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from core.durations import format_duration
 from core.scaling.changes import checks_by_name, unique_names
+from core.scaling.cron import read_cron
 from core.scaling.finding import Finding
-from core.scaling.policy import NOMAD_APM, Check, Policy
+from core.scaling.lint_queries import error_lets_it_shrink, query_findings
+from core.scaling.lint_values import value_findings
+from core.scaling.policy import NOMAD_APM, PROMETHEUS, Check, Policy
 from core.scaling.schedule import Schedule, never_opens
 from core.scaling.settings import STRATEGIES, FixedValue, Threshold, Unusable
 from core.scaling.world import Kind
 from core.wording import number, plural
 
+_TYPES = ("horizontal", "cluster")
 _INSTANCE_METRIC = re.compile(r"nomad_client_allocs_|container_|process_|cpu|memory", re.IGNORECASE)
 
 
@@ -20,20 +24,32 @@ def lint_policy(policy: Policy, kinds: Mapping[str, Kind] | None = None) -> tupl
     """Errors come first. `kinds` gives each check's kind of signal, where that is known."""
     findings = [
         *strategy_faults(policy),
+        *_unknown_type(policy),
         *_disabled(policy),
+        *_dry_run(policy),
+        *_fixed_range(policy),
+        *error_lets_it_shrink(policy),
         *_duplicate_checks(policy),
         *_stuck_at_zero(policy, kinds or {}),
         *_ungrouped_thresholds(policy),
-        *_schedule_never_opens(policy.schedule, "the policy"),
+        *_schedule_findings(policy.schedule, "the policy"),
     ]
     for name, check in checks_by_name(policy).items():
-        found = [*_schedule_never_opens(check.schedule, f'"{check.name}"'), *_no_query(check)]
+        found = [
+            *_schedule_findings(check.schedule, f'"{check.name}"'),
+            *query_findings(check, policy.target),
+            *value_findings(check, policy),
+        ]
         if isinstance(band := check.strategy, Threshold):
             found += [*_never_fires(check, band)] or _always_fires(check, band, policy)
             found += _percentage_stalls(check, band, policy)
         findings += (finding.replace(check=name) for finding in found)
     findings.sort(key=lambda finding: finding.severity != "error")
     return tuple(finding.replace(policy=policy.name) for finding in findings)
+
+
+def errors_in(findings: Iterable[Finding]) -> list[Finding]:
+    return [finding for finding in findings if finding.severity == "error"]
 
 
 def strategy_faults(policy: Policy) -> tuple[Finding, ...]:
@@ -66,6 +82,39 @@ def _strategy_fault(check: str, strategy: Unusable, setting: str, message: str) 
         check=check,
         setting=setting or "strategy",
     )
+
+
+def _unknown_type(policy: Policy) -> Iterator[Finding]:
+    if policy.type not in _TYPES:
+        yield Finding(
+            rule="invalid-policy",
+            severity="error",
+            message=f'The autoscaler knows no type "{policy.type}" that scales a count, so the '
+            "policy never acts.",
+            fix='Set type = "horizontal" for a group, or "cluster" for a pool of nodes.',
+            setting="type",
+        )
+
+
+def _dry_run(policy: Policy) -> Iterator[Finding]:
+    if policy.target and ("dry-run", "true") in policy.target.config:
+        yield Finding(
+            rule="dry-run",
+            message="The target has dry-run on, so the autoscaler never changes the count. "
+            "Setpoint replays it as if it did.",
+            fix="Remove dry-run from the target.",
+            setting="dry-run",
+        )
+
+
+def _fixed_range(policy: Policy) -> Iterator[Finding]:
+    if policy.min == policy.max:
+        yield Finding(
+            rule="fixed-range",
+            message=f"min and max are both {policy.max:,}, so nothing scales.",
+            fix="Lower min or raise max.",
+            setting="max",
+        )
 
 
 def _disabled(policy: Policy) -> Iterator[Finding]:
@@ -164,7 +213,8 @@ def _never_fires(check: Check, band: Threshold) -> Iterator[Finding]:
             f"a {format_duration(check.query_window_s)} window",
         )
         other_way = f"widen query_window to {format_duration(trigger - 1)} or more"
-    if trigger > points:
+    # How many points another source's window holds depends on its data.
+    if trigger > points and (points == 1 or PROMETHEUS in check.source):
         yield Finding(
             rule="threshold-never-fires",
             severity="error",
@@ -213,8 +263,11 @@ def _percentage_stalls(check: Check, band: Threshold, policy: Policy) -> Iterato
         )
 
 
-def _schedule_never_opens(schedule: Schedule | None, owner: str) -> Iterator[Finding]:
-    if not schedule or not never_opens(schedule):
+def _schedule_findings(schedule: Schedule | None, owner: str) -> Iterator[Finding]:
+    if not schedule:
+        return
+    yield from _cron_findings(schedule)
+    if schedule.faults or not never_opens(schedule):
         return
     if schedule.end is None:
         outcome = f"The autoscaler then takes {owner} to be always active."
@@ -230,11 +283,20 @@ def _schedule_never_opens(schedule: Schedule | None, owner: str) -> Iterator[Fin
     )
 
 
-def _no_query(check: Check) -> Iterator[Finding]:
-    if not check.query and not isinstance(check.strategy, FixedValue | Unusable):
+def _cron_findings(schedule: Schedule) -> Iterator[Finding]:
+    for _, message in schedule.faults:
         yield Finding(
-            rule="no-query",
-            message=f'"{check.name}" has no query, so the real autoscaler has nothing to read.',
-            fix="Set query to the one that gives this metric.",
-            setting="query",
+            rule="invalid-schedule",
+            severity="error",
+            message=f"{message}. The autoscaler rejects the policy.",
+            fix="Correct the schedule.",
+            setting="schedule",
         )
+    for name, expression in schedule.expressions.items():
+        for surprise, fix in read_cron(expression).surprises:
+            yield Finding(
+                rule="schedule-misread",
+                message=f'In the {name}, "{expression}", {surprise}.',
+                fix=fix,
+                setting="schedule",
+            )

@@ -9,6 +9,8 @@ from core.scaling.schedule import Schedule
 from core.scaling.settings import MOST_INSTANCES, Strategy
 
 NOMAD_APM = "nomad-apm"
+PROMETHEUS = "prometheus"
+BUILT_IN_SOURCES = (NOMAD_APM, PROMETHEUS, "datadog", "influxdb", "instana")
 DEFAULT_COOLDOWN_S = 300
 DEFAULT_EVALUATION_INTERVAL_S = 10
 DEFAULT_QUERY_WINDOW_S = 60
@@ -25,7 +27,7 @@ class Check(Frozen):
     source: str = Field(
         default=NOMAD_APM,
         description="Where the query runs. The Nomad APM gives one point and ignores the window "
-        "and offset; any other source gives a point for every second.",
+        "and offset; Prometheus gives a point for every second; any other source, its own points.",
     )
     query: str = Field(default="", description="What the autoscaler asks the source.")
     query_window_s: PositiveSeconds = Field(
@@ -50,6 +52,14 @@ class Target(Frozen):
 
     name: str
     config: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def is_group(self) -> bool:
+        return {"Job", "Group"} <= dict(self.config).keys()
+
+    @property
+    def is_node_pool(self) -> bool:
+        return bool({"node_class", "node_pool", "datacenter"} & dict(self.config).keys())
 
 
 class Policy(Frozen):
@@ -94,12 +104,23 @@ class Policy(Frozen):
         return bool(self.schedule or any(check.schedule for check in self.checks))
 
 
+class VariableFile(Frozen):
+    """A file of a job's variables, as `nomad job run -var-file` takes."""
+
+    file_name: str
+    content: bytes
+
+
 class PolicyOptions(Frozen):
     """What a policy file leaves to its surroundings."""
 
     default_cooldown_s: PositiveSeconds = DEFAULT_COOLDOWN_S
     default_evaluation_interval_s: PositiveSeconds = DEFAULT_EVALUATION_INTERVAL_S
     variables: tuple[tuple[str, str], ...] = ()
+    """As after `-var`. These beat the files, of which a later one beats an earlier."""
+    variable_files: tuple[VariableFile, ...] = ()
+    environment: tuple[tuple[str, str], ...] = ()
+    """From a command's `NOMAD_VAR_*`, without that prefix. These beat only a default."""
 
 
 class PolicySource(Frozen):

@@ -1,65 +1,40 @@
 """When a policy or a check is active: five-field cron, in UTC."""
 
-from datetime import UTC, datetime
 from functools import lru_cache
-from itertools import takewhile
 from typing import Annotated, Self
 
 import numpy as np
-from cronsim import CronSim, CronSimError
 from pydantic import AfterValidator, Field, model_validator
 
 from core.errors import InputError
 from core.model import Frozen, Ints
+from core.scaling.cron import read_cron
 
 MOST_FIRINGS = 3_000_000
 _DAY_S = 86400
 _YEAR_S = 366 * _DAY_S
-# The rarest date, 29 February, can be eight years apart.
-_LOOKBACK_YEARS = 8
+# The rarest day, a fifth Monday in February, comes every 28 years.
+_LOOKBACK_YEARS = 28
 _NEVER = -(2**62)
 
 
-def _parts(expression: str) -> tuple[str, str, str, str]:
-    """Split into one expression each for time of day, day of month, month and day of week.
-
-    Matched apart, they can be combined as arrays, and an impossible date is no parse error.
-    """
-    minute, hour, day, month, weekday = expression.split()
-    return f"{minute} {hour} * * *", f"0 0 {day} * *", f"0 0 1 {month} *", f"0 0 * * {weekday}"
-
-
-def _check_cron(expression: str) -> str:
+def _has_five_fields(expression: str) -> str:
     if len(expression.split()) != 5:
         raise ValueError(f'"{expression}" is not a cron expression of five fields')
-    try:
-        for part in _parts(expression):
-            CronSim(part, datetime.fromtimestamp(0, UTC))
-    except CronSimError as error:
-        raise ValueError(f'"{expression}" is not a cron expression: {error}') from error
     return expression
 
 
 @lru_cache(maxsize=128)
-def _matches(expression: str, first: int, stop: int) -> Ints:
-    times = (
-        int(t.timestamp()) for t in CronSim(expression, datetime.fromtimestamp(first - 1, UTC))
-    )
-    return np.fromiter(takewhile(lambda time: time < stop, times), np.int64)
+def _firing_days(expression: str, first_year: int, stop_year: int) -> Ints:
+    days = np.arange(first_year * _YEAR_S // _DAY_S, stop_year * _YEAR_S // _DAY_S)
+    return days[read_cron(expression).fires_on(days)] * _DAY_S
 
 
 def _firings(expression: str, first: int, stop: int) -> Ints:
     """Epoch seconds at which it fires: the latest before `first`, and all from there to `stop`."""
-    time_of_day, day_of_month, month, weekday = _parts(expression)
-    _, _, day_field, _, weekday_field = expression.split()
-    years = (first // _YEAR_S - _LOOKBACK_YEARS) * _YEAR_S, (stop // _YEAR_S + 1) * _YEAR_S
-    by_date, by_weekday = _matches(day_of_month, *years), _matches(weekday, *years)
-    either_suffices = "*" not in (day_field, weekday_field)
-    days = (np.union1d if either_suffices else np.intersect1d)(by_date, by_weekday)
-    months = _matches(month, 0, 365 * _DAY_S).astype("M8[s]").astype("M8[M]").astype(np.int64)
-    days = days[np.isin(days.astype("M8[s]").astype("M8[M]").astype(np.int64) % 12, months)]
+    days = _firing_days(expression, first // _YEAR_S - _LOOKBACK_YEARS, stop // _YEAR_S + 1)
     days = days[max(int(np.searchsorted(days, first)) - 2, 0) : np.searchsorted(days, stop)]
-    daily = _matches(time_of_day, 0, _DAY_S)
+    daily = read_cron(expression).seconds_of_day
     if len(days) * len(daily) > MOST_FIRINGS:
         raise InputError(
             f'the schedule "{expression}" fires more than {MOST_FIRINGS:,} times, which is the '
@@ -73,12 +48,12 @@ def _latest(firings: Ints, times: Ints) -> Ints:
     return np.concatenate([[_NEVER], firings])[np.searchsorted(firings, times, side="right")]
 
 
-Cron = Annotated[str, AfterValidator(_check_cron)]
+Expression = Annotated[str, AfterValidator(_has_five_fields)]
 
 
 class Schedule(Frozen):
-    start: Cron = Field(description="When the window opens: five-field cron, in UTC.")
-    end: Cron | None = Field(default=None, description="When it closes, in cron too.")
+    start: Expression = Field(description="When the window opens: five-field cron, in UTC.")
+    end: Expression | None = Field(default=None, description="When it closes, in cron too.")
     duration_s: int | None = Field(
         default=None, ge=1, le=10**10, description="How long it stays open."
     )
@@ -88,6 +63,19 @@ class Schedule(Frozen):
         if (self.end is None) == (self.duration_s is None):
             raise ValueError("a schedule needs either end or duration, and not both")
         return self
+
+    @property
+    def expressions(self) -> dict[str, str]:
+        return {"start": self.start} | ({"end": self.end} if self.end else {})
+
+    @property
+    def faults(self) -> tuple[tuple[str, str], ...]:
+        """Each setting that the autoscaler rejects, and why. A saved workspace may hold one."""
+        return tuple(
+            (name, f'"{expression}" is not a cron expression: {fault}')
+            for name, expression in self.expressions.items()
+            for fault in read_cron(expression).faults
+        )
 
     def toggles(self, first: int, stop: int) -> Ints:
         """Seconds after `first` at which it opens, closes, opens... The last is `stop`'s."""

@@ -1,18 +1,31 @@
 """`setpoint export`: the user's own file, with only the given values changed."""
 
+from pathlib import Path
+from typing import Any, NamedTuple
+
 import click
 
-from core.formats.export import export_policy
-from core.formats.policies import loadable, pick, replayable
-from core.formats.standalone import verified, write_json, write_standalone
+from core.formats.export import export_policies
+from core.formats.policies import loadable, named, pick, read_named, replayable
+from core.formats.policy_lint import lint_candidate
+from core.formats.scaling_blocks.meaning import Reading
+from core.formats.standalone import is_of_a_group, verified, write_json, write_standalone
 from core.scaling.changes import apply_settings
-from core.scaling.lint import lint_policy, strategy_faults
-from core.scaling.policy import PolicySource
+from core.scaling.finding import Finding
+from core.scaling.lint import errors_in, lint_policy, strategy_faults
+from core.scaling.policy import Policy, PolicySource
 from core.scaling.versions import oldest_autoscaler
 from dashboard.cli.policies import name_value_pairs, source_options
-from dashboard.cli.terminal import json_option, print_aside, print_json
+from dashboard.cli.terminal import json_option, print_aside, print_data, print_json, write_whole
 
 _WRITERS = {"standalone": write_standalone, "json": write_json}
+_OF_A_POLICY = "policy."
+
+
+class _Output(NamedTuple):
+    content: bytes
+    document: dict[str, Any]
+    asides: list[str]
 
 
 @click.command()
@@ -23,7 +36,8 @@ _WRITERS = {"standalone": write_standalone, "json": write_json}
     metavar="NAME=VALUE",
     multiple=True,
     callback=name_value_pairs,
-    help="A setting to change, such as max=20 or check.cpu.target=65. An empty value unsets it.",
+    help="A setting to change, such as max=20 or check.cpu.target=65. An empty value unsets it. "
+    "To edit several policies at once, name each: policy.web.max=20.",
 )
 @click.option(
     "--format",
@@ -33,38 +47,94 @@ _WRITERS = {"standalone": write_standalone, "json": write_json}
     show_default=True,
     help="The edited file, its diff, or the policy alone as a policy file or as JSON.",
 )
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write to this file, whole or not at all. It may be POLICY itself.",
+)
 @json_option
 def command(
-    source: PolicySource, policy_name: str | None, changes: dict[str, str], form: str, as_json: bool
+    source: PolicySource,
+    policy_name: str | None,
+    changes: dict[str, str],
+    form: str,
+    out: Path | None,
+    as_json: bool,
 ) -> None:
     """Print a policy or job file with some values changed, and every other byte as it was.
 
     What changed, and how to deploy it, goes to standard error.
     """
-    reading = pick(source, policy_name)
-    candidate = apply_settings(loadable(source, reading), changes)
-    if form in _WRITERS and strategy_faults(candidate):
+    policy_file = click.get_current_context().params["policy_file"]
+    if out and form != "file" and out.exists() and out.samefile(policy_file):
+        raise click.UsageError(f"--format {form} would replace POLICY by something else.")
+    edits = [
+        (reading, apply_settings(loadable(source, reading), settings))
+        for reading, settings in _by_policy(source, policy_name, changes)
+    ]
+    if form not in _WRITERS:
+        output = _edited(source, edits, form, out)
+    elif len(edits) == 1:
+        output = _written_anew(source, *edits[0], form)
+    else:
+        raise click.UsageError(f"--format {form} holds one policy. Export them one at a time.")
+    if out:
+        write_whole(out, output.content)
+    if as_json:
+        print_json(output.document)
+        return
+    if not out:
+        print_data(output.content)
+    for aside in [*output.asides, *([f"Wrote {out}."] if out else [])]:
+        print_aside(aside)
+
+
+def _by_policy(
+    source: PolicySource, policy_name: str | None, changes: dict[str, str]
+) -> list[tuple[Reading, dict[str, str]]]:
+    """A setting that names no policy is the chosen one's."""
+    readings = read_named(source)
+    settings: dict[str, dict[str, str]] = {}
+    plain = {name: value for name, value in changes.items() if not name.startswith(_OF_A_POLICY)}
+    if plain or not changes or policy_name is not None:
+        settings[pick(source, policy_name).block.name] = plain
+    for name in filter(lambda name: name not in plain, changes):
+        path = name.removeprefix(_OF_A_POLICY)
+        # A policy's name may hold dots too.
+        fitting = (policy for policy in readings if path.startswith(f"{policy}."))
+        policy = max(fitting, key=len, default=path.partition(".")[0])
+        settings.setdefault(policy, {})[path.removeprefix(f"{policy}.")] = changes[name]
+    return [(named(source, readings, policy), given) for policy, given in settings.items()]
+
+
+def _edited(
+    source: PolicySource, edits: list[tuple[Reading, Policy]], form: str, out: Path | None
+) -> _Output:
+    deployed_as = str(out) if out and form == "file" else source.file_name
+    export = export_policies(source, [candidate for _, candidate in edits], deployed_as)
+    changes = [f"{c.policy}: {c}" if len(edits) > 1 else str(c) for c in export.changes]
+    deploy = f"Deploy with: {export.command}" if export.command else export.deployment
+    errors = [error for edit in edits for error in errors_in(lint_candidate(*edit))]
+    return _Output(
+        export.diff.encode() if form == "diff" else export.content,
+        export.model_dump(exclude={"content"}),
+        [*changes, *export.notes, str(export.requires), deploy, *map(_warning, errors)],
+    )
+
+
+def _written_anew(source: PolicySource, reading: Reading, candidate: Policy, form: str) -> _Output:
+    if strategy_faults(candidate):
         # A new file must act. These faults are the loaded file's, so refuse with their lines.
         replayable(source, reading)
-    errors = [
-        f"Warning: {f.message} {f.fix}" for f in lint_policy(candidate) if f.severity == "error"
-    ]
-    if form in _WRITERS:
-        text, requires = (
-            verified(_WRITERS[form](candidate), candidate),
-            oldest_autoscaler(candidate),
-        )
-        content, asides = text.encode(), [str(requires)]
-        document = {"text": text, "requires": requires.model_dump()}
-    else:
-        export = export_policy(source, candidate)
-        content = export.diff.encode() if form == "diff" else export.content
-        deploy = f"Deploy with: {export.command}" if export.command else export.deployment
-        asides = [*map(str, export.changes), *export.notes, str(export.requires), deploy]
-        document = export.model_dump(exclude={"content"})
-    if as_json:
-        print_json(document)
-        return
-    click.echo(content, nl=False)
-    for aside in asides + errors:
-        print_aside(aside)
+    text = verified(_WRITERS[form](candidate), candidate)
+    in_policy_file = form == "standalone" or not is_of_a_group(candidate)
+    requires = oldest_autoscaler(candidate, in_policy_file=in_policy_file)
+    return _Output(
+        text.encode(),
+        {"text": text, "requires": requires.model_dump()},
+        [str(requires), *map(_warning, errors_in(lint_policy(candidate)))],
+    )
+
+
+def _warning(error: Finding) -> str:
+    return f"Warning: {error.message} {error.fix}"

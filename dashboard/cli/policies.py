@@ -1,5 +1,6 @@
 """The POLICY argument, and the options that go with it in every command."""
 
+import os
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -7,8 +8,16 @@ from typing import Any
 import click
 
 from core.errors import Problem
-from core.formats.policies import LARGEST_FILE_BYTES, pick, replayable
-from core.scaling.policy import Policy, PolicyOptions, PolicySource
+from core.formats.policies import (
+    ENVIRONMENT_PREFIX,
+    LARGEST_FILE_BYTES,
+    environment_used,
+    pick,
+    replayable,
+)
+from core.formats.policy_lint import lint_reading
+from core.scaling.lint import errors_in
+from core.scaling.policy import Policy, PolicyOptions, PolicySource, VariableFile
 from dashboard.cli.flags import Command, Decorator
 from dashboard.cli.terminal import DURATION, FILE, print_aside, read_file
 
@@ -49,7 +58,14 @@ def source_options(*, required: bool = True) -> Decorator:
             metavar="NAME=VALUE",
             multiple=True,
             callback=name_value_pairs,
-            help="The value of a job file's variable.",
+            help="A job variable's value. It beats --var-file, which beats NOMAD_VAR_*.",
+        )
+        @click.option(
+            "--var-file",
+            "variable_files",
+            type=FILE,
+            multiple=True,
+            help="A file of such values, as nomad job run takes. A later one beats an earlier.",
         )
         @click.option(
             "--default-cooldown",
@@ -65,6 +81,7 @@ def source_options(*, required: bool = True) -> Decorator:
         def with_source(
             policy_file: Path | None,
             variables: dict[str, str],
+            variable_files: tuple[Path, ...],
             default_cooldown: int | None,
             default_evaluation_interval: int | None,
             **others: Any,
@@ -75,6 +92,11 @@ def source_options(*, required: bool = True) -> Decorator:
                 default_evaluation_interval_s=default_evaluation_interval
                 or usual.default_evaluation_interval_s,
                 variables=tuple(variables.items()),
+                variable_files=tuple(
+                    VariableFile(file_name=str(path), content=read_file(path, LARGEST_FILE_BYTES))
+                    for path in variable_files
+                ),
+                environment=_environment(),
             )
             return command(source=policy_file and load_source(policy_file, options), **others)
 
@@ -84,11 +106,23 @@ def source_options(*, required: bool = True) -> Decorator:
 
 
 def chosen_policy(source: PolicySource, name: str | None) -> Policy:
-    """The policy to replay, with a warning for each doubt about how it was read."""
+    """The policy to replay, after its errors and each doubt about how it was read."""
     reading = pick(source, name)
     policy = replayable(source, reading)
-    for remark in reading.remarks:
-        message = f"{remark.message} {remark.fix}"
-        place = Problem(message=message, source=source.file_name, line=remark.line)
-        print_aside(f"Warning: {place}")
+    doubts = dict.fromkeys([*errors_in(lint_reading(reading)), *reading.remarks])
+    for doubt in doubts:
+        message = f"{doubt.message} {doubt.fix}"
+        place = Problem(message=message, source=source.file_name, line=doubt.line)
+        print_aside(f"{'Error' if doubt.severity == 'error' else 'Warning'}: {place}")
+    if used := environment_used(source, reading.block):
+        print_aside(f"Note: the policy takes {', '.join(used)} from the environment.")
     return policy
+
+
+def _environment() -> tuple[tuple[str, str], ...]:
+    """Only commands read it. The dashboard's environment is not its visitors'."""
+    return tuple(
+        (name.removeprefix(ENVIRONMENT_PREFIX), value)
+        for name, value in os.environ.items()
+        if name.startswith(ENVIRONMENT_PREFIX)
+    )

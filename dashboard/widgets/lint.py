@@ -8,6 +8,7 @@ import streamlit as st
 from core.formats.policies import pick
 from core.formats.policy_lint import lint_candidate
 from core.scaling.finding import Finding
+from core.scaling.lint import errors_in
 from core.workspace import Service
 from dashboard.widgets.page import escape
 
@@ -29,6 +30,13 @@ def lint_service(service: Service) -> tuple[Finding, ...]:
         if len(workload.signals) == 1:
             kinds = {check.name: workload.signals[0].kind for check in service.candidate.checks}
     return lint_candidate(reading_of(service.source, service.name), service.candidate, kinds)
+
+
+def lead_with_errors(service: Service) -> None:
+    """For the top of a page, whose figures may show only what the policy was meant to do."""
+    if errors := errors_in(lint_service(service)):
+        said = "\n".join(f"- {escape(error.message)} {escape(error.fix)}" for error in errors)
+        st.error(f"**This policy cannot do what it says.**\n{said}", icon=":material/error:")
 
 
 def show_findings(findings: Iterable[Finding]) -> None:

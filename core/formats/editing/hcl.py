@@ -25,6 +25,7 @@ class _Additions:
 class HclEditor:
     def __init__(self, text: Text) -> None:
         self._content = text.content
+        self._range_of = text.range_of
         self._splices: list[Splice] = []
         self._blocks: dict[int, Block] = {}
         self._additions: defaultdict[int, _Additions] = defaultdict(_Additions)
@@ -36,7 +37,7 @@ class HclEditor:
             self._additions_to(section).settings[name] = value
 
     def replace(self, attribute: Attribute, value: Value) -> None:
-        self._splices.append(Splice(*self.range_of(attribute.expression), literal(value)))
+        self._splices.append(Splice(*self._range_of(attribute.expression), literal(value)))
 
     def unset(self, section: Section, name: str) -> None:
         self._delete(_block(section).attributes[name].node)
@@ -48,17 +49,13 @@ class HclEditor:
         self._delete(_block(section).node)
 
     def relabel(self, section: Section, label: str) -> None:
-        self._splices.append(Splice(*self.range_of(parts(_block(section).node)[1]), literal(label)))
+        self._splices.append(
+            Splice(*self._range_of(parts(_block(section).node)[1]), literal(label))
+        )
 
     def splices(self) -> list[Splice]:
         added = (self._insert(self._blocks[key], new) for key, new in self._additions.items())
         return [*self._splices, *(splice for splices in added for splice in splices)]
-
-    def range_of(self, node: Node) -> tuple[int, int]:
-        """Without the spaces that tree-sitter sometimes counts in."""
-        written = self._content[node.start_byte : node.end_byte]
-        start = node.end_byte - len(written.lstrip())
-        return start, start + len(written.strip())
 
     def _additions_to(self, section: Section) -> _Additions:
         block = _block(section)
@@ -67,7 +64,7 @@ class HclEditor:
 
     def _delete(self, node: Node) -> None:
         content = self._content
-        start, end = self.range_of(node)
+        start, end = self._range_of(node)
         first, after = line_start(content, start), self._next_line(end)
         rest = content[end:after]
         if content[first:start].strip() or rest.strip():
@@ -120,7 +117,7 @@ class HclEditor:
         for after, lines in insertions:
             sibling = after.start_byte if after != opening else first
             indent = indent_at(self._content, sibling) if items else outer + step
-            position = self._next_line(self.range_of(after)[1])
+            position = self._next_line(self._range_of(after)[1])
             splices.append(Splice(position, position, text(lines, indent)))
         return splices
 

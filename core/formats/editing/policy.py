@@ -1,6 +1,7 @@
 """Turn a file's policies into their candidates, and prove that nothing else changed."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from fractions import Fraction
 
 from core.errors import InputError, Problem
@@ -9,6 +10,7 @@ from core.formats.editing.json import JsonEditor
 from core.formats.editing.splices import Editor, Splice, spliced
 from core.formats.hcl.syntax import Attribute, Block
 from core.formats.hcl.values import Value, as_text, as_whole
+from core.formats.hcl.write import json_as_hcl
 from core.formats.policies import is_json, loadable, named, read_named, text_of
 from core.formats.scaling_blocks.meaning import Reading
 from core.formats.scaling_blocks.tree import ScalingBlock, Section, Setting
@@ -73,33 +75,35 @@ class _Edit:
         self._block = block
         self._file = text_of(source)
         text = block.template.text if block.template else self._file
-        self._editor: Editor = (
-            HclEditor(text)
-            if isinstance(block.section.origin, Block)
-            else JsonEditor(text, is_policy_file=block.form == "standalone")
-        )
+        self._hcl = HclEditor(text)
+        self._json = JsonEditor(text, is_policy_file=block.form == "standalone")
 
     def match(self, written: Section, old: Section, new: Section, brief: Section) -> None:
         """`old` and `new` spell out every default; `brief` is `new` without them."""
         is_relabelled = old.labels != new.labels
         if is_relabelled:
-            self._editor.relabel(written, new.labels[0])
+            self._editor(written).relabel(written, new.labels[0])
         for name in new.settings | old.settings:
             if name == "type" or old.value(name) == new.value(name):
                 continue
             if name in new.settings and (name in written.settings or name in brief.settings):
                 self._set(written, name, new.value(name))
             elif name in written.settings:
-                self._editor.unset(written, name)
+                self._editor(written).unset(written, name)
         for section_type in ("policy", "schedule", "check", "strategy"):
             have, was, want, short = (
                 _children(s, section_type) for s in (written, old, new, brief)
             )
+            parent = replace(written, origin=written.values.get(section_type, written.origin))
             for key in have | want:
                 if key not in want:
-                    self._editor.remove(written, have[key])
+                    # A block that this one hid would otherwise come to life.
+                    header = (section_type, have[key].labels)
+                    hidden = [one for one in written.shadowed if (one.type, one.labels) == header]
+                    for section in (have[key], *hidden):
+                        self._editor(parent).remove(parent, section)
                 elif key not in have:
-                    self._editor.add(written, short[key])
+                    self._editor(parent).add(parent, short[key])
                 else:
                     self.match(have[key], was[key], want[key], short[key])
 
@@ -124,7 +128,11 @@ class _Edit:
         return ()
 
     def splices(self) -> list[Splice]:
-        splices = self._editor.splices()
+        splices = self._json.splices()
+        if isinstance(self._block.section.origin, Block):
+            # In HCL, blocks that are spelled as a value are edited as JSON.
+            splices = [splice._replace(text=json_as_hcl(splice.text)) for splice in splices]
+        splices += self._hcl.splices()
         if template := self._block.template:
             at = template.outer_position
             # The task would run `{{` as a template action.
@@ -135,6 +143,9 @@ class _Edit:
             self.notes += self._replaced_in_template(splices)
         return splices
 
+    def _editor(self, section: Section) -> Editor:
+        return self._hcl if isinstance(section.origin, Block) else self._json
+
     def _set(self, section: Section, name: str, value: Value) -> None:
         setting = section.settings.get(name, Setting(None))
         if isinstance(setting.value, str):
@@ -142,13 +153,12 @@ class _Edit:
         variables, attribute = self._block.variables, setting.origin
         in_job = variables and not self._block.template and isinstance(attribute, Attribute)
         if not (in_job and self._set_through_variable(name, setting, value)):
-            self._editor.set(section, name, value)
+            self._editor(section).set(section, name, value)
 
     def _set_through_variable(self, name: str, setting: Setting, value: Value) -> bool:
         variables, attribute = self._block.variables, setting.origin
         assert variables
         assert isinstance(attribute, Attribute)
-        assert isinstance(self._editor, HclEditor)
         used = ", ".join(dict.fromkeys(variables.references(attribute.node)))
         if not used:
             return False
@@ -161,7 +171,7 @@ class _Edit:
             return False
         definition = variables.definitions[reference]
         assert definition
-        self._editor.replace(definition, value)
+        self._hcl.replace(definition, value)
         line = self._file.line_at(definition.node.start_byte)
         what = "its default" if reference.startswith("var.") else "it"
         override = " A -var or a variable file still overrides it." if what != "it" else ""

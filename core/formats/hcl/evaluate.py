@@ -14,6 +14,7 @@ from tree_sitter import Node
 from core.formats.hcl.functions import FUNCTIONS
 from core.formats.hcl.syntax import Text, literal_pieces, parts
 from core.formats.hcl.values import (
+    UnknownValueError,
     Value,
     as_bool,
     as_list,
@@ -76,12 +77,14 @@ class Scope:
     names: Names | None = None
     bound: Mapping[str, Value] = field(default_factory=dict)
     budget: _Budget = field(default_factory=_Budget)
+    stand_in: str = ""
+    """If set, a template's part that has no value gives this text, instead of failing."""
 
     def binding(self, values: Mapping[str, Value]) -> "Scope":
         return replace(self, bound={**self.bound, **values})
 
     def evaluate(self, expression: Node) -> Value:
-        """Raises ValueError, which says what is wrong."""
+        """Raises ValueError or UnknownValueError, which say what is wrong."""
         value = self._conditional(deque(_tokens(expression)))()
         self.budget.spend(value)
         return value
@@ -175,7 +178,7 @@ class Scope:
                 return [self.evaluate(item) for item in expressions]
             case "object":
                 members = [parts(item) for item in node.children if item.type == "object_elem"]
-                return {self._object_key(key): self.evaluate(value) for key, _, value in members}
+                return {self.object_key(key): self.evaluate(value) for key, _, value in members}
             case "for_tuple_expr":
                 return [scope.evaluate(expressions[0]) for scope in self._loop(node)]
             case "for_object_expr":
@@ -183,7 +186,7 @@ class Scope:
                 return {as_text(s.evaluate(key)): s.evaluate(value) for s in self._loop(node)}
         return self._string(node)
 
-    def _object_key(self, key: Node) -> str:
+    def object_key(self, key: Node) -> str:
         is_name = [child.type for child in parts(key)] == ["variable_expr"]
         return self.text.of(key) if is_name else as_text(self.evaluate(key))
 
@@ -210,7 +213,7 @@ class Scope:
                     continue
             return self.evaluate(expressions[-1]) if expressions else None
         if name not in FUNCTIONS:
-            raise ValueError(
+            raise UnknownValueError(
                 f"Setpoint cannot work out {name}(). Write the value itself, or load the JSON "
                 "that `nomad job run -output` prints"
             )
@@ -240,12 +243,18 @@ class Scope:
             if node.type in ("template_interpolation", "template_directive"):
                 opening = self._opening(node)
                 yield from self._literal(start, opening, quoted=quoted)
-                if node.type == "template_directive":
-                    text = self._directive(parts(node)[0], quoted=quoted)
-                else:
-                    text = as_text(self.evaluate(_expression_in(node)))
-                yield opening, (start := node.end_byte), text
+                yield opening, (start := node.end_byte), self._filled(node, quoted=quoted)
         yield from self._literal(start, end, quoted=quoted)
+
+    def _filled(self, node: Node, *, quoted: bool) -> str:
+        if self.stand_in:
+            try:
+                return replace(self, stand_in="")._filled(node, quoted=quoted)
+            except UnknownValueError:
+                return self.stand_in
+        if node.type == "template_directive":
+            return self._directive(parts(node)[0], quoted=quoted)
+        return as_text(self.evaluate(_expression_in(node)))
 
     def _opening(self, node: Node) -> int:
         return self.text.content.index(b"{", node.start_byte) - 1

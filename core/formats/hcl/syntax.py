@@ -53,6 +53,12 @@ class Text:
     def of(self, node: Node) -> str:
         return self.content[node.start_byte : node.end_byte].decode()
 
+    def range_of(self, node: Node) -> tuple[int, int]:
+        """Without the spaces that tree-sitter sometimes counts in."""
+        written = self.content[node.start_byte : node.end_byte]
+        start = node.end_byte - len(written.lstrip())
+        return start, start + len(written.strip())
+
     def problem(self, position: int, message: str) -> Problem:
         return Problem(message=message, source=self.file_name, line=self.line_at(position))
 

@@ -10,6 +10,10 @@ Value: TypeAlias = "str | Fraction | bool | list[Value] | dict[str, Value] | Non
 _NUMBER = re.compile(r"[+-]?([0-9]{1,400}\.?[0-9]{0,400}|\.[0-9]{1,400})([eE][+-]?[0-9]{1,3})?")
 
 
+class UnknownValueError(Exception):
+    """Nomad would have a value, but Setpoint has none. Not a ValueError, which `try()` hides."""
+
+
 def kind_of(value: Value) -> str:
     if value is None:
         return "null"

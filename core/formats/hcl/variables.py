@@ -11,17 +11,18 @@ from core.errors import InputError
 from core.formats.hcl.evaluate import Scope
 from core.formats.hcl.functions import CONVERSIONS
 from core.formats.hcl.syntax import Attribute, Block, Text, parse, walk
-from core.formats.hcl.values import Value, as_text, kind_of
+from core.formats.hcl.values import UnknownValueError, Value, as_text, kind_of
 
 _PLAIN_REFERENCE = re.compile(r'((?:var|local)\.[\w-]+)|"\$\{\s*((?:var|local)\.[\w-]+)\s*\}"')
 
 
-class UnsetVariableError(Exception):
-    """Not a ValueError, so that `try()` cannot hide it."""
+class UnsetVariableError(UnknownValueError):
+    def __init__(self) -> None:
+        super().__init__("it uses a variable that has no value")
 
 
 class Variables:
-    def __init__(self, text: Text, root: Block, given: Mapping[str, str]) -> None:
+    def __init__(self, text: Text, root: Block, given: Mapping[str, Value]) -> None:
         self.scope = Scope(text, self)
         self.given = given
         self.declared = {block.labels[0]: block for block in root.all("variable") if block.labels}
@@ -99,7 +100,7 @@ class Variables:
         trial = Variables(self.scope.text, self._root, {name: as_text(value)}).scope
         try:
             return all(trial.evaluate(rule.attributes["condition"].expression) for rule in rules)
-        except (ValueError, KeyError, UnsetVariableError):
+        except (ValueError, KeyError, UnknownValueError):
             return False
 
     @cached_property
@@ -115,12 +116,15 @@ class Variables:
         default = self.scope.evaluate(definition.expression) if definition else None
         declared_type = self.type_of(name) or _plain_type(default)
         if name in self.given:
-            is_plain = declared_type in CONVERSIONS
-            value = self.given[name] if is_plain else _typed_in(self.given[name])
+            value = self.given[name]
+            if isinstance(value, str) and declared_type not in CONVERSIONS:
+                value = _typed_in(value)
+            elif default is None and not self.type_of(name):
+                return value
         elif definition:
             value = default
         else:
-            raise UnsetVariableError(name)
+            raise UnsetVariableError
         convert = CONVERSIONS.get(declared_type)
         return convert(value) if convert and value is not None else value
 

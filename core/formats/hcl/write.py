@@ -1,5 +1,6 @@
 """Values as HCL literals. Text always stays text."""
 
+import json
 import re
 
 from core.formats.hcl.values import Value, as_text
@@ -23,6 +24,11 @@ def escape_quoted(text: str) -> str:
     # A run of marks is ambiguous before an escaped `${`, so all but its last are spelled out.
     special = r'[\\"\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff]|[$%](?=[$%]++\{)'
     return escape_template(re.sub(special, escaped, text))
+
+
+def json_as_hcl(text: str) -> str:
+    """JSON is valid HCL, once its strings are escaped as HCL's are."""
+    return re.sub(r'"(?:[^"\\]|\\.)*+"', lambda string: literal(json.loads(string[0])), text)
 
 
 def literal(value: Value) -> str:

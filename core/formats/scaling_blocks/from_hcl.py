@@ -1,38 +1,53 @@
 """Find the scaling blocks in an HCL policy file or job file, and in a job's templates."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 from tree_sitter import Node
 
 from core.errors import InputError, Problem, Question
 from core.formats.hcl.embedded import Embedded
 from core.formats.hcl.evaluate import Scope
+from core.formats.hcl.spans import adopt, span_of
 from core.formats.hcl.syntax import Attribute, Block, Text, parse, parts
-from core.formats.hcl.values import as_list, as_text, entries
+from core.formats.hcl.values import UnknownValueError, Value, as_list, as_text, entries
 from core.formats.hcl.variables import UnsetVariableError, Variables
 from core.formats.hcl.write import escape_quoted, escape_template
-from core.formats.scaling_blocks.tree import ScalingBlock, Section, Setting, group_target
+from core.formats.json_spans import Span
+from core.formats.scaling_blocks.from_spans import holds_blocks, sections_from
+from core.formats.scaling_blocks.tree import LABELLED, ScalingBlock, Section, Setting, group_target
 
 _POLICY_START = re.compile(rb'(?:^|\\n|")[ \t]*scaling[ \t]+\\?"?([^\n"\\{]*)\\?"?[ \t]*\{', re.M)
 _CONSUL_ACTION = re.compile(rb"\{\{[^\n]{0,500}?\}\}")
+_UNKNOWN = "_unknown_until_the_job_is_run_"
+_MOST_EXPANSIONS = 1000
 _RENDER = "Render it first ({}) and load the result."
 _TEMPLATE_MARKS = (
     (rb"\[\[-?\s", "a Nomad Pack or Levant", "`nomad-pack render` or `levant render`"),
     (rb"\{\{|\{%", "a Jinja, Go or Consul", "with the tool that fills it in"),
     (rb"[%$]\{", "a Terraform", "`templatefile()` in `terraform console`"),
 )
-_MOST_EXPANSIONS = 1000
 
 
-def blocks_in_hcl(text: Text, given: Mapping[str, str]) -> list[ScalingBlock]:
+class GivenVariables(NamedTuple):
+    values: Mapping[str, Value]
+    must_exist: Collection[str]
+    """Nomad refuses these if the job does not declare them. The environment's it passes over."""
+
+
+def blocks_in_hcl(text: Text, given: GivenVariables) -> list[ScalingBlock] | None:
+    """None if it has content, but is neither a job nor a policy."""
     if b"\r" in text.content and b"\n" not in text.content:
         message = "its lines end in a lone CR, which HCL does not take. Save it with LF or CRLF."
         raise InputError(Problem(message=message, source=text.file_name))
     root = _parse(text)
-    variables = Variables(text, root, given)
-    if strays := [name for name in given if f"var.{name}" not in variables.definitions]:
+    if (root.blocks or root.attributes) and not (root.all("job") or root.all("scaling")):
+        return None
+    variables = Variables(text, root, given.values)
+    if strays := [name for name in given.must_exist if f"var.{name}" not in variables.definitions]:
         message = f"this file declares no variable named {' or '.join(strays)}"
         raise InputError(Problem(message=message, source=text.file_name))
     found = list(_standalone(root, Scope(text)))
@@ -46,18 +61,39 @@ def blocks_in_template(template: Embedded) -> list[ScalingBlock]:
     text = template.text
     if not _POLICY_START.search(text.content):
         return []
-
-    def stand_in(action: re.Match[bytes]) -> bytes:
-        # Inside a string, an action is only text that the task fills in later.
-        before = text.content[text.content.rfind(b"\n", 0, action.start()) + 1 : action.start()]
-        quotes = re.findall(rb'(?<!\\)"', _CONSUL_ACTION.sub(b"", before))
-        return b"_" * len(action[0]) if len(quotes) % 2 else action[0]
-
     try:
-        root = _parse(text, _CONSUL_ACTION.sub(stand_in, text.content))
+        root = _parse_template(text)
     except InputError as error:
         return list(_unread(text, 0, len(text.content), error.problems))
     return [replace(block, template=template) for block in _standalone(root, Scope(text))]
+
+
+def _parse_template(text: Text) -> Block:
+    """Inside a string, an action is only text that the task fills in later."""
+    in_strings, everywhere = bytearray(text.content), bytearray(text.content)
+    bare = []
+    for action in _CONSUL_ACTION.finditer(text.content):
+        start, end = action.span()
+        before = everywhere[everywhere.rfind(b"\n", 0, start) + 1 : start]
+        everywhere[start:end] = (b"_" if before.strip() else b" ") * (end - start)
+        if _has_open_string(before):
+            in_strings[start:end] = everywhere[start:end]
+        else:
+            bare.append(start)
+    try:
+        return _parse(text, bytes(in_strings))
+    except InputError:
+        with suppress(InputError):
+            if _only_in_targets((root := parse(text, bytes(everywhere))).all("scaling"), bare):
+                return root
+        raise
+
+
+def _only_in_targets(scalings: list[Block], positions: list[int]) -> bool:
+    """What a policy scales has no bearing on the count, so it may be left to be filled in."""
+    policies = [policy for scaling in scalings for policy in scaling.all("policy")]
+    targets = [target.node for policy in policies for target in policy.all("target")]
+    return all(any(t.start_byte <= at < t.end_byte for t in targets) for at in positions)
 
 
 def _parse(text: Text, stand_in: bytes | None = None) -> Block:
@@ -75,9 +111,11 @@ def _parse(text: Text, stand_in: bytes | None = None) -> Block:
 
 def _is_outside_strings(text: Text, position: int) -> bool:
     before = text.content[text.content.rfind(b"\n", 0, position) + 1 : position]
-    return len(re.findall(rb'(?<!\\)"', before)) % 2 == 0 or text.content.startswith(
-        b"[[", position
-    )
+    return not _has_open_string(before) or text.content.startswith(b"[[", position)
+
+
+def _has_open_string(start_of_line: bytes | bytearray) -> bool:
+    return len(re.findall(rb'(?<!\\)"', start_of_line)) % 2 == 1
 
 
 def _standalone(root: Block, scope: Scope) -> Iterator[ScalingBlock]:
@@ -99,9 +137,8 @@ def _in_group(
         count = group.attributes.get("count")
         settings = {"count": _setting(count, scope)} if count else {}
         around = Section("group", (name,), settings, [], _line(group.node, scope), group)
-        section = _section(scaling, inner)
-        nodes = [scaling.node, *([count.node] if count and "min" not in section.settings else [])]
-        is_waiting = _has_unset(section) or ("min" not in section.settings and _has_unset(around))
+        section = _as_nomad_reads(_section(scaling, inner), inner).without_shadowed()
+        waiting = [*_waiting(section), *([] if "min" in section.settings else _waiting(around))]
         yield ScalingBlock(
             name,
             "group",
@@ -109,7 +146,11 @@ def _in_group(
             group=around,
             target=group_target(namespace, job_id or "".join(job.labels[:1]), name),
             variables=variables,
-            obstacles=_questions(nodes, variables) if is_waiting else (),
+            references=tuple(
+                variables.needed_by(scaling.node)
+                + (variables.needed_by(count.node) if count else [])
+            ),
+            obstacles=_questions(waiting, variables),
         )
     for task, inner in _expanded(group, "task", scope):
         for scaling in task.all("scaling"):
@@ -118,7 +159,8 @@ def _in_group(
         for template in task.all("template"):
             if data := template.attributes.get("data"):
                 for block in _in_template(data, inner, variables):
-                    yield replace(block, variables=variables)
+                    references = tuple(variables.needed_by(data.node))
+                    yield replace(block, variables=variables, references=references)
 
 
 def _in_template(data: Attribute, scope: Scope, variables: Variables) -> list[ScalingBlock]:
@@ -131,17 +173,28 @@ def _in_template(data: Attribute, scope: Scope, variables: Variables) -> list[Sc
     string = node.named_descendant_for_byte_range(node.start_byte, node.end_byte) or node
     if not _POLICY_START.search(text.content, node.start_byte, node.end_byte):
         return []
+    escape = escape_template if string.type == "heredoc_template" else escape_quoted
     problems: tuple[Problem, ...]
     try:
         if string.type not in ("heredoc_template", "quoted_template", "string_lit"):
             raise ValueError("it is not one plain string. Save its policy as a file, and load that")
-        escape = escape_template if string.type == "heredoc_template" else escape_quoted
-        return blocks_in_template(Embedded(text, scope.pieces(string), escape))
+        template = Embedded(text, replace(scope, stand_in=_UNKNOWN).pieces(string), escape)
+        blocks = blocks_in_template(template)
+        if _needs_unknown(template, blocks):
+            # Without the stand-in, what has no value fails with its cause.
+            return blocks_in_template(Embedded(text, scope.pieces(string), escape))
+        return blocks
     except UnsetVariableError:
         problems = _questions([node], variables)
-    except ValueError as error:
+    except (ValueError, UnknownValueError) as error:
         problems = (text.problem(node.start_byte, f"this template cannot be read: {error}"),)
     return list(_unread(text, node.start_byte, node.end_byte, problems))
+
+
+def _needs_unknown(template: Embedded, blocks: list[ScalingBlock]) -> bool:
+    holes = [hole.start() for hole in re.finditer(_UNKNOWN.encode(), template.text.content)]
+    read = [block.section.origin for block in blocks if isinstance(block.section.origin, Block)]
+    return not _only_in_targets(read, holes)
 
 
 def _unread(
@@ -165,7 +218,7 @@ def _expanded(parent: Block, block_type: str, scope: Scope) -> Iterator[tuple[Bl
             except UnsetVariableError as error:
                 assert isinstance(scope.names, Variables)
                 raise InputError(*_questions([block.node], scope.names)) from error
-            except (ValueError, KeyError) as error:
+            except (ValueError, KeyError, UnknownValueError) as error:
                 message = f"this dynamic block cannot be expanded: {error}"
                 raise InputError(scope.text.problem(block.node.start_byte, message)) from error
 
@@ -194,25 +247,57 @@ def _section(block: Block, scope: Scope) -> Section:
     )
 
 
-_UNSET = "it uses a variable that has no value"
+def _as_nomad_reads(section: Section, scope: Scope) -> Section:
+    """Inside a job's policy, Nomad makes the same of a block and of a value in its shape."""
+    settings, values = dict(section.settings), {}
+    sections = [
+        _as_nomad_reads(inner, scope)
+        for written in section.sections
+        for inner in _labelled(written)
+    ]
+    for name, setting in section.settings.items() if section.type in ("policy", "check") else ():
+        assert isinstance(setting.origin, Attribute)
+        member = span_of(setting.origin.expression, setting.value, scope)
+        member.key, (member.key_start, _) = name, scope.text.range_of(setting.origin.node)
+        if holds_blocks(member) and not section.all(name):
+            del settings[name]
+            values[name] = adopt(Span(member.key_start, member.end, {name: member.value}), member)
+            # Nomad puts an object in a list, though only at the top of a value.
+            sections += sections_from(scope.text, member, in_list=True)
+    return replace(section, settings=settings, sections=sections, values=values)
+
+
+def _labelled(section: Section) -> list[Section]:
+    """`check { cpu { … } }` is `check "cpu" { … }`."""
+    is_wrapper = section.type in LABELLED and not (section.labels or section.settings)
+    if not is_wrapper or not section.sections or any(inner.labels for inner in section.sections):
+        return [section]
+    return [replace(inner, type=section.type, labels=(inner.type,)) for inner in section.sections]
 
 
 def _setting(attribute: Attribute, scope: Scope) -> Setting:
-    line = _line(attribute.node, scope)
+    line, written = _line(attribute.node, scope), scope.text.of(attribute.expression).strip()
     try:
+        if _UNKNOWN in written or written.startswith("{{"):
+            written = '"' + written.strip('"').replace(_UNKNOWN, "${…}") + '"'
+            raise UnknownValueError("it is not known until the job is run")
         return Setting(scope.evaluate(attribute.expression), line, origin=attribute)
-    except UnsetVariableError:
-        return Setting(None, line, _UNSET, attribute)
     except RecursionError:
-        return Setting(None, line, "its locals are nested too deeply", attribute)
-    except ValueError as error:
-        return Setting(None, line, str(error), attribute)
+        return Setting(None, line, "its locals are nested too deeply", attribute, written=written)
+    except (ValueError, UnknownValueError) as error:
+        is_unknown = isinstance(error, UnknownValueError)
+        return Setting(None, line, str(error), attribute, is_unknown, written)
 
 
-def _has_unset(section: Section) -> bool:
-    return any(setting.fault == _UNSET for setting in section.settings.values()) or any(
-        map(_has_unset, section.sections)
-    )
+def _waiting(section: Section) -> Iterator[Node]:
+    """The settings without a value that a replay needs. It needs none of the target's."""
+    if section.type == "target":
+        return
+    for setting in section.settings.values():
+        if setting.is_unknown and isinstance(setting.origin, Attribute):
+            yield setting.origin.node
+    for inner in section.sections:
+        yield from _waiting(inner)
 
 
 def _text_or_reference(attribute: Attribute, scope: Scope) -> str:

@@ -9,17 +9,18 @@ from core.formats.hcl.embedded import Embedded
 from core.formats.hcl.syntax import Text, literal_pieces
 from core.formats.json_spans import Span, documents, string_pieces
 from core.formats.scaling_blocks.from_hcl import blocks_in_template
+from core.formats.scaling_blocks.from_spans import section_from, sections_from, setting_from
 from core.formats.scaling_blocks.tree import ScalingBlock, Section, Setting, group_target
 
-_LABELLED = ("check", "strategy", "target", "dynamic")
-_UNLABELLED = ("policy", "schedule")
 
-
-def blocks_in_json(text: Text) -> list[ScalingBlock]:
+def blocks_in_json(text: Text) -> list[ScalingBlock] | None:
+    """None if it is neither a job nor a policy."""
     found: list[ScalingBlock] = []
+    has_job = False
     for document in (one for span in documents(text) for one in span.objects()):
         job = next(iter(document.objects("Job")), document)
         if job.get("TaskGroups"):
+            has_job = True
             found += _in_job(text, job)
         elif document.get("Target") and document.get("Max"):
             found.append(_from_api(text, document))
@@ -30,11 +31,14 @@ def blocks_in_json(text: Text) -> list[ScalingBlock]:
             )
             raise InputError(text.problem(document.start, message))
         else:
-            found += (
-                ScalingBlock(body.labels[0], "standalone", _unescaped(body))
-                for body in _labelled(text, document, "scaling")
-            )
-    return found
+            found += _standalone(text, document)
+    return found if found or has_job else None
+
+
+def _standalone(text: Text, document: Span) -> Iterator[ScalingBlock]:
+    member = document.get("scaling")
+    for section in sections_from(text, member) if member else ():
+        yield ScalingBlock(section.labels[0], "standalone", _unescaped(section))
 
 
 def _in_job(text: Text, job: Span) -> Iterator[ScalingBlock]:
@@ -72,39 +76,14 @@ def _scaling(text: Text, scaling: Span) -> Section:
     return Section(
         "scaling",
         settings=_named(text, scaling, "enabled", "type", "min", "max"),
-        sections=[_section(text, "policy", (), body) for body in scaling.objects("Policy")],
+        sections=[section_from(text, "policy", (), body) for body in scaling.objects("Policy")],
         line=text.line_at(scaling.key_start),
         origin=scaling,
-    )
+    ).without_shadowed()
 
 
 def _named(text: Text, parent: Span, *names: str) -> dict[str, Setting]:
-    return {name: _setting(text, span) for name in names if (span := parent.get(name))}
-
-
-def _section(text: Text, section_type: str, labels: tuple[str, ...], body: Span) -> Section:
-    section = Section(section_type, labels, line=text.line_at(body.key_start), origin=body)
-    for member in body.children:
-        is_legacy = member.key == "strategy" and any(one.text("name") for one in member.objects())
-        if member.key in _LABELLED and member.objects() and not is_legacy:
-            section.sections.extend(_labelled(text, body, member.key))
-        elif member.key in _UNLABELLED and member.objects():
-            section.sections.extend(_section(text, member.key, (), s) for s in member.objects())
-        elif member.value != []:
-            section.settings[member.key] = _setting(text, member)
-    return section
-
-
-def _labelled(text: Text, parent: Span, section_type: str) -> Iterator[Section]:
-    for wrapper in parent.objects(section_type):
-        for label in wrapper.children:
-            for body in label.objects():
-                section = _section(text, section_type, (label.key,), body)
-                yield replace(section, line=text.line_at(label.key_start))
-
-
-def _setting(text: Text, span: Span) -> Setting:
-    return Setting(span.value, text.line_at(span.key_start), origin=span)
+    return {name: setting_from(text, span) for name in names if (span := parent.get(name))}
 
 
 def _unescaped(section: Section) -> Section:

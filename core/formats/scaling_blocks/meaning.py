@@ -1,16 +1,19 @@
 """What a scaling block means to the autoscaler, with every fault and its line."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import get_args
 
 from pydantic import ValidationError
 
 from core.errors import problems_in
 from core.formats.hcl.values import Value, as_bool, as_text, as_whole
+from core.formats.scaling_blocks.job_shape import shape_remarks
 from core.formats.scaling_blocks.sections import SectionReader
-from core.formats.scaling_blocks.tree import ScalingBlock, Section
+from core.formats.scaling_blocks.strays import CHECK, POLICY, SCALING, SCHEDULE
+from core.formats.scaling_blocks.tree import ScalingBlock, Section, Setting
 from core.scaling.changes import INSTANT, NO_STRATEGY
 from core.scaling.finding import Finding
+from core.scaling.lint import strategy_faults
 from core.scaling.policy import (
     DEFAULT_QUERY_WINDOW_S,
     NOMAD_APM,
@@ -29,13 +32,8 @@ from core.scaling.settings import (
     parse_strategy,
     setting_names,
 )
-from core.wording import nearest_hint
 
-_SCALING = ("enabled", "type", "min", "max")
-_POLICY = ("cooldown", "cooldown_on_scale_up", "evaluation_interval", "on_check_error")
-_CHECK = ("source", "query", "query_window", "query_window_offset", "group", "on_error")
 _MOST_CHECKS = 200
-_NODE_POOL_KEYS = {"node_class", "node_pool", "datacenter"}
 
 
 @dataclass(frozen=True)
@@ -46,7 +44,7 @@ class Reading:
     faults: tuple[Finding, ...] = ()
     """Why it cannot be loaded."""
     remarks: tuple[Finding, ...] = ()
-    """Mistakes that the autoscaler passes over, and that the policy therefore does not show."""
+    """Mistakes that the policy does not show. It is replayed as it was meant."""
 
     @property
     def is_autoscaled(self) -> bool:
@@ -75,6 +73,13 @@ def as_instances(value: Value) -> int:
     return count
 
 
+def _unfilled(setting: Setting) -> str:
+    written = setting.written
+    if written.startswith('"'):
+        return written[1:-1]
+    return written if written.startswith("{{") else f"${{{written}}}"
+
+
 class _Reader(SectionReader):
     def __init__(self, block: ScalingBlock, options: PolicyOptions) -> None:
         super().__init__(block)
@@ -90,7 +95,7 @@ class _Reader(SectionReader):
             return None
         if not self.in_job and len(scaling.labels) != 1:
             self._fault(scaling.line, "scaling needs one name", 'Write scaling "NAME" { … }.')
-        self._refuse_unknown(scaling, _SCALING, ("policy",), strict=True)
+        self._refuse_unknown(scaling, SCALING, ("policy",), strict=True)
         low, high = self._bounds()
         enabled = self._get(scaling, "enabled", as_bool, self.in_job)
         kind = self._get(scaling, "type", as_text, "") or (
@@ -102,8 +107,14 @@ class _Reader(SectionReader):
         body = self._only(scaling, "policy") or Section("policy", line=scaling.line)
         if not self._has_checks(body):
             return None
-        self._refuse_unknown(body, _POLICY, ("check", "target", "schedule", "dynamic"))
+        self._refuse_unknown(body, POLICY, ("check", "target", "schedule", "dynamic"))
         target = self._target(body)
+        if self.in_job:
+            self.remarks += (r.replace(policy=self.block.name) for r in shape_remarks(body))
+        elif not target:
+            message = "The policy has no target, so the autoscaler has nothing to scale, and fails"
+            fix = 'Add one to policy, such as target "nomad-target" with the Job and Group.'
+            self._remark("invalid-policy", body.line, message, fix)
         fields = {
             "cooldown_s": self._seconds(body, "cooldown") or self.options.default_cooldown_s,
             "cooldown_on_scale_up_s": self._seconds(body, "cooldown_on_scale_up") or None,
@@ -113,8 +124,18 @@ class _Reader(SectionReader):
             "schedule": self._schedule(body),
             "checks": tuple(self._check(section, target) for section in body.all("check")),
         }
-        own = {"name": self.block.name, "enabled": enabled, "type": kind, "target": target}
-        return Policy.model_validate({**own, "min": low, "max": high, **fields})
+        about = {"name": self.block.name, "enabled": enabled, "type": kind, "target": target}
+        policy = Policy.model_validate({**about, "min": low, "max": high, **fields})
+        self._remark_on_shadowed(body, policy)
+        return policy
+
+    def _remark_on_shadowed(self, body: Section, policy: Policy) -> None:
+        """Its strategy's faults stop no replay, but would as soon as the check is renamed."""
+        for section in (hidden for hidden in body.shadowed if hidden.type == "check"):
+            check = _Reader(self.block, self.options)._check(section, policy.target)
+            line = (section.first("strategy") or section).line
+            for fault in strategy_faults(policy.replace(checks=(check,))):
+                self._remark(fault.rule, line, fault.message, fault.fix, check="")
 
     def _bounds(self) -> tuple[int, int]:
         scaling, group = self.block.section, self.block.group
@@ -137,8 +158,7 @@ class _Reader(SectionReader):
         elif group and count is not None and not low <= count <= high:
             message = f"count ({count}) is outside min ({low}) and max ({high}), so Nomad rejects "
             fix = "Move count within the bounds, or remove it."
-            line = group.settings["count"].line
-            self.remarks.append(self._finding("invalid-bounds", line, message + "the job", fix))
+            self._remark("invalid-bounds", group.settings["count"].line, message + "the job", fix)
         return low, max(low, high)
 
     def _has_checks(self, body: Section) -> bool:
@@ -161,7 +181,7 @@ class _Reader(SectionReader):
                 "To autoscale it, add a policy block with a check.",
             )
         elif not body.all("dynamic"):
-            self._refuse_unknown(body, _POLICY, ("check", "target", "schedule"))
+            self._refuse_unknown(body, POLICY, ("check", "target", "schedule"))
             message = "The policy has no check" if body.origin else "The policy block is missing"
             self._fault(body.line, message, 'Add policy { check "NAME" { … } }.')
         return False
@@ -171,7 +191,7 @@ class _Reader(SectionReader):
         if "strategy" in section.settings:
             self._legacy(section.settings["strategy"].line)
             return Check(name=name, strategy=NO_STRATEGY)
-        self._refuse_unknown(section, _CHECK, ("strategy", "schedule"))
+        self._refuse_unknown(section, CHECK, ("strategy", "schedule"))
         instant = section.value("query_window") == INSTANT
         window_s = 0 if instant else self._seconds(section, "query_window")
         fields = {
@@ -181,7 +201,7 @@ class _Reader(SectionReader):
             "query_window_s": window_s or DEFAULT_QUERY_WINDOW_S,
             "instant": instant,
             "query_window_offset_s": self._seconds(section, "query_window_offset"),
-            "group": self._get(section, "group", as_text, ""),
+            "group": self._group(section),
             "on_error": self._get(section, "on_error", as_on_error, ""),
             "schedule": self._schedule(section),
         }
@@ -190,7 +210,13 @@ class _Reader(SectionReader):
             self._fault(section.line, f'The check "{name}" has no strategy', fix)
             return Check(name=name, strategy=NO_STRATEGY)
         fault_count = len(self.faults)
-        strategy = parse_strategy(kind := self._label(block), config := self._config(block))
+        config = self._config(block)
+        if self.in_job:
+            # Nomad keeps a null, and the plugin is handed it as text.
+            config |= {
+                key: "null" for key, setting in block.settings.items() if setting.value is None
+            }
+        strategy = parse_strategy(kind := self._label(block), config)
         if len(self.faults) > fault_count:
             return Check(name=name, strategy=NO_STRATEGY)
         if kind in STRATEGIES:
@@ -200,6 +226,15 @@ class _Reader(SectionReader):
         check = Check.model_validate({**fields, "strategy": strategy})
         self._refuse_impossible_query(check, section, target)
         return check
+
+    def _group(self, check: Section) -> str:
+        group = self._get(check, "group", as_text, "")
+        if self.in_job and group and not isinstance(check.value("group"), str):
+            message = "group is not in quotes, so the autoscaler ignores it"
+            line, fix = check.settings["group"].line, f'Write group = "{group}".'
+            self._remark("invalid-value", line, message, fix, setting="group")
+            return ""
+        return group
 
     def _refuse_impossible_query(self, check: Check, at: Section, target: Target | None) -> None:
         strategy = check.strategy
@@ -215,7 +250,7 @@ class _Reader(SectionReader):
                 "Set within_bounds_trigger = 1.",
                 "threshold-never-fires",
             )
-        is_pool = target and not self.in_job and _NODE_POOL_KEYS & dict(target.config).keys()
+        is_pool = target and not self.in_job and target.is_node_pool
         if is_pool and check.source == NOMAD_APM and "/" in check.query:
             self._fault(
                 at.settings["query"].line,
@@ -231,34 +266,50 @@ class _Reader(SectionReader):
         for name in config:
             if name not in known and f'"{name}"' not in explained:
                 message = f'{block.labels[0]} has no setting "{name}", and ignores it'
-                line, fix = block.settings[name].line, nearest_hint(name, known)
-                self.remarks.append(self._finding("unknown-setting", line, message, fix))
+                self._remark_on_stray(name, block.settings[name].line, block, known, message)
 
     def _target(self, body: Section) -> Target | None:
         if not (block := self._only(body, "target")):
             return self.block.target
+        unfilled = {name: s for name, s in block.settings.items() if s.fault}
+        for name, setting in unfilled.items():
+            if setting.is_unknown:
+                continue
+            if self.block.template:
+                message = f"Nothing in this job fills in {name}: {setting.written}"
+                fix = "See that it is rendered before the autoscaler reads it."
+                self._remark("invalid-value", setting.line, message, fix, severity="warning")
+            else:
+                message = f"{name}: {setting.fault}"
+                self._remark("invalid-value", setting.line, message, f"Correct {name}.")
+        as_written = {name: Setting(_unfilled(setting)) for name, setting in unfilled.items()}
+        config = self._config(replace(block, settings=block.settings | as_written))
         inherited = dict(self.block.target.config) if self.block.target else {}
-        config = inherited | self._config(block)
-        return Target(name=self._label(block), config=tuple(config.items()))
+        return Target(name=self._label(block), config=tuple((inherited | config).items()))
 
     def _schedule(self, parent: Section) -> Schedule | None:
         if not (section := self._only(parent, "schedule")):
             return None
-        self._refuse_unknown(section, ("start", "end", "duration"), ())
+        self._refuse_unknown(section, SCHEDULE, ())
         fault_count = len(self.faults)
         start, end = (self._get(section, name, as_text, "") for name in ("start", "end"))
         duration_s = self._seconds(section, "duration")
+        fix = 'Write start = "0 8 * * MON-FRI", and either end or duration = "10h".'
         try:
-            return Schedule(start=start, end=end or None, duration_s=duration_s or None)
+            schedule = Schedule(start=start, end=end or None, duration_s=duration_s or None)
         except ValidationError as error:
             was_explained = len(self.faults) > fault_count
             for detail, problem in zip(error.errors(), problems_in(error), strict=True):
                 setting = section.settings.get(str(detail["loc"][0])) if detail["loc"] else None
                 message = problem.message if setting or not detail["loc"] else "start is missing"
                 if setting or not was_explained:
-                    fix = 'Write start = "0 8 * * MON-FRI", and either end or duration = "10h".'
                     self._fault((setting or section).line, message, fix, "invalid-schedule")
             return None
+        for name, message in schedule.faults:
+            self._fault(
+                section.settings[name].line, message, f"Correct {name}.", "invalid-schedule"
+            )
+        return None if schedule.faults else schedule
 
     def _legacy(self, line: int | None) -> None:
         self._fault(

@@ -1,11 +1,13 @@
 """Take settings and blocks out of a scaling block, and keep each fault with its line."""
 
 from collections.abc import Callable, Collection
+from fractions import Fraction
 from typing import TypeVar
 
 from core.durations import parse_duration
 from core.formats.hcl.values import Value, as_text
 from core.formats.hcl.write import is_name
+from core.formats.scaling_blocks.strays import judge_stray
 from core.formats.scaling_blocks.tree import ScalingBlock, Section
 from core.scaling.finding import Finding
 from core.wording import nearest_hint
@@ -32,6 +34,15 @@ class SectionReader:
     def _seconds(self, section: Section, name: str) -> int:
         fix = 'Write it in quotes with a unit of s, m or h, such as "90s" or "24h"'
         fix += ', or as "instant".' if name == "query_window" else "."
+        value = section.value(name)
+        if self.in_job and (value == "" or isinstance(value, Fraction)):
+            what = "empty" if value == "" else "a bare number"
+            message = f"{name} is {what}, so the autoscaler rejects the policy"
+            # Zero and nothing both stand for the default, so what was meant can be replayed.
+            report = self.faults if value else self.remarks
+            finding = self._finding("invalid-policy", section.settings[name].line, message, fix)
+            report.append(finding.replace(setting=name))
+            return 0
         return self._get(section, name, as_seconds, 0, "invalid-duration", fix)
 
     def _get(
@@ -78,13 +89,25 @@ class SectionReader:
         """Inside a job's policy block nothing checks names: a wrong one is simply ignored."""
         strays = [("setting", n, s.line) for n, s in section.settings.items() if n not in settings]
         strays += [("block", s.type, s.line) for s in section.sections if s.type not in blocks]
-        is_ignored = self.in_job and not strict
         for what, name, line in strays:
-            outcome = ", so the autoscaler ignores it" if is_ignored else ""
-            message = f'{section.type} has no {what} "{name}"{outcome}'
-            fix = nearest_hint(name, settings if what == "setting" else blocks)
-            finding = self._finding("unknown-setting", line, message, fix)
-            (self.remarks if is_ignored else self.faults).append(finding)
+            known = settings if what == "setting" else blocks
+            if what == "setting" and name in blocks and (fault := section.settings[name].fault):
+                self._fault(line, f"{name}: {fault}", f"Write each {name} as a block.")
+            elif self.in_job and not strict:
+                message = f'{section.type} has no {what} "{name}", so the autoscaler ignores it'
+                self._remark_on_stray(name, line, section, known, message)
+            else:
+                message = f'{section.type} has no {what} "{name}"'
+                self._fault(line, message, nearest_hint(name, known), "unknown-setting")
+
+    def _remark_on_stray(
+        self, name: str, line: int | None, section: Section, known: Collection[str], message: str
+    ) -> None:
+        severity, fix = judge_stray(name, section, known)
+        self._remark("unknown-setting", line, message, fix, severity=severity)
+
+    def _remark(self, rule: str, line: int | None, message: str, fix: str, **more: str) -> None:
+        self.remarks.append(self._finding(rule, line, message, fix).replace(**more))
 
     def _fault(
         self, line: int | None, message: str, fix: str, rule: str = "invalid-policy"

@@ -1,6 +1,6 @@
 """A scaling block as it is written, with its expressions worked out but no meaning given."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from core.errors import Problem
@@ -13,6 +13,8 @@ from core.scaling.changes import unique_names
 from core.scaling.policy import Target
 
 NOMAD_TARGET = "nomad-target"
+LABELLED = ("check", "strategy", "target", "dynamic")
+UNLABELLED = ("policy", "schedule")
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,10 @@ class Setting:
     fault: str = ""
     """Why it has no value."""
     origin: Attribute | Span | None = None
+    is_unknown: bool = False
+    """The fault is only that Setpoint cannot tell the value."""
+    written: str = ""
+    """Its expression, where it has no value."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,12 @@ class Section:
     sections: list["Section"] = field(default_factory=list)
     line: int | None = None
     origin: Block | Span | None = None
+    in_lists: bool = True
+    """False if it is a bare object where Nomad would have made a list of one."""
+    values: dict[str, Span] = field(default_factory=dict)
+    """For each type of block that HCL spells as a value here, an object with that one member."""
+    shadowed: list["Section"] = field(default_factory=list)
+    """In a job, blocks that a later one of the same name replaces."""
 
     def all(self, section_type: str) -> list["Section"]:
         return [section for section in self.sections if section.type == section_type]
@@ -43,6 +55,17 @@ class Section:
         sections = self.all(section_type)
         names = unique_names("".join(section.labels[:1]) for section in sections)
         return dict(zip(names, sections, strict=True))
+
+    def without_shadowed(self) -> "Section":
+        """The autoscaler puts a job's blocks in maps by name, so the last of each name wins."""
+        last = {(inner.type, inner.labels): inner for inner in self.sections}
+        kept, shadowed = [], []
+        for inner in self.sections:
+            if inner.labels and last[inner.type, inner.labels] is not inner:
+                shadowed.append(inner)
+            else:
+                kept.append(inner.without_shadowed())
+        return replace(self, sections=kept, shadowed=shadowed)
 
     def value(self, name: str) -> Value:
         return self.settings[name].value if name in self.settings else None
@@ -60,6 +83,8 @@ class ScalingBlock:
     """The group, as a standalone policy would name it."""
     template: Embedded | None = None
     variables: Variables | None = None
+    references: tuple[str, ...] = ()
+    """The variables and locals that it uses, such as `var.ceiling`."""
     obstacles: tuple[Problem, ...] = ()
     """What keeps it from being read at all, such as a variable with no value."""
 

@@ -15,6 +15,7 @@ from core.scaling.policy import PolicyOptions, PolicySource
 from tests.support import INPUTS, require_tool
 
 JOBS = INPUTS / "jobs"
+POLICIES = INPUTS.parent / "policies"
 CHECK = """\
 check "cpu" {
   source = "prometheus"
@@ -33,6 +34,10 @@ def source(content, name="job.nomad", **variables):
 
 def job_file(name):
     return source((JOBS / f"{name}.nomad").read_bytes(), f"{name}.nomad")
+
+
+def policy_file(name):
+    return source((POLICIES / name).read_bytes(), name)
 
 
 def group(name="web", bounds="min = 1\nmax = 9", policy=CHECK, rest=""):

@@ -26,6 +26,7 @@ from tests.core.formats.policy_support import (
     job_file,
     nomad_job,
     nomad_output,
+    policy_file,
     source,
 )
 from tests.support import INPUTS
@@ -92,7 +93,7 @@ variations = st.fixed_dictionaries(
         "cooldown_on_scale_up_s": st.none() | seconds,
         "evaluation_interval_s": seconds,
         "schedule": schedules,
-        "checks": st.lists(checks, min_size=1, max_size=3).map(tuple),
+        "checks": st.lists(checks, min_size=1, max_size=3, unique_by=lambda c: c.name).map(tuple),
     },
 )
 REPLY = (INPUTS / "nomad" / "scaling-policy-web.json").read_bytes()
@@ -102,6 +103,9 @@ FILES = [(job_file(file), name) for file, name in NAMED] + [
     (source(REPLY), "frontend"),
     (source(json.dumps(json.loads(REPLY))), "frontend"),
     (source(write_json(POOL)), "workers"),
+    (policy_file("check_as_list.nomad"), "api"),
+    (policy_file("dup.nomad"), "web"),
+    (policy_file("target_needs_more.nomad"), "pool"),
     (source(write_standalone(POOL)), "workers"),
 ]
 

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from core.errors import InputError, Question
+from core.formats.harmless import harmless
 from core.formats.policies import LARGEST_FILE_BYTES, read_policies, read_policy
 from core.formats.standalone import verified, write_json, write_standalone
 from core.formats.stripped import is_stripped, scaling_only
@@ -64,7 +65,7 @@ def test_what_cannot_be_replayed_is_explained(name, expected):
 
 def test_every_fault_is_reported_at_once():
     found = problems(job_file("invalid-policy-that-nomad-accepts"))
-    assert [problem.line for problem in found] == [7, 8, 12, 16]
+    assert [problem.line for problem in found] == [7, 8, 9, 12, 16]
 
 
 def test_a_policy_in_a_template_has_a_policy_files_defaults():
@@ -257,7 +258,7 @@ def test_expressions_without_a_value_are_refused(top, expression, cause):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b"", "no scaling block"),
+        (b"", "the shell emptied it"),
         (job().replace("\n", "\r"), "lone CR"),
         (b"time,value\n1,2\n", "Argument or block definition required"),
         (b'{"Job": {"TaskGroups": [', "not valid JSON"),
@@ -311,7 +312,7 @@ def test_a_jobs_policy_stands_alone(name, write):
 def test_scaling_only_reads_the_same(path):
     file = source(path.read_bytes(), path.name)
     stripped = scaling_only(file)
-    assert read_policies(stripped) == read_policies(file)
+    assert read_policies(stripped) == tuple(map(harmless, read_policies(file)))
     assert b"raw_exec" not in stripped.content
     assert is_stripped(stripped)
     assert scaling_only(stripped) == stripped
@@ -323,4 +324,4 @@ def test_scaling_only_holds_no_secret():
     text = job(group(bounds="max = var.c.most # agreed", rest=rest), top=top)
     stripped = scaling_only(source(text, t="SECRET"))
     assert "SECRET" not in stripped.model_dump_json()
-    assert b"max = 9 # agreed" in stripped.content
+    assert read_policy(stripped).max == 9

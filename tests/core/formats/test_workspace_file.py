@@ -14,20 +14,17 @@ from core.errors import InputError
 from core.formats import workspace_manifest
 from core.formats.cluster.files import parse, read_cluster
 from core.formats.events import events_in
-from core.formats.export import export_policy
 from core.formats.metrics import read_metrics
-from core.formats.policies import read_policy
 from core.formats.workspace import read_workspace, write_workspace
 from core.formats.workspace_manifest import pack
 from core.formats.workspace_secrets import shareable
 from core.resources.fit import fit_job
-from core.scaling.policy import PolicySource
 from core.scaling.replay import replay
 from core.scaling.timeline import prepare
 from core.scenarios import with_scenario
 from sample_data.company import load_workspace
 from tests.support import INPUTS
-from tests.workspaces import SECRET, changed, edited, members_of, with_secret, zipped
+from tests.workspaces import changed, edited, members_of, zipped
 
 SAMPLE = load_workspace()
 SMALL = SAMPLE.replace(services=SAMPLE.services[:1])
@@ -91,41 +88,6 @@ def test_every_metric_export_comes_back():
             series += read_metrics(path.read_bytes(), path.name)
     assert len(series) > 15
     assert round_trip(SMALL.with_series(tuple(series))).service.series == tuple(series)
-
-
-def test_a_job_files_secret_is_left_out_and_the_policy_still_exports():
-    workspace = changed(with_secret(), {"max": "90"})
-    back = round_trip(workspace)
-    assert SECRET in repr(workspace.service.source)
-    assert SECRET not in repr(back)
-    assert SECRET.encode() not in b"".join(members_of(write_workspace(workspace)).values())
-    export = export_policy(back.service.source, back.service.candidate)
-    assert (export.kind, list(map(str, export.changes))) == ("excerpt", ["max: 80 → 90"])
-
-
-def test_a_credential_in_a_policys_own_target_is_blanked():
-    content = f"""scaling "pool" {{
-      max = 5
-      policy {{
-        check "c" {{
-          strategy "fixed-value" {{ value = 2 }}
-        }}
-        target "aws-asg" {{
-          aws_asg_name          = "pool"
-          aws_secret_access_key = "{SECRET}"
-          nomad_token           = <<-EOT
-            {SECRET}
-          EOT
-        }}
-      }}
-    }}"""
-    source = PolicySource(file_name="pool.hcl", content=content.encode())
-    workspace = with_scenario(SMALL.with_policy(source, read_policy(source)), "kept")
-    back = round_trip(workspace)
-    assert SECRET in repr(workspace.scenarios)
-    assert SECRET not in repr(back)
-    assert read_policy(back.service.source) == back.service.current
-    assert dict(back.service.current.target.config)["aws_asg_name"] == "pool"
 
 
 def test_packing_again_reads_only_the_tables_that_changed():

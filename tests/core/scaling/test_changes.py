@@ -54,7 +54,7 @@ def test_a_change_can_be_undone_and_has_an_oldest_autoscaler(changes, version):
         ({CPU + "strategy": "treshold"}, 'Did you mean "threshold"'),
         ({"check.mem.target": "3"}, 'no check named "mem"'),
         ({"min": "10"}, "min (10) is above max (9)"),
-        ({"max": "2.5"}, "max: "),
+        ({"max": "2.5"}, "max must be a whole number"),
         ({"cooldown": "1d"}, "24h"),
         ({"schedule.start": "0 8 * * *"}, "either end or duration"),
     ],

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.core.formats.policy_support import CHECK, JOBS, group, job
+from tests.core.formats.policy_support import CHECK, JOBS, POLICIES, group, job
 from tests.support import setpoint, setpoint_json
 
 
@@ -21,9 +21,9 @@ from tests.support import setpoint, setpoint_json
             [
                 "invalid-duration",
                 "unknown-setting",
+                "duplicate-name",
                 "unknown-strategy",
                 "invalid-policy",
-                "duplicate-name",
             ],
         ),
     ],
@@ -99,3 +99,77 @@ def test_a_small_file_past_a_limit_is_refused(tmp_path, text, exit_code, cause):
     path.write_text(text)
     result = setpoint("lint", path)
     assert (result.exit_code, cause in result.output) == (exit_code, True)
+
+
+def test_out_may_replace_the_input(tmp_path):
+    (path := tmp_path / "job.nomad").write_text(job())
+    result = setpoint("export", path, "--set", "max=20", "--out", path)
+    assert (result.exit_code, result.stdout) == (0, "")
+    assert path.read_text() == job().replace("max = 9", "max = 20")
+    assert f"-preserve-counts {path}" in result.stderr
+
+
+@pytest.mark.parametrize("flags", [("--set", "max=lots"), ("--format", "diff")])
+def test_a_refused_export_leaves_the_input_as_it_was(tmp_path, flags):
+    (path := tmp_path / "job.nomad").write_text(job())
+    assert setpoint("export", path, *flags, "--out", path).exit_code == 2
+    assert path.read_text() == job()
+
+
+@pytest.mark.parametrize("command", ["export", "lint"])
+def test_an_empty_file_points_at_the_shell(tmp_path, command):
+    (path := tmp_path / "job.nomad").touch()
+    result = setpoint(command, path)
+    assert result.exit_code == 2
+    assert "the shell emptied it" in result.stderr
+
+
+def test_several_groups_are_edited_in_one_run(tmp_path):
+    (path := tmp_path / "job.nomad").write_text(job(group("web"), group("web.v2"), group("cron")))
+    flags = ["--set", "policy.web.v2.max=30", "--set", "policy.web.check.cpu.target=65"]
+    result = setpoint("export", path, *flags, "--policy", "cron", "--set", "min=2")
+    assert result.stdout == job(
+        group("web", policy=CHECK.replace("70", "65")),
+        group("web.v2", "min = 1\nmax = 30"),
+        group("cron", "min = 2\nmax = 9"),
+    )
+    assert "web.v2: max: 9 → 30" in result.stderr
+    assert 'Did you mean "web"' in setpoint("export", path, "--set", "policy.wbe.max=3").stderr
+
+
+def test_variables_come_from_the_environment_a_file_or_a_flag(tmp_path, monkeypatch):
+    def target(*flags):
+        export = setpoint_json("export", POLICIES / "vars.nomad", "--format", "standalone", *flags)
+        return int(export["text"].partition("target = ")[2].split()[0])
+
+    (file := tmp_path / "prod.vars").write_text("target = 60\n")
+    monkeypatch.setenv("NOMAD_VAR_target", "50")
+    monkeypatch.setenv("NOMAD_VAR_token", "planted")
+    assert target() == 50
+    assert target("--var-file", file) == 60
+    assert target("--var", "target=70", "--var-file", file) == 70
+    from_environment = setpoint("export", POLICIES / "vars.nomad").stderr
+    assert "NOMAD_VAR_target" in from_environment
+    from_file = setpoint("export", POLICIES / "vars.nomad", "--var-file", file).stderr
+    assert f"-var-file={file}" in from_file
+    assert "NOMAD_VAR" not in from_file
+    assert "planted" not in from_environment + from_file
+
+
+def test_an_edited_policy_file_needs_a_restart():
+    assert "restart the agent" in setpoint("export", POLICIES / "file.hcl", "--set", "max=9").stderr
+
+
+@pytest.mark.parametrize(("name", "peak"), [("dup.nomad", 8), ("cron_weekend.nomad", 2)])
+def test_a_replay_runs_what_the_autoscaler_would(name, peak):
+    flags = ["--kind", "total", "--initial", "2"]
+    result = setpoint_json("replay", POLICIES / name, POLICIES / "sunday.csv", *flags)
+    assert result["scores"]["peak_count"] == peak
+
+
+@pytest.mark.parametrize("name", ["nosource.nomad", "notarget.hcl", "cooldown0.nomad"])
+def test_a_replay_says_once_that_the_policy_would_not_act(name):
+    result = setpoint("replay", POLICIES / name, POLICIES / "sunday.csv", "--kind", "total")
+    (finding,) = json.loads(setpoint("lint", POLICIES / name, "--json").stdout)["findings"]
+    assert result.exit_code == 0
+    assert " ".join(result.output.split()).count(finding["message"]) == 1

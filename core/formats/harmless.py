@@ -1,0 +1,60 @@
+"""A policy with only what is known to be harmless, so that it can be shown to others."""
+
+import re
+
+from core.scaling.policy import BUILT_IN_SOURCES, Check, Policy, Target
+from core.scaling.settings import Unusable
+
+_REMOVED = "removed"
+_LEFT_OUT = ("not_shared", "Other settings of this target were left out.")
+_TARGET_SETTINGS = {
+    *("Namespace", "Job", "Group", "dry-run"),
+    *("node_class", "node_pool", "datacenter", "node_selector_strategy"),
+    *("node_drain_deadline", "node_drain_ignore_system_jobs", "node_purge"),
+    *("aws_asg_name", "resource_group", "vm_scale_set", "mig_name", "project", "region", "zone"),
+}
+_NO_PLAIN_NAME = re.compile(r"://|\$\{|\{\{|\n")
+_URL = re.compile(r"""(?<=://)(?:[^\s"'`/]*@)?(?P<place>[^\s"'`?#]*)[^\s"'`]*""")
+_STRING_OR_COMMENT = re.compile(
+    r"""(?P<string>"(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?|`[^`]*+`?)"""
+    r"|(?:#|(?<!\S)--\s)[^\n]*|(?<!\S)/\*.*?(?:\*/|\Z)",
+    re.DOTALL,
+)
+
+
+def harmless(policy: Policy) -> Policy:
+    """It replays exactly as the policy does, and doing this again changes nothing."""
+    queries: dict[str, str] = {}
+    for check in policy.checks:
+        if check.query not in queries:
+            query = _query(check)
+            # Checks with one query share its points, so those that differed must still differ.
+            while query in queries.values():
+                query += " "
+            queries[check.query] = query
+    checks = (_without_raw_strategy(c).replace(query=queries[c.query]) for c in policy.checks)
+    return policy.replace(checks=tuple(checks), target=policy.target and _target(policy.target))
+
+
+def _query(check: Check) -> str:
+    if not any(source in check.source for source in BUILT_IN_SOURCES):
+        # Another plugin's query could be anything, such as a connection string.
+        return check.query and _REMOVED
+    query = _URL.sub(lambda url: url["place"], check.query)
+    return _STRING_OR_COMMENT.sub(lambda part: part["string"] or "", query)
+
+
+def _without_raw_strategy(check: Check) -> Check:
+    if not isinstance(check.strategy, Unusable):
+        return check
+    faults = (("", "its settings were not shared. Load the original file."),)
+    return check.replace(strategy=check.strategy.replace(config=(), faults=faults))
+
+
+def _target(target: Target) -> Target:
+    config = [
+        (name, _REMOVED if _NO_PLAIN_NAME.search(value) else value)
+        for name, value in target.config
+        if name in _TARGET_SETTINGS
+    ]
+    return target.replace(config=(*config, *[_LEFT_OUT] * (len(config) < len(target.config))))
