@@ -1,19 +1,24 @@
 """What a change did, in words. It is read off the two workspaces, so no change can omit it."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import NamedTuple
 
 from core.durations import format_duration
 from core.model import Columnar, Frozen
+from core.resources.allocations import Allocations
 from core.resources.cluster import Cluster, ClusterChoices
 from core.resources.demand import Size, WhatIf
+from core.resources.hosts import Hosts
 from core.scaling.changes import differences, unique_names
 from core.scaling.series import Series
 from core.scaling.world import Workload
+from core.sla.inputs import Events
 from core.tiers.config import RESOURCES, TierConfig, TierPlan, name_of
 from core.wording import first_few, listed, moment, plural
-from core.workspace import PARTS, Service, Workspace, identity_of
+from core.workspace import PARTS, Part, Service, Workspace, identity_of
 
+_Table = Hosts | Allocations | Events
 _MOST_NAMED = 3
 _LONGEST_VALUE = 40
 
@@ -22,6 +27,8 @@ class Effect(NamedTuple):
     text: str
     is_loss: bool = False
     """Something that the user had loaded or saved was removed or replaced."""
+    service: str = ""
+    """The one that it concerns, if the workspace has several."""
 
 
 def effects(before: Workspace, after: Workspace) -> tuple[Effect, ...]:
@@ -31,7 +38,7 @@ def effects(before: Workspace, after: Workspace) -> tuple[Effect, ...]:
         *_of_services(before, after, made_way),
         *_of_cluster(before, after, made_way),
         *_of_tiers(None if "tiers" in made_way else before.tiers, after.tiers),
-        *_of_named("the scenario", *({s.name: s for s in w.scenarios} for w in (before, after))),
+        *_of_named("scenario", *({s.name: s for s in w.scenarios} for w in (before, after))),
         *_of_settings(_settings(before.sla_choices, "SLA"), _settings(after.sla_choices, "SLA")),
     ]
     if before.sheets != after.sheets:
@@ -43,23 +50,30 @@ def effects(before: Workspace, after: Workspace) -> tuple[Effect, ...]:
     return tuple(sorted(found, key=lambda effect: not effect.is_loss))
 
 
-def _of_services(before: Workspace, after: Workspace, made_way: list[Any]) -> Iterator[Effect]:
+def in_a_row(found: Sequence[Effect]) -> list[str]:
+    """Their texts, with a service named only where the one before was about another."""
+    return [
+        f"{now.service}: {now.text}" if now.service not in ("", was.service) else now.text
+        for was, now in pairwise([Effect(""), *found])
+    ]
+
+
+def _of_services(before: Workspace, after: Workspace, made_way: list[Part]) -> Iterator[Effect]:
     old, new = _by_identity(before), _by_identity(after)
     if "policy" in made_way:
         old = {list(new)[after.selected]: (before.service_name, before.service)}
     elif "metrics" in made_way and "policy" in before.sample:
         old = dict([list(old.items())[before.selected]])
     if gone := [name for key, (name, _) in old.items() if key not in new]:
-        yield Effect(f"removed the service {first_few(gone, _MOST_NAMED)}", is_loss=True)
+        yield Effect(f"removed {_named('service', gone)}", is_loss=True)
     if added := [name for key, (name, _) in new.items() if key not in old]:
-        yield Effect(f"added the service {first_few(added, _MOST_NAMED)}")
+        yield Effect(f"added {_named('service', added)}")
     for key in (key for key in new if key in old and new[key][1] is not old[key][1]):
         (_, was), (name, now) = old[key], new[key]
         found = [] if "policy" in made_way else [*_of_policy(was, now)]
         found += _of_metrics(_without_metrics(was) if "metrics" in made_way else was, now)
         found += _of_settings(_service_settings(was), _service_settings(now))
-        prefix = f"{name}: " * (len(new) > 1)
-        yield from (effect._replace(text=prefix + effect.text) for effect in found)
+        yield from (effect._replace(service=name * (len(new) > 1)) for effect in found)
 
 
 def _by_identity(workspace: Workspace) -> dict[str, tuple[str, Service]]:
@@ -93,9 +107,9 @@ def _of_metrics(was: Service, now: Service) -> Iterator[Effect]:
         n for n in old if n in new and old[n] is not new[n] and _same_samples(old[n], new[n])
     ]:
         if any(old[name] != new[name] for name in noted):
-            yield Effect(f"noted your answer about {first_few(noted, _MOST_NAMED, '“{}”')}")
+            yield Effect(f"noted your answer about {_named('series', noted)}")
         old |= {name: new[name] for name in noted}
-    yield from _of_named("the series", old, new)
+    yield from _of_named("series", old, new)
     if was.workload and not now.workload:
         what = "asks again" if now.proposed else "cleared"
         yield Effect(f"{what} what the metrics mean", is_loss=not now.proposed)
@@ -137,7 +151,7 @@ def _service_settings(service: Service) -> dict[str, str]:
     )
 
 
-def _of_cluster(before: Workspace, after: Workspace, made_way: list[Any]) -> Iterator[Effect]:
+def _of_cluster(before: Workspace, after: Workspace, made_way: list[Part]) -> Iterator[Effect]:
     old, new = before.cluster or Cluster(), after.cluster or Cluster()
     for part, was, now in (
         ("hosts", old.hosts, new.hosts),
@@ -146,24 +160,24 @@ def _of_cluster(before: Workspace, after: Workspace, made_way: list[Any]) -> Ite
     ):
         yield from _of_table(part.removesuffix("s"), None if part in made_way else was, now)
     jobs = ({definition.job: definition for definition in one.jobs} for one in (old, new))
-    yield from _of_named("the job definition", *jobs)
+    yield from _of_named("job definition", *jobs)
     choices = ClusterChoices() if "hosts" in made_way else before.cluster_choices
     if choices is not after.cluster_choices:
         yield from _of_settings(*map(_cluster_settings, (choices, after.cluster_choices)))
 
 
-def _of_table(noun: str, was: Any, now: Any) -> Iterator[Effect]:
+def _of_table(noun: str, was: _Table | None, now: _Table | None) -> Iterator[Effect]:
     if was is now or was == now:
         return
+    old, new = (len(table.frame) if table else 0 for table in (was, now))
     if was is None:
-        yield Effect(f"added {plural(len(now.frame), noun)}")
+        yield Effect(f"added {plural(new, noun)}")
     elif now is None:
-        yield Effect(f"removed {plural(len(was.frame), noun)}", is_loss=True)
-    elif len(was.frame) == len(now.frame):
-        yield Effect(f"updated the {plural(len(now.frame), noun)}")
+        yield Effect(f"removed {plural(old, noun)}", is_loss=True)
+    elif old == new:
+        yield Effect(f"updated the {plural(new, noun)}")
     else:
-        sizes = len(was.frame), len(now.frame)
-        yield Effect(f"{noun}s from {sizes[0]:,} to {sizes[1]:,}", is_loss=sizes[1] < sizes[0])
+        yield Effect(f"{noun}s from {old:,} to {new:,}", is_loss=new < old)
 
 
 def _cluster_settings(choices: ClusterChoices) -> dict[str, str]:
@@ -203,7 +217,12 @@ def _of_named(noun: str, old: Mapping[str, object], new: Mapping[str, object]) -
         ("added", [name for name in new if name not in old]),
     ):
         if names:
-            yield Effect(f"{verb} {noun} {first_few(names, _MOST_NAMED, '“{}”')}", verb != "added")
+            yield Effect(f"{verb} {_named(noun, names)}", verb != "added")
+
+
+def _named(noun: str, names: list[str]) -> str:
+    ending = "s" * (len(names) > 1 and not noun.endswith("s"))
+    return f"the {noun}{ending} {first_few(names, _MOST_NAMED, '“{}”')}"
 
 
 def _of_settings(old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[Effect]:

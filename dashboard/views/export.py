@@ -8,7 +8,7 @@ from dashboard.widgets import export as pieces
 from dashboard.widgets.lint import lint_service, show_findings
 from dashboard.widgets.own_data import own_data
 from dashboard.widgets.page import answer, show_refusal, title
-from dashboard.widgets.policy_upload import awaited_file, policy_uploader
+from dashboard.widgets.policy_upload import policy_uploader
 from dashboard.widgets.report import report_offer
 from dashboard.widgets.services import service_picker
 
@@ -18,7 +18,7 @@ own_data(
     "policy",
     policy_uploader,
     lambda: pieces.say_what_is_loaded(service),
-    needed=bool(awaited_file()),
+    needed=False,
 )
 
 export = None

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from core.scaling.doubts import doubts
 from dashboard import state
 from dashboard.widgets import page
 from dashboard.widgets.policy_upload import awaited_file
@@ -17,8 +18,11 @@ is_waiting = bool(awaited_file()) and "policy" in state.workspace().sample
 with st.container():
     if is_waiting:
         page.answer(f"Answer the question about {awaited_file()}, and the replay starts.")
-    elif state.workspace().service.workload is None:
-        page.answer("Say what the metrics mean, and the replay starts.")
+    elif (waiting := state.workspace().service).workload is None:
+        doubted = doubts(waiting.current, waiting.proposed) if waiting.proposed else ()
+        page.answer(
+            "Say what the metrics mean, and the replay starts.", *(one.message for one in doubted)
+        )
 service = state.workspace().service
 with st.sidebar:
     service_picker()

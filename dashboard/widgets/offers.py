@@ -36,7 +36,12 @@ def offer_new_series() -> None:
                 on_click=_use,
                 help=escape("; ".join(f"{s.name} in place of {old}" for old, s in new.items())),
             )
-        if st.button("Choose…", key="offer:choose", help="Say which series each check reads."):
+        if st.button(
+            "Choose…",
+            key="offer:choose",
+            type="secondary" if new else "primary",
+            help="Say which series each check reads.",
+        ):
             open_fold("metrics and policy")
             st.switch_page("views/replay.py")
         st.button("Not now", key="offer:dismiss", type="tertiary", on_click=_dismiss)

@@ -23,12 +23,11 @@ def own_data(
     columns can still be matched after they have loaded. An open fold is long, so this returns a
     place above it, to say what the page lacks.
     """
-    needed = needed or (closes and bool(awaited_file()))
     above, key = st.container(), f"own-{what}"
     changed = key not in st.session_state or needed != st.session_state.get(f"{key}:needed")
-    if changed and (needed or closes):
+    if changed and (needed or closes or awaited_file()):
         # Shutting it would drop a file that is still being asked about.
-        st.session_state[key] = needed or bool(uploads.in_boxes())
+        st.session_state[key] = needed or bool(uploads.in_boxes() or awaited_file())
     st.session_state[f"{key}:needed"] = needed
     fold = st.expander(f"Use your own {what}", key=key, icon=":material/upload:", on_change="rerun")
     if fold.open:

@@ -12,6 +12,7 @@ import streamlit as st
 from pydantic import ValidationError
 from streamlit.delta_generator import DeltaGenerator
 
+from core.effects import in_a_row
 from core.errors import InputError, problems_in
 from core.history import History
 from core.wording import listed
@@ -93,11 +94,11 @@ def _last_change(history: History) -> tuple[str, str | None]:
     name, effects = steps[-1].name, steps[-1].effects
     shown = effects[: max(_EFFECTS_SHOWN, min(sum(e.is_loss for e in effects), _LOSSES_SHOWN))]
     texts = [
-        f":orange[{escape(e.text)}]" if e.is_loss and not history.just_undid else escape(e.text)
-        for e in shown
+        f":orange[{escape(text)}]" if effect.is_loss and not history.just_undid else escape(text)
+        for effect, text in zip(shown, in_a_row(shown), strict=True)
     ]
     texts += [f"and {len(effects) - len(shown):,} more"] * (len(effects) > len(shown))
-    in_full = "\n".join(f"- {escape(effect.text)}" for effect in effects[:_MOST_EFFECTS])
+    in_full = "\n".join(f"- {escape(text)}" for text in in_a_row(effects[:_MOST_EFFECTS]))
     line = f"{'Undone: ' * history.just_undid}**{escape(name)}** :gray[·] {'; '.join(texts)}"
     return line, in_full if len(effects) > len(shown) else None
 

@@ -88,7 +88,10 @@ def _load_or_ask(source: PolicySource) -> None:
     if st.session_state.get(_TRIED, (None,))[0] != questions.answers(_questions_key()):
         _try()
         st.rerun()
-    questions.ask(st.session_state[_TRIED][1], _questions_key())
+    error: InputError = st.session_state[_TRIED][1]
+    questions.ask(error, _questions_key())
+    if any(isinstance(one, Question) and one.option == "policy" for one in error.problems):
+        st.caption("Choose the one to work on first. Service, in the sidebar, turns to the others.")
     st.button(
         escape(f"Go on without {source.file_name}"),
         type="tertiary",

@@ -11,8 +11,12 @@ def service_picker() -> None:
     if len(names := held.service_names) > 1:
         st.selectbox(
             "Service",
-            range(len(names)),
-            format_func=names.__getitem__,
+            names,
             help="Each service has its own policy, metrics and world.",
-            **mirror("service", held.selected, state.select),
+            **mirror("service", held.service_name, _select),
         )
+
+
+def _select(name: str) -> None:
+    if name in (names := state.workspace().service_names):
+        state.select(names.index(name))

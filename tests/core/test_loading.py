@@ -70,7 +70,7 @@ def test_another_jobs_policy_is_added_even_under_a_taken_name(web):
     both = with_job(changed(web, {"max": "30"}), job("blog"))
     assert both.service_names == ["shop/web", "blog/web"]
     assert (both.selected, both.services[0].candidate.max) == (1, 30)
-    assert said(changed(web, {"max": "30"}), both) == ["added the service blog/web"]
+    assert said(changed(web, {"max": "30"}), both) == ["added the service “blog/web”"]
 
 
 def test_a_newer_file_keeps_the_edits_and_wins_where_both_changed(web):
@@ -83,7 +83,7 @@ def test_a_newer_file_keeps_the_edits_and_wins_where_both_changed(web):
         420,
     )
     assert newer.service.workload == web.service.workload
-    assert effects(edited, newer)[0] == ("replaced the policy file shop.nomad", True)
+    assert effects(edited, newer)[0][:2] == ("replaced the policy file shop.nomad", True)
 
 
 def test_a_scenario_does_not_revert_a_newer_file(web):
