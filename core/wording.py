@@ -34,8 +34,8 @@ def percent(fraction: float, digits: int = 2) -> str:
     """Neither a little nor nearly all is rounded to none or to all."""
     if 0 < fraction < 1e-6:
         return "<0.0001%"
-    if 1e-9 < 1 - fraction < 0.01:
-        digits = max(digits, math.ceil(-math.log10(2 * (1 - fraction))))
+    while 1 - fraction > 1e-9 and number(100 * fraction, digits) == "100":
+        digits += 1
     return f"{number(100 * fraction, digits)}%"
 
 

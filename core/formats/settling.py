@@ -53,7 +53,7 @@ def _counters(policy: Policy, workload: Workload, answers: Answers) -> set[Serie
 
 
 def _factors(policy: Policy, workload: Workload, answers: Answers) -> dict[Series, Fraction]:
-    flag, factors = "--scale NAME=FACTOR", {}
+    flag, factors = "--scale NAME=FACTOR", dict[Series, Fraction]()
     for name, factor in sorted(answers.scale, key=lambda given: bool(given[0])):
         meant = (
             [_named(workload, name, flag)] if name else _in_doubt(policy, workload, "scale", flag)

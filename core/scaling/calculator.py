@@ -5,12 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from core.model import Floats, Ints
-from core.scaling.explain import reason
 from core.scaling.kernel.hindsight import vote_on
 from core.scaling.kernel.layout import NONE, RULE, VOTE, Records
 from core.scaling.policy import Check, Policy
-from core.scaling.program import points_per_query, strategy_fields
+from core.scaling.program import most_points, strategy_fields
+from core.scaling.reasons import reason
 from core.scaling.settings import TargetValue, Threshold
+from core.scaling.world import Workload
 
 _CURVE_POINTS = 600
 # The span of the curve must itself be a finite number.
@@ -30,8 +31,11 @@ class Response(NamedTuple):
     unclamped: Ints
 
 
-def decide(policy: Policy, check: Check, count: int, metric: float) -> Decision:
-    votes = _votes(policy, check, count, np.array([metric]))
+def decide(
+    policy: Policy, check: Check, count: int, metric: float, workload: Workload | None = None
+) -> Decision:
+    """`workload` tells how many points a source gives that returns its own samples."""
+    votes = _votes(policy, check, count, np.array([metric]), workload)
     new_count, why = int(_acted_on(votes, "capped", count)[0]), reason(check, votes[0], count)
     if new_count != count:
         return Decision(new_count, f"Scales from {count} to {new_count}: {why}.")
@@ -41,12 +45,14 @@ def decide(policy: Policy, check: Check, count: int, metric: float) -> Decision:
     return Decision(count, f"Stays at {count}: {why}.")
 
 
-def response(policy: Policy, check: Check, count: int, metric: float) -> Response:
+def response(
+    policy: Policy, check: Check, count: int, metric: float, workload: Workload | None = None
+) -> Response:
     """Cover the check's band, the given metric and zero, with space around them."""
     marks = [mark for mark in (*(band(check) or (count,)), metric) if np.isfinite(mark)]
     marks = list(map(_within_reach, marks))
     values = np.linspace(1.2 * min(0, *marks), 2 * max(*marks, 0) or 1, _CURVE_POINTS)
-    votes = _votes(policy, check, count, values)
+    votes = _votes(policy, check, count, values, workload)
     return Response(values, _acted_on(votes, "capped", count), _acted_on(votes, "raw", count))
 
 
@@ -82,10 +88,12 @@ def _within_reach(value: float) -> float:
     return min(max(value, -_FARTHEST_MARK), _FARTHEST_MARK)
 
 
-def _votes(policy: Policy, check: Check, count: int, values: Floats) -> Records:
+def _votes(
+    policy: Policy, check: Check, count: int, values: Floats, workload: Workload | None
+) -> Records:
     votes = np.zeros(len(values), VOTE)
     votes["value"] = values
-    vote_on(_rule_of(check), count, policy.min, policy.max, points_per_query(check), votes)
+    vote_on(_rule_of(check), count, policy.min, policy.max, most_points(check, workload), votes)
     return votes
 
 

@@ -24,13 +24,17 @@ class Agreement(NamedTuple):
 
 
 def recorded_counts(result: Replay) -> tuple[Ints, Floats] | None:
-    """The recorded count's samples within the replay, by second."""
+    """The recorded count's samples at times with demand, by second."""
     timeline = result.timeline
     recorded = timeline.workload.recorded_count
     if not isinstance(recorded, Series):
         return None
     seconds = recorded.times - timeline.start
     usable = (seconds >= 0) & (seconds < timeline.length_s) & np.isfinite(recorded.values)
+    # Without demand the replay's count stands still, which says nothing about the model.
+    usable[usable] = ~np.isnan(timeline.grid.demand[:, timeline.segments_at(seconds[usable])]).any(
+        0
+    )
     return (seconds[usable], recorded.values[usable]) if usable.any() else None
 
 

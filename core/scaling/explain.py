@@ -12,9 +12,10 @@ from core.scaling.kernel.hindsight import evaluate_again
 from core.scaling.kernel.layout import VERDICT, VOTE, Record, Records
 from core.scaling.policy import Check
 from core.scaling.program import has_query
+from core.scaling.reasons import FEWEST_DIGITS, reason, telling_digits
 from core.scaling.replay import Replay
-from core.scaling.settings import PassThrough, TargetValue, Threshold
-from core.wording import number, plural
+from core.scaling.settings import TargetValue, Threshold
+from core.wording import plural
 
 Direction = Literal["up", "down", "none"]
 Outcome = Literal[
@@ -46,6 +47,8 @@ class Working(Frozen):
     raw_count: int | None = None
     clamped_count: int | None = None
     """After the check's own clamps, and the policy's min and max."""
+    digits: int = FEWEST_DIGITS
+    """The significant digits that `value` and `factor` need to agree with the counts."""
 
 
 class Explanation(Frozen):
@@ -128,33 +131,6 @@ def actions(result: Replay, first: int = 0, stop: int = layout.UNLIMITED) -> Ite
             yield Action(second, before, after, checks[winner].name, text)
 
 
-def reason(check: Check, vote: Record, count: int) -> str:
-    """What a check saw, what that asked for, and what limited it."""
-    settings, value = check.strategy, number(vote["value"], 4)
-    if isinstance(settings, TargetValue):
-        text = (
-            f"{check.name} is {value} against a target of {number(settings.target, 6)}, and "
-            f"{max(count, 1)} × {number(vote['factor'], 4)} rounds up to {vote['raw']}"
-        )
-    elif isinstance(settings, PassThrough):
-        text = f"{check.name} is {value}, which asks for {vote['raw']}"
-    elif isinstance(settings, Threshold):
-        text = (
-            f"{check.name} has {plural(vote['hits'], 'point')} within its bounds "
-            f"(it needs {settings.within_bounds_trigger}), which asks for {vote['raw']}"
-        )
-    else:
-        text = f"{check.name} asks for a fixed {vote['raw']}"
-    if vote["direction"] == layout.NONE:
-        return text
-    if vote["clamped"] != vote["raw"]:
-        clamp = "max_scale_up" if vote["clamped"] < vote["raw"] else "max_scale_down"
-        text += f"; {clamp} makes that {vote['clamped']}"
-    if vote["capped"] != vote["clamped"]:
-        text += f"; {'max' if vote['capped'] < vote['clamped'] else 'min'} is {vote['capped']}"
-    return text
-
-
 def _sentence(result: Replay, second: int, verdict: Record, votes: Records) -> str:
     count, outcome = int(verdict["count"]), verdict["outcome"]
     check, vote = result.policy.checks[verdict["check"]], votes[verdict["check"]]
@@ -167,7 +143,7 @@ def _sentence(result: Replay, second: int, verdict: Record, votes: Records) -> s
     if verdict["check"] < 0:
         return f"Stayed at {count}: every check is outside its schedule."
     if outcome == layout.STAYS:
-        return f"Stayed at {count}: no check asks for another count."
+        return f"Stayed at {count}: no check asks for another count.{_starved(result, votes)}"
     why = reason(check, vote, count)
     if outcome == layout.ACTS:
         return f"Scaled from {count} to {vote['capped']}: {why}."
@@ -182,6 +158,16 @@ def _sentence(result: Replay, second: int, verdict: Record, votes: Records) -> s
     return f"Stayed at {count}, because {wait}; it can act again in {left}. Otherwise: {why}."
 
 
+def _starved(result: Replay, votes: Records) -> str:
+    """Name a threshold whose metric is within its bounds, with too few points to fire."""
+    for check, vote in zip(result.policy.checks, votes, strict=True):
+        needs = check.strategy.within_bounds_trigger if isinstance(check.strategy, Threshold) else 0
+        if vote["active"] and 0 < vote["hits"] < needs:
+            points = plural(vote["hits"], "point")
+            return f" {check.name} has {points} within its bounds, and needs {needs}."
+    return ""
+
+
 def _working(check: Check, index: int, verdict: Record, vote: Record) -> Working:
     lacks_data = verdict["outcome"] == layout.NO_DATA
     if verdict["outcome"] == layout.OFF_SCHEDULE or (lacks_data and index > verdict["check"]):
@@ -190,10 +176,10 @@ def _working(check: Check, index: int, verdict: Record, vote: Record) -> Working
         return Working(check=check.name, vote="outside its schedule")
     if lacks_data and index == verdict["check"]:
         return Working(check=check.name, vote="no data")
-    return _voting(check, vote)
+    return _voting(check, vote, int(verdict["count"]))
 
 
-def _voting(check: Check, vote: Record) -> Working:
+def _voting(check: Check, vote: Record, count: int) -> Working:
     return Working(
         check=check.name,
         vote=DIRECTIONS[vote["direction"]],
@@ -202,4 +188,5 @@ def _voting(check: Check, vote: Record) -> Working:
         points_within_bounds=int(vote["hits"]) if isinstance(check.strategy, Threshold) else None,
         raw_count=int(vote["raw"]),
         clamped_count=int(vote["capped"]) if vote["direction"] != layout.NONE else None,
+        digits=telling_digits(check, vote, count),
     )

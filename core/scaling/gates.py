@@ -6,8 +6,10 @@ import re
 from core.errors import InputError
 from core.model import Frozen
 from core.scaling.scores import Scores
-from core.wording import nearest_hint
+from core.wording import nearest_hint, number, span, told_apart
 
+_SHORTEST_S, _LEAST_COVERAGE = 60, 0.05
+_ABOUT_COVERAGE = ("seconds_without_data", "scored_seconds")
 _COMPARISONS = {
     ">=": operator.ge,
     "<=": operator.le,
@@ -33,8 +35,23 @@ class Gate(Frozen):
             lacking = "a price" if self.score == "cost" else "a signal with a capacity"
             raise InputError(f"{self.score} is null, so it cannot be a gate: it needs {lacking}")
         if _COMPARISONS[self.comparison](value, self.limit):
-            return f"{self.score} is {value:.6g}, which is {self.comparison} {self.limit:g}"
+            shown, limit = told_apart(number, value, self.limit, digits=6)
+            return f"{self.score} is {shown}, which is {self.comparison} {limit}"
+        if self.score not in _ABOUT_COVERAGE and (why := _why_nothing_is_shown(scores)):
+            raise InputError(f"the gate on {self.score} would pass on nothing: {why}")
         return None
+
+
+def _why_nothing_is_shown(scores: Scores) -> str:
+    if scores.scored_seconds is None:
+        return ""
+    if not scores.floor_instance_hours:
+        return "the demand is never above zero"
+    if scores.scored_seconds < max(_SHORTEST_S, _LEAST_COVERAGE * scores.seconds_without_data):
+        missing = f", and missing for {span(scores.seconds_without_data)}"
+        known = f"the demand is known for only {span(scores.scored_seconds)}"
+        return known + missing * bool(scores.seconds_without_data)
+    return ""
 
 
 def parse_gate(text: str) -> Gate:

@@ -10,6 +10,7 @@ from core.model import Floats
 from core.scaling.series import Series
 from core.wording import plural
 
+_AS_A_COUNTER, _MULTIPLIED = "Taken as a counter", "Multiplied by"
 _MOST_RESETS = 0.3
 _SIGNIFICANT_DIGITS = 14
 _LARGEST_EXACT_POWER = 22
@@ -28,6 +29,11 @@ def mended(series: Series, mend: Mend) -> Series:
     if mend.rate:
         series = _rate_of(series)
     return series if mend.scale == 1 else _scaled(series, mend.scale)
+
+
+def mends_of(series: Series) -> list[str]:
+    """The notes that say how it differs from its file."""
+    return [note for note in series.notes if note.startswith((_AS_A_COUNTER, _MULTIPLIED))]
 
 
 def parse_factor(text: str) -> Fraction:
@@ -69,7 +75,7 @@ def _rate_of(series: Series) -> Series:
     fastest = (rises / elapsed_s).max()
     unknown = filled[1:][fell & (rates[filled[1:]] > 2 * fastest)]
     kept = np.delete(np.arange(len(rates)), unknown)[filled[0] + 1 :]
-    note = f"Taken as a counter with {plural(resets, 'reset')}: this is its rate per second."
+    note = f"{_AS_A_COUNTER} with {plural(resets, 'reset')}: this is its rate per second."
     return series.replace(
         times=series.times[kept],
         values=rates[kept],
@@ -83,7 +89,7 @@ def _scaled(series: Series, factor: Fraction) -> Series:
         values = _tidied(series.values * float(factor))
     if (np.isinf(values) & np.isfinite(series.values)).any():
         raise InputError(f'"{series.name}" times {format_factor(factor)} is too large a number')
-    note = f"Multiplied by {format_factor(factor)}."
+    note = f"{_MULTIPLIED} {format_factor(factor)}."
     return series.replace(values=values, unit="", notes=(*series.notes, note))
 
 

@@ -29,6 +29,12 @@ def overloads(result: Replay, first: int, stop: int) -> Overloads:
     return Overloads(*runs[:used].T.astype(np.int64))
 
 
+class Cause(NamedTuple):
+    seconds: float
+    needed: int
+    """The most instances that were needed in that time."""
+
+
 def telling_moment(result: Replay, first: int, stop: int) -> int:
     """The middle of the longest overload; without one, the action that set the highest count."""
     runs = overloads(result, first, stop)
@@ -40,8 +46,8 @@ def telling_moment(result: Replay, first: int, stop: int) -> int:
     return int(events[events[:, 2].argmax(), 0]) if len(events) else first
 
 
-def overload_by_cause(result: Replay) -> dict[str, float]:
-    """Overloaded seconds by what stood in the way, largest first."""
+def overload_by_cause(result: Replay) -> dict[str, Cause]:
+    """Overload by what stood in the way, longest first."""
     first, stop = overloads(result, 0, result.timeline.length_s)
     if not len(first):
         return {}
@@ -59,15 +65,20 @@ def overload_by_cause(result: Replay) -> dict[str, float]:
         "max": serving >= result.policy.max,
         "no room": (serving >= room) | (outcome == layout.NO_ROOM),
         "max_scale_up": waiting & (billed < needed) & _was_clamped(result, seconds),
-        "start-up": billed > serving,
+        # Instances that are too few even once they have started leave the cooldown to blame.
+        "start-up": (billed > serving) & ~((billed < needed) & (outcome == layout.COOLING)),
         "no data": outcome == layout.NO_DATA,
         "schedule": outcome == layout.OFF_SCHEDULE,
         "cooldown": outcome == layout.COOLING,
         "not asked for": np.full(len(seconds), True),
     }
-    counts = np.bincount(np.argmax(list(causes.values()), axis=0), minlength=len(causes))
-    shares = zip(causes, (counts * ends[-1] / len(seconds)).tolist(), strict=True)
-    return {cause: time for cause, time in sorted(shares, key=lambda pair: -pair[1]) if time}
+    chief = np.argmax(list(causes.values()), axis=0)
+    found = {
+        name: Cause(float(len(its) * ends[-1] / len(seconds)), int(its.max()))
+        for place, name in enumerate(causes)
+        if len(its := needed[chief == place])
+    }
+    return dict(sorted(found.items(), key=lambda pair: -pair[1].seconds))
 
 
 def _was_clamped(result: Replay, seconds: Ints) -> np.ndarray:

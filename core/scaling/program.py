@@ -17,6 +17,7 @@ from core.scaling.timeline import Timeline
 from core.scaling.world import Workload, World
 
 MOST_CHECKS = 60
+_PROMETHEUS = "prometheus"
 _NO_TOGGLES = np.empty(0, np.int32)
 
 
@@ -47,8 +48,9 @@ def assemble(policy: Policy, timeline: Timeline, world: World) -> Program:
                 *whole,
                 signal,
                 timeline.workload.signals[signal].kind != "independent",
+                returns_samples(check),
                 world.lag_s + (0 if check.source == NOMAD_APM else check.query_window_offset_s),
-                points_per_query(check) - 1,
+                _window_s(check),
                 queries.setdefault(query if has_query(check) else index, index),
                 1 << groups.setdefault(check.group or index, index),
                 schedule_first,
@@ -79,8 +81,23 @@ def has_query(check: Check) -> bool:
     return not isinstance(check.strategy, FixedValue)
 
 
-def points_per_query(check: Check) -> int:
-    return 1 if check.source == NOMAD_APM or check.instant else check.query_window_s + 1
+def returns_samples(check: Check) -> bool:
+    """Whether its source gives the points that it holds, where Prometheus gives one a second."""
+    return check.source not in (NOMAD_APM, _PROMETHEUS)
+
+
+def most_points(check: Check, workload: Workload | None = None) -> int:
+    """The most points that one query returns. Without a workload, as if sampled every second."""
+    if not (workload and returns_samples(check)):
+        return _window_s(check) + 1
+    series = workload.signals[signal_index(check, workload)].series
+    times = series.times[np.isfinite(series.values)]
+    in_window = np.searchsorted(times, times + _window_s(check), "right") - np.arange(len(times))
+    return int(in_window.max(initial=1))
+
+
+def _window_s(check: Check) -> int:
+    return 0 if check.source == NOMAD_APM or check.instant else check.query_window_s
 
 
 def signal_index(check: Check, workload: Workload) -> int:

@@ -4,6 +4,7 @@ import numpy as np
 
 from core.scaling.finding import Finding
 from core.scaling.lint import lint_policy
+from core.scaling.mending import mends_of
 from core.scaling.policy import Policy
 from core.scaling.replay import Replay
 from core.scaling.score_words import bill_change, coverage_clause, side_by_side, time_covered
@@ -69,6 +70,7 @@ def caveats(timeline: Timeline) -> list[str]:
                 f"{signal.name} is below zero in {plural(int(negative), 'sample')}. Load cannot "
                 "be, so waste is overstated there. Does the export mark gaps that way?"
             )
+        notes += (f"{signal.name}: {note}" for note in mends_of(signal.series))
         if signal.kind == "independent":
             notes.append(
                 f"{signal.name} is independent: the replay shows how its checks would have voted, "
@@ -79,6 +81,8 @@ def caveats(timeline: Timeline) -> list[str]:
             f"Demand is unknown for {span(unknown_s)}{_why_unknown(timeline)}. Overload, waste and "
             "changes in cost leave that time out; instance-hours and cost include it."
         )
+    elif lacking_s := timeline.whole.without_data_s:
+        notes.append(f"A signal has no data for {span(lacking_s)}, which stops all scaling.")
     if isinstance(workload.recorded_count, int):
         notes.append(
             f"The recording is taken to have run on {plural(workload.recorded_count, 'instance')} "

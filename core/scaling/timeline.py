@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from core.compiled import kernel
 from core.errors import InputError
 from core.model import Bools, Floats, Ints
-from core.scaling.holding import expiries
+from core.scaling.holding import expiries, prevailing_step_s
 from core.scaling.kernel.layout import UNSCORED, Grid, Need, Seconds
 from core.scaling.series import Series
 from core.scaling.settings import MOST_INSTANCES
@@ -47,6 +47,11 @@ class Timeline:
     @property
     def is_scored(self) -> bool:
         return len(self.need.needed) > 0
+
+    @cached_property
+    def step_s(self) -> float:
+        """The prevailing step of the coarsest signal."""
+        return max(prevailing_step_s(signal.series.times) for signal in self.workload.signals)
 
     @cached_property
     def first_demand(self) -> tuple[float, ...]:

@@ -56,7 +56,7 @@ def plot_frontier(tuning: Tuning) -> go.Figure:
         return {
             "type": "scatter",
             "name": name,
-            "x": [one.instance_hours * scale for one, _ in points],
+            "x": [one.compared_hours * scale for one, _ in points],
             "y": [max(share, _LEAST_SHOWN) if share else none for share in shares],
             "text": [_hover(tuning, name, one, how) for one, how in points],
             "hovertemplate": "%{text}<extra></extra>",
@@ -76,7 +76,7 @@ def plot_frontier(tuning: Tuning) -> go.Figure:
         changes = differences(tuning.baseline.policy, trial.policy)
         how = _settings((change.name, change.new) for change in changes)
         traces.append(trace(name, [(trial.train, how)], mode="markers"))
-    costs = [one.instance_hours for one in every]
+    costs = [one.compared_hours for one in every]
     decades = [10.0**power for power in range(lowest, highest + 1)]
     is_wide = 0 < 8 * min(costs) < max(costs)
     cost = "Cost in 30 days, at your price" if tuning.world.price else "Instance-hours in 30 days"
@@ -105,7 +105,7 @@ def plot_frontier(tuning: Tuning) -> go.Figure:
 
 
 def point_in_words(tuning: Tuning, one: Point | Scores) -> str:
-    amount = number(one.instance_hours * _to_a_month(tuning))
+    amount = number(one.compared_hours * _to_a_month(tuning))
     cost = f"Costs {amount}" if tuning.world.price else f"{amount} instance-hours"
     overload = span(one.overload_seconds) if one.overload_seconds else "never"
     unserved = percent(one.unserved_fraction or 0)
@@ -114,7 +114,9 @@ def point_in_words(tuning: Tuning, one: Point | Scores) -> str:
 
 def _to_a_month(tuning: Tuning) -> float:
     """From instance-hours on the training days, and to money if there is a price."""
-    trained_s = (tuning.holdout_start or tuning.end) - tuning.start
+    trained_s = tuning.baseline.train.compared_s(
+        (tuning.holdout_start or tuning.end) - tuning.start
+    )
     return (tuning.world.price or 1) * verdict.MONTH_S / trained_s
 
 

@@ -11,7 +11,7 @@ from core.scaling.findings import findings
 from core.scaling.gates import Gate
 from core.scaling.policy import Policy, PolicySource
 from core.scaling.replay import Replay, replay
-from core.scaling.summary import caveats, headline
+from core.scaling.summary import caveats, failing_queries, failing_query_warning, headline
 from core.scaling.timeline import prepare
 from core.scaling.world import Workload, World
 from core.wording import iso_time
@@ -52,15 +52,22 @@ def command(
     exit_on(failures)
 
 
+def _lead(result: Replay) -> str:
+    return f"{failing_query_warning(result.policy)} {headline(result, result)}".lstrip()
+
+
 def _print_json(result: Replay) -> None:
     """Events go out a batch at a time: millions of them would not fit in memory."""
     start = result.timeline.start
     document = {
         "policy": result.policy.name,
         "start": iso_time(start),
+        "headline": _lead(result),
         "initial": int(result.history["running"][0]),
         "scores": result.scores.model_dump(),
-        "findings": [finding.model_dump() for finding in findings(result)],
+        "findings": [
+            one.model_dump() for one in (*failing_queries(result.policy), *findings(result))
+        ],
         "notes": caveats(result.timeline),
     }
     events = (
@@ -83,7 +90,9 @@ def _print_json(result: Replay) -> None:
 
 
 def _print(result: Replay, most_actions: int) -> None:
-    print_line(headline(result, result) + "\n", "bold")
+    for finding in failing_queries(result.policy):
+        print_line(f"Error: {finding.rule}: {finding.message} {finding.fix}", "bold")
+    print_line(_lead(result) + "\n", "bold")
     print_scores({"value": result.scores})
     rows = [
         [

@@ -6,7 +6,7 @@ import click
 
 from core.scaling.gates import Gate, parse_gate
 from core.scaling.scores import Scores
-from core.wording import number
+from core.wording import number, told_apart
 from dashboard.cli.terminal import print_aside, print_table
 
 FAILED_GATE = 1
@@ -22,18 +22,16 @@ gates_option = click.option(
 
 
 def print_scores(columns: Mapping[str, Scores]) -> None:
-    def cell(value: float | None) -> str:
-        return "-" if value is None else number(value, 4)
+    def row(name: str) -> list[str]:
+        values = [getattr(scores, name) for scores in columns.values()]
+        known = iter(told_apart(number, *(v for v in values if v is not None), digits=4))
+        return [name, *("-" if value is None else next(known) for value in values)]
 
-    rows = [
-        [name, *(cell(getattr(scores, name)) for scores in columns.values())]
-        for name in Scores.model_fields
-    ]
-    print_table("Scores", ["score", *columns], rows)
+    print_table("Scores", ["score", *columns], map(row, Scores.model_fields))
 
 
 def failed_gates(gates: Sequence[Gate], scores: Scores) -> list[str]:
-    """Call this before printing: a gate on a null score is unusable input."""
+    """Call this before printing: a gate on a null score, or on no demand, is unusable input."""
     return [failure for gate in gates if (failure := gate.failure(scores))]
 
 

@@ -9,16 +9,18 @@ from core.errors import InputError
 from core.scaling.changes import differences
 from core.scaling.gates import Gate
 from core.scaling.policy import Policy, PolicySource
+from core.scaling.score_words import side_by_side
 from core.scaling.tuning import verdict
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.result import Tuning
 from core.scaling.tuning.tuner import tune
 from core.scaling.world import Workload, World
-from core.wording import moment, percent, plural, span
+from core.wording import moment, plural
 from dashboard.cli.scenario import scenario_options
 from dashboard.cli.scoring import exit_on, failed_gates, gates_option, print_scores
 from dashboard.cli.terminal import json_option, print_json, print_line, print_table
 from dashboard.cli.tuning import document, progress_bar, tuning_options
+from dashboard.cli.workspaces import given_workspace
 from dashboard.cores import usable_cores
 
 
@@ -42,6 +44,8 @@ def command(
         raise InputError(
             "tune needs --capacity: the highest value per instance at which the service is fine"
         )
+    held = given_workspace()
+    candidate = held.service.candidate if held and source is held.service.source else None
     with progress_bar() as bar:
         task = bar.add_task("Searching", total=choices.candidates)
 
@@ -49,7 +53,9 @@ def command(
             bar.update(task, completed=done, total=total)
 
         threads = threads or usable_cores()
-        tuning = tune(policy, workload, world, choices, threads=threads, progress=show)
+        tuning = tune(
+            policy, workload, world, choices, candidate=candidate, threads=threads, progress=show
+        )
     failures = failed_gates(gates, verdict.evidence(tuning, tuning.recommended))
     if as_json:
         print_json(document(tuning))
@@ -86,18 +92,21 @@ def _print(tuning: Tuning) -> None:
 
 
 def _print_offers(tuning: Tuning) -> None:
+    offers = verdict.offers(tuning)
+    evidence = [verdict.evidence(tuning, trial) for trial in offers.values()]
+    risks = (side_by_side(name, *evidence) for name in ("unserved_fraction", "overload_seconds"))
     rows = [
         [
             name,
-            percent(verdict.evidence(tuning, trial).unserved_fraction or 0),
-            span(verdict.evidence(tuning, trial).overload_seconds or 0),
+            unserved,
+            overloaded,
             verdict.bill_change(tuning, trial),
             ", ".join(
                 f"{change.name}={change.new or 'unset'}"
                 for change in differences(tuning.baseline.policy, trial.policy)
             ),
         ]
-        for name, trial in verdict.offers(tuning).items()
+        for (name, trial), unserved, overloaded in zip(offers.items(), *risks, strict=True)
     ]
     if rows:
         title = "On offer" + (", on the held-out days" if verdict.is_checked(tuning) else "")

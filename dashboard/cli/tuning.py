@@ -97,6 +97,7 @@ def document(tuning: Tuning) -> dict[str, Any]:
         "candidates": tuning.candidates,
         "seed": tuning.choices.seed,
         "holdout_start": None if tuning.holdout_start is None else iso_time(tuning.holdout_start),
+        "kept": [change.model_dump() for change in tuning.kept],
         "improved": tuning.improved,
         "within_limits": tuning.within_limits,
         "failing": verdict.is_failing(tuning),

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from core.impact import words
 from core.scaling.calibration import agreement, recorded_counts
+from core.scaling.holding import prevailing_step_s
 from core.scaling.summary import caveats
 from core.wording import is_dated, listed, number, plural, span
 from dashboard.report.case import Case
@@ -46,9 +47,8 @@ def _of_the_load(case: Case) -> Iterator[str]:
         fine = (
             f" One instance is fine up to {number(signal.capacity, 6)}." if signal.capacity else ""
         )
-        yield f"Load is measured as “{signal.name}”, every {span(signal.series.step_s)}.{fine}"
-    if blind_s := case.current.scores.seconds_without_data:
-        yield f"Measurements are missing for {span(blind_s)}. Overload in that time is not known."
+        step = span(prevailing_step_s(signal.series.times))
+        yield f"Load is measured as “{signal.name}”, every {step}.{fine}"
     yield (
         f"A new instance takes {span(world.startup_s)} to start serving, and is paid for "
         f"meanwhile. Measurements reach the policy {span(world.lag_s)} late."

@@ -8,7 +8,9 @@ from core.errors import InputError
 from core.impact.assess import Impact
 from core.impact.traffic import as_recorded
 from core.impact.words import gaps
+from core.scaling.doubts import doubts
 from core.scaling.replay import Replay
+from core.scaling.score_words import side_by_side
 from core.scaling.scores import Scores
 from core.scaling.tuning import verdict
 from core.scaling.tuning.split import holdout_start
@@ -33,20 +35,24 @@ class Pair(NamedTuple):
     @property
     def cost(self) -> int:
         """-1 if the candidate is cheaper, 1 if it is dearer, and 0 if nobody would notice."""
-        is_dearer = self.candidate.instance_hours > self.current.instance_hours
+        is_dearer = self.candidate.compared_hours > self.current.compared_hours
         return 0 if self.bill == SAME_COST else 1 if is_dearer else -1
 
     @property
     def bill(self) -> str:
         """Such as `costs 12% less`."""
-        was, now = self.current.instance_hours, self.candidate.instance_hours
+        was, now = self.current.compared_hours, self.candidate.compared_hours
         return SAME_COST if was == now else cost_change(was, now)
+
+    def words(self, name: str) -> list[str]:
+        """One score of both, told apart."""
+        return side_by_side(name, *self)
 
     @property
     def risk(self) -> int:
         """1 if the candidate is worse on either measure, else -1 if it is better on one."""
         was, now = (
-            (own.overload_seconds or 0, round(own.unserved_fraction or 0, 12)) for own in self
+            (one.overload_seconds or 0, round(one.unserved_fraction or 0, 12)) for one in self
         )
         return 1 if now[0] > was[0] or now[1] > was[1] else -1 if now != was else 0
 
@@ -132,17 +138,20 @@ class Case:
         used: list[Part] = ["policy", "metrics"]
         if self.impact:
             used += ["hosts", "allocations"]
+            used += ["events"] if self.workspace.events else []
             used += ["tiers"] if self.workspace.tiers else []
         return [part for part in used if part in self.workspace.sample | self.sample_files]
 
     def _between(self, first: int, stop: int) -> Pair:
-        return Pair(*(own.scores_between(first, stop) for own in (self.current, self.candidate)))
+        return Pair(*(one.scores_between(first, stop) for one in (self.current, self.candidate)))
 
 
 def replayable(service: Service) -> Workload:
     """The service's load, or a refusal that says what a report still needs."""
     if service.workload is None:
         raise InputError("A report needs a replay: say on the Replay page what the metrics mean.")
+    if found := doubts(service.current, service.workload):
+        raise InputError("A report needs an answer on the Replay page first.", *found)
     if service.needs_zone:
         raise InputError("A report needs a replay: the policy's schedule needs a time zone first.")
     return service.workload

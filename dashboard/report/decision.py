@@ -9,11 +9,13 @@ from core.resources.explain import reason_in_words
 from core.resources.jobs import own_definition
 from core.scaling.lint import lint_policy
 from core.scaling.policy import Policy
+from core.scaling.score_words import side_by_side, time_covered
+from core.scaling.summary import failing_query_warning
 from core.scaling.tuning import verdict
 from core.tiers.admission import changes
 from core.tiers.config import RESOURCES, Allotment
 from core.tiers.reasons import UNITS, names_text, warnings
-from core.wording import listed, number, percent, plural, span
+from core.wording import listed, number, percent, plural, span, told_apart
 from dashboard.report import plain
 from dashboard.report.case import Case
 
@@ -39,8 +41,19 @@ class Tile(NamedTuple):
 
 
 def verdict_of(case: Case) -> Verdict:
-    if not case.differs:
-        return _no_change(case)
+    found = _on_the_change(case) if case.differs else _no_change(case)
+    scores, length_s = case.current.scores, case.current.timeline.length_s
+    if scores.seconds_without_data:
+        covered = f"This rests on {time_covered(scores, length_s)}."
+        found = found._replace(sentence=f"{found.sentence} {covered}")
+    if warning := failing_query_warning(case.service.candidate):
+        return Verdict("bad", "Fix the query first", f"{warning} {found.sentence}")
+    if warning := failing_query_warning(case.service.current):
+        return found._replace(sentence=f"In today’s policy: {warning} {found.sentence}")
+    return found
+
+
+def _on_the_change(case: Case) -> Verdict:
     whole, name = case.whole, case.service.name
     does = f"The proposed policy for {name} {whole.bill}"
     if _new_faults(case):
@@ -93,14 +106,19 @@ def tiles(case: Case) -> list[Tile]:
             return Tile(label, new, "as today" * case.differs, "")
         return Tile(label, new, f"today {old}", "worse" if rise > 0 else "better" if rise else "")
 
-    cost = [number(own.instance_hours if own.cost is None else own.cost) for own in (was, now)]
-    label = "Instance-hours" if was.cost is None else "Cost"
-    found = [tile(f"{label} in {_length(case)}", cost[0], cost[1], case.whole.cost)]
+    # The cost is of the same time as the verdict's "costs 12% less".
+    price, time = case.service.world.price, span(was.compared_s(case.current.timeline.length_s))
+    costs = (one.compared_hours * (1 if price is None else price) for one in (was, now))
+    old, new = told_apart(number, *costs, digits=3)
+    label = "Instance-hours" if price is None else "Cost"
+    found = [tile(f"{label} in {time}", old, new, case.whole.cost)]
     if case.whole.is_scored:
         longer = (now.overload_seconds or 0) - (was.overload_seconds or 0)
         more = (now.unserved_fraction or 0) - (was.unserved_fraction or 0)
-        found.append(tile("Time overloaded", plain.overload(was), plain.overload(now), longer))
-        found.append(tile("Demand unserved", plain.unserved(was), plain.unserved(now), more))
+        old, new = case.whole.words("overload_seconds")
+        found.append(tile("Time overloaded", old, new, longer))
+        old, new = case.whole.words("unserved_fraction")
+        found.append(tile("Demand unserved", old, new, more))
     return [*found, tile("Most instances", f"{was.peak_count:,}", f"{now.peak_count:,}", 0)]
 
 
@@ -135,12 +153,13 @@ def savings(case: Case) -> list[str]:
     was, now = whole = case.whole
     if not case.differs:
         return list(_left_on_the_table(case))
-    said = [f"Over the {_length(case)} replayed, it {whole.bill}."]
+    over = _length(case) if was.seconds_without_data else f"the {_length(case)} replayed"
+    said = [f"Over {over}, it {whole.bill}."]
     if whole.cost >= 0:
         said[0] = f"No money. {said[0]}"
-    length_s, price = case.current.timeline.length_s, case.service.world.price
+    length_s, price = was.compared_s(case.current.timeline.length_s), case.service.world.price
     if whole.cost and length_s >= _LEAST_PROJECTED_S:
-        hours = abs(was.instance_hours - now.instance_hours) * verdict.MONTH_S / length_s
+        hours = abs(was.compared_hours - now.compared_hours) * verdict.MONTH_S / length_s
         money = f", worth {_roughly(hours * price)} at {number(price)} each" if price else ""
         way = "more" if whole.cost > 0 else "fewer"
         said[0] += f" That is about {_roughly(hours)} {way} instance-hours a month{money}."
@@ -149,7 +168,7 @@ def savings(case: Case) -> list[str]:
     if (later := case.held_out) and not _fails_its_test(case):
         said.append(
             f"On days kept back to test it, it {later.bill}. Time overloaded "
-            f"there: {plain.overload(later.candidate)} (today: {plain.overload(later.current)})."
+            f"there: {plain.against_today(later, 'overload_seconds')}."
         )
     return said
 
@@ -161,8 +180,8 @@ def _roughly(projected: float) -> str:
 def _left_on_the_table(case: Case) -> Iterator[str]:
     scores, tuning = case.current.scores, case.service.fresh_tuning
     yield "Nothing, since the policy stays as it is."
-    if scores.waste_instance_hours and scores.instance_hours:
-        idle = percent(scores.waste_instance_hours / scores.instance_hours)
+    if scores.waste_share:
+        idle = percent(scores.waste_share)
         yield f"Today, {idle} of the bill pays for instances that the demand did not need."
     if tuning and tuning.improved:
         bill = verdict.bill_change(tuning, tuning.recommended)
@@ -252,7 +271,8 @@ def _strains(case: Case) -> Iterator[str]:
         if (now.unserved_fraction or 0) > (was.unserved_fraction or 0) + _NOTABLE_UNSERVED:
             name = strain.name.lower()
             article = "a " * (not name.startswith("more"))
-            yield f"{article}{name} ({plain.unserved(now)}; today {plain.unserved(was)})"
+            today, lost = side_by_side("unserved_fraction", was, now)
+            yield f"{article}{name} ({lost}; today {today})"
 
 
 def _errors(policy: Policy) -> dict[tuple[str, str], str]:
@@ -282,4 +302,4 @@ def _is_failing(case: Case) -> bool:
 
 
 def _length(case: Case) -> str:
-    return span(case.current.timeline.length_s)
+    return time_covered(case.current.scores, case.current.timeline.length_s)

@@ -1,8 +1,7 @@
 """How far the result can be trusted: who chose the candidate, on which days, and under strain."""
 
-from core.scaling.scores import Scores
 from core.scaling.tuning import verdict
-from core.wording import listed, moment, number, plural, span
+from core.wording import listed, moment, plural, span, with_total
 from dashboard.report import plain
 from dashboard.report.case import Case, Pair
 
@@ -12,9 +11,10 @@ def origin(case: Case) -> list[str]:
     service, timeline = case.service, case.current.timeline
     tuning = service.fresh_tuning
     if tuning and case.held_out and case.cut is not None:
+        earlier, later, _ = with_total(span, case.cut, timeline.length_s - case.cut)
         said = [
             f"A search tried {plural(tuning.candidates, 'policy', 'policies')} on the first "
-            f"{span(case.cut)} and chose this one. The last {span(timeline.length_s - case.cut)}, "
+            f"{earlier} and chose this one. The last {later}, "
             f"from {moment(timeline.start + case.cut)}, were held out: the search never saw them, "
             "so they are a fair test of how its choice does on new days."
         ]
@@ -46,31 +46,33 @@ def origin(case: Case) -> list[str]:
 
 def periods(case: Case) -> plain.Table:
     length_s, found = case.current.timeline.length_s, {}
+    whole = span(length_s)
     if case.parts and case.cut is not None:
-        first, last = f"First {span(case.cut)}", f"Last {span(length_s - case.cut)}"
+        earlier, later, whole = with_total(span, case.cut, length_s - case.cut)
+        first, last = f"First {earlier}", f"Last {later}"
         if case.held_out:
             first, last = f"{first}, searched", f"{last}, held out"
         found = dict(zip((first, last), case.parts, strict=True))
-    return _table("Days", case, found | {f"All {span(length_s)}": case.whole})
+    return _table("Days", case, found | {f"All {whole}": case.whole})
 
 
 def strains(case: Case) -> plain.Table | None:
-    found = {f"{own.name}: {own.detail}": Pair(*own.scores) for own in case.stresses[1:]}
+    found = {f"{one.name}: {one.detail}": Pair(*one.scores) for one in case.stresses[1:]}
     return _table("What if", case, found) if found else None
 
 
 def _table(title: str, case: Case, pairs: dict[str, Pair]) -> plain.Table:
     is_scored = case.whole.is_scored
 
-    def cells(scores: Scores) -> list[str]:
-        harm = [plain.overload(scores), plain.unserved(scores)]
-        if scores.overload_seconds is None:
-            harm = ["no data"] * 2
-        return [number(scores.instance_hours), *harm * is_scored]
+    names = ["instance_hours", *["overload_seconds", "unserved_fraction"] * is_scored]
+
+    def cell(pair: Pair, name: str) -> str:
+        if getattr(pair.current, name) is None:
+            return "no data"
+        return " → ".join(pair.words(name)) if case.differs else pair.words(name)[1]
 
     def row(label: str, pair: Pair) -> list[str]:
-        both = zip(*map(cells, pair), strict=True)
-        return [label, *(f"{was} → {now}" if case.differs else now for was, now in both)]
+        return [label, *(cell(pair, name) for name in names)]
 
     head = [title, "Instance-hours", *["Time overloaded", "Demand unserved"] * is_scored]
     return plain.Table(head, [row(label, pair) for label, pair in pairs.items()])

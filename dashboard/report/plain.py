@@ -93,12 +93,19 @@ def unserved(scores: Scores) -> str:
     return written(scores, "unserved_fraction")
 
 
+def against_today(pair: Pair, name: str) -> str:
+    """Such as `7 min (today: 63 min)`."""
+    was, now = pair.words(name)
+    return f"{now} (today: {was})"
+
+
 def harm(pair: Pair) -> str:
     """Such as `is overloaded for 7 min (today: 63 min), and leaves…`."""
     was, now = pair
     if not now.overload_seconds:
         return f"is never overloaded (today: {overload(was) if was.overload_seconds else 'never'})"
+    lost_today, lost = pair.words("unserved_fraction")
     return (
-        f"is overloaded for {overload(now)} (today: {overload(was)}) and leaves {unserved(now)} "
-        f"of demand unserved (today: {unserved(was)})"
+        f"is overloaded for {against_today(pair, 'overload_seconds')} and leaves {lost} of demand "
+        f"unserved (today: {lost_today})"
     )

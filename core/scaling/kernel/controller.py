@@ -30,7 +30,7 @@ def waits_after(plan: Record, count: int, decided: int, voted_up: bool) -> tuple
 
 
 @inlined
-def _round_up(seconds: int, interval: int) -> int:
+def round_up(seconds: int, interval: int) -> int:
     return int(np.int64(at(seconds + interval - 1) // at(interval))) * interval
 
 
@@ -45,7 +45,7 @@ def _act(
     # before this one's divisions finish.
     if max(free, cooled) == pace[0]:
         return pace
-    return max(free, cooled), _round_up(max(free, cooled), plan.interval)
+    return max(free, cooled), round_up(max(free, cooled), plan.interval)
 
 
 @kernel
@@ -65,7 +65,7 @@ def _from_action_to_action(
             band, ceiling = target_band(rule, True, count), rule.ceiling * count
             low, high = widened(band, ceiling, count == plan.max, count == plan.min)
             vote.segment = segment = first_outside(demand, low, high, segment, len(demand) - 1)
-            now += _round_up(max(edges[at(segment)] + rule.delay - now, 0), plan.interval)
+            now += round_up(max(edges[at(segment)] + rule.delay - now, 0), plan.interval)
             if now >= min(edges[at(segment + 1)] + rule.delay, stop):
                 continue
         vote.value = point_at(rule, grid, history, segment, row)
@@ -74,7 +74,7 @@ def _from_action_to_action(
         cast_vote(rule, count, plan.min, plan.max, vote)
         if vote.capped == count or vote.direction == NONE:
             change = next_change(rule, vote, grid, history, latest, now)
-            now += _round_up(change - now, plan.interval)
+            now += round_up(change - now, plan.interval)
             continue
         latest += 1
         pace = _act(plan, vote, count, now, stop, history[at(latest)], pace)
@@ -99,6 +99,7 @@ def control(
     _record(history[0], -1, plan.initial, plan.initial, 0, False)
     rule, vote = rules[0], votes[0]
     is_lone = len(rules) == 1 and rule.strategy == TARGET_VALUE and rule.divided
+    is_lone &= not rule.sampled
     while now < stop:
         if skipping and is_lone and not plan.scheduled:
             latest, now = _from_action_to_action(plan, rule, vote, grid, history, latest, now)
@@ -120,7 +121,7 @@ def control(
                 plan, rules, toggles, grid, history, latest, now, votes, outcome, cause, until
             )
             wait = max(until - now, 1)
-            now, lookahead = now + _round_up(wait, plan.interval), 2 * wait
+            now, lookahead = now + round_up(wait, plan.interval), 2 * wait
         else:
             now += plan.interval
     return latest + 1

@@ -2,7 +2,7 @@
 
 from core.compiled import at, inlined, kernel
 from core.model import Bools, Floats, Ints
-from core.scaling.kernel.controller import waits_after
+from core.scaling.kernel.controller import round_up, waits_after
 from core.scaling.kernel.evaluation import evaluate, reset
 from core.scaling.kernel.layout import (
     ACTS,
@@ -31,11 +31,13 @@ def _note_wait(plan: Record, history: Records, row: int, now: int, verdict: Reco
     count = history[row - 1].running
     serves, free, cooled = waits_after(plan, count, action.decided, action.voted_up != 0)
     waited = now - action.second
-    if waited < free:
-        verdict.outcome = STARTING if waited < serves and action.running > count else NO_ROOM
-    elif waited < cooled:
+    # The waits overlap, and only the one that ends last holds the next action back.
+    wait = round_up(max(free, cooled), plan.interval)
+    if waited < wait and wait == round_up(cooled, plan.interval):
         verdict.outcome = COOLING
-    verdict.until = action.second + max(free, cooled)
+    elif waited < wait:
+        verdict.outcome = STARTING if free == serves and action.running > count else NO_ROOM
+    verdict.until = action.second + wait
 
 
 @inlined

@@ -34,19 +34,21 @@ PLAN = _record(
 
 RULE = _record(
     "strategy max_up max_down trigger step_kind "
-    "signal divided delay window query group_bit schedule_first schedule_stop",
+    "signal divided sampled delay window query group_bit schedule_first schedule_stop",
     "target threshold lower upper step ceiling",
 )
 """A check. It reads `signal` from `delay + window` to `delay` seconds ago, `divided` by the
-serving count or not. `query` is the first check that sends the same query."""
+serving count or not. It gets a point for every second, or if `sampled` one for each recorded
+sample. `query` is the first check that sends the same query."""
 
 VOTE = _record(
     "active reader direction raw clamped capped hits counted_through counted_reader segment row "
-    "searched_through searched_reader found_second",
+    "searched_through searched_reader found_second is_held",
     "value factor found",
 )
 """A check's working at one evaluation, and the cursors that make the next one cheap. The last
-search through a gap `found` its point at `found_second`, and none up to `searched_through`."""
+search through a gap `found` its point at `found_second`, and none up to `searched_through`.
+`is_held` says that a `sampled` window had no sample, so its one point is the sample that holds."""
 
 ACTION = _record("second decided running serves_from voted_up", whole_type="i4")
 """A row of the history. Row 0 holds the initial count."""

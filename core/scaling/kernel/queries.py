@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from core.compiled import at, inlined
+from core.compiled import at, inlined, kernel
 from core.scaling.kernel.layout import Grid, Record, Records
 from core.scaling.kernel.strategies import within_bounds
 
@@ -56,6 +56,34 @@ def point_at(rule: Record, grid: Grid, history: Records, segment: int, row: int)
 
 
 @inlined
+def _row_at(history: Records, second: int, high: int) -> int:
+    """The row, up to `high`, whose count serves in a second. Rows are a second apart at least."""
+    if history[high].serves_from <= second:
+        return high
+    if history[high - 1].serves_from <= second:
+        return high - 1
+    low = max(high - (history[high].serves_from - second), 0)
+    while low < high:
+        middle = (low + high + 1) >> 1
+        low, high = (middle, high) if history[middle].serves_from <= second else (low, middle - 1)
+    return int(low)
+
+
+@kernel
+def _newest_sample(rule: Record, vote: Record, grid: Grid, history: Records, last: int) -> float:
+    """The last sample in the window that ends at `last`, seen through the count of its time."""
+    segment, row = vote.segment, vote.row
+    while segment >= 0 and grid.edges[segment] >= last - rule.window:
+        if grid.sampled[rule.signal, segment]:
+            row = _row_at(history, grid.edges[segment], row)
+            value = point_at(rule, grid, history, segment, row)
+            if not np.isnan(value):
+                return float(value)
+        segment -= 1
+    return np.nan
+
+
+@inlined
 def newest_point(
     rule: Record, vote: Record, grid: Grid, history: Records, latest: int, now: int
 ) -> float:
@@ -65,6 +93,10 @@ def newest_point(
         return np.nan
     seek(vote, grid, history, latest, second)
     value = point_at(rule, grid, history, vote.segment, vote.row)
+    if rule.sampled:
+        sample = _newest_sample(rule, vote, grid, history, second)
+        vote.is_held = np.isnan(sample)
+        return value if vote.is_held else sample
     return _point_before_gap(rule, vote, grid, history, second) if np.isnan(value) else value
 
 
@@ -93,6 +125,9 @@ def count_hits(
 ) -> None:
     """Count the window's points within the bounds, reusing the last count if they overlap much."""
     last, counted, window = now - reader.delay, vote.counted_through, reader.window
+    if reader.sampled and vote.is_held:
+        vote.hits, vote.counted_reader = within_bounds(rule, vote.value), -1
+        return
     if vote.counted_reader == vote.reader and 0 <= 2 * (last - counted) < window:
         vote.hits += _hits(rule, reader, vote, grid, history, counted + 1, last)
         vote.hits -= _hits(rule, reader, vote, grid, history, counted - window, last - window - 1)
@@ -112,25 +147,13 @@ def _hits(
         begin, serving = max(history[at(row)].serves_from, first), history[at(row)].running
         newest = segment_at(grid, stop - 1, segment)
         segment = segment_at(grid, begin, newest)
-        for own in range(at(segment), at(newest + 1)):
-            seconds = min(edges[own + at(1)], stop) - max(edges[own], begin)
-            hits += within_bounds(rule, seen_value(reader, demand[own], serving)) * seconds
+        for each in range(at(segment), at(newest + 1)):
+            points = min(edges[each + at(1)], stop) - max(edges[each], begin)
+            if reader.sampled:
+                points = grid.sampled[at(reader.signal), each] and edges[each] >= begin
+            hits += within_bounds(rule, seen_value(reader, demand[each], serving)) * points
         stop = begin
     return hits
-
-
-@inlined
-def _row_at(history: Records, second: int, high: int) -> int:
-    """The row, up to `high`, whose count serves in a second. Rows are a second apart at least."""
-    if history[high].serves_from <= second:
-        return high
-    if history[high - 1].serves_from <= second:
-        return high - 1
-    low = max(high - (history[high].serves_from - second), 0)
-    while low < high:
-        middle = (low + high + 1) >> 1
-        low, high = (middle, high) if history[middle].serves_from <= second else (low, middle - 1)
-    return int(low)
 
 
 @inlined

@@ -57,7 +57,7 @@ def idle_until(
     if outcome == NO_DATA:
         reader = rules[votes[cause].reader]
         return min(until, next_change(reader, votes[cause], grid, history, latest, now))
-    quiet = _quiet_until(plan, rules, grid, history, latest, votes, cause, until)
+    quiet = _quiet_until(plan, rules, grid, history, latest, now, votes, cause, until)
     if quiet > now:
         return quiet
     return _same_votes_until(rules, grid, history, latest, now, votes, until)
@@ -83,7 +83,10 @@ def _same_votes_until(
         vote, reader = votes[index], rules[votes[index].reader]
         if not vote.active or rules[index].strategy == FIXED_VALUE:
             continue
-        if rules[index].strategy == THRESHOLD:
+        if reader.sampled:
+            if not vote.is_held:
+                return now + 1  # A sample may leave the window in any second.
+        elif rules[index].strategy == THRESHOLD:
             even_since = max(grid.edges[vote.segment], history[vote.row].serves_from)
             if now - reader.delay - reader.window < even_since:
                 # The points within the bounds change by one a second at most.
@@ -101,6 +104,7 @@ def _quiet_until(
     grid: Grid,
     history: Records,
     latest: int,
+    now: int,
     votes: Records,
     cause: int,
     until: int,
@@ -120,7 +124,9 @@ def _quiet_until(
         low, high = _quiet_band(rule, reader, vote, count, count == plan.max, may_fall)
         if low == -np.inf and high == np.inf:
             continue
-        if reader.divided and vote.row != latest:
+        # A sample is seen with the count of its own time, for as long as it is in the window.
+        oldest = now - reader.delay - reader.window * reader.sampled
+        if reader.divided and latest > 0 and oldest < history[latest].serves_from:
             return 0
         last_second = min(max(until - reader.delay, 0), grid.edges[-1] - 1)
         last = segment_at(grid, last_second, vote.segment)

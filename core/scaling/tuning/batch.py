@@ -12,14 +12,15 @@ from core.scaling.kernel.controller import control
 from core.scaling.kernel.layout import ACTION, TALLY, VOTE, Grid, Need, Records, Seconds
 from core.scaling.kernel.tally import tally
 from core.scaling.replay import MOST_ACTIONS
-from core.scaling.scores import unserved_share, wasted_seconds
+from core.scaling.scores import scored_billed_seconds, unserved_share, wasted_seconds
 from core.scaling.tuning.split import Training
 
 BLOCKS = 20
 _CANDIDATES_PER_TASK = 25
 
 SUMMARY = np.dtype([(n, "f8") for n in ("hours", "waste", "unserved", "overload_s", "reversals")])
-"""A candidate's scores over the training time. `waste` is in instance-hours."""
+"""A candidate's scores over the training time. `hours` and `waste` are instance-hours, of the
+time with a known demand."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,15 +41,18 @@ class Course:
     def __init__(self, training: Training, toggles: Seconds, pool: Executor | None = None) -> None:
         self._timeline, self._toggles = training.timeline, toggles
         self._map = pool.map if pool else map
-        self.length_s = training.length_s
-        self._cuts = np.arange(BLOCKS + 1) * self.length_s // BLOCKS
+        self._cuts = np.arange(BLOCKS + 1) * training.length_s // BLOCKS
         totals = [self._timeline.totals(*block) for block in pairwise(self._cuts.tolist())]
         self.demand = np.array([block.demand for block in totals])
         self.scored_s = np.array([block.scored_s for block in totals], float)
-        self._whole = self._timeline.totals(0, self.length_s)
+        self._whole = self._timeline.totals(0, training.length_s)
 
-    def run(self, plans: Records, rules: Records) -> Outcomes:
-        """Each candidate writes only its own rows, so threads cannot change the result."""
+    def run(self, plans: Records, rules: Records, toggles: Seconds | None = None) -> Outcomes:
+        """Each candidate writes only its own rows, so threads cannot change the result.
+
+        `toggles` are for a policy whose schedules are not the candidates'.
+        """
+        schedules = self._toggles if toggles is None else toggles
         count, timeline = len(plans), self._timeline
         sums = np.zeros((count, BLOCKS), TALLY)
         unserved = np.zeros((count, *self.demand.shape))
@@ -63,7 +67,7 @@ class Course:
             _run_each(
                 plans[part],
                 rules[part],
-                self._toggles,
+                schedules,
                 timeline.grid,
                 timeline.need,
                 self._cuts,
@@ -76,7 +80,7 @@ class Course:
 
         list(self._map(run_from, range(0, count, _CANDIDATES_PER_TASK)))
         summary = np.empty(count, SUMMARY)
-        summary["hours"] = sums["billed"].sum(axis=1) / 3600
+        summary["hours"] = scored_billed_seconds(sums).sum(axis=1) / 3600
         summary["waste"] = (wasted_seconds(sums, 0).sum(axis=1) - self._whole.needed) / 3600
         summary["unserved"] = unserved_share(unserved.sum(axis=1), np.array(self._whole.demand))
         summary["overload_s"] = sums["overload_s"].sum(axis=1)

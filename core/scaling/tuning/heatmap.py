@@ -11,6 +11,7 @@ from core.scaling.kernel.layout import Records
 from core.scaling.policy import Policy
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.judge import Judge
+from core.scaling.tuning.kept import starting_policy
 from core.scaling.tuning.knobs import Knob
 from core.scaling.tuning.split import training_of
 from core.scaling.world import Workload, World
@@ -44,11 +45,13 @@ def heat_map(
     choices: TuningChoices,
     names: tuple[str, str],
 ) -> HeatMap:
-    judge = Judge(current, training_of(workload, world), world, choices)
+    training = training_of(workload, world)
+    start = starting_policy(current, around, training, choices)
+    judge = Judge(current, training, world, choices, start=start)
     space, known = judge.space, [knob.name for knob in judge.space.knobs]
     if names[0] == names[1] or not set(names) <= set(known):
         raise InputError(f"a heat map needs two different settings of {', '.join(known)}")
-    centre = space.row_of({change.name: change.new for change in differences(current, around)})
+    centre = space.row_of({change.name: change.new for change in differences(start, around)})
     columns = [known.index(name) for name in names]
     places = [_spread(space.knobs[column], centre[column]) for column in columns]
     rows = np.tile(centre, (len(places[0]) * len(places[1]), 1))

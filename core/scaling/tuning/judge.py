@@ -4,7 +4,7 @@ from concurrent.futures import Executor
 
 import numpy as np
 
-from core.scaling.kernel.layout import Records
+from core.scaling.kernel.layout import Records, Seconds
 from core.scaling.policy import Policy
 from core.scaling.program import assemble
 from core.scaling.timeline import prepare
@@ -32,17 +32,19 @@ class Judge:
         world: World,
         choices: TuningChoices,
         pool: Executor | None = None,
+        start: Policy | None = None,
     ) -> None:
-        self.space = Space(current, training, world, choices)
+        """Candidates vary `start`, where that is not the current policy."""
+        self.space = Space(start or current, training, world, choices)
         plans, rules, toggles = assemble(current, training.timeline, world)
         strain = heavier(training.timeline, limits.STRAIN_TRAFFIC, limits.STRAIN_CAPACITY)
         strained = Training(prepare(strain, world.hold_s), training.length_s)
-        self._course = Course(training, toggles, pool)
-        self._strained = Course(strained, toggles, pool)
-        today = plans, rules[np.newaxis]
+        self._course = Course(training, self.space.program.toggles, pool)
+        self._strained = Course(strained, self.space.program.toggles, pool)
+        today = plans, rules[np.newaxis], toggles
         outcome = self._course.run(*today)
         self._limits = Limits(self._course, outcome, choices)
-        self._calm = limits.calm_reversals(outcome.summary["reversals"][0], training.length_s)
+        self._calm = limits.calm_reversals(outcome.summary["reversals"][0], training.scored_s)
         if choices.max_reversals is not None:
             self._calm = np.inf  # The user has said how much flapping is fine.
         strained_today = self._strained.run(*today)
@@ -54,13 +56,15 @@ class Judge:
 
     def mark(self, rows: Rows, waste_to_beat: float = np.inf) -> Records:
         """Candidates that waste more than `waste_to_beat` cannot win, and are spared the strain."""
-        marks = self._mark(*self.space.programs(rows), waste_to_beat)
+        marks = self._mark(*self.space.programs(rows), self.space.program.toggles, waste_to_beat)
         moves = np.abs(rows - self.space.home)
         marks["changes"], marks["rungs"] = (moves > 0).sum(axis=1), moves.sum(axis=1)
         return marks
 
-    def _mark(self, plans: Records, rules: Records, waste_to_beat: float) -> Records:
-        outcomes = self._course.run(plans, rules)
+    def _mark(
+        self, plans: Records, rules: Records, toggles: Seconds, waste_to_beat: float
+    ) -> Records:
+        outcomes = self._course.run(plans, rules, toggles)
         marks = np.zeros(len(plans), MARKS)
         marks[list(SUMMARY.names or ())] = outcomes.summary
         marks["flapping"] = self._limits.flapping_excess(outcomes.summary)
@@ -70,7 +74,7 @@ class Judge:
         contending = np.flatnonzero(np.isfinite(marks["waste"]) & (marks["waste"] <= waste_to_beat))
         strict = self._limits.strict_excess(outcomes.of(contending))
         passed = contending[strict <= 0]
-        strained = self._strained.run(plans[passed], rules[passed])
+        strained = self._strained.run(plans[passed], rules[passed], toggles)
         strict[strict <= 0] = self._strained_limits.excess(strained.summary)
         marks["strict"][contending] = strict
         return marks

@@ -42,7 +42,7 @@ class Limits:
         self._all_scored_s = max(course.scored_s.sum(), 1)
         self._most_reversals = np.inf
         if choices.max_reversals is not None:
-            self._most_reversals = choices.max_reversals * course.length_s / 86400
+            self._most_reversals = choices.max_reversals * self._all_scored_s / 86400
         self._allowed = self._risks(current.summary)
         self._allowed_in_mixes = self._risks_in_mixes(current)
         if choices.has_risk_limit:

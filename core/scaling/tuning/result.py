@@ -3,7 +3,7 @@
 import hashlib
 
 from core.model import Frozen
-from core.scaling.changes import apply_settings
+from core.scaling.changes import Change, apply_settings
 from core.scaling.policy import Policy
 from core.scaling.replay import replay
 from core.scaling.scores import Scores
@@ -33,6 +33,11 @@ class Point(Frozen):
     overload_seconds: int
     reversals: int
 
+    @property
+    def compared_hours(self) -> float:
+        """As in `Scores`: a point counts only the time with a known demand."""
+        return self.instance_hours
+
 
 class Tuning(Frozen):
     workload_digest: str
@@ -56,6 +61,8 @@ class Tuning(Frozen):
     """The cheapest that leaves under 0.1% unserved, if any does."""
     frontier: tuple[Point, ...]
     notes: tuple[str, ...] = ()
+    kept: tuple[Change, ...] = ()
+    """The candidate's settings that every policy tried has, since the search does not vary them."""
 
     @property
     def improved(self) -> bool:

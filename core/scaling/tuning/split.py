@@ -1,13 +1,17 @@
 """Keep the last part of the recording from the search."""
 
+import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from core.errors import InputError
+from core.model import Ints
+from core.scaling.holding import LEAST_HOLD_S
 from core.scaling.series import Series
 from core.scaling.timeline import Timeline, prepare
-from core.scaling.world import Workload, World
+from core.scaling.world import Signal, Workload, World
 
 TRAINING_PERCENT = 70
 LEAST_SPAN_S = 4 * 3600
@@ -23,17 +27,31 @@ class Training:
 
     @property
     def step_s(self) -> float:
-        """The sample step of the coarsest signal."""
-        return max(signal.series.step_s for signal in self.timeline.workload.signals)
+        return self.timeline.step_s
+
+    @cached_property
+    def scored_s(self) -> int:
+        return self.timeline.totals(0, self.length_s).scored_s
 
 
 def holdout_start(workload: Workload) -> int | None:
     """The epoch time at which the held-out part starts. None with too little data for one."""
-    times = [signal.series.times for signal in workload.signals]
+    times = [_with_demand(signal, workload) for signal in workload.signals]
     start, end = min(int(one[0]) for one in times), max(int(one[-1]) for one in times)
     cut = start + (end - start) * TRAINING_PERCENT // 100
     samples = max(int(np.searchsorted(one, cut)) for one in times)
     return cut if end - start >= LEAST_SPAN_S and samples >= LEAST_TRAINING_SAMPLES else None
+
+
+def _with_demand(signal: Signal, workload: Workload) -> Ints:
+    """A signal's times, less any ends that its recorded count does not reach."""
+    times, count = signal.series.times, workload.recorded_count
+    if signal.kind != "per-instance" or not isinstance(count, Series):
+        return times
+    # A count that starts or ends a sample or two apart covers the signal all the same.
+    slack = max(LEAST_HOLD_S, math.ceil(2 * count.step_s))
+    first, stop = np.searchsorted(times, [count.times[0] - slack, count.times[-1] + slack + 1])
+    return times[first:stop] if first < stop else times
 
 
 def training_of(workload: Workload, world: World) -> Training:

@@ -32,7 +32,7 @@ def stress(policies: Sequence[Policy], timeline: Timeline, world: World) -> list
         return tuple(score(h, true, most, at.price, 0, true.length_s) for h, most in histories)
 
     every_s = max(min(_EVERY_S, timeline.length_s), 1)
-    step_s = math.ceil(max(signal.series.step_s for signal in timeline.workload.signals))
+    step_s = math.ceil(timeline.step_s)
     spike_s, outage_s = (max(min(s, every_s // 4), step_s) for s in (_SPIKE_S, _OUTAGE_S))
     # A spell lasts a sample at least, and must leave most samples alone.
     every_s = max(every_s, 4 * outage_s)

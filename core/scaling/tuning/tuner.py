@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from core.errors import InputError
-from core.scaling.changes import checks_by_name
+from core.scaling.changes import checks_by_name, differences
 from core.scaling.kernel.layout import Records
 from core.scaling.policy import Policy
 from core.scaling.summary import caveats
@@ -13,13 +13,14 @@ from core.scaling.timeline import prepare
 from core.scaling.tuning import picks
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.judge import Judge
+from core.scaling.tuning.kept import starting_policy
 from core.scaling.tuning.knobs import why_locked
 from core.scaling.tuning.limits import calm_reversals
 from core.scaling.tuning.result import Point, Trial, Tuning, digest_of, trial
 from core.scaling.tuning.search import Progress, search, simplified
 from core.scaling.tuning.split import Training, holdout_start, training_of
 from core.scaling.world import Workload, World
-from core.wording import number, span
+from core.wording import number, span, told_apart
 
 FRONTIER_POINTS = 80
 
@@ -30,12 +31,17 @@ def tune(
     world: World,
     choices: TuningChoices,
     *,
+    candidate: Policy | None = None,
     threads: int = 1,
     progress: Progress | None = None,
 ) -> Tuning:
-    """`threads` changes the speed and nothing else."""
+    """Every policy tried keeps those of `candidate`'s settings that the search does not vary.
+
+    `threads` changes the speed and nothing else.
+    """
     timeline, training = prepare(workload, world.hold_s), training_of(workload, world)
     baseline = trial(current, timeline, world)
+    start = starting_policy(current, candidate or current, training, choices)
     stopped = False
 
     def watch(done: int, total: int) -> bool:
@@ -44,7 +50,7 @@ def tune(
         return stopped
 
     with ThreadPoolExecutor(threads, "search") as pool:
-        judge = Judge(current, training, world, choices, pool if threads > 1 else None)
+        judge = Judge(current, training, world, choices, pool if threads > 1 else None, start)
         rows, marks = search(judge, choices.candidates, choices.seed, watch)
         candidates = len(rows)
         rows, marks = simplified(judge, rows, marks)
@@ -62,13 +68,14 @@ def tune(
     recommended = baseline if choice is None else tried(choice)
     safer = [p for p in picks.safest(marks, today)[:1] if marks["unserved"][p] < today["unserved"]]
     safe = picks.cheapest_safe(marks)
-    lowered = {} if space.base == current else {"max": str(space.base.max)}
+    fixed = {change.name: change.new for change in differences(current, space.base)}
     return Tuning(
         workload_digest=digest_of(workload),
         world=world,
         choices=choices,
         candidates=candidates,
         stopped=stopped,
+        kept=differences(current, start),
         start=timeline.start,
         holdout_start=holdout_start(workload),
         end=timeline.start + timeline.length_s,
@@ -78,12 +85,12 @@ def tune(
         safest=tried(safer[0]) if safer else None,
         cheapest_safe=tried(safe[0]) if len(safe) else None,
         frontier=tuple(
-            _point(space.settings(rows[place]) | lowered, marks[place])
+            _point(fixed | space.settings(rows[place]), marks[place])
             for place in picks.frontier(marks, FRONTIER_POINTS)
         ),
         notes=(
             *_more_flapping(baseline, recommended, training),
-            *_notes(current, training),
+            *_notes(start, training),
             *caveats(timeline),
         ),
     )
@@ -95,7 +102,7 @@ def _choice(marks: Records, today: np.void, must_change: bool) -> int | None:
     if today["stated"] <= 0 and not must_change:
         saves = best is not None and marks["waste"][best] < (1 - picks.TIE) * today["waste"]
         return best if saves else None
-    # Today's policy is ruled out. The same one within the room, if cheaper, is the smaller change.
+    # Today's policy is ruled out. The search's starting point, if cheaper, is the smaller change.
     is_home = (marks["changes"] == 0) & (marks["stated"] <= 0)
     for home in np.flatnonzero(is_home).tolist():
         if best is None or marks["waste"][home] <= marks["waste"][best]:
@@ -118,11 +125,12 @@ def _point(settings: dict[str, str], mark: np.void) -> Point:
 
 
 def _more_flapping(baseline: Trial, recommended: Trial, training: Training) -> list[str]:
-    if recommended.train.reversals <= calm_reversals(baseline.train.reversals, training.length_s):
+    if recommended.train.reversals <= calm_reversals(baseline.train.reversals, training.scored_s):
         return []
-    was, now = (one.train.reversals * 86400 / training.length_s for one in (baseline, recommended))
+    daily = (one.train.reversals * 86400 / training.scored_s for one in (baseline, recommended))
+    was, now = told_apart(number, *daily)
     return [
-        f"The recommendation reverses {number(now, 2)} times a day, against {number(was, 2)} "
+        f"The recommendation reverses {now} times a day, against {was} "
         "today. If starting instances is costly, set or lower the limit on reversals."
     ]
 

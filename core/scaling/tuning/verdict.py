@@ -1,11 +1,14 @@
 """A search's result in sentences, with the bad news first."""
 
+from core.scaling.score_words import side_by_side, time_covered
 from core.scaling.scores import Scores
+from core.scaling.summary import failing_query_warning
 from core.scaling.tuning.picks import SAFE_UNSERVED
 from core.scaling.tuning.result import Trial, Tuning
-from core.wording import SAME_COST, cost_change, number, percent, plural, span
+from core.wording import SAME_COST, cost_change, listed, number, percent, plural, told_apart
 
 FAILING_UNSERVED = 0.01
+_TOO_SHORT = "There is too little data to hold any out"
 MONTH_S = 30 * 86400
 RECOMMENDED = "Recommended"
 SAFEST = "Safest at today's cost"
@@ -18,7 +21,7 @@ def headline(tuning: Tuning) -> str:
 
 def sentences(tuning: Tuning) -> list[str]:
     """The headline, a sentence at a time. The first is the one to print large."""
-    said = []
+    said = list(filter(None, [failing_query_warning(tuning.recommended.policy)]))
     if faults := setbacks(tuning):
         said.append(f"The recommendation does worse on the held-out days: {'; '.join(faults)}.")
     if is_failing(tuning):
@@ -26,11 +29,28 @@ def sentences(tuning: Tuning) -> list[str]:
     said.append(_recommendation(tuning) if tuning.improved else _kept(tuning))
     if tuning.improved and not tuning.within_limits:
         said.append("No policy was found within your limits; this one comes closest.")
+    if tuning.kept:
+        kept = listed([f"{change.name} = {change.new or 'unset'}" for change in tuning.kept])
+        said.append(f"Every policy tried keeps the candidate's {kept}.")
     if not is_checked(tuning):
-        said.append(
-            "There is too little data to hold any out, so nothing is checked on unseen days."
-        )
-    return said
+        why = "The later days have no demand" if tuning.baseline.holdout else _TOO_SHORT
+        said.append(f"{why}, so nothing is checked on unseen days.")
+    return said + _coverage(tuning)
+
+
+def _coverage(tuning: Tuning) -> list[str]:
+    cut = tuning.holdout_start or tuning.end
+    parts = [
+        (tuning.baseline.train, cut - tuning.start),
+        (tuning.baseline.holdout, tuning.end - cut),
+    ]
+    if not any(scores and scores.seconds_without_data for scores, _ in parts):
+        return []
+    trained, held_out = (
+        time_covered(scores, length_s) if scores else "" for scores, length_s in parts
+    )
+    checked = f", and was checked on {held_out}" * is_checked(tuning)
+    return [f"The search chose on {trained}{checked}."]
 
 
 def offers(tuning: Tuning) -> dict[str, Trial]:
@@ -53,9 +73,10 @@ def evidence(tuning: Tuning, trial: Trial) -> Scores:
 
 
 def evidence_s(tuning: Tuning) -> int:
-    """How long the time is that `evidence` covers."""
+    """How long the time with a known demand is that `evidence` covers."""
     cut = tuning.holdout_start or tuning.end
-    return tuning.end - cut if is_checked(tuning) else cut - tuning.start
+    length_s = tuning.end - cut if is_checked(tuning) else cut - tuning.start
+    return evidence(tuning, tuning.baseline).compared_s(length_s)
 
 
 def is_failing(tuning: Tuning) -> bool:
@@ -71,21 +92,23 @@ def setbacks(tuning: Tuning) -> list[str]:
     unserved, overload = _unserved(after), after.overload_seconds or 0
     if not choices.has_risk_limit:
         if unserved > _unserved(before) * (1 + 1e-9):
-            now, was = (percent(_unserved(scores), 3) for scores in (after, before))
+            now, was = told_apart(percent, unserved, _unserved(before), digits=3)
             faults.append(f"{now} of demand unserved against {was} today")
         if overload > (was_s := before.overload_seconds or 0):
             more = f" ({percent(overload / was_s - 1)} more)" if was_s else ""
-            faults.append(f"{span(overload)} overloaded against {_time(was_s)} today{more}")
+            now, was = side_by_side("overload_seconds", after, before)
+            faults.append(f"{now} overloaded against {was} today{more}")
     if choices.max_unserved is not None and unserved > choices.max_unserved:
-        limit = percent(choices.max_unserved, 3)
-        faults.append(f"{percent(unserved, 3)} of demand unserved against a limit of {limit}")
+        now, limit = told_apart(percent, unserved, choices.max_unserved, digits=3)
+        faults.append(f"{now} of demand unserved against a limit of {limit}")
     share = after.under_timeshare or 0
     if choices.max_overload is not None and share > choices.max_overload:
-        limit = percent(choices.max_overload, 3)
-        faults.append(f"overloaded {percent(share, 3)} of the time against a limit of {limit}")
+        now, limit = told_apart(percent, share, choices.max_overload, digits=3)
+        faults.append(f"overloaded {now} of the time against a limit of {limit}")
     daily = after.reversals * 86400 / length_s
     if choices.max_reversals is not None and daily > choices.max_reversals:
-        faults.append(f"{number(daily)} reversals a day against {number(choices.max_reversals)}")
+        now, limit = told_apart(number, daily, choices.max_reversals, digits=3)
+        faults.append(f"{now} reversals a day against {limit}")
     meant_to_save = _waste(tuning.recommended.train) < _waste(tuning.baseline.train)
     if meant_to_save and _waste(after) > _waste(before):
         faults.append("more waste than today")
@@ -101,14 +124,14 @@ def waste_cut(tuning: Tuning) -> float | None:
 def monthly_saving(tuning: Tuning, trial: Trial) -> tuple[float, float | None]:
     """Instance-hours saved in 30 days, and their price."""
     before, after = evidence(tuning, tuning.baseline), evidence(tuning, trial)
-    hours = (before.instance_hours - after.instance_hours) * MONTH_S / evidence_s(tuning)
+    hours = (before.compared_hours - after.compared_hours) * MONTH_S / evidence_s(tuning)
     return hours, None if tuning.world.price is None else hours * tuning.world.price
 
 
 def bill_change(tuning: Tuning, trial: Trial) -> str:
     """Such as `costs 12% less (340 a month)`."""
     before, after = evidence(tuning, tuning.baseline), evidence(tuning, trial)
-    change = cost_change(before.instance_hours, after.instance_hours)
+    change = cost_change(before.compared_hours, after.compared_hours)
     money = monthly_saving(tuning, trial)[1]
     if change == SAME_COST or not money:
         return change
@@ -119,9 +142,9 @@ def _recommendation(tuning: Tuning) -> str:
     before, after = evidence(tuning, tuning.baseline), evidence(tuning, tuning.recommended)
     cut, bill = waste_cut(tuning) or 0, bill_change(tuning, tuning.recommended)
     gain = f"cuts waste by {percent(cut)} and {bill}" if cut >= 0.0005 else bill
-    now, was = after.overload_seconds or 0, before.overload_seconds or 0
-    risk = f"{span(now)} of overload" if now else "no overload"
-    risk += ", as today" if now == was else f" against {_time(was)} today"
+    now, was = side_by_side("overload_seconds", after, before)
+    risk = f"{now} of overload" if after.overload_seconds else "no overload"
+    risk += ", as today" if now == was else f" against {was} today"
     if tuning.choices.max_unserved is not None:
         risk = f"{percent(_unserved(after))} unserved and {risk}"
     days = "On the held-out days, the" if is_checked(tuning) else "The"
@@ -140,22 +163,24 @@ def _kept(tuning: Tuning) -> str:
 
 def _failing(tuning: Tuning) -> list[str]:
     unserved, days = _worst_unserved(tuning)
-    said = [
-        f"The current policy is failing: it leaves {percent(unserved)} of demand unserved{days}."
-    ]
+    safest = _unserved(evidence(tuning, tuning.safest)) if tuning.safest else unserved
+    today, left = told_apart(percent, unserved, safest)
+    said = [f"The current policy is failing: it leaves {today} of demand unserved{days}."]
     where = " on the held-out days" if is_checked(tuning) else ""
     if tuning.safest:
-        left = percent(_unserved(evidence(tuning, tuning.safest)))
         said.append(f"The safest policy at today's cost leaves {left}{where}.")
     else:
         said.append("Nothing safer was found at today's cost.")
     goal = percent(SAFE_UNSERVED)
     if safe := tuning.cheapest_safe:
-        left, bill = percent(_unserved(evidence(tuning, safe))), bill_change(tuning, safe)
+        left = told_apart(percent, _unserved(evidence(tuning, safe)), SAFE_UNSERVED)[0]
+        bill = bill_change(tuning, safe)
         said.append(f"The cheapest that trained under {goal} leaves {left}{where}, and {bill}.")
     else:
-        at_max = tuning.baseline.train.seconds_at_max > 0
-        hint = f": max ({tuning.baseline.policy.max:,}) may be too low" if at_max else ""
+        searched = tuning.recommended
+        hint = f": max ({searched.policy.max:,}) may be too low" * (
+            searched.train.seconds_at_max > 0
+        )
         said.append(f"No policy was found that leaves under {goal}{hint}.")
     return said
 
@@ -176,7 +201,3 @@ def _unserved(scores: Scores) -> float:
 
 def _waste(scores: Scores) -> float:
     return scores.waste_instance_hours or 0.0
-
-
-def _time(seconds: int) -> str:
-    return span(seconds) if seconds else "none"

@@ -5,13 +5,14 @@ import streamlit as st
 from core.scaling.calculator import band, decide, response, telling_metric
 from core.scaling.policy import Policy
 from core.scaling.settings import MOST_INSTANCES, TargetValue
+from core.scaling.world import Workload
 from dashboard.charts.response import plot_response
 from dashboard.widgets.page import chart, escape
 
 _LARGEST_METRIC = 1e18
 
 
-def calculator(policy: Policy, index: int) -> None:
+def calculator(policy: Policy, index: int, workload: Workload) -> None:
     check = policy.checks[index]
     left, right = st.columns([1, 2.6], gap="medium")
     count = left.number_input(
@@ -31,11 +32,11 @@ def calculator(policy: Policy, index: int) -> None:
         key=f"calculator:{policy.name}:{check.name}",
         help="What the query returns, taken as steady over its whole window.",
     )
-    decision = decide(policy, check, count, metric)
+    decision = decide(policy, check, count, metric, workload)
     left.metric("New count", f"{decision.new_count:,}")
     left.markdown(escape(decision.sentence))
     figure = plot_response(
-        response(policy, check, count, metric),
+        response(policy, check, count, metric, workload),
         band(check),
         "Dead band" if isinstance(check.strategy, TargetValue) else "Within bounds",
         (check.name, metric),

@@ -35,7 +35,7 @@ def details(
         lambda: _findings_tab(service, candidate),
         lambda: why(candidate, moment or 0),
         lambda: action_table(candidate),
-        lambda: calculator(candidate.policy, check),
+        lambda: calculator(candidate.policy, check, candidate.timeline.workload),
         lambda: trust(current),
         lambda: all_scores(current.scores, candidate.scores),
     )

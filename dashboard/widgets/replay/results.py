@@ -5,11 +5,12 @@ from streamlit.delta_generator import DeltaGenerator
 
 from core.errors import InputError
 from core.scaling.replay import Replay
-from core.scaling.summary import headline
+from core.scaling.summary import failing_queries, failing_query_warning, headline
 from core.workspace import Service
 from dashboard import state
 from dashboard.replays import replay_of
 from dashboard.widgets import page
+from dashboard.widgets.lint import show_findings
 from dashboard.widgets.metrics_upload import ask_zone_for_schedule
 from dashboard.widgets.replay.candidate import candidate_buttons, changes
 from dashboard.widgets.replay.controls import sliders
@@ -57,7 +58,9 @@ def _draw(service: Service, current: Replay, candidate: Replay, check: int) -> N
     lead, moment = st.container(), marked_moment(candidate)
     replay_chart(current, candidate, check, moment)
     with lead:
-        page.answer(headline(current, candidate))
+        warning = failing_query_warning(candidate.policy)
+        page.answer(*filter(None, [warning, headline(current, candidate)]))
+        show_findings(failing_queries(candidate.policy))
         changes(service)
         leading_scores(current.scores, candidate.scores, service.candidate != service.current)
     page.let_the_browser_draw()

@@ -5,9 +5,9 @@ import html
 import pandas as pd
 import streamlit as st
 
-from core.scaling.score_words import SCORE_WORDS, measured
+from core.scaling.score_words import SCORE_WORDS, digits_of, measured
 from core.scaling.scores import Scores
-from core.wording import number
+from core.wording import number, with_difference
 
 _LEADING = [name for name in SCORE_WORDS if name != "longest_overload_seconds"]
 _MOST_LEADING = 6
@@ -23,26 +23,26 @@ def leading_scores(before: Scores, after: Scores, differs: bool) -> None:
 
 
 def _card(name: str, before: Scores, after: Scores, differs: bool) -> str:
-    label, written = SCORE_WORDS[name]
+    label, say = SCORE_WORDS[name]
     was, now = getattr(before, name), getattr(after, name)
+    earlier, value, amount = map(html.escape, with_difference(say, was, now, digits_of(name)))
     change = "<dd>as today</dd>" if differs else ""
-    if now != was:
+    if value != earlier:
         verdict, arrow = ("worse", "▲") if now > was else ("better", "▼")
-        amount, earlier = html.escape(written(abs(now - was))), html.escape(written(was))
         change = f'<dd><b class="{verdict}">{arrow} {amount}</b> from {earlier}</dd>'
     about = html.escape(Scores.model_fields[name].description or "")
-    value = html.escape(written(now))
     return f'<div title="{about}"><dt>{label}</dt><dd>{value}</dd>{change}</div>'
 
 
 def all_scores(before: Scores, after: Scores) -> None:
-    def cell(value: float | None) -> str:
-        return "–" if value is None else number(value, 4)
-
     rows = []
     for name, about in Scores.model_fields.items():
         was, now = getattr(before, name), getattr(after, name)
-        change = "" if now == was else ("+" if now > was else "") + cell(now - was)
-        rows.append((name, cell(was), cell(now), change, about.description))
+        if was is None or now is None:
+            rows.append((name, "–", "–", "", about.description))
+            continue
+        earlier, value, amount = with_difference(number, was, now, 4)
+        change = "" if value == earlier else ("+" if now > was else "-") + amount
+        rows.append((name, earlier, value, change, about.description))
     table = pd.DataFrame(rows, columns=["Score", "Current", "Candidate", "Difference", "Meaning"])
     st.dataframe(table, hide_index=True, height="content", alt="Every score of both policies")

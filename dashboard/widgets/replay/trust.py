@@ -8,7 +8,7 @@ from core.durations import format_duration
 from core.formats.binding import count_query_for
 from core.scaling.calibration import Agreement, agreement, best_fit, recorded_counts
 from core.scaling.replay import Replay
-from core.wording import number, percent
+from core.wording import number, percent, told_apart
 from dashboard.charts.recorded import plot_recorded
 from dashboard.widgets.page import chart
 from dashboard.widgets.replay.fields import change
@@ -26,8 +26,9 @@ def trust(current: Replay) -> None:
         st.code(count_query_for(current.policy), language="promql", wrap_lines=True)
         return
     today, best = agreement(current, *recorded), _best_fit(current)
+    error, least_error = told_apart(number, today.mean_error, best.mean_error)
     st.markdown(
-        f"The replay of the current policy is **{number(today.mean_error, 2)} instances** from "
+        f"The replay of the current policy is **{error} instances** from "
         f"the recorded count on average ({percent(today.relative_error)}), and equals it "
         f"{percent(today.exact_share)} of the time."
     )
@@ -36,11 +37,11 @@ def trust(current: Replay) -> None:
         row = st.container(horizontal=True, vertical_alignment="center")
         row.markdown(
             f"A start-up of **{startup}** and a lag of **{lag}** fit best, with an error of "
-            f"{number(best.mean_error, 2)} instances.",
+            f"{least_error} instances.",
             width="content",
         )
         if row.button("Use these"):
-            change({"startup": startup, "lag": lag})
+            change({"startup": startup, "lag": lag}, "Use the best-fitting start-up and lag")
             st.rerun()
     else:
         st.caption("No other start-up time and lag fit better.")

@@ -12,7 +12,7 @@ from core.formats.csv_export import write_csv
 from core.scaling.explain import Action, actions, explain
 from core.scaling.overload import telling_moment
 from core.scaling.replay import Replay
-from core.wording import is_dated, moment, plural
+from core.wording import is_dated, moment, number, plural
 from dashboard.widgets.mirror import mirror
 from dashboard.widgets.page import escape
 from dashboard.widgets.replay.timespan import TimeAxis, axis_of
@@ -85,6 +85,7 @@ def why(result: Replay, second: int) -> None:
     for label, (icon, seconds) in jumps.items():
         row.button(
             label,
+            key=f"repeat-{icon}",
             icon=f":material/{icon}:",
             disabled=not len(seconds),
             on_click=_pick,
@@ -96,10 +97,13 @@ def why(result: Replay, second: int) -> None:
     st.markdown(f":gray-badge[{when} · {explanation.outcome}] {escape(explanation.sentence)}")
     if explanation.checks:
         table = pd.DataFrame([working.model_dump() for working in explanation.checks])
+        for name in ("value", "factor"):
+            figures = ((getattr(working, name), working.digits) for working in explanation.checks)
+            table[name] = [None if v is None else number(v, digits) for v, digits in figures]
         table = table[list(_WORKING_COLUMNS)].dropna(axis=1, how="all")
         table["Wins"] = ["yes" if name == explanation.winner else "" for name in table["check"]]
         st.dataframe(
-            table.round(4).rename(columns=_WORKING_COLUMNS),
+            table.rename(columns=_WORKING_COLUMNS),
             hide_index=True,
             placeholder="–",
             alt="Each check's working at this moment",

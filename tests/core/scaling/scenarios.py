@@ -98,7 +98,7 @@ def _random_check(draw, name):
     return Check(
         name=name,
         strategy=draw.choice([target_value] * 4 + [threshold] * 3 + others),
-        source=draw.choice(["prometheus", "prometheus", "nomad-apm"]),
+        source=draw.choice(["prometheus", "prometheus", "nomad-apm", "datadog"]),
         query=draw.choice([name, name, "shared"]),
         query_window_s=draw.choice([10, 60, 60, 300]),
         instant=draw.random() < 0.15,

@@ -5,7 +5,7 @@ from core.scaling.calculator import decide, response, telling_metric
 from core.scaling.explain import actions, explain
 from core.scaling.policy import Check, Policy
 from core.scaling.schedule import Schedule
-from core.scaling.settings import FixedValue, TargetValue, Threshold
+from core.scaling.settings import FixedValue, PassThrough, TargetValue, Threshold
 from tests.core.scaling.scenarios import check, policy, replayed
 
 STEP_UP = [200] * 5 + [400] * 2 + [600] * 20
@@ -23,8 +23,14 @@ AT_NOON = Schedule(start="0 12 * * *", duration_s=60)
             "acted",
             "from 4 to 8: load is 100 against a target of 50",
         ),
-        (lambda: replayed(STEP_UP), 320, "start-up", "still starting"),
-        (lambda: replayed(STEP_UP), 500, "cooldown", "it can act again in 1m41s"),
+        (lambda: replayed(STEP_UP, startup_s=400), 320, "start-up", "still starting"),
+        (
+            lambda: replayed(STEP_UP),
+            320,
+            "cooldown",
+            "cooldown is running; it can act again in 4m50s",
+        ),
+        (lambda: replayed(STEP_UP), 500, "cooldown", "it can act again in 1m50s"),
         (lambda: replayed(STEP_UP, policy(max=4)), 500, "bound", "max is 4"),
         (lambda: replayed(STEP_UP, room=5), 700, "no room", "stuck"),
         (lambda: replayed([200, *[np.nan] * 9, 200]), 400, "no data", "load has no data"),
@@ -78,6 +84,30 @@ def test_the_calculator_makes_one_decision(count, metric, new_count, words):
     decision = decide(policy(one), one, count, metric)
     assert decision.new_count == new_count
     assert words in decision.sentence
+
+
+@pytest.mark.parametrize(
+    ("strategy", "count", "metric", "words"),
+    [
+        (
+            TargetValue(target=55),
+            40,
+            61.877,
+            "61.877 against a target of 55, and 40 × 1.12504 rounds",
+        ),
+        (
+            TargetValue(target=50),
+            50,
+            55,
+            "50 × 1.1 is a hair over 55 in the autoscaler's arithmetic",
+        ),
+        (TargetValue(target=50, threshold=0.1), 7, 55.001, "7 × 1.10002 rounds up to 8"),
+        (PassThrough(), 2, 4.99996, "is 4.99996, which asks for 4"),
+    ],
+)
+def test_the_figures_of_a_reason_work_out_as_written(strategy, count, metric, words):
+    one = check(strategy)
+    assert words in decide(policy(one, max=99), one, count, metric).sentence
 
 
 def test_the_response_shows_the_dead_band_and_the_clamps():

@@ -61,7 +61,7 @@ def test_overload_is_split_by_cause(cause, rules, world):
     result = replayed(SURGE, rules, **world)
     causes = overload_by_cause(result)
     assert next(iter(causes)) == cause
-    assert sum(causes.values()) == result.scores.overload_seconds
+    assert sum(one.seconds for one in causes.values()) == result.scores.overload_seconds
     assert f"By cause: {cause} " in found(result)["waiting"].message
 
 
@@ -77,3 +77,27 @@ def test_a_check_that_never_wins_or_keeps_vetoing_is_named():
 def test_a_count_outside_the_bounds_stays_while_votes_are_none():
     finding = found(replayed([1500] * 30, initial=30))["outside-the-bounds"]
     assert "stays at 30" in finding.message
+
+
+def test_a_cooldown_that_outlasts_the_start_up_is_to_blame_for_the_wait():
+    result = replayed([200] * 9 + [300] + [1000] * 40, policy(cooldown_s=900), startup_s=600)
+    causes = overload_by_cause(result)
+    assert causes["cooldown"].seconds > 800
+    assert causes["start-up"].seconds <= 600
+
+
+@pytest.mark.parametrize(("wait_s", "overshoots"), [(60, True), (89, False), (90, False)])
+def test_overshoot_needs_a_wait_shorter_than_start_up_and_lag(wait_s, overshoots):
+    result = replayed(SURGE, policy(max=99, cooldown_on_scale_up_s=wait_s), lag_s=30)
+    assert ("overshoot" in found(result)) == overshoots
+    assert (result.scores.peak_count > 18) == overshoots
+
+
+def test_an_independent_signal_cannot_overshoot():
+    rules = policy(max=999, cooldown_s=10)
+    assert "overshoot" not in found(replayed([80] * 30, rules, "independent", None, lag_s=90))
+
+
+def test_the_level_that_scales_in_is_rounded_down():
+    result = replayed([112] * 60, policy(check(TargetValue(target=55))))
+    assert "at or below 36.6," in found(result)["held-up-by-rounding"].message

@@ -32,7 +32,7 @@ def test_a_batch_scores_each_candidate_as_a_replay_of_its_policy_does(seed):
         scores = replay(space.policy(row), timeline, world).scores
         assert batched == pytest.approx(
             (
-                scores.instance_hours,
+                scores.compared_hours,
                 scores.waste_instance_hours,
                 scores.unserved_fraction,
                 scores.overload_seconds,
