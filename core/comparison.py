@@ -6,6 +6,7 @@ from typing import NamedTuple
 from core.errors import InputError
 from core.formats.link import signal_settings, world_settings
 from core.impact.jobs import job_of, sizes_of
+from core.impact.sample import without_sample_cluster
 from core.impact.traffic import at_its_traffic
 from core.resources.cluster import Cluster, ClusterChoices
 from core.resources.fit import fit_job
@@ -48,12 +49,8 @@ def as_today(workspace: Workspace) -> Workspace:
 
 
 def outcome_of(name: str, workspace: Workspace, replayer: Replayer) -> Outcome:
+    workspace = without_sample_cluster(workspace)
     service, cluster, plan = workspace.service, workspace.cluster, workspace.tiers
-    # The sample's cluster says nothing of the user's service, nor its tiers of the user's tasks.
-    if "hosts" in workspace.sample and not {"policy", "metrics"} <= workspace.sample:
-        cluster = plan = None
-    elif ("tiers" in workspace.sample) != ("allocations" in workspace.sample):
-        plan = None
     job = job_of(service, cluster, workspace.cluster_choices) if cluster else None
     replay, room, problems = None, None, []
     try:

@@ -26,7 +26,7 @@ _LONGEST_VALUE = 40
 class Effect(NamedTuple):
     text: str
     is_loss: bool = False
-    """Something that the user had loaded or saved was removed or replaced."""
+    """Something that the user had loaded or saved was removed or replaced, or came in part."""
     service: str = ""
     """The one that it concerns, if the workspace has several."""
 
@@ -41,13 +41,19 @@ def effects(before: Workspace, after: Workspace) -> tuple[Effect, ...]:
         *_of_named("scenario", *({s.name: s for s in w.scenarios} for w in (before, after))),
         *_of_settings(_settings(before.sla_choices, "SLA"), _settings(after.sla_choices, "SLA")),
     ]
-    if before.sheets != after.sheets:
+    if _said_of_columns(after) - _said_of_columns(before):
         found.append(Effect("kept what you said of the columns"))
     if made_way:
         found.append(Effect(f"took out the sample {listed(made_way)}"))
     if returned := [part for part in PARTS if part in after.sample - before.sample]:
         found.append(Effect(f"brought back the sample {listed(returned)}"))
     return tuple(sorted(found, key=lambda effect: not effect.is_loss))
+
+
+def _said_of_columns(workspace: Workspace) -> set[object]:
+    return {
+        (s.kind, s.source, s.columns, s.answers) for s in workspace.sheets if s.columns or s.answers
+    }
 
 
 def in_a_row(found: Sequence[Effect]) -> list[str]:
@@ -110,6 +116,9 @@ def _of_metrics(was: Service, now: Service) -> Iterator[Effect]:
             yield Effect(f"noted your answer about {_named('series', noted)}")
         old |= {name: new[name] for name in noted}
     yield from _of_named("series", old, new)
+    arrived = (series for name, series in new.items() if name not in old)
+    for warning in dict.fromkeys(warning for series in arrived for warning in series.warnings):
+        yield Effect(warning.removesuffix("."), is_loss=True)
     if was.workload and not now.workload:
         what = "asks again" if now.proposed else "cleared"
         yield Effect(f"{what} what the metrics mean", is_loss=not now.proposed)

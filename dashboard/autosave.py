@@ -5,7 +5,7 @@ import threading
 from collections import deque
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
 from core.errors import InputError
@@ -29,6 +29,8 @@ class Pending:
     search: "Search | None" = None
     link: dict[str, str] = field(default_factory=dict)
     """One that waits for its files."""
+    tables: dict[str, Any] = field(default_factory=dict)
+    """Uploaded tables, so that their columns can still be corrected. They may hold secrets."""
 
 
 class Autosave:

@@ -62,10 +62,6 @@ def change(name: str, changed: Workspace) -> None:
         _hold(tab().history.with_step(name, held, changed), changed)
 
 
-def keep(changed: Workspace, undoing: str = "") -> None:
-    change(undoing or "Edit", changed)
-
-
 def undo() -> None:
     _hold(*tab().history.undo(workspace()))
 

@@ -30,8 +30,8 @@ def metrics_uploader(key: str) -> None:
         "Metrics",
         accept_multiple_files=True,
         key=f"{key}:files:{turn}",
-        help="Exports from Grafana, Prometheus, CloudWatch, Datadog or InfluxDB, or any CSV, JSON "
-        "or Parquet table, gzipped or not. It adds to what is loaded.",
+        help="Exports from Grafana, Prometheus, CloudWatch, Datadog or InfluxDB, or any CSV, "
+        "Excel, JSON or Parquet table, gzipped or not. It adds to what is loaded.",
     )
     outcomes = _read_once(files or [], key)
     series: list[Series] = []

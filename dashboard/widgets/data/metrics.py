@@ -8,6 +8,7 @@ import pandas as pd
 import streamlit as st
 
 from core.durations import format_duration
+from core.formats.metrics import zone_of
 from core.loading import without_series
 from core.model import Ints
 from core.scaling.coverage import Coverage, coverage
@@ -36,6 +37,8 @@ def show() -> None:
     if not service.series:
         st.info("No metrics are loaded. Upload them, or fetch them from Prometheus.")
         return
+    if partial := dict.fromkeys(f"{s.source}: {w}" for s in service.series for w in s.warnings):
+        st.warning("  \n".join(map(escape, partial)), icon=":material/warning:")
     series = _choose(service.series)
     covered = _coverage(series)
     _preview(series, covered)
@@ -44,9 +47,11 @@ def show() -> None:
     with notes:
         st.markdown(f"**How {escape(series.source or 'it')} was read**")
         st.markdown("\n".join(f"- {escape(note)}" for note in series.notes) or "As it stands.")
-        if series.zone_assumed:
-            with st.popover("Set the time zone", icon=":material/schedule:"):
-                zone_form(series.source, "the times carry no zone.", "data-zone")
+        if zone := zone_of(series):
+            label = "Set the time zone" if series.zone_assumed else "Change the time zone"
+            with st.popover(label, icon=":material/schedule:"):
+                why = f"the times carry no zone, and were read in {zone}."
+                zone_form(series.source, why, "data-zone")
     with rows:
         st.markdown("**First rows**")
         first = _time_column("Time", series.times[:_PREVIEW_ROWS], covered)
@@ -58,7 +63,9 @@ def show() -> None:
     with gaps:
         st.markdown("**Gaps, longest first**")
         _show_gaps(covered)
-    with st.expander("What the series mean", expanded=service.workload is None):
+    with st.expander(
+        "What the series mean", expanded=service.workload is None or bool(service.on_offer)
+    ):
         signal_form()
 
 
