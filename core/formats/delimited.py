@@ -7,7 +7,7 @@ from array import array
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
+from itertools import accumulate, chain, islice
 
 import numpy as np
 import pyarrow as pa
@@ -24,6 +24,7 @@ from core.formats.limits import check_shape
 from core.formats.table import Table, in_parallel
 from core.formats.text import looks_like_json
 from core.formats.totals import MOST_FOOTER_ROWS
+from core.model import Bools
 from core.wording import plural
 
 NO_ROWS = "the file has a header but no data rows"
@@ -32,6 +33,7 @@ _HEAD_CHARACTERS = 2**20
 _BLOCK_BYTES = 2**22
 _CACHED_BYTES = 2**16
 _LONGEST_CELL = csv.field_size_limit()
+_MOST_RUNS = 100
 _TOO_LONG = "a row is too long to be part of a table"
 _LINE = re.compile(r".*\n|.+")
 _SEPARATOR_LINE = re.compile(r'\s*"?sep=([\t ;,|:^~])"?[\t ;,]*(?=\r?\n)', re.IGNORECASE)
@@ -53,6 +55,11 @@ class _Body:
         data = np.frombuffer(self.content, np.uint8)
         starts = range(self.start, len(data), _CACHED_BYTES)
         return sum(int(np.count_nonzero(data[at : at + _CACHED_BYTES] == 10)) for at in starts)
+
+    def lines(self) -> io.BytesIO:
+        lines = io.BytesIO(self.content)
+        lines.seek(self.start)
+        return lines
 
     def reader(self) -> pa.BufferReader:
         return pa.BufferReader(memoryview(self.content)[self.start :] or b"\n")
@@ -97,6 +104,7 @@ def read_delimited(
     if f'{layout.separator} "' in "".join(head):
         text = above + _without_blank_before_quotes(text[len(above) :], layout.separator)
     body = _Body(text.encode(errors="replace"), len(above.encode(errors="replace")))
+    del text  # A copy as large as the file.
     check_shape(body.line_ends, len(layout.header), source)
     table = only_data(_parse(body, layout, source), layout.header)
     if not (len(table) or allow_empty):
@@ -141,19 +149,14 @@ def _records(
     )
 
 
-def _uneven_records(body: _Body, layout: Layout, source: str) -> tuple[pa.Table, dict[int, int]]:
-    """All rows, cut or filled up to the header's width, and the widths of those that lost cells.
-
-    It gives up once more rows are too wide than a footer could explain.
-    """
+def _uneven_records(body: _Body, layout: Layout, source: str) -> pa.Table:
+    """All rows, filled up to the header's width. Only a remark at the end may lose cells."""
     width = len(layout.header)
-    places, mended = array("q"), io.StringIO()
-    too_wide: dict[int, int] = {}
-    writer = csv.writer(mended, delimiter=layout.separator, lineterminator="\r\n")
+    places, too_wide = array("q"), dict[int, int]()
+    mended = io.TextIOWrapper(content := io.BytesIO(), "utf-8", newline="")
+    writer = csv.writer(mended, delimiter=layout.separator)
 
     def mend(row: arrow_csv.InvalidRow) -> str:
-        if len(too_wide) > MOST_FOOTER_ROWS:
-            return "error"
         places.append(row.number - 1)
         if row.actual_columns < width:
             mended.write(f"{row.text}{layout.separator * (width - row.actual_columns)}\n")
@@ -162,34 +165,46 @@ def _uneven_records(body: _Body, layout: Layout, source: str) -> tuple[pa.Table,
         writer.writerow(cells[:width] + [""] * (width - len(cells)))
         if "".join(cells[width:]).strip() or len(row.text) > _LONGEST_CELL:
             too_wide[row.number - 1] = row.actual_columns
+            is_remark = " " in cells[0] and not is_figure(cells[0])
+            return "skip" if is_remark and len(too_wide) <= MOST_FOOTER_ROWS else "error"
         return "skip"
 
     try:
         even = _records(body, layout, mend)
-        added = _records(_Body(mended.getvalue().encode(), 0), layout)
+        mended.flush()
+        added = _records(_Body(content.getvalue(), 0), layout)
     except pa.ArrowInvalid as error:
-        if len(too_wide) <= MOST_FOOTER_ROWS:
-            raise _open_quote(body, layout, source) from error
-        row, cells = next(iter(too_wide.items()))
-        line = layout.body_line + 1 + row
-        raise InputError(
-            Problem(message=_too_wide(cells, layout), source=source, line=line)
-        ) from error
-    is_added = np.zeros(len(even) + len(places), np.bool_)
-    is_added[places] = True
+        for row, cells in too_wide.items():
+            raise _too_wide(cells, layout, source, _line_of(row, body, layout)) from error
+        raise _open_quote(body, layout, source) from error
+    for row, cells in too_wide.items():
+        if row < len(even) + len(places) - MOST_FOOTER_ROWS:
+            raise _too_wide(cells, layout, source, _line_of(row, body, layout))
     if len(added) != len(places):
         raise _open_quote(body, layout, source)
-    order = np.where(is_added, len(even) + np.cumsum(is_added), np.cumsum(~is_added)) - 1
-    return pa.concat_tables([even, added]).take(order), too_wide
+    is_added = np.zeros(len(even) + len(added), np.bool_)
+    is_added[places] = True
+    return _interleaved(even, added, is_added)
+
+
+def _interleaved(even: pa.Table, added: pa.Table, is_added: Bools) -> pa.Table:
+    """Long runs of rows are joined without a copy."""
+    starts = np.flatnonzero(np.diff(is_added, prepend=~is_added[:1]))
+    sizes = np.diff(starts, append=len(is_added))
+    added_before = np.cumsum(sizes * is_added[starts]) - sizes * is_added[starts]
+    firsts = np.where(is_added[starts], len(even) + added_before, starts - added_before)
+    both = pa.concat_tables([even, added])
+    if 0 < len(starts) <= _MOST_RUNS:
+        return pa.concat_tables(map(both.slice, firsts, sizes))
+    return both.take(np.repeat(firsts - starts, sizes) + np.arange(len(both)))
 
 
 def _parse(body: _Body, layout: Layout, source: str) -> Table:
     """Read every record as trimmed text."""
-    too_wide: dict[int, int] = {}
     try:
         cells = _records(body, layout)
     except pa.ArrowInvalid:
-        cells, too_wide = _uneven_records(body, layout, source)
+        cells = _uneven_records(body, layout, source)
     names = cells.column_names
     lines = np.arange(layout.body_line + 1, layout.body_line + 1 + len(cells), dtype=np.int64)
     if '"' in body and body.line_ends - body.content.endswith(b"\n") >= len(cells):
@@ -198,10 +213,6 @@ def _parse(body: _Body, layout: Layout, source: str) -> Table:
         breaks = sum(pc.count_substring(c, "\n").fill_null(0).to_numpy() for c in cells.columns)
         lines += np.cumsum(breaks) - breaks
     table = Table(source, cells, lines, separator=layout.separator)
-    for at, width in too_wide.items():
-        first = cells.columns[0][at].as_py() or ""
-        if at < len(cells) - MOST_FOOTER_ROWS or " " not in first or is_figure(first):
-            raise InputError(table.problem(_too_wide(width, layout), at))
     if layout.separator == "," and not layout.header[-1] and any(layout.header):
         _refuse_split_decimals(table, layout)
     columns = cells.columns
@@ -210,24 +221,32 @@ def _parse(body: _Body, layout: Layout, source: str) -> Table:
     return replace(table, cells=pa.table(columns, names=names))
 
 
-def _too_wide(cells: int, layout: Layout) -> str:
+def _line_of(row: int, body: _Body, layout: Layout) -> int:
+    """A quoted cell can hold line breaks, so the rows above may take more lines than one each."""
+    lines = accumulate(line.count(b'"') for line in body.lines())
+    row_ends = (at for at, quotes in enumerate(lines, 1) if quotes % 2 == 0)
+    return layout.body_line + 1 + next(islice(chain([0], row_ends), row, None), row)
+
+
+def _too_wide(cells: int, layout: Layout, source: str, line: int) -> InputError:
     named = max((at + 1 for at, name in enumerate(layout.header) if name), default=0)
-    return (
+    message = (
         f"this row has {cells} cells, but the table has {named or len(layout.header)} columns. "
         f'A value that holds "{layout.separator}" needs quotes around it.'
     )
+    return InputError(Problem(message=message, source=source, line=line))
 
 
 def _refuse_split_decimals(table: Table, layout: Layout) -> None:
     """Unquoted decimal commas would otherwise lose their decimals to a column with no name."""
-    filled = np.flatnonzero(table.cells.columns[-1].is_valid())
-    if len(filled) and table.cells.columns[-1][filled[0]].as_py().strip():
-        raise InputError(table.problem(_too_wide(len(layout.header), layout), int(filled[0])))
+    last = table.cells.columns[-1]
+    first = pc.index(last.is_valid(), True).as_py()
+    if first >= 0 and last[first].as_py().strip():
+        raise _too_wide(len(layout.header), layout, table.source, int(table.lines[first]))
 
 
 def _open_quote(body: _Body, layout: Layout, source: str) -> InputError:
-    lines = io.BytesIO(body.content[body.start :])
-    odd = (at for at, line in enumerate(lines, 1) if line.count(b'"') % 2)
+    odd = (at for at, line in enumerate(body.lines(), 1) if line.count(b'"') % 2)
     if at := next(odd, None):
         message = "a quote opens here and never closes"
         return InputError(Problem(message=message, source=source, line=layout.body_line + at))

@@ -12,7 +12,14 @@ from typing import Any
 
 from core.errors import Choice, InputError, Problem, Question
 from core.formats.delimited import read_delimited
-from core.formats.limits import MOST_WORKBOOK_BYTES, check_shape, check_unpacked
+from core.formats.limits import (
+    MOST_SHEET_ROWS,
+    MOST_WORKBOOK_BYTES,
+    check_count,
+    check_shape,
+    check_size,
+    unpacked_within_limits,
+)
 from core.formats.options import ReadOptions
 from core.formats.table import Table, header_key, quoted
 from core.wording import first_few
@@ -58,8 +65,10 @@ def _filled_sheets(content: bytes, source: str) -> dict[str, Any]:
     from openpyxl import load_workbook  # Slow to import, and most commands never need it.
 
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        unpacked = sum(part.file_size for part in archive.infolist())
-        check_unpacked(unpacked, len(content), source, MOST_WORKBOOK_BYTES)
+        parts = archive.infolist()
+        check_size(sum(part.file_size for part in parts), source, MOST_WORKBOOK_BYTES)
+        for part in parts:
+            unpacked_within_limits(archive.open(part), part.compress_size, source)
         # A script saves formulas with no result, or with 0. They must show as formulas.
         has_results = not _NEVER_CALCULATED.search(archive.read(_WORKBOOK_PART))
     book: Any = load_workbook(
@@ -78,6 +87,7 @@ def _rows(sheet: Any, source: str) -> Iterator[Any]:
     width = 0
     for count, row in enumerate(sheet.iter_rows(), 1):
         width = max(width, len(row))
+        check_count(count, MOST_SHEET_ROWS, "rows", source)
         check_shape(count, width, source)
         yield row
 
@@ -132,7 +142,7 @@ def _as_text(sheet: Any, source: str) -> str:
         rows.append(cells)
         # One long text is stored once, however many cells show it.
         characters += sum(map(len, cells.values()))
-        check_unpacked(characters, MOST_WORKBOOK_BYTES, source, MOST_WORKBOOK_BYTES)
+        check_size(characters, source, MOST_WORKBOOK_BYTES)
     used = sorted({at for cells in rows for at in cells})
     text = io.StringIO()
     writer = csv.writer(text, delimiter="\t", lineterminator="\n")

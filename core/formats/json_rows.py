@@ -17,8 +17,6 @@ def rows_in(document: Any, source: str) -> list[Row] | None:
         return _of_lists(rows)
     if all(isinstance(row, dict) for row in rows):
         return list(map(_flattened, rows))
-    if all(isinstance(cell, int | float | None) for cell in rows):
-        return [{"value": cell} for cell in rows]
     return None
 
 
@@ -75,7 +73,10 @@ def _flattened(row: Row) -> Row:
 
 
 def columns_in(document: Any) -> dict[str, list[Any]]:
-    """The lists of an object that holds one for each column; otherwise none."""
+    """A list of numbers, or the lists of an object that has one for each column; else none."""
+    if isinstance(document, list) and document:
+        is_column = all(isinstance(cell, int | float | None) for cell in document)
+        return {"value": document} if is_column else {}
     members = document.items() if isinstance(document, dict) else ()
     lists = {key: value for key, value in members if isinstance(value, list)}
     is_nested = any(rows and isinstance(rows[0], dict | list) for rows in lists.values())

@@ -1,5 +1,8 @@
 """The stated limits on input. Each sits well above what a year of real exports needs."""
 
+from io import BufferedIOBase
+from typing import IO
+
 from core.errors import InputError, Problem
 
 MIB = 2**20
@@ -7,8 +10,12 @@ MOST_FILE_BYTES = 200 * MIB
 MOST_UNPACKED_BYTES = 400 * MIB
 MOST_WORKBOOK_BYTES = 64 * MIB
 MOST_PACKING = 100
-"""How many times its size a file may unpack to. Real exports stay under half of this."""
+"""How many times its size a file may unpack to."""
+# A real row, JSON object or XML tag says something new, so few of them pack into one byte.
+_MOST_PIECES_A_BYTE = 3
+_HARMLESS_PIECES = 300_000
 _HARMLESS_BYTES = 4 * MIB
+MOST_SHEET_ROWS = 2**20
 MOST_ROWS = 10_000_000
 MOST_COLUMNS = 2_000
 MOST_CELLS = 60_000_000
@@ -29,19 +36,22 @@ def check_size(size_bytes: int, source: str, most: int = MOST_FILE_BYTES) -> Non
         raise InputError(Problem(message=message, source=source))
 
 
-def most_unpacked(packed_bytes: int, most: int = MOST_UNPACKED_BYTES) -> int:
-    return min(most, max(_HARMLESS_BYTES, MOST_PACKING * packed_bytes))
-
-
-def check_unpacked(size_bytes: int, packed_bytes: int, source: str, most: int) -> None:
-    """A small file must not be able to fill the memory."""
-    check_size(size_bytes, source, most)
-    if size_bytes > most_unpacked(packed_bytes, most):
+def unpacked_within_limits(
+    packed: IO[bytes] | BufferedIOBase, packed_bytes: int, source: str
+) -> bytes:
+    """Read a stream that unpacks. A small file must not be able to fill the memory."""
+    most_bytes = max(_HARMLESS_BYTES, MOST_PACKING * packed_bytes)
+    content = packed.read(min(most_bytes, MOST_UNPACKED_BYTES) + 1)
+    check_size(len(content), source, MOST_UNPACKED_BYTES)
+    most_pieces = max(_HARMLESS_PIECES, _MOST_PIECES_A_BYTE * packed_bytes)
+    if len(content) > most_bytes or max(map(content.count, b"\n\r{[<")) > most_pieces:
         message = (
-            f"the file unpacks to more than {MOST_PACKING} times its size, which is the limit. "
+            f"the file unpacks to more than the limit of {MOST_PACKING} bytes, or "
+            f"{_MOST_PIECES_A_BYTE} rows, for each of its bytes. "
             "If it is a real export, give it as plain CSV or JSON."
         )
         raise InputError(Problem(message=message, source=source))
+    return content
 
 
 def check_count(count: int, most: int, what: str, source: str) -> None:

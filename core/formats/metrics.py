@@ -96,5 +96,5 @@ def _series_in(content: bytes, source: str, options: ReadOptions) -> list[Series
         tables = annotated_tables(text, source)
         return [one for table, tags in tables for one in series_in_table(table, options, tags)]
     table = read_delimited(text, source)
-    del text, content  # They are as large as the table.
+    del text, content  # Each is as large as the table.
     return series_in_table(table, options)

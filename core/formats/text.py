@@ -15,11 +15,9 @@ from core.formats.limits import (
     MOST_CELLS,
     MOST_NESTING,
     MOST_ROWS,
-    MOST_UNPACKED_BYTES,
     check_count,
     check_size,
-    check_unpacked,
-    most_unpacked,
+    unpacked_within_limits,
 )
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
@@ -37,12 +35,10 @@ def unpack(content: bytes, source: str) -> bytes:
         return content
     try:
         with gzip.GzipFile(fileobj=io.BytesIO(content)) as packed:
-            unpacked = packed.read(most_unpacked(len(content), MOST_UNPACKED_BYTES) + 1)
+            return unpacked_within_limits(packed, len(content), source)
     except (OSError, EOFError, zlib.error) as error:
         message = "the gzip file is damaged or cut short. Download it again."
         raise InputError(Problem(message=message, source=source)) from error
-    check_unpacked(len(unpacked), len(content), source, MOST_UNPACKED_BYTES)
-    return unpacked
 
 
 def decode(content: bytes, source: str) -> str:

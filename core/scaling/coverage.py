@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.model import Ints
+from core.scaling.holding import usual_steps
 from core.scaling.series import Series
 
 # Scrapes jitter, so a gap starts only where a whole sample is missing.
@@ -37,6 +38,8 @@ def coverage(series: Series) -> Coverage:
     steps = np.diff(times)
     step_s = float(np.median(steps)) if len(steps) else 0.0
     before = np.flatnonzero(steps > _GAP_STEPS * step_s)
+    # Exports often thin their older data, and a coarser stretch is no run of gaps.
+    before = before[steps[before] > _GAP_STEPS * usual_steps(times, before)]
     before = before[np.argsort(-steps[before], kind="stable")]
     return Coverage(
         start=int(series.times[0]),

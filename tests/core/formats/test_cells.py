@@ -3,6 +3,7 @@
 import pytest
 
 from core.errors import InputError
+from core.scaling.coverage import coverage
 from tests.core.formats.reader_support import FILES, question_from, series_of
 
 DAY = 86_400
@@ -107,3 +108,8 @@ def test_days_or_seconds_is_asked_where_the_header_does_not_say(cells):
     assert "2026-03-02" in question_from(series_of, content).choices[0].explanation
     firsts = [series_of(content, day_numbers=answer)[0].times[0] for answer in (True, False)]
     assert firsts == [MARCH_2, 46083]
+
+
+def test_a_coarser_stretch_is_no_run_of_gaps():
+    seconds = [*range(0, 36_000, 3600), *range(36_000, 39_000, 60), *range(39_600, 42_000, 60)]
+    assert coverage(series_of(times("t", *seconds))[0]).gaps.tolist() == [[38_940, 39_600]]

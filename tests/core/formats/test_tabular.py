@@ -98,9 +98,35 @@ def test_an_empty_written_cell_comes_back_empty():
 
 
 def test_gzip_is_limited_after_unpacking(monkeypatch):
-    monkeypatch.setattr(text, "MOST_UNPACKED_BYTES", 2 * limits.MIB)
+    monkeypatch.setattr(limits, "MOST_UNPACKED_BYTES", 2 * limits.MIB)
     with pytest.raises(InputError, match="unpacked, the file is larger than the limit of 2 MiB"):
         read_table(gzip.compress(b"1,2\n" * limits.MIB), "t.csv.gz")
+
+
+@pytest.mark.parametrize(("piece", "count"), [(b",", 10**7), (b"1\n", 10**6), (b"{},", 10**6)])
+def test_a_small_gzip_file_cannot_fill_memory(piece, count):
+    with pytest.raises(InputError, match="for each of its bytes"):
+        read_table(gzip.compress(piece * count), "t.gz")
+
+
+def test_a_dull_series_is_no_bomb():
+    rows = "".join(f"{1709510400 + 60 * at},web,0,0,0\n" for at in range(400_000))
+    assert len(read_table(gzip.compress(f"time,job,a,b,c\n{rows}".encode(), 6), "t.gz")) == 400_000
+
+
+@pytest.mark.parametrize("wide", [range(150, 151), range(150, 300)])
+def test_the_first_row_that_is_too_wide_is_named(wide):
+    rows = "".join(f"r{at},1{',2' * (at in wide)}\n" for at in range(300))
+    with pytest.raises(InputError, match="line 152: this row has 3 cells"):
+        table(f"id,v\n{rows}")
+
+
+@pytest.mark.parametrize("every", [2, 90])
+def test_short_rows_keep_their_places(every):
+    rows = "".join(f"r{at},1{',2' * bool(at % every)}\n" for at in range(1, 900))
+    found = table(f"id,a,b\n{rows}")
+    assert found.columns[0].text().tolist() == [f"r{at}" for at in range(1, 900)]
+    assert np.flatnonzero(found.columns[2].empty).tolist() == list(range(every - 1, 899, every))
 
 
 def test_one_long_value_cannot_fill_memory_from_a_small_parquet_file():
