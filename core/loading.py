@@ -1,10 +1,13 @@
 """Changes that bring metrics and policies into a workspace. They add to what the user has."""
 
 from collections.abc import Sequence
+from functools import reduce
 from itertools import count
 
 import numpy as np
 
+from core.formats.stripped import is_stripped
+from core.formats.workspace_secrets import made_whole
 from core.scaling.doubts import doubts
 from core.scaling.policy import Policy, PolicySource
 from core.scaling.program import has_query
@@ -26,6 +29,8 @@ def with_policy_file(
     workspace: Workspace, source: PolicySource, policies: Sequence[Policy], sample: Workspace
 ) -> Workspace:
     """`policies` are those of the file, with the one to open first."""
+    if any(is_stripped(service.source) for service in workspace.services):
+        workspace = reduce(made_whole, policies, workspace)
     loaded = with_policies(workspace, source, policies)
     if "policy" in workspace.sample:
         untouched = _sample_world(workspace, sample)

@@ -4,11 +4,10 @@ import logging
 import threading
 
 from core.errors import InputError
-from core.scaling.policy import Policy
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.result import Tuning
 from core.scaling.tuning.tuner import tune
-from core.scaling.world import Workload, World
+from core.workspace import Service
 from dashboard.cores import usable_cores
 
 # Searches take turns by the generation and leave a core free, so other visitors' pages still draw.
@@ -16,15 +15,13 @@ _TURN = threading.Lock()
 
 
 class Search:
-    def __init__(
-        self, policy: Policy, workload: Workload, world: World, choices: TuningChoices
-    ) -> None:
-        self.policy, self.done, self.total = policy, 0, choices.candidates
+    def __init__(self, service: Service, choices: TuningChoices) -> None:
+        self.policy, self.done, self.total = service.current, 0, choices.candidates
         self.result: Tuning | None = None
         self.error: InputError | None = None
         self._stopping = threading.Event()
         self._thread = threading.Thread(
-            target=self._run, args=(workload, world, choices), name="tune", daemon=True
+            target=self._run, args=(service, choices), name="tune", daemon=True
         )
         self._thread.start()
 
@@ -37,12 +34,19 @@ class Search:
         """End after this generation, with the best so far."""
         self._stopping.set()
 
-    def _run(self, workload: Workload, world: World, choices: TuningChoices) -> None:
+    def _run(self, service: Service, choices: TuningChoices) -> None:
+        assert service.workload is not None
         threads = max(usable_cores() - 1, 1)
         try:
             with _TURN:
                 self.result = tune(
-                    self.policy, workload, world, choices, threads=threads, progress=self._advance
+                    service.current,
+                    service.workload,
+                    service.world,
+                    choices,
+                    candidate=service.candidate,
+                    threads=threads,
+                    progress=self._advance,
                 )
         except InputError as error:
             self.error = error

@@ -9,7 +9,7 @@ from core.durations import format_duration, parse_typed_duration
 from core.errors import InputError, Question
 from core.formats.policies import LARGEST_FILE_BYTES, read_named, read_policy, replayable
 from core.loading import with_policy_file
-from core.scaling.policy import Policy, PolicyOptions, PolicySource
+from core.scaling.policy import Policy, PolicyOptions, PolicySource, VariableFile
 from core.wording import first_few
 from core.workspace import Workspace, identity_of
 from dashboard import state
@@ -135,7 +135,7 @@ def _policies_in(
 
 
 def _options_form(source: PolicySource) -> None:
-    options, key = source.options, f"policy:options:{hash(source)}"
+    options, key = source.options, f"policy:options:{st.session_state.get(_TURN, 0)}:{hash(source)}"
     with st.expander("Variables and agent defaults"), st.form(key, border=False):
         typed = st.text_area(
             "Job variables",
@@ -144,6 +144,15 @@ def _options_form(source: PolicySource) -> None:
             placeholder="ceiling=20",
             help="One NAME=VALUE a line, as after -var. They override the file's defaults.",
         )
+        loaded = first_few([file.file_name for file in options.variable_files], 3)
+        files = st.file_uploader(
+            "Variable files",
+            accept_multiple_files=True,
+            key=f"{key}:files",
+            max_upload_size=LARGEST_FILE_BYTES // 2**20,
+            help="As after -var-file. The variables above override them.",
+        )
+        keeps = bool(loaded) and st.checkbox(escape(f"Keep {loaded}"), True, key=f"{key}:keeps")
         durations = {
             f"{name}_s": st.text_input(
                 f"`{name}`",
@@ -157,8 +166,11 @@ def _options_form(source: PolicySource) -> None:
         if st.form_submit_button(escape(f"Read {source.file_name} with these")):
             with refusals():
                 given = {f: parse_typed_duration(text or "0") for f, text in durations.items()}
+                added = (VariableFile(file_name=f.name, content=f.getvalue()) for f in files or ())
                 chosen = PolicyOptions(
-                    variables=_variables(typed), **{f: s for f, s in given.items() if s}
+                    variables=_variables(typed),
+                    variable_files=(*options.variable_files * keeps, *added),
+                    **{field: seconds for field, seconds in given.items() if seconds},
                 )
                 _wait_with(source.replace(options=chosen))
                 st.rerun()

@@ -199,3 +199,30 @@ def test_a_search_goes_on_through_a_reload(visit):
     expect(page.get_by_text("when the search was stopped")).to_be_visible(timeout=120_000)
     press(page, "Undo")
     expect(page.get_by_text("when the search was stopped")).to_be_visible()
+
+
+def test_a_search_keeps_the_max_that_was_raised_on_replay(visit):
+    page = visit()
+    type_into(page, "max", 120)
+    go_to(page, "Tune")
+    expect(page.get_by_text("keeps the candidate's max = 120")).to_be_visible()
+    page.get_by_test_id("stSidebar").get_by_text("Search", exact=True).click()
+    type_into(page, "Candidates", 300)
+    page.get_by_role("button", name="Find the best policy").click()
+    page.get_by_role("button", name="Export").first.click()
+    expect(headline(page)).to_contain_text("Ship storefront.nomad")
+    shipped = PolicySource(file_name="", content=downloaded(page, "export-file"))
+    assert read_policy(shipped).max == 120
+
+
+def test_a_variable_file_is_read_and_can_be_undone(visit):
+    page = visit()
+    source = job("shop", target="var.target")
+    content = b'variable "target" {\n  default = 100\n}\n' + source.content
+    upload_job(page, source.replace(content=content))
+    unfold(page, "Variables and agent defaults")
+    upload(page, "Variable files", ("prod.hcl", "target = 50\n"))
+    press(page, "Read shop.nomad with these")
+    expect(field(page, "target, exactly")).to_have_value("50")
+    press(page, "Undo")
+    expect(field(page, "target, exactly")).to_have_value("100")

@@ -6,6 +6,7 @@ import pytest
 from core.effects import effects
 from core.formats.export import export_policies
 from core.formats.policies import read_policies
+from core.formats.workspace import read_workspace, write_workspace
 from core.loading import successors, with_metrics, with_successors, with_workload
 from core.scaling.policy import PolicySource
 from core.scaling.world import Signal, Workload, World
@@ -144,3 +145,10 @@ def test_a_newer_export_on_another_scale_is_asked_about(web):
     swapped = with_successors(with_metrics(web, export_of("load.csv", level=0.7), SAMPLE)).service
     assert swapped.workload is None
     assert swapped.proposed.signals[0].name == "load.csv (2):requests"
+
+
+def test_the_full_file_makes_a_shared_workspace_whole_and_keeps_its_edits(web):
+    mine = with_scenario(changed(web, {"max": "33"}), "More")
+    shared = read_workspace(write_workspace(mine), "shared")
+    assert shared.service.source != mine.service.source
+    assert with_job(shared, job("shop")) == mine

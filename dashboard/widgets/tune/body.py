@@ -1,16 +1,21 @@
 """What the Tune page shows, by how far the user has come."""
 
+from collections.abc import Sequence
+
 import streamlit as st
 
+from core.scaling.changes import Change, settings_of
 from core.scaling.tuning import verdict
-from core.wording import span
+from core.scaling.tuning.kept import kept_settings
+from core.scaling.tuning.result import Tuning
+from core.wording import first_few, span
 from core.workspace import Service
 from dashboard import state
 from dashboard.replays import replay_of
 from dashboard.widgets import page
 from dashboard.widgets.replay.scores import leading_scores
 from dashboard.widgets.tune import frontier, offers, running
-from dashboard.widgets.tune.controls import choices_in_force, controls, training_for
+from dashboard.widgets.tune.controls import choices_in_force, controls, setting_label, training_for
 from dashboard.widgets.tune.detail import show_detail
 
 
@@ -26,7 +31,8 @@ def tune_page() -> None:
     workload = service.workload
     assert workload is not None
     training = training_for(service)
-    tuning = service.fresh_tuning
+    tuning, choices = service.fresh_tuning, choices_in_force(service, training)
+    kept = kept_settings(service.current, service.candidate, training, choices)
     with st.sidebar:
         if tuning:
             running.start_button(service, "search_again", disabled=search is not None)
@@ -37,8 +43,13 @@ def tune_page() -> None:
     elif tuning:
         page.answer(*verdict.sentences(tuning))
         with st.container():
-            if tuning.choices != choices_in_force(service, training):
+            if tuning.choices != choices:
                 st.info("You have changed the limits or settings. Search again to apply them.")
+            elif ignored := _not_in(tuning, kept):
+                st.warning(
+                    f"This search came before you set {_worded(ignored)}, so its policies would "
+                    "take that back. Search again to keep it."
+                )
         frontier.show_frontier(tuning)
         offers.show_offers(tuning)
         show_detail(tuning, workload, training)
@@ -51,10 +62,22 @@ def tune_page() -> None:
             f"{span(training.length_s)} of the recording and chooses one. Any later time is held "
             "out, to show how that choice does on days that it never saw."
         )
+        if kept:
+            st.markdown(f"Every policy that it tries keeps the candidate's {_worded(kept)}.")
         running.start_button(service, "search")
         st.subheader("The policy to beat", anchor=False)
         today = replay_of(service.current, workload, service.world).scores
         leading_scores(today, today, differs=False)
+
+
+def _not_in(tuning: Tuning, kept: Sequence[Change]) -> list[Change]:
+    recommended = settings_of(tuning.recommended.policy)
+    return [change for change in kept if recommended.get(change.name, "") != change.new]
+
+
+def _worded(changes: Sequence[Change]) -> str:
+    settings = [f"{setting_label(change.name)} = {change.new or 'unset'}" for change in changes]
+    return page.escape(first_few(settings, 4))
 
 
 def ask_for_inputs(service: Service) -> None:

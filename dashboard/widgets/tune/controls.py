@@ -7,6 +7,7 @@ from typing import Any
 import streamlit as st
 
 from core.scaling.tuning.choices import MOST_CANDIDATES, Range, TuningChoices
+from core.scaling.tuning.kept import starting_policy
 from core.scaling.tuning.knobs import UNSET, Knob, knobs_of
 from core.scaling.tuning.split import Training, training_of
 from core.workspace import Service
@@ -57,7 +58,7 @@ def controls(service: Service, training: Training) -> None:
     st.subheader("Settings to vary", anchor=False)
     st.toggle("Let min fall", **_bound("free_min", choices.free_min))
     locks = _bound("locked", list(choices.locked), tuple)
-    locks["help"] = "These settings stay as they are in the current policy."
+    locks["help"] = "These settings stay as they are in the candidate."
     st.multiselect(
         "Locked",
         [knob.name for knob in knobs],
@@ -80,7 +81,9 @@ def controls(service: Service, training: Training) -> None:
 
 def _open_knobs(service: Service, training: Training) -> tuple[Knob, ...]:
     """The knobs before any lock or range."""
-    return knobs_of(service.current, training, service.tuning_choices.replace(locked=(), ranges=()))
+    choices = service.tuning_choices.replace(locked=(), ranges=())
+    start = starting_policy(service.current, service.candidate, training, choices)
+    return knobs_of(start, training, choices)
 
 
 def choices_in_force(service: Service, training: Training) -> TuningChoices:

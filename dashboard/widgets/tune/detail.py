@@ -8,6 +8,7 @@ from core.scaling.policy import Policy
 from core.scaling.score_words import label_of, measured, side_by_side
 from core.scaling.scores import Scores
 from core.scaling.tuning.heatmap import heat_map
+from core.scaling.tuning.kept import starting_policy
 from core.scaling.tuning.knobs import knobs_of
 from core.scaling.tuning.result import Tuning
 from core.scaling.tuning.split import Training
@@ -50,7 +51,8 @@ def _show_scores(tuning: Tuning) -> None:
 
 def _show_heat_map(tuning: Tuning, workload: Workload, training: Training) -> None:
     current = tuning.baseline.policy
-    names = [k.name for k in knobs_of(current, training, tuning.choices) if len(k.values) > 1]
+    start = starting_policy(current, tuning.recommended.policy, training, tuning.choices)
+    names = [k.name for k in knobs_of(start, training, tuning.choices) if len(k.values) > 1]
     if len(names) < 2:
         st.info("A heat map needs two settings that the search may vary.")
         return

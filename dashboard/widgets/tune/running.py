@@ -16,7 +16,7 @@ def start_search() -> None:
         pending.search.stop()
     if service.workload:
         choices = choices_in_force(service, training_for(service))
-        pending.search = Search(service.current, service.workload, service.world, choices)
+        pending.search = Search(service, choices)
 
 
 def start_button(service: Service, key: str, disabled: bool = False) -> None:

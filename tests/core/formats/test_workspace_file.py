@@ -99,7 +99,7 @@ def test_packing_again_reads_only_the_tables_that_changed():
 
 def test_a_newer_file_says_so():
     newer = edited(FILE, lambda manifest: manifest.update(version=99, workspace="unheard of"))
-    assert "a newer Setpoint wrote this workspace, in format 2" in refusal(newer)
+    assert "a newer Setpoint wrote this workspace, in format 99" in refusal(newer)
 
 
 @pytest.mark.parametrize("content", [b"", b"time,load\n1,2\n", zipped({"book.xml": b""})])
