@@ -83,6 +83,8 @@ class JobDefinition(Frozen):
     limits: tuple[Limit, ...] = ()
     constraints: tuple[Constraint, ...] = ()
     static_ports: tuple[int, ...] = ()
+    one_per_host: bool = False
+    """A system job, whose limit of 1 per host cannot be raised."""
     gpu_requests: tuple[tuple[str, int], ...] = ()
     """Which GPUs those of `size` must be, as Nomad names devices, and how many of each."""
     unsupported: tuple[str, ...] = ()

@@ -34,6 +34,8 @@ def headline(fit: Fit) -> str:
     count = f"{'At least ' * fit.lower_bound}{fit.fits:,}" if fit.fits else "No"
     verb = "instance fits" if fit.fits == 1 else "instances fit"
     total = f", for {fit.room:,} in all" if fit.placed and fit.fits else ""
+    if fit.is_on_every_host:
+        return f"{count} more {job}{verb}{total}: as a system job, it runs once on every node."
     cause = reason_in_words(fit.limited_by)
     stops = "stop" if cause == "GPUs" else "stops"
     return f"{count} more {job}{verb}{total}: {cause} {stops} the next one."
@@ -41,7 +43,7 @@ def headline(fit: Fit) -> str:
 
 def demand_in_words(fit: Fit) -> str:
     limits = "".join(f"; {limit}" for limit in fit.demand.limits)
-    held_back = fit.fits_without_limits > fit.fits and fit.fits_without_limits < MOST_INSTANCES
+    held_back = fit.fits < fit.fits_without_limits < MOST_INSTANCES and not fit.is_on_every_host
     alone = f" Without limits, {fit.fits_without_limits:,} more would fit." if held_back else ""
     needs = f"Each instance needs {fit.demand.size}{limits}.{alone}{_closed_hosts(fit)}"
     return " ".join([needs, *rules_in_words(fit.rules)])

@@ -79,6 +79,11 @@ class Fit:
         return name if kind == "limit" else None
 
     @property
+    def is_on_every_host(self) -> bool:
+        """Whether only new hosts can give a system job more instances."""
+        return self.demand.one_per_host and self.binding_limit == "host"
+
+    @property
     def fits_without_limits(self) -> int:
         return int(self.host_room.sum())
 

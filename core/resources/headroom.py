@@ -75,7 +75,7 @@ def hosts_needed(fit: Fit, count: int, shape: Size | None = None) -> Expansion:
 
 
 def _limit_that_fits(fit: Fit, shortfall: int) -> Limit | None:
-    if (name := fit.binding_limit) is None:
+    if (name := fit.binding_limit) is None or fit.is_on_every_host:
         return None
     counts = [int(quota.counts.max(initial=0)) for quota in fit.quotas if quota.limit.name == name]
 

@@ -57,8 +57,11 @@ def own_definition(cluster: Cluster, job: str) -> JobDefinition:
             f"No definition of {job} is loaded, so its constraints, datacenters and static ports "
             "are not checked. Add the reply to GET /v1/job/ID."
         )
-    limits = (Limit(name="host", limit=1),) * bool(rows["one_per_host"].any())
-    return JobDefinition(job=job, size=size, limits=limits, notes=tuple(notes))
+    is_system = bool(rows["one_per_host"].any())
+    limits = (Limit(name="host", limit=1),) * is_system
+    return JobDefinition(
+        job=job, size=size, limits=limits, one_per_host=is_system, notes=tuple(notes)
+    )
 
 
 def _plain(name: str) -> str:
@@ -90,7 +93,7 @@ def demand_for(cluster: Cluster, what_if: WhatIf) -> JobDefinition:
 
     limits = tuple(_on_known_attribute(cluster, limit) for limit in what_if.limits)
     constraints = tuple(_on_known_attribute(cluster, rule) for rule in what_if.constraints)
-    replaced = {limit.name for limit in limits}
+    replaced = {limit.name for limit in limits} - ({"host"} if own.one_per_host else set())
     return own.replace(
         size=own.size.replace(**changes),
         limits=tuple(limit for limit in own.limits if limit.name not in replaced) + limits,

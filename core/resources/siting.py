@@ -55,7 +55,7 @@ def _sites(fit: Fit, wanted: int, each: int, idle_slots: int) -> tuple[Site, ...
             left[limit.name] = np.minimum(spare, left.get(limit.name, spare))
     renewable, sites = [name for name in limits if _can_be_new(fit, name)], []
     for depth in range(len(renewable) + 1):
-        new = {name: limits[name] // each for name in renewable[:depth]}
+        new = renewable[:depth]
         for place in _places(fit, {name: left[name] for name in left if name not in new}):
             taken = min([wanted, *(int(left[name][code]) for name, code in place)])
             if taken < wanted and -taken % each > idle_slots:
@@ -64,7 +64,8 @@ def _sites(fit: Fit, wanted: int, each: int, idle_slots: int) -> tuple[Site, ...
                 continue
             hosts = -(-taken // each)
             existing = tuple((name, fit.hosts.attribute(name).values[code]) for name, code in place)
-            sites.append(Site(hosts=hosts, existing=existing, new=_new_values(hosts, new)))
+            most = {name: hosts if taken <= limits[name] else limits[name] // each for name in new}
+            sites.append(Site(hosts=hosts, existing=existing, new=_new_values(hosts, most)))
             if not (wanted := wanted - taken):
                 return tuple(sites)
             idle_slots -= -taken % each

@@ -53,6 +53,7 @@ def _definition(job: Fields, group: Fields, name: str, siblings: tuple[str, ...]
         limits=tuple(rule for rule in rules if isinstance(rule, Limit)),
         constraints=tuple(r for r in rules if isinstance(r, ValueConstraint | NomadConstraint)),
         static_ports=tuple(ports),
+        one_per_host=job.get("Type") in SYSTEM_TYPES,
         gpu_requests=tuple((one["Name"], int(size(one.get("Count") or 1))) for one in devices),
         unsupported=tuple(rule for rule in rules if isinstance(rule, str)),
     )
