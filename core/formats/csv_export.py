@@ -7,16 +7,14 @@ import pandas as pd
 
 from core.formats.decimal_marks import TELLING
 from core.formats.table import NO_NAMES
-from core.formats.totals import EVERYTHING, SUMMARY
+from core.formats.totals import LABEL
 
 # Text that starts so gets an apostrophe in front. A spreadsheet would run = + - @ as a formula,
 # a reader would trim the blanks, and an apostrophe of the text's own must survive the way back.
 GUARDED_START = r"[=+\-@'\t\r\n ]"
 # So does a cell that a reader would take for a total's label, no name, or a sign of decimal commas.
 _NO_NAME = "|".join(map(re.escape, sorted(NO_NAMES)))
-GUARDED_CELL = (
-    rf"{GUARDED_START}|(?:(?i:{SUMMARY.pattern}|{EVERYTHING})|{_NO_NAME}|{TELLING[True].pattern})$"
-)
+GUARDED_CELL = rf"{GUARDED_START}|(?:(?i:{LABEL})|{_NO_NAME}|{TELLING[True].pattern})$"
 
 
 def write_csv(frame: pd.DataFrame) -> bytes:

@@ -100,16 +100,17 @@ def _chosen(sheets: dict[str, Any], options: ReadOptions, holding: str, source: 
     answers = {answer.casefold() for answer in options.sheets}
     named = [name for name in sheets if f"{prefix}{name}".casefold() in answers]
     shown = [name for name, sheet in sheets.items() if sheet.sheet_state == "visible"] or [*sheets]
+    shown = [name for name in shown if not _is_prose(sheets[name], source)] or shown
     if holding == "metrics" and (named or _EVERY_SHEET in answers):
         return named or shown
     likely = [name for name in shown if holding and holding in header_key(name)]
     may_differ = any(answer.startswith(prefix) or "=" not in answer for answer in answers)
     if len(named) == 1:
         return named
-    if len(shown) == 1 and not named:
-        return shown
     if not may_differ and list(map(header_key, likely)) == [holding]:
         return likely
+    if len(shown) == 1 and not named:
+        return shown
     choices = [
         Choice(value=prefix + name, explanation=_first_cells(sheets[name], source))
         for name in shown
@@ -126,6 +127,12 @@ def _chosen(sheets: dict[str, Any], options: ReadOptions, holding: str, source: 
         choices=tuple(choices),
     )
     raise InputError(question)
+
+
+def _is_prose(sheet: Any, source: str) -> bool:
+    """A cover or a page of notes has no number, and no two cells side by side."""
+    rows = ([c.value for c in row if c.value is not None] for row in _rows(sheet, source))
+    return all(len(row) == 1 and isinstance(row[0], str) for row in rows if row)
 
 
 def _first_cells(sheet: Any, source: str) -> str:

@@ -96,9 +96,13 @@ def _numbers_the_rows(column: Column) -> bool:
     return bool(cells.str.isdigit().all() and cells.is_unique)
 
 
+def _may_number_series(column: Column) -> bool:
+    return header_key(column.name) in _NUMBERED_LABELS or column.name.lower().endswith("_id")
+
+
 def _label_columns(time: Column | None, texts: list[Column], numeric: list[Column]) -> list[Column]:
     """The columns that say which series a row belongs to. A remark on a row is not one."""
-    numbered = [c for c in numeric if header_key(c.name) in _NUMBERED_LABELS and len(numeric) > 1]
+    numbered = [c for c in numeric if _may_number_series(c) and len(numeric) > 1]
     known = [column for column in texts if header_key(column.name) in _LABEL_HEADERS]
     if time is None or len(known) == len(texts) + len(numbered):
         return known

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from core.formats.decimal_marks import WELL_FORMED, has_decimal_comma, may_group_by_points
 from core.formats.options import NO_ANSWERS, ReadOptions
 from core.formats.table import Column, distinct
-from core.formats.units import NO_UNIT, SECONDS, in_terms_of, is_unknown_prefix, units_of
+from core.formats.units import NO_UNIT, SECONDS, Unit, in_terms_of, is_unknown_prefix, units_of
 from core.model import Bools, Floats, Ints
 from core.wording import plural
 
@@ -104,9 +104,15 @@ def _parse_formatted(
 
     suffix_codes, suffixes = distinct(pa.chunked_array([suffix]))
     has_size = (np.nan_to_num(values) != 0)[codes]
-    factors, unit, notes = _factors(
-        column, suffixes.to_pylist(), suffix_codes[codes], has_size, units
-    )
+    if units is None:
+        meanings = units_of(suffixes.to_pylist(), column, options)
+        factors, unit, notes = _factors(column, meanings, suffix_codes[codes], has_size)
+    else:
+        factors, unit, notes = (
+            _allowed(column, suffixes.to_pylist(), suffix_codes[codes], units),
+            "",
+            (),
+        )
     notes = ("Read with decimal commas.",) * comma + notes
     return _finite(_scaled(values, factors[suffix_codes])[codes], unit, notes)
 
@@ -132,22 +138,21 @@ def _scaled(values: Floats, factors: Floats) -> Floats:
         return np.where(factors == 1, values, np.round(product * shift) / shift)
 
 
+def _allowed(
+    column: Column, suffixes: list[str], codes: Ints, allowed: Mapping[str, float]
+) -> Floats:
+    known = {"": 1.0, **allowed}
+    factors = np.array([known.get(suffix.casefold(), np.nan) for suffix in suffixes])
+    if np.isnan(factors).any():
+        hint = f": use one of {', '.join(allowed)}" if allowed else ""
+        raise column.refusal(np.isnan(factors)[codes], f"has an unknown unit{hint}")
+    return factors
+
+
 def _factors(
-    column: Column,
-    suffixes: list[str],
-    codes: Ints,
-    has_size: Bools,
-    allowed: Mapping[str, float] | None,
+    column: Column, units: list[Unit], codes: Ints, has_size: Bools
 ) -> tuple[Floats, str, tuple[str, ...]]:
-    """What to multiply the numbers with each suffix by, their common unit, and notes."""
-    if allowed is not None:
-        known = {"": 1.0, **allowed}
-        factors = np.array([known.get(suffix.casefold(), np.nan) for suffix in suffixes])
-        if np.isnan(factors).any():
-            hint = f": use one of {', '.join(allowed)}" if allowed else ""
-            raise column.refusal(np.isnan(factors)[codes], f"has an unknown unit{hint}")
-        return factors, "", ()
-    units = units_of(suffixes)
+    """What to multiply the numbers in each unit by, their common unit, and notes."""
     counts = np.bincount(codes, minlength=len(units))
     named = [at for at, unit in enumerate(units) if unit.name]
     usual = units[max(named, key=lambda at: (counts[at], -units[at].size), default=0)]

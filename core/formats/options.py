@@ -13,6 +13,7 @@ from core.model import Frozen
 from core.scaling.policy import PositiveSeconds
 
 Duplicates = Literal["first", "last", "mean", "max"]
+LetterM = Literal["thousandths", "minutes", "millions"]
 
 _OFFSET = re.compile(r"(?:UTC|GMT)? ?([+-])([01]?\d)(?::?([0-5]\d))?", re.IGNORECASE)
 
@@ -32,6 +33,8 @@ class ReadOptions(Frozen):
     decimal_comma: bool | None = None
     day_numbers: bool | None = None
     """Whether times such as 46083 are a spreadsheet's days, rather than seconds."""
+    m_means: LetterM | None = None
+    """What `2m` is, where its column does not tell."""
     sheets: tuple[str, ...] = ()
     """Each is a sheet's name or, for a table other than metrics, such as `hosts=Inventory`."""
     skip_totals: bool | None = None

@@ -2,7 +2,7 @@
 
 import re
 
-from core.durations import parse_duration
+from core.durations import parse_typed_duration
 from core.errors import InputError
 from core.formats.table import quoted
 from core.formats.tabular import table_of_columns
@@ -17,9 +17,11 @@ def time_range(start: str | None, end: str | None, last: str, now: int) -> tuple
     if start:
         return _moment(start), until
     in_hours = re.sub(
-        r"(?<![.\d])(\d{1,9})([dw])", lambda m: f"{int(m[1]) * _HOURS[m[2]]}h", last.strip()
+        r"(?<![.\d])(\d{1,9})([dw])(?![a-z])",
+        lambda m: f"{int(m[1]) * _HOURS[m[2]]}h",
+        last.strip(),
     )
-    return until - parse_duration(in_hours), until
+    return until - parse_typed_duration(in_hours), until
 
 
 def _moment(text: str) -> int:

@@ -13,7 +13,8 @@ from core.formats.dates import is_date
 from core.formats.numbers import holds_numbers, parse_numbers
 from core.formats.options import ReadOptions
 from core.formats.table import Column, Table, quoted
-from core.formats.times import holds_dates
+from core.formats.times import SPREADSHEET_DAYS, holds_dates, parse_times
+from core.formats.zones import DAY_MS
 
 _NAMES = ("_time", "timestamp", "time", "datetime", "date", "ts", "epoch", "period", "ds")
 _ELAPSED_NAMES = {"t", "second", "seconds", "sec", "secs", "s", "elapsed", "offset", "minute"}
@@ -111,12 +112,30 @@ def _holds_days(column: Column) -> bool:
 
 def with_clock(column: Column, table: Table) -> tuple[Column, set[str]]:
     """Join a date with its time of day, where a file has the two apart. Name the columns used."""
+    if (days := table.find("date", "day")) and (joined := _with_day_numbers(column, days)):
+        return joined, {column.name, days.name}
     if not (_holds_clocks(column) or _holds_days(column)):
         return column, {column.name}
     clocks, dates = (list(filter(holds, table.columns)) for holds in (_holds_clocks, _holds_days))
     if len(clocks) == len(dates) == 1:
         return _joined([*dates, *clocks], " "), {dates[0].name, clocks[0].name}
     return _with_hour(column, {column.name}) if column in dates else (column, {column.name})
+
+
+def _with_day_numbers(clock: Column, days: Column) -> Column | None:
+    """A spreadsheet's days, and beside them a time of day: `12:00`, or `0.5` of a day."""
+    low, high = SPREADSHEET_DAYS
+    if not days.sample or not all(
+        re.fullmatch(r"\d{5}", c) and low < int(c) < high for c in days.sample
+    ):
+        return None
+    if _holds_clocks(clock):
+        parts = parse_times(clock).ms % DAY_MS / DAY_MS
+    elif clock.sample and all(re.fullmatch(r"0([.,]\d+)?", cell) for cell in clock.sample):
+        parts = parse_numbers(clock).values
+    else:
+        return None
+    return replace(days, cells=pa.chunked_array([parse_numbers(days).values + parts]))
 
 
 def _with_hour(date: Column, used: set[str]) -> tuple[Column, set[str]]:

@@ -39,7 +39,7 @@ _HEADER_WORDS = {
 _HEADER_UNITS = {word: unit for unit, words in _HEADER_WORDS.items() for word in (unit, *words)}
 _ELAPSED_MS = _UNITS_MS | {"minutes": 6e4, "hours": 3.6e6, "days": 8.64e7}
 _SUFFIXES_S = SECONDS | {"min": 60.0}
-_SPREADSHEET_DAYS = (36_526, 55_153)  # 2000 to 2050, counted from the last days of 1899.
+SPREADSHEET_DAYS = (32_874, 55_153)  # 1990 to 2050, counted from the last days of 1899.
 _SPREADSHEET_1970 = 25_569
 
 
@@ -159,6 +159,8 @@ def _from_numbers(column: Column, options: ReadOptions) -> Times | WallTimes:
     relative = starts_at_zero or typical * _ELAPSED_MS[stated] < EARLIEST_EPOCH_S * 1000
     if relative:
         unit, note = stated, f"Times are {stated} from the start of the trace."
+    elif typical < EARLIEST_EPOCH_S:
+        unit, note = stated, f"Times are {stated} since 1970."
     else:
         unit = next((u for u, ms in _UNITS_MS.items() if typical * ms < 1e14), "nanoseconds")
         note = f"Times are epoch {unit}."
@@ -183,7 +185,7 @@ def _stated_unit(column: Column) -> str | None:
 def _are_spreadsheet_days(
     column: Column, values: Floats, stated: str | None, options: ReadOptions
 ) -> bool:
-    if not _SPREADSHEET_DAYS[0] < values.min() <= values.max() < _SPREADSHEET_DAYS[1]:
+    if not SPREADSHEET_DAYS[0] < values.min() <= values.max() < SPREADSHEET_DAYS[1]:
         return False
     if stated:
         return stated == "days"

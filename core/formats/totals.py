@@ -1,6 +1,7 @@
 """Rows that add up the others, in a list of things where they would pass for one more host."""
 
 import re
+from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
@@ -25,7 +26,9 @@ _SUM = (
 _TOTAL = rf"{_SUM}|(average|avg|mean|median|minimum|maximum|mittelwert|durchschnitt|moyenne):?"
 # These are also names of people and teams, so alone among names they prove nothing.
 SUMMARY = re.compile(rf"{_TOTAL}|(min|max|count|p\d\d|std ?dev):?", re.IGNORECASE)
-EVERYTHING = r"(all|alle|whole|entire)( .*)?|overall|everything|combined"
+_EVERYTHING = r"(all|alle|whole|entire)( .*)?|overall|everything|combined"
+LABEL = f"{SUMMARY.pattern}|{_EVERYTHING}"
+_MAY_BE_TOTAL = "is the sum of other rows, so it may be their total."
 # Subtotals are made in spreadsheets. In a larger table, only the end is searched.
 _MOST_ROWS_SEARCHED = 5_000
 _LABEL_COLUMNS = 3
@@ -37,20 +40,27 @@ _ROUNDING = 0.005
 def without_totals(table: Table, options: ReadOptions) -> Table:
     """Skip a row whose label and figures both make it a total. Ask where only one does."""
     totals, doubts = _labelled_totals(table, options)
-    doubts = doubts or ({} if totals else _unlabelled_total(table, options))
+    table = _without(table, totals + _answered(table, doubts, options))
+    return _without(table, _answered(table, _unlabelled_total(table, options), options))
+
+
+def _answered(table: Table, doubts: dict[int, str], options: ReadOptions) -> list[int]:
     if doubts and options.skip_totals is None:
         raise InputError(_question(table, doubts))
-    totals = sorted([*totals, *doubts] if options.skip_totals else totals)
+    return list(doubts) if options.skip_totals else []
+
+
+def _without(table: Table, totals: list[int]) -> Table:
     if not totals:
         return table
-    note = f"Skipped {plural(len(totals), 'row')} of totals, from line {table.lines[totals[0]]}."
+    note = f"Skipped {plural(len(totals), 'row')} of totals, from line {table.lines[min(totals)]}."
     kept = table.take(np.delete(np.arange(len(table)), totals))
     return replace(kept, notes=(*table.notes, note))
 
 
 def _labelled_totals(table: Table, options: ReadOptions) -> tuple[list[int], dict[int, str]]:
     """The rows that are what their label says, and those in doubt, each with the reason."""
-    labels = _summary_labels(table)
+    labels = _labels(table)
     if not labels:
         return [], {}
     figures = _figures(table, options)
@@ -58,31 +68,36 @@ def _labelled_totals(table: Table, options: ReadOptions) -> tuple[list[int], dic
     # A total is of all rows, of the run above it, or of the run below it.
     runs = np.split(data, np.searchsorted(data, list(labels)))
     totals, doubts = [], {}
-    for at, (row, label) in enumerate(labels.items()):
-        groups = [rows for rows in (*runs[at : at + 2], data) if len(rows) > (len(labels) == 1)]
-        is_sum = bool(re.fullmatch(_SUM, label, re.IGNORECASE))
-        if np.isnan(figures[row]).all() or any(
-            _share_explained(figures[row], figures[rows], is_sum) > 0.5 for rows in groups
-        ):
+    for at, (row, (label, is_plain)) in enumerate(labels.items()):
+        fewest = 1 if is_plain and len(labels) > 1 else 2
+        is_sum = not is_plain or bool(re.fullmatch(_SUM, label, re.IGNORECASE))
+        adds_up = any(
+            len(rows) >= fewest and _share_explained(figures[row], figures[rows], is_sum) > 0.5
+            for rows in (*runs[at : at + 2], data)
+        )
+        if is_plain and (adds_up or np.isnan(figures[row]).all()):
             totals.append(row)
-        else:
+        elif is_plain:
             doubts[row] = f"{quoted(label)} is named like a total, but its figures do not add up."
+        elif adds_up:
+            doubts[row] = f"{quoted(label)} {_MAY_BE_TOTAL}"
     return totals, doubts
 
 
-def _summary_labels(table: Table) -> dict[int, str]:
-    """By row, for rows whose only text is such a label."""
+def _labels(table: Table) -> dict[int, tuple[str, bool]]:
+    """By row, labels that hint at a total, and whether each is plain: `Sum`, and no other text."""
     first = len(table) - MOST_FOOTER_ROWS if len(table) > _MOST_ROWS_SEARCHED else 0
     columns = table.cells.slice(first).columns[:_LABEL_COLUMNS]
-    if not any(pc.any(_matching(cells, _TOTAL)).as_py() for cells in columns):
+    if not any(pc.any(_matching(cells, f"{_TOTAL}|{_EVERYTHING}")).as_py() for cells in columns):
         return {}
-    labelled = reduce(pc.or_, (_matching(cells, SUMMARY.pattern) for cells in columns))
-    places = first + np.flatnonzero(labelled)
-    labels = {}
-    for place, row in zip(places.tolist(), _rows(table, places), strict=True):
-        label = next(filter(SUMMARY.fullmatch, row), "")
-        if label and set(_words(row)) <= {label} and label not in table.guarded:
-            labels[place] = label
+    places = first + np.flatnonzero(reduce(pc.or_, (_matching(c, LABEL) for c in columns)))
+    rows = _rows(table, places)
+    names = [next((c for c in row if re.fullmatch(LABEL, c, re.IGNORECASE)), "") for row in rows]
+    counts, labels = Counter(names), {}
+    for place, row, name in zip(places.tolist(), rows, names, strict=True):
+        is_plain = bool(SUMMARY.fullmatch(name)) and set(_words(row)) <= {name}
+        if name and name not in table.guarded and (is_plain or counts[name] == 1):
+            labels[place] = name, is_plain
     return labels
 
 
@@ -94,20 +109,19 @@ def _unlabelled_total(table: Table, options: ReadOptions) -> dict[int, str]:
         label, usual = (next(iter(_words(cells)), "") for cells in (row, neighbour))
         if _stem(label) == _stem(usual) or label in table.guarded:
             continue
-        says_all = re.fullmatch(EVERYTHING, label, re.IGNORECASE)
         # A tier's capacity, or its largest bucket, may be the sum of its other rows.
         in_tier = any(row[at] for at, name in enumerate(table.names) if header_key(name) == "tier")
         by_chance = size <= _FEWEST_BEYOND_CHANCE and " " not in label and label
-        if not says_all and (in_tier or by_chance or (not label and len(_words(neighbour)) < 2)):
+        if in_tier or by_chance or (not label and len(_words(neighbour)) < 2):
             continue
         near = _figures(table.take(np.array(edge)), options)
         if not (near[0] > np.fmax(near[1], near[2])).any():
             continue
         figures = _figures(table, options)
         share = _share_explained(figures[edge[0]], np.delete(figures, edge[0], axis=0), True)
-        if share > (0.5 if says_all else 0.99):
+        if share == 1:
             name = quoted(label) if label else "this row"
-            return {edge[0]: f"{name} is the sum of the other rows, so it may be their total."}
+            return {edge[0]: f"{name} {_MAY_BE_TOTAL}"}
     return {}
 
 

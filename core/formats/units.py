@@ -3,6 +3,10 @@
 import re
 from typing import NamedTuple
 
+from core.errors import Choice, InputError, Question
+from core.formats.options import ReadOptions
+from core.formats.table import Column, quoted
+
 _BINARY = {f"{letter}i": 1024.0**power for power, letter in enumerate("KMGTP", 1)}
 _SMALL = {"m": 1e-3, "µ": 1e-6, "μ": 1e-6, "u": 1e-6, "n": 1e-9}
 _COUNTS = {"k": 1e3, "K": 1e3, "M": 1e6, "Mil": 1e6, "G": 1e9, "B": 1e9, "Bil": 1e9}
@@ -15,6 +19,8 @@ _PHYSICAL = re.compile(rf"({'|'.join(_LARGE | _SMALL)})(Hz|W|s)")
 SECONDS = {"ms": 1e-3, "s": 1.0, "m": 60.0, "h": 3600.0, "d": 86400.0, "w": 604800.0}
 _TIME_WORDS = {"sec": "s", "second": "s", "min": "m", "minute": "m", "h": "h", "hr": "h"}
 _TIME_WORDS |= {"hour": "h", "d": "d", "day": "d", "week": "w"}
+_M_SPELLED_OUT = {"thousandths": "m", "minutes": "min", "millions": "M"}
+_OF_TIME = re.compile(r"wait|time|latency|duration|delay|lag|\bage|sec|min|\(s\)", re.IGNORECASE)
 
 
 class Unit(NamedTuple):
@@ -30,15 +36,44 @@ class Unit(NamedTuple):
 NO_UNIT = Unit("", "")
 
 
-def units_of(suffixes: list[str]) -> list[Unit]:
+def units_of(suffixes: list[str], column: Column, options: ReadOptions) -> list[Unit]:
     """For one column, since what a letter means depends on the company that it keeps."""
     meanings = {suffix: _unit_of(suffix) for suffix in suffixes}
     if any(unit.family == "s" for unit in meanings.values()):
         meanings |= {letter: Unit(letter, "s", SECONDS[letter]) for letter in "mw"}
+    elif "m" in meanings and not _m_is_milli(suffixes, column):
+        if options.m_means is None:
+            raise InputError(_letter_question(column))
+        meanings["m"] = _unit_of(_M_SPELLED_OUT[options.m_means])
     # Bytes that reach `M` would pass `K` too.
     if "M" in meanings and not {"K", "k"}.intersection(meanings):
         meanings["B"] = _unit_of("Bil")
     return [meanings[suffix] for suffix in suffixes]
+
+
+def _m_is_milli(suffixes: list[str], column: Column) -> bool:
+    """Kubernetes writes `250m` of a core. Others write `2m` of waiting, or `1.2m` after `900k`."""
+    company = set(suffixes) - {"", "m"}
+    if company - {"k", "K"} or re.search("cpu|core", column.name, re.IGNORECASE):
+        return True
+    has_hundreds = any(re.fullmatch(r"\d{3,} ?m", cell) for cell in column.sample)
+    return has_hundreds and not company and not _OF_TIME.search(column.name)
+
+
+def _letter_question(column: Column) -> Question:
+    example = next((cell for cell in column.sample if cell.endswith("m")), "m")
+    return Question(
+        message=f"the m of {quoted(example)} in {quoted(column.name)} can mean several things.",
+        source=column.table.source,
+        cause="suffix_ambiguous",
+        option="m_means",
+        flag=f"--m-means {'|'.join(_M_SPELLED_OUT)}",
+        choices=(
+            Choice(value="thousandths", explanation="2m is 0.002, as with millicores"),
+            Choice(value="minutes", explanation="2m is two minutes"),
+            Choice(value="millions", explanation="2m is 2,000,000"),
+        ),
+    )
 
 
 def in_terms_of(usual: Unit, unit: Unit) -> float:

@@ -34,7 +34,8 @@ class Coverage:
 def coverage(series: Series) -> Coverage:
     """The series must have at least one value, as every one that was read does."""
     has_value = ~np.isnan(series.values)
-    times, values = series.times[has_value], series.values[has_value]
+    filled = slice(None) if has_value.all() else has_value  # A mask would copy millions.
+    times, values = series.times[filled], series.values[filled]
     steps = np.diff(times)
     step_s = float(np.median(steps)) if len(steps) else 0.0
     before = np.flatnonzero(steps > _GAP_STEPS * step_s)

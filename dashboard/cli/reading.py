@@ -8,18 +8,16 @@ import click
 
 from core.errors import InputError, Problem
 from core.formats.metrics import read_metrics, require_zone
-from core.formats.options import Duplicates, ReadOptions
+from core.formats.options import Duplicates, LetterM, ReadOptions
 from core.formats.series_names import with_unique_names
 from core.scaling.series import Series
 from dashboard.cli.flags import gathered
 from dashboard.cli.terminal import DURATION, print_aside, read_file
 
-decimal_option = click.option(
-    "--decimal-comma/--decimal-point", default=None, help="Whether 1,280 is 1.28 or 1280."
-)
-
 _TABLE_FLAGS = (
-    decimal_option,
+    click.option(
+        "--decimal-comma/--decimal-point", default=None, help="Whether 1,280 is 1.28 or 1280."
+    ),
     click.option(
         "--sheet",
         "sheets",
@@ -68,6 +66,9 @@ reading_options = gathered(
         "--day-numbers/--elapsed-seconds",
         default=None,
         help="Whether a time such as 46083 is a spreadsheet's day or a second of a trace.",
+    ),
+    click.option(
+        "--m-means", type=click.Choice(get_args(LetterM)), help="What the m of a value like 2m is."
     ),
     *_TABLE_FLAGS,
 )

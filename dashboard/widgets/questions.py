@@ -22,6 +22,7 @@ _LABELS = {
     "duplicates": "Where one time has several values",
     "decimal_comma": "Decimal mark",
     "day_numbers": "What the times count",
+    "m_means": "What m stands for",
     "sheets": "Sheet",
     "skip_totals": "This row",
 }

@@ -86,6 +86,9 @@ def test_plain_decimals_are_not_asked_about(content):
         (FILES / "serial.csv", [MARCH_2, MARCH_2 + DAY, MARCH_2 + 2 * DAY]),
         (times("Day", 46083, 46090), [MARCH_2, MARCH_2 + 7 * DAY]),
         (times("date", 46083), [MARCH_2]),
+        ("date,time,v\n46083,0.5,1\n46084,0,1\n", [MARCH_2 + DAY // 2, MARCH_2 + DAY]),
+        ("date,time,v\n46083,23:00,1\n46084,01:00,1\n", [MARCH_2 + 82_800, MARCH_2 + 90_000]),
+        (times("day", 20514, 20515), [MARCH_2, MARCH_2 + DAY]),
         (times("date", 1, 2), [DAY, 2 * DAY]),
         (times("seconds", 46083, 46084), [46083, 46084]),
         (times("time", 46080, 46140), [46080, 46140]),
@@ -95,6 +98,25 @@ def test_plain_decimals_are_not_asked_about(content):
 )
 def test_numbers_as_times(content, seconds):
     assert series_of(content)[0].times.tolist() == seconds
+
+
+@pytest.mark.parametrize(
+    ("content", "answer", "values"),
+    [
+        (column("2m", "3m"), "minutes", [2, 3]),
+        (column("2m", "3m"), "thousandths", [0.002, 0.003]),
+        (column("900k", "1.2m"), "millions", [900_000, 1_200_000]),
+        ("t,wait\n0,120m\n60,5m\n", "minutes", [120, 5]),
+    ],
+)
+def test_an_m_that_nothing_explains_is_asked_about(content, answer, values):
+    assert question_from(series_of, content).option == "m_means"
+    assert series_of(content, m_means=answer)[0].values.tolist() == values
+
+
+@pytest.mark.parametrize("content", ["t,cpu\n0,2m\n60,3m\n", column("2m", "250m")])
+def test_millicores_are_not(content):
+    assert series_of(content, m_means="minutes")[0].values[0] == 0.002
 
 
 def test_the_unit_may_be_anywhere_in_the_header():

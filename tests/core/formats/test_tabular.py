@@ -75,6 +75,8 @@ def test_a_caller_can_name_the_units():
 
 def test_a_typed_range():
     assert time_range(None, None, "1w2d12h", now=10**6) == (10**6 - 820_800, 10**6)
+    for last in ("2 days", "2days", "48 h"):
+        assert time_range(None, None, last, now=172_800) == (0, 172_800)
     assert time_range("2024-03-04", "2024-03-04 02:00+01:00", "", 0) == (1709510400, 1709514000)
     with pytest.raises(InputError, match="not a time"):
         time_range("yesterday", None, "", 0)
