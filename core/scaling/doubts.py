@@ -26,19 +26,19 @@ RATE, AS_IS = "rate", "as-is"
 _FAR_ABOVE = {"per-instance": 20, "total": 20, "independent": 50}
 _FAR_BELOW = {"per-instance": 200, "total": 1000, "independent": 200}
 _FAR_FROM_CAPACITY = 20
-# A max outside this range says little about the size of the load.
-_FEWEST_INSTANCES, _MOST_INSTANCES = 20, 2000
+# A low max is often too low, and a high one is often no limit at all.
+_FEWEST_INSTANCES, _MOST_INSTANCES = 20, 500
 _LARGEST_FRACTION = 1.2
 _LEAST_RISES, _MOST_FALLS, _LEAST_RISING_SHARE = 5, 0.15, 0.25
 _COUNTER_NAME = re.compile(r"(?!.*(rate|increase|per_?s)).*(_total\b|counter|cumulative)", re.I)
 _CONVERSIONS = {
-    Fraction(100): ("a fraction", "a percentage"),
-    Fraction(60): ("a count per second", "one per minute"),
-    Fraction(1000): ("seconds, cores or GB", "milliseconds, millicores or MB"),
-    Fraction(10**6): ("MB or seconds", "bytes or microseconds"),
-    Fraction(2**20): ("MiB", "bytes"),
-    Fraction(10**9): ("GB or seconds", "bytes or nanoseconds"),
-    Fraction(2**30): ("GiB", "bytes"),
+    Fraction(100): [("a fraction", "a percentage")],
+    Fraction(60): [("per second", "per minute")],
+    Fraction(1000): [("seconds", "milliseconds"), ("cores", "millicores"), ("GB", "MB")],
+    Fraction(10**6): [("MB", "bytes"), ("seconds", "microseconds")],
+    Fraction(2**20): [("MiB", "bytes")],
+    Fraction(10**9): [("GB", "bytes"), ("seconds", "nanoseconds")],
+    Fraction(2**30): [("GiB", "bytes")],
 }
 _MOST_FACTORS = 3
 
@@ -55,6 +55,10 @@ class _Aim(NamedTuple):
 
     level: float
     setting: str
+
+    @property
+    def could_be_percent(self) -> bool:
+        return self.setting != "max" and 10 <= self.level <= 100
 
     @property
     def words(self) -> str:
@@ -91,16 +95,13 @@ def _open_doubts(signal: Signal, policy: Policy, workload: Workload) -> Iterator
     sharers = _most_sharers(signal, policy, workload)
     # A metric may well stay far above the bound under which a check scales down.
     rising = [aim.level for aim in aims if aim.setting != "upper_bound"]
-    reach = max(rising, default=signal.capacity or math.inf) * sharers
-    too_high = _FAR_ABOVE[signal.kind] * reach
-    if _looks_like_a_counter(signal.name, values, is_out_of_reach=levels.peak > too_high):
+    too_high = _FAR_ABOVE[signal.kind] * max(rising, default=signal.capacity or math.inf)
+    if _looks_like_a_counter(
+        signal.name, values, levels.peak > too_high * min(sharers, _MOST_INSTANCES)
+    ):
         found = [_counter_doubt(signal, values)]
-    elif aims and (levels.typical > too_high or _is_percentage(signal, levels, aims[-1])):
-        found = [_scale_doubt(signal, levels, aims[-1], sharers)]
-    elif aims and _is_far_below(signal, values, levels, aims[0]):
-        found = [_scale_doubt(signal, levels, aims[0], sharers)]
     else:
-        found = []
+        found = list(_scale_doubt(signal, levels, aims, sharers, too_high)) if aims else []
     found += _capacity_doubt(signal, aims)
     yield from (doubt for doubt in found if doubt.confirmation not in signal.series.notes)
 
@@ -112,15 +113,11 @@ def _aims(signal: Signal, policy: Policy, workload: Workload) -> Iterator[_Aim]:
             continue
         strategy = check.strategy
         if isinstance(strategy, PassThrough):
-            yield _Aim(_telling_max(policy), "max")
+            yield _Aim(max(policy.max, _FEWEST_INSTANCES), "max")
         elif isinstance(strategy, TargetValue | Threshold):
             for setting in ("target", "lower_bound", "upper_bound"):
                 if 0 < (level := getattr(strategy, setting, None) or 0) < math.inf:
                     yield _Aim(level, setting)
-
-
-def _telling_max(policy: Policy) -> int:
-    return min(max(policy.max, _FEWEST_INSTANCES), _MOST_INSTANCES)
 
 
 def _most_sharers(signal: Signal, policy: Policy, workload: Workload) -> float:
@@ -130,7 +127,7 @@ def _most_sharers(signal: Signal, policy: Policy, workload: Workload) -> float:
     count = workload.recorded_count
     if isinstance(count, Series):
         count = int(count.values[np.isfinite(count.values)].max(initial=0))
-    return count or _telling_max(policy)
+    return count or max(policy.max, _FEWEST_INSTANCES)
 
 
 def _looks_like_a_counter(name: str, values: Floats, is_out_of_reach: bool) -> bool:
@@ -149,18 +146,22 @@ def _is_percentage(signal: Signal, levels: _Levels, aim: _Aim) -> bool:
         return False
     if signal.series.unit == "%":
         return levels.typical > 2
-    return signal.kind != "total" and levels.typical > 5 and levels.high <= 100
+    is_bare = signal.kind != "total" and not signal.series.unit
+    return is_bare and levels.typical > 5 and levels.high <= 100
 
 
-def _is_far_below(signal: Signal, values: Floats, levels: _Levels, aim: _Aim) -> bool:
-    if aim.setting == "max":
+def _is_fraction(signal: Signal, levels: _Levels, aim: _Aim) -> bool:
+    """Against a percentage. Zeros and ones are a count."""
+    is_small = not signal.series.unit and levels.high <= _LARGEST_FRACTION
+    return is_small and aim.could_be_percent and bool((signal.series.values % 1 > 0).any())
+
+
+def _is_tiny(signal: Signal, levels: _Levels, aim: _Aim) -> bool:
+    if aim.setting == "max" or (aim.could_be_percent and signal.series.unit == "%"):
         return False
-    could_be_percent = 10 <= aim.level <= 100
-    if could_be_percent and signal.series.unit == "%":
-        return False
-    is_fraction = not signal.series.unit and levels.high <= _LARGEST_FRACTION and (values % 1).any()
-    is_tiny = levels.typical * _FAR_BELOW[signal.kind] < aim.level and levels.high * 20 < aim.level
-    return bool(is_tiny or (is_fraction and could_be_percent))
+    # Spiky load is typically tiny too, but its peaks come near the target.
+    stays_low = max(20 * levels.high, 10 * levels.peak) < aim.level
+    return stays_low and levels.typical * _FAR_BELOW[signal.kind] < aim.level
 
 
 def _counter_doubt(signal: Signal, values: Floats) -> Doubt:
@@ -181,9 +182,19 @@ def _counter_doubt(signal: Signal, values: Floats) -> Doubt:
     )
 
 
-def _scale_doubt(signal: Signal, levels: _Levels, aim: _Aim, sharers: float) -> Doubt:
-    is_above = levels.typical > aim.level
-    factors = _likely_factors(aim.level * math.sqrt(sharers) / levels.typical, signal.series.unit)
+def _scale_doubt(
+    signal: Signal, levels: _Levels, aims: list[_Aim], sharers: float, too_high: float
+) -> Iterator[Doubt]:
+    is_above = levels.typical > aims[0].level
+    aim = aims[-1] if is_above else aims[0]
+    if _is_percentage(signal, levels, aim):
+        factors = [Fraction(1, 100)]
+    elif _is_fraction(signal, levels, aim):
+        factors = [Fraction(100)]
+    elif levels.typical > too_high * sharers or _is_tiny(signal, levels, aim):
+        factors = _likely_factors(aim.level * math.sqrt(sharers) / levels.typical)
+    else:
+        return
     choices = [
         Choice(
             value=format_factor(factor),
@@ -193,7 +204,7 @@ def _scale_doubt(signal: Signal, levels: _Levels, aim: _Aim, sharers: float) -> 
     ]
     as_is = "The load really was that " + ("high." if is_above else "low.")
     typical = f"{number(levels.typical)} {signal.series.unit}".strip().replace(" %", "%")
-    return Doubt(
+    yield Doubt(
         message=f'"{signal.name}" is typically {typical}, far {"above" if is_above else "below"} '
         f"{aim.words}{' for each instance' * (sharers > 1)}. Are they in the same unit?",
         source=signal.series.source,
@@ -207,10 +218,8 @@ def _scale_doubt(signal: Signal, levels: _Levels, aim: _Aim, sharers: float) -> 
     )
 
 
-def _likely_factors(wanted: float, unit: str) -> list[Fraction]:
+def _likely_factors(wanted: float) -> list[Fraction]:
     """The usual conversions that come near the wanted factor, the likeliest first."""
-    if unit == "%" and wanted < 1:
-        return [Fraction(1, 100)]
 
     def distance(factor: Fraction) -> float:
         return abs(math.log10(factor) - math.log10(min(max(wanted, 1e-300), 1e300)))
@@ -221,7 +230,8 @@ def _likely_factors(wanted: float, unit: str) -> list[Fraction]:
 
 
 def _conversion(factor: Fraction) -> str:
-    return " to ".join(_CONVERSIONS[factor] if factor > 1 else _CONVERSIONS[1 / factor][::-1])
+    pairs = _CONVERSIONS[max(factor, 1 / factor)]
+    return ", or ".join(" to ".join(pair if factor > 1 else pair[::-1]) for pair in pairs)
 
 
 def _capacity_doubt(signal: Signal, aims: list[_Aim]) -> Iterator[Doubt]:

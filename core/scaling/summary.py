@@ -9,7 +9,9 @@ from core.scaling.policy import Policy
 from core.scaling.replay import Replay
 from core.scaling.score_words import bill_change, coverage_clause, side_by_side, time_covered
 from core.scaling.scores import Scores
+from core.scaling.series import Series
 from core.scaling.timeline import Timeline
+from core.scaling.world import Workload
 from core.wording import listed, number, percent, plural, span
 
 
@@ -55,8 +57,16 @@ def _outcome(scores: Scores, length_s: int) -> str:
     return f"is {overloaded} in {covered}, and {percent(scores.waste_share)} of {bill} is waste"
 
 
+def source_warnings(workload: Workload) -> list[str]:
+    """What the servers said about the series in use, such as that they are partial."""
+    used = (*(signal.series for signal in workload.signals), workload.recorded_count)
+    series = [one for one in used if isinstance(one, Series)]
+    return list(dict.fromkeys(f"{one.source}: {said}" for one in series for said in one.warnings))
+
+
 def caveats(timeline: Timeline) -> list[str]:
-    workload, notes = timeline.workload, []
+    workload = timeline.workload
+    notes = source_warnings(workload)
     for signal, ceiling in zip(workload.signals, timeline.ceilings, strict=True):
         values = signal.series.values
         if signal.kind == "per-instance" and (at_ceiling := np.count_nonzero(values >= ceiling)):

@@ -11,7 +11,13 @@ from core.scaling.findings import findings
 from core.scaling.gates import Gate
 from core.scaling.policy import Policy, PolicySource
 from core.scaling.replay import Replay, replay
-from core.scaling.summary import caveats, failing_queries, failing_query_warning, headline
+from core.scaling.summary import (
+    caveats,
+    failing_queries,
+    failing_query_warning,
+    headline,
+    source_warnings,
+)
 from core.scaling.timeline import prepare
 from core.scaling.world import Workload, World
 from core.wording import iso_time
@@ -68,6 +74,7 @@ def _print_json(result: Replay) -> None:
         "findings": [
             one.model_dump() for one in (*failing_queries(result.policy), *findings(result))
         ],
+        "warnings": source_warnings(result.timeline.workload),
         "notes": caveats(result.timeline),
     }
     events = (

@@ -10,6 +10,7 @@ from core.scaling.changes import differences
 from core.scaling.gates import Gate
 from core.scaling.policy import Policy, PolicySource
 from core.scaling.score_words import side_by_side
+from core.scaling.summary import source_warnings
 from core.scaling.tuning import verdict
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.result import Tuning
@@ -58,7 +59,7 @@ def command(
         )
     failures = failed_gates(gates, verdict.evidence(tuning, tuning.recommended))
     if as_json:
-        print_json(document(tuning))
+        print_json(document(tuning) | {"warnings": source_warnings(workload)})
     else:
         _print(tuning)
     exit_on(failures)

@@ -35,6 +35,14 @@ def round_up(seconds: int, interval: int) -> int:
 
 
 @inlined
+def _record(
+    action: Record, second: int, decided: int, running: int, serves_from: int, voted_up: bool
+) -> None:
+    action.second, action.decided, action.running = second, decided, running
+    action.serves_from, action.voted_up = serves_from, voted_up
+
+
+@inlined
 def _act(
     plan: Record, vote: Record, count: int, now: int, stop: int, action: Record, pace: Pace
 ) -> Pace:
@@ -125,11 +133,3 @@ def control(
         else:
             now += plan.interval
     return latest + 1
-
-
-@inlined
-def _record(
-    action: Record, second: int, decided: int, running: int, serves_from: int, voted_up: bool
-) -> None:
-    action.second, action.decided, action.running = second, decided, running
-    action.serves_from, action.voted_up = serves_from, voted_up

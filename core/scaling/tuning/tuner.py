@@ -6,6 +6,7 @@ import numpy as np
 
 from core.errors import InputError
 from core.scaling.changes import checks_by_name, differences
+from core.scaling.doubts import doubts
 from core.scaling.kernel.layout import Records
 from core.scaling.policy import Policy
 from core.scaling.summary import caveats
@@ -89,6 +90,7 @@ def tune(
             for place in picks.frontier(marks, FRONTIER_POINTS)
         ),
         notes=(
+            *(doubt.message for doubt in doubts(current, workload)),
             *_more_flapping(baseline, recommended, training),
             *_notes(start, training),
             *caveats(timeline),

@@ -35,10 +35,11 @@ def sentences(tuning: Tuning) -> list[str]:
     if not is_checked(tuning):
         why = "The later days have no demand" if tuning.baseline.holdout else _TOO_SHORT
         said.append(f"{why}, so nothing is checked on unseen days.")
-    return said + _coverage(tuning)
+    return said + coverage(tuning)
 
 
-def _coverage(tuning: Tuning) -> list[str]:
+def coverage(tuning: Tuning) -> list[str]:
+    """A sentence on the time that has demand, unless all of it has."""
     cut = tuning.holdout_start or tuning.end
     parts = [
         (tuning.baseline.train, cut - tuning.start),

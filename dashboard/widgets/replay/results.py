@@ -1,9 +1,13 @@
 """The answer, the scores, the chart and the details: all that a slider changes."""
 
+from functools import lru_cache
+
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from core.errors import InputError
+from core.scaling.doubts import doubts
+from core.scaling.policy import Policy
 from core.scaling.replay import Replay
 from core.scaling.summary import failing_queries, failing_query_warning, headline
 from core.workspace import Service
@@ -17,6 +21,8 @@ from dashboard.widgets.replay.controls import sliders
 from dashboard.widgets.replay.details import details, marked_moment, show_caveats
 from dashboard.widgets.replay.scores import leading_scores
 from dashboard.widgets.replay.timespan import axis_of, replay_chart, span_controls
+
+_doubts = lru_cache(maxsize=8)(doubts)
 
 
 @page.fragment("replay-results")
@@ -54,13 +60,21 @@ def _results(service: Service, check: int) -> None:
             _draw(service, current, candidate, check)
 
 
+def _show_faults(current: Policy, candidate: Replay) -> None:
+    """What may make every figure wrong. A saved workspace or a new capacity can leave a doubt."""
+    show_findings(failing_queries(candidate.policy))
+    for doubt in _doubts(current, candidate.timeline.workload):
+        where = "Answer under “Use your own metrics and policy”."
+        st.warning(page.escape(f"{doubt.message} {where}"), icon=":material/help:")
+
+
 def _draw(service: Service, current: Replay, candidate: Replay, check: int) -> None:
     lead, moment = st.container(), marked_moment(candidate)
     replay_chart(current, candidate, check, moment)
     with lead:
         warning = failing_query_warning(candidate.policy)
         page.answer(*filter(None, [warning, headline(current, candidate)]))
-        show_findings(failing_queries(candidate.policy))
+        _show_faults(service.current, candidate)
         changes(service)
         leading_scores(current.scores, candidate.scores, service.candidate != service.current)
     page.let_the_browser_draw()

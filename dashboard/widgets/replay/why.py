@@ -105,6 +105,9 @@ def why(result: Replay, second: int) -> None:
         st.dataframe(
             table.rename(columns=_WORKING_COLUMNS),
             hide_index=True,
+            column_config=dict.fromkeys(
+                ("Value", "Factor"), st.column_config.Column(alignment="right")
+            ),
             placeholder="–",
             alt="Each check's working at this moment",
         )

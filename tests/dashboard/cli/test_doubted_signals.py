@@ -107,5 +107,5 @@ def test_a_manifest_answers_with_keys(tmp_path):
     shared = 'capacity = 80\ncount_column = "instances"\ncandidates = 20\n'
     (tmp_path / "fleet.toml").write_text(shared + tables)
     said = refusal("fleet", tmp_path / "fleet.toml")
-    assert said.count("Error:") == 1
+    assert said.count("Answer with") == 1
     assert "asked: counter.csv" in said
