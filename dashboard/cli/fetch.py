@@ -15,6 +15,7 @@ from core.errors import InputError
 from core.formats.metrics import read_metrics
 from core.formats.ranges import time_range
 from core.wording import first_few, iso_time
+from dashboard.cli.reading import warn_of_partial
 from dashboard.cli.terminal import (
     DURATION,
     beside,
@@ -96,16 +97,19 @@ def prometheus(
     _save({out: content})
     rows = [(s.name, len(s.times), iso_time(s.times[0]), iso_time(s.times[-1])) for s in series]
     header = ("name", "samples", "start", "end")
-    notes = sorted({n for one in series for n in one.notes if n.startswith("Prometheus warned")})
+    notes = sorted({warning for one in series for warning in one.warnings})
+    warn_of_partial(series)
     with beside(out):
         if as_json:
             listed = [dict(zip(header, row, strict=True)) for row in rows]
             texts = [query.text for query in asked]
             print_json({"file": str(out), "queries": texts, "series": listed, "notes": notes})
             return
+        print_line(f"From {where.described}")
         print_table(f"Saved {out}", header, rows)
-        for line in [*(f"{q.name}: {q.text}" for q in asked if q.name), *notes]:
-            print_line(line)
+        for query in asked:
+            if query.name:
+                print_line(f"{query.name}: {query.text}")
 
 
 @command.command()
@@ -143,7 +147,8 @@ def nomad(out: Path, namespace: str, address: str | None, timeout_s: int, as_jso
         files = [{"file": str(path), "items": count} for path, count in counts.items()]
         print_json({"files": files, "notes": notes})
         return
-    print_table(f"Saved from {connection.endpoint.described}", ("file", "items"), counts.items())
+    print_line(f"From {connection.endpoint.described}")
+    print_table("Saved", ("file", "items"), counts.items())
     for note in notes:
         print_line(note, "yellow")
 

@@ -27,18 +27,23 @@ def launch(host: str, port: int, host_names: Sequence[str], open_browser: bool) 
         ) from error
     local = "localhost" if host in ("0.0.0.0", "::") else host
     link = f"http://{f'[{local}]' if ':' in local else local}:{port}"
-    if host_names:
-        token = None
+    if token := token_for(host, host_names):
+        link += f"/?token={token}"
+    else:
         print_aside(
             "Note: --allow-host turns off the token. Anyone who can reach this port can open the "
             "dashboard, and fetch with this environment's Nomad and Prometheus credentials."
         )
-    else:
-        # A link that is passed on to colleagues must not open the owner's private dashboard too.
-        token = lasting_token("token" if is_loopback(host) else "shared-token")
-        link += f"/?token={token}"
     threading.Thread(target=_announce, args=(local, port, link, open_browser), daemon=True).start()
     serve(host, port, host_names, token)
+
+
+def token_for(host: str, host_names: Sequence[str]) -> str | None:
+    """None for a dashboard that is shared by name, where a proxy decides who gets in."""
+    if host_names:
+        return None
+    # A link that is passed on to colleagues must not open the owner's private dashboard too.
+    return lasting_token("token" if is_loopback(host) else "shared-token")
 
 
 def _announce(host: str, port: int, link: str, open_browser: bool) -> None:

@@ -67,9 +67,10 @@ class _Commands(click.Group):
                 answer = f" Answer with {problem.flag}." if isinstance(problem, Question) else ""
                 print_aside(f"Error: {problem}{answer}")
             ctx.exit(UNUSABLE_INPUT)
-        except click.ClickException as error:
-            error.message = harmless(error.message)
-            raise
+        except click.UsageError as error:
+            if (message := harmless(error.format_message())) == error.format_message():
+                raise
+            raise click.UsageError(message, error.ctx) from None
 
 
 @click.group(

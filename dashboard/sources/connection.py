@@ -10,7 +10,7 @@ from urllib.request import getproxies
 import httpx
 from socksio import SOCKSError
 
-from core.errors import InputError
+from core.errors import InputError, Question
 from core.formats.limits import MIB, MOST_FILE_BYTES
 from core.formats.text import parse_json
 from dashboard.sources.endpoints import TENANT_HEADER, Endpoint
@@ -102,6 +102,8 @@ class Connection:
             time.sleep(min(float(asked), _LONGEST_WAIT_S) if asked.isdecimal() else wait_s)
         text = body.decode(errors="replace")
         if not response.is_success:
+            if "no org id" in text and not self.endpoint.tenant:
+                raise InputError(self._tenant_question())
             refusal = Refused(self._refusal(response, text))
             refusal.status = response.status_code
             raise refusal
@@ -183,11 +185,6 @@ class Connection:
                 f"{self._server} redirects to {self.quote(target)}. Redirects are not followed, "
                 "so that no token goes astray: give the final address."
             )
-        if "no org id" in text and not self.endpoint.tenant:
-            return (
-                f"{self._server} wants a tenant ({TENANT_HEADER}). Give it with --tenant, or in "
-                "the page's Tenant field."
-            )
         if status in (401, 403):
             return f"{self._server} denied access ({status}). {self._about_token()}"
         if status == 404:
@@ -196,6 +193,10 @@ class Connection:
             region = dict(self.endpoint.parameters).get("region", "")
             return f'{self._server} knows no region "{region}". Check NOMAD_REGION and the address.'
         return f"{self._server} answered {status}: {self.quote(_reason(response, text))}"
+
+    def _tenant_question(self) -> Question:
+        message = f"{self._server} wants a tenant, for its {TENANT_HEADER} header."
+        return Question(message=message, cause="tenant_needed", option="tenant", flag="--tenant ID")
 
     def _about_token(self) -> str:
         endpoint, service = self.endpoint, self.endpoint.service

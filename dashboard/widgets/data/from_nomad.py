@@ -8,6 +8,7 @@ from core.formats.cluster.adopt import own_cluster, with_cluster
 from core.formats.cluster.files import Document, read_cluster
 from core.formats.events import events_in
 from core.formats.policies import read_policy
+from core.resources.cluster import Cluster
 from core.scaling.policy import PolicySource
 from core.wording import plural
 from dashboard import state
@@ -82,7 +83,8 @@ def _keep_cluster(snapshot: Snapshot) -> None:
         cluster = cluster.replace(allocations=tasks.replace(notes=(*tasks.notes, *snapshot.notes)))
     events = events_in(allocations, tasks) if tasks else None
     held = state.workspace()
-    name = "Replace the cluster with Nomad’s" if own_cluster(held) else "Fetch Nomad’s cluster"
+    replaces = own_cluster(held) != Cluster()
+    name = "Replace the cluster with Nomad’s" if replaces else "Fetch Nomad’s cluster"
     state.change(name, with_cluster(held, cluster, events))
 
 

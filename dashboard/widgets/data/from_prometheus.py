@@ -49,14 +49,19 @@ def from_prometheus() -> None:
         asked = st.button("Fetch", type="primary", icon=":material/cloud_download:")
     if asked:
         with refusals():
-            span = Range(*time_range(None, end, last, int(time.time())), parse_typed_duration(step))
-            series = _fetch(where(), queries, span)
+            ends = time_range(None, end, last, int(time.time()))
+            source = where()
+            series = _fetch(source, queries, Range(*ends, parse_typed_duration(step)))
             keep_series(series)
-            st.session_state[_FETCHED] = [one.name for one in series]
+            names = first_few([one.name for one in series], 5, "“{}”")
+            warnings = dict.fromkeys(warning for one in series for warning in one.warnings)
+            st.session_state[_FETCHED] = f"Loaded {names} from {source.described}.", warnings
             st.rerun()
-    elif names := st.session_state.pop(_FETCHED, None):
-        listed = escape(first_few(names, 5))
-        st.success(f"Loaded {listed}. The Metrics tab has a preview.", icon=":material/check:")
+    elif fetched := st.session_state.pop(_FETCHED, None):
+        summary, warnings = fetched
+        st.success(f"{escape(summary)} The Metrics tab has a preview.", icon=":material/check:")
+        for warning in warnings:
+            st.warning(escape(warning), icon=":material/warning:")
 
 
 def _duration(label: str, usual: tuple[str, ...], help_text: str) -> str:
@@ -105,7 +110,7 @@ def _suggestions(policy: Policy, is_users: bool) -> list[Query]:
 def _fetch(where: Endpoint, queries: list[Query], span: Range) -> list[Series]:
     with connected(where) as (connection, progress):
         content = fetch_metrics(connection, queries, span, progress)
-    # A source for each query, so that fetching one again replaces only its own series.
+    # A source for each query, so that a repeated one is offered in place of its earlier series.
     return [
         series
         for query, line in zip(queries, content.splitlines(), strict=True)

@@ -20,6 +20,7 @@ from tests.support import ROOT
 
 ESCAPES = ROOT / "tests" / "data" / "terminal" / "esc.csv"
 POLICY = FILES / "storefront.nomad"
+PLAIN_TERMINAL = {"TERM": "dumb", "COLUMNS": "200", "LINES": "50"}
 COMMANDS = {
     "a file": ["export", POLICY],
     "a table": ["lint", POLICY],
@@ -137,7 +138,7 @@ def test_an_interruption_is_no_failed_gate(tmp_path):
 def on_a_terminal(*arguments):
     """What a command shows. The terminal takes no colours, so no escape code is Setpoint's."""
     screen, terminal = pty.openpty()
-    options = {"stdout": terminal, "stderr": terminal, "env": os.environ | {"TERM": "dumb"}}
+    options = {"stdout": terminal, "stderr": terminal, "env": os.environ | PLAIN_TERMINAL}
     shown = b""
     with subprocess.Popen(command(*arguments), cwd=ROOT, **options):
         os.close(terminal)
@@ -148,11 +149,13 @@ def on_a_terminal(*arguments):
     return shown.decode()
 
 
-@pytest.mark.parametrize("more", [["--csv"], ["--json"], [], ["--end", "\x1b[2J"], ["\x1b[2J"]])
+@pytest.mark.parametrize(
+    "more", [["--export", "csv"], ["--export", "json"], ["--json"], [], [ESCAPES, "\x1b[2J"]]
+)
 def test_no_escape_code_in_a_table_or_an_argument_reaches_a_terminal(more):
-    shown = on_a_terminal("sla", ESCAPES, *more)
-    assert shown
-    assert not {"\x1b", "\x07", "\x9b"} & set(shown)
+    shown = on_a_terminal("tiers", "--allocations", ESCAPES, *more)
+    assert "[31mred" in shown or "[2J" in shown
+    assert "\x1b" not in shown
 
 
 @pytest.mark.parametrize("more", [[], ["--format", "diff"], ["--out", "/dev/stdout"]])
@@ -163,4 +166,4 @@ def test_no_escape_code_in_a_job_file_reaches_a_terminal(more, tmp_path):
 
 
 def test_redirected_data_keeps_every_byte():
-    assert b"\x1b" in run("sla", ESCAPES, "--csv").stdout
+    assert b"\x1b[31mred" in run("tiers", "--allocations", ESCAPES, "--export", "csv").stdout

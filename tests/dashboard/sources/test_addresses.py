@@ -233,3 +233,15 @@ def test_policies_of_an_earlier_fetch_are_pointed_out(fetch, tmp_path):
     (tmp_path / "out" / "policies" / "gone.json").write_text("{}")
     with scripted(empty_cluster) as (url, _):
         assert "gone.json, not from this fetch" in fetch("nomad", "--address", url).stdout
+
+
+def test_one_partial_part_marks_the_whole_file(fetch, tmp_path):
+    def first_is_partial(request):
+        start = int(httpx.URL(request.path).params["start"])
+        result = {"metric": {}, "values": [[start, "1"]]}
+        return matrix(result, isPartial=len(requests) == 1)
+
+    with scripted(first_is_partial) as (url, requests):
+        result = fetch("prometheus", "--address", url, "--last", "30d")
+    assert "all of its storage nodes" in result.stderr
+    assert "all of its storage nodes" in setpoint("inspect", tmp_path / "out").output

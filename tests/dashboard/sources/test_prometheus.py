@@ -131,3 +131,12 @@ def test_a_failed_fetch_leaves_the_earlier_file(url, tmp_path):
     result = setpoint("fetch", "prometheus", "sum(", "--address", url, "--out", out)
     assert (result.exit_code, out.read_text()) == (2, "earlier")
     assert "parse error" in result.stderr
+
+
+def test_a_query_and_its_offset_are_two_series(url, tmp_path):
+    out = tmp_path / "load.json"
+    when = ("--end", "2026-01-07", "--last", "12h", "--address", url, "--out", out)
+    setpoint_json("fetch", "prometheus", WEB, f"{WEB} offset 1d", *when)
+    today, yesterday = setpoint_json("inspect", out)["series"]
+    assert yesterday["name"].endswith("offset 1d")
+    assert today["values"] != yesterday["values"]
