@@ -123,9 +123,9 @@ def _of_metrics(was: Service, now: Service) -> Iterator[Effect]:
         what = "asks again" if now.proposed else "cleared"
         yield Effect(f"{what} what the metrics mean", is_loss=not now.proposed)
     elif now.workload:
-        yield from _of_settings(_meanings(was.workload), _meanings(now.workload))
-        if was.workload == now.workload and was.offered != now.offered and was.series == now.series:
-            yield Effect("keeps the signals that it had")
+        moved = [*_of_settings(_meanings(was.workload), _meanings(now.workload))]
+        is_restated = (was.workload, was.offered) != (now.workload, now.offered)
+        yield from moved or [Effect("the signals stay as they were")] * (is_restated and old == new)
     elif was.proposed != now.proposed:
         yield Effect("asks again what the metrics mean")
 
