@@ -20,11 +20,10 @@ from core.formats.limits import (
     check_size,
     unpacked_within_limits,
 )
-from core.formats.options import ReadOptions
+from core.formats.options import EVERY_SHEET, ReadOptions
 from core.formats.table import Table, header_key, quoted
 from core.wording import first_few
 
-_EVERY_SHEET = "*"  # No sheet may have it in its name.
 _WORKBOOK_PART = "xl/workbook.xml"
 _NEVER_CALCULATED = re.compile(rb'fullCalcOnLoad="(1|true)"')
 _LITERALS = re.compile(r'"[^"]*"|\\.|\[[^]]*]')
@@ -101,7 +100,7 @@ def _chosen(sheets: dict[str, Any], options: ReadOptions, holding: str, source: 
     named = [name for name in sheets if f"{prefix}{name}".casefold() in answers]
     shown = [name for name, sheet in sheets.items() if sheet.sheet_state == "visible"] or [*sheets]
     shown = [name for name in shown if not _is_prose(sheets[name], source)] or shown
-    if holding == "metrics" and (named or _EVERY_SHEET in answers):
+    if holding == "metrics" and (named or EVERY_SHEET in answers):
         return named or shown
     likely = [name for name in shown if holding and holding in header_key(name)]
     may_differ = any(answer.startswith(prefix) or "=" not in answer for answer in answers)
@@ -116,7 +115,7 @@ def _chosen(sheets: dict[str, Any], options: ReadOptions, holding: str, source: 
         for name in shown
     ]
     if holding == "metrics":
-        choices.append(Choice(value=_EVERY_SHEET, explanation="Every sheet"))
+        choices.append(Choice(value=EVERY_SHEET, explanation="Every sheet"))
     question = Question(
         message=f"the workbook has the sheets {first_few([*map(quoted, shown)], _MOST_NAMED)}. "
         f"Which holds the {holding or 'table'}?",

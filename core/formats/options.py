@@ -15,6 +15,8 @@ from core.scaling.policy import PositiveSeconds
 Duplicates = Literal["first", "last", "mean", "max"]
 LetterM = Literal["thousandths", "minutes", "millions"]
 
+EVERY_SHEET = "*"  # No sheet may have it in its name.
+
 _OFFSET = re.compile(r"(?:UTC|GMT)? ?([+-])([01]?\d)(?::?([0-5]\d))?", re.IGNORECASE)
 
 

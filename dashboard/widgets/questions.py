@@ -1,13 +1,14 @@
 """The one short form that asks what a file leaves open."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
 
 import streamlit as st
 from pydantic import ValidationError
 
-from core.errors import InputError, Question, problems_in
-from core.formats.options import ReadOptions, zone_names
+from core.errors import Choice, InputError, Question, problems_in
+from core.formats.options import EVERY_SHEET, ReadOptions, zone_names
 from core.model import Frozen
 from dashboard.widgets.page import escape, show_refusal
 
@@ -28,6 +29,8 @@ _LABELS = {
 }
 _OPEN_ENDED = {"timezone", "step_s", "bin_s"}
 _MOST_RADIO_BUTTONS = 6
+_MOST_MESSAGES = 5
+_TABLE_OF_SHEET = re.compile("^(hosts|allocations|events|tiers)=")
 
 
 def answers(key: str) -> dict[str, str]:
@@ -52,7 +55,10 @@ def answered(options: Options, key: str) -> Options:
 def ask(error: InputError | ValidationError, key: str) -> None:
     """Show an error's refusals, and a form for its questions. Answering reruns the page."""
     problems = problems_in(error)
-    questions = {p.option: p for p in reversed(problems) if isinstance(p, Question)}
+    questions: dict[str, list[Question]] = {}
+    for problem in problems:
+        if isinstance(problem, Question):
+            questions.setdefault(problem.option, []).append(problem)
     if refused := [problem for problem in problems if not isinstance(problem, Question)]:
         show_refusal(InputError(*refused))
         if answers(key):
@@ -60,7 +66,7 @@ def ask(error: InputError | ValidationError, key: str) -> None:
     if not questions:
         return
     with st.form(f"{key}:form"):
-        given = {o: _field(q, f"{key}:{o}") for o, q in reversed(questions.items())}
+        given = {option: _field(asked, key) for option, asked in questions.items()}
         submitted = st.form_submit_button("Read with these answers", type="primary")
         if submitted and _accept(given, key):
             st.rerun()
@@ -70,8 +76,13 @@ def forget(key: str) -> None:
     st.session_state.pop(f"{key}:answers", None)
 
 
-def _field(question: Question, key: str) -> str | None:
-    st.markdown(f":material/help: {escape(question)}")
+def _field(asked: Sequence[Question], form_key: str) -> str | None:
+    """One answer for all that ask the same. None is preselected, since a guess may be wrong."""
+    for message in list(dict.fromkeys(map(str, asked)))[:_MOST_MESSAGES]:
+        st.markdown(f":material/help: {escape(message)}")
+    question = asked[0]
+    # With the question in the key, the next one of its kind does not inherit this answer.
+    key = f"{form_key}:{question.option}:{hash(question)}"
     label = _LABELS.get(question.option, escape(question.option.replace("_", " ").capitalize()))
     meanings = {choice.value: choice.explanation for choice in question.choices}
     if not meanings:
@@ -87,14 +98,22 @@ def _field(question: Question, key: str) -> str | None:
             accept_new_options=question.option in _OPEN_ENDED,
             key=key,
         )
-    if meanings.keys() == {"true", "false"}:
-        return st.radio(
-            label, meanings, format_func=lambda v: escape(meanings[v]), index=None, key=key
-        )
-    captions = [escape(meaning) for meaning in meanings.values()]
+    shown = {choice.value: _shown(choice) for choice in question.choices}
     return st.radio(
-        label, list(meanings), index=None, format_func=escape, captions=captions, key=key
+        label,
+        list(shown),
+        index=None,
+        format_func=lambda value: escape(shown[value][0]),
+        captions=[escape(caption) for _, caption in shown.values()],
+        key=key,
     )
+
+
+def _shown(choice: Choice) -> tuple[str, str]:
+    """A radio button's label and caption. Some values mean something only to the reader."""
+    if choice.value in ("true", "false", EVERY_SHEET) and choice.explanation:
+        return choice.explanation, ""
+    return _TABLE_OF_SHEET.sub("", choice.value), choice.explanation
 
 
 def _accept(given: Mapping[str, str | None], key: str) -> bool:
@@ -103,7 +122,9 @@ def _accept(given: Mapping[str, str | None], key: str) -> bool:
         st.warning("Each question needs an answer.", icon=":material/warning:")
         return False
     try:
-        ReadOptions.model_validate({o: v for o, v in filled.items() if o in _LABELS})
+        ReadOptions.model_validate(
+            {o: v for o, v in filled.items() if o in ReadOptions.model_fields}
+        )
     except ValidationError as error:
         show_refusal(error)
         return False
