@@ -64,13 +64,13 @@ def with_edits(policy: Policy, edits: dict[str, str]) -> Policy:
     return policy
 
 
-def candidates_in_file(workspace: Workspace) -> tuple[Policy, ...]:
-    """The candidates that ship in the selected service's file, its own first."""
+def shipped_together(workspace: Workspace) -> tuple[Service, ...]:
+    """The selected service, and then the edited ones that come from the same file."""
     chosen = workspace.service
-    by_name = {chosen.name: chosen.candidate}
+    by_name = {chosen.name: chosen}
     for service in workspace.services:
         if service.source == chosen.source and service.candidate != service.current:
-            by_name.setdefault(service.name, service.candidate)
+            by_name.setdefault(service.name, service)
     return tuple(by_name.values())
 
 

@@ -27,7 +27,7 @@ from core.formats.workspace_arrays import (
     unpack_frame,
 )
 from core.formats.workspace_checks import CHECKS
-from core.formats.workspace_migrations import MIGRATIONS, with_searches_rechecked
+from core.formats.workspace_migrations import MIGRATIONS, as_read_today
 from core.model import Columnar, Frozen
 from core.workspace import Workspace
 
@@ -110,7 +110,7 @@ def unpack(read: Read, source: str) -> Workspace:
         for model in models_in(workspace):
             if check := CHECKS.get(type(model)):
                 check(model)
-    return workspace if document["version"] == VERSION else with_searches_rechecked(workspace)
+    return workspace if document["version"] == VERSION else as_read_today(workspace)
 
 
 def models_in(value: object) -> Iterator[Frozen]:

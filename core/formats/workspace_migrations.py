@@ -5,14 +5,15 @@ from contextlib import suppress
 from typing import Any
 
 from core.errors import InputError
-from core.formats.policies import read_named
+from core.formats.policies import without_shadowed_checks
+from core.model import Frozen
 from core.resources.allocations import allocation_frame
 from core.resources.hosts import host_frame
 from core.scaling.changes import unique_names
-from core.scaling.policy import PolicySource
+from core.scaling.policy import Policy, PolicySource
 from core.scaling.timeline import prepare
 from core.scaling.tuning.result import Trial, trial
-from core.workspace import Service, Workspace
+from core.workspace import Service, ServiceChoices, Workspace
 
 Stored = dict[str, Any]
 
@@ -24,45 +25,43 @@ def _from_1(workspace: Stored) -> None:
         if table := cluster.get(part):
             whole = completed(table["frame"])
             table["frame"] = whole.assign(**table["frame"])
-    services = workspace["services"]
-    by_name = dict(zip(unique_names(s["current"]["name"] for s in services), services, strict=True))
-    saved = [choices for scenario in workspace["scenarios"] for choices in scenario["services"]]
-    for name, service in by_name.items():
-        its_choices = [choices for choices in saved if choices["name"] == name]
-        if _has_shadowed_checks(service):
-            for policy in (service["current"], *(s["candidate"] for s in (service, *its_choices))):
-                policy["checks"] = tuple({c["name"]: c for c in policy["checks"]}.values())
-        for choices in its_choices:
-            choices["base"] = service["current"]
+    policies = [service["current"] for service in workspace["services"]]
+    today = dict(zip(unique_names(policy["name"] for policy in policies), policies, strict=True))
     for scenario in workspace["scenarios"]:
         scenario["base_tiers"] = (workspace["tiers"] or {}).get("current")
+        for choices in scenario["services"]:
+            choices["base"] = today.get(choices["name"])
 
 
-def _has_shadowed_checks(service: Stored) -> bool:
-    """Of a job's checks with one name the autoscaler runs the last, and format 1 held them all."""
-    names = [check["name"] for check in service["current"]["checks"]]
-    if len(set(names)) == len(names):
-        return False
-    source = PolicySource.model_validate(service["source"])
-    reading = read_named(source).get(service["current"]["name"])
-    return bool(reading and reading.policy and len(reading.policy.checks) < len(names))
+def as_read_today(workspace: Workspace) -> Workspace:
+    """Take out of a migrated workspace what an earlier version read or replayed wrongly."""
+    sources = {service.current: service.source for service in workspace.services}
+
+    def corrected(choices: ServiceChoices) -> ServiceChoices:
+        if choices.base is None or choices.base not in sources:
+            return choices
+        return choices.replace(**_as_run(sources[choices.base], choices, "base", "candidate"))
+
+    services = (
+        s.replace(**_as_run(s.source, s, "current", "candidate")) for s in workspace.services
+    )
+    scenarios = (s.replace(services=tuple(map(corrected, s.services))) for s in workspace.scenarios)
+    return workspace.replace(services=tuple(map(_rechecked, services)), scenarios=tuple(scenarios))
 
 
-def with_searches_rechecked(workspace: Workspace) -> Workspace:
-    """An earlier version's search stays as evidence only if its baseline still replays the same."""
+def _as_run(source: PolicySource, holder: Frozen, *fields: str) -> dict[str, Policy]:
+    return {field: without_shadowed_checks(source, getattr(holder, field)) for field in fields}
 
-    def rechecked(service: Service) -> Service:
-        if not ((tuning := service.fresh_tuning) and service.workload):
+
+def _rechecked(service: Service) -> Service:
+    """A search stays as evidence only if its baseline still replays the same."""
+    if not ((tuning := service.fresh_tuning) and service.workload):
+        return service
+    with suppress(InputError):
+        timeline = prepare(service.workload, service.world.hold_s)
+        if _figures(trial(service.current, timeline, service.world)) == _figures(tuning.baseline):
             return service
-        with suppress(InputError):
-            timeline = prepare(service.workload, service.world.hold_s)
-            if _figures(trial(service.current, timeline, service.world)) == _figures(
-                tuning.baseline
-            ):
-                return service
-        return service.replace(tuning=tuning.replace(workload_digest=""))
-
-    return workspace.replace(services=tuple(map(rechecked, workspace.services)))
+    return service.replace(tuning=tuning.replace(workload_digest=""))
 
 
 def _figures(replayed: Trial) -> list[tuple[int, int | None, int]]:

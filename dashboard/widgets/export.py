@@ -9,11 +9,13 @@ import streamlit as st
 from core.errors import InputError
 from core.formats.export import Export, export_policies
 from core.formats.standalone import verified, write_json, write_standalone
+from core.scaling.finding import Finding
 from core.scaling.policy import Policy
-from core.services import candidates_in_file
+from core.services import shipped_together
 from core.wording import first_few, plural
 from core.workspace import Service, Workspace
 from dashboard import state
+from dashboard.widgets.lint import lint_service
 from dashboard.widgets.page import escape, link, tabs
 
 _exported = lru_cache(maxsize=8)(export_policies)
@@ -51,17 +53,29 @@ _FORMS = (
 
 def exported(workspace: Workspace) -> Export:
     """The selected service's file, with the edits of every service that comes from it."""
-    return _exported(workspace.service.source, candidates_in_file(workspace))
+    candidates = tuple(service.candidate for service in shipped_together(workspace))
+    return _exported(workspace.service.source, candidates)
 
 
-def headline(export: Export) -> str:
+def findings_in_file(workspace: Workspace) -> list[Finding]:
+    services = shipped_together(workspace)
+    return [
+        found.replace(message=f"{service.name}: {found.message}") if len(services) > 1 else found
+        for service in services
+        for found in lint_service(service)
+    ]
+
+
+def headline(export: Export, errors: int) -> str:
+    if errors:
+        return f"Do not ship {export.file_name} yet: it has {plural(errors, 'error')}."
     if not export.changes:
         return f"Nothing to ship yet: the candidate is still the policy in {export.file_name}."
     changes = plural(len(export.changes), "change")
     if groups := _groups_to_name(export):
         changes += f" to {first_few(groups, 4)}"
     if export.kind == "excerpt":
-        return f"Make {changes} in your job file: only its scaling blocks are loaded here."
+        return f"Make {changes} in your own file: only its scaling blocks are loaded here."
     return f"Ship {export.file_name} with {changes}; the rest of the file stays as it is."
 
 
@@ -105,7 +119,7 @@ def say_what_is_loaded(service: Service) -> None:
     st.caption(f"{loaded} A newer file of the same job keeps your edits.")
 
 
-def show_download(export: Export) -> None:
+def show_download(export: Export, is_sound: bool) -> None:
     is_excerpt = export.kind == "excerpt"
     if is_excerpt:
         hint = "Or upload that file at the top of this page, and get it back with the changes made."
@@ -115,7 +129,7 @@ def show_download(export: Export) -> None:
         "Download scaling blocks" if is_excerpt else escape(f"Download {export.file_name}"),
         export.content,
         f"scaling-only-{export.file_name}" if is_excerpt else export.file_name,
-        type="primary" if export.changes else "secondary",
+        type="primary" if export.changes and is_sound else "secondary",
         icon=":material/download:",
         on_click="ignore",
         key="export-file",

@@ -11,7 +11,7 @@ from core.loading import successors, with_metrics, with_successors, with_workloa
 from core.scaling.policy import PolicySource
 from core.scaling.world import Signal, Workload, World
 from core.scenarios import restored, saved_as, with_scenario
-from core.services import candidates_in_file
+from core.services import shipped_together
 from core.tiers.config import Allotment, TierConfig, TierPlan
 from sample_data.company import load_workspace
 from tests.workspaces import changed, described, export_of, job, with_job
@@ -121,7 +121,7 @@ def test_a_scenario_does_not_revert_newer_tiers(web):
 def test_the_groups_of_one_file_are_edited_and_exported_together():
     held = with_job(SAMPLE, job("shop", groups=("web", "api")))
     held = changed(changed(held, {"max": "31"}).replace(selected=1), {"max": "32"})
-    export = export_policies(held.service.source, candidates_in_file(held))
+    export = export_policies(held.service.source, [one.candidate for one in shipped_together(held)])
     shipped = read_policies(PolicySource(file_name="shop.nomad", content=export.content))
     assert [(policy.name, policy.max) for policy in shipped] == [("web", 31), ("api", 32)]
 

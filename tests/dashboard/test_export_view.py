@@ -6,6 +6,7 @@ from core.scaling.changes import apply_settings
 from core.workspace import Service, Workspace
 from tests.core.formats.policy_support import job_file
 from tests.support import ROOT
+from tests.workspaces import job
 
 
 def export_page(source, changes):
@@ -45,3 +46,8 @@ def test_a_candidate_that_the_autoscaler_would_reject_has_no_download():
     (error,) = page.error
     assert "would reject" in error.value
     assert all(button.proto.disabled for button in page.get("download_button"))
+
+
+def test_a_candidate_with_an_error_is_not_called_ready_to_ship():
+    page = export_page(job("shop"), {"check.load.target": "-5"})
+    assert page.header[0].value.replace("\\", "") == "Do not ship shop.nomad yet: it has 1 error."
