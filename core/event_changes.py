@@ -35,7 +35,10 @@ def with_more_events(workspace: Workspace, events: Events) -> Workspace:
     """Add to the events uploaded so far, and keep what was chosen for those."""
     if (earlier := uploaded_events(workspace)) is None:
         return with_events(workspace, events)
-    added = with_events(workspace, joined_events([earlier, events]))
+    joined = joined_events([earlier, events])
+    if len(joined.frame) == len(earlier.frame) and joined.partial == earlier.partial:
+        return workspace
+    added = with_events(workspace, joined)
     return added.replace(sla_choices=workspace.sla_choices)
 
 

@@ -45,9 +45,7 @@ def read_tiers(
     if len(table) > MOST_ROWS:
         raise InputError(table.problem(f"it has more than {MOST_ROWS:,} rows, which is the limit"))
     mapped = map_table(table, TIER_FIELDS, ColumnMap(matches=columns), reading, TIER_FLAG)
-    if mapped.matches.keys().isdisjoint(RESOURCES):
-        message = f"no column holds {', '.join(RESOURCES)}. Name one with {TIER_FLAG} cpu=COLUMN"
-        raise InputError(table.problem(message))
+    mapped.require_any(RESOURCES)
     buckets = _bucket_names(mapped.required("bucket"))
     # A row with no figures sets nothing, where one of zeros would close its tier.
     given = [column for name in RESOURCES if (column := mapped.column(name))]
@@ -69,7 +67,7 @@ def read_tiers(
     ]
     if twice:
         raise InputError(*twice[:_MOST_NAMED])
-    unstated = tuple(name for name in ESSENTIAL if not _is_stated(mapped.column(name), buckets))
+    unstated = tuple(name for name in ESSENTIAL if not _is_stated(mapped, name, buckets))
     config = TierConfig(rows=tuple(map(Allotment.of, tiers, buckets, amounts)), unstated=unstated)
     notes = (*mapped.notes, *mapped.note_on_unused("a tier"))
     return TierPlan(current=config, candidate=config, source=table.source, notes=notes)
@@ -97,12 +95,13 @@ def _bucket_names(column: Column) -> list[str]:
     return column.as_names().text().tolist() if column.table.has_lines else names
 
 
-def _is_stated(column: Column | None, buckets: list[str]) -> bool:
-    """An empty guarantee is none, but an empty capacity would close a tier that has some."""
-    if column is None or column.empty.all():
+def _is_stated(mapped: MappedTable, resource: str, buckets: list[str]) -> bool:
+    """A guarantee with no figure is none, but such a capacity would close its tier."""
+    blank = mapped.empty_amounts.get(resource, np.zeros(len(buckets), np.bool_))
+    if resource not in mapped.matches or blank.all():
         return False
-    if (gaps := column.empty & (np.array(buckets) == "")).any():
-        raise column.refusal(gaps, "leaves the tier's capacity unknown. Give a number")
+    if (gaps := blank & (np.array(buckets) == "")).any():
+        raise mapped.required(resource).refusal(gaps, "leaves the tier's capacity unknown")
     return True
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from core.codes import codes_of, places_among
-from core.errors import InputError, Problem, Question
+from core.errors import Choice, InputError, Problem, Question
 from core.model import Bools, Ints
 from core.resources.allocations import Allocations
 from core.sla.inputs import Events
@@ -18,6 +18,8 @@ from core.statuses import STATUSES
 from core.wording import first_few, plural
 
 FOREVER_MS = np.iinfo(np.int64).max
+PARTIAL = "partial"
+"""The option that answers for gaps in the events."""
 _IDS_NAMED = 5
 _SPARSEST = 8
 """Up to this many slots a key, a table is quicker than hashing."""
@@ -117,10 +119,15 @@ def join(allocations: Allocations, events: Events) -> History:
 
 def incomplete(events: Events, message: str, cause: str) -> InputError:
     """Refuse events with a gap in them, and say how to go on regardless."""
-    flag = "--partial to leave such tasks out"
-    return InputError(
-        Question(message=message, source=events.source, cause=cause, option="partial", flag=flag)
+    question = Question(
+        message=message,
+        source=events.source,
+        cause=cause,
+        option=PARTIAL,
+        flag="--partial to leave such tasks out",
+        choices=(Choice(value="yes", explanation="The history is partial: leave such tasks out"),),
     )
+    return InputError(question)
 
 
 def name_tasks(ids: "pd.Series[str] | pd.Index[str]") -> str:

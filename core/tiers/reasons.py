@@ -94,6 +94,16 @@ def coverage(admission: Admission, allocations: Allocations | None) -> list[str]
             found.append(f"The tiers give no {noun}, so it is not weighed.")
         elif not asked and any(getattr(row, name) for row in config.rows):
             found.append(f"The tasks give no {noun}, so it is not weighed.")
+    table, named = admission.buckets, {row.bucket for row in config.rows if row.bucket}
+    busy = set(table["bucket"][table["running"] + table["queued"] > 0])
+    spellings = {name.casefold(): name for name in sorted(named)}
+    if twins := sorted(name for name in busy - named if name.casefold() in spellings):
+        guaranteed = spellings[twins[0].casefold()]
+        found.append(
+            f"The tasks of {twins[0]} do not get the guarantee of {guaranteed}: case counts."
+        )
+    elif named and busy.isdisjoint(named):
+        found.append(f"No task is in a guaranteed bucket: they are in {names_text(sorted(busy))}.")
     return found
 
 

@@ -22,7 +22,7 @@ class EventFiles:
     columns: tuple[Match, ...]
 
     def load(self, reading: ReadOptions) -> Events:
-        documents = (parse(read_file(path), path.name) for path in self.paths)
+        documents = (parse(read_file(path), path.name, reading, "events") for path in self.paths)
         return joined_events([read_events(file, self.columns, reading) for file in documents])
 
 

@@ -7,7 +7,7 @@ import click
 
 from core.errors import InputError
 from core.formats.cluster.adopt import own_cluster, with_cluster
-from core.formats.cluster.files import ClusterOptions, parse, read_cluster
+from core.formats.cluster.files import ClusterOptions, read_cluster
 from core.formats.events import events_in
 from core.formats.events_export import sla_csv, sla_document
 from core.formats.options import ReadOptions
@@ -26,7 +26,7 @@ from core.sla.timings import Timings, measure
 from core.sla.verdicts import judged, worst_first
 from core.wording import number, plural
 from core.workspace import Workspace
-from dashboard.cli.cluster_options import mapping_options
+from dashboard.cli.cluster_options import ClusterFiles, mapping_options
 from dashboard.cli.event_options import EventFiles, events_option
 from dashboard.cli.reading import reading_options
 from dashboard.cli.terminal import (
@@ -37,7 +37,6 @@ from dashboard.cli.terminal import (
     print_json,
     print_line,
     print_table,
-    read_file,
 )
 from dashboard.cli.workspaces import flag_or, note_sample, workspace_option
 
@@ -99,9 +98,8 @@ def command(
     )
     count_ended = flag_or("count_ended", kept.count_ended)
     choices = kept.replace(edges=edges, objective=objective, count_ended=count_ended)
-    nodes, documents = (
-        [parse(read_file(path), path.name) for path in paths] for paths in (hosts, allocation_files)
-    )
+    files = ClusterFiles(hosts, allocation_files, (), mapping)
+    nodes, documents = (files.documents(kind, reading) for kind in ("hosts", "allocations"))
     held = workspace and (own_cluster(workspace) if documents else workspace.cluster)
     options = mapping.replace(reading=reading)
     cluster = read_cluster(nodes, documents, (), options, held or Cluster())

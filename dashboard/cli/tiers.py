@@ -7,14 +7,12 @@ import click
 import pandas as pd
 
 from core.errors import InputError
-from core.formats.events import events_in
 from core.formats.mapping import Match
 from core.formats.options import ReadOptions
 from core.formats.tabular import read_table
 from core.formats.tiers import TIER_FLAG, read_tiers, tiers_csv, tiers_json
-from core.resources.allocations import Allocations
-from core.sla.inputs import Events
-from core.sla.statuses import assumed_running, with_statuses
+from core.sla.history import join
+from core.sla.statuses import assumed_running
 from core.tiers import reasons
 from core.tiers.admission import Admission, admit, changes
 from core.tiers.config import TierConfig, TierPlan
@@ -75,7 +73,8 @@ def command(
     as_json: bool,
 ) -> None:
     def read(path: Path) -> TierPlan:
-        return read_tiers(read_table(read_file(path), path.name), tier_columns, reading)
+        table = read_table(read_file(path), path.name, reading, "tiers")
+        return read_tiers(table, tier_columns, reading)
 
     workspace = workspace and cluster_files.load_into(workspace, reading)
     note_sample(workspace, allocations=True, tiers=not tiers_file)
@@ -83,12 +82,13 @@ def command(
     loaded = read(tiers_file) if tiers_file else plan
     edited = read(edited_file) if edited_file else None
     current, config = loaded.current, (edited or loaded).candidate
-    allocations = ((workspace and workspace.cluster) or cluster_files.load(reading)).allocations
-    held_events = workspace.events if workspace else None
-    events = event_files.load(reading) if event_files.paths else held_events
-    if allocations and cluster_files.allocations and not events:
-        events = _events_among(allocations, cluster_files, reading)
-    allocations = allocations and with_statuses(allocations, events)
+    cluster = (workspace and workspace.cluster) or cluster_files.load(reading)
+    allocations, events = cluster.allocations, workspace.events if workspace else None
+    if event_files.paths:
+        events = event_files.load(reading)
+        allocations = join(cluster.tasks, events.replace(partial=True)).allocations
+    elif not (events or cluster.tasks.frame["status_stated"].all()):
+        events = cluster_files.events(cluster, reading)
     reasons.require_sizes(allocations)
     follow_guarantees |= plan.follow_guarantees
     if config is None and allocations is None:
@@ -120,17 +120,6 @@ def command(
         for file in (loaded, edited, allocations):
             if file and file.notes:
                 print_line(f"{file.source}: {' '.join(file.notes)}", "dim")
-
-
-def _events_among(
-    allocations: Allocations, files: ClusterFiles, reading: ReadOptions
-) -> Events | None:
-    """The allocations' own times matter here only where they must tell a status."""
-    if allocations.frame["status_stated"].all():
-        return None
-    return events_in(
-        files.documents("allocations", reading), allocations, files.mapping.replace(reading=reading)
-    )
 
 
 def _notes(admission: Admission) -> list[str]:

@@ -45,8 +45,8 @@ def test_a_group_opens_to_its_tasks_and_bad_events_lose_nothing(visit):
     page.get_by_test_id("stDataFrame").click(position={"x": 16, "y": 52})
     expect(page.get_by_text("10 tasks in ranking-model")).to_be_visible()
 
-    upload(page, "Events", ("bad.csv", "id,status,time\nghost,PENDING,1\n"))
-    expect(page.get_by_text('unknown task "ghost"')).to_be_visible()
+    upload(page, "Events", ("bad.csv", "id,status,time\na,NAPPING,1\n"))
+    expect(page.get_by_text('"NAPPING" in "status"')).to_be_visible()
     expect(page.get_by_text("ranking-model has 96.6%")).to_be_visible()
 
 
@@ -77,7 +77,7 @@ def test_editing_a_guarantee_changes_the_charts_and_the_queue(visit):
     expect(page.get_by_role("heading", name="33 of 33 queued")).to_be_visible()
     settle(page)
     assert trace(page, "buckets", "Current") == shares != trace(page, "buckets", "Candidate")
-    page.get_by_role("button", name="Undo all edits").click()
+    page.get_by_role("button", name="Reset the edits").click()
     expect(page.get_by_role("heading", name="Fenzo refuses 21")).to_be_visible()
 
 

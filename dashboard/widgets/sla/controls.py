@@ -96,7 +96,10 @@ def _edges(dimension: Dimension, edges: Edges) -> None:
         )
     moved = dimension.bounds(edges) != dimension.bounds(Edges())
     st.button(
-        "Back to Aurora's edges", icon=":material/undo:", on_click=restore, disabled=not moved
+        "Back to Aurora's edges",
+        icon=":material/restart_alt:",
+        on_click=restore,
+        disabled=not moved,
     )
 
 

@@ -8,28 +8,43 @@ from core.formats.cluster.files import Document
 from core.formats.events import EVENT_FIELDS, read_events
 from core.formats.mapping import Match
 from core.formats.options import ReadOptions
+from core.sla.history import PARTIAL
 from core.wording import plural
 from core.workspace import Workspace
 from dashboard import state
+from dashboard.widgets import inbox
 from dashboard.widgets.page import escape, show_refusal
+from dashboard.widgets.sla.results import timings_in
 from dashboard.widgets.table_upload import table_uploader
 
 
 def events_uploader() -> None:
-    help_text = "A table of id, status and time, for the tasks in the allocations."
-    events = uploaded_events(state.workspace())
-    table_uploader("events", help_text, EVENT_FIELDS, _load, events.source if events else None)
-    if events:
+    help_text = "A table of id, status and time, for the tasks in the allocations. Files add up."
+    workspace = state.workspace()
+    uploaded = uploaded_events(workspace)
+    # A correction reads one file anew, in place of all the events.
+    correctable = uploaded.source if uploaded and uploaded.files == 1 else None
+    table_uploader("events", help_text, EVENT_FIELDS, _load, correctable)
+    if (events := workspace.events) and "events" not in workspace.sample:
         st.caption(escape(f"Loaded {plural(len(events.frame), 'event')} from {events.source}."))
+        _remove_button("events-remove")
 
 
 def _load(
     document: Document, columns: tuple[Match, ...], reading: ReadOptions, correcting: bool
 ) -> tuple[str, Workspace]:
-    keep = with_events if correcting else with_more_events
-    return f"Load {document.source}", keep(
-        state.workspace(), read_events(document, columns, reading)
-    )
+    workspace = state.workspace()
+    partial = any(PARTIAL in dict(file.sheet.answers) for file in inbox.waiting("events"))
+    events = read_events(document, columns, reading, partial)
+    if correcting:
+        name, changed = f"Read {events.source} anew", with_events(workspace, events)
+    else:
+        replaces = workspace.events and "events" not in workspace.sample
+        verb = "Replace the events with" if replaces and not uploaded_events(workspace) else "Load"
+        name, changed = f"{verb} {events.source}", with_more_events(workspace, events)
+    if changed.events and changed.cluster and changed.cluster.allocations:
+        timings_in(changed.cluster.allocations, changed.events)  # Refuses what does not suit them.
+    return name, changed
 
 
 def show_unusable_events(error: InputError) -> None:

@@ -91,10 +91,10 @@ def guarantee_slider(held: TierPlan, buckets: pd.DataFrame, tier: int, bucket: s
 def edit_buttons(held: TierPlan) -> None:
     unedited = held.candidate == held.current
     st.button(
-        "Undo all edits",
-        icon=":material/undo:",
+        "Reset the edits",
+        icon=":material/restart_alt:",
         disabled=unedited,
-        on_click=lambda: change_plan("Undo all edits to the tiers", candidate=plan().current),
+        on_click=lambda: change_plan("Reset the edits to the tiers", candidate=plan().current),
     )
     st.button(
         "Make these current",

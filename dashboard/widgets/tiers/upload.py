@@ -8,7 +8,8 @@ from core.formats.mapping import Match
 from core.formats.options import ReadOptions
 from core.formats.table import Table
 from core.formats.tiers import TIER_FIELDS, read_tiers
-from core.tier_changes import with_tiers
+from core.tier_changes import plan_of, with_tiers
+from core.tiers.config import TierPlan
 from core.workspace import Workspace
 from dashboard import state
 from dashboard.widgets.page import escape
@@ -17,15 +18,24 @@ from dashboard.widgets.table_upload import table_uploader
 
 def tiers_uploader() -> None:
     help_text = (
-        "A table of tier, bucket, cpu, mem_mb, network_mbps and disk_mb, as CSV or JSON. "
+        "A table of tier, bucket, cpu, mem_mb, network_mbps and disk_mb, as CSV, JSON or Excel. "
         "A row with no bucket is the tier's capacity."
     )
-    workspace = state.workspace()
-    source = workspace.tiers.source if workspace.tiers and "tiers" not in workspace.sample else None
-    table_uploader("tiers", help_text, TIER_FIELDS, _load, source)
-    if workspace.tiers and source:
-        lines = (f"Loaded tiers from {workspace.tiers.source}.", *workspace.tiers.notes)
-        st.caption("  \n".join(map(escape, lines)))
+    plan = _users_tiers(state.workspace())
+    table_uploader("tiers", help_text, TIER_FIELDS, _load, plan.source if plan else None)
+    if plan and plan.source:
+        st.caption("  \n".join(map(escape, (f"Loaded tiers from {plan.source}.", *plan.notes))))
+    if plan:
+        st.button(
+            "Remove the tiers",
+            icon=":material/delete:",
+            on_click=lambda: state.change("Remove the tiers", with_tiers(state.workspace(), None)),
+        )
+
+
+def _users_tiers(workspace: Workspace) -> TierPlan | None:
+    plan = plan_of(workspace)
+    return plan if (plan.current or plan.candidate) and "tiers" not in workspace.sample else None
 
 
 def _load(
@@ -33,5 +43,6 @@ def _load(
 ) -> tuple[str, Workspace]:
     if not isinstance(document.content, Table):
         raise InputError(Problem(message="this is not a table of tiers", source=document.source))
-    plan = read_tiers(document.content, columns, reading)
-    return f"Load {document.source}", with_tiers(state.workspace(), plan)
+    workspace, plan = state.workspace(), read_tiers(document.content, columns, reading)
+    verb = "Replace the tiers with" if _users_tiers(workspace) else "Load"
+    return f"{verb} {document.source}", with_tiers(workspace, plan)

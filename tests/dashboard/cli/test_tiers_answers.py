@@ -56,3 +56,17 @@ def test_tasks_with_no_tier_or_guarantee_stay_in_the_first_tier(tiers):
 def test_unusable_tiers_are_explained(name, message):
     result = setpoint("tiers", DATA / name)
     assert (result.exit_code, message in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("bucket", "note"),
+    [("Web", "do not get the guarantee of Web"), ("ml", "No task is in a guaranteed bucket")],
+)
+def test_guarantees_that_reach_no_task_are_pointed_out(tiers, bucket, note):
+    given = tiers(f"bucket,cpu,mem_mb\n{bucket},4,2048\n", TASKS.format(disk=0))
+    assert note in setpoint_json(*given)["notes"][0]
+
+
+def test_tasks_of_unknown_size_are_asked_about(tiers):
+    result = setpoint(*tiers("bucket,cpu\nweb,1\n", "id,status,bucket\na,PENDING,web\n"))
+    assert (result.exit_code, "--allocation-column cpu=" in result.stderr) == (2, True)
