@@ -3,18 +3,18 @@
 import math
 
 import numpy as np
-from numba import njit
 
+from core.compiled import allocating_kernel, inlined
 from core.model import Bools, Floats, Ints
 from core.resources import scalar
 from core.resources.demand import MOST_INSTANCES
 
-_below = njit(inline="always")(scalar.below)
+_below = inlined(scalar.below)
 _EPSILON = scalar.EPSILON
 _MOST_STEPS = 10_000
 
 
-@njit(inline="always")
+@inlined
 def _copies(free: float, need: float) -> int:
     """How often `need` can be taken from `free`, one at a time, by Peloton's `try_subtract`."""
     if _below(free, need):
@@ -33,7 +33,7 @@ def _copies(free: float, need: float) -> int:
     return copies
 
 
-@njit(cache=True, nogil=True)
+@allocating_kernel
 def room_on_hosts(free: Floats, cpu: Floats, others: Floats) -> tuple[Ints, Ints]:
     """Count the instances that each host's resources hold, and say which resource runs out.
 
@@ -51,7 +51,7 @@ def room_on_hosts(free: Floats, cpu: Floats, others: Floats) -> tuple[Ints, Ints
     return room, binding
 
 
-@njit(cache=True, nogil=True)
+@allocating_kernel
 def place(room: Ints, starts: Ints, codes: Ints, weights: Ints, left: Ints) -> tuple[Ints, Ints]:
     """Fill each host in turn. Return what each took, and the first limit that it then meets.
 
@@ -82,7 +82,7 @@ def place(room: Ints, starts: Ints, codes: Ints, weights: Ints, left: Ints) -> t
     return taken, met
 
 
-@njit(cache=True, nogil=True)
+@allocating_kernel
 def bar(room: Ints, reasons: Ints, allowed: Bools, reason: int) -> None:
     """Close the hosts that a rule does not allow."""
     for host in range(len(room)):

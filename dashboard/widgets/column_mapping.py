@@ -117,7 +117,7 @@ def _match(
     width = 2 * _BOX_PX + _GAP_PX if field.units else _BOX_PX
     with st.container(horizontal=True, width=width, gap="xsmall", vertical_alignment="bottom"):
         column = st.selectbox(
-            escape(field.name),
+            field.name,
             columns,
             index=columns.index(current) if current else None,
             accept_new_options=bool(field.units),

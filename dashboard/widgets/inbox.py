@@ -32,7 +32,7 @@ class Upload:
 
     @property
     def key(self) -> str:
-        return f"upload-{self.sheet.kind}-{hash((self.sheet.source, self.sheet.digest))}"
+        return _key_of(self.sheet)
 
     @property
     def table(self) -> Table | None:
@@ -56,17 +56,24 @@ class Upload:
         return self.parsed[1]
 
 
+def _key_of(sheet: SheetAnswers) -> str:
+    return f"upload-{sheet.kind}-{hash((sheet.source, sheet.digest))}"
+
+
 @dataclass
 class _Inbox:
     waiting: list[Upload] = field(default_factory=list)
-    loaded: list[Upload] = field(default_factory=list)
-    """Tables, kept so that their columns can be corrected."""
     arrivals: int = 0
 
 
 def _inbox() -> _Inbox:
     inbox: _Inbox = st.session_state.setdefault("inbox", _Inbox())
     return inbox
+
+
+def _tables() -> dict[str, Upload]:
+    """Those that are loaded, kept in memory alone so that their columns can be corrected."""
+    return state.tab().pending.tables
 
 
 def box(kind: str, help_text: str, several: bool = False) -> None:
@@ -129,17 +136,15 @@ def load(name: str, changed: Workspace, uploads: Collection[Upload]) -> None:
     tables = [upload for upload in uploads if upload.table is not None]
     sheets = remembering(changed.sheets, [upload.sheet for upload in tables])
     state.change(name, changed.replace(sheets=sheets))
-    inbox, keys = _inbox(), {upload.key for upload in tables}
-    inbox.loaded = [upload for upload in inbox.loaded if upload.key not in keys] + tables
-    inbox.waiting = [upload for upload in inbox.waiting if upload not in uploads]
+    _tables().update({upload.key: upload for upload in tables})
+    _inbox().waiting = [upload for upload in _inbox().waiting if upload not in uploads]
 
 
 def loaded(kind: str, sources: Collection[str]) -> list[tuple[SheetAnswers, Upload | None]]:
-    """How each of these files was read, and the file itself if this tab still has it."""
-    inbox, found = _inbox(), (sheet_of(state.workspace().sheets, kind, name) for name in sources)
-    sheets = {(sheet.source, sheet.digest): sheet for sheet in found if sheet}
-    files = {(u.sheet.source, u.sheet.digest): u for u in inbox.loaded if u.sheet.kind == kind}
-    unused = [upload for name, upload in files.items() if name not in sheets]
-    inbox.loaded = [upload for upload in inbox.loaded if upload not in unused]
-    open_again = {upload.sheet.source for upload in waiting(kind)}
-    return [(sheet, files.get(name)) for name, sheet in sheets.items() if name[0] not in open_again]
+    """How each of these files was read, and the file itself if it is still in memory."""
+    tables, found = _tables(), (sheet_of(state.workspace().sheets, kind, name) for name in sources)
+    sheets = {_key_of(sheet): sheet for sheet in found if sheet}
+    for key in [key for key in tables if tables[key].sheet.kind == kind and key not in sheets]:
+        del tables[key]
+    open_again = {upload.key for upload in waiting(kind)}
+    return [(sheet, tables.get(key)) for key, sheet in sheets.items() if key not in open_again]

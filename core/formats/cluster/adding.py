@@ -131,7 +131,9 @@ def _added(
 
 
 def _is_within(earlier: _File, later: _File) -> bool:
-    return bool(earlier.names.isin(later.names).all())
+    """Whether the later file tells all that the earlier does. Nomad's list of nodes does not."""
+    is_brief = isinstance(later, Hosts) and not later.frame["attributes_known"].all()
+    return not is_brief and bool(earlier.names.isin(later.names).all())
 
 
 def _with_parts(

@@ -180,7 +180,7 @@ def test_a_users_service_is_never_held_against_the_samples_cluster():
     sample, mine = load_workspace(), service(name="storefront")
     assert mixture(sample) == mixture(workspace()) == ""
     held = sample.with_policy(mine.source, mine.current).with_series(mine.series)
-    impact = assess(held.with_service(workload=mine.workload))
+    impact = assess(held.with_service(workload=mine.workload, world=mine.world))
     assert (impact.job, impact.fit, impact.standing, impact.wait) == (None,) * 4
     assert words.headline(impact) == "storefront asks for up to 9 instances."
 

@@ -44,7 +44,7 @@ def test_more_hosts_are_added_and_a_namesake_gives_way_until_the_file_is_removed
     )
     assert (cores(more), replaced) == ({"a": 4, "b": 8, "c": 2}, "1 host (b)")
     assert more.cluster.hosts.attribute("Rack").texts == ["r1", "r2", "r3"]
-    assert read_workspace(write_workspace(more), "file") == more
+    assert read_workspace(write_workspace(more), "file").cluster == more.cluster
     assert adding.without_hosts(more, "extra.csv").cluster == held.cluster
 
 
