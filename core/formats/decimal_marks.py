@@ -82,7 +82,9 @@ def _marks_in_table(column: Column) -> set[bool]:
 
 def _question(column: Column, example: str) -> Question:
     whole, fraction = re.sub("[.,]", "", example), example.replace(",", ".")
-    as_comma, as_point = (fraction, whole) if "," in example else (whole, fraction)
+    # To someone who writes thousands with points, the fraction alone would read as the whole.
+    small = f"{fraction}, about {float(fraction):.0f}"
+    as_comma, as_point = (small, whole) if "," in example else (whole, small)
     return Question(
         message=f"{example} in {quoted(column.name)} can be {whole} or {fraction}.",
         source=column.table.source,

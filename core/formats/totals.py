@@ -104,8 +104,8 @@ def _labels(table: Table) -> dict[int, tuple[str, bool]]:
 def _unlabelled_total(table: Table, options: ReadOptions) -> dict[int, str]:
     """A first or last row that is named unlike its neighbour, and is the sum of all others."""
     size = len(table)
-    for edge in ([size - 1, size - 2, size - 3], [0, 1, 2]) if size > 2 else ():
-        row, neighbour, _ = _rows(table, np.array(edge))
+    for edge in ([size - 1, size - 2], [0, 1]) if size > 2 else ():
+        row, neighbour = _rows(table, np.array(edge))
         label, usual = (next(iter(_words(cells)), "") for cells in (row, neighbour))
         if _stem(label) == _stem(usual) or label in table.guarded:
             continue
@@ -114,8 +114,9 @@ def _unlabelled_total(table: Table, options: ReadOptions) -> dict[int, str]:
         by_chance = size <= _FEWEST_BEYOND_CHANCE and " " not in label and label
         if in_tier or by_chance or (not label and len(_words(neighbour)) < 2):
             continue
+        # Nearly every table fails this on two rows, which spares reading all its figures.
         near = _figures(table.take(np.array(edge)), options)
-        if not (near[0] > np.fmax(near[1], near[2])).any():
+        if (near[0] < near[1]).any() or ((near[0] == near[1]) & (near[0] != 0)).any():
             continue
         figures = _figures(table, options)
         share = _share_explained(figures[edge[0]], np.delete(figures, edge[0], axis=0), True)

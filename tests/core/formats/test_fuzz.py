@@ -38,7 +38,7 @@ SEED = os.environ.get("SETPOINT_FUZZ_SEED", "0")
 MARKS = [*"\"',;\t|\n\r #{}[]()=.-:\\/é\0", "${", "<<EOF\n", "/*", "\ufeff", "\\ud800"]
 WORDS = [
     *("", "0", "-1", "0.5", "1,5", "1.000", "1e999", "1e-999", "1e14", "9" * 19, "9" * 400, "٣"),
-    *("nan", "inf", "null", "true", "#N/A", "Total", "5m", "-5m", "2 GiB", "PENDING", "host"),
+    *("nan", "inf", "null", "true", "#N/A", "Total", "5m", "-5m", "2 GiB", "1m30s", "All", "PENDING", "host"),
     *("0001-01-01", "9999-12-31T23:59:59Z", "31/02/2024", "25:61", "[]", "{}", "var.x", "1/0"),
 ]
 VALUES = [None, True, 0, -1, 0.5, 1e308, 10**30, 10**400, float("nan"), "", "x", "7", "\ud800"]
@@ -143,6 +143,8 @@ HOSTS, TASKS, EVENTS, TIERS = (
 )
 CASES = {
     "metric tables": (metrics, inputs("exports/*.csv")),
+    "odd cells": (metrics, inputs("../readers/*.csv", "../readers/*.txt")),
+    "partial replies": (metrics, inputs("../readers/[cgi]*.json")),
     "metric replies": (metrics, inputs("exports/*_*.json", "prometheus/[fgn]*.json")),
     "HCL": (policy, inputs("jobs/*.nomad", "nomad/submitted/*.nomad")),
     "job JSON": (policy, inputs("nomad/job-web.json", "nomad/scaling-policy-*.json")),
