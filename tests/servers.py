@@ -23,7 +23,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from tests.support import INPUTS, require_tool
+from tests.support import INPUTS, ROOT, require_tool
 
 SERIES_START = 1_767_571_200
 """The first of three days of one-minute samples in `demo_series`."""
@@ -253,6 +253,19 @@ def busy_nomad():
         agent.wait_until_running(6)
         wait_for(lambda: "r1" in agent.cli("node", "status", "-self", "-json"), "the rack")
         yield agent
+
+
+@contextmanager
+def dask_process(role, *arguments, scratch, folder=ROOT):
+    """A scheduler or a worker, which imports first from this folder."""
+    loopback = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+    command = [sys.executable, "-m", f"distributed.cli.dask_{role}", *arguments, *loopback]
+    env = os.environ | {"DASK_TEMPORARY_DIRECTORY": str(scratch)}
+    with subprocess.Popen(command, cwd=folder, env=env, stderr=subprocess.DEVNULL) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
 @contextmanager

@@ -10,6 +10,8 @@ from pydantic import ValidationError
 
 from core.errors import InputError, Question, problems_in
 from core.scaling.gates import Gate
+from core.scaling.score_words import side_by_side
+from core.scaling.summary import failing_query_warning, source_warnings
 from core.scaling.tuning import verdict
 from core.scaling.tuning.result import Tuning
 from core.scaling.tuning.tuner import tune
@@ -34,6 +36,8 @@ class Outcome(NamedTuple):
     tuning: Tuning | None = None
     error: str = ""
     failed_gates: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    """What the metrics' servers said that they left out."""
 
 
 @click.command("fleet")
@@ -67,22 +71,24 @@ def command(manifest: Path, scheduler: str | None, as_json: bool) -> None:
 
 def _run(entries: dict[str, Entry], folder: Path, workers: Workers) -> Iterator[Outcome]:
     """Read files only a little ahead of the workers, so memory does not grow with the fleet."""
-    pending: dict[Future[Tuning], tuple[str, tuple[Gate, ...]]] = {}
+    pending: dict[Future[Tuning], tuple[Outcome, tuple[Gate, ...]]] = {}
 
     def finished() -> Iterator[Outcome]:
         for future in wait(pending, return_when=FIRST_COMPLETED).done:
-            name, gates = pending.pop(future)
+            outcome, gates = pending.pop(future)
             try:
                 tuning = future.result()
                 failures = failed_gates(gates, verdict.evidence(tuning, tuning.recommended))
-                yield Outcome(name, tuning, failed_gates=tuple(failures))
+                yield outcome._replace(tuning=tuning, failed_gates=tuple(failures))
             except Exception as error:
-                yield Outcome(name, error=_cause(error))
+                yield outcome._replace(error=_cause(error))
 
     for name, entry in entries.items():
         try:
-            *inputs, gates = load_job(entry, folder)
-            pending[workers.submit(tune, *inputs)] = name, gates
+            job = load_job(entry, folder)
+            search = workers.submit(tune, job.policy, job.workload, job.world, job.choices)
+            warnings = tuple(source_warnings(job.workload))
+            pending[search] = Outcome(name, warnings=warnings), job.gates
         except Exception as error:
             yield Outcome(name, error=_cause(error))
         if len(pending) > 2 * workers.slots:
@@ -122,7 +128,8 @@ def _ranked(outcomes: list[Outcome]) -> list[Outcome]:
 def _described(outcome: Outcome) -> dict[str, Any]:
     if outcome.tuning is None:
         return {"name": outcome.name, "error": outcome.error}
-    return {"name": outcome.name, **document(outcome.tuning), "failed_gates": outcome.failed_gates}
+    caveats = {"failed_gates": outcome.failed_gates, "warnings": outcome.warnings}
+    return {"name": outcome.name} | document(outcome.tuning) | caveats
 
 
 def _print(outcomes: list[Outcome]) -> None:
@@ -142,10 +149,8 @@ def _row(outcome: Outcome) -> list[str]:
     if (tuning := outcome.tuning) is None:
         return [outcome.name, "-", "-", "-", "-", "error"]
     hours, money = verdict.monthly_saving(tuning, tuning.recommended)
-    before, after = (
-        percent(verdict.evidence(tuning, trial).unserved_fraction or 0)
-        for trial in (tuning.baseline, tuning.recommended)
-    )
+    scores = (verdict.evidence(tuning, trial) for trial in (tuning.baseline, tuning.recommended))
+    before, after = side_by_side("unserved_fraction", *scores)
     remarks = {
         "worse on the held-out days": bool(verdict.setbacks(tuning)),
         "failing today": verdict.is_failing(tuning),
@@ -153,6 +158,8 @@ def _row(outcome: Outcome) -> list[str]:
         "keep the current policy": not tuning.improved,
         "outside the limits": not tuning.within_limits,
         "nothing held out": not verdict.is_checked(tuning),
+        "demand partly unknown": bool(verdict.coverage(tuning) or outcome.warnings),
+        "its query always fails": bool(failing_query_warning(tuning.recommended.policy)),
     }
     return [
         outcome.name,

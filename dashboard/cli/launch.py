@@ -6,6 +6,7 @@ import threading
 import time
 import webbrowser
 from collections.abc import Sequence
+from contextlib import suppress
 
 from core.errors import InputError
 from dashboard.cli.terminal import print_aside, print_line
@@ -35,7 +36,8 @@ def launch(host: str, port: int, host_names: Sequence[str], open_browser: bool) 
             "dashboard, and fetch with this environment's Nomad and Prometheus credentials."
         )
     threading.Thread(target=_announce, args=(local, port, link, open_browser), daemon=True).start()
-    serve(host, port, host_names, token)
+    with suppress(KeyboardInterrupt):
+        serve(host, port, host_names, token)
 
 
 def token_for(host: str, host_names: Sequence[str]) -> str | None:

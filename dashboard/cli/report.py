@@ -137,7 +137,8 @@ def _tuned(case: Case, choices: TuningChoices) -> Workspace:
     workspace, side = case.workspace, case.impact and case.impact.current
     if choices.within_room and side and workspace.service.world.room is None:
         workspace = with_room(workspace, side.ceiling)
-    service = workspace.service
+    service, held = workspace.service, given_workspace()
+    candidate = held.service.candidate if held and held.service.source == service.source else None
     with progress_bar() as bar:
         task = bar.add_task("Searching", total=choices.candidates)
         tuning = tune(
@@ -145,6 +146,7 @@ def _tuned(case: Case, choices: TuningChoices) -> Workspace:
             replayable(service),
             service.world,
             choices,
+            candidate=candidate,
             threads=usable_cores(),
             progress=lambda done, total: bar.update(task, completed=done, total=total),
         )

@@ -31,7 +31,7 @@ def test_a_tenants_metrics_are_one_change_with_the_servers_warning(browser):
         expect(page.get_by_text("tenant team-a, with extra_label")).to_be_visible()
         expect(page.get_by_text("store 3 did not answer").first).to_be_visible()
         press(page, "Undo")
-        expect(page.get_by_text("Synthetic sample data")).to_be_visible()
+        expect(page.get_by_text("Only synthetic sample data is loaded")).to_be_visible()
         page.context.close()
     assert requests[-1].headers["X-Scope-OrgID"] == "team-a"
     assert httpx.URL(requests[-1].path).params["extra_label"] == "env=prod"
@@ -48,5 +48,5 @@ def test_a_cluster_and_a_policy_are_a_change_each(browser):
         press(page, "Undo")
         expect(page.get_by_role("button", name="Use this policy")).to_be_enabled()
         press(page, "Undo")
-        expect(page.get_by_text("Synthetic sample data")).to_be_visible()
+        expect(page.get_by_text("Only synthetic sample data is loaded")).to_be_visible()
         page.context.close()

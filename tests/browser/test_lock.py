@@ -95,7 +95,7 @@ def test_the_token_leaves_the_address_bar_and_downloads_are_the_owners(browser, 
     with page.expect_download() as download:
         press(page, "Download workspace")
     assert download.value.path().stat().st_size > 0
-    assert token_of(private) not in page.url + download.value.url
+    assert token_of(private) not in page.url + page.content() + download.value.url
     assert status(download.value.url) == 403
     page.goto(f"{private}/?token=wrong")
     expect_let_in(page)

@@ -4,7 +4,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 
 import distributed
 import pandas as pd
@@ -15,6 +15,7 @@ from core.formats.standalone import write_standalone
 from dashboard.cli.manifest import load_job, read_manifest
 from tests.browser.driver import free_port
 from tests.core.scaling.tuning.loads import CURRENT, load
+from tests.servers import dask_process
 from tests.support import ROOT, setpoint, setpoint_json
 
 SHARED = 'policy = "web.hcl"\nmetrics = "load.csv"\nkind = "total"\ncandidates = 2000\n'
@@ -86,16 +87,17 @@ def test_a_broken_manifest_is_refused(tmp_path, text, message):
         read_manifest(tmp_path / "fleet.toml")
 
 
-@contextmanager
-def dask_process(role, *arguments, scratch):
-    loopback = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
-    command = [sys.executable, "-m", f"distributed.cli.dask_{role}", *arguments, *loopback]
-    environment = os.environ | {"DASK_TEMPORARY_DIRECTORY": str(scratch)}
-    with subprocess.Popen(command, cwd=ROOT, env=environment, stderr=subprocess.DEVNULL) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
+def test_a_service_with_partial_metrics_is_marked(folder):
+    series = load().signals[0].series
+    values = [*zip(series.times.tolist(), map(str, series.values), strict=True)]
+    reply = {"isPartial": True, "data": {"result": [{"metric": {}, "values": values}]}}
+    (folder / "partial.json").write_text(json.dumps(reply))
+    manifest = folder / "partial.toml"
+    manifest.write_text(
+        f'{SHARED}[[service]]\nname = "a"\ncapacity = 100\nmetrics = "partial.json"'
+    )
+    assert "demand partly unknown" in setpoint("fleet", manifest).stdout
+    assert "may be partial" in setpoint_json("fleet", manifest)["services"][0]["warnings"][0]
 
 
 def test_dask_gives_the_local_results_even_when_a_worker_is_killed(local, folder, tmp_path):
