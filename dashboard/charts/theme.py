@@ -56,13 +56,13 @@ class _Finished(go.Figure):  # type: ignore[misc]
 
 
 def themed(figure: go.Figure) -> go.Figure:
-    own = figure.layout.to_plotly_json()
-    own.pop("template", None)
-    axes = {name: _AXES[name[:5]] for name in (*_AXES, *own) if name[:5] in _AXES}
+    given = figure.layout.to_plotly_json()
+    given.pop("template", None)
+    axes = {name: _AXES[name[:5]] for name in (*_AXES, *given) if name[:5] in _AXES}
     data = [trace.to_plotly_json() for trace in figure.data]
-    return _Finished({"data": data, "layout": _over(_LAYOUT | axes, own)})
+    return _Finished({"data": data, "layout": _over(_LAYOUT | axes, given)})
 
 
-def _over(usual: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
-    both = (name for name in usual.keys() & own.keys() if isinstance(own[name], dict))
-    return usual | own | {name: _over(usual[name], own[name]) for name in sorted(both)}
+def _over(usual: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+    both = (name for name in usual.keys() & given.keys() if isinstance(given[name], dict))
+    return usual | given | {name: _over(usual[name], given[name]) for name in sorted(both)}
