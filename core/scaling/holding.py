@@ -11,14 +11,17 @@ _STEPS_AROUND = 7
 
 def expiries(times: Ints, hold_s: int | None, stop: int) -> tuple[Ints, Ints]:
     """The samples that run out before the next one or `stop`, and the first second after each."""
-    steps = np.diff(times, append=stop)
-    late = np.flatnonzero(steps > (LEAST_HOLD_S if hold_s is None else hold_s) + 1)
+    shortest = (LEAST_HOLD_S if hold_s is None else hold_s) + 1
+    late = np.flatnonzero(np.diff(times) > shortest)
+    following = times[late + 1]
+    if stop - times[-1] > shortest:
+        late, following = np.append(late, len(times) - 1), np.append(following, stop)
     if hold_s is None:
         held = np.maximum(np.ceil(2 * usual_steps(times, late)), LEAST_HOLD_S).astype(np.int64)
     else:
         held = np.full(len(late), hold_s)
-    runs_out = steps[late] > held + 1
-    return late[runs_out], (times[late] + held + 1)[runs_out]
+    ends = times[late] + held + 1
+    return late[ends < following], ends[ends < following]
 
 
 def usual_steps(times: Ints, samples: Ints) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 from core.errors import InputError
 from core.scaling.kernel import layout
 from core.scaling.kernel.layout import PLAN, RULE, UNLIMITED, Records, Seconds
-from core.scaling.policy import DEFAULT_QUERY_WINDOW_S, NOMAD_APM, Check, Policy
+from core.scaling.policy import DEFAULT_QUERY_WINDOW_S, NOMAD_APM, PROMETHEUS, Check, Policy
 from core.scaling.schedule import Schedule
 from core.scaling.series import Series
 from core.scaling.settings import FixedValue, PassThrough, TargetValue, Threshold, Unusable
@@ -17,7 +17,6 @@ from core.scaling.timeline import Timeline
 from core.scaling.world import Workload, World
 
 MOST_CHECKS = 60
-_PROMETHEUS = "prometheus"
 _NO_TOGGLES = np.empty(0, np.int32)
 
 
@@ -83,7 +82,7 @@ def has_query(check: Check) -> bool:
 
 def returns_samples(check: Check) -> bool:
     """Whether its source gives the points that it holds, where Prometheus gives one a second."""
-    return check.source not in (NOMAD_APM, _PROMETHEUS)
+    return check.source not in (NOMAD_APM, PROMETHEUS)
 
 
 def most_points(check: Check, workload: Workload | None = None) -> int:

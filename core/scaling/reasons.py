@@ -10,6 +10,7 @@ from core.wording import number, plural
 
 FEWEST_DIGITS = 4
 _MOST_DIGITS = 13
+_ROUNDING = 5.01 * 10.0**-FEWEST_DIGITS
 
 
 def reason(check: Check, vote: Record, count: int) -> str:
@@ -19,7 +20,7 @@ def reason(check: Check, vote: Record, count: int) -> str:
     if isinstance(settings, TargetValue):
         factor = number(vote["factor"], digits)
         product = f"{max(count, 1)} × {factor}"
-        if _product_as_read(count, factor) == vote["raw"] - 1:
+        if digits == _MOST_DIGITS and _product_as_read(count, factor) == vote["raw"] - 1:
             product += f" is a hair over {vote['raw'] - 1} in the autoscaler's arithmetic, and"
         against = f"against a target of {number(settings.target, max(digits, 6))}"
         text = f"{check.name} is {value} {against}, and {product} rounds up to {vote['raw']}"
@@ -47,6 +48,12 @@ def telling_digits(check: Check, vote: Record, count: int) -> int:
     settings, value, factor = check.strategy, float(vote["value"]), float(vote["factor"])
     if not (math.isfinite(value) and abs(vote["raw"]) < layout.UNLIMITED):
         return FEWEST_DIGITS
+    # Most votes are clear, and a replay may have millions to word.
+    if isinstance(settings, TargetValue):
+        product, drift = max(count, 1) * factor, abs(abs(factor - 1) - settings.threshold)
+        is_clear = abs(product - round(product)) > _ROUNDING * abs(product)
+        if is_clear and settings.threshold >= 0 and drift > _ROUNDING * abs(factor):
+            return FEWEST_DIGITS
 
     def side(figure: float, edges: tuple[float | None, ...]) -> list[bool]:
         return [figure < edge for edge in edges if edge is not None] + [figure in edges]

@@ -97,8 +97,6 @@ def _print_json(result: Replay) -> None:
 
 
 def _print(result: Replay, most_actions: int) -> None:
-    for finding in failing_queries(result.policy):
-        print_line(f"Error: {finding.rule}: {finding.message} {finding.fix}", "bold")
     print_line(_lead(result) + "\n", "bold")
     print_scores({"value": result.scores})
     rows = [

@@ -16,6 +16,7 @@ from core.formats.settling import Answers, settled
 from core.scaling.mending import parse_factor
 from core.scaling.policy import Policy, PolicySource
 from core.scaling.series import Series
+from core.scaling.summary import failing_queries
 from core.scaling.world import KINDS, Signal, Workload, World
 from core.wording import number
 from core.workspace import Service, Workspace
@@ -27,7 +28,13 @@ from dashboard.cli.workspaces import flag_or, given_workspace, note_sample, work
 
 _NUMBER: click.ParamType[float] = click.FLOAT
 _KIND = click.Choice(list(KINDS), case_sensitive=False)
-_OF_A_POLICY_FILE = ("policy_name", "variables", "default_cooldown", "default_evaluation_interval")
+_OF_A_POLICY_FILE = (
+    "policy_name",
+    "variables",
+    "variable_files",
+    "default_cooldown",
+    "default_evaluation_interval",
+)
 
 
 def _per_column(ctx: click.Context, param: click.Parameter, written: tuple[str, ...]) -> PerColumn:
@@ -182,11 +189,13 @@ def _kept_policy(workspace: Workspace, use: str | None) -> Policy:
             raise click.UsageError(f"{param.opts[0]} goes with a POLICY file, not a workspace.")
     # A search is judged against what runs today; anything else asks about what is being tried.
     is_search = "candidates" in context.params
-    if (use or ("current" if is_search else "candidate")) == "current":
-        return service.current
-    if service.candidate != service.current:
+    is_current = (use or ("current" if is_search else "candidate")) == "current"
+    policy = service.current if is_current else service.candidate
+    if policy != service.current:
         print_aside(f"Note: this is the candidate for {service.name}. See --use.")
-    return service.candidate
+    for finding in failing_queries(policy):
+        print_aside(f"Error: {finding.message} {finding.fix}")
+    return policy
 
 
 def _kept_series(service: Service, policy: Policy) -> tuple[Series, ...]:

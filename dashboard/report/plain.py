@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from core.durations import parse_duration
 from core.errors import InputError
+from core.formats.harmless import harmless
 from core.scaling.changes import Change, checks_by_name, differences, settings_of
 from core.scaling.policy import Policy
 from core.scaling.score_words import written
@@ -68,7 +69,7 @@ def policy_rows(current: Policy, candidate: Policy) -> list[Row]:
         old, new = _value(setting, change.old, current), _value(setting, change.new, candidate)
         return Row(_MEANINGS.get(setting, setting) + where, setting, old, new)
 
-    return [row(change) for change in differences(current, candidate)]
+    return [row(change) for change in differences(harmless(current), harmless(candidate))]
 
 
 def _value(setting: str, text: str, policy: Policy) -> str:

@@ -9,12 +9,12 @@ from core.errors import InputError
 from core.scaling.doubts import doubts
 from core.scaling.policy import Policy
 from core.scaling.replay import Replay
-from core.scaling.summary import failing_queries, failing_query_warning, headline
+from core.scaling.summary import failing_query_warning, headline
 from core.workspace import Service
 from dashboard import state
 from dashboard.replays import replay_of
 from dashboard.widgets import page
-from dashboard.widgets.lint import show_findings
+from dashboard.widgets.lint import lead_with_errors
 from dashboard.widgets.metrics_upload import ask_zone_for_schedule
 from dashboard.widgets.replay.candidate import candidate_buttons, changes
 from dashboard.widgets.replay.controls import sliders
@@ -60,9 +60,8 @@ def _results(service: Service, check: int) -> None:
             _draw(service, current, candidate, check)
 
 
-def _show_faults(current: Policy, candidate: Replay) -> None:
-    """What may make every figure wrong. A saved workspace or a new capacity can leave a doubt."""
-    show_findings(failing_queries(candidate.policy))
+def _show_doubts(current: Policy, candidate: Replay) -> None:
+    """An older workspace, or a new capacity, can hold a doubt that the form never asked."""
     for doubt in _doubts(current, candidate.timeline.workload):
         where = "Answer under “Use your own metrics and policy”."
         st.warning(page.escape(f"{doubt.message} {where}"), icon=":material/help:")
@@ -74,7 +73,8 @@ def _draw(service: Service, current: Replay, candidate: Replay, check: int) -> N
     with lead:
         warning = failing_query_warning(candidate.policy)
         page.answer(*filter(None, [warning, headline(current, candidate)]))
-        _show_faults(service.current, candidate)
+        lead_with_errors(service)
+        _show_doubts(service.current, candidate)
         changes(service)
         leading_scores(current.scores, candidate.scores, service.candidate != service.current)
     page.let_the_browser_draw()

@@ -7,6 +7,7 @@ import pytest
 from core.formats.workspace import write_workspace
 from sample_data import FILES
 from sample_data.company import load_workspace
+from tests.reports import text_of
 from tests.support import ROOT, setpoint, setpoint_json
 
 DATA = ROOT / "tests" / "data" / "replay"
@@ -109,3 +110,11 @@ def test_a_manifest_answers_with_keys(tmp_path):
     said = refusal("fleet", tmp_path / "fleet.toml")
     assert said.count("Answer with") == 1
     assert "asked: counter.csv" in said
+
+
+def test_a_scaled_sample_is_still_called_synthetic(tmp_path):
+    (path := tmp_path / "sample.setpoint").write_bytes(write_workspace(load_workspace()))
+    setpoint("report", "--workspace", path, "--scale", 2, "--out", tmp_path / "report.html")
+    said = text_of((tmp_path / "report.html").read_text())
+    assert "Synthetic sample data stands in for the policy, metrics" in said
+    assert "requests_per_second: Multiplied by 2." in said

@@ -7,7 +7,7 @@ import pytest
 from core.formats.standalone import write_standalone
 from sample_data import FILES
 from tests.core.scaling.scenarios import check, policy
-from tests.support import public_data, setpoint, setpoint_json, vectors
+from tests.support import ROOT, public_data, setpoint, setpoint_json, vectors
 
 TOTAL = ("--kind", "total", "--column", "load", "--lag", "0s")
 
@@ -137,3 +137,10 @@ def test_a_check_cannot_be_given_two_signals():
     first = ("--signal", "requests", "requests_per_second", "total")
     result = setpoint("replay", *files, *first, "--signal", "requests", "instances", "total")
     assert (result.exit_code, "given two signals" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("command", [("replay",), ("tune", "--candidates", 20)])
+def test_a_query_that_always_fails_is_replayed_and_leads(command):
+    files = (ROOT / "tests" / "data" / "replay" / name for name in ("apm_typo.nomad", "sunday.csv"))
+    said = setpoint_json(*command, *files, "--kind", "total", "--capacity", 100)
+    assert said["headline"].startswith('Every query of "load" fails')

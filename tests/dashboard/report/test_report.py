@@ -161,3 +161,23 @@ def test_more_traffic_gets_a_section_and_leaves_the_verdict_to_the_recording():
 
 def test_a_projection_is_not_given_to_the_last_digit():
     assert re.search(r"about \d,\d\d0 fewer", decision.savings(Case.of(tuned_sample()))[0])
+
+
+def test_every_figure_of_the_verdict_is_of_the_time_with_demand():
+    held = load_workspace().replace(cluster=None)
+    (signal,) = held.service.workload.signals
+    values = np.where(np.arange(len(signal.series.values)) < 7 * 1440, signal.series.values, np.nan)
+    week = held.service.workload.with_series(signal.series.replace(values=values))
+    case = Case.of(changed(held.with_service(workload=week), {"check.requests.target": "70"}))
+    assert "the 7 days with demand (of 28 days recorded)" in decision.verdict_of(case).sentence
+    tile = decision.tiles(case)[0]
+    now, was = (float(re.sub(r"[^\d.]", "", text)) for text in (tile.value, tile.today))
+    assert tile.label == "Cost in 7 days"
+    assert f"costs {1 - now / was:.0%} less" in decision.verdict_of(case).sentence
+
+
+def test_a_query_that_always_fails_leads_the_verdict():
+    held = changed(load_workspace(), {"check.requests.source": "nomad-apm"})
+    verdict = decision.verdict_of(Case.of(held))
+    assert verdict.label == "Fix the query first"
+    assert verdict.sentence.startswith('Every query of "requests" fails')
