@@ -13,7 +13,8 @@ _TARGET_SETTINGS = {
     *("node_drain_deadline", "node_drain_ignore_system_jobs", "node_purge"),
     *("aws_asg_name", "resource_group", "vm_scale_set", "mig_name", "project", "region", "zone"),
 }
-_NO_PLAIN_NAME = re.compile(r"://|\$\{|\{\{|\n")
+# A URL, a template's action, a function's arguments or several lines could hold anything.
+_NO_PLAIN_NAME = re.compile(r"://|\{\{|^(?=.*\$\{).*\(|\n")
 _URL = re.compile(r"""(?<=://)(?:[^\s"'`/]*@)?(?P<place>[^\s"'`?#]*)[^\s"'`]*""")
 _STRING_OR_COMMENT = re.compile(
     r"""(?P<string>"(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?|`[^`]*+`?)"""

@@ -145,8 +145,9 @@ def text_of(file: PolicySource | VariableFile) -> Text:
     if len(file.content) > LARGEST_FILE_BYTES:
         message = f"a policy or job file can be at most {LARGEST_FILE_BYTES // MIB} MiB"
         raise InputError(Problem(message=message, source=file.file_name))
-    if sum(map(file.content.count, b"\n{[(,=")) > _MOST_PARTS:
-        message = f"the file can have at most {_MOST_PARTS:,} lines, brackets, commas and = in all"
+    if sum(map(file.content.count, b"\n{[(,=\\")) > _MOST_PARTS:
+        parts = "lines, brackets, commas, backslashes and ="
+        message = f"the file can have at most {_MOST_PARTS:,} {parts} in all"
         raise InputError(Problem(message=message, source=file.file_name))
     return Text(file.file_name, decode(file.content, file.file_name).encode())
 

@@ -26,5 +26,5 @@ class Embedded:
         """Inside an escape or an interpolation, this is where that begins."""
         index = bisect_right(self._starts, position) - 1
         start, end, text = self._pieces[index]
-        is_verbatim = self._outer.content[start:end] == text
+        is_verbatim = end - start == len(text) and self._outer.content.startswith(text, start)
         return start + position - self._starts[index] if is_verbatim else start

@@ -242,6 +242,8 @@ class Scope:
         for node in nodes:
             if node.type in ("template_interpolation", "template_directive"):
                 opening = self._opening(node)
+                if not self.text.content.startswith((b"${", b"%{"), opening):
+                    continue  # A long text, which was parsed as one interpolation.
                 yield from self._literal(start, opening, quoted=quoted)
                 yield opening, (start := node.end_byte), self._filled(node, quoted=quoted)
         yield from self._literal(start, end, quoted=quoted)
@@ -257,7 +259,10 @@ class Scope:
         return as_text(self.evaluate(_expression_in(node)))
 
     def _opening(self, node: Node) -> int:
-        return self.text.content.index(b"{", node.start_byte) - 1
+        # The node may begin in the text before it, but its first token ends with `${` or `${~`.
+        while node.children:
+            node = node.children[0]
+        return node.end_byte - 2 - (node.text or b"").endswith(b"~")
 
     def _literal(self, start: int, end: int, *, quoted: bool) -> Iterator[tuple[int, int, str]]:
         content = self.text.content

@@ -15,7 +15,7 @@ import tree_sitter_hcl
 from tree_sitter import Language, Node, Parser
 
 from core.errors import InputError, Problem
-from core.formats.hcl.bulk import MOST_CODE, has_too_much_code, lightened
+from core.formats.hcl.bulk import blanked, lightened, plain_runs
 from core.formats.limits import MOST_NESTING
 
 _MOST_OPENINGS = 10_000
@@ -87,18 +87,23 @@ class Block:
 
 def parse(text: Text, stand_in: bytes | None = None) -> Block:
     """Parse a file as one nameless block. `stand_in`, of the same length, is parsed instead."""
-    if has_too_much_code(text.content):
+    content = stand_in or text.content
+    try:
+        runs = plain_runs(content)
+    except ValueError as error:
         message = (
-            f"this cannot be read as HCL: it has over {MOST_CODE:,} characters outside strings, "
-            "heredocs and comments, which is the limit. Is it a policy or job file?"
+            f"this cannot be read as HCL: {error}, which is the limit. Is it a policy or job file?"
         )
-        raise InputError(Problem(message=message, source=text.file_name))
-    content = _EXPONENT.sub(lambda match: b"0" * len(match[0]), stand_in or text.content)
-    root = Parser(_HCL).parse(_ESCAPED_MARK.sub(b"___", content) + b"\n").root_node
+        raise InputError(Problem(message=message, source=text.file_name)) from error
+    blank = _ESCAPED_MARK.sub(b"___", _without_exponents(blanked(content, runs)))
+    # Go recurses on each opening. With many, the tree must first show that they are not nested.
+    is_shallow = sum(map(blank.count, b"([{!-?")) <= _MOST_OPENINGS
+    if is_shallow:
+        _check_syntax(text, lightened(content, runs))
+    root = Parser(_HCL).parse(blank + b"\n").root_node
     _limit_nesting(text, root)
-    # Brackets that never close do not show as depth in the tree, but Go would recurse on each.
-    if not root.has_error or sum(map(content.count, b"([{!-?")) <= _MOST_OPENINGS:
-        _check_syntax(text, content)
+    if not (is_shallow or root.has_error):
+        _check_syntax(text, lightened(content, runs))
     if root.has_error:
         place = next(node for node in walk(root) if node.is_error or node.is_missing)
         message = "this cannot be read as HCL"
@@ -136,6 +141,10 @@ def literal_pieces(raw: str, *, quoted: bool) -> Iterator[tuple[str, str]]:
     yield raw[done:], raw[done:]
 
 
+def _without_exponents(content: bytes) -> bytes:
+    return _EXPONENT.sub(lambda match: b"0" * len(match[0]), content)
+
+
 def _limit_nesting(text: Text, root: Node) -> None:
     """Go's parser recurses, and overflowing its stack would end the whole process."""
     level = [root]
@@ -148,7 +157,7 @@ def _limit_nesting(text: Text, root: Node) -> None:
 
 def _check_syntax(text: Text, content: bytes) -> None:
     try:
-        pygohcl.loadb(lightened(content) + b"\n")
+        pygohcl.loadb(_without_exponents(content) + b"\n")
     except pygohcl.HCLParseError as error:
         by_line: dict[int, str] = {}
         for line, message in _DIAGNOSTIC.findall(str(error)):

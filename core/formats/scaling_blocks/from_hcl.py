@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -24,6 +25,8 @@ _POLICY_START = re.compile(rb'(?:^|\\n|")[ \t]*scaling[ \t]+\\?"?([^\n"\\{]*)\\?
 _CONSUL_ACTION = re.compile(rb"\{\{[^\n]{0,500}?\}\}")
 _UNKNOWN = "_unknown_until_the_job_is_run_"
 _MOST_EXPANSIONS = 1000
+# These bound the search for another language's marks, far above what a real template has.
+_MOST_MARKS, _LONGEST_LINE = 5000, 10_000
 _RENDER = "Render it first ({}) and load the result."
 _TEMPLATE_MARKS = (
     (rb"\[\[-?\s", "a Nomad Pack or Levant", "`nomad-pack render` or `levant render`"),
@@ -72,9 +75,9 @@ def _parse_template(text: Text) -> Block:
     """Inside a string, an action is only text that the task fills in later."""
     in_strings, everywhere = bytearray(text.content), bytearray(text.content)
     bare = []
-    for action in _CONSUL_ACTION.finditer(text.content):
+    for action in islice(_CONSUL_ACTION.finditer(text.content), _MOST_MARKS):
         start, end = action.span()
-        before = everywhere[everywhere.rfind(b"\n", 0, start) + 1 : start]
+        before = _line_before(everywhere, start)
         everywhere[start:end] = (b"_" if before.strip() else b" ") * (end - start)
         if _has_open_string(before):
             in_strings[start:end] = everywhere[start:end]
@@ -102,7 +105,7 @@ def _parse(text: Text, stand_in: bytes | None = None) -> Block:
     except InputError as error:
         lines = {problem.line for problem in error.problems}
         for pattern, kind, how in _TEMPLATE_MARKS:
-            for mark in re.finditer(pattern, stand_in or text.content):
+            for mark in islice(re.finditer(pattern, stand_in or text.content), _MOST_MARKS):
                 if text.line_at(mark.start()) in lines and _is_outside_strings(text, mark.start()):
                     message = f"this is {kind} template, not yet HCL. {_RENDER.format(how)}"
                     raise InputError(text.problem(mark.start(), message)) from error
@@ -110,12 +113,16 @@ def _parse(text: Text, stand_in: bytes | None = None) -> Block:
 
 
 def _is_outside_strings(text: Text, position: int) -> bool:
-    before = text.content[text.content.rfind(b"\n", 0, position) + 1 : position]
+    before = _line_before(text.content, position)
     return not _has_open_string(before) or text.content.startswith(b"[[", position)
 
 
-def _has_open_string(start_of_line: bytes | bytearray) -> bool:
-    return len(re.findall(rb'(?<!\\)"', start_of_line)) % 2 == 1
+def _line_before(content: bytes | bytearray, position: int) -> bytes:
+    return bytes(content[max(position - _LONGEST_LINE, 0) : position]).rpartition(b"\n")[2]
+
+
+def _has_open_string(start_of_line: bytes) -> bool:
+    return (start_of_line.count(b'"') - start_of_line.count(b'\\"')) % 2 == 1
 
 
 def _standalone(root: Block, scope: Scope) -> Iterator[ScalingBlock]:
