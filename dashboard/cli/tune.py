@@ -10,7 +10,6 @@ from core.scaling.changes import differences
 from core.scaling.gates import Gate
 from core.scaling.policy import Policy, PolicySource
 from core.scaling.score_words import side_by_side
-from core.scaling.summary import source_warnings
 from core.scaling.tuning import verdict
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.result import Tuning
@@ -59,7 +58,7 @@ def command(
         )
     failures = failed_gates(gates, verdict.evidence(tuning, tuning.recommended))
     if as_json:
-        print_json(document(tuning) | {"warnings": source_warnings(workload)})
+        print_json(document(tuning))
     else:
         _print(tuning)
     exit_on(failures)

@@ -9,6 +9,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from core.durations import parse_duration
 from core.formats.standalone import write_standalone
 from core.scaling.changes import differences
+from core.scaling.series import MAY_BE_PARTIAL
 from core.scaling.tuning import verdict
 from core.scaling.tuning.choices import MOST_CANDIDATES, Range, TuningChoices
 from core.scaling.tuning.result import Trial, Tuning
@@ -109,5 +110,6 @@ def document(tuning: Tuning) -> dict[str, Any]:
         "safest": described(tuning.safest),
         "cheapest_safe": described(tuning.cheapest_safe),
         "frontier": [p.model_dump() | {"settings": dict(p.settings)} for p in tuning.frontier],
+        "warnings": [note for note in tuning.notes if note.endswith(MAY_BE_PARTIAL)],
         "notes": list(tuning.notes),
     }

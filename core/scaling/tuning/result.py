@@ -3,7 +3,7 @@
 import hashlib
 
 from core.model import Frozen
-from core.scaling.changes import Change, apply_settings
+from core.scaling.changes import Change, apply_settings, checks_by_name
 from core.scaling.policy import Policy
 from core.scaling.replay import replay
 from core.scaling.scores import Scores
@@ -26,7 +26,7 @@ class Point(Frozen):
     """A policy on the frontier, with its scores on the training days."""
 
     settings: tuple[tuple[str, str], ...]
-    """What differs from the current policy."""
+    """What differs from the current policy, but for queries, which are the recommendation's."""
     instance_hours: float
     waste_instance_hours: float
     unserved_fraction: float
@@ -69,7 +69,9 @@ class Tuning(Frozen):
         return self.recommended.policy != self.baseline.policy
 
     def policy_at(self, point: Point) -> Policy:
-        return apply_settings(self.baseline.policy, dict(point.settings))
+        checks = checks_by_name(self.recommended.policy).items()
+        queries = {f"check.{name}.query": check.query for name, check in checks}
+        return apply_settings(self.baseline.policy, queries | dict(point.settings))
 
     def is_stale(self, current: Policy, workload: Workload | None, world: World) -> bool:
         if workload is None or (current, world) != (self.baseline.policy, self.world):

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from core.errors import InputError
-from core.scaling.changes import checks_by_name, differences
+from core.scaling.changes import Change, checks_by_name, differences
 from core.scaling.doubts import doubts
 from core.scaling.kernel.layout import Records
 from core.scaling.policy import Policy
@@ -69,14 +69,14 @@ def tune(
     recommended = baseline if choice is None else tried(choice)
     safer = [p for p in picks.safest(marks, today)[:1] if marks["unserved"][p] < today["unserved"]]
     safe = picks.cheapest_safe(marks)
-    fixed = {change.name: change.new for change in differences(current, space.base)}
+    fixed = {change.name: change.new for change in _stored_changes(current, space.base)}
     return Tuning(
         workload_digest=digest_of(workload),
         world=world,
         choices=choices,
         candidates=candidates,
         stopped=stopped,
-        kept=differences(current, start),
+        kept=_stored_changes(current, start),
         start=timeline.start,
         holdout_start=holdout_start(workload),
         end=timeline.start + timeline.length_s,
@@ -96,6 +96,11 @@ def tune(
             *caveats(timeline),
         ),
     )
+
+
+def _stored_changes(old: Policy, new: Policy) -> tuple[Change, ...]:
+    """Queries can hold secrets, and a shared workspace takes those out of policies alone."""
+    return tuple(change for change in differences(old, new) if not change.name.endswith(".query"))
 
 
 def _choice(marks: Records, today: np.void, must_change: bool) -> int | None:

@@ -66,12 +66,14 @@ def test_files_override_the_workspace(flag):
 
 
 def test_tune_starts_from_the_current_policy_with_the_kept_search(flag):
-    kept = changed(OWN, {"max": "40"}).with_service(
+    kept = changed(OWN, {"check.requests.target": "40"}).with_service(
         tuning_choices=TuningChoices(candidates=60, seed=3)
     )
     assert setpoint_json("tune", *flag(kept), "--seed", 0) == setpoint_json(
         "tune", *STOREFRONT, "--candidates", 60
     )
+    raised = setpoint_json("tune", *flag(changed(kept, {"max": "90"})))
+    assert raised["kept"] == [{"name": "max", "old": "80", "new": "90"}]
 
 
 def test_fit_uses_the_kept_job_and_limits(flag):

@@ -52,3 +52,9 @@ def test_an_added_check_with_a_schedule_is_kept():
     assert pick.checks[1] == floor
     heat = heat_map(CURRENT, pick, WORKLOAD, World(), tuning.choices, ("check.load.target", "min"))
     assert np.isclose(heat.marks["hours"], tuning.recommended.train.instance_hours).any()
+
+
+def test_a_kept_query_is_stored_in_policies_alone():
+    tuning = tuned(apply_settings(CURRENT, {"max": "40", "check.load.query": "secret"}))
+    assert "secret" not in repr((tuning.kept, tuning.frontier))
+    assert tuning.policy_at(tuning.frontier[0]).checks[0].query == "secret"
