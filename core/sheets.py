@@ -6,7 +6,7 @@ from typing import Self
 from core.model import Frozen
 
 _MOST_SHEETS = 50
-_ABOUT_ONE_FILE = ("sheets", "skip_totals", "empty_as_zero")
+_ABOUT_ONE_FILE = ("sheets", "skip_totals", "empty_as_zero", "partial")
 """Answers that need not hold for another file with the same header."""
 
 

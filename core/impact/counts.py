@@ -27,10 +27,10 @@ class Counts(NamedTuple):
 
     @classmethod
     def needed(cls, timeline: Timeline) -> Self:
-        """The fewest instances that serve the load, or 0 where it is unknown."""
+        """The fewest instances that serve the load, or -1 where it is unknown."""
         needed = timeline.need.needed
-        values = np.where(needed == UNSCORED, 0, needed).astype(np.int64)
-        changes = np.flatnonzero(np.diff(values, prepend=-1))
+        values = np.where(needed == UNSCORED, -1, needed).astype(np.int64)
+        changes = np.flatnonzero(np.diff(values, prepend=-2))
         return cls(
             timeline.grid.edges[changes].astype(np.int64), values[changes], timeline.length_s
         )
@@ -54,4 +54,6 @@ class Counts(NamedTuple):
         return self.first[np.diff(self.values > count, prepend=False) & (self.values > count)]
 
     def curve(self, first: int, stop: int) -> Curve:
-        return thinned(self.first, self.values, first, stop)
+        values = self.values
+        known = values if values.min() >= 0 else np.where(values < 0, np.nan, values)
+        return thinned(self.first, known, first, stop)

@@ -141,9 +141,7 @@ def fit(cluster: Cluster, demand: JobDefinition, rules: FitRules = _DEFAULT_RULE
             *(f"Cannot evaluate {what} of {demand.job}." for what in demand.unsupported)
         )
     cpu, others = needs(hosts, demand.size, rules.task_overhead)
-    needed = {"cpu": cpu[0], "mem_mb": others[0]}
-    if unknown := [question for question in cluster.open_sizes if needed.get(question.option)]:
-        raise InputError(*unknown)
+    _require_sizes(cluster, {"cpu": cpu[0], "mem_mb": others[0]})
     if not (demand.limits or cpu[0] or others.any()):
         raise InputError("An instance of no size fits without end: choose a job, or give a size.")
     free = _free_resources(cluster, rules)
@@ -196,6 +194,18 @@ def fit(cluster: Cluster, demand: JobDefinition, rules: FitRules = _DEFAULT_RULE
         caps=caps,
         quotas=quotas,
     )
+
+
+def _require_sizes(cluster: Cluster, asked: dict[str, float]) -> None:
+    """Ask about an unknown size, unless no host, task or new instance has that resource at all."""
+    frames = (cluster.require_hosts().frame, cluster.tasks.frame)
+    unknown = [
+        question
+        for question in cluster.open_sizes
+        if asked.get(column := question.option) or any(frame[column].any() for frame in frames)
+    ]
+    if unknown:
+        raise InputError(*unknown)
 
 
 def needs(hosts: Hosts, size: Size, extra: Size) -> tuple[Floats, Floats]:

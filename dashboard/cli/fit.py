@@ -13,6 +13,7 @@ from core.resources.fit import Fit, fit_job
 from core.resources.headroom import Expansion, hosts_needed, worst_losses
 from core.resources.jobs import find_job
 from core.resources.usage import stranded, usage
+from core.resources.what_ifs import shown_what_if
 from core.workspace import Workspace
 from dashboard.cli.cluster_options import ClusterFiles, cluster_file_options
 from dashboard.cli.fit_options import fit_options, laid_over
@@ -45,6 +46,8 @@ def command(
         note_sample(workspace, hosts=True, allocations=True)
         cluster = workspace.cluster or Cluster()
         choices = laid_over(workspace.cluster_choices, choices, _job(workspace, cluster, choices))
+        if len(cluster.jobs) != 1:
+            choices = choices.with_what_if(shown_what_if(cluster, choices, choices.job))
     else:
         cluster = cluster_files.load(reading)
     if cluster.hosts is None:

@@ -28,6 +28,7 @@ class Upload:
     is_correction: bool = False
     """It is loaded already, and is to be read in another way."""
     error: InputError | ValidationError | None = None
+    """One with no problems means that it only waits for another file."""
     parsed: tuple[ReadOptions, Document] | None = None
 
     @property
@@ -129,6 +130,8 @@ def reopen(upload: Upload, error: InputError) -> None:
 
 def discard(upload: Upload) -> None:
     _inbox().waiting.remove(upload)
+    for other in _inbox().waiting:
+        other.is_due |= other.error is not None and not problems_in(other.error)
 
 
 def load(name: str, changed: Workspace, uploads: Collection[Upload]) -> None:

@@ -50,6 +50,7 @@ def show_waiting(upload: Upload, fields: Sequence[Field]) -> None:
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center"):
             state = "stays as it was read" if upload.is_correction else "is not loaded yet"
+            state += "" if problems else ": it waits for another file here"
             st.markdown(f"**{escape(upload.sheet.source)}** {state}.", width="content")
             if st.button("Discard", key=f"{upload.key}:discard", type="tertiary"):
                 inbox.discard(upload)

@@ -46,7 +46,7 @@ def test_columns_are_mapped_in_place_and_bad_input_loses_nothing(visit):
     expect(page.get_by_text("Synthetic sample")).to_have_count(0)
     expect(page.get_by_text("Every host is empty")).to_be_visible()
 
-    upload(page, "Allocations", ("tasks.csv", "id,host,cpu\nx,elsewhere,1\n"))
+    upload(page, "Allocations", ("tasks.csv", "id,host,cpu,mem_mb\nx,elsewhere,1,1\n"))
     expect(page.get_by_text("line 2: allocation x is on the unknown host")).to_be_visible()
     answer(page).to_contain_text("4 more instances fit: memory")
     expect(page.locator(".st-key-spread .xtick")).to_have_text("<b>r</b>")

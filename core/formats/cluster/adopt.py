@@ -32,6 +32,8 @@ def with_cluster(
         events = events or (held if after and after.source == before.source else None)
     else:
         events = held or events
+    if events != workspace.events:
+        workspace = _without_window(workspace)
     if cluster is None or sample & {"hosts", "allocations"}:
         untied = tuple(service.replace(job=None) for service in workspace.services)
         workspace = workspace.replace(cluster_choices=ClusterChoices(), services=untied)
@@ -43,10 +45,15 @@ def with_cluster(
     )
 
 
+def _without_window(workspace: Workspace) -> Workspace:
+    """SLA's window was chosen for the earlier events."""
+    choices = workspace.sla_choices.replace(start_ms=None, end_ms=None, target=None)
+    return workspace.replace(sla_choices=choices)
+
+
 def without_cluster(workspace: Workspace) -> Workspace:
     """Also drop its events and all that was said of it, which would mislead about the next."""
-    return with_cluster(workspace, None).replace(
+    return _without_window(with_cluster(workspace, None)).replace(
         events=None,
-        sla_choices=workspace.sla_choices.replace(start_ms=None, end_ms=None, target=None),
         sheets=tuple(sheet.without_answers(["mhz_per_core"]) for sheet in workspace.sheets),
     )

@@ -49,15 +49,22 @@ def test_lint_and_export(file):
 
 
 def test_fit_with_two_host_files_and_rows_with_no_job(file):
-    hosts = ("--hosts", file("host,cpu,mem_mb\na,4,1024\n"), "--hosts", file("host,cpu\nb,2\n"))
-    tasks = file("host,status,cpu\na,running,1\na,complete,3\n,pending,9\n,running,9\n")
+    hosts = (
+        "--hosts",
+        file("host,cpu,mem_mb\na,4,1024\n"),
+        "--hosts",
+        file("host,cpu,mem_mb\nb,2,0\n"),
+    )
+    tasks = file(
+        "host,status,cpu,mem_mb\na,running,1,0\na,complete,3,0\n,pending,9,0\n,running,9,0\n"
+    )
     answer = setpoint_json("fit", *hosts, "--allocations", tasks, "--cpu", 0.5, "--mem", 128)
     assert (answer["fits"], by_host(answer)) == (6, [("a", 6, "cpu"), ("b", 0, "mem")])
 
 
 def test_fit_counts_every_value_of_an_attribute(file):
-    hosts = file("host,cpu,rack\na,9,r1|r2\nb,9,r2\nc,9,r3\nd,9,\n")
-    tasks = file("id,job,host,cpu\n1,web,a,1\n")
+    hosts = file("host,cpu,mem_mb,rack\na,9,9,r1|r2\nb,9,9,r2\nc,9,9,r3\nd,9,9,\n")
+    tasks = file("id,job,host,cpu,mem_mb\n1,web,a,1,1\n")
     answer = setpoint_json(
         "fit", "--hosts", hosts, "--allocations", tasks, "--job", "web", "--limit", "rack=1"
     )

@@ -81,9 +81,9 @@ def test_nomads_replies_complete_one_another_one_upload_at_a_time():
     assert len(held.cluster.tasks.frame) == held.events.frame["id"].nunique() == 6
     for file in ("job-api.json", "job-web.json", "cli-job-inspect-web.json"):
         held, replaced = load(held, "job definitions", file)
-    assert [job.job for job in held.cluster.jobs] == ["payments/api/api", "default/web/web"]
-    assert replaced == "the definition of default/web/web"
-    assert len(adding.without_definition(held, "default/web/web").cluster.jobs) == 1
+    assert [job.job for job in held.cluster.jobs] == ["payments/api/api", "default/web/frontend"]
+    assert replaced == "the definition of default/web/frontend"
+    assert len(adding.without_definition(held, "default/web/frontend").cluster.jobs) == 1
 
 
 def test_removing_the_cluster_leaves_nothing_of_it_behind(held):

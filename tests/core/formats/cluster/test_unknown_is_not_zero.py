@@ -61,7 +61,9 @@ def test_fit_asks(machines, tasks, options):
 
 
 def test_a_size_is_asked_about_only_where_the_answer_needs_it():
-    cluster = cluster_of(TWO, "id,job,host,cpu\na,web,n1,6\n")
+    tasks = "id,job,host,cpu\na,web,n1,6\n"
+    assert asked(lambda: fit_of(cluster_of(TWO, tasks), cpu=1)) == ["mem_mb"]
+    cluster = cluster_of("host,cpu\nn1,16\n", tasks)
     assert fit_of(cluster, cpu=1).fits == 10
     assert [total.resource for total in usage(cluster)] == ["cpu"]
     assert asked(lambda: fit_of(cluster, job="web")) == ["mem_mb"]
