@@ -44,12 +44,12 @@ def test_a_workspace_alone_gives_the_pages_report(out):
     assert written(out, "--workspace", path) == text_of(report_of(tuned_sample()))
 
 
-def test_a_workspaces_candidate_is_changed_by_set_and_replaced_by_a_search(out):
+def test_a_workspaces_candidate_is_where_set_and_a_search_both_start(out):
     path = saved(changed(tuned_sample(), {"max": "71"}), out.parent)
     assert "+ min = 3" in (text := written(out, "--workspace", path, "--set", "min=3"))
     assert "+ max = 71" in text
     assert "were held out" in (text := written(out, "--workspace", path, "--candidates", 50))
-    assert "max = 71" not in text
+    assert "+ max = 71" in text
 
 
 @pytest.mark.parametrize(
