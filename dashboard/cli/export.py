@@ -1,5 +1,6 @@
 """`setpoint export`: the user's own file, with only the given values changed."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from core.scaling.lint import errors_in, lint_policy, strategy_faults
 from core.scaling.policy import Policy, PolicySource
 from core.scaling.versions import oldest_autoscaler
 from dashboard.cli.policies import name_value_pairs, source_options
-from dashboard.cli.terminal import json_option, print_aside, print_data, print_json, write_whole
+from dashboard.cli.terminal import beside, json_option, print_aside, print_data, print_json, write_whole
 
 _WRITERS = {"standalone": write_standalone, "json": write_json}
 _OF_A_POLICY = "policy."
@@ -81,7 +82,8 @@ def command(
     if out:
         write_whole(out, output.content)
     if as_json:
-        print_json(output.document)
+        with beside(out) if out else nullcontext():
+            print_json(output.document)
         return
     if not out:
         print_data(output.content)

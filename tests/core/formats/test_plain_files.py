@@ -10,8 +10,12 @@ POLICY = """scaling "web" {
   max = 10 # the budget
   policy {
     check "cpu" {
-      query = "cpu"
+      query = "avg_cpu"
       strategy "target-value" { target = 70 }
+    }
+    target "nomad-target" {
+      Job   = "shop"
+      Group = "web"
     }
   }
 }
