@@ -56,7 +56,8 @@ def overload_by_cause(result: Replay) -> dict[str, Cause]:
     run = np.searchsorted(ends, positions, side="right")
     seconds = (stop[run] - (ends[run] - positions)).astype(np.int64)
 
-    outcome = evaluations(result, last_evaluation(result, seconds))[0]["outcome"]
+    evaluated = last_evaluation(result, seconds)
+    outcome = evaluations(result, evaluated)[0]["outcome"]
     serving, billed = result.serving_at(seconds), result.billed_at(seconds)
     needed = result.timeline.need.needed[result.timeline.segments_at(seconds)]
     room = result.program.plans["room"][0]
@@ -67,7 +68,8 @@ def overload_by_cause(result: Replay) -> dict[str, Cause]:
         "max_scale_up": waiting & (billed < needed) & _was_clamped(result, seconds),
         # Instances that are too few even once they have started leave the cooldown to blame.
         "start-up": (billed > serving) & ~((billed < needed) & (outcome == layout.COOLING)),
-        "no data": outcome == layout.NO_DATA,
+        # The first queries look back to before the recording, which is no fault of theirs.
+        "no data": (outcome == layout.NO_DATA) & (evaluated >= result.program.rules["delay"].max()),
         "schedule": outcome == layout.OFF_SCHEDULE,
         "cooldown": outcome == layout.COOLING,
         "not asked for": np.full(len(seconds), True),

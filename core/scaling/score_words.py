@@ -23,7 +23,11 @@ def label_of(name: str) -> str:
 
 
 def digits_of(name: str) -> int:
-    return 3 if SCORE_WORDS[name][1] is number else 2
+    return 3 if _say(name) is number else 2
+
+
+def _say(name: str) -> Say:
+    return SCORE_WORDS[name][1] if name in SCORE_WORDS else number
 
 
 def written(scores: Scores | None, name: str) -> str:
@@ -34,7 +38,7 @@ def side_by_side(name: str, *replays: Scores | None) -> list[str]:
     """One score of several replays, with enough digits that unequal ones read unequal."""
     values = [getattr(scores, name) if scores else None for scores in replays]
     known = [value for value in values if value]
-    texts = told_apart(SCORE_WORDS[name][1], *known, digits=digits_of(name))
+    texts = told_apart(_say(name), *known, digits=digits_of(name))
     words = {None: "–", 0: "none"} | dict(zip(known, texts, strict=True))
     return [words[value] for value in values]
 

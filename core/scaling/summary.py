@@ -89,7 +89,7 @@ def caveats(timeline: Timeline) -> list[str]:
     if timeline.is_scored and (unknown_s := timeline.length_s - timeline.whole.scored_s):
         notes.append(
             f"Demand is unknown for {span(unknown_s)}{_why_unknown(timeline)}. Overload, waste and "
-            "changes in cost leave that time out; instance-hours and cost include it."
+            "changes in cost leave that time out; the total bill includes it."
         )
     elif lacking_s := timeline.whole.without_data_s:
         notes.append(f"A signal has no data for {span(lacking_s)}, which stops all scaling.")

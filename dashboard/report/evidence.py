@@ -11,7 +11,7 @@ def origin(case: Case) -> list[str]:
     service, timeline = case.service, case.current.timeline
     tuning = service.fresh_tuning
     if tuning and case.held_out and case.cut is not None:
-        earlier, later, _ = with_total(span, case.cut, timeline.length_s - case.cut)
+        earlier, later, _ = _lengths(case)
         said = [
             f"A search tried {plural(tuning.candidates, 'policy', 'policies')} on the first "
             f"{earlier} and chose this one. The last {later}, "
@@ -45,15 +45,26 @@ def origin(case: Case) -> list[str]:
 
 
 def periods(case: Case) -> plain.Table:
-    length_s, found = case.current.timeline.length_s, {}
-    whole = span(length_s)
+    found, whole = {}, span(case.whole.current.compared_s(case.current.timeline.length_s))
     if case.parts and case.cut is not None:
-        earlier, later, whole = with_total(span, case.cut, length_s - case.cut)
+        earlier, later, whole = _lengths(case)
         first, last = f"First {earlier}", f"Last {later}"
         if case.held_out:
             first, last = f"{first}, searched", f"{last}, held out"
         found = dict(zip((first, last), case.parts, strict=True))
     return _table("Days", case, found | {f"All {whole}": case.whole})
+
+
+def _lengths(case: Case) -> list[str]:
+    """Of the earlier days, the later ones and all: the time with demand, where some has none."""
+    assert case.parts
+    assert case.cut is not None
+    (earlier, later), length_s = case.parts, case.current.timeline.length_s
+    scored_s = case.cut, length_s - case.cut
+    if case.whole.is_scored:
+        scored_s = earlier.current.scored_seconds or 0, later.current.scored_seconds or 0
+    suffix = " with demand" * (sum(scored_s) < length_s)
+    return [length + suffix for length in with_total(span, *scored_s)]
 
 
 def strains(case: Case) -> plain.Table | None:
@@ -64,7 +75,7 @@ def strains(case: Case) -> plain.Table | None:
 def _table(title: str, case: Case, pairs: dict[str, Pair]) -> plain.Table:
     is_scored = case.whole.is_scored
 
-    names = ["instance_hours", *["overload_seconds", "unserved_fraction"] * is_scored]
+    names = ["compared_hours", *["overload_seconds", "unserved_fraction"] * is_scored]
 
     def cell(pair: Pair, name: str) -> str:
         if getattr(pair.current, name) is None:

@@ -101,3 +101,7 @@ def test_an_independent_signal_cannot_overshoot():
 def test_the_level_that_scales_in_is_rounded_down():
     result = replayed([112] * 60, policy(check(TargetValue(target=55))))
     assert "at or below 36.6," in found(result)["held-up-by-rounding"].message
+
+
+def test_the_lag_before_the_first_sample_is_not_blindness():
+    assert "blind" not in found(replayed([900] * 20, initial=2, lag_s=30))

@@ -11,7 +11,7 @@ from core.scaling.settings import STRATEGIES, setting_names
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.tuner import tune
 from core.workspace import Workspace
-from dashboard.report import decision, plain
+from dashboard.report import decision, evidence, plain
 from dashboard.report.case import Case
 from sample_data.company import load_workspace
 from tests.core.impact import cases
@@ -173,6 +173,7 @@ def test_every_figure_of_the_verdict_is_of_the_time_with_demand():
     tile = decision.tiles(case)[0]
     now, was = (float(re.sub(r"[^\d.]", "", text)) for text in (tile.value, tile.today))
     assert tile.label == "Cost in 7 days"
+    assert evidence.periods(case).rows[-1][0] == "All 7 days with demand"
     assert f"costs {1 - now / was:.0%} less" in decision.verdict_of(case).sentence
 
 
