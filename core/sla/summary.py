@@ -11,7 +11,7 @@ from core.sla.history import History
 from core.sla.inputs import Objective, Target
 from core.sla.metrics import PLATFORM_UPTIME
 from core.sla.verdicts import MISSES, NO_DATA, UPTIME_DECIMALS
-from core.wording import number, percent, plural, span, told_apart
+from core.wording import listed, number, percent, plural, span, told_apart
 
 _USUAL = Objective()
 
@@ -56,6 +56,8 @@ def size_headline(sizes: pd.DataFrame, dimension: Dimension) -> str:
         return f"No task gives its {dimension.label} size, so Aurora would count all as small."
     most = sizes.iloc[int(sizes["tasks"].argmax())]
     part = f"{told_apart(percent, most['tasks'] / total, 1)[0]} of {plural(total, 'task')}"
+    if len(tied := sizes["size"][sizes["tasks"] == most["tasks"]].tolist()) > 1:
+        return f"The commonest {dimension.label} sizes are {listed(tied)}, each with {part}."
     return f"The commonest {dimension.label} size is {most['size']} ({most['range']}): {part}."
 
 
@@ -74,7 +76,8 @@ def sentences(
     if groups["median_s"].isna().all():
         return [*found, f"No active task's wait to {target} ends in this window."]
     worst = groups.iloc[int(np.nanargmax(groups["median_s"].to_numpy()))]
-    who = f"Tasks in {worst['label']} wait longest:" if len(groups) > 1 else "Tasks wait"
+    who = f"Tasks in {worst['label']} wait" if len(groups) > 1 else "Tasks wait"
+    who += " longest:" * bool(groups["median_s"].nunique() > 1)
     median = rounded_wait(worst["median_s"], objective.wait_s)
     return [f"{who} a median {median} to {target}.", *found]
 

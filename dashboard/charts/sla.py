@@ -101,7 +101,7 @@ def plot_bucket_totals(table: pd.DataFrame, dimension: Dimension) -> go.Figure:
             "title": {"text": f"{dimension.label} asked for in all ({dimension.unit})"},
             "range": [0, 1.3 * (totals.max() or 1)],
         },
-        yaxis=_rows(table["size"].tolist()),
+        yaxis=_rows(table["size"].tolist()) | {"showgrid": False},
     )
 
 
@@ -193,7 +193,7 @@ def plot_uptime(groups: pd.DataFrame, objective: Objective) -> go.Figure:
             "range": [0, reach],
         }
         | ({"tickvals": [0, 50, 100]} if reach > 100 else {}),
-        yaxis=_rows(groups["label"].tolist()),
+        yaxis=_rows(groups["label"].tolist()) | {"showgrid": False},
     )
 
 

@@ -22,8 +22,8 @@ def at_once(page, key):
     return download.value.path().read_bytes()
 
 
-def undo(page, key="undo"):
-    page.locator(f".st-key-repeat-{key} button:visible").first.click()
+def undo(page):
+    page.locator(".st-key-repeat-undo button:visible").first.click()
     settle(page)
 
 
@@ -111,6 +111,18 @@ def test_removing_a_cluster_and_loading_another_saves_nothing_unasked(visit):
     expect(page.get_by_role("spinbutton", name="Uptime objective (%)")).to_have_value("99.9")
     expect(page.get_by_role("spinbutton", name="small up to (cores)")).to_have_value("1")
     expect(page.get_by_role("switch", name="Count ended tasks")).to_be_checked()
+
+
+def test_a_cleared_field_is_put_back_and_undo_moves_the_controls(visit):
+    page = visit("sla", height=1300)
+    uptime = page.get_by_role("spinbutton", name="Uptime objective (%)")
+    type_into(page, "Uptime objective (%)", 95)
+    for label in ("Uptime objective (%)", "Wait objective", "small up to (cores)"):
+        type_into(page, label, "")
+    expect(uptime).to_have_value("95")
+    undo(page)
+    expect(uptime).to_have_value("99.9")
+    expect(page.locator(".st-key-repeat-undo button:visible").first).to_be_disabled()
 
 
 def test_events_add_up_and_can_be_removed_and_brought_back(visit):

@@ -15,7 +15,6 @@ from core.sla.groups import DIMENSIONS, measured_rows
 from core.sla.inputs import SlaChoices
 from core.sla.metrics import JOB_UPTIMES, PLATFORM_UPTIME, UPTIME_PERCENTILES
 from core.sla.sizes import size_table
-from core.sla.statuses import assumed_running
 from core.sla.summary import rounded_uptime, rounded_wait
 from core.sla.timings import Timings, task_table
 from core.sla.verdicts import HIDDEN_MISS, MISSES, OVERDUE
@@ -23,7 +22,7 @@ from core.wording import listed, plural, span
 from core.workspace import Workspace
 from dashboard.widgets.downloads import download_button
 from dashboard.widgets.page import escape, tabs
-from dashboard.widgets.sla.results import Measured, timings_in
+from dashboard.widgets.sla.results import Measured, assumed_running, timings_in
 from dashboard.widgets.tables import show_table
 
 _MOST_ROWS = 1000
@@ -62,7 +61,7 @@ def _groups(found: Measured, choices: SlaChoices) -> None:
         key=f"sla-groups-{hash(tuple(shown['group'].tolist()))}",
     ).selection.rows
     history = found.timings.history
-    notes = assumed_running(history.allocations, history.events)
+    notes = [*assumed_running(history.allocations, history.events)]
     if len(found.groups) > _MOST_ROWS:
         notes.append(f"The worst {_MOST_ROWS:,} are listed; Downloads has all.")
     if choices.grouping in DIMENSIONS:
@@ -104,6 +103,8 @@ def _sizes(tasks: pd.DataFrame, choices: SlaChoices) -> None:
     chosen = DIMENSIONS.get(choices.grouping)
     for dimension in [chosen] if chosen else DIMENSIONS.values():
         sizes = size_table(tasks, dimension, choices.edges)
+        # Where no task gives a resource, its total is unknown, and not 0.
+        sizes[[name for name in ("cpu", "mem_mb") if not sizes[name].any()]] = float("nan")
         columns = {
             f"{dimension.label} size": sizes["size"],
             **{name.capitalize(): sizes[name] for name in ("range", "tasks", "waiting", "ended")},

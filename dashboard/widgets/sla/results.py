@@ -6,13 +6,14 @@ from typing import NamedTuple
 import pandas as pd
 
 from core.resources.allocations import Allocations
-from core.sla import history, sizes
+from core.sla import history, sizes, statuses
 from core.sla.inputs import Edges, Events, Grouping, Objective, SlaChoices, Target
 from core.sla.metrics import group_metrics
 from core.sla.timings import Timings, measure
 from core.sla.verdicts import judged, worst_first
 
 join = lru_cache(maxsize=2)(history.join)
+assumed_running = lru_cache(maxsize=2)(statuses.assumed_running)
 _measure = lru_cache(maxsize=4)(measure)
 
 

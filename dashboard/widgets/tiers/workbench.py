@@ -5,7 +5,6 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from core.errors import InputError
-from core.sla.statuses import assumed_running
 from core.tier_changes import plan_of
 from core.tiers import reasons
 from core.tiers.admission import Admission
@@ -15,6 +14,7 @@ from core.workspace import Workspace
 from dashboard import state
 from dashboard.charts.tiers import MOST_BUCKETS, plot_buckets
 from dashboard.widgets import page
+from dashboard.widgets.sla.results import assumed_running
 from dashboard.widgets.tiers import controls, detail, editor, results
 
 

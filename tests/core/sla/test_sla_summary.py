@@ -7,8 +7,11 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from core.durations import parse_typed_duration
-from core.sla.inputs import Objective
-from core.sla.summary import exact_wait, rounded_uptime, rounded_wait, sentences
+from core.resources.allocations import allocation_frame
+from core.sla.groups import DIMENSIONS
+from core.sla.inputs import Edges, Objective
+from core.sla.sizes import size_table
+from core.sla.summary import exact_wait, rounded_uptime, rounded_wait, sentences, size_headline
 from core.sla.verdicts import HIDDEN_MISS, MISSES, NO_DATA, OVERDUE, judged
 
 
@@ -74,3 +77,17 @@ def test_only_a_median_can_hide_a_miss():
     assert verdicts(Objective(), waited=900)[0] == OVERDUE
     assert verdicts(Objective(), waited=9)[0] == NO_DATA
     assert verdicts(Objective(), median=9, waited=900)[0] == HIDDEN_MISS
+
+
+@pytest.mark.parametrize(
+    ("cores", "text"),
+    [
+        ([1, 2], "sizes are small and medium, each with 50%"),
+        ([1] * 999 + [2], "99.9% of 1,000 tasks"),
+        ([0, 0], "No task gives its CPU size"),
+    ],
+)
+def test_the_commonest_size_claims_no_more_than_is_known(cores, text):
+    tasks = allocation_frame({"id": list(map(str, range(len(cores)))), "cpu": cores})
+    cpu = DIMENSIONS["RESOURCE_CPU"]
+    assert text in size_headline(size_table(tasks, cpu, Edges()), cpu)
