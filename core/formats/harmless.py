@@ -15,7 +15,7 @@ _TARGET_SETTINGS = {
 }
 # A URL, a template's action, a function's arguments or several lines could hold anything.
 _NO_PLAIN_NAME = re.compile(r"://|\{\{|^(?=.*\$\{).*\(|\n")
-_URL = re.compile(r"""(?<=://)(?:[^\s"'`/]*@)?(?P<place>[^\s"'`?#]*)[^\s"'`]*""")
+_URL = re.compile(r"""(?<=://)(?:[^\s"'`]*@)?(?P<place>[^\s"'`?#]*)[^\s"'`]*""")
 _STRING_OR_COMMENT = re.compile(
     r"""(?P<string>"(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?|`[^`]*+`?)"""
     r"|(?:#|(?<!\S)--\s)[^\n]*|(?<!\S)/\*.*?(?:\*/|\Z)",
@@ -33,7 +33,12 @@ def harmless(policy: Policy) -> Policy:
             while query in queries.values():
                 query += " "
             queries[check.query] = query
-    checks = (_without_raw_strategy(c).replace(query=queries[c.query]) for c in policy.checks)
+    checks = (
+        _without_raw_strategy(check).replace(
+            source=_with_plain_urls(check.source), query=queries[check.query]
+        )
+        for check in policy.checks
+    )
     return policy.replace(checks=tuple(checks), target=policy.target and _target(policy.target))
 
 
@@ -41,8 +46,11 @@ def _query(check: Check) -> str:
     if not any(source in check.source for source in BUILT_IN_SOURCES):
         # Another plugin's query could be anything, such as a connection string.
         return check.query and _REMOVED
-    query = _URL.sub(lambda url: url["place"], check.query)
-    return _STRING_OR_COMMENT.sub(lambda part: part["string"] or "", query)
+    return _STRING_OR_COMMENT.sub(lambda part: part["string"] or "", _with_plain_urls(check.query))
+
+
+def _with_plain_urls(text: str) -> str:
+    return _URL.sub(lambda url: url["place"], text)
 
 
 def _without_raw_strategy(check: Check) -> Check:

@@ -15,11 +15,6 @@ def shareable(value: Any) -> Any:
     return _with_each(value, _shareable)
 
 
-def is_same_policy(one: Policy, other: Policy) -> bool:
-    """Whether they differ at most in what a shared workspace leaves out."""
-    return harmless(one) == harmless(other)
-
-
 def made_whole(value: Any, full: Policy) -> Any:
     """Give each shared variant of a policy, anywhere in a value, its target and queries back."""
     shared = harmless(full)

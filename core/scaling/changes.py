@@ -75,8 +75,8 @@ def apply_settings(policy: Policy, changes: Mapping[str, str]) -> Policy:
     """
     checks = checks_by_name(policy)
     by_check = _by_check(changes)
-    own = by_check.pop(None, {})
-    problems = _unknown("", own, settings_of(policy))
+    of_policy = by_check.pop(None, {})
+    problems = _unknown("", of_policy, settings_of(policy))
     for name, settings in by_check.items():
         assert name is not None
         if name not in checks and not settings.get("strategy"):
@@ -90,7 +90,7 @@ def apply_settings(policy: Policy, changes: Mapping[str, str]) -> Policy:
             checks[name] = _changed_check(name, checks.get(name), settings, problems)
     if not checks:
         raise InputError(*problems, "a policy needs at least one check")
-    changed = _changed(policy, "", own, problems)
+    changed = _changed(policy, "", of_policy, problems)
     if problems:
         raise InputError(*problems)
     return changed.replace(checks=tuple(checks.values()))
@@ -168,7 +168,7 @@ def _unknown(prefix: str, changes: Iterable[str], known: Iterable[str]) -> list[
     problems = []
     for name in (prefix + name for name in changes):
         if name not in known:
-            of_a_check = next((own for own in known if own.endswith(f".{name}")), name)
+            of_a_check = next((one for one in known if one.endswith(f".{name}")), name)
             hint = nearest_hint(of_a_check, known)
             problems.append(f'there is no setting "{name}". {hint}')
     return problems

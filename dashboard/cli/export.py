@@ -17,7 +17,14 @@ from core.scaling.lint import errors_in, lint_policy, strategy_faults
 from core.scaling.policy import Policy, PolicySource
 from core.scaling.versions import oldest_autoscaler
 from dashboard.cli.policies import name_value_pairs, source_options
-from dashboard.cli.terminal import beside, json_option, print_aside, print_data, print_json, write_whole
+from dashboard.cli.terminal import (
+    beside,
+    json_option,
+    print_aside,
+    print_data,
+    print_json,
+    write_whole,
+)
 
 _WRITERS = {"standalone": write_standalone, "json": write_json}
 _OF_A_POLICY = "policy."

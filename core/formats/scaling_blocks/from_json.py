@@ -8,8 +8,8 @@ from core.errors import InputError
 from core.formats.hcl.embedded import Embedded
 from core.formats.hcl.syntax import Text, literal_pieces
 from core.formats.json_spans import Span, documents, string_pieces
-from core.formats.scaling_blocks.from_hcl import blocks_in_template
 from core.formats.scaling_blocks.from_spans import section_from, sections_from, setting_from
+from core.formats.scaling_blocks.templates import blocks_in_template
 from core.formats.scaling_blocks.tree import ScalingBlock, Section, Setting, group_target
 
 

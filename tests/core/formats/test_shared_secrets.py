@@ -8,7 +8,7 @@ from core.formats.export import export_policy
 from core.formats.harmless import harmless
 from core.formats.policies import read_policy
 from core.formats.workspace import read_workspace, write_workspace
-from core.formats.workspace_secrets import is_same_policy, made_whole, shareable
+from core.formats.workspace_secrets import made_whole, shareable
 from core.scaling.changes import apply_settings
 from core.scaling.policy import PolicyOptions, VariableFile
 from core.scaling.replay import replay
@@ -37,7 +37,7 @@ check "requests" { // PLANTED
   source = "prometheus" /* PLANTED */
   query  = <<-EOT
     # PLANTED
-    avg(up{instance="https://u:PLANTED@shop.example/health?key=PLANTED#PLANTED", room="#4"})
+    avg(up{instance="https://u:PLANTED/PLANTED@shop.example/health?key=PLANTED#PLANTED", room="#4"})
   EOT
   strategy "target-value" {
     target  = 55 # PLANTED
@@ -64,6 +64,7 @@ JOB = job(
         policy=f'note = "PLANTED"\n{CHECK.replace("avg", "PLANTED")}\n{IN_JOB}{TARGET}',
         rest='count = 9\nmeta {\nkey = "PLANTED"\n}',
     ),
+    group("address", policy=CHECK.replace("prometheus", "https://u:PLANTED@prometheus")),
     group("vendor", policy=THIRD_PARTY),
     group("broken", policy=f'cooldown = "PLANTED"\n{CHECK}'),
     group("sql", policy=CHECK.replace("prometheus", "mysql").replace("avg", "u:PLANTED@tcp")),
@@ -127,8 +128,7 @@ def test_the_opened_workspace_replays_and_exports_the_same(workspace):
 
 def test_the_full_file_is_recognised_and_makes_the_work_whole(workspace):
     service, opened = workspace.service, round_trip(workspace)
-    assert is_same_policy(service.current, opened.service.current)
-    assert not is_same_policy(service.candidate, opened.service.current)
+    assert harmless(service.current) == opened.service.current
     assert made_whole(opened, service.current).with_service(source=service.source) == workspace
 
 
