@@ -147,7 +147,9 @@ def loaded(kind: str, sources: Collection[str]) -> list[tuple[SheetAnswers, Uplo
     """How each of these files was read, and the file itself if it is still in memory."""
     tables, found = _tables(), (sheet_of(state.workspace().sheets, kind, name) for name in sources)
     sheets = {_key_of(sheet): sheet for sheet in found if sheet}
-    for key in [key for key in tables if tables[key].sheet.kind == kind and key not in sheets]:
+    unused = [key for key in tables if tables[key].sheet.kind == kind and key not in sheets]
+    # An Undo or a Redo may bring the latest back.
+    for key in unused[:-1]:
         del tables[key]
     open_again = {upload.key for upload in waiting(kind)}
     return [(sheet, tables.get(key)) for key, sheet in sheets.items() if key not in open_again]

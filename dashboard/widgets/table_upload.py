@@ -35,9 +35,17 @@ def table_uploader(
                 inbox.load(*change, [upload])
                 st.rerun()
             except (InputError, ValidationError) as error:
-                upload.error = error
+                upload.error = _without_speed(error)
         show_waiting(upload, fields)
     show_corrections(kind, [loaded_source] if loaded_source else [], fields)
+
+
+def _without_speed(error: InputError | ValidationError) -> InputError | ValidationError:
+    """Only hosts and allocations can be told the speed of a core."""
+    for problem in problems_in(error):
+        if isinstance(problem, Question) and problem.option == SPEED:
+            return InputError(f"{problem} Give CPU in cores.")
+    return error
 
 
 def show_waiting(upload: Upload, fields: Sequence[Field]) -> None:
@@ -73,7 +81,7 @@ def show_corrections(
         about_it = [question for question in asked if question.source == sheet.source]
         if upload:
             _show_columns(upload, sheet, fields, about_it)
-        elif sheet.columns or sheet.answers or about_it:
+        else:
             again = f"To change how {sheet.source} is read, upload it again. Your answers are kept."
             st.caption(escape(again))
 

@@ -67,7 +67,12 @@ class Files:
         try:
             events = events_in(documents, tasks, options)
         except InputError as error:
-            return replace(files, unread_times={**self.unread_times, documents[0].source: error})
+            fault, *more = error.problems
+            lead = fault.replace(
+                message=f"its times, which only SLA needs, are unread: {fault.message}"
+            )
+            unread = {documents[0].source: InputError(lead, *more)}
+            return replace(files, unread_times={**self.unread_times, **unread})
         return replace(files, events=(*self.events, events)) if events else files
 
 

@@ -84,7 +84,7 @@ def why_closed(mapped: MappedTable, attributes: Iterable[Column]) -> Any:
         return ""
     columns = [status] * bool(status) + list(filter(_gives_states, attributes))
     reasons: Any = ""
-    for column in filter(None, reversed(columns)):
+    for column in [column for column in reversed(columns) if column and column.sample]:
         codes, texts = column.distinct()
         states = [_host_state(column.name, text, mapped.column_map.statuses) for text in texts]
         if unknown := [code for code, state in enumerate(states) if state is None]:
