@@ -51,7 +51,9 @@ class MappedTable:
 
     def is_unanswered(self, name: str) -> bool:
         """Whether a field has no column, and the user has not left it out either."""
-        left_out = (field_named(self.fields.values(), own.field) for own in self.column_map.matches)
+        left_out = (
+            field_named(self.fields.values(), match.field) for match in self.column_map.matches
+        )
         return name not in self.matches and self.fields[name] not in left_out
 
     def is_speed(self, name: str) -> bool:

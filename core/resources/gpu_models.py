@@ -26,7 +26,7 @@ def serve(free: Counter[str], requests: GpuCounts) -> list[tuple[str, int]] | No
     # A request for any GPU must not take the one model that another request names.
     for name, count in sorted(requests, key=lambda request: -request[0].count("/")):
         suitable = (model for model in free if name == "gpu" or f"{model}/".startswith(f"{name}/"))
-        if (model := next((own for own in suitable if free[own] >= count), None)) is None:
+        if (model := next((model for model in suitable if free[model] >= count), None)) is None:
             return None
         free[model] -= count
         taken.append((model, count))

@@ -97,7 +97,7 @@ def _places(fit: Fit, left: dict[str, Ints]) -> Iterator[Sequence[tuple[str, int
         [bar.allowed for bar in fit.bars if bar.attribute]
         + [np.diff(attribute.starts) == 1 for attribute in attributes]
     )
-    codes = np.unique([own.codes[own.starts[:-1][usable]] for own in attributes], axis=1)
+    codes = np.unique([column.codes[column.starts[:-1][usable]] for column in attributes], axis=1)
     spare = np.min([values[row] for values, row in zip(left.values(), codes, strict=True)], axis=0)
     for at in np.argsort(-spare, kind="stable")[: np.count_nonzero(spare)]:
         yield list(zip(left, codes[:, at].tolist(), strict=True))

@@ -36,6 +36,13 @@ _MOST_JOBS_NAMED = 8
 
 def cluster_uploader(kinds: Sequence[str] = tuple(_HELP), needs_sizes: bool = False) -> None:
     """With `needs_sizes`, a table that leaves CPU or memory unknown waits for an answer."""
+    cluster = own_cluster(state.workspace())
+    sources = {
+        "hosts": [file.source for file in cluster.host_files],
+        "allocations": [file.source for file in cluster.allocation_files],
+    }
+    for kind, names in sources.items():
+        inbox.follow(kind, names)
     with st.container(horizontal=True):
         for kind in kinds:
             inbox.box(kind, _HELP[kind], several=True)
@@ -45,11 +52,9 @@ def cluster_uploader(kinds: Sequence[str] = tuple(_HELP), needs_sizes: bool = Fa
         for upload in inbox.waiting(*kinds):
             if upload.error:
                 show_waiting(upload, _FIELDS.get(upload.sheet.kind, ()))
-    cluster = own_cluster(state.workspace())
-    for kind, files in (("hosts", cluster.host_files), ("allocations", cluster.allocation_files)):
+    for kind, names in sources.items():
         if kind in kinds:
-            asked = [question for file in files for question in file.open_sizes]
-            show_corrections(kind, [file.source for file in files], _FIELDS[kind], asked)
+            show_corrections(kind, names, _FIELDS[kind], cluster.open_sizes)
     if cluster.hosts or cluster.allocations or cluster.jobs:
         _show_loaded(cluster, kinds)
 

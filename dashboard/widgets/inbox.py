@@ -143,13 +143,24 @@ def load(name: str, changed: Workspace, uploads: Collection[Upload]) -> None:
     _inbox().waiting = [upload for upload in _inbox().waiting if upload not in uploads]
 
 
-def loaded(kind: str, sources: Collection[str]) -> list[tuple[SheetAnswers, Upload | None]]:
-    """How each of these files was read, and the file itself if it is still in memory."""
-    tables, found = _tables(), (sheet_of(state.workspace().sheets, kind, name) for name in sources)
-    sheets = {_key_of(sheet): sheet for sheet in found if sheet}
+def follow(kind: str, sources: Collection[str]) -> None:
+    """Let go of files that are no longer loaded, as after a removal or an Undo."""
+    tables, sheets = _tables(), _sheets(kind, sources)
+    for upload in waiting(kind):
+        if upload.is_correction and upload.sheet.source not in sources:
+            discard(upload)
     unused = [key for key in tables if tables[key].sheet.kind == kind and key not in sheets]
     # An Undo or a Redo may bring the latest back.
     for key in unused[:-1]:
         del tables[key]
-    open_again = {upload.key for upload in waiting(kind)}
-    return [(sheet, tables.get(key)) for key, sheet in sheets.items() if key not in open_again]
+
+
+def loaded(kind: str, sources: Collection[str]) -> list[tuple[SheetAnswers, Upload | None]]:
+    """How each of these files was read, and the file itself if it is still in memory."""
+    open_again, sheets = {upload.key for upload in waiting(kind)}, _sheets(kind, sources)
+    return [(sheet, _tables().get(key)) for key, sheet in sheets.items() if key not in open_again]
+
+
+def _sheets(kind: str, sources: Collection[str]) -> dict[str, SheetAnswers]:
+    found = (sheet_of(state.workspace().sheets, kind, name) for name in sources)
+    return {_key_of(sheet): sheet for sheet in found if sheet}

@@ -25,6 +25,8 @@ def table_uploader(
     kind: str, help_text: str, fields: Sequence[Field], load: Load, loaded_source: str | None
 ) -> None:
     """One file at a time. A refusal loses nothing."""
+    sources = [loaded_source] if loaded_source else []
+    inbox.follow(kind, sources)
     inbox.box(kind, help_text)
     for upload in inbox.waiting(kind):
         if upload.is_due:
@@ -37,7 +39,7 @@ def table_uploader(
             except (InputError, ValidationError) as error:
                 upload.error = _without_speed(error)
         show_waiting(upload, fields)
-    show_corrections(kind, [loaded_source] if loaded_source else [], fields)
+    show_corrections(kind, sources, fields)
 
 
 def _without_speed(error: InputError | ValidationError) -> InputError | ValidationError:

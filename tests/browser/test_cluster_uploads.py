@@ -120,7 +120,10 @@ def test_the_next_cluster_inherits_nothing_from_a_removed_one(visit):
     unfold(page, "Overheads and new hosts")
     type_into(page, "Overhead per host", "cpu=8")
     answer(page).to_contain_text("16 more")
+    upload(page, "Allocations", ("late.csv", "host,cpu,mem_mb,created\na,1,1,lately\n"))
+    expect(page.get_by_text("which only SLA needs")).to_be_visible()
     press(page, "Remove this cluster")
+    expect(page.get_by_text("which only SLA needs")).to_have_count(0)
     upload(page, "Hosts", DATA / "ab.csv")
     answer(page).to_contain_text("32 more")
 

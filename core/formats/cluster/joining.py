@@ -42,7 +42,7 @@ def joined_hosts(parts: Sequence[Hosts]) -> Hosts:
     names = [name if name in first else spelt[name.casefold()] for name in rows["name"]]
     attributes_known = frame["attributes_known"].to_numpy()[described]
     reserved = {
-        host: [own for own in part.reservations if own.host == host]
+        host: [reservation for reservation in part.reservations if reservation.host == host]
         for part in parts
         if any(other.reservations for other in parts)
         for host in part.names
@@ -54,7 +54,7 @@ def joined_hosts(parts: Sequence[Hosts]) -> Hosts:
         source=sources,
         notes=_notes(parts),
         open_sizes=_open_sizes(parts),
-        reservations=tuple(own for on_host in reserved.values() for own in on_host),
+        reservations=tuple(reservation for on_host in reserved.values() for reservation in on_host),
     )
 
 
