@@ -29,7 +29,7 @@ def slider_and_box(
     slider = mirror(f"slide:{name}", value, on_edit)
     bottom, top = _ends(name, slider["key"], value, usual_top)
     if max(top, -bottom) > _WIDEST:
-        place.number_input(label, step=1.0, format="%g", help=help_text, **box)
+        place.number_input(label, step=1.0, format="%.15g", help=help_text, **box)
         return
     step = 10.0 ** math.floor(math.log10(top / 25))
     wide, narrow = place.columns([2.4, 1] if top < 1e5 else [1.6, 1], vertical_alignment="center")
@@ -44,7 +44,7 @@ def slider_and_box(
         **slider,
     )
     exactly = f"{label}, exactly"
-    narrow.number_input(exactly, step=step, format="%g", label_visibility="collapsed", **box)
+    narrow.number_input(exactly, step=step, format="%.15g", label_visibility="collapsed", **box)
 
 
 def _ends(name: str, key: str, value: float, usual_top: float) -> tuple[float, float]:

@@ -11,7 +11,7 @@ from tests.benchmarks.bench_slider import open_replay_of, upload_metrics
 from tests.benchmarks.harness import benchmark
 from tests.benchmarks.redraw import FLOOR_APP, floor_ms, redraw_ms
 from tests.browser import driver, replay_page
-from tests.browser.steps import type_into
+from tests.browser.steps import go_to, press, type_into
 
 PAGES = ("", "tune", "cluster", "sla", "tiers", "impact", "data", "export", "workspace")
 UPLOADS, MOVES_AN_UPLOAD = 30, 20
@@ -95,6 +95,10 @@ def long_session(seed):
             page = open_replay_of(browser, url, traffic.demand(seed, 10), folder)
             for turn in range(1, UPLOADS + 1):
                 upload_metrics(page, traffic.demand(seed + turn, 10), folder)
+                press(page, "Use it")
+                go_to(page, "Data")
+                press(page, "Remove series")
+                go_to(page, "Replay")
                 for _ in range(MOVES_AN_UPLOAD):
                     replay_page.target_slider(page).press("ArrowLeft" if turn % 2 else "ArrowRight")
                     page.wait_for_timeout(150)

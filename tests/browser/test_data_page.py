@@ -71,8 +71,9 @@ def test_each_file_is_asked_its_own_question(visit):
     expect(page.get_by_text("can be 4 March or 3 April")).to_be_visible()
     answer_with(page, "Time zone", "Europe/Berlin")
     expect(page.get_by_text("as when clocks go back")).to_have_count(0)
+    page.get_by_text("Day first: 4 March").click()
     press(page, "Read with these answers")
-    expect(page.get_by_text("2 series")).to_be_visible()
+    expect(page.get_by_text("Your metrics are loaded")).to_be_visible()
     assert line(page)["x"][0] == "2024-10-26T22:00:00"
 
 

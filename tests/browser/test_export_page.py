@@ -3,6 +3,7 @@ from playwright.sync_api import expect
 from tests.browser.keyboard import button, keys
 from tests.browser.steps import (
     downloaded,
+    press,
     upload,
 )
 from tests.core.formats.policy_support import JOBS, group, job
@@ -13,6 +14,7 @@ def test_a_job_with_two_groups_and_a_variable_is_asked_about_and_handed_back(vis
     page = visit("export")
     upload(page, "Policy or job file", ("shop.nomad", text))
     page.get_by_role("radiogroup").get_by_text("api", exact=True).click()
+    press(page, "Read with these answers")
     expect(page.get_by_text("has no default")).to_be_visible()
     page.get_by_test_id("stForm").get_by_role("textbox").fill("14")
     page.get_by_role("button", name="Read with these answers").click()

@@ -85,7 +85,7 @@ class Fields:
             **self._shared(name, value if value is None or math.isfinite(value) else None),
             value=None,
             step=1.0 if value is None or abs(value) >= 2 else 0.01,
-            format="%g",
+            format="%.15g",
             placeholder=placeholder,
         )
 

@@ -48,7 +48,7 @@ def controls(service: Service, training: Training) -> None:
         min_value=0.0,
         value=None,
         step=1.0,
-        format="%g",
+        format="%.15g",
         placeholder="no limit",
         **_bound("max_reversals", choices.max_reversals),
     )
@@ -108,7 +108,7 @@ def _percentage(label: str, field: str, choices: TuningChoices) -> None:
         100.0,
         value=None,
         step=0.1,
-        format="%g",
+        format="%.15g",
         placeholder="no limit" if choices.has_risk_limit else "no more than today",
         **_bound(field, shown, lambda typed: None if typed is None else typed / 100),
     )
