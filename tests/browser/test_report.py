@@ -10,6 +10,7 @@ from core.formats.policies import read_policy
 from core.scaling.policy import PolicySource
 from tests.browser import driver
 from tests.browser.steps import downloaded, type_into, upload
+from tests.browser.test_history import link_from
 from tests.core.impact import cases
 from tests.reports import report_of, text_of, tuned_sample
 from tests.support import require_tool
@@ -111,7 +112,7 @@ def test_a_secret_in_env_reaches_no_url_report_or_workspace(visit):
     page.get_by_role("link", name="Replay").click()
     driver.settle(page)
     type_into(page, "target, exactly", 70)
-    expect(page).to_have_url(re.compile("target=70"))
+    urls.append(link_from(page))
 
     page.get_by_role("link", name="Export").click()
     assert SECRET.encode() in downloaded(page, "export-file")
