@@ -18,7 +18,9 @@ is_waiting = bool(awaited_file()) and "policy" in state.workspace().sample
 with st.container():
     if is_waiting:
         page.answer(f"Answer the question about {awaited_file()}, and the replay starts.")
-    elif (waiting := state.workspace().service).workload is None:
+    elif not (waiting := state.workspace().service).series and waiting.workload is None:
+        page.answer(f"Load the metrics of {waiting.name}, and the replay starts.")
+    elif waiting.workload is None:
         doubted = doubts(waiting.current, waiting.proposed) if waiting.proposed else ()
         page.answer(
             "Say what the metrics mean, and the replay starts.", *(one.message for one in doubted)

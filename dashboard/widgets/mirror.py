@@ -6,6 +6,8 @@ from typing import Any
 
 import streamlit as st
 
+from dashboard import state
+
 _ECHO_S = 1.0
 
 
@@ -28,6 +30,11 @@ def mirror(name: str, value: object, on_edit: Callable[[Any], None]) -> dict[str
     """
     counter, used, corrected = f"{name}:turn", f"{name}:used", f"{name}:corrected"
     turn, was_used = st.session_state.get(counter, 0), st.session_state.pop(used, False)
+    # On another page the browser draws a new control, which would start from its default.
+    page, drawn_on = state.tab().page, f"{name}:page"
+    if st.session_state.get(drawn_on, page) != page:
+        turn = st.session_state[counter] = turn + 1
+    st.session_state[drawn_on] = page
     if (shown := st.session_state.get(f"{name}:{turn}", value)) != value:
         if was_used:
             st.session_state[corrected] = shown, time.monotonic() + _ECHO_S

@@ -226,3 +226,11 @@ def test_a_variable_file_is_read_and_can_be_undone(visit):
     expect(field(page, "target, exactly")).to_have_value("50")
     press(page, "Undo")
     expect(field(page, "target, exactly")).to_have_value("100")
+
+
+def test_the_chosen_service_shows_on_every_page(visit):
+    page = visit()
+    choose(page, "Service", "search")
+    for name in ("Export", "Workspace", "Data", "Tune", "Impact", "Replay"):
+        go_to(page, name)
+        expect(page.get_by_role("combobox", name="Service")).to_have_value("search")
