@@ -14,7 +14,7 @@ MOST_PACKING = 100
 # A real row, JSON object or XML tag says something new, so few of them pack into one byte.
 _MOST_PIECES_A_BYTE = 3
 _HARMLESS_PIECES = 300_000
-_HARMLESS_BYTES = 4 * MIB
+_HARMLESS_BYTES = 16 * MIB
 MOST_SHEET_ROWS = 2**20
 MOST_ROWS = 10_000_000
 MOST_COLUMNS = 2_000

@@ -22,7 +22,7 @@ FAILED_WORDS = frozenset(
 )
 EMPTY_WORDS = frozenset(
     {"", "null", "undefined", "nan", "none", "nil", "na", "n/a", "<na>", "<nil>", "\\n"}
-    | {"-", "--", "–", "—", "no data", "no value"}
+    | {"<none>", "-", "--", "–", "—", "no data", "no value"}
     | FAILED_WORDS
 )
 _GROUPING = "[ \u00a0\u202f'’_]"
@@ -33,8 +33,8 @@ _NUMBER = (
     "[ \u00a0\u202f]*"
     r"(?P<suffix>(?:[A-Za-zµμ%°$€£/][A-Za-zµμ%°/ ]{0,24})?)$"
 )
-# As Go prints them: `1m30s`.
-_DURATION = re.compile(r"(?:\d{1,6}(?:\.\d{1,9})?(?:h|ms|m|s)){2,4}")
+# As Go, kubectl and Grafana print them: `1m30s`, `2d4h`, `1m 30s`.
+_DURATION = re.compile(r"(?:\d{1,6}(?:\.\d{1,9})?(?:d|h|ms|m|s) ?){2,4}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +123,7 @@ def _holds_durations(column: Column) -> bool:
 
 def _in_seconds(texts: pa.Array) -> pa.Array:
     def plain(text: str) -> str:
-        parts = re.findall(r"([\d.]+)(\D+)", text) if _DURATION.fullmatch(text) else ()
+        parts = re.findall(r"([\d.]+)([a-z]+)", text) if _DURATION.fullmatch(text) else ()
         seconds = sum(float(count) * SECONDS[unit] for count, unit in parts)
         return f"{seconds:.4f}s" if parts else text
 

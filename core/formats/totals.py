@@ -34,6 +34,7 @@ _MOST_ROWS_SEARCHED = 5_000
 _LABEL_COLUMNS = 3
 # One host may well be as large as two or three others together.
 _FEWEST_BEYOND_CHANCE = 4
+_OF_SEVERAL = re.compile(r" |^(cluster|fleet|aggregate|[Σ∑])$", re.IGNORECASE)
 _ROUNDING = 0.005
 
 
@@ -111,7 +112,7 @@ def _unlabelled_total(table: Table, options: ReadOptions) -> dict[int, str]:
             continue
         # A tier's capacity, or its largest bucket, may be the sum of its other rows.
         in_tier = any(row[at] for at, name in enumerate(table.names) if header_key(name) == "tier")
-        by_chance = size <= _FEWEST_BEYOND_CHANCE and " " not in label and label
+        by_chance = size <= _FEWEST_BEYOND_CHANCE and label and not _OF_SEVERAL.search(label)
         if in_tier or by_chance or (not label and len(_words(neighbour)) < 2):
             continue
         # Nearly every table fails this on two rows, which spares reading all its figures.

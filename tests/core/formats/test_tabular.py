@@ -105,10 +105,16 @@ def test_gzip_is_limited_after_unpacking(monkeypatch):
         read_table(gzip.compress(b"1,2\n" * limits.MIB), "t.csv.gz")
 
 
-@pytest.mark.parametrize(("piece", "count"), [(b",", 10**7), (b"1\n", 10**6), (b"{},", 10**6)])
+@pytest.mark.parametrize(("piece", "count"), [(b",", 2**25), (b"1\n", 10**6), (b"{},", 10**6)])
 def test_a_small_gzip_file_cannot_fill_memory(piece, count):
     with pytest.raises(InputError, match="for each of its bytes"):
         read_table(gzip.compress(piece * count), "t.gz")
+
+
+def test_a_week_of_many_idle_series_is_no_bomb():
+    header = "time" + "".join(f",s{at}" for at in range(200))
+    rows = "".join(f"\n{1709510400 + 60 * at}{',0.0' * 200}" for at in range(10_080))
+    assert len(read_table(gzip.compress((header + rows).encode()), "t.gz")) == 10_080
 
 
 def test_a_dull_series_is_no_bomb():
