@@ -4,10 +4,10 @@ import json
 
 from core.errors import InputError
 from core.formats.policies import read_policies
-from core.formats.scaling_blocks.tree import NOMAD_TARGET, group_target
+from core.formats.scaling_blocks.tree import group_target
 from core.formats.scaling_blocks.write import hcl_lines, json_body, json_member, section_of
 from core.scaling.changes import differences
-from core.scaling.policy import Policy, PolicySource
+from core.scaling.policy import NOMAD_TARGET, Policy, PolicySource
 
 
 def as_standalone(policy: Policy) -> Policy:

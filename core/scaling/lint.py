@@ -10,7 +10,7 @@ from core.scaling.cron import read_cron
 from core.scaling.finding import Finding
 from core.scaling.lint_queries import error_lets_it_shrink, query_findings
 from core.scaling.lint_values import value_findings
-from core.scaling.policy import NOMAD_APM, PROMETHEUS, Check, Policy
+from core.scaling.policy import NOMAD_APM, NOMAD_TARGET, PROMETHEUS, Check, Policy
 from core.scaling.schedule import Schedule, never_opens
 from core.scaling.settings import STRATEGIES, FixedValue, Threshold, Unusable
 from core.scaling.world import Kind
@@ -25,6 +25,7 @@ def lint_policy(policy: Policy, kinds: Mapping[str, Kind] | None = None) -> tupl
     findings = [
         *strategy_faults(policy),
         *_unknown_type(policy),
+        *_unnamed_group(policy),
         *_disabled(policy),
         *_dry_run(policy),
         *_fixed_range(policy),
@@ -93,6 +94,16 @@ def _unknown_type(policy: Policy) -> Iterator[Finding]:
             "policy never acts.",
             fix='Set type = "horizontal" for a group, or "cluster" for a pool of nodes.',
             setting="type",
+        )
+
+
+def _unnamed_group(policy: Policy) -> Iterator[Finding]:
+    if (target := policy.target) and target.name == NOMAD_TARGET and not target.is_group:
+        yield Finding(
+            rule="invalid-policy",
+            severity="error",
+            message=f"{NOMAD_TARGET} needs both Job and Group, so the policy never acts.",
+            fix="Set Job and Group in the target, with those capitals.",
         )
 
 

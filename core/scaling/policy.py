@@ -10,6 +10,7 @@ from core.scaling.settings import MOST_INSTANCES, Strategy
 
 NOMAD_APM = "nomad-apm"
 PROMETHEUS = "prometheus"
+NOMAD_TARGET = "nomad-target"
 BUILT_IN_SOURCES = (NOMAD_APM, PROMETHEUS, "datadog", "influxdb", "instana")
 DEFAULT_COOLDOWN_S = 300
 DEFAULT_EVALUATION_INTERVAL_S = 10

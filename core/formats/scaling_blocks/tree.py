@@ -10,9 +10,8 @@ from core.formats.hcl.values import Value
 from core.formats.hcl.variables import Variables
 from core.formats.json_spans import Span
 from core.scaling.changes import unique_names
-from core.scaling.policy import Target
+from core.scaling.policy import NOMAD_TARGET, Target
 
-NOMAD_TARGET = "nomad-target"
 LABELLED = ("check", "strategy", "target", "dynamic")
 UNLABELLED = ("policy", "schedule")
 

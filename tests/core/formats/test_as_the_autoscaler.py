@@ -209,3 +209,12 @@ def test_a_broken_job_is_not_taken_for_the_file_in_its_template():
     inner = f'{HPA}resource "a" "b" {{\n}}\n'
     with pytest.raises(InputError, match="no closing brace"):
         read_policy(source(with_template(f"<<EOT\n{inner}EOT").removesuffix("}\n")))
+
+
+@pytest.mark.parametrize("written", [b"job =", b"# Job ="])
+def test_a_target_that_names_no_job_never_acts(written):
+    whole = policy_file("file.hcl")
+    broken = whole.replace(content=whole.content.replace(b"Job =", written))
+    assert not lint_policy(read_policy(whole))
+    (finding,) = lint_policy(read_policy(broken))
+    assert (finding.rule, finding.severity) == ("invalid-policy", "error")
