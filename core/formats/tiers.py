@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from core.errors import InputError
+from core.formats.cluster.sizes import open_sizes
 from core.formats.csv_export import write_csv
 from core.formats.delimited import NO_ROWS
 from core.formats.mapped_table import MappedTable, map_table
@@ -37,14 +38,18 @@ _MOST_NAMED = 20
 
 
 def read_tiers(
-    table: Table, columns: tuple[Match, ...] = (), reading: ReadOptions = NO_ANSWERS
+    table: Table,
+    columns: tuple[Match, ...] = (),
+    reading: ReadOptions = NO_ANSWERS,
+    empty_as_zero: bool = False,
 ) -> TierPlan:
     """Give a plan whose current and candidate tiers are both the table's."""
     if not len(table):
         raise InputError(table.problem(NO_ROWS))
     if len(table) > MOST_ROWS:
         raise InputError(table.problem(f"it has more than {MOST_ROWS:,} rows, which is the limit"))
-    mapped = map_table(table, TIER_FIELDS, ColumnMap(matches=columns), reading, TIER_FLAG)
+    column_map = ColumnMap(matches=columns, empty_as_zero=empty_as_zero)
+    mapped = map_table(table, TIER_FIELDS, column_map, reading, TIER_FLAG)
     mapped.require_any(RESOURCES)
     buckets = _bucket_names(mapped.required("bucket"))
     # A row with no figures sets nothing, where one of zeros would close its tier.
@@ -68,6 +73,9 @@ def read_tiers(
     if twice:
         raise InputError(*twice[:_MOST_NAMED])
     unstated = tuple(name for name in ESSENTIAL if not _is_stated(mapped, name, buckets))
+    every_row = np.ones(len(table), np.bool_)
+    if gaps := [gap for gap in open_sizes(mapped, every_row) if gap.option not in unstated]:
+        raise InputError(*gaps)
     config = TierConfig(rows=tuple(map(Allotment.of, tiers, buckets, amounts)), unstated=unstated)
     notes = (*mapped.notes, *mapped.note_on_unused("a tier"))
     return TierPlan(current=config, candidate=config, source=table.source, notes=notes)
@@ -96,7 +104,7 @@ def _bucket_names(column: Column) -> list[str]:
 
 
 def _is_stated(mapped: MappedTable, resource: str, buckets: list[str]) -> bool:
-    """A guarantee with no figure is none, but such a capacity would close its tier."""
+    """A capacity with no figure would close its tier, so it is refused rather than asked about."""
     blank = mapped.empty_amounts.get(resource, np.zeros(len(buckets), np.bool_))
     if resource not in mapped.matches or blank.all():
         return False

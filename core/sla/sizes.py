@@ -5,13 +5,21 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from core.errors import InputError
 from core.model import Floats, Ints
+from core.resources.allocations import Allocations
 from core.sla.groups import NO_GROUP, SIZES, Dimension, size_codes
 from core.sla.inputs import Edges
 from core.statuses import ACTIVE, WAITING
 
 _BARS_PER_DOUBLING = 4
 _MOST_DOUBLINGS = 24
+
+
+def require_filled_sizes(allocations: Allocations) -> None:
+    """Ask about empty cells of CPU or memory, whose tasks would otherwise pass for small ones."""
+    if gaps := [question for question in allocations.open_sizes if question.cause == "size_empty"]:
+        raise InputError(*gaps)
 
 
 def counted_tasks(tasks: pd.DataFrame, count_ended: bool) -> pd.DataFrame:

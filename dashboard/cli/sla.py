@@ -19,7 +19,7 @@ from core.sla.groups import DIMENSIONS, GROUPINGS
 from core.sla.history import join
 from core.sla.inputs import Edges, Events, Objective, SlaChoices
 from core.sla.metrics import PLATFORM_UPTIME, all_metrics
-from core.sla.sizes import counted_tasks, size_table
+from core.sla.sizes import counted_tasks, require_filled_sizes, size_table
 from core.sla.statuses import assumed_running, with_statuses
 from core.sla.summary import rounded_uptime, rounded_wait, sentences, side_measured, size_headline
 from core.sla.timings import Timings, measure
@@ -104,6 +104,7 @@ def command(
     options = mapping.replace(reading=reading)
     cluster = read_cluster(nodes, documents, (), options, held or Cluster())
     allocations = cluster.tasks
+    require_filled_sizes(allocations)
     if event_files.paths:
         events: Events | None = event_files.load(reading)
     elif workspace and not documents:

@@ -4,10 +4,11 @@ import streamlit as st
 
 from core.errors import InputError
 from core.resources.cluster import Cluster
+from core.sla.sizes import require_filled_sizes
 from dashboard import state
 from dashboard.widgets.cluster_upload import allocations_uploader
 from dashboard.widgets.own_data import own_data
-from dashboard.widgets.page import answer, title
+from dashboard.widgets.page import answer, show_refusal, title
 from dashboard.widgets.sla import controls, detail, overview, results
 from dashboard.widgets.sla.upload import events_uploader, show_unusable_events
 
@@ -21,6 +22,13 @@ if allocations.frame.empty:
     st.sidebar.caption("Buckets and objectives can be set here once allocations are loaded.")
     with above_the_form:
         answer("Load allocations to see who waits and who is down.")
+    st.stop()
+try:
+    require_filled_sizes(allocations)
+except InputError as error:
+    with above_the_form:
+        answer("Some tasks have no size, so their buckets are unknown.")
+        show_refusal(error, "Answer under Use your own allocations and events.")
     st.stop()
 
 history, found = None, None

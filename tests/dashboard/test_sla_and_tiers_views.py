@@ -40,3 +40,31 @@ def test_the_pages_still_give_an_answer(name):
         app.run()
         assert not app.exception, (view, tab)
         assert app.header[0].value
+
+
+@pytest.mark.parametrize(
+    ("view", "fold", "box", "content"),
+    [
+        ("sla", "events", "Allocations", b"id,cpu,mem_mb\na,2,512\nb,,512\n"),
+        ("tiers", "tiers", "Tiers", b"bucket,cpu,mem_mb\n,20,9000\nml,4,\n"),
+    ],
+)
+def test_an_empty_size_is_asked_about_in_the_column_form(view, fold, box, content):
+    def labelled(elements, label):
+        return next(element for element in elements if element.label == label)
+
+    def run():
+        app.session_state[f"own-allocations and {fold}"] = True
+        assert not app.run().exception
+
+    app = AppTest.from_file(ROOT / "dashboard" / "views" / f"{view}.py", default_timeout=60)
+    app.session_state["workspace"] = load_workspace()
+    run()
+    labelled(app.file_uploader, box).set_value(("mine.csv", content, "text/csv"))
+    run()
+    labelled(app.checkbox, "Count empty sizes as 0").check()
+    labelled(app.button, "Read with these columns").click()
+    run()
+    workspace = app.session_state["workspace"]
+    loaded = workspace.tiers if view == "tiers" else workspace.cluster.tasks
+    assert (loaded.source, workspace.cluster.open_sizes) == ("mine.csv", ())

@@ -4,6 +4,7 @@ import streamlit as st
 
 from core.errors import InputError, Problem
 from core.formats.cluster.files import Document
+from core.formats.cluster.sheet_options import options_in
 from core.formats.mapping import Match
 from core.formats.options import ReadOptions
 from core.formats.table import Table
@@ -12,6 +13,7 @@ from core.tier_changes import plan_of, with_tiers
 from core.tiers.config import TierPlan
 from core.workspace import Workspace
 from dashboard import state
+from dashboard.widgets import inbox
 from dashboard.widgets.page import escape
 from dashboard.widgets.table_upload import table_uploader
 
@@ -43,6 +45,7 @@ def _load(
 ) -> tuple[str, Workspace]:
     if not isinstance(document.content, Table):
         raise InputError(Problem(message="this is not a table of tiers", source=document.source))
-    workspace, plan = state.workspace(), read_tiers(document.content, columns, reading)
+    as_zero = any(options_in(file.sheet).empty_as_zero for file in inbox.waiting("tiers"))
+    workspace, plan = state.workspace(), read_tiers(document.content, columns, reading, as_zero)
     verb = "Replace the tiers with" if _users_tiers(workspace) else "Load"
     return f"{verb} {document.source}", with_tiers(workspace, plan)

@@ -48,3 +48,17 @@ def test_files_can_leave_ended_tasks_out_of_the_size_buckets():
     assert (groups["sla_cpu_medium_"], len(groups["sla_dev_"])) == (["x1", "x2"], 3)
     table = pd.read_csv(io.StringIO(setpoint(*NO_STATUS, "--skip-ended", "--csv").stdout))
     assert table.set_index("group")["tasks"][["sla_cpu_medium_", "sla_dev_"]].tolist() == [2, 3]
+
+
+def test_an_empty_size_is_not_taken_for_a_small_one(tmp_path):
+    (tasks := tmp_path / "a.csv").write_text("id,cpu,mem_mb\na,2,512\nb,n/a,512\n")
+    asked = setpoint("sla", tasks)
+    assert (asked.exit_code, "--empty-as-zero" in asked.stderr) == (2, True)
+    assert setpoint_json("sla", tasks, "--empty-as-zero")["groups"]["sla_cpu_small_"] == ["b"]
+
+
+def test_an_empty_guarantee_is_asked_about(tmp_path):
+    (tiers := tmp_path / "t.csv").write_text("bucket,cpu,mem_mb\n,20,9000\nml,4,n/a\n")
+    asked = setpoint("tiers", tiers)
+    assert (asked.exit_code, "--empty-as-zero" in asked.stderr) == (2, True)
+    assert '"ml",4.0,0.0' in printed("tiers", tiers, "--empty-as-zero", "--export", "csv")
