@@ -46,8 +46,8 @@ def decode(content: bytes, source: str) -> str:
     match = _best_match(content)
     if match is None or "\0" in (text := str(match)):
         message = (
-            "this is not a text file or an .xlsx workbook without a password. "
-            "Save it as one, or as CSV in UTF-8, and unpack a zip archive."
+            "this is not a text file. Save it as text in UTF-8, or a table as an .xlsx workbook "
+            "without a password, and unpack a zip archive."
         )
         raise InputError(Problem(message=message, source=source))
     return text

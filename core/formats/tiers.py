@@ -12,7 +12,7 @@ from core.formats.cluster.sizes import open_sizes
 from core.formats.csv_export import write_csv
 from core.formats.delimited import NO_ROWS
 from core.formats.mapped_table import MappedTable, map_table
-from core.formats.mapping import CPU, DISK, MEMORY, NETWORK, ColumnMap, Field, Match
+from core.formats.mapping import BY_NAME, CPU, DISK, MEMORY, NETWORK, CellAnswers, Field, Match
 from core.formats.options import NO_ANSWERS, ReadOptions
 from core.formats.table import Column, Table
 from core.tiers.config import (
@@ -41,15 +41,14 @@ def read_tiers(
     table: Table,
     columns: tuple[Match, ...] = (),
     reading: ReadOptions = NO_ANSWERS,
-    empty_as_zero: bool = False,
+    cells: CellAnswers = BY_NAME,
 ) -> TierPlan:
     """Give a plan whose current and candidate tiers are both the table's."""
     if not len(table):
         raise InputError(table.problem(NO_ROWS))
     if len(table) > MOST_ROWS:
         raise InputError(table.problem(f"it has more than {MOST_ROWS:,} rows, which is the limit"))
-    column_map = ColumnMap(matches=columns, empty_as_zero=empty_as_zero)
-    mapped = map_table(table, TIER_FIELDS, column_map, reading, TIER_FLAG)
+    mapped = map_table(table, TIER_FIELDS, cells.with_matches(columns), reading, TIER_FLAG)
     mapped.require_any(RESOURCES)
     buckets = _bucket_names(mapped.required("bucket"))
     # A row with no figures sets nothing, where one of zeros would close its tier.

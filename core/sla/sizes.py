@@ -8,8 +8,8 @@ import pandas as pd
 from core.errors import InputError
 from core.model import Floats, Ints
 from core.resources.allocations import Allocations
-from core.sla.groups import NO_GROUP, SIZES, Dimension, size_codes
-from core.sla.inputs import Edges
+from core.sla.groups import DIMENSIONS, NO_GROUP, SIZES, Dimension, size_codes
+from core.sla.inputs import Edges, Grouping
 from core.statuses import ACTIVE, WAITING
 
 _BARS_PER_DOUBLING = 4
@@ -20,6 +20,16 @@ def require_filled_sizes(allocations: Allocations) -> None:
     """Ask about empty cells of CPU or memory, whose tasks would otherwise pass for small ones."""
     if gaps := [question for question in allocations.open_sizes if question.cause == "size_empty"]:
         raise InputError(*gaps)
+
+
+def unsized_groupings(allocations: Allocations) -> set[Grouping]:
+    """Those by a size that no task gives, for want of its column."""
+    missing = {question.option for question in allocations.open_sizes}
+    return {
+        grouping
+        for grouping, dimension in DIMENSIONS.items()
+        if dimension.column in missing and not allocations.frame[dimension.column].any()
+    }
 
 
 def counted_tasks(tasks: pd.DataFrame, count_ended: bool) -> pd.DataFrame:

@@ -17,9 +17,9 @@ from core.resources.allocations import Allocations
 from core.resources.cluster import Cluster
 from core.sla.groups import DIMENSIONS, GROUPINGS
 from core.sla.history import join
-from core.sla.inputs import Edges, Events, Objective, SlaChoices
+from core.sla.inputs import Edges, Events, Grouping, Objective, SlaChoices
 from core.sla.metrics import PLATFORM_UPTIME, all_metrics
-from core.sla.sizes import counted_tasks, require_filled_sizes, size_table
+from core.sla.sizes import counted_tasks, require_filled_sizes, size_table, unsized_groupings
 from core.sla.statuses import assumed_running, with_statuses
 from core.sla.summary import rounded_uptime, rounded_wait, sentences, side_measured, size_headline
 from core.sla.timings import Timings, measure
@@ -143,8 +143,9 @@ def _time_ms(text: str, events: Events, reading: ReadOptions) -> int:
 def _print(allocations: Allocations, timings: Timings | None, choices: SlaChoices) -> None:
     tasks = counted_tasks(allocations.frame, choices.count_ended)
     sizes = {by: size_table(tasks, by, choices.edges) for by in DIMENSIONS.values()}
+    unknown = unsized_groupings(allocations)
     if timings:
-        _print_metrics(timings, choices)
+        _print_metrics(timings, choices, unknown)
     else:
         chosen = DIMENSIONS[choices.size_grouping]
         print_line(size_headline(sizes[chosen], chosen), "bold")
@@ -154,8 +155,9 @@ def _print(allocations: Allocations, timings: Timings | None, choices: SlaChoice
         ("by", "size", "range", "tasks", "waiting", "ended", "cores", "RAM MB", "disk MB", "GPUs"),
         (
             (dimension.label, size, span, *map(number, figures))
-            for dimension, table in sizes.items()
-            for size, span, *figures in table.itertuples(index=False)
+            for grouping, dimension in DIMENSIONS.items()
+            if grouping not in unknown
+            for size, span, *figures in sizes[dimension].itertuples(index=False)
         ),
     )
     assumed = assumed_running(allocations, timings.history.events if timings else None)
@@ -163,7 +165,7 @@ def _print(allocations: Allocations, timings: Timings | None, choices: SlaChoice
         print_line(note, "dim")
 
 
-def _print_metrics(timings: Timings, choices: SlaChoices) -> None:
+def _print_metrics(timings: Timings, choices: SlaChoices, unknown: set[Grouping]) -> None:
     target, objective = timings.target(choices.target), choices.objective
     production = timings.history.side(choices.production)
     metrics = all_metrics(timings, choices.edges, choices.count_ended)
@@ -191,6 +193,7 @@ def _print_metrics(timings: Timings, choices: SlaChoices) -> None:
                 row["uptime_verdict"],
             )
             for grouping in GROUPINGS
+            if grouping not in unknown
             for row in tables[grouping].to_dict("records")
         ),
     )

@@ -74,7 +74,7 @@ def command(
 ) -> None:
     def read(path: Path) -> TierPlan:
         table = read_table(read_file(path), path.name, reading, "tiers")
-        return read_tiers(table, tier_columns, reading, cluster_files.mapping.empty_as_zero)
+        return read_tiers(table, tier_columns, reading, cluster_files.mapping)
 
     workspace = workspace and cluster_files.load_into(workspace, reading)
     note_sample(workspace, allocations=True, tiers=not tiers_file)

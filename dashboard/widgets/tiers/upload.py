@@ -45,7 +45,8 @@ def _load(
 ) -> tuple[str, Workspace]:
     if not isinstance(document.content, Table):
         raise InputError(Problem(message="this is not a table of tiers", source=document.source))
-    as_zero = any(options_in(file.sheet).empty_as_zero for file in inbox.waiting("tiers"))
-    workspace, plan = state.workspace(), read_tiers(document.content, columns, reading, as_zero)
+    upload = next(file for file in inbox.waiting("tiers") if file.sheet.source == document.source)
+    cells = options_in(upload.sheet)
+    workspace, plan = state.workspace(), read_tiers(document.content, columns, reading, cells)
     verb = "Replace the tiers with" if _users_tiers(workspace) else "Load"
     return f"{verb} {document.source}", with_tiers(workspace, plan)

@@ -62,3 +62,15 @@ def test_an_empty_guarantee_is_asked_about(tmp_path):
     asked = setpoint("tiers", tiers)
     assert (asked.exit_code, "--empty-as-zero" in asked.stderr) == (2, True)
     assert '"ml",4.0,0.0' in printed("tiers", tiers, "--empty-as-zero", "--export", "csv")
+
+
+def test_tiers_in_mhz_take_the_speed_that_they_ask_for(tmp_path):
+    (tiers := tmp_path / "t.csv").write_text("bucket,cpu_mhz,mem_mb\nml,4000,100\n")
+    assert "--mhz-per-core" in setpoint("tiers", tiers).stderr
+    assert '"ml",2.0,100.0' in printed("tiers", tiers, "--mhz-per-core", "2000", "--export", "csv")
+
+
+def test_a_size_with_no_column_is_not_shown_as_small():
+    text = printed(*NO_STATUS)
+    assert ("sla_cpu_medium_" in text, "CPU medium" in text) == (True, True)
+    assert ("sla_ram_small_" in text, "RAM small" in text) == (False, False)
