@@ -68,6 +68,7 @@ def _of_services(before: Workspace, after: Workspace, made_way: list[Part]) -> I
     old, new = _by_identity(before), _by_identity(after)
     if "policy" in made_way:
         old = {list(new)[after.selected]: (before.service_name, before.service)}
+        yield Effect(f"opened {_named('service', [after.service_name])}")
     elif "metrics" in made_way and "policy" in before.sample:
         old = dict([list(old.items())[before.selected]])
     if gone := [name for key, (name, _) in old.items() if key not in new]:
@@ -119,6 +120,9 @@ def _of_metrics(was: Service, now: Service) -> Iterator[Effect]:
     arrived = (series for name, series in new.items() if name not in old)
     for warning in dict.fromkeys(warning for series in arrived for warning in series.warnings):
         yield Effect(warning.removesuffix("."), is_loss=True)
+    for name in (name for name in new if name in old):
+        mends = (note for note in new[name].notes if note not in old[name].notes)
+        yield from (Effect(note[0].lower() + note[1:].removesuffix(".")) for note in mends if note)
     if was.workload and not now.workload:
         what = "asks again" if now.proposed else "cleared"
         yield Effect(f"{what} what the metrics mean", is_loss=not now.proposed)
@@ -190,7 +194,7 @@ def _of_table(noun: str, was: _Table | None, now: _Table | None) -> Iterator[Eff
 
 
 def _cluster_settings(choices: ClusterChoices) -> dict[str, str]:
-    settings = _settings(choices.replace(what_ifs=()))
+    settings = _settings(choices.replace(what_ifs=(), job=choices.job or "a new job"))
     for what_if in choices.what_ifs:
         if what_if != WhatIf(job=what_if.job):
             settings |= _settings(what_if.replace(job=""), what_if.job or "the new job's")
@@ -206,16 +210,21 @@ def _of_tiers(was: TierPlan | None, now: TierPlan | None) -> Iterator[Effect]:
     if (was.current, was.source) != (now.current, now.source):
         verb = "replaced" if was.current else "added"
         yield Effect(f"{verb} today's tiers", is_loss=bool(was.current))
-    yield from _of_settings(*(_allotments(plan.candidate) for plan in (was, now)))
+        if was.candidate not in (was.current, now.candidate):
+            yield Effect("replaced your edits to the tiers", is_loss=True)
+    old, new = ({row.key for row in (p.candidate or TierConfig()).rows} for p in (was, now))
+    yield from _of_settings(*(_allotments(plan.candidate, old & new) for plan in (was, now)))
     bare = (plan.replace(current=None, candidate=None, source="", notes=()) for plan in (was, now))
     yield from _of_settings(*map(_settings, bare))
 
 
-def _allotments(config: TierConfig | None) -> dict[str, str]:
+def _allotments(config: TierConfig | None, kept: set[tuple[int, str]]) -> dict[str, str]:
+    """Of a row that comes or goes, only the amounts above zero."""
     return {
         f"{resource} of {name_of(*row.key)}": _text(resource, amount)
         for row in (config.rows if config else ())
         for resource, amount in zip(RESOURCES, row.amounts, strict=True)
+        if amount or row.key in kept or not any(row.amounts)
     }
 
 

@@ -11,6 +11,7 @@ from weakref import WeakValueDictionary
 from core.errors import InputError
 from core.formats.workspace_manifest import Packed, pack
 from core.history import History
+from core.scaling.policy import PolicySource
 from core.workspace import Workspace
 from dashboard.storage import NOTHING_SAVED, ChangedElsewhereError, Store
 
@@ -29,6 +30,10 @@ class Pending:
     search: "Search | None" = None
     link: dict[str, str] = field(default_factory=dict)
     """One that waits for its files."""
+    policy: PolicySource | None = None
+    """An uploaded one that cannot be loaded yet."""
+    waiting_tables: list[Any] = field(default_factory=list)
+    """Uploaded tables whose questions are open."""
     tables: dict[str, Any] = field(default_factory=dict)
     """Uploaded tables, so that their columns can still be corrected. They may hold secrets."""
 

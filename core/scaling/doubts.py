@@ -23,16 +23,18 @@ RATE, AS_IS = "rate", "as-is"
 
 # How many times off a typical value may be before it is asked about. Units differ by 60, 100 or
 # 1,000 times; a busy or an idle service stays well within these.
-_FAR_ABOVE = {"per-instance": 20, "total": 20, "independent": 50}
+_FAR_ABOVE = {"per-instance": 8, "total": 20, "independent": 50}
 _FAR_BELOW = {"per-instance": 200, "total": 1000, "independent": 200}
 _FAR_FROM_CAPACITY = 20
 # A low max is often too low, and a high one is often no limit at all.
 _FEWEST_INSTANCES, _MOST_INSTANCES = 20, 500
 _LARGEST_FRACTION = 1.2
 _LEAST_RISES, _MOST_FALLS, _LEAST_RISING_SHARE = 5, 0.15, 0.25
+_TELLING_RISES, _TREND_STEPS = 200, 15
 _COUNTER_NAME = re.compile(r"(?!.*(rate|increase|per_?s)).*(_total\b|counter|cumulative)", re.I)
 _CONVERSIONS = {
     Fraction(100): [("a fraction", "a percentage")],
+    Fraction(10): [("percent of a core", "millicores")],
     Fraction(60): [("per second", "per minute")],
     Fraction(1000): [("seconds", "milliseconds"), ("cores", "millicores"), ("GB", "MB")],
     Fraction(10**6): [("MB", "bytes"), ("seconds", "microseconds")],
@@ -94,7 +96,8 @@ def _open_doubts(signal: Signal, policy: Policy, workload: Workload) -> Iterator
     aims = sorted(_aims(signal, policy, workload))
     sharers = _most_sharers(signal, policy, workload)
     # A metric may well stay far above the bound under which a check scales down.
-    rising = [aim.level for aim in aims if aim.setting != "upper_bound"]
+    targets = [aim.level for aim in aims if aim.setting == "target"]
+    rising = targets or [aim.level for aim in aims if aim.setting != "upper_bound"]
     too_high = _FAR_ABOVE[signal.kind] * max(rising, default=signal.capacity or math.inf)
     if _looks_like_a_counter(
         signal.name, values, levels.peak > too_high * min(sharers, _MOST_INSTANCES)
@@ -131,13 +134,25 @@ def _most_sharers(signal: Signal, policy: Policy, workload: Workload) -> float:
 
 
 def _looks_like_a_counter(name: str, values: Floats, is_out_of_reach: bool) -> bool:
-    """A ramp only rises too. It takes a counter's name, or a size that no load has, as well."""
+    """A ramp only rises too. It takes a counter's name or steps, or a size that no load has."""
     steps = np.diff(values)
     rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
     if rises < _LEAST_RISES or falls > _MOST_FALLS * (rises + falls):
         return False
     keeps_rising = rises >= _LEAST_RISING_SHARE * len(steps)
-    return bool(_COUNTER_NAME.match(name) or (is_out_of_reach and keeps_rising))
+    return bool(_COUNTER_NAME.match(name) or (is_out_of_reach and keeps_rising) or _adds_up(steps))
+
+
+def _adds_up(steps: Floats) -> bool:
+    """A counter keeps each step's noise. A ramp has none, or takes it back in the next step."""
+    rises = steps[steps > 0]
+    if len(rises) < _TELLING_RISES or np.count_nonzero(steps < 0) > 0.02 * len(rises):
+        return False
+    trend = np.convolve(rises, np.full(_TREND_STEPS, 1 / _TREND_STEPS), "valid")
+    noise = rises[_TREND_STEPS // 2 : -(_TREND_STEPS // 2)] / trend - 1
+    # A straight ramp, rounded, has only a few sizes of step.
+    is_rough = np.median(np.abs(np.diff(noise))) > 0.01 and len(np.unique(np.float32(rises))) > 10
+    return bool(is_rough and noise[1:] @ noise[:-1] > -0.2 * (noise @ noise))
 
 
 def _is_percentage(signal: Signal, levels: _Levels, aim: _Aim) -> bool:

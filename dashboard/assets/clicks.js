@@ -10,6 +10,15 @@ if (!window.setpointListens) {
   let isTyping = false;
   let isReleasing = false;
 
+  // A download would miss an edit that is still on its way, and a change of page would lose it.
+  const AFTER_TYPING = [
+    '[data-testid="stDownloadButton"] button',
+    '[data-testid="stTopNavLink"]',
+    '[data-testid="stTopNavDropdownLink"]',
+    '[data-testid="stSidebarNavLink"]',
+    '[class*="st-key-link-"] button',
+  ].join();
+
   const swallow = (event) => {
     event.preventDefault();
     event.stopPropagation();
@@ -24,7 +33,7 @@ if (!window.setpointListens) {
       if (isRedrawing()) quietSince = performance.now();
       if (performance.now() - quietSince < QUIET_MS) return;
       clearInterval(timer);
-      const buttons = document.querySelectorAll('[data-testid="stDownloadButton"] button');
+      const buttons = document.querySelectorAll(AFTER_TYPING);
       const redrawn = [...buttons].find((other) => other.offsetParent && other.innerText === label);
       isReleasing = true;
       (button.isConnected ? button : redrawn)?.click();
@@ -39,12 +48,13 @@ if (!window.setpointListens) {
   }, true);
 
   document.addEventListener("click", (event) => {
-    const button = event.target.closest?.("button[data-testid^='stBaseButton']");
+    const button = event.target.closest?.(`button[data-testid^="stBaseButton"], ${AFTER_TYPING}`);
     if (!button || isReleasing) return;
     // A second click would hit whatever the first one has moved under the pointer.
     if (event.detail > 1 && !button.closest("[class*='st-key-repeat-']")) return swallow(event);
     const isUnsent = isTyping || performance.now() - typedAt < 3 * QUIET_MS;
-    if (button.closest('[data-testid="stDownloadButton"]') && (isUnsent || isRedrawing())) {
+    const isDownload = button.closest('[data-testid="stDownloadButton"]');
+    if (button.matches(AFTER_TYPING) && (isUnsent || (isDownload && isRedrawing()))) {
       swallow(event);
       releaseWhenRedrawn(button);
     }

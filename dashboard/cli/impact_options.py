@@ -94,7 +94,7 @@ def impact_options(command: Command) -> Command:
         held = cluster_files.load_into(held, reading)
         if tiers_file:
             table = read_table(read_file(tiers_file), tiers_file.name, reading, "tiers")
-            held = with_tiers(held, read_tiers(table, tier_columns, reading))
+            held = with_tiers(held, read_tiers(table, tier_columns, reading, cluster_files.mapping))
         if follow_guarantees and held.tiers:
             held = with_plan(held, follow_guarantees=True)
         if event_files.paths:

@@ -122,7 +122,9 @@ def answer(sentence: str, *more: str) -> None:
 
 def link(name: str, label: str) -> None:
     """Lead on to another page."""
-    if st.button(f":primary[{label}]", type="tertiary", icon=":material/arrow_forward:"):
+    if st.button(
+        f":primary[{label}]", key=f"link-{label}", type="tertiary", icon=":material/arrow_forward:"
+    ):
         st.switch_page(f"views/{name.lower()}.py")
 
 

@@ -18,7 +18,7 @@ from dashboard.widgets.page import escape, refusals
 from sample_data.company import load_workspace
 
 _AGENT_DEFAULTS = ("default_cooldown", "default_evaluation_interval")
-_TURN, _WAITING, _TRIED = "policy:turn", "policy:waiting", "policy:tried"
+_TURN, _TRIED = "policy:turn", "policy:tried"
 # Each service is saved with its whole file, so a long list gives only the chosen policy.
 _MOST_LOADED_TOGETHER, _MOST_BYTES_TOGETHER = 30, 8 * 2**20
 
@@ -37,7 +37,7 @@ def policy_uploader(label: str = "Policy or job file") -> None:
         "job takes the older one's place, and keeps your edits.",
     )
     held = state.workspace()
-    if source := st.session_state.get(_WAITING):
+    if source := state.tab().pending.policy:
         _load_or_ask(source)
     if source or "policy" not in held.sample:
         _options_form(source or held.service.source)
@@ -45,9 +45,11 @@ def policy_uploader(label: str = "Policy or job file") -> None:
 
 def awaited_file() -> str:
     """The name of an uploaded file whose question is still open, if there is one."""
+    if not (source := state.tab().pending.policy):
+        return ""
     _, error = st.session_state.get(_TRIED, (None, None))
-    is_asking = error and any(isinstance(problem, Question) for problem in error.problems)
-    return st.session_state[_WAITING].file_name if is_asking else ""
+    is_refused = error and not any(isinstance(problem, Question) for problem in error.problems)
+    return "" if is_refused else source.file_name
 
 
 def keep_policy(source: PolicySource, policy: Policy) -> None:
@@ -69,24 +71,25 @@ def _receive(key: str) -> None:
         sources = (service.source for service in state.workspace().services)
         # A newer file is read with the variables and defaults that the older one was given.
         options = next((s.options for s in sources if s.file_name == upload.name), PolicyOptions())
-        _wait_with(PolicySource(file_name=upload.name, content=upload.getvalue(), options=options))
-        _try()
+        source = PolicySource(file_name=upload.name, content=upload.getvalue(), options=options)
+        _wait_with(source)
+        _try(source)
 
 
 def _wait_with(source: PolicySource | None) -> None:
-    st.session_state[_WAITING] = source
+    state.tab().pending.policy = source
     st.session_state[_TURN] = st.session_state.get(_TURN, 0) + 1
     st.session_state.pop(_TRIED, None)
 
 
 def _questions_key() -> str:
-    return f"policy:{st.session_state[_TURN]}"
+    return f"policy:{st.session_state.get(_TURN, 0)}"
 
 
 def _load_or_ask(source: PolicySource) -> None:
     # Only new answers read the file again: other controls rerun this page too.
     if st.session_state.get(_TRIED, (None,))[0] != questions.answers(_questions_key()):
-        _try()
+        _try(source)
         st.rerun()
     error: InputError = st.session_state[_TRIED][1]
     questions.ask(error, _questions_key())
@@ -101,8 +104,8 @@ def _load_or_ask(source: PolicySource) -> None:
     )
 
 
-def _try() -> None:
-    source, answers = st.session_state[_WAITING], questions.answers(_questions_key())
+def _try(source: PolicySource) -> None:
+    answers = questions.answers(_questions_key())
     asked = {o.removeprefix("variable "): text for o, text in answers.items() if o != "policy"}
     variables = tuple((dict(source.options.variables) | asked).items())
     source = source.replace(options=source.options.replace(variables=variables))

@@ -152,6 +152,7 @@ def test_a_job_waits_for_its_group_and_both_groups_ship_in_one_file(visit):
     upload(page, "Metrics", load(800))
     describe_signal(page, "total", 100)
     press(page, "Use these metrics")
+    page.reload()
     expect(headline(page)).to_contain_text("Answer the question about shop.nomad")
     page.get_by_test_id("stRadio").get_by_text("api", exact=True).click()
     press(page, "Read with these answers")
@@ -234,3 +235,13 @@ def test_the_chosen_service_shows_on_every_page(visit):
     for name in ("Export", "Workspace", "Data", "Tune", "Impact", "Replay"):
         go_to(page, name)
         expect(page.get_by_role("combobox", name="Service")).to_have_value("search")
+
+
+def test_what_was_typed_survives_a_click_on_another_page(visit):
+    page = visit("impact")
+    field(page, "Traffic, times the recording").fill("2")
+    go_to(page, "Tiers")
+    expect(last_change(page)).to_contain_text("traffic from 1 to 2")
+    field(page, "Guarantee, exactly").fill("80")
+    go_to(page, "SLA")
+    expect(last_change(page)).to_contain_text("to 80")

@@ -42,12 +42,15 @@ _TASK_CHOICES = {
     "FAILED": "It has failed, and holds nothing.",
 }
 _HOST_CHOICES = {"down": "It takes no new tasks.", "up": "It takes new tasks."}
-_UP = "up ready active running online ok healthy eligible available enabled schedulable inservice"
+_UP = (
+    "up ready active running online ok healthy eligible available enabled schedulable inservice "
+    "poweredon"
+)
 _DOWN = (
     "down notready inactive stopped offline unhealthy ineligible unavailable disabled "
     "unschedulable schedulingdisabled cordoned drain draining drained maintenance disconnected "
     "initializing unreachable terminated terminating decommissioned retired failed dead lost "
-    "outofservice"
+    "outofservice poweredoff shutoff deallocated suspended"
 )
 _HOST_WORDS = dict.fromkeys(_UP.split(), "up") | dict.fromkeys(_DOWN.split(), "down")
 _HOST_HEADERS = _HOST_WORDS | {"eligibility": "up", "schedulingeligibility": "up", "health": "up"}

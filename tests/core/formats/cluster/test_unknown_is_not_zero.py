@@ -123,6 +123,7 @@ def test_a_host_that_is_down_has_no_room_and_nothing_free():
         ("STATUS", "Ready", "NotReady"),
         ("STATUS", "Ready", '"Ready,SchedulingDisabled"'),
         ("Power state", "running", "stopped"),
+        ("Power State", "poweredOn", "poweredOff"),
         ("Zustand", "up", "down"),
         ("drain", "false", "true"),
         ("In maintenance", "", "yes"),
