@@ -6,6 +6,7 @@ if (!window.setpointListens) {
   history.replaceState(history.state, "", location.pathname);
 
   const QUIET_MS = 400; // Longer than Streamlit's table editor waits before it reports an edit.
+  const IDLE_MS = 120; // Shorter than the pause between two redraws of a search's progress.
   let typedAt = -Infinity;
   let isTyping = false;
   let isReleasing = false;
@@ -28,10 +29,11 @@ if (!window.setpointListens) {
 
   const releaseWhenRedrawn = (button) => {
     const label = button.innerText;
-    let quietSince = performance.now();
+    const earliest = performance.now() + QUIET_MS;
+    let busyAt = 0;
     const timer = setInterval(() => {
-      if (isRedrawing()) quietSince = performance.now();
-      if (performance.now() - quietSince < QUIET_MS) return;
+      if (isRedrawing()) busyAt = performance.now();
+      if (performance.now() < Math.max(earliest, busyAt + IDLE_MS)) return;
       clearInterval(timer);
       const buttons = document.querySelectorAll(AFTER_TYPING);
       const redrawn = [...buttons].find((other) => other.offsetParent && other.innerText === label);
@@ -46,6 +48,12 @@ if (!window.setpointListens) {
     if (isTyping) typedAt = performance.now();
     isTyping = false;
   }, true);
+
+  for (const type of ["pointerup", "keyup"]) {
+    document.addEventListener(type, (event) => {
+      if (event.target.closest?.('[data-testid="stSlider"]')) typedAt = performance.now();
+    }, true);
+  }
 
   document.addEventListener("click", (event) => {
     const button = event.target.closest?.(`button[data-testid^="stBaseButton"], ${AFTER_TYPING}`);
