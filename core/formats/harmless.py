@@ -39,7 +39,8 @@ def harmless(policy: Policy) -> Policy:
         )
         for check in policy.checks
     )
-    return policy.replace(checks=tuple(checks), target=policy.target and _target(policy.target))
+    target = policy.target and _target(policy.target, policy.name)
+    return policy.replace(checks=tuple(checks), target=target)
 
 
 def _query(check: Check) -> str:
@@ -60,9 +61,10 @@ def _without_raw_strategy(check: Check) -> Check:
     return check.replace(strategy=check.strategy.replace(config=(), faults=faults))
 
 
-def _target(target: Target) -> Target:
+def _target(target: Target, policy_name: str) -> Target:
+    """The policy's name is shared anyway, and its group must keep it to be found again."""
     config = [
-        (name, _REMOVED if _NO_PLAIN_NAME.search(value) else value)
+        (name, _REMOVED if value != policy_name and _NO_PLAIN_NAME.search(value) else value)
         for name, value in target.config
         if name in _TARGET_SETTINGS
     ]

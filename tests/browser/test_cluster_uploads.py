@@ -23,7 +23,9 @@ def choose_in(page, file, label, option):
     form = page.locator("details", has=page.locator("> summary", has_text=f"units of {file}"))
     if form.get_attribute("open") is None:
         unfold(page, f"units of {file}")
-    form.get_by_role("combobox", name=label, exact=True).click()
+    box = form.get_by_role("combobox", name=label, exact=True)
+    box.click()
+    box.fill(option)  # A scroll shuts the list, and typing opens it again.
     page.get_by_role("option", name=option, exact=True).click()
     return form
 
