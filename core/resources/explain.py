@@ -127,7 +127,7 @@ def _where(sites: Sequence[Site]) -> str:
             parts.append(f"{hosts:,} in each of {first.existing[0][0]} {values}")
         else:
             parts += [f"{hosts:,} in {_site(site)}" for site in (first, *others)]
-    return f", with {'; '.join(parts)}"
+    return f", with {', and '.join(parts)}"
 
 
 def _site(site: Site) -> str:

@@ -16,6 +16,7 @@ SCORE_WORDS: dict[str, tuple[str, Say]] = {
     "reversals": ("Reversals", number),
     "peak_count": ("Peak count", number),
 }
+_BRIEF_GAPS = 0.005
 
 
 def label_of(name: str) -> str:
@@ -54,18 +55,24 @@ def bill_change(before: Scores, after: Scores) -> str:
     return cost_change(before.compared_hours, after.compared_hours)
 
 
+def has_notable_gaps(scores: Scores, length_s: int) -> bool:
+    """Brief gaps are left to the notes, unless they could hide the only overload."""
+    tolerated_s = _BRIEF_GAPS * length_s if scores.overload_seconds else 0
+    return scores.seconds_without_data > tolerated_s
+
+
 def time_covered(scores: Scores, length_s: int) -> str:
     """Such as "28 days", or "the 7 days with demand (of 63 days recorded)"."""
     length, scored_s = span(length_s), scores.compared_s(length_s)
+    if not has_notable_gaps(scores, length_s):
+        return length
     if scored_s < length_s:
         is_nearly_all = scored_s > 0.9 * length_s
         rest = f"all but {span(length_s - scored_s)}" if is_nearly_all else f"of {length} recorded"
         return f"the {span(scored_s)} with demand ({rest})"
-    if scores.seconds_without_data:
-        return f"{length} ({span(scores.seconds_without_data)} of it with a signal missing)"
-    return length
+    return f"{length} ({span(scores.seconds_without_data)} of it with a signal missing)"
 
 
 def coverage_clause(scores: Scores, length_s: int) -> str:
     """To end a headline: nothing, or ", in the 7 days with demand (of 63 days recorded)"."""
-    return f", in {time_covered(scores, length_s)}" if scores.seconds_without_data else ""
+    return f", in {time_covered(scores, length_s)}" if has_notable_gaps(scores, length_s) else ""

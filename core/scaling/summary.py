@@ -7,7 +7,13 @@ from core.scaling.lint import lint_policy
 from core.scaling.mending import mends_of
 from core.scaling.policy import Policy
 from core.scaling.replay import Replay
-from core.scaling.score_words import bill_change, coverage_clause, side_by_side, time_covered
+from core.scaling.score_words import (
+    bill_change,
+    coverage_clause,
+    has_notable_gaps,
+    side_by_side,
+    time_covered,
+)
 from core.scaling.scores import Scores
 from core.scaling.series import Series
 from core.scaling.timeline import Timeline
@@ -53,7 +59,8 @@ def _outcome(scores: Scores, length_s: int) -> str:
     if span(scores.overload_seconds) == span(scored_s):
         rest_s = scored_s - scores.overload_seconds
         overloaded = f"overloaded for all but {span(rest_s)}" if rest_s else "always overloaded"
-    bill = "its bill" if scored_s == length_s else "its bill for that time"
+    is_partial = scored_s < length_s and has_notable_gaps(scores, length_s)
+    bill = "its bill for that time" if is_partial else "its bill"
     return f"is {overloaded} in {covered}, and {percent(scores.waste_share)} of {bill} is waste"
 
 

@@ -9,7 +9,7 @@ from core.resources.explain import reason_in_words
 from core.resources.jobs import own_definition
 from core.scaling.lint import lint_policy
 from core.scaling.policy import Policy
-from core.scaling.score_words import side_by_side, time_covered
+from core.scaling.score_words import has_notable_gaps, side_by_side, time_covered
 from core.scaling.summary import failing_query_warning
 from core.scaling.tuning import verdict
 from core.tiers.admission import changes
@@ -43,7 +43,7 @@ class Tile(NamedTuple):
 def verdict_of(case: Case) -> Verdict:
     found = _on_the_change(case) if case.differs else _no_change(case)
     scores, length_s = case.current.scores, case.current.timeline.length_s
-    if scores.seconds_without_data:
+    if has_notable_gaps(scores, length_s):
         covered = f"This rests on {time_covered(scores, length_s)}."
         found = found._replace(sentence=f"{found.sentence} {covered}")
     if warning := failing_query_warning(case.service.candidate):

@@ -1,6 +1,6 @@
 """A search's result in sentences, with the bad news first."""
 
-from core.scaling.score_words import side_by_side, time_covered
+from core.scaling.score_words import has_notable_gaps, side_by_side, time_covered
 from core.scaling.scores import Scores
 from core.scaling.summary import failing_query_warning
 from core.scaling.tuning.picks import SAFE_UNSERVED
@@ -45,7 +45,7 @@ def coverage(tuning: Tuning) -> list[str]:
         (tuning.baseline.train, cut - tuning.start),
         (tuning.baseline.holdout, tuning.end - cut),
     ]
-    if not any(scores and scores.seconds_without_data for scores, _ in parts):
+    if not any(scores and has_notable_gaps(scores, length_s) for scores, length_s in parts):
         return []
     trained, held_out = (
         time_covered(scores, length_s) if scores else "" for scores, length_s in parts

@@ -44,7 +44,7 @@ def hosts_as_worded(sentence):
     usual |= dict(re.findall(r"(rack|zone) is (?!not)(\w+)", sentence))
     usual |= dict.fromkeys(re.findall(r"(rack|zone) is not", sentence), "other")
     batches = []
-    for part in where.removeprefix(", with ").split("; "):
+    for part in where.removeprefix(", with ").split(", and "):
         count, place = re.fullmatch(r"([\d,]*)(?: in (.*))?", part).groups("")
         if several := re.fullmatch(r"each of (\w+) (.*)", place):
             batches += [(count, f"{several[1]} {one}") for one in re.split(", | and ", several[2])]
@@ -139,7 +139,7 @@ def test_the_suggested_guarantee_admits_all_that_has_room(follow):
 @pytest.mark.parametrize(
     ("limits", "only", "where"),
     [
-        (["rack=3"], "", ", with 1 in rack R3; 1 in 1 new rack."),
+        (["rack=3"], "", ", with 1 in rack R3, and 1 in 1 new rack."),
         (["rack=3"], "zone=east", " in 2 new racks (at most 1 host in each). Each must meet"),
     ],
 )

@@ -52,7 +52,14 @@ def test_the_prevailing_step_is_that_of_most_of_the_time():
 def test_a_thinned_export_has_the_waste_of_either_step_alone():
     flags = "--kind", "total", "--count-column", "instances", "--capacity", 100
     said = setpoint_json("replay", FILES / "storefront.nomad", DATA / "mixed.csv", *flags)
-    assert "28 days with demand (all but 2 h), and 41% of its bill" in said["headline"]
+    assert "in 28 days, and 41% of its bill is waste" in said["headline"]
+    assert any(note.startswith("Demand is unknown for 2 h") for note in said["notes"])
+
+
+def test_a_brief_gap_is_in_the_headline_if_it_could_hide_the_only_overload():
+    flags = "--kind", "total", "--count-column", "instances", "--capacity", 1000
+    said = setpoint_json("replay", FILES / "storefront.nomad", DATA / "mixed.csv", *flags)
+    assert "never overloaded in the 28 days with demand (all but 2 h)" in said["headline"]
 
 
 def test_a_count_for_one_week_of_a_public_trace():
