@@ -9,7 +9,8 @@ from dashboard import state
 from dashboard.widgets.cluster import overview
 from dashboard.widgets.cluster.controls import what_if_controls
 from dashboard.widgets.cluster.detail import show_detail
-from dashboard.widgets.cluster_upload import cluster_uploader
+from dashboard.widgets.cluster_upload import CLUSTER_KINDS, cluster_uploader
+from dashboard.widgets.inbox import is_asking
 from dashboard.widgets.own_data import own_data
 from dashboard.widgets.page import answering, title
 
@@ -19,7 +20,7 @@ cluster = workspace.cluster or Cluster()
 above_the_form = own_data(
     "hosts and allocations",
     lambda: cluster_uploader(needs_sizes=True),
-    needed=not cluster.hosts or bool(cluster.open_sizes),
+    needed=not cluster.hosts or bool(cluster.open_sizes) or is_asking(*CLUSTER_KINDS),
 )
 if not cluster.hosts:
     with above_the_form:

@@ -12,9 +12,10 @@ from core.workspace import Part
 from dashboard import state
 from dashboard.impacts import remembered
 from dashboard.widgets import page
-from dashboard.widgets.cluster_upload import cluster_uploader
+from dashboard.widgets.cluster_upload import CLUSTER_KINDS, cluster_uploader
 from dashboard.widgets.impact.controls import guarantee_controls, job_controls, traffic_control
 from dashboard.widgets.impact.results import results
+from dashboard.widgets.inbox import is_asking
 from dashboard.widgets.own_data import own_data
 from dashboard.widgets.replay.inputs import uploaders
 from dashboard.widgets.services import service_picker
@@ -35,7 +36,7 @@ above_the_form = own_data(
     lambda: cluster_uploader(needs_sizes=True),
     tiers_uploader,
     events_uploader,
-    needed=unexplained,
+    needed=unexplained or is_asking(*CLUSTER_KINDS, "tiers", "events"),
     closes=True,
 )
 with st.container():

@@ -7,6 +7,7 @@ from core.resources.cluster import Cluster
 from core.sla.sizes import require_filled_sizes
 from dashboard import state
 from dashboard.widgets.cluster_upload import allocations_uploader
+from dashboard.widgets.inbox import is_asking
 from dashboard.widgets.own_data import own_data
 from dashboard.widgets.page import answer, show_refusal, title
 from dashboard.widgets.sla import controls, detail, overview, results
@@ -16,7 +17,10 @@ title("SLA", "Who waits, and who is down?", "allocations", "events")
 workspace = state.workspace()
 allocations, choices = (workspace.cluster or Cluster()).tasks, workspace.sla_choices
 above_the_form = own_data(
-    "allocations and events", allocations_uploader, events_uploader, needed=allocations.frame.empty
+    "allocations and events",
+    allocations_uploader,
+    events_uploader,
+    needed=allocations.frame.empty or is_asking("allocations", "events"),
 )
 if allocations.frame.empty:
     st.sidebar.caption("Buckets and objectives can be set here once allocations are loaded.")

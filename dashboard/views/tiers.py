@@ -4,6 +4,7 @@ import streamlit as st
 
 from dashboard import state
 from dashboard.widgets.cluster_upload import allocations_uploader
+from dashboard.widgets.inbox import is_asking
 from dashboard.widgets.own_data import own_data
 from dashboard.widgets.page import answer, title
 from dashboard.widgets.tiers.controls import more_controls
@@ -14,7 +15,10 @@ from dashboard.widgets.tiers.workbench import workbench
 title("Tiers", "Who gets what share?", "allocations", "tiers", has_fragment=True)
 lacks_tasks = allocations_in(state.workspace()) is None
 above_the_form = own_data(
-    "allocations and tiers", allocations_uploader, tiers_uploader, needed=lacks_tasks
+    "allocations and tiers",
+    allocations_uploader,
+    tiers_uploader,
+    needed=lacks_tasks or is_asking("allocations", "tiers"),
 )
 if lacks_tasks:
     with above_the_form:

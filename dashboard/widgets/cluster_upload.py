@@ -29,12 +29,13 @@ _HELP = {
     "job definitions": "Optional: Nomad jobs in JSON, for their constraints and ports, or Peloton "
     "pod specs. Only sizes and placement rules are kept.",
 }
+CLUSTER_KINDS = tuple(_HELP)
 _FIELDS = {"hosts": HOST_FIELDS, "allocations": ALLOCATION_FIELDS}
 _REPLACING = "cluster-upload-replacing"
 _MOST_JOBS_NAMED = 8
 
 
-def cluster_uploader(kinds: Sequence[str] = tuple(_HELP), needs_sizes: bool = False) -> None:
+def cluster_uploader(kinds: Sequence[str] = CLUSTER_KINDS, needs_sizes: bool = False) -> None:
     """With `needs_sizes`, a table that leaves CPU or memory unknown waits for an answer."""
     cluster = own_cluster(state.workspace())
     sources = {

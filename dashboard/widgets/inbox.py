@@ -11,6 +11,7 @@ import streamlit as st
 from pydantic import ValidationError
 
 from core.errors import InputError, Question, problems_in
+from core.formats.cluster.entries import sources_named
 from core.formats.cluster.files import Document, parse
 from core.formats.cluster.sheet_options import options_in
 from core.formats.options import ReadOptions
@@ -18,6 +19,7 @@ from core.formats.table import Table
 from core.sheets import SheetAnswers, recalled, remembering, sheet_of
 from core.workspace import Workspace
 from dashboard import state
+from dashboard.widgets.page import escape
 
 
 @dataclass(eq=False)
@@ -109,6 +111,11 @@ def waiting(*kinds: str) -> list[Upload]:
     return [upload for upload in _inbox().waiting if upload.sheet.kind in kinds]
 
 
+def is_asking(*kinds: str) -> bool:
+    """A file was left unloaded, so its fold must open: the page's answer is not about it."""
+    return any(upload.error and not upload.is_correction for upload in waiting(*kinds))
+
+
 def try_again(*kinds: str) -> None:
     for upload in waiting(*kinds):
         upload.is_due = True
@@ -138,7 +145,10 @@ def load(name: str, changed: Workspace, uploads: Collection[Upload]) -> None:
     """Make the change that these files bring, and remember what was said of them."""
     tables = [upload for upload in uploads if upload.table is not None]
     sheets = remembering(changed.sheets, [upload.sheet for upload in tables])
-    state.change(name, changed.replace(sheets=sheets))
+    if (changed := changed.replace(sheets=sheets)) == state.workspace():
+        names = sources_named([upload.sheet.source for upload in uploads])
+        st.toast(escape(f"Nothing changed: what is in {names} is loaded already."))
+    state.change(name, changed)
     _tables().update({upload.key: upload for upload in tables})
     _inbox().waiting = [upload for upload in _inbox().waiting if upload not in uploads]
 

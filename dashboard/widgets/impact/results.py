@@ -6,6 +6,7 @@ from core.errors import InputError
 from core.impact import rows, words
 from core.impact.assess import Impact
 from core.impact.outcome import Outcome
+from core.scaling.summary import caveats
 from dashboard import state
 from dashboard.charts.impact import plot_counts
 from dashboard.impacts import impact_of
@@ -59,7 +60,8 @@ def results() -> None:
         detail.say([" ".join(words.load_sentences(side)), *words.room_sentences(side)])
     with st.container(horizontal=True):
         remedy_buttons(impact)
-    st.caption("  \n".join(map(page.escape, words.notes(impact))))
+    notes = [*words.notes(impact), *caveats(side.unconstrained.timeline)]
+    st.caption("  \n".join(map(page.escape, notes)))
     with st.container():
         if has_cluster:
             _gaps(impact)

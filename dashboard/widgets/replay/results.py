@@ -67,12 +67,18 @@ def _show_doubts(current: Policy, candidate: Replay) -> None:
         st.warning(page.escape(f"{doubt.message} {where}"), icon=":material/help:")
 
 
+def _sample_in_use() -> str:
+    """Beside a file of the user's own, the sample's figures would pass for theirs."""
+    parts = state.workspace().sample & {"policy", "metrics"}
+    return f"With the sample's {min(parts)}: " if len(parts) == 1 else ""
+
+
 def _draw(service: Service, current: Replay, candidate: Replay, check: int) -> None:
     lead, moment = st.container(), marked_moment(candidate)
     replay_chart(current, candidate, check, moment)
     with lead:
         warning = failing_query_warning(candidate.policy)
-        page.answer(*filter(None, [warning, headline(current, candidate)]))
+        page.answer(*filter(None, [warning, _sample_in_use() + headline(current, candidate)]))
         lead_with_errors(service)
         _show_doubts(service.current, candidate)
         changes(service)

@@ -66,10 +66,13 @@ def _groups(found: Measured, choices: SlaChoices) -> None:
         notes.append(f"The worst {_MOST_ROWS:,} are listed; Downloads has all.")
     if choices.grouping in DIMENSIONS:
         notes.append("Uptime by size is not one of Aurora's metrics.")
-    st.caption(
-        "Tick a group, or press Shift+Space on its row, to see its tasks.  \n"
-        + escape(" ".join([*notes, *found.timings.notes]))
-    )
+    events = history.events
+    lines = [
+        "Tick a group, or press Shift+Space on its row, to see its tasks.",
+        " ".join([*notes, *(note for note in found.timings.notes if note not in events.notes)]),
+        f"{events.source}: {' '.join(events.notes)}" * bool(events.notes),
+    ]
+    st.caption("  \n".join(map(escape, filter(None, lines))))
     if picked:
         _tasks(shown.iloc[picked[0]], found.timings, choices.replace(production=found.production))
 
