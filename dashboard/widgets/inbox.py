@@ -5,7 +5,7 @@ A file is tried only when the user has just done something to it, so an Undo nev
 
 import hashlib
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import streamlit as st
 from pydantic import ValidationError
@@ -20,6 +20,8 @@ from core.sheets import SheetAnswers, recalled, remembering, sheet_of
 from core.workspace import Workspace
 from dashboard import state
 from dashboard.widgets.page import escape
+
+_ARRIVALS = "inbox:arrivals"
 
 
 @dataclass(eq=False)
@@ -63,15 +65,9 @@ def _key_of(sheet: SheetAnswers) -> str:
     return f"upload-{sheet.kind}-{hash((sheet.source, sheet.digest))}"
 
 
-@dataclass
-class _Inbox:
-    waiting: list[Upload] = field(default_factory=list)
-    arrivals: int = 0
-
-
-def _inbox() -> _Inbox:
-    inbox: _Inbox = st.session_state.setdefault("inbox", _Inbox())
-    return inbox
+def _waiting() -> list[Upload]:
+    """They outlive a reload, which then asks their questions again."""
+    return state.tab().pending.waiting_tables
 
 
 def _tables() -> dict[str, Upload]:
@@ -80,7 +76,7 @@ def _tables() -> dict[str, Upload]:
 
 
 def box(kind: str, help_text: str, several: bool = False) -> None:
-    key = f"{kind}-box-{_inbox().arrivals}"
+    key = f"{kind}-box-{st.session_state.get(_ARRIVALS, 0)}"
     st.file_uploader(
         kind.capitalize(),
         accept_multiple_files=several,
@@ -94,8 +90,8 @@ def box(kind: str, help_text: str, several: bool = False) -> None:
 def _receive(kind: str, key: str, several: bool) -> None:
     if not (given := st.session_state[key]):
         return
-    files, inbox = given if several else [given], _inbox()
-    inbox.arrivals += 1
+    files = given if several else [given]
+    st.session_state[_ARRIVALS] = st.session_state.get(_ARRIVALS, 0) + 1
     names = {file.name for file in files}
     # A new file takes the place of one that was refused, since it is likely the mended one.
     for old in waiting(kind):
@@ -104,11 +100,11 @@ def _receive(kind: str, key: str, several: bool) -> None:
     for file in files:
         content = file.getvalue()
         new = SheetAnswers(kind=kind, source=file.name, digest=hashlib.sha256(content).hexdigest())
-        inbox.waiting.append(Upload(content, recalled(state.workspace().sheets, new)))
+        _waiting().append(Upload(content, recalled(state.workspace().sheets, new)))
 
 
 def waiting(*kinds: str) -> list[Upload]:
-    return [upload for upload in _inbox().waiting if upload.sheet.kind in kinds]
+    return [upload for upload in _waiting() if upload.sheet.kind in kinds]
 
 
 def is_asking(*kinds: str) -> bool:
@@ -123,21 +119,21 @@ def try_again(*kinds: str) -> None:
 
 def read_as(upload: Upload, sheet: SheetAnswers) -> None:
     """Try a waiting or a loaded file with other columns or answers."""
-    if upload not in _inbox().waiting:
+    if upload not in _waiting():
         upload = Upload(upload.content, sheet, is_correction=True, parsed=upload.parsed)
-        _inbox().waiting.append(upload)
+        _waiting().append(upload)
     upload.sheet, upload.is_due = sheet, True
 
 
 def reopen(upload: Upload, error: InputError) -> None:
     """Ask about a file that is loaded, but not in full."""
     again = Upload(upload.content, upload.sheet, False, True, error, upload.parsed)
-    _inbox().waiting.append(again)
+    _waiting().append(again)
 
 
 def discard(upload: Upload) -> None:
-    _inbox().waiting.remove(upload)
-    for other in _inbox().waiting:
+    _waiting().remove(upload)
+    for other in _waiting():
         other.is_due |= other.error is not None and not problems_in(other.error)
 
 
@@ -150,7 +146,7 @@ def load(name: str, changed: Workspace, uploads: Collection[Upload]) -> None:
         st.toast(escape(f"Nothing changed: what is in {names} is loaded already."))
     state.change(name, changed)
     _tables().update({upload.key: upload for upload in tables})
-    _inbox().waiting = [upload for upload in _inbox().waiting if upload not in uploads]
+    _waiting()[:] = [upload for upload in _waiting() if upload not in uploads]
 
 
 def follow(kind: str, sources: Collection[str]) -> None:

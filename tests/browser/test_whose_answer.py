@@ -17,8 +17,10 @@ def test_a_file_with_an_open_question_is_in_sight_on_every_page_that_takes_it(vi
     for name in ("SLA", "Tiers", "Impact", "Cluster"):
         go_to(page, name)
         expect(waits).to_be_visible()
-    press(page, "Discard")
-    expect(waits).to_have_count(0)
+    page.reload()
+    expect(waits).to_be_visible()
+    press(page, "Read with these columns")
+    expect(last_change(page)).to_contain_text("Load tasks.csv")
 
 
 def test_an_upload_that_changes_nothing_says_so(visit):
