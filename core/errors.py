@@ -2,7 +2,7 @@
 
 from pydantic import ValidationError
 
-from core.model import Frozen
+from core.base.model import Frozen
 
 _RULES = {
     "greater_than": "must be above {gt:,.15g}",

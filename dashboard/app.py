@@ -4,12 +4,13 @@ from pathlib import Path
 
 import streamlit as st
 
-from dashboard import state
+from dashboard.session import state
+from dashboard.tour.banner import tour
 from dashboard.widgets.compiling import compile_notice
 from dashboard.widgets.links import follow_link
-from dashboard.widgets.offers import offer_new_series
-from dashboard.widgets.tour.banner import tour
-from dashboard.widgets.workspace.notices import saving_notices
+from dashboard.widgets.page import script_of
+from dashboard.widgets.saving_notices import saving_notices
+from dashboard.widgets.uploads.new_series import offer_new_series
 
 HERE = Path(__file__).parent
 _CLICKS = (HERE / "assets" / "clicks.js").read_text(encoding="utf-8")
@@ -34,7 +35,7 @@ st.set_page_config(
 st.html(HERE / "assets" / "layout.css")
 st.logo(HERE / "assets" / "icon.svg", size="medium")
 pages = [
-    st.Page(HERE / "views" / f"{name.lower()}.py", title=name, icon=f":material/{icon}:")
+    st.Page(script_of(name), title=name, url_path=name.lower(), icon=f":material/{icon}:")
     for name, icon in PAGES.items()
 ]
 page = st.navigation(pages, position="top")

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from core.base.model import Floats, Ints
 from core.formats.metrics import read_metrics
 from core.formats.policies import read_policy
-from core.model import Floats, Ints
 from core.scaling.policy import PolicySource
 from core.scaling.replay import replay
 from core.scaling.series import Series

@@ -4,12 +4,12 @@ import csv
 import random
 from collections.abc import Iterator
 
+from core.base.wording import iso_time
 from core.formats.events import read_events_file
 from core.formats.tabular import read_table
 from core.formats.tiers import read_tiers
 from core.sla.inputs import Events
 from core.tiers.config import TierPlan
-from core.wording import iso_time
 from sample_data import END_S, FILES, cluster
 
 EVENTS_FILE, TIERS_FILE = "events.csv", "tiers.csv"

@@ -6,13 +6,13 @@ import zipfile
 
 import numpy as np
 
-from core.formats.link import with_settings
 from core.formats.policies import read_policies, read_policy
 from core.formats.workspace import write_workspace
-from core.loading import with_policy_file, with_workload
 from core.scaling.policy import PolicyOptions, PolicySource
 from core.scaling.series import Series
 from core.scaling.world import Signal, Workload
+from core.workspace.links import with_settings
+from core.workspace.loading import with_policy_file, with_workload
 from sample_data import FILES
 from sample_data.company import load_workspace
 

@@ -5,15 +5,15 @@ import shlex
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from core.formats.editing.policy import PolicyChange, about, edit_policies
-from core.formats.json_spans import Span
+from core.base.model import Frozen
+from core.controllers.nomad.versions import Requirement, oldest_autoscaler
 from core.formats.policies import environment_used, is_json, read_named, text_of
-from core.formats.scaling_blocks.meaning import Reading
-from core.formats.scaling_blocks.tree import ScalingBlock
-from core.formats.stripped import is_stripped
-from core.model import Frozen
+from core.formats.policies.nomad.editing.editor import PolicyChange, about, edit_policies
+from core.formats.policies.nomad.meaning import Reading
+from core.formats.policies.nomad.stripped import is_stripped
+from core.formats.policies.nomad.tree import ScalingBlock
+from core.formats.syntax.json_spans import Span
 from core.scaling.policy import Policy, PolicySource
-from core.scaling.versions import Requirement, oldest_autoscaler
 
 FileKind = Literal["job", "policy-file", "excerpt"]
 

@@ -8,8 +8,8 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import field_validator
 
-from core.durations import parse_duration
-from core.model import Frozen
+from core.base.durations import parse_duration
+from core.base.model import Frozen
 from core.scaling.policy import PositiveSeconds
 
 Duplicates = Literal["first", "last", "mean", "max"]

@@ -7,14 +7,24 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
+from core.base.wording import plural
 from core.errors import InputError
+from core.formats.cells.raw_table import Column, Table
 from core.formats.cluster.sizes import open_sizes
-from core.formats.csv_export import write_csv
-from core.formats.delimited import NO_ROWS
-from core.formats.mapped_table import MappedTable, map_table
-from core.formats.mapping import BY_NAME, CPU, DISK, MEMORY, NETWORK, CellAnswers, Field, Match
 from core.formats.options import NO_ANSWERS, ReadOptions
-from core.formats.table import Column, Table
+from core.formats.tabular.csv_export import write_csv
+from core.formats.tabular.delimited import NO_ROWS
+from core.formats.tabular.mapped_table import MappedTable, map_table
+from core.formats.tabular.mapping import (
+    BY_NAME,
+    CPU,
+    DISK,
+    MEMORY,
+    NETWORK,
+    CellAnswers,
+    Field,
+    Match,
+)
 from core.tiers.config import (
     CAPACITY,
     ESSENTIAL,
@@ -25,7 +35,6 @@ from core.tiers.config import (
     TierPlan,
     name_of,
 )
-from core.wording import plural
 
 TIER_FLAG = "--tier-column"
 TIER_FIELDS = (

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from core.model import Ints
+from core.base.model import Ints
 from core.scaling.curves import Curve, thinned
 from core.scaling.kernel.layout import UNSCORED
 from core.scaling.replay import Replay

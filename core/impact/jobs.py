@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from core.base.model import Ints
 from core.errors import InputError
-from core.model import Ints
 from core.resources.cluster import Cluster, ClusterChoices
 from core.resources.demand import Size, WhatIf
 from core.resources.fit import needs
 from core.resources.jobs import demand_for, find_job
-from core.statuses import ACTIVE
+from core.resources.task_statuses import ACTIVE
 from core.tiers.config import Amounts
 from core.workspace import Service
 

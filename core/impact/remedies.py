@@ -5,9 +5,9 @@ from core.impact.jobs import NEW_JOB
 from core.resources import what_ifs
 from core.resources.cluster import Cluster
 from core.resources.demand import Limit, WhatIf
-from core.tier_changes import with_allotment
 from core.tiers.config import Allotment
 from core.workspace import Workspace
+from core.workspace.tier_changes import with_allotment
 
 
 def limit_to_raise(impact: Impact) -> Limit | None:

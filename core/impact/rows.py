@@ -1,12 +1,12 @@
 """An impact as figures and ready rows, for the page, the command and the report."""
 
+from core.base.wording import moment, number, span
 from core.impact.assess import Impact
 from core.impact.outcome import Outcome
 from core.impact.together import Together
 from core.resources.explain import Rows
 from core.scaling.score_words import label_of, measured, side_by_side
 from core.scaling.scores import Scores
-from core.wording import moment, number, span
 
 _SCORES = (
     "peak_count",

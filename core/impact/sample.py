@@ -1,7 +1,7 @@
 """Keep the sample company out of the answers for a user's own service."""
 
+from core.base.wording import listed
 from core.resources.cluster import Cluster, ClusterChoices
-from core.wording import listed
 from core.workspace import Part, Workspace
 
 _CLUSTER_PARTS: frozenset[Part] = frozenset({"hosts", "allocations", "events", "tiers"})

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
-from core.model import Ints
+from core.base.model import Ints
 from core.resources.allocations import allocation_frame
 from core.resources.cluster import Cluster
 from core.resources.demand import Size

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from core.base.model import Floats, Ints
 from core.impact.jobs import Job
-from core.model import Floats, Ints
 from core.resources.demand import MOST_INSTANCES
 from core.tiers.config import RESOURCES, Allotment, Resource, TierConfig
 from core.tiers.demand import Demand, Homes, Tasks, TierDemand, tiers_of

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from core.base.model import Bools, Floats, Ints
 from core.impact.counts import Counts
 from core.impact.sharing import Seat, place_together
-from core.model import Bools, Floats, Ints
 from core.resources.demand import Size
 from core.resources.fit import Fit, needs
 

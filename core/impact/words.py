@@ -4,11 +4,12 @@ from itertools import compress
 
 import numpy as np
 
+from core.base.model import Floats
+from core.base.wording import listed, moment, number, percent, plural, span, told_apart
 from core.impact.assess import Impact
 from core.impact.outcome import Outcome
 from core.impact.sample import mixture
 from core.impact.together import NEAR_PEAK, Together
-from core.model import Floats
 from core.resources import explain
 from core.resources.amounts import named_amount
 from core.resources.explain import reason_in_words
@@ -17,7 +18,6 @@ from core.scaling.summary import failing_query_warning
 from core.tiers.admission import changes
 from core.tiers.reasons import names_text
 from core.tiers.reasons import warnings as tier_warnings
-from core.wording import listed, moment, number, percent, plural, span, told_apart
 
 _SNAPSHOT = (
     "Everything else in the cluster stays as in the snapshot: no other job grows, shrinks or moves."

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from core.codes import codes_of
+from core.base.codes import codes_of
+from core.base.model import Bools, Columnar
 from core.errors import Problem, Question
-from core.model import Bools, Columnar
 from core.resources.scalar import COLUMNS
-from core.statuses import PLACED, STATUSES
+from core.resources.task_statuses import PLACED, STATUSES
 
 ASSUMED_MHZ_NOTE = "Without Nomad's nodes, a core is taken as"
 UNNAMED_JOB = "unnamed"

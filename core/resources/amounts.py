@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from core.wording import listed, number
+from core.base.wording import listed, number
 
 RESOURCE_NAMES = {"cpu": "CPU", "mem": "memory", "disk": "disk", "gpu": "GPUs"}
 RESOURCE_LABELS = {key: name[0].upper() + name[1:] for key, name in RESOURCE_NAMES.items()}

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from core.base.model import Frozen, Ints
 from core.errors import InputError, Question
-from core.model import Frozen, Ints
 from core.resources.allocations import ASSUMED_MHZ_NOTE, Allocations, allocation_frame
 from core.resources.demand import FitRules, JobDefinition, Size, WhatIf
 from core.resources.hosts import Hosts

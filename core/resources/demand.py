@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from core.model import Frozen
+from core.base.model import Frozen
+from core.base.wording import listed, number, plural
 from core.resources.amounts import EXACT, amount, named_amount
-from core.wording import listed, number, plural
 
 Amount = Annotated[float, Field(ge=0, le=1e15)]
 MOST_INSTANCES = 10**9

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import groupby
 
+from core.base.wording import first_few, listed, plural, told_apart
 from core.resources.amounts import RESOURCE_LABELS, RESOURCE_NAMES, amount, listed_amounts
 from core.resources.demand import MOST_INSTANCES, FitRules, Size
 from core.resources.fit import Fit
@@ -13,7 +14,6 @@ from core.resources.siting import Site
 from core.resources.spellings import near_twins, unknown_values
 from core.resources.spread import Spread
 from core.resources.usage import Stranded, Usage, overcommitted, stranded_totals
-from core.wording import first_few, listed, plural, told_apart
 
 Rows = tuple[tuple[str, ...], list[tuple[object, ...]]]
 """A header, and rows ready to show."""

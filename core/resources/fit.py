@@ -8,15 +8,15 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from core.base.model import Bools, Floats, Ints
+from core.base.wording import plural
 from core.errors import InputError
-from core.model import Bools, Floats, Ints
 from core.resources import placement, screening
 from core.resources.cluster import Cluster, ClusterChoices
 from core.resources.demand import MOST_INSTANCES, FitRules, JobDefinition, Limit, Size
 from core.resources.hosts import Attribute, Hosts
 from core.resources.jobs import demand_for
 from core.resources.scalar import RESOURCES
-from core.wording import plural
 
 _DEFAULT_RULES = FitRules()
 _NONE = np.zeros(0, dtype=np.int64)

@@ -6,7 +6,7 @@ from math import ceil
 
 import numpy as np
 
-from core.model import Frozen
+from core.base.model import Frozen
 from core.resources import gpu_models, placement
 from core.resources.demand import MOST_INSTANCES, Limit, Size
 from core.resources.fit import Fit, needs, per_host, stacked

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from core.codes import text_array
+from core.base.codes import text_array
+from core.base.model import Bools, Columnar, Floats, Frozen, Ints
 from core.errors import Question
-from core.model import Bools, Columnar, Floats, Frozen, Ints
 from core.resources.scalar import COLUMNS, EPSILON, Resources
 
 REVOCABLE_COLUMNS = tuple(f"revocable_{column}" for column in COLUMNS)

@@ -4,12 +4,12 @@ import unicodedata
 from collections.abc import Collection
 from typing import TypeVar
 
+from core.base.wording import first_few, nearest_hint
 from core.errors import InputError
 from core.resources.cluster import Cluster
 from core.resources.demand import JobDefinition, Limit, Size, ValueConstraint, WhatIf
 from core.resources.nomad_constraints import attribute_for
-from core.statuses import ACTIVE
-from core.wording import first_few, nearest_hint
+from core.resources.task_statuses import ACTIVE
 
 _MOST_NAMES_SHOWN = 8
 _Rule = TypeVar("_Rule", Limit, ValueConstraint)

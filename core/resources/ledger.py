@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from core.codes import codes_of, order_by, places_among
-from core.model import Floats, Ints
+from core.base.codes import codes_of, order_by, places_among
+from core.base.model import Floats, Ints
 from core.resources.allocations import Allocations
 from core.resources.hosts import REVOCABLE_COLUMNS, Hosts
 from core.resources.scalar import COLUMNS

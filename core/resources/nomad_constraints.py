@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from core.base.model import Bools
 from core.errors import InputError
-from core.model import Bools
 from core.resources.demand import NomadConstraint
 from core.resources.hosts import Hosts
 from core.resources.versions import in_range

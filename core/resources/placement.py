@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from core.compiled import allocating_kernel, inlined
-from core.model import Bools, Floats, Ints
+from core.base.compiled import allocating_kernel, inlined
+from core.base.model import Bools, Floats, Ints
 from core.resources import scalar
 from core.resources.demand import MOST_INSTANCES
 

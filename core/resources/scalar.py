@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import reduce
 from typing import Self
 
-from core.model import Frozen
+from core.base.model import Frozen
 
 EPSILON = 0.0009
 RESOURCES = ("cpu", "mem", "disk", "gpu")

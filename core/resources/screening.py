@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from core.base.model import Bools, Ints
+from core.base.wording import listed
 from core.errors import InputError
-from core.model import Bools, Ints
 from core.resources import gpu_models, nomad_constraints
 from core.resources.cluster import Cluster
 from core.resources.demand import MOST_INSTANCES, FitRules, JobDefinition, ValueConstraint
 from core.resources.hosts import Hosts
 from core.resources.scalar import EPSILON
 from core.resources.spread import matches
-from core.wording import listed
 
 
 class Bar(NamedTuple):

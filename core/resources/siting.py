@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from core.model import Bools, Frozen, Ints
+from core.base.model import Bools, Frozen, Ints
 from core.resources import nomad_constraints
 from core.resources.demand import MOST_INSTANCES, Constraint, ValueConstraint
 from core.resources.fit import Fit

@@ -3,10 +3,10 @@
 import re
 from collections import defaultdict
 
+from core.base.wording import first_few, listed
 from core.resources import nomad_constraints
 from core.resources.demand import Constraint, ValueConstraint
 from core.resources.fit import Fit
-from core.wording import first_few, listed
 
 _MOST_VALUES_SHOWN = 12
 _MOST_TWINS_SHOWN = 3

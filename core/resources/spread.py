@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from core.model import Bools, Ints
+from core.base.model import Bools, Ints
 from core.resources.demand import Limit, ValueConstraint
 from core.resources.hosts import Hosts
 

@@ -6,7 +6,7 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
-from core.model import Bools, Floats, Frozen
+from core.base.model import Bools, Floats, Frozen
 from core.resources.cluster import Cluster
 from core.resources.fit import Fit, needs
 from core.resources.hosts import REVOCABLE_COLUMNS, Hosts

@@ -5,15 +5,15 @@ from functools import partial
 
 import numpy as np
 
+from core.base.model import Frozen
+from core.base.wording import number, told_apart
 from core.errors import InputError
-from core.model import Frozen
 from core.resources import placement
 from core.resources.amounts import RESOURCE_NAMES, amount
 from core.resources.demand import MOST_INSTANCES
 from core.resources.explain import Rows, reason_in_words
 from core.resources.fit import Fit, needs
 from core.resources.scalar import RESOURCES
-from core.wording import number, told_apart
 
 
 class HostCheck(Frozen):

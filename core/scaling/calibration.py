@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.model import Floats, Ints
+from core.base.model import Floats, Ints
 from core.scaling.replay import Replay, replay
 from core.scaling.series import Series
 

@@ -6,13 +6,19 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
-from core.durations import format_duration, parse_duration
+from core.base.durations import format_duration, parse_duration
+from core.base.model import Frozen
+from core.base.wording import nearest_hint
+from core.controllers.nomad.schedule import Schedule
+from core.controllers.nomad.strategies import (
+    STRATEGIES,
+    Strategy,
+    Unusable,
+    parse_strategy,
+    setting_names,
+)
 from core.errors import InputError, problems_in
-from core.model import Frozen
 from core.scaling.policy import Check, Policy
-from core.scaling.schedule import Schedule
-from core.scaling.settings import STRATEGIES, Strategy, Unusable, parse_strategy, setting_names
-from core.wording import nearest_hint
 
 INSTANT = "instant"
 NO_STRATEGY = Unusable(name="", config=(), faults=())

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.model import Ints
+from core.base.model import Ints
 from core.scaling.holding import usual_steps
 from core.scaling.series import Series
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from core.model import Floats, Ints
+from core.base.model import Floats, Ints
 from core.scaling.kernel.hindsight import see
 from core.scaling.overload import Overloads, overloads
 from core.scaling.replay import Replay

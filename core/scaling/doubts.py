@@ -8,15 +8,15 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from core.base.model import Floats
+from core.base.wording import number
+from core.controllers.nomad.program import has_query
+from core.controllers.nomad.strategies import PassThrough, TargetValue, Threshold
 from core.errors import Choice, Question
-from core.model import Floats
 from core.scaling.mending import format_factor
 from core.scaling.policy import Policy
-from core.scaling.program import has_query
 from core.scaling.series import Series
-from core.scaling.settings import PassThrough, TargetValue, Threshold
 from core.scaling.world import Signal, Workload
-from core.wording import number
 
 RATE, AS_IS = "rate", "as-is"
 """The answers to a doubt that are not a factor."""

@@ -5,17 +5,17 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from core.durations import format_duration
-from core.model import Frozen, Ints
+from core.base.durations import format_duration
+from core.base.model import Frozen, Ints
+from core.base.wording import plural
+from core.controllers.nomad.program import has_query
+from core.controllers.nomad.reasons import FEWEST_DIGITS, reason, telling_digits
+from core.controllers.nomad.strategies import TargetValue, Threshold
 from core.scaling.kernel import layout
 from core.scaling.kernel.hindsight import evaluate_again
 from core.scaling.kernel.layout import VERDICT, VOTE, Record, Records
 from core.scaling.policy import Check
-from core.scaling.program import has_query
-from core.scaling.reasons import FEWEST_DIGITS, reason, telling_digits
 from core.scaling.replay import Replay
-from core.scaling.settings import TargetValue, Threshold
-from core.wording import plural
 
 Direction = Literal["up", "down", "none"]
 Outcome = Literal[

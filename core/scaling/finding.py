@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from core.model import Frozen
+from core.base.model import Frozen
 
 Severity = Literal["error", "warning", "info"]
 

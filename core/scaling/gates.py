@@ -3,10 +3,10 @@
 import operator
 import re
 
+from core.base.model import Frozen
+from core.base.wording import nearest_hint, number, span, told_apart
 from core.errors import InputError
-from core.model import Frozen
 from core.scaling.scores import Scores
-from core.wording import nearest_hint, number, span, told_apart
 
 _SHORTEST_S, _LEAST_COVERAGE = 60, 0.05
 _ABOUT_COVERAGE = ("seconds_without_data", "scored_seconds")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from core.model import Floats, Ints
+from core.base.model import Floats, Ints
 
 LEAST_HOLD_S = 300
 # The usual step is the median of this many, so that up to three outages in a row stay gaps.

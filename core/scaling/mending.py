@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from core.base.model import Floats
+from core.base.wording import plural
 from core.errors import InputError
-from core.model import Floats
 from core.scaling.series import Series
-from core.wording import plural
 
 _AS_A_COUNTER, _MULTIPLIED = "Taken as a counter", "Multiplied by"
 _MOST_RESETS = 0.3

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.model import Ints
+from core.base.model import Ints
 from core.scaling.explain import evaluations, last_evaluation
 from core.scaling.kernel import layout
 from core.scaling.kernel.hindsight import find_overloads

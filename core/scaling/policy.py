@@ -4,9 +4,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from core.model import Frozen
-from core.scaling.schedule import Schedule
-from core.scaling.settings import MOST_INSTANCES, Strategy
+from core.base.model import Frozen
+from core.controllers.nomad.schedule import Schedule
+from core.controllers.nomad.strategies import MOST_INSTANCES, Strategy
 
 NOMAD_APM = "nomad-apm"
 PROMETHEUS = "prometheus"

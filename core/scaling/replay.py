@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from core.base.model import Ints
+from core.controllers.nomad.program import Program, assemble
 from core.errors import InputError
-from core.model import Ints
 from core.scaling.kernel.controller import control
 from core.scaling.kernel.layout import ACTION, VOTE, Records
 from core.scaling.policy import Policy
-from core.scaling.program import Program, assemble
 from core.scaling.scores import Scores, score
 from core.scaling.timeline import Timeline
 from core.scaling.world import World

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
+from core.base.wording import Say, cost_change, number, percent, span, told_apart
 from core.scaling.scores import Scores
-from core.wording import Say, cost_change, number, percent, span, told_apart
 
 SCORE_WORDS: dict[str, tuple[str, Say]] = {
     "cost": ("Cost", number),

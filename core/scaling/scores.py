@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from core.model import Floats, Frozen
+from core.base.model import Floats, Frozen
 from core.scaling.kernel.layout import TALLY, Records
 from core.scaling.kernel.tally import tally
 from core.scaling.timeline import Timeline

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from pydantic import model_validator
 
-from core.model import Columnar, Floats, Ints
+from core.base.model import Columnar, Floats, Ints
 
 MAY_BE_PARTIAL = "The data may be partial."
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from core.base.wording import listed, number, percent, plural, span
+from core.controllers.nomad.lint import lint_policy
 from core.scaling.finding import Finding
-from core.scaling.lint import lint_policy
 from core.scaling.mending import mends_of
 from core.scaling.policy import Policy
 from core.scaling.replay import Replay
@@ -18,7 +19,6 @@ from core.scaling.scores import Scores
 from core.scaling.series import Series
 from core.scaling.timeline import Timeline
 from core.scaling.world import Workload
-from core.wording import listed, number, percent, plural, span
 
 
 def headline(current: Replay, candidate: Replay) -> str:

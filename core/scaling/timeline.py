@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from core.compiled import kernel
+from core.base.compiled import kernel
+from core.base.model import Bools, Floats, Ints
+from core.base.wording import number, span
+from core.controllers.nomad.strategies import MOST_INSTANCES
 from core.errors import InputError
-from core.model import Bools, Floats, Ints
 from core.scaling.holding import expiries, prevailing_step_s
 from core.scaling.kernel.layout import UNSCORED, Grid, Need, Seconds
 from core.scaling.series import Series
-from core.scaling.settings import MOST_INSTANCES
 from core.scaling.world import Signal, Workload, why_count_is_needed
-from core.wording import number, span
 
 LONGEST_SPAN_S = 50 * 365 * 86400
 _SEGMENTS_PER_BLOCK = 24

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from core.model import Frozen
+from core.base.model import Frozen
 from core.scaling.policy import Instances, Seconds
 from core.scaling.series import Series
 

@@ -5,13 +5,13 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 
-from core.codes import codes_of, order_by
-from core.model import Floats, Ints
+from core.base.codes import codes_of, order_by
+from core.base.model import Floats, Ints
+from core.base.wording import number
 from core.resources.allocations import Allocations
 from core.resources.scalar import COLUMNS, RESOURCES
+from core.resources.task_statuses import ACTIVE
 from core.sla.inputs import Bounds, Edges, Grouping, SlaChoices
-from core.statuses import ACTIVE
-from core.wording import number
 
 GROUPINGS: tuple[Grouping, ...] = get_args(Grouping)
 SIZES = ("small", "medium", "large", "xlarge", "xxlarge")

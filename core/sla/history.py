@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from core.codes import codes_of, places_among
+from core.base.codes import codes_of, places_among
+from core.base.model import Bools, Ints
+from core.base.wording import first_few, plural
 from core.errors import Choice, InputError, Problem, Question
-from core.model import Bools, Ints
 from core.resources.allocations import Allocations
+from core.resources.task_statuses import STATUSES
 from core.sla.inputs import Events
 from core.sla.statuses import with_statuses
-from core.statuses import STATUSES
-from core.wording import first_few, plural
 
 FOREVER_MS = np.iinfo(np.int64).max
 PARTIAL = "partial"

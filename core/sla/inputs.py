@@ -6,7 +6,7 @@ from typing import Literal, Self, get_args
 import pandas as pd
 from pydantic import Field, FiniteFloat, model_validator
 
-from core.model import Columnar, Frozen
+from core.base.model import Columnar, Frozen
 
 SizeGrouping = Literal["RESOURCE_CPU", "RESOURCE_RAM", "RESOURCE_DISK"]
 Grouping = Literal["JOB", "CLUSTER", SizeGrouping]

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from core.codes import text_array
-from core.model import Floats, Ints
+from core.base.codes import text_array
+from core.base.model import Floats, Ints
 from core.sla.groups import DIMENSIONS, GROUPINGS, NO_GROUP, counted_groups, group_tasks, size_codes
 from core.sla.inputs import Edges, Grouping
 from core.sla.timings import WAIT_METRICS, Samples, Timings

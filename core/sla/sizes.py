@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from core.base.model import Floats, Ints
 from core.errors import InputError
-from core.model import Floats, Ints
 from core.resources.allocations import Allocations
+from core.resources.task_statuses import ACTIVE, WAITING
 from core.sla.groups import DIMENSIONS, NO_GROUP, SIZES, Dimension, size_codes
 from core.sla.inputs import Edges, Grouping
-from core.statuses import ACTIVE, WAITING
 
 _BARS_PER_DOUBLING = 4
 _MOST_DOUBLINGS = 24

@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from core.codes import codes_of, places_among
-from core.model import Ints
+from core.base.codes import codes_of, places_among
+from core.base.model import Ints
+from core.base.wording import plural
 from core.resources.allocations import STATUS_TYPE, Allocations
 from core.resources.cluster import Cluster
+from core.resources.task_statuses import STATUSES
 from core.sla.inputs import Events
-from core.statuses import STATUSES
-from core.wording import plural
 
 _NO_EVENT = -1
 _PENDING, _STARTING, _RUNNING = map(STATUSES.index, ("PENDING", "STARTING", "RUNNING"))

@@ -6,12 +6,12 @@ from decimal import ROUND_FLOOR, Decimal
 import numpy as np
 import pandas as pd
 
+from core.base.wording import listed, number, percent, plural, span, told_apart
 from core.sla.groups import Dimension
 from core.sla.history import History
 from core.sla.inputs import Objective, Target
 from core.sla.metrics import PLATFORM_UPTIME
 from core.sla.verdicts import MISSES, NO_DATA, UPTIME_DECIMALS
-from core.wording import listed, number, percent, plural, span, told_apart
 
 _USUAL = Objective()
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from core.codes import codes_of
-from core.model import Bools, Floats, Ints
+from core.base.codes import codes_of
+from core.base.model import Bools, Floats, Ints
+from core.base.wording import plural
+from core.resources.task_statuses import ACTIVE, STATUSES, WAITING
 from core.sla.history import History, Window, among, incomplete, name_tasks
 from core.sla.inputs import Target
-from core.statuses import ACTIVE, STATUSES, WAITING
-from core.wording import plural
 
 WAIT_METRICS: dict[Target, str] = {"ASSIGNED": "mtta", "STARTING": "mtts", "RUNNING": "mttr"}
 _SHORT_OF: dict[Target, tuple[str, ...]] = {

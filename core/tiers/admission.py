@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from core.model import Bools, Floats, Ints
+from core.base.model import Bools, Floats, Ints
 from core.tiers.config import RESOURCES, Allotment, TierConfig
 from core.tiers.demand import Demand, Tasks, TierDemand
 from core.tiers.tier import Tier

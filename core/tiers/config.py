@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
-from core.model import Frozen
+from core.base.model import Frozen
 
 Resource = Literal["cpu", "mem_mb", "network_mbps", "disk_mb"]
 RESOURCES: tuple[Resource, ...] = get_args(Resource)

@@ -9,10 +9,10 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
-from core.codes import order_by
-from core.model import Bools, Floats, Ints
+from core.base.codes import order_by
+from core.base.model import Bools, Floats, Ints
 from core.resources.allocations import Allocations
-from core.statuses import PLACED
+from core.resources.task_statuses import PLACED
 from core.tiers.config import RESOURCES, TierConfig
 
 Homes = tuple[tuple[str, int], ...]

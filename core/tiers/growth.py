@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from core.model import Floats, Ints
+from core.base.model import Floats, Ints
 from core.tiers.admission import admit, changes
 from core.tiers.config import Amounts, TierConfig
 from core.tiers.demand import NO_TASKS, Demand, Tasks, TierDemand, home_tiers, weights_of

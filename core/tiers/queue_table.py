@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from core.model import Bools
+from core.base.model import Bools
 from core.tiers.reasons import reasons
 
 

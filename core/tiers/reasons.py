@@ -6,6 +6,7 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
+from core.base.wording import first_few, number, plural
 from core.errors import InputError
 from core.resources.allocations import Allocations
 from core.tiers.admission import Admission, amounts, changed_outcomes
@@ -14,7 +15,6 @@ from core.tiers.demand import homes_in
 from core.tiers.figures import exactly
 from core.tiers.suggest import Suggestion
 from core.tiers.turns import Verdict
-from core.wording import first_few, number, plural
 
 UNITS = dict(zip(RESOURCES, ("cores", "MB of memory", "Mbps", "MB of disk"), strict=True))
 _NOUNS = ("CPU", "memory", "network", "disk")

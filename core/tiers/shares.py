@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.compiled import inlined, kernel
-from core.model import Floats, Ints
+from core.base.compiled import inlined, kernel
+from core.base.model import Floats, Ints
 from core.tiers.config import RESOURCES, Amounts
 
 NOTHING: Amounts = (0.0, 0.0, 0.0, 0.0)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from core.model import Floats
+from core.base.model import Floats
 from core.resources.allocations import Allocations
 from core.tiers.admission import Admission, admit, changes
 from core.tiers.config import RESOURCES, Allotment, TierConfig

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from core.codes import order_by
-from core.model import Floats
+from core.base.codes import order_by
+from core.base.model import Floats
 from core.tiers.config import Allotment
 from core.tiers.demand import TierDemand
 from core.tiers.shares import LEAST_WEIGHT, Ledger, Shares, dominant_shares

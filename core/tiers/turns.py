@@ -6,8 +6,8 @@ Buckets are in the order of their names, so that the earlier place wins a tie.
 from enum import IntEnum
 from typing import NamedTuple
 
-from core.compiled import inlined, kernel
-from core.model import Floats, Ints
+from core.base.compiled import inlined, kernel
+from core.base.model import Floats, Ints
 from core.tiers.shares import dominant_part
 
 _NOBODY = -1

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import plotly.graph_objects as go
 
+from core.base.wording import percent, plural
 from core.resources.amounts import RESOURCE_LABELS, RESOURCE_NAMES, amount
 from core.resources.scalar import RESOURCES
 from core.resources.usage import Stranded, Usage, stranded_totals
-from core.wording import percent, plural
 from dashboard.charts.still import still_figure
 from dashboard.charts.style import CATEGORIES, INFO, NEUTRAL, WARNING, Trace, faded
 

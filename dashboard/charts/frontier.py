@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import plotly.graph_objects as go
 
+from core.base.wording import number, percent, plural, span
+from core.decision import verdict
 from core.scaling.changes import differences
 from core.scaling.policy import Policy
 from core.scaling.scores import Scores
-from core.scaling.tuning import verdict
 from core.scaling.tuning.result import Point, Tuning
-from core.wording import number, percent, plural, span
 from dashboard.charts import style
 
 

@@ -5,8 +5,8 @@ import math
 import numpy as np
 import plotly.graph_objects as go
 
+from core.base.wording import number, percent, span
 from core.scaling.tuning.heatmap import Axis, HeatMap
-from core.wording import number, percent, span
 from dashboard.charts import style
 
 MEASURES = {

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import plotly.graph_objects as go
 
-from core.model import Floats, Ints
+from core.base.model import Floats, Ints
 from core.resources.cluster import Cluster
 from core.resources.hosts import Attribute
 from core.resources.scalar import RESOURCES

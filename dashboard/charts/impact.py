@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import plotly.graph_objects as go
 
+from core.base.wording import number
 from core.impact.assess import Impact
 from core.impact.counts import Counts
 from core.impact.outcome import Outcome
@@ -15,7 +16,6 @@ from core.resources.explain import reason_in_words
 from core.scaling.curves import Curve
 from core.tiers.config import RESOURCES, Resource
 from core.tiers.reasons import UNITS
-from core.wording import number
 from dashboard.charts.style import (
     CANDIDATE,
     CATEGORIES,

@@ -2,7 +2,7 @@
 
 import plotly.graph_objects as go
 
-from core.model import Floats, Ints
+from core.base.model import Floats, Ints
 from core.scaling.curves import serving_curve, thinned
 from core.scaling.replay import Replay
 from dashboard.charts.style import CURRENT, WARNING, figure

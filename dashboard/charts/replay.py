@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from core.scaling.calculator import band
+from core.controllers.nomad.calculator import band
+from core.controllers.nomad.program import signal_index
+from core.controllers.nomad.strategies import TargetValue
 from core.scaling.curves import CheckCurves, Curve, check_curves, serving_curve
-from core.scaling.program import signal_index
 from core.scaling.replay import Replay
-from core.scaling.settings import TargetValue
 from dashboard.charts.labels import shortened
 from dashboard.charts.style import (
     CANDIDATE,

@@ -3,7 +3,7 @@
 import numpy as np
 import plotly.graph_objects as go
 
-from core.scaling.calculator import Response
+from core.controllers.nomad.calculator import Response
 from dashboard.charts.style import CANDIDATE, INFO, NEUTRAL, WARNING, Trace, faded, figure, literal
 
 

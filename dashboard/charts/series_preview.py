@@ -4,10 +4,10 @@ import numpy as np
 import plotly.graph_objects as go
 from tsdownsample import MinMaxDownsampler
 
-from core.model import Ints
+from core.base.model import Ints
+from core.base.wording import is_dated
 from core.scaling.coverage import Coverage
 from core.scaling.series import Series
-from core.wording import is_dated
 from dashboard.charts.still import still_figure
 from dashboard.charts.style import INFO, WARNING, Trace, faded, literal
 from dashboard.charts.time import dates

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from core.base.wording import number
 from core.resources.amounts import amount
 from core.sla.groups import SIZES, Dimension
 from core.sla.inputs import Bounds, Objective, Target
@@ -11,7 +12,6 @@ from core.sla.metrics import PLATFORM_UPTIME
 from core.sla.sizes import Histogram
 from core.sla.summary import exact_wait, rounded_uptime, rounded_wait
 from core.sla.verdicts import MISSES, NO_DATA
-from core.wording import number
 from dashboard.charts.labels import tick_labels
 from dashboard.charts.still import still_figure
 from dashboard.charts.style import DANGER, INFO, NEUTRAL, WARNING, Trace, faded

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from core.base.wording import is_dated
 from core.scaling.curves import Curve
-from core.wording import is_dated
 from dashboard.charts.style import Trace
 
 _YEAR_S, _WHOLE_DAYS_FROM_S = 365 * 86_400, 10 * 86_400

@@ -9,15 +9,15 @@ from typing import Any
 import click
 
 from core.errors import InputError
-from core.formats.cluster.adopt import own_cluster, with_cluster
 from core.formats.cluster.files import ClusterOptions, Document, parse, read_cluster, read_jobs
 from core.formats.events import events_in
-from core.formats.mapping import CellAnswers, Match
 from core.formats.options import NO_ANSWERS, ReadOptions
+from core.formats.tabular.mapping import CellAnswers, Match
 from core.resources.cluster import Cluster
 from core.sla.inputs import Events
 from core.sla.statuses import cluster_with_statuses
 from core.workspace import Workspace
+from core.workspace.cluster_changes import own_cluster, with_cluster
 from dashboard.cli.flags import Decorator, Typed, gathered
 from dashboard.cli.terminal import FILE, read_file
 

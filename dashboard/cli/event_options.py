@@ -8,8 +8,8 @@ import click
 
 from core.formats.cluster.files import parse
 from core.formats.events import EVENT_FLAG, joined_events, read_events
-from core.formats.mapping import Match
 from core.formats.options import ReadOptions
+from core.formats.tabular.mapping import Match
 from core.sla.inputs import Events
 from dashboard.cli.cluster_options import column_option
 from dashboard.cli.flags import gathered

@@ -6,16 +6,21 @@ from typing import Any, NamedTuple
 
 import click
 
+from core.controllers.nomad.lint import errors_in, lint_policy, strategy_faults
+from core.controllers.nomad.versions import oldest_autoscaler
 from core.formats.export import export_policies
 from core.formats.policies import loadable, named, pick, read_named, replayable
-from core.formats.policy_lint import lint_candidate
-from core.formats.scaling_blocks.meaning import Reading
-from core.formats.standalone import is_of_a_group, verified, write_json, write_standalone
+from core.formats.policies.nomad.file_lint import lint_candidate
+from core.formats.policies.nomad.meaning import Reading
+from core.formats.policies.nomad.standalone import (
+    is_of_a_group,
+    verified,
+    write_json,
+    write_standalone,
+)
 from core.scaling.changes import apply_settings
 from core.scaling.finding import Finding
-from core.scaling.lint import errors_in, lint_policy, strategy_faults
 from core.scaling.policy import Policy, PolicySource
-from core.scaling.versions import oldest_autoscaler
 from dashboard.cli.policies import name_value_pairs, source_options
 from dashboard.cli.terminal import (
     beside,

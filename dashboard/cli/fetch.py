@@ -11,10 +11,10 @@ from rich.console import Console
 from rich.progress import BarColumn, TaskProgressColumn, TextColumn
 from rich.progress import Progress as Bar
 
+from core.base.wording import first_few, iso_time
 from core.errors import InputError
 from core.formats.metrics import read_metrics
-from core.formats.ranges import time_range
-from core.wording import first_few, iso_time
+from core.formats.tabular.typed_range import time_range
 from dashboard.cli.reading import warn_of_partial
 from dashboard.cli.terminal import (
     DURATION,

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 import click
 from pydantic import ValidationError
 
+from core.base.wording import number, percent, plural
+from core.decision import verdict
 from core.errors import InputError, Question, problems_in
 from core.scaling.gates import Gate
 from core.scaling.score_words import side_by_side
 from core.scaling.summary import failing_query_warning, source_warnings
-from core.scaling.tuning import verdict
 from core.scaling.tuning.result import Tuning
 from core.scaling.tuning.tuner import tune
-from core.wording import number, percent, plural
 from dashboard.cli.manifest import Entry, load_job, read_manifest
 from dashboard.cli.scoring import FAILED_GATE, failed_gates
 from dashboard.cli.streams import UNUSABLE_INPUT

@@ -6,6 +6,7 @@ from typing import Any
 import click
 import numpy as np
 
+from core.base.wording import iso_time
 from core.errors import InputError
 from core.impact import rows, words
 from core.impact.assess import Impact, assess
@@ -16,7 +17,6 @@ from core.resources.demand import MOST_INSTANCES
 from core.scaling.gates import Gate
 from core.scaling.summary import caveats
 from core.tiers.config import RESOURCES
-from core.wording import iso_time
 from core.workspace import Workspace
 from dashboard.cli.impact_options import impact_options
 from dashboard.cli.scoring import exit_on, failed_gates, gates_option, print_scores

@@ -6,13 +6,11 @@ from typing import Any
 
 import click
 
-from core.event_changes import with_events
-from core.formats.mapping import Match
 from core.formats.options import ReadOptions
 from core.formats.tabular import read_table
+from core.formats.tabular.mapping import Match
 from core.formats.tiers import TIER_FLAG, read_tiers
 from core.impact.jobs import NEW_JOB, job_of, sizes_only
-from core.loading import with_workload
 from core.resources.cluster import Cluster, ClusterChoices
 from core.resources.demand import WhatIf
 from core.resources.jobs import demand_for, find_job
@@ -21,8 +19,10 @@ from core.scaling.policy import Policy, PolicySource
 from core.scaling.world import Workload, World
 from core.sla.history import join
 from core.sla.timings import measure
-from core.tier_changes import with_plan, with_tiers
 from core.workspace import LEAST_TRAFFIC, MOST_TRAFFIC, Service, Workspace
+from core.workspace.event_changes import with_events
+from core.workspace.loading import with_workload
+from core.workspace.tier_changes import with_plan, with_tiers
 from dashboard.cli.cluster_options import ClusterFiles, cluster_file_options, column_option
 from dashboard.cli.event_options import EventFiles, events_option
 from dashboard.cli.fit_options import fit_options, laid_over

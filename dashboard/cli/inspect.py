@@ -8,13 +8,13 @@ from typing import Any
 import click
 import numpy as np
 
-from core.durations import format_duration
+from core.base.durations import format_duration
+from core.base.wording import number, span
+from core.formats.metrics.samples import say_time
+from core.formats.metrics.series_names import pick_series
 from core.formats.options import ReadOptions
-from core.formats.samples import say_time
-from core.formats.series_names import pick_series
 from core.scaling.coverage import coverage
 from core.scaling.series import Series
-from core.wording import number, span
 from dashboard.cli.reading import load_series, reading_options
 from dashboard.cli.terminal import FILE, json_option, print_line, print_table
 

@@ -10,9 +10,9 @@ from contextlib import suppress
 
 from core.errors import InputError
 from dashboard.cli.terminal import print_aside, print_line
-from dashboard.server import serve
+from dashboard.server.serve import serve
+from dashboard.server.storage import keep_private, lasting_token
 from dashboard.sources.endpoints import is_loopback
-from dashboard.storage import keep_private, lasting_token
 
 _START_TIMEOUT_S = 60
 

@@ -4,9 +4,9 @@ from collections import Counter
 
 import click
 
-from core.formats.policy_lint import lint_file
+from core.base.wording import plural
+from core.formats.policies.nomad.file_lint import lint_file
 from core.scaling.policy import PolicySource
-from core.wording import plural
 from dashboard.cli.policies import source_options
 from dashboard.cli.terminal import json_option, print_json, print_line
 

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 import click
 
+from core.base.wording import nearest_hint
 from core.errors import InputError, Problem
 from core.formats.limits import MIB
-from core.formats.text import decode
+from core.formats.syntax.text import decode
 from core.scaling.gates import Gate
 from core.scaling.policy import Policy, PolicySource
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.world import Workload, World
-from core.wording import nearest_hint
 from dashboard.cli.scenario import scenario_options
 from dashboard.cli.scoring import gates_option
 from dashboard.cli.terminal import read_file

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from core.controllers.nomad.lint import errors_in
 from core.errors import Problem
 from core.formats.policies import (
     ENVIRONMENT_PREFIX,
@@ -15,8 +16,7 @@ from core.formats.policies import (
     pick,
     replayable,
 )
-from core.formats.policy_lint import lint_reading
-from core.scaling.lint import errors_in
+from core.formats.policies.nomad.file_lint import lint_reading
 from core.scaling.policy import Policy, PolicyOptions, PolicySource, VariableFile
 from dashboard.cli.flags import Command, Decorator
 from dashboard.cli.terminal import DURATION, FILE, print_aside, read_file

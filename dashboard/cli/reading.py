@@ -8,8 +8,8 @@ import click
 
 from core.errors import InputError, Problem
 from core.formats.metrics import read_metrics, require_zone
+from core.formats.metrics.series_names import with_unique_names
 from core.formats.options import Duplicates, LetterM, ReadOptions
-from core.formats.series_names import with_unique_names
 from core.scaling.series import Series
 from dashboard.cli.flags import gathered
 from dashboard.cli.terminal import DURATION, print_aside, read_file

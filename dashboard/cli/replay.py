@@ -6,8 +6,9 @@ from itertools import islice
 
 import click
 
+from core.base.wording import iso_time
+from core.controllers.nomad.findings import findings
 from core.scaling.explain import actions
-from core.scaling.findings import findings
 from core.scaling.gates import Gate
 from core.scaling.policy import Policy, PolicySource
 from core.scaling.replay import Replay, replay
@@ -20,7 +21,6 @@ from core.scaling.summary import (
 )
 from core.scaling.timeline import prepare
 from core.scaling.world import Workload, World
-from core.wording import iso_time
 from dashboard.cli.scenario import scenario_options
 from dashboard.cli.scoring import exit_on, failed_gates, gates_option, print_scores
 from dashboard.cli.terminal import json_option, print_line, print_table

@@ -8,17 +8,16 @@ from typing import Any
 import click
 from pydantic import BaseModel
 
+from core.base.wording import number
 from core.errors import InputError
-from core.formats.binding import PerColumn, SignalChoices
+from core.formats.metrics.binding import PerColumn, SignalChoices, rebind
+from core.formats.metrics.settling import Answers, settled
 from core.formats.options import ReadOptions
-from core.formats.rebinding import rebind
-from core.formats.settling import Answers, settled
 from core.scaling.mending import parse_factor
 from core.scaling.policy import Policy, PolicySource
 from core.scaling.series import Series
 from core.scaling.summary import failing_queries
 from core.scaling.world import KINDS, Signal, Workload, World
-from core.wording import number
 from core.workspace import Service, Workspace
 from dashboard.cli.flags import Command, Decorator, as_model, gathered
 from dashboard.cli.policies import chosen_policy, source_options

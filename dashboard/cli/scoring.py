@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import click
 
+from core.base.wording import number, told_apart
 from core.scaling.gates import Gate, parse_gate
 from core.scaling.scores import Scores
-from core.wording import number, told_apart
 from dashboard.cli.terminal import print_aside, print_table
 
 FAILED_GATE = 1

@@ -5,14 +5,14 @@ from typing import Any
 
 import click
 
+from core.base.wording import number, plural
 from core.errors import InputError
-from core.formats.cluster.adopt import own_cluster, with_cluster
+from core.formats.cells.times import parse_times
 from core.formats.cluster.files import ClusterOptions, read_cluster
 from core.formats.events import events_in
-from core.formats.events_export import sla_csv, sla_document
+from core.formats.events.sla_export import sla_csv, sla_document
 from core.formats.options import ReadOptions
 from core.formats.tabular import table_of_columns
-from core.formats.times import parse_times
 from core.resources.allocations import Allocations
 from core.resources.cluster import Cluster
 from core.sla.groups import DIMENSIONS, GROUPINGS
@@ -24,8 +24,8 @@ from core.sla.statuses import assumed_running, with_statuses
 from core.sla.summary import rounded_uptime, rounded_wait, sentences, side_measured, size_headline
 from core.sla.timings import Timings, measure
 from core.sla.verdicts import judged, worst_first
-from core.wording import number, plural
 from core.workspace import Workspace
+from core.workspace.cluster_changes import own_cluster, with_cluster
 from dashboard.cli.cluster_options import ClusterFiles, mapping_options
 from dashboard.cli.event_options import EventFiles, events_option
 from dashboard.cli.reading import reading_options

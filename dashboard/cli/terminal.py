@@ -25,7 +25,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from core.durations import parse_duration
+from core.base.durations import parse_duration
 from core.errors import InputError, Problem
 from core.formats.limits import MOST_FILE_BYTES
 from dashboard.cli.flags import Typed

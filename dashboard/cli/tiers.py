@@ -6,10 +6,11 @@ from typing import Any
 import click
 import pandas as pd
 
+from core.base.wording import number, plural
 from core.errors import InputError
-from core.formats.mapping import Match
 from core.formats.options import ReadOptions
 from core.formats.tabular import read_table
+from core.formats.tabular.mapping import Match
 from core.formats.tiers import TIER_FLAG, read_tiers, tiers_csv, tiers_json
 from core.sla.history import join
 from core.sla.statuses import assumed_running
@@ -18,7 +19,6 @@ from core.tiers.admission import Admission, admit, changes
 from core.tiers.config import TierConfig, TierPlan
 from core.tiers.demand import demand_under
 from core.tiers.suggest import Suggestion, draft, suggest_in_each_tier
-from core.wording import number, plural
 from core.workspace import Workspace
 from dashboard.cli.cluster_options import ClusterFiles, cluster_file_options, column_option
 from dashboard.cli.event_options import EventFiles, events_option

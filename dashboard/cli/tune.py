@@ -5,17 +5,17 @@ from collections.abc import Sequence
 
 import click
 
+from core.base.wording import moment, plural
+from core.decision import verdict
 from core.errors import InputError
 from core.scaling.changes import differences
 from core.scaling.gates import Gate
 from core.scaling.policy import Policy, PolicySource
 from core.scaling.score_words import side_by_side
-from core.scaling.tuning import verdict
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.result import Tuning
 from core.scaling.tuning.tuner import tune
 from core.scaling.world import Workload, World
-from core.wording import moment, plural
 from dashboard.cli.scenario import scenario_options
 from dashboard.cli.scoring import exit_on, failed_gates, gates_option, print_scores
 from dashboard.cli.terminal import json_option, print_json, print_line, print_table

@@ -6,14 +6,14 @@ import click
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from core.durations import parse_duration
-from core.formats.standalone import write_standalone
+from core.base.durations import parse_duration
+from core.base.wording import iso_time
+from core.decision import verdict
+from core.formats.policies.nomad.standalone import write_standalone
 from core.scaling.changes import differences
 from core.scaling.series import MAY_BE_PARTIAL
-from core.scaling.tuning import verdict
 from core.scaling.tuning.choices import MOST_CANDIDATES, Range, TuningChoices
 from core.scaling.tuning.result import Trial, Tuning
-from core.wording import iso_time
 from dashboard.cli.flags import Decorator, as_model, gathered
 
 

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import core
+from core.base.wording import first_few
 from core.errors import InputError
-from core.wording import first_few
 from dashboard.cores import usable_cores
 
 _CONNECT_TIMEOUT_S = 10

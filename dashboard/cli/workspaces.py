@@ -8,8 +8,8 @@ from click.core import ParameterSource
 
 from core.errors import InputError
 from core.formats.workspace import read_workspace
-from core.scenarios import find_scenario, restored
 from core.workspace import Workspace
+from core.workspace.scenarios import find_scenario, restored
 from dashboard.cli.flags import Command
 from dashboard.cli.terminal import FILE, print_aside, read_file
 

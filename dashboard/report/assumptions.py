@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
+from core.base.wording import is_dated, listed, number, plural, span
 from core.impact import words
 from core.scaling.calibration import agreement, recorded_counts
 from core.scaling.holding import prevailing_step_s
 from core.scaling.summary import caveats
-from core.wording import is_dated, listed, number, plural, span
 from dashboard.report.case import Case
 
 

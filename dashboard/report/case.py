@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
 
+from core.base.wording import SAME_COST, cost_change
+from core.decision import verdict
 from core.errors import InputError
 from core.impact.assess import Impact
 from core.impact.traffic import as_recorded
@@ -12,14 +14,11 @@ from core.scaling.doubts import doubts
 from core.scaling.replay import Replay
 from core.scaling.score_words import side_by_side
 from core.scaling.scores import Scores
-from core.scaling.tuning import verdict
 from core.scaling.tuning.split import holdout_start
 from core.scaling.tuning.stress import Stress, stress
 from core.scaling.world import Workload
-from core.wording import SAME_COST, cost_change
 from core.workspace import Part, Service, Workspace
-from dashboard.impacts import impact_of
-from dashboard.replays import replay_of
+from dashboard.session.caches import impact_of, replay_of
 
 
 class Pair(NamedTuple):

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import plotly.graph_objects as go
 
+from core.base.wording import moment
+from core.controllers.nomad.program import signal_index
 from core.impact.assess import Impact
 from core.scaling.overload import telling_moment
-from core.scaling.program import signal_index
-from core.wording import moment
 from dashboard.charts.impact import plot_counts
 from dashboard.charts.replay import plot_replay
 from dashboard.charts.style import INFO, faded

@@ -3,19 +3,19 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from core.base.wording import listed, number, percent, plural, span, told_apart
+from core.controllers.nomad.lint import lint_policy
+from core.decision import verdict
 from core.impact.assess import Impact
 from core.impact.words import RESOURCE_NAMES
 from core.resources.explain import reason_in_words
 from core.resources.jobs import own_definition
-from core.scaling.lint import lint_policy
 from core.scaling.policy import Policy
 from core.scaling.score_words import has_notable_gaps, side_by_side, time_covered
 from core.scaling.summary import failing_query_warning
-from core.scaling.tuning import verdict
 from core.tiers.admission import changes
 from core.tiers.config import RESOURCES, Allotment
 from core.tiers.reasons import UNITS, names_text, warnings
-from core.wording import listed, number, percent, plural, span, told_apart
 from dashboard.report import plain
 from dashboard.report.case import Case
 

@@ -11,13 +11,13 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
+from core.base.wording import number
 from core.errors import InputError
 from core.formats.export import export_policy
-from core.formats.workspace_secrets import shareable
 from core.impact import rows, words
 from core.impact.assess import Impact
-from core.wording import number
 from core.workspace import Service
+from core.workspace.sharing import shareable
 from dashboard.report import assumptions, charts, decision, evidence, plain
 from dashboard.report.case import Case
 

@@ -1,7 +1,7 @@
 """How far the result can be trusted: who chose the candidate, on which days, and under strain."""
 
-from core.scaling.tuning import verdict
-from core.wording import listed, moment, plural, span, with_total
+from core.base.wording import listed, moment, plural, span, with_total
+from core.decision import verdict
 from dashboard.report import plain
 from dashboard.report.case import Case, Pair
 

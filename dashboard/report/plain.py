@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from core.durations import parse_duration
+from core.base.durations import parse_duration
+from core.base.wording import percent
 from core.errors import InputError
-from core.formats.harmless import harmless
+from core.formats.policies.nomad.harmless import harmless
 from core.scaling.changes import Change, checks_by_name, differences, settings_of
 from core.scaling.policy import Policy
 from core.scaling.score_words import written
 from core.scaling.scores import Scores
-from core.wording import percent
 from dashboard.report.case import Pair
 
 

@@ -12,7 +12,7 @@ from socksio import SOCKSError
 
 from core.errors import InputError, Question
 from core.formats.limits import MIB, MOST_FILE_BYTES
-from core.formats.text import parse_json
+from core.formats.syntax.text import parse_json
 from dashboard.sources.endpoints import TENANT_HEADER, Endpoint
 
 Progress = Callable[[float, str], None]

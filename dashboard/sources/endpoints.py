@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import httpx
 
+from core.base.wording import listed
 from core.errors import InputError
-from core.wording import listed
 
 UNIX_SOCKET = "unix://"
 TENANT_HEADER = "X-Scope-OrgID"

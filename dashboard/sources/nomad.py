@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote
 
+from core.base.wording import plural
 from core.errors import InputError
-from core.wording import plural
 from dashboard.sources.connection import Connection, Progress, Refused, no_progress
 
 ALL_NAMESPACES = "*"

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from core.durations import format_duration
+from core.base.durations import format_duration
+from core.base.wording import iso_time
+from core.controllers.nomad.promql import count_query, cpu_query
 from core.errors import InputError
 from core.formats.limits import MOST_SERIES, MOST_SPAN_S, MOST_SPAN_YEARS
-from core.scaling.queries import count_query, cpu_query
-from core.wording import iso_time
 from dashboard.sources.connection import Connection, Progress, no_progress
 
 POINTS_PER_REQUEST = 11_000

@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 
 from core.workspace import Workspace
-from dashboard import state
+from dashboard.session import state
 
 
 def download_button(

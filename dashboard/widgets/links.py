@@ -7,10 +7,10 @@ import streamlit as st
 from pydantic import ValidationError
 
 from core.errors import InputError
-from core.formats.link import is_made_for, link_of, namesakes, with_link
-from core.scenarios import kept_aside
 from core.workspace import Service, Workspace
-from dashboard import state
+from core.workspace.links import is_made_for, link_of, namesakes, with_link
+from core.workspace.scenarios import kept_aside
+from dashboard.session import state
 from dashboard.widgets.page import escape, notice_row, show_refusal
 from sample_data.company import load_workspace
 

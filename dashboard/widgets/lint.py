@@ -5,10 +5,10 @@ from functools import lru_cache
 
 import streamlit as st
 
+from core.controllers.nomad.lint import errors_in
 from core.formats.policies import pick
-from core.formats.policy_lint import lint_candidate
+from core.formats.policies.nomad.file_lint import lint_candidate
 from core.scaling.finding import Finding
-from core.scaling.lint import errors_in
 from core.workspace import Service
 from dashboard.widgets.page import escape
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from dashboard import state
+from dashboard.session import state
 
 _ECHO_S = 1.0
 

@@ -12,14 +12,14 @@ import streamlit as st
 from pydantic import ValidationError
 from streamlit.delta_generator import DeltaGenerator
 
-from core.effects import in_a_row
+from core.base.wording import listed
 from core.errors import InputError, problems_in
-from core.history import History
-from core.wording import listed
 from core.workspace import Part
-from dashboard import state
+from core.workspace.effects import in_a_row
+from core.workspace.history import History
 from dashboard.charts.style import PLOTLY_CONFIG
 from dashboard.charts.theme import themed
+from dashboard.session import state
 
 _MOST_PROBLEMS_SHOWN = 20
 _HEAD_START_S = 0.06
@@ -125,7 +125,7 @@ def link(name: str, label: str) -> None:
     if st.button(
         f":primary[{label}]", key=f"link-{label}", type="tertiary", icon=":material/arrow_forward:"
     ):
-        st.switch_page(f"views/{name.lower()}.py")
+        st.switch_page(script_of(name))
 
 
 def chart(figure: go.Figure, key: str, alt: str, tools: bool = True, **selecting: Any) -> Any:
@@ -136,6 +136,11 @@ def chart(figure: go.Figure, key: str, alt: str, tools: bool = True, **selecting
 def let_the_browser_draw() -> None:
     """Hold back the rest: the browser lays out all that has arrived before it draws a chart."""
     time.sleep(_HEAD_START_S)
+
+
+def script_of(name: str) -> str:
+    """A page's script, from the folder of the entry script."""
+    return f"views/{name.lower()}/{name.lower()}_page.py"
 
 
 def tabs(key: str, views: Mapping[str, Callable[[], None]]) -> None:

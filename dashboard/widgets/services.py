@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from dashboard import state
+from dashboard.session import state
 from dashboard.widgets.mirror import mirror
 
 

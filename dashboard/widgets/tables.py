@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from core.formats.csv_export import write_csv
+from core.formats.tabular.csv_export import write_csv
 
 WRAPPING_ROW_PX = 62
 """Only a row over 4 rem wraps its text."""

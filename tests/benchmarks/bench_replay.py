@@ -1,8 +1,8 @@
 import tracemalloc
 
+from core.controllers.nomad.strategies import Threshold
 from core.scaling.policy import Check
 from core.scaling.replay import replay
-from core.scaling.settings import Threshold
 from core.scaling.timeline import prepare
 from core.scaling.world import World
 from tests.benchmarks import traffic

@@ -2,7 +2,7 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from core.formats.standalone import write_standalone
+from core.formats.policies.nomad.standalone import write_standalone
 from tests.benchmarks import traffic
 from tests.benchmarks.harness import benchmark
 from tests.benchmarks.redraw import floor_ms, redraw_ms

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from core.formats.standalone import write_standalone
+from core.formats.policies.nomad.standalone import write_standalone
 from core.scaling.tuning.batch import Course
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.space import Space

@@ -4,8 +4,8 @@ from unittest import mock
 
 from core.formats.cluster.files import parse, read_cluster
 from core.formats.workspace import read_workspace, write_workspace
-from dashboard.autosave import Autosave
-from dashboard.storage import Store
+from dashboard.server.autosave import Autosave
+from dashboard.server.storage import Store
 from sample_data.company import load_workspace
 from tests.benchmarks import clusters, traffic
 from tests.benchmarks.harness import benchmark, best_time

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from core.controllers.nomad.strategies import TargetValue
 from core.scaling.policy import Check, Policy
 from core.scaling.series import Series
-from core.scaling.settings import TargetValue
 from core.scaling.world import Signal, Workload
 
 STEPS_S = {"10s": 10, "1m": 60}

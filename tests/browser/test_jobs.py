@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 from playwright.sync_api import expect
 
-from core.durations import parse_duration
+from core.base.durations import parse_duration
 from core.formats.policies import read_policy
 from core.scaling.policy import PolicySource
 from tests import servers

@@ -5,8 +5,8 @@ import pytest
 from playwright.sync_api import expect
 
 from core.formats.workspace import read_workspace
-from dashboard.storage import Store, data_directory
-from dashboard.visitors import COOKIE
+from dashboard.server.storage import Store, data_directory
+from dashboard.server.visitors import COOKIE
 from sample_data import FILES
 from tests.browser import driver, replay_page
 from tests.browser.driver import open_page, open_tab, settle

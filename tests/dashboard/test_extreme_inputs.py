@@ -17,6 +17,7 @@ from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.tuner import tune
 from core.scaling.world import Signal, Workload
 from core.workspace import Service, Workspace
+from dashboard.widgets.page import script_of
 from tests.servers import scaling_block, sleeping_job
 from tests.support import ROOT
 
@@ -115,7 +116,7 @@ def markdown_in(app):
 def test_every_page_answers_and_names_stay_text(case):
     workspace = workspace_of(**CASES[case])
     for view, tabs in TABS.items():
-        app = AppTest.from_file(ROOT / "dashboard" / "views" / f"{view}.py", default_timeout=60)
+        app = AppTest.from_file(ROOT / "dashboard" / script_of(view), default_timeout=60)
         app.session_state["workspace"] = workspace
         for tab in tabs:
             app.session_state[f"{view}-tab"] = tab

@@ -7,6 +7,7 @@ import weakref
 import numpy as np
 from streamlit.testing.v1 import AppTest
 
+from dashboard.widgets.page import script_of
 from tests.dashboard.test_extreme_inputs import TABS, workspace_of
 from tests.support import ROOT
 
@@ -26,7 +27,7 @@ def workspace_number(n):
 def visit_every_tab(app, workspace):
     app.session_state["workspace"] = workspace
     for view, tabs in (TABS | {"replay": REPLAY_TABS}).items():
-        app.switch_page(f"views/{view}.py")
+        app.switch_page(script_of(view))
         for tab in tabs:
             app.session_state["replay:tab" if view == "replay" else f"{view}-tab"] = tab
             assert not app.run().exception

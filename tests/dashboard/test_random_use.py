@@ -5,6 +5,7 @@ import random
 import pytest
 from streamlit.testing.v1 import AppTest
 
+from dashboard.widgets.page import script_of
 from sample_data import FILES
 from sample_data.company import load_workspace
 from tests.support import ROOT
@@ -75,7 +76,7 @@ def test_nothing_goes_unannounced_and_undo_restores_all(seed):
         before, tab = run(app)
         history = tab.history
         if draw.random() < 0.25:
-            app.switch_page(f"views/{draw.choice(VIEWS)}.py")
+            app.switch_page(script_of(draw.choice(VIEWS)))
             assert run(app)[0] == before, "opening a page changed the workspace"
             continue
         draw.choice(draw.choice([kind for kind in actions_on(app, draw) if kind]))()

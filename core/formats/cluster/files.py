@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from core.errors import InputError, Problem
+from core.formats.cells.raw_table import Table
 from core.formats.cluster import mesos, nomad, nomad_jobs, peloton
 from core.formats.cluster.entries import Entry, sources_named
 from core.formats.cluster.joining import joined_allocations, joined_hosts
@@ -12,10 +13,9 @@ from core.formats.cluster.tables import (
     read_allocation_table,
     read_host_table,
 )
-from core.formats.mapping import CellAnswers, Match
 from core.formats.options import NO_ANSWERS, ReadOptions
-from core.formats.table import Table
 from core.formats.tabular import open_table, table_of_records
+from core.formats.tabular.mapping import CellAnswers, Match
 from core.resources.allocations import Allocations
 from core.resources.cluster import Cluster, assemble
 from core.resources.demand import JobDefinition

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from core.codes import codes_of, order_by
+from core.base.codes import codes_of, order_by
 from core.errors import InputError, Problem, Question
 from core.formats.cluster.entries import sources_named
 from core.formats.cluster.tables import NO_INSTANCE

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from core.base.wording import plural
 from core.formats.cluster.entries import (
     Entry,
     Fields,
@@ -24,8 +25,7 @@ from core.resources.hosts import (
     host_frame,
 )
 from core.resources.scalar import COLUMNS, MESOS_NAMES, Resources
-from core.statuses import PLACED
-from core.wording import plural
+from core.resources.task_statuses import PLACED
 
 MESOS_STATUSES = {
     "TASK_STAGING": "ASSIGNED",

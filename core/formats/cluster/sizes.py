@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from core.base.model import Bools
+from core.base.wording import plural
 from core.errors import Question
-from core.formats.mapped_table import MappedTable
-from core.formats.table import quoted
-from core.model import Bools
-from core.wording import plural
+from core.formats.cells.raw_table import quoted
+from core.formats.tabular.mapped_table import MappedTable
 
 _NEEDED = ("cpu", "mem_mb")
 """Disk, GPUs and network that a table leaves out are 0. These two never are."""

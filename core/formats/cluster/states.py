@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from core.base.model import Ints
+from core.base.wording import plural
 from core.errors import Choice, InputError, Question
+from core.formats.cells.raw_table import Column, header_key, quoted
 from core.formats.cluster.mesos import MESOS_STATUSES
 from core.formats.cluster.nomad import NOMAD_STATUSES
-from core.formats.mapped_table import MappedTable
-from core.formats.mapping import TRUTH
-from core.formats.table import Column, header_key, quoted
-from core.model import Ints
-from core.statuses import STATUSES
-from core.wording import plural
+from core.formats.tabular.mapped_table import MappedTable
+from core.formats.tabular.mapping import TRUTH
+from core.resources.task_statuses import STATUSES
 
 Meanings = Sequence[tuple[str, str]]
 """The user's answers: words, each with its meaning."""

@@ -9,13 +9,17 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from core.codes import text_array
+from core.base.codes import text_array
+from core.base.model import Ints
+from core.base.wording import number, plural
 from core.errors import InputError
+from core.formats.cells.raw_table import Column, Table, distinct, header_key, quoted
 from core.formats.cluster.sizes import open_sizes
 from core.formats.cluster.states import status_codes, why_closed
 from core.formats.limits import MOST_ROWS, check_count
-from core.formats.mapped_table import MappedTable, map_table
-from core.formats.mapping import (
+from core.formats.options import NO_ANSWERS, ReadOptions
+from core.formats.tabular.mapped_table import MappedTable, map_table
+from core.formats.tabular.mapping import (
     BY_NAME,
     CPU,
     DISK,
@@ -26,15 +30,11 @@ from core.formats.mapping import (
     Field,
     Match,
 )
-from core.formats.options import NO_ANSWERS, ReadOptions
-from core.formats.table import Column, Table, distinct, header_key, quoted
-from core.model import Ints
 from core.resources.allocations import STATUS_TYPE, UNNAMED_JOB, Allocations, allocation_frame
 from core.resources.hosts import Hosts, host_frame
 from core.resources.scalar import COLUMNS
-from core.statuses import ACTIVE, STATUSES
+from core.resources.task_statuses import ACTIVE, STATUSES
 from core.tiers.config import MOST_TIER
-from core.wording import number, plural
 
 HOST_FLAG, ALLOCATION_FLAG = "--host-column", "--allocation-column"
 NO_INSTANCE = -1

@@ -3,8 +3,8 @@
 import re
 
 from core.errors import InputError
-from core.formats.mapping import CPU, DISK, GPU, MEMORY
-from core.formats.table import quoted
+from core.formats.cells.raw_table import quoted
+from core.formats.tabular.mapping import CPU, DISK, GPU, MEMORY
 from core.resources.demand import Limit, Size, ValueConstraint
 from core.resources.scalar import RESOURCES
 

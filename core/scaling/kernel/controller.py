@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from core.compiled import at, inlined, kernel
-from core.scaling.kernel.evaluation import evaluate, reset
-from core.scaling.kernel.layout import ACTS, NONE, TARGET_VALUE, UP, Grid, Record, Records, Seconds
-from core.scaling.kernel.queries import point_at, seek
-from core.scaling.kernel.skipping import (
+from core.base.compiled import at, inlined, kernel
+from core.controllers.nomad.kernel.evaluation import evaluate, reset
+from core.controllers.nomad.kernel.queries import point_at, seek
+from core.controllers.nomad.kernel.skipping import (
     first_outside,
     idle_until,
     next_change,
     target_band,
     widened,
 )
-from core.scaling.kernel.strategies import cast_vote
+from core.controllers.nomad.kernel.votes import cast_vote
+from core.scaling.kernel.layout import ACTS, NONE, TARGET_VALUE, UP, Grid, Record, Records, Seconds
 
 _LEAST_LOOKAHEAD_EVALUATIONS = 64
 

@@ -1,9 +1,11 @@
 """Look again at a finished replay, with the same code that ran it."""
 
-from core.compiled import at, inlined, kernel
-from core.model import Bools, Floats, Ints
+from core.base.compiled import at, inlined, kernel
+from core.base.model import Bools, Floats, Ints
+from core.controllers.nomad.kernel.evaluation import evaluate, reset
+from core.controllers.nomad.kernel.queries import seen_value, segment_at
+from core.controllers.nomad.kernel.votes import cast_vote, within_bounds
 from core.scaling.kernel.controller import round_up, waits_after
-from core.scaling.kernel.evaluation import evaluate, reset
 from core.scaling.kernel.layout import (
     ACTS,
     AT_BOUND,
@@ -20,8 +22,6 @@ from core.scaling.kernel.layout import (
     Records,
     Seconds,
 )
-from core.scaling.kernel.queries import seen_value, segment_at
-from core.scaling.kernel.strategies import cast_vote, within_bounds
 from core.scaling.kernel.tally import is_reversal
 
 

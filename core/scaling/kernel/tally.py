@@ -4,10 +4,10 @@ Most sums follow from the actions alone. Only seconds in which the service had n
 need a closer look, and blocks of time without any are passed over.
 """
 
-from core.compiled import inlined, kernel
-from core.model import Floats
+from core.base.compiled import inlined, kernel
+from core.base.model import Floats
+from core.controllers.nomad.kernel.queries import segment_at
 from core.scaling.kernel.layout import UNSCORED, Grid, Need, Record, Records
-from core.scaling.kernel.queries import segment_at
 
 REVERSAL_WINDOW_S = 15 * 60
 

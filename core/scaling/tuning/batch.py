@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from core.compiled import kernel
-from core.model import Bools, Floats, Ints
+from core.base.compiled import kernel
+from core.base.model import Bools, Floats, Ints
 from core.scaling.kernel.controller import control
 from core.scaling.kernel.layout import ACTION, TALLY, VOTE, Grid, Need, Records, Seconds
 from core.scaling.kernel.tally import tally

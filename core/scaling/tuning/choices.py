@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from core.model import Frozen
+from core.base.model import Frozen
 
 MOST_CANDIDATES = 1_000_000
 

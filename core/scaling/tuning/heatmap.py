@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from core.base.model import Bools, Ints
 from core.errors import InputError
-from core.model import Bools, Ints
 from core.scaling.changes import differences
 from core.scaling.kernel.layout import Records
 from core.scaling.policy import Policy
 from core.scaling.tuning.choices import TuningChoices
-from core.scaling.tuning.judge import Judge
 from core.scaling.tuning.kept import starting_policy
 from core.scaling.tuning.knobs import Knob
+from core.scaling.tuning.marking import Judge
 from core.scaling.tuning.split import training_of
 from core.scaling.world import Workload, World
 

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
-from core.durations import format_duration
+from core.base.durations import format_duration
+from core.controllers.nomad.program import has_query, signal_index
+from core.controllers.nomad.strategies import MOST_INSTANCES, PassThrough, TargetValue, Threshold
 from core.errors import InputError
 from core.scaling.changes import checks_by_name
 from core.scaling.kernel.layout import UNSCORED
 from core.scaling.policy import Check, Policy
-from core.scaling.program import has_query, signal_index
-from core.scaling.settings import MOST_INSTANCES, PassThrough, TargetValue, Threshold
 from core.scaling.timeline import Timeline
 from core.scaling.tuning import ladders
 from core.scaling.tuning.choices import Range, TuningChoices

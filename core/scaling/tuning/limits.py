@@ -6,7 +6,7 @@ a candidate must also pass on most mixes of the training blocks, and once more u
 
 import numpy as np
 
-from core.model import Floats
+from core.base.model import Floats
 from core.scaling.kernel.layout import Records
 from core.scaling.scores import unserved_share
 from core.scaling.tuning.batch import BLOCKS, Course, Outcomes

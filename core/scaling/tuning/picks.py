@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from core.model import Floats, Ints
+from core.base.model import Floats, Ints
 from core.scaling.kernel.layout import Records
 from core.scaling.tuning.limits import MARGIN
 

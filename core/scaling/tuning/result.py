@@ -2,7 +2,7 @@
 
 import hashlib
 
-from core.model import Frozen
+from core.base.model import Frozen
 from core.scaling.changes import Change, apply_settings, checks_by_name
 from core.scaling.policy import Policy
 from core.scaling.replay import replay

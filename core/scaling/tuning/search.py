@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from core.model import Ints
+from core.base.model import Ints
 from core.scaling.kernel.layout import Records
 from core.scaling.tuning import picks
-from core.scaling.tuning.judge import MARKS, Judge
+from core.scaling.tuning.marking import MARKS, Judge
 from core.scaling.tuning.space import Rows, Space
 
 Progress = Callable[[int, int], bool | None]

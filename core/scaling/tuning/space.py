@@ -6,12 +6,12 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
+from core.base.model import Bools, Floats
+from core.controllers.nomad.program import assemble, initial_count, signal_index
 from core.errors import InputError
-from core.model import Bools, Floats
 from core.scaling.changes import apply_settings
 from core.scaling.kernel.layout import UNLIMITED, Records
 from core.scaling.policy import Policy
-from core.scaling.program import assemble, initial_count, signal_index
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.knobs import BOUNDS, UNSET, knobs_of
 from core.scaling.tuning.split import Training

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
+from core.base.model import Ints
 from core.errors import InputError
-from core.model import Ints
 from core.scaling.holding import LEAST_HOLD_S
 from core.scaling.series import Series
 from core.scaling.timeline import Timeline, prepare

@@ -4,13 +4,13 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from core.base.wording import percent, span
 from core.scaling.policy import Policy
 from core.scaling.replay import replay
 from core.scaling.scores import Scores, score
 from core.scaling.timeline import Timeline, prepare
-from core.scaling.tuning.scenarios import heavier, with_spells
+from core.scaling.tuning.harder_loads import heavier, with_spells
 from core.scaling.world import World
-from core.wording import percent, span
 
 MORE_TRAFFIC = 0.3
 _SPIKE_S, _OUTAGE_S = 15 * 60, 3600

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
+from core.base.wording import number, span, told_apart
 from core.errors import InputError
 from core.scaling.changes import Change, checks_by_name, differences
 from core.scaling.doubts import doubts
@@ -13,15 +14,14 @@ from core.scaling.summary import caveats
 from core.scaling.timeline import prepare
 from core.scaling.tuning import picks
 from core.scaling.tuning.choices import TuningChoices
-from core.scaling.tuning.judge import Judge
 from core.scaling.tuning.kept import starting_policy
 from core.scaling.tuning.knobs import why_locked
 from core.scaling.tuning.limits import calm_reversals
+from core.scaling.tuning.marking import Judge
 from core.scaling.tuning.result import Point, Trial, Tuning, digest_of, trial
 from core.scaling.tuning.search import Progress, search, simplified
 from core.scaling.tuning.split import Training, holdout_start, training_of
 from core.scaling.world import Workload, World
-from core.wording import number, span, told_apart
 
 FRONTIER_POINTS = 80
 

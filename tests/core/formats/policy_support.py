@@ -8,8 +8,8 @@ from textwrap import indent
 
 import pytest
 
-from core.formats.editing.policy import edit_policies
 from core.formats.policies import read_policy
+from core.formats.policies.nomad.editing.editor import edit_policies
 from core.scaling.changes import apply_settings
 from core.scaling.policy import PolicyOptions, PolicySource
 from tests.support import INPUTS, require_tool

@@ -13,7 +13,7 @@ from core.resources.cluster import ClusterChoices
 from core.resources.demand import FitRules, Limit, Size, WhatIf
 from core.resources.explain import expansion_in_words
 from core.resources.headroom import hosts_needed
-from core.tier_changes import with_allotment
+from core.workspace.tier_changes import with_allotment
 from sample_data.company import load_workspace
 from tests.core.impact.cases import service, tiers, workspace
 from tests.core.resources.clusters import cluster_of, fit_of

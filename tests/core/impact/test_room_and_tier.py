@@ -6,8 +6,8 @@ from core.impact import remedies, words
 from core.impact.assess import assess
 from core.resources.demand import Limit, WhatIf
 from core.scaling.changes import apply_settings
-from core.tier_changes import with_allotment
 from core.tiers.config import Allotment
+from core.workspace.tier_changes import with_allotment
 from sample_data.company import load_workspace
 from tests.core.impact.cases import ALLOCATIONS, TIERS, service, tiers, workspace
 

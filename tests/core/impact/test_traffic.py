@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from core.comparison import outcome_of
+from core.decision.comparison import outcome_of
 from core.errors import InputError
 from core.formats.workspace import read_workspace, write_workspace
 from core.impact import words
 from core.impact.assess import assess
-from core.scenarios import restored, scenario_of
-from dashboard.replays import replay_of
+from core.workspace.scenarios import restored, scenario_of
+from dashboard.session.caches import replay_of
 from tests.core.impact.cases import service, workspace
 
 

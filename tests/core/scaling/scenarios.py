@@ -4,11 +4,11 @@ import random
 
 import numpy as np
 
+from core.controllers.nomad.schedule import Schedule
+from core.controllers.nomad.strategies import FixedValue, PassThrough, TargetValue, Threshold
 from core.scaling.policy import Check, Policy
 from core.scaling.replay import replay
-from core.scaling.schedule import Schedule
 from core.scaling.series import Series
-from core.scaling.settings import FixedValue, PassThrough, TargetValue, Threshold
 from core.scaling.timeline import prepare
 from core.scaling.world import Signal, Workload, World
 

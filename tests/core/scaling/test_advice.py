@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from core.controllers.nomad.findings import findings
+from core.controllers.nomad.schedule import Schedule
+from core.controllers.nomad.strategies import PassThrough, TargetValue, Threshold
 from core.scaling.changes import apply_settings
-from core.scaling.findings import findings
 from core.scaling.overload import overload_by_cause
 from core.scaling.replay import replay
-from core.scaling.schedule import Schedule
 from core.scaling.score_words import bill_change, side_by_side
-from core.scaling.settings import PassThrough, TargetValue, Threshold
 from core.scaling.timeline import prepare
 from tests.core.scaling.scenarios import check, policy, random_scenario, replayed
 

@@ -1,10 +1,10 @@
 import pytest
 
+from core.controllers.nomad.strategies import TargetValue
+from core.controllers.nomad.versions import oldest_autoscaler
 from core.errors import InputError
 from core.scaling.changes import Change, apply_settings, differences, settings_of
 from core.scaling.policy import Check, Policy
-from core.scaling.settings import TargetValue
-from core.scaling.versions import oldest_autoscaler
 
 POLICY = Policy(name="web", max=9, checks=(Check(name="cpu.avg", strategy=TargetValue(target=70)),))
 CPU = "check.cpu.avg."

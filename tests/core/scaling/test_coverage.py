@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
+from core.decision import verdict
 from core.scaling.holding import prevailing_step_s
 from core.scaling.replay import replay
 from core.scaling.series import Series
 from core.scaling.summary import headline
 from core.scaling.timeline import prepare
-from core.scaling.tuning import verdict
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.tuner import tune
 from core.scaling.world import Signal, Workload, World

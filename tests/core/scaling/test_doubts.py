@@ -3,12 +3,12 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+from core.controllers.nomad.strategies import PassThrough, TargetValue, Threshold
 from core.errors import InputError
 from core.formats.metrics import read_metrics
 from core.formats.options import ReadOptions
 from core.scaling.doubts import confirmed, doubts
 from core.scaling.mending import Mend, format_factor, mended, parse_factor
-from core.scaling.settings import PassThrough, TargetValue, Threshold
 from core.scaling.world import Signal, Workload
 from tests.core.scaling.scenarios import check, policy, series
 from tests.support import public_data

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from core.scaling.calculator import decide, response, telling_metric
+from core.controllers.nomad.calculator import decide, response, telling_metric
+from core.controllers.nomad.schedule import Schedule
+from core.controllers.nomad.strategies import FixedValue, PassThrough, TargetValue, Threshold
 from core.scaling.explain import actions, explain
 from core.scaling.policy import Check, Policy
-from core.scaling.schedule import Schedule
-from core.scaling.settings import FixedValue, PassThrough, TargetValue, Threshold
 from tests.core.scaling.scenarios import check, policy, replayed
 
 STEP_UP = [200] * 5 + [400] * 2 + [600] * 20

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
+from core.controllers.nomad import findings
+from core.controllers.nomad.schedule import Schedule
+from core.controllers.nomad.strategies import TargetValue, Threshold
 from core.errors import InputError
-from core.scaling import findings
 from core.scaling.explain import explain
-from core.scaling.schedule import Schedule
-from core.scaling.settings import TargetValue, Threshold
 from core.scaling.summary import caveats
 from core.scaling.timeline import prepare
 from core.scaling.world import Signal, Workload, World

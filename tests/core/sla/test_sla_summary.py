@@ -6,7 +6,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from core.durations import parse_typed_duration
+from core.base.durations import parse_typed_duration
 from core.resources.allocations import allocation_frame
 from core.sla.groups import DIMENSIONS
 from core.sla.inputs import Edges, Objective

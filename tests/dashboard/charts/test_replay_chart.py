@@ -1,6 +1,6 @@
 import numpy as np
 
-from core.wording import moment
+from core.base.wording import moment
 from dashboard.charts.replay import plot_replay
 from dashboard.charts.time import time_axis
 from tests.core.scaling.scenarios import START, policy, replayed

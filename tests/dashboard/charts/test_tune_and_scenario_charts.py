@@ -1,9 +1,9 @@
 from core.scaling.replay import replay
 from core.scaling.timeline import prepare
 from core.scaling.tuning.heatmap import heat_map
+from dashboard.charts.comparison import plot_scores
 from dashboard.charts.frontier import plot_frontier, point_in_words
 from dashboard.charts.heatmap import plot_heat_map
-from dashboard.charts.scenarios import plot_scores
 from tests.reports import tuned_sample
 
 

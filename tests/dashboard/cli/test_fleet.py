@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from core.errors import InputError
-from core.formats.standalone import write_standalone
+from core.formats.policies.nomad.standalone import write_standalone
 from dashboard.cli.manifest import load_job, read_manifest
 from tests.browser.driver import free_port
 from tests.core.scaling.tuning.loads import CURRENT, load

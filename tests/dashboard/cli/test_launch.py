@@ -3,7 +3,7 @@
 import stat
 
 from dashboard.cli.launch import token_for
-from dashboard.storage import data_directory
+from dashboard.server.storage import data_directory
 
 
 def test_it_lasts_and_only_its_owner_can_read_it():

@@ -3,8 +3,8 @@
 import pytest
 
 from core.scaling.tuning.choices import TuningChoices
-from core.scenarios import with_scenario
 from core.sla.inputs import Edges, SlaChoices
+from core.workspace.scenarios import with_scenario
 from sample_data import FILES
 from sample_data.company import load_workspace
 from tests.support import setpoint, setpoint_json

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from plotly.offline import get_plotlyjs
 
+from core.controllers.nomad.strategies import STRATEGIES, setting_names
 from core.formats.policies import read_policy
 from core.scaling.changes import settings_of
 from core.scaling.policy import PolicySource
-from core.scaling.settings import STRATEGIES, setting_names
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.tuner import tune
 from core.workspace import Workspace

@@ -8,7 +8,7 @@ import pytest
 
 from core.errors import InputError
 from core.formats.metrics import read_metrics
-from core.formats.series_names import pick_series
+from core.formats.metrics.series_names import pick_series
 from dashboard.sources.connection import Connection
 from dashboard.sources.endpoints import PROMETHEUS, endpoint
 from dashboard.sources.prometheus import POINTS_PER_REQUEST, Query, Range, fetch_metrics

@@ -4,7 +4,7 @@ import pytest
 
 from core.errors import InputError, Question
 from core.formats.cluster.files import ClusterOptions, parse, read_allocations, read_cluster
-from core.formats.mapping import Match
+from core.formats.tabular.mapping import Match
 from core.resources.usage import host_table, usage
 from tests.core.resources.clusters import by_host, cluster_of, fit_of
 from tests.support import ROOT, setpoint, setpoint_json

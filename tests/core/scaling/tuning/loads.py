@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from core.scaling.settings import TargetValue
+from core.controllers.nomad.strategies import TargetValue
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.tuner import tune
 from core.scaling.world import Signal, Workload, World

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from core.decision.verdict import headline
 from core.scaling.replay import replay
 from core.scaling.timeline import prepare
 from core.scaling.tuning import ladders
@@ -10,7 +11,6 @@ from core.scaling.tuning.space import Space
 from core.scaling.tuning.split import Training
 from core.scaling.tuning.stress import stress
 from core.scaling.tuning.tuner import tune
-from core.scaling.tuning.verdict import headline
 from tests.core.scaling.scenarios import random_scenario
 
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from core.controllers.nomad.schedule import Schedule
+from core.controllers.nomad.strategies import FixedValue
+from core.decision import verdict
 from core.scaling.changes import apply_settings
-from core.scaling.schedule import Schedule
-from core.scaling.settings import FixedValue
-from core.scaling.tuning import verdict
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.heatmap import heat_map
 from core.scaling.tuning.tuner import tune

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from core.scaling.tuning import picks
-from core.scaling.tuning.judge import MARKS
+from core.scaling.tuning.marking import MARKS
 
 CALM_REVERSALS = 100
 

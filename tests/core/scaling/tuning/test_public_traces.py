@@ -6,12 +6,12 @@ from statistics import median
 import numpy as np
 import pytest
 
+from core.controllers.nomad.strategies import TargetValue
+from core.decision.verdict import waste_cut
 from core.formats.metrics import read_metrics
-from core.formats.series_names import pick_series
-from core.scaling.settings import TargetValue
+from core.formats.metrics.series_names import pick_series
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.tuner import tune
-from core.scaling.tuning.verdict import waste_cut
 from core.scaling.world import Signal, Workload, World
 from dashboard.cores import usable_cores
 from tests.core.scaling.scenarios import check, policy

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
+from core.controllers.nomad.strategies import PassThrough, TargetValue, Threshold
+from core.decision import verdict
 from core.errors import InputError
 from core.scaling.changes import differences
 from core.scaling.replay import replay
-from core.scaling.settings import PassThrough, TargetValue, Threshold
 from core.scaling.timeline import prepare
-from core.scaling.tuning import verdict
 from core.scaling.tuning.choices import Range
 from core.scaling.tuning.heatmap import heat_map
 from core.scaling.tuning.result import Tuning, trial

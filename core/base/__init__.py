@@ -1,0 +1,1 @@
+"""What every part of `core` builds on: models, compilation, durations and wording."""

@@ -1,0 +1,164 @@
+"""What a check's query returns: demand, seen through the count that served at the time."""
+
+import numpy as np
+
+from core.base.compiled import at, inlined, kernel
+from core.controllers.nomad.kernel.votes import within_bounds
+from core.scaling.kernel.layout import Grid, Record, Records
+
+
+@inlined
+def segment_at(grid: Grid, second: int, near: int) -> int:
+    """Find a second's segment. On evenly spaced samples, the first guess is right."""
+    edges = grid.edges
+    low, high = 0, len(edges) - 2
+    guess = near + (((second - edges[at(near)]) * grid.per_second) >> 32)
+    if at(guess) <= at(high) and edges[at(guess)] <= second < edges[at(guess + 1)]:
+        return int(guess)
+    guess = min(max(guess, low), high)
+    for _ in range(4):
+        if edges[at(guess)] > second:
+            guess -= 1
+        elif edges[at(guess + 1)] <= second:
+            guess += 1
+        else:
+            return int(guess)
+    while low < high:
+        middle = (low + high + 1) >> 1
+        low, high = (middle, high) if edges[middle] <= second else (low, middle - 1)
+    return low
+
+
+@inlined
+def seen_value(rule: Record, demand: float, serving: int) -> float:
+    """The metric that this demand shows, or NaN."""
+    if rule.divided:
+        demand = demand / serving if serving > 0 else np.nan
+    return float(rule.ceiling if demand > rule.ceiling else demand)
+
+
+@inlined
+def seek(vote: Record, grid: Grid, history: Records, latest: int, second: int) -> None:
+    """Move `vote`'s cursors to the segment of a second, and to the row whose count serves in it."""
+    segment, row = segment_at(grid, second, vote.segment), latest
+    if history[at(latest)].serves_from > second:
+        row = vote.row
+        while history[at(row + 1)].serves_from <= second:
+            row += 1
+        while history[at(row)].serves_from > second:
+            row -= 1
+    vote.segment, vote.row = segment, row
+
+
+@inlined
+def point_at(rule: Record, grid: Grid, history: Records, segment: int, row: int) -> float:
+    return seen_value(rule, grid.demand[at(rule.signal), at(segment)], history[at(row)].running)
+
+
+@inlined
+def _row_at(history: Records, second: int, high: int) -> int:
+    """The row, up to `high`, whose count serves in a second. Rows are a second apart at least."""
+    if history[high].serves_from <= second:
+        return high
+    if history[high - 1].serves_from <= second:
+        return high - 1
+    low = max(high - (history[high].serves_from - second), 0)
+    while low < high:
+        middle = (low + high + 1) >> 1
+        low, high = (middle, high) if history[middle].serves_from <= second else (low, middle - 1)
+    return int(low)
+
+
+@kernel
+def _newest_sample(rule: Record, vote: Record, grid: Grid, history: Records, last: int) -> float:
+    """The last sample in the window that ends at `last`, seen through the count of its time."""
+    segment, row = vote.segment, vote.row
+    while segment >= 0 and grid.edges[segment] >= last - rule.window:
+        if grid.sampled[rule.signal, segment]:
+            row = _row_at(history, grid.edges[segment], row)
+            value = point_at(rule, grid, history, segment, row)
+            if not np.isnan(value):
+                return float(value)
+        segment -= 1
+    return np.nan
+
+
+@inlined
+def newest_point(
+    rule: Record, vote: Record, grid: Grid, history: Records, latest: int, now: int
+) -> float:
+    """The last point of the query's window, or NaN. Leaves `vote`'s cursors at the window's end."""
+    second = now - rule.delay
+    if second < 0:
+        return np.nan
+    seek(vote, grid, history, latest, second)
+    value = point_at(rule, grid, history, vote.segment, vote.row)
+    if rule.sampled:
+        sample = _newest_sample(rule, vote, grid, history, second)
+        vote.is_held = np.isnan(sample)
+        return value if vote.is_held else sample
+    return _point_before_gap(rule, vote, grid, history, second) if np.isnan(value) else value
+
+
+@inlined
+def _point_before_gap(rule: Record, vote: Record, grid: Grid, history: Records, last: int) -> float:
+    """Look back only as far as the last search, or a long window would cross a gap many times."""
+    first = max(last - rule.window, 0)
+    searched = vote.searched_through if vote.searched_reader == vote.reader else -1
+    second, segment, row, value = last, vote.segment, vote.row, np.nan
+    while np.isnan(value):
+        second, segment, row = _step_back(grid, history, segment, row)
+        if second < first:
+            break
+        if second <= searched:
+            second, value = vote.found_second, vote.found
+            break
+        value = point_at(rule, grid, history, segment, row)
+    vote.searched_through, vote.searched_reader = last, vote.reader
+    vote.found_second, vote.found = second, value
+    return value if second >= first else np.nan
+
+
+@inlined
+def count_hits(
+    rule: Record, reader: Record, vote: Record, grid: Grid, history: Records, now: int
+) -> None:
+    """Count the window's points within the bounds, reusing the last count if they overlap much."""
+    last, counted, window = now - reader.delay, vote.counted_through, reader.window
+    if reader.sampled and vote.is_held:
+        vote.hits, vote.counted_reader = within_bounds(rule, vote.value), -1
+        return
+    if vote.counted_reader == vote.reader and 0 <= 2 * (last - counted) < window:
+        vote.hits += _hits(rule, reader, vote, grid, history, counted + 1, last)
+        vote.hits -= _hits(rule, reader, vote, grid, history, counted - window, last - window - 1)
+    else:
+        vote.hits = _hits(rule, reader, vote, grid, history, last - window, last)
+    vote.counted_through, vote.counted_reader = last, vote.reader
+
+
+@inlined
+def _hits(
+    rule: Record, reader: Record, vote: Record, grid: Grid, history: Records, first: int, last: int
+) -> int:
+    edges, demand = grid.edges, grid.demand[at(reader.signal)]
+    first, stop, segment, row, hits = max(first, 0), last + 1, vote.segment, vote.row, 0
+    while first < stop:
+        row = _row_at(history, stop - 1, row)
+        begin, serving = max(history[at(row)].serves_from, first), history[at(row)].running
+        newest = segment_at(grid, stop - 1, segment)
+        segment = segment_at(grid, begin, newest)
+        for each in range(at(segment), at(newest + 1)):
+            points = min(edges[each + at(1)], stop) - max(edges[each], begin)
+            if reader.sampled:
+                points = grid.sampled[at(reader.signal), each] and edges[each] >= begin
+            hits += within_bounds(rule, seen_value(reader, demand[each], serving)) * points
+        stop = begin
+    return hits
+
+
+@inlined
+def _step_back(grid: Grid, history: Records, segment: int, row: int) -> tuple[int, int, int]:
+    """The last second before this stretch of equal demand and count, with its segment and row."""
+    edge, serves_from = grid.edges[at(segment)], history[at(row)].serves_from
+    start = max(edge, serves_from)
+    return start - 1, segment - (edge == start), row - (serves_from == start)

@@ -1,0 +1,1 @@
+"""One policy against another: the saving, the risks and the verdict."""

@@ -1,0 +1,155 @@
+"""Scenarios side by side: what each would do for the selected service, its job and the tiers."""
+
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
+
+from core.base.wording import listed, number, percent, span
+from core.errors import InputError
+from core.impact.jobs import job_of, sizes_of
+from core.impact.sample import without_sample_cluster
+from core.impact.traffic import at_its_traffic
+from core.resources.cluster import Cluster, ClusterChoices
+from core.resources.fit import fit_job
+from core.scaling.changes import settings_of
+from core.scaling.policy import Policy
+from core.scaling.replay import Replay
+from core.scaling.score_words import coverage_clause
+from core.scaling.scores import Scores
+from core.scaling.world import Workload, World
+from core.tiers.admission import admit
+from core.tiers.config import RESOURCES, TierPlan, name_of
+from core.tiers.demand import demand_of, homes_in
+from core.workspace import Workspace
+from core.workspace.links import signal_settings, world_settings
+
+Replayer = Callable[[Policy, Workload, World], Replay]
+
+
+class Outcome(NamedTuple):
+    name: str
+    settings: dict[str, str]
+    replay: Replay | None
+    room: int | None
+    """For the service's job, with the scenario's sizes and limits."""
+    refused: int | None
+    """Queued tasks that the scenario's tiers do not admit."""
+    problems: tuple[str, ...]
+
+    @property
+    def outgrows_room(self) -> bool:
+        return bool(
+            self.replay and self.room is not None and self.replay.scores.peak_count > self.room
+        )
+
+
+def as_today(workspace: Workspace) -> Workspace:
+    """The loaded policy and tiers, under the present assumptions."""
+    plan = workspace.tiers and workspace.tiers.replace(candidate=workspace.tiers.current)
+    return workspace.with_service(candidate=workspace.service.current).replace(tiers=plan)
+
+
+def outcome_of(name: str, workspace: Workspace, replayer: Replayer) -> Outcome:
+    workspace = without_sample_cluster(workspace)
+    service, cluster, plan = workspace.service, workspace.cluster, workspace.tiers
+    job = job_of(service, cluster, workspace.cluster_choices) if cluster else None
+    replay, room, problems = None, None, []
+    try:
+        loaded = at_its_traffic(service)
+        if loaded.workload and not service.needs_zone:
+            replay = replayer(service.candidate, loaded.workload, loaded.world)
+    except InputError as error:
+        problems.append(str(error))
+    try:
+        if cluster and cluster.hosts and job is not None:
+            room = fit_job(cluster, workspace.cluster_choices, job).room
+    except InputError as error:
+        problems.append(str(error))
+    settings = (
+        settings_of(service.candidate)
+        | world_settings(service.world)
+        | {"traffic": f"{number(service.traffic)}×"}
+        | signal_settings(service.workload)
+        | (_job_settings(workspace.cluster_choices, job) if job is not None else {})
+        | _tier_settings(plan)
+    )
+    return Outcome(name, settings, replay, room, _refused(cluster, plan), tuple(problems))
+
+
+def differing_settings(outcomes: Sequence[Outcome]) -> dict[str, list[str]]:
+    names = dict.fromkeys(name for outcome in outcomes for name in outcome.settings)
+    rows = {name: [outcome.settings.get(name, "") for outcome in outcomes] for name in names}
+    return {name: values for name, values in rows.items() if len(set(values)) > 1}
+
+
+def verdict(outcomes: Sequence[Outcome]) -> str | None:
+    """Name the cheapest and the safest, with all that tie for either."""
+    replays = {outcome.name: outcome.replay for outcome in outcomes if outcome.replay}
+    if len(replays) < 2:
+        return None
+    first, *_ = replays.values()
+    ranking = _ranking({name: replay.scores for name, replay in replays.items()})
+    return f"{ranking}{coverage_clause(first.scores, first.timeline.length_s)}."
+
+
+def _ranking(scores: dict[str, Scores]) -> str:
+    hours = {name: one.compared_hours for name, one in scores.items()}
+    overloads = {name: one.overload_seconds for name, one in scores.items()}
+    if len(set(hours.values())) == len(set(overloads.values())) == 1:
+        return f"{_all_of(scores)} scenarios replay alike"
+    fewest = min(hours.values())
+    cheapest = [name for name in scores if hours[name] == fewest]
+    lead = f"{_named(cheapest, 'runs', 'run')} the fewest instance-hours"
+    if len(cheapest) == len(scores):
+        lead = f"{_all_of(scores)} run the same instance-hours"
+    if None in overloads.values():
+        return f"{lead}: {number(fewest)}"
+    least = min(seconds or 0 for seconds in overloads.values())
+    safest = [name for name in scores if overloads[name] == least]
+    if len(safest) == len(scores):
+        alike = f"overloaded for the same {span(least)}" if least else "never overloaded"
+        return f"{lead}; {_all_of(scores).lower()} are {alike}"
+    risk = f"overloaded least, for {span(least)}" if least else "never overloaded"
+    if safest == cheapest:
+        return f"{lead}, and {'is' if len(safest) == 1 else 'are'} {risk}"
+    if len(safest) == 1 and 0 < fewest < hours[safest[0]]:
+        return (
+            f"{lead}; “{safest[0]}”, with {percent(hours[safest[0]] / fewest - 1)} more, is {risk}"
+        )
+    return f"{lead}; {_named(safest, 'is', 'are')} {risk}"
+
+
+def _all_of(names: Collection[str]) -> str:
+    return "Both" if len(names) == 2 else f"All {len(names)}"
+
+
+def _named(names: Sequence[str], verb: str, plural_verb: str) -> str:
+    return f"{listed([f'“{name}”' for name in names])} {verb if len(names) == 1 else plural_verb}"
+
+
+def _refused(cluster: Cluster | None, plan: TierPlan | None) -> int | None:
+    if not (cluster and cluster.allocations and plan):
+        return None
+    homes = homes_in(plan.candidate) if plan.follow_guarantees else ()
+    return int(
+        admit(plan.candidate, demand_of(cluster.allocations, homes)).buckets["refused"].sum()
+    )
+
+
+def _job_settings(choices: ClusterChoices, job: str) -> dict[str, str]:
+    what_if, rules = choices.what_if(job), choices.rules
+    sizes = sizes_of(what_if)
+    return {
+        **{f"instance {name}": number(size, 6) for name, size in sizes.items() if size is not None},
+        **{f"limit per {limit.name}": str(limit.limit) for limit in what_if.limits},
+        "constraints": ", ".join(map(str, what_if.constraints)),
+        **{name.replace("_", " "): str(rule) for name, rule in rules},
+    }
+
+
+def _tier_settings(plan: TierPlan | None) -> dict[str, str]:
+    rows = plan.candidate.rows if plan and plan.candidate else ()
+    return {
+        f"{resource}, {name_of(*row.key)}": number(amount, 6)
+        for row in rows
+        for resource, amount in zip(RESOURCES, row.amounts, strict=True)
+    }

@@ -1,0 +1,214 @@
+"""Task events: the plain table, and the history that some allocation files carry."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from core.base.codes import codes_of
+from core.base.model import Ints
+from core.errors import InputError, Problem
+from core.formats.cells.raw_table import Column, Table, quoted
+from core.formats.cells.time_column import with_clock
+from core.formats.cells.times import parse_times
+from core.formats.cluster import mesos
+from core.formats.cluster.entries import sources_named
+from core.formats.cluster.files import UNMAPPED, ClusterOptions, Document, parse
+from core.formats.cluster.states import status_codes
+from core.formats.cluster.tables import tasks_per_row
+from core.formats.events.schedulers import mesos_events, nomad_events
+from core.formats.options import NO_ANSWERS, ReadOptions
+from core.formats.tabular.delimited import NO_ROWS
+from core.formats.tabular.mapped_table import map_table
+from core.formats.tabular.mapping import ColumnMap, Field, Match
+from core.resources.allocations import STATUS_TYPE, Allocations
+from core.resources.task_statuses import ACTIVE, STATUSES
+from core.sla.history import among
+from core.sla.inputs import Events
+
+EVENT_FLAG = "--event-column"
+EVENT_FIELDS = (
+    Field("id", ("task_id", "alloc_id", "allocation_id", "task", "pod", "name"), required=True),
+    Field("status", ("state", "event", "phase"), required=True),
+    Field("time", ("timestamp", "time_ms", "timestamp_ms", "time_s", "ts", "date"), required=True),
+)
+_ENDED = "ended"
+_TIME_COLUMNS = {
+    "PENDING": ("creation_time", "create_time", "created_at", "created", "submit_time"),
+    "ASSIGNED": ("scheduled_time", "schedule_time", "scheduled_at", "assigned_at"),
+    "RUNNING": ("start_time", "started_at", "started", "running_time"),
+    _ENDED: ("deletion_time", "end_time", "finish_time", "finished_at", "ended_at"),
+}
+_LIFECYCLE = ("INIT", "THROTTLED", "PENDING", "ASSIGNED", "STARTING", "RUNNING")
+_STAGES = np.array([_LIFECYCLE.index(s) if s in _LIFECYCLE else len(_LIFECYCLE) for s in STATUSES])
+
+
+def read_events(
+    document: Document,
+    columns: tuple[Match, ...] = (),
+    reading: ReadOptions = NO_ANSWERS,
+    partial: bool = False,
+) -> Events:
+    """Read a table of id, status and time, or the history in a scheduler's reply."""
+    source, table = document
+    if not isinstance(table, Table):
+        if events := _from_schedulers([document]):
+            return events
+        raise InputError(Problem(message="this reply holds no task events", source=source))
+    if not len(table):
+        raise InputError(table.problem(NO_ROWS))
+    if reading.time_column:
+        columns = (*columns, Match(field="time", column=reading.time_column))
+    mapped = map_table(table, EVENT_FIELDS, ColumnMap(matches=columns), reading, EVENT_FLAG)
+    ids, statuses, stamps = (mapped.required(field.name) for field in EVENT_FIELDS)
+    if ids.empty.any():
+        raise ids.refusal(ids.empty, "needs a task's id")
+    task, names = pd.factorize(ids.text())
+    status = status_codes(statuses)
+    times = parse_times(with_clock(stamps, table)[0], reading, groups=task)
+    order, sorted_note = _as_they_happened(task, status, times.ms)
+    return Events(
+        frame=_frame(task[order], names, status[order], times.ms[order]),
+        source=source,
+        notes=(*mapped.notes, *times.notes, *sorted_note),
+        relative=times.relative,
+        partial=partial,
+    )
+
+
+def events_in(
+    documents: Sequence[Document], allocations: Allocations, options: ClusterOptions = UNMAPPED
+) -> Events | None:
+    """Derive events from the files that these allocations were read from, if they hold any."""
+    if len(documents) == 1 and isinstance(table := documents[0].content, Table):
+        return _from_time_columns(table, allocations, options) if len(allocations.frame) else None
+    return _from_schedulers([own for own in documents if not isinstance(own.content, Table)])
+
+
+def joined_events(parts: Sequence[Events]) -> Events:
+    """Join the events of several files. Where exports overlap, an event counts once."""
+    if len(parts) == 1:
+        return parts[0]
+    sources = list(dict.fromkeys(part.source for part in parts))
+    if len({part.relative for part in parts}) > 1:
+        message = "some of these events have dates, and others count seconds from a trace's start"
+        raise InputError(Problem(message=message, source=sources_named(sources)))
+    # Among a task's events of one time, those of the file that starts earlier come first.
+    frames = sorted((part.frame for part in parts), key=_beginning)
+    rows = pd.concat([frame.astype({"id": "str"}) for frame in frames], ignore_index=True)
+    task, names = pd.factorize(rows["id"])
+    status, time_ms = codes_of(rows["status"]), rows["time_ms"].to_numpy()
+    file = pd.Series(np.repeat(np.arange(len(frames)), list(map(len, frames))))
+    kept = np.flatnonzero(file == file.groupby([task, status, time_ms]).transform("min"))
+    order = kept[np.lexsort((time_ms[kept], task[kept]))]
+    return Events(
+        frame=_frame(task[order], names, status[order], time_ms[order]),
+        source=sources_named(sources),
+        notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+        from_nomad=any(part.from_nomad for part in parts),
+        relative=parts[0].relative,
+        partial=any(part.partial for part in parts),
+        files=sum(part.files for part in parts),
+    )
+
+
+def read_events_file(content: bytes, source: str) -> Events:
+    return read_events(parse(content, source))
+
+
+def _frame(task: Ints, ids: "pd.Index[str]", status: Ints, time_ms: Ints) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "id": pd.Categorical.from_codes(task, ids),
+            "status": pd.Categorical.from_codes(status, dtype=STATUS_TYPE),
+            "time_ms": time_ms,
+        }
+    )
+
+
+def _beginning(frame: pd.DataFrame) -> tuple[int, int]:
+    first = int(frame["time_ms"].argmin())
+    return int(frame["time_ms"].iloc[first]), int(_STAGES[codes_of(frame["status"])[first]])
+
+
+def _as_they_happened(task: Ints, status: Ints, time_ms: Ints) -> tuple[Ints, tuple[str, ...]]:
+    """Order the rows by task. Among a task's events of one time, only the file's order can tell."""
+    by_task = np.argsort(task, kind="stable")
+    steps = np.diff(time_ms[by_task])[np.diff(task[by_task]) == 0]
+    if (steps >= 0).all():
+        return by_task, ()
+    if (steps <= 0).all():
+        return len(task) - 1 - np.argsort(task[::-1], kind="stable"), (
+            "The events were listed newest first.",
+        )
+    return np.lexsort((_STAGES[status], time_ms, task)), ("The events were sorted by time.",)
+
+
+def _from_schedulers(documents: Sequence[Document]) -> Events | None:
+    states = [own for own in documents if mesos.is_state(own.content)]
+    nomad_rows = list(nomad_events([own for own in documents if not mesos.is_state(own.content)]))
+    rows = nomad_rows + [row for state in states for row in mesos_events(state)]
+    if not rows:
+        return None
+    ids, statuses, times_ms = zip(*rows, strict=True)
+    task, names = pd.factorize(pd.Index(ids, dtype="str"))
+    status = np.array([STATUSES.index(name) for name in statuses])
+    note = (
+        "Nomad records nothing before an allocation is placed, so waits leave out time spent "
+        "unplaced, and there is no mtta_ms. Collected allocations are gone from its replies."
+        if nomad_rows
+        else "Mesos keeps no PENDING status, so its tasks have uptime but no waits."
+    )
+    return Events(
+        frame=_frame(task, names, status, np.array(times_ms, np.int64)),
+        source=sources_named([own.source for own in documents]),
+        notes=(note,),
+        from_nomad=bool(nomad_rows),
+        partial=True,
+    )
+
+
+def _from_time_columns(
+    table: Table, allocations: Allocations, options: ClusterOptions
+) -> Events | None:
+    found: dict[str, Column] = {
+        stage: column for stage, names in _TIME_COLUMNS.items() if (column := table.find(*names))
+    }
+    if not found:
+        return None
+    counts = tasks_per_row(table, options.allocation_columns, options.reading)
+    row_of = np.repeat(np.arange(len(table)), counts)
+    # With no status to say otherwise, a task that has an end time has finished.
+    stated = allocations.frame["status_stated"].to_numpy()
+    latest = np.where(stated, codes_of(allocations.frame["status"]), STATUSES.index("FINISHED"))
+    active = among(latest, ACTIVE)
+    parts, notes, relative = [], [], set()
+    for stage, column in found.items():
+        times = parse_times(column, options.reading, allow_empty=True)
+        # The status is the task's latest word: an end time on an active task is only a plan.
+        tasks = np.flatnonzero(~times.empty[row_of] & ~(active & (stage == _ENDED)))
+        if not len(tasks):
+            continue
+        ended = stage == _ENDED
+        status = latest[tasks] if ended else np.full(len(tasks), STATUSES.index(stage))
+        parts.append((tasks, status, times.ms[row_of[tasks]]))
+        meaning = "the end of tasks that are no longer active" if ended else stage
+        notes += [f"Read {quoted(column.name)} as {meaning}.", *times.notes]
+        relative.add(times.relative)
+    if not parts:
+        return None
+    task, status, time_ms = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+    order = np.argsort(task, kind="stable")
+    task, status, time_ms = task[order], status[order], time_ms[order]
+    if len(early := np.flatnonzero((np.diff(time_ms) < 0) & (np.diff(task) == 0))):
+        first, second = (STATUSES[code] for code in status[early[0] : early[0] + 2])
+        message = f"the time of {second} comes before the time of {first}"
+        raise InputError(table.problem(message, int(row_of[task[early[0]]])))
+    return Events(
+        frame=_frame(task, pd.Index(allocations.frame["id"]), status, time_ms),
+        source=table.source,
+        notes=tuple(dict.fromkeys(notes)),
+        relative=all(relative),
+        last_stage=next((stage for stage in reversed(found) if stage != _ENDED), "RUNNING"),
+        partial=True,
+    )

@@ -1,0 +1,147 @@
+"""Bind a policy's checks to loaded series, from names as a user writes them."""
+
+from collections.abc import Sequence
+
+from core.base.model import Frozen
+from core.controllers.nomad.program import has_query
+from core.controllers.nomad.promql import count_query
+from core.errors import Choice, InputError, Question
+from core.formats.metrics.series_names import pick_series
+from core.scaling.policy import Instances, Policy
+from core.scaling.series import Series
+from core.scaling.world import KINDS, Kind, Signal, Workload, why_count_is_needed
+
+PerColumn = tuple[tuple[str, float], ...]
+"""Column and value. A column of "" stands for every signal."""
+
+
+class SignalChoices(Frozen):
+    kind: Kind | None = None
+    column: str | None = None
+    signal: tuple[tuple[str, str, Kind], ...] = ()
+    """Check, column and kind. `kind` and `column` serve the checks that are not listed."""
+    count_column: str | None = None
+    recorded_count: Instances | None = None
+    capacity: PerColumn = ()
+    ceiling: PerColumn = ()
+
+
+def bind(policy: Policy, series: Sequence[Series], choices: SignalChoices) -> Workload:
+    count = _recorded_count(series, choices)
+    series = [one for one in series if one is not count] or series
+    bound: dict[str, tuple[Series, Kind]] = {}
+    for check, column, kind in choices.signal:
+        if check not in (names := [check.name for check in policy.checks]):
+            raise InputError(f'the policy has no check "{check}"; it has {", ".join(names)}')
+        if check in bound:
+            raise InputError(f'the check "{check}" is given two signals')
+        bound[check] = pick_series(series, column, "--signal CHECK COLUMN KIND"), kind
+    unbound = [c.name for c in policy.checks if has_query(c) and c.name not in bound]
+    # A policy that queries nothing still needs a kind to be scored.
+    if not choices.kind and (unbound or (choices.capacity and not bound)):
+        raise InputError(_kind_question(unbound[0] if unbound else policy.checks[0].name))
+    if unbound or not bound:
+        shared = pick_series(series, choices.column), choices.kind or "independent"
+        bound |= dict.fromkeys(unbound or [policy.checks[0].name], shared)
+
+    kinds: dict[str, tuple[Series, Kind]] = {}
+    for one, kind in bound.values():
+        if kinds.setdefault(one.name, (one, kind))[1] != kind:
+            raise InputError(f'"{one.name}" is given two kinds: {kinds[one.name][1]} and {kind}')
+        if kind == "per-instance" and count is None:
+            raise InputError(_count_question(one, policy))
+    signals = [Signal(series=one, kind=kind) for one, kind in kinds.values()]
+    signals = _set_each(signals, "capacity", choices.capacity)
+    signals = _set_each(signals, "ceiling", choices.ceiling)
+    bindings = tuple((check, one.name) for check, (one, _) in bound.items())
+    return Workload(signals=tuple(signals), recorded_count=count, bindings=bindings)
+
+
+def _recorded_count(series: Sequence[Series], choices: SignalChoices) -> Series | int | None:
+    if choices.count_column is None:
+        return choices.recorded_count
+    if choices.recorded_count is not None:
+        raise InputError("give either --count-column or --recorded-count, not both")
+    return pick_series(series, choices.count_column, "--count-column NAME")
+
+
+def _set_each(signals: list[Signal], field: str, values: PerColumn) -> list[Signal]:
+    # Beside a signal that instances share, memory or latency must not be scored by accident.
+    shared = [signal for signal in signals if signal.kind != "independent"] or signals
+    series = [signal.series for signal in signals]
+    by_name = {signal.name: value for column, value in values if not column for signal in shared}
+    for column, value in values:
+        if column:
+            by_name[pick_series(series, column, f"--{field} COLUMN=V").name] = value
+    return [signal.replace(**{field: by_name.get(signal.name)}) for signal in signals]
+
+
+def _kind_question(check: str) -> Question:
+    kinds = " ".join(f"{kind}: {meaning}" for kind, meaning in KINDS.items())
+    return Question(
+        message=f'what kind of signal does the check "{check}" read? {kinds}',
+        cause="kind_needed",
+        option="kind",
+        flag="--kind KIND, or --signal CHECK COLUMN KIND",
+        choices=tuple(Choice(value=kind, explanation=meaning) for kind, meaning in KINDS.items()),
+    )
+
+
+def _count_question(series: Series, policy: Policy) -> Question:
+    return Question(
+        message=f"{why_count_is_needed(series.name)} This query fetches it: "
+        f"{count_query_for(policy)}.",
+        source=series.source,
+        cause="count_needed",
+        option="count_column",
+        flag="--count-column NAME, or --recorded-count N if it never scaled",
+    )
+
+
+def count_query_for(policy: Policy) -> str:
+    target = dict(policy.target.config) if policy.target else {}
+    job, group = target.get("Job", policy.name), target.get("Group", policy.name)
+    return count_query(job, group, target.get("Namespace", "default"))
+
+
+def rebind(
+    policy: Policy, series: Sequence[Series], given: SignalChoices, kept: Workload | None
+) -> Workload:
+    if kept is None:
+        return bind(policy, series, given)
+    if given == SignalChoices() and (same := kept.refreshed(tuple(series))):
+        return same
+    bound = bind(policy, series, _filled_in(given, kept, policy, {one.name for one in series}))
+    signals = {signal.name: signal for signal in kept.signals}
+    return bound.replace(signals=tuple(_limited(s, signals.get(s.name)) for s in bound.signals))
+
+
+def _filled_in(
+    given: SignalChoices, kept: Workload, policy: Policy, names: set[str]
+) -> SignalChoices:
+    """What was said of one series is never carried over to another."""
+    kinds = {signal.name: signal.kind for signal in kept.signals if signal.name in names}
+    if len(kept.signals) == 1 or given.column:
+        column = given.column or next(iter(kinds), None)
+        given = given.replace(column=column, kind=given.kind or kinds.get(column or ""))
+    else:
+        open_checks = {check.name for check in policy.checks} - {own[0] for own in given.signal}
+        others = (
+            (check, name, given.kind or kinds[name])
+            for check, name in kept.bindings
+            if check in open_checks and name in kinds
+        )
+        given = given.replace(signal=(*given.signal, *others))
+    if given.count_column is not None or given.recorded_count is not None:
+        return given
+    if isinstance(count := kept.recorded_count, Series):
+        return given.replace(count_column=count.name if count.name in names else None)
+    return given.replace(recorded_count=count)
+
+
+def _limited(signal: Signal, kept: Signal | None) -> Signal:
+    if kept is None:
+        return signal
+    return signal.replace(
+        capacity=signal.capacity or kept.capacity, ceiling=signal.ceiling or kept.ceiling
+    )

@@ -1,0 +1,79 @@
+"""Lint for a whole file: every fault of every scaling block, each with its line."""
+
+from collections.abc import Iterator, Mapping
+
+from core.controllers.nomad.lint import lint_policy
+from core.errors import InputError
+from core.formats.policies import located, pick, read_all, refuse_empty
+from core.formats.policies.nomad.meaning import Reading
+from core.scaling.changes import differences
+from core.scaling.finding import Finding
+from core.scaling.policy import Policy, PolicySource
+from core.scaling.world import Kind
+
+
+def lint_file(source: PolicySource, name: str | None = None) -> tuple[Finding, ...]:
+    """In the order of the file. Raises only where there is something that cannot be read."""
+    if name is not None:
+        pick(source, name)
+    readings = [reading for reading in read_all(source) if name in (None, reading.block.name)]
+    if obstacles := [problem for reading in readings for problem in reading.block.obstacles]:
+        raise InputError(*dict.fromkeys(obstacles))
+    if not readings:
+        refuse_empty(source)
+        message = "There is no scaling block here. One in a comment does not count."
+        fix = "To autoscale a group, give it a scaling block with a policy."
+        return (Finding(rule="no-policy", severity="info", message=message, fix=fix),)
+    findings = list(_duplicate_policies(readings))
+    for reading in readings:
+        findings += lint_reading(reading)
+    return tuple(sorted(findings, key=lambda finding: finding.line or 0))
+
+
+def lint_reading(reading: Reading) -> list[Finding]:
+    of_policy = lint_policy(reading.policy) if reading.policy else ()
+    # A value that could not be read stands in as its default, which must not be blamed.
+    faulty_lines = {fault.line for fault in reading.faults}
+    faulty_rules = {(fault.rule, fault.check) for fault in reading.faults}
+    return [
+        *reading.faults,
+        *reading.remarks,
+        *(
+            finding
+            for finding in (located(finding, reading.block) for finding in of_policy)
+            if not (finding.setting and finding.line in faulty_lines)
+            and (finding.rule, finding.check) not in faulty_rules
+        ),
+    ]
+
+
+def lint_candidate(
+    reading: Reading, candidate: Policy, kinds: Mapping[str, Kind] | None = None
+) -> tuple[Finding, ...]:
+    """Lint a variant of a file's policy, with the file's mistakes that an export would keep."""
+    changed = {c.name for c in differences(reading.policy, candidate)} if reading.policy else set()
+    checks = {"", *(check.name for check in candidate.checks)}
+    # An export moves the group's count within any bounds that it writes.
+    remarks = [
+        remark
+        for remark in reading.remarks
+        if remark.check in checks
+        and not (remark.rule == "invalid-bounds" and changed)
+        and (f"check.{remark.check}." if remark.check else "") + remark.setting not in changed
+    ]
+    of_policy = [located(finding, reading.block) for finding in lint_policy(candidate, kinds)]
+    return (*remarks, *of_policy)
+
+
+def _duplicate_policies(readings: list[Reading]) -> Iterator[Finding]:
+    last = {reading.block.name: reading.block for reading in readings}
+    for block in (reading.block for reading in readings):
+        if (winner := last[block.name]) is not block:
+            yield Finding(
+                rule="duplicate-name",
+                message=f'Another policy is named "{block.name}", on line {winner.section.line}. '
+                "The last one silently wins, so this one never runs.",
+                fix="Rename or remove one of them.",
+                line=block.section.line,
+                policy=block.name,
+            )

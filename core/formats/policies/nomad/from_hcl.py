@@ -1,0 +1,128 @@
+"""Find the scaling blocks in an HCL policy file or job file."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from core.errors import InputError, Problem
+from core.formats.policies.nomad.hcl_sections import (
+    as_nomad_reads,
+    line_of,
+    section_in,
+    setting_in,
+    standalone_blocks,
+    variable_questions,
+    waiting_settings,
+)
+from core.formats.policies.nomad.templates import blocks_in_data, parse_rendered
+from core.formats.policies.nomad.tree import ScalingBlock, Section, group_target
+from core.formats.syntax.hcl.evaluate import Scope
+from core.formats.syntax.hcl.syntax import Attribute, Block, Text
+from core.formats.syntax.hcl.values import UnknownValueError, Value, as_list, as_text, entries
+from core.formats.syntax.hcl.variables import UnsetVariableError, Variables
+
+_MOST_EXPANSIONS = 1000
+
+
+class GivenVariables(NamedTuple):
+    values: Mapping[str, Value]
+    must_exist: Collection[str]
+    """Nomad refuses these if the job does not declare them. The environment's it passes over."""
+
+
+def blocks_in_hcl(text: Text, given: GivenVariables) -> list[ScalingBlock] | None:
+    """None if it has content, but is neither a job nor a policy."""
+    if b"\r" in text.content and b"\n" not in text.content:
+        message = "its lines end in a lone CR, which HCL does not take. Save it with LF or CRLF."
+        raise InputError(Problem(message=message, source=text.file_name))
+    root = parse_rendered(text)
+    if (root.blocks or root.attributes) and not (root.all("job") or root.all("scaling")):
+        return None
+    variables = Variables(text, root, given.values)
+    if strays := [name for name in given.must_exist if f"var.{name}" not in variables.definitions]:
+        message = f"this file declares no variable named {' or '.join(strays)}"
+        raise InputError(Problem(message=message, source=text.file_name))
+    found = list(standalone_blocks(root, Scope(text)))
+    for job in root.all("job"):
+        for group, scope in _expanded(job, "group", variables.scope):
+            found += _in_group(job, group, scope, variables)
+    return found
+
+
+def _in_group(
+    job: Block, group: Block, scope: Scope, variables: Variables
+) -> Iterator[ScalingBlock]:
+    name = "".join(group.labels[:1])
+    for scaling, inner in _expanded(group, "scaling", scope):
+        needs = {key: job.attributes[key] for key in ("id", "namespace") if key in job.attributes}
+        # A replay does not need the job's name, so that is no reason to ask for a variable.
+        job_id, namespace = (
+            _text_or_reference(needs[key], scope) if key in needs else ""
+            for key in ("id", "namespace")
+        )
+        count = group.attributes.get("count")
+        settings = {"count": setting_in(count, scope)} if count else {}
+        around = Section("group", (name,), settings, [], line_of(group.node, scope), group)
+        section = as_nomad_reads(section_in(scaling, inner), inner).without_shadowed()
+        waiting = [
+            *waiting_settings(section),
+            *([] if "min" in section.settings else waiting_settings(around)),
+        ]
+        yield ScalingBlock(
+            name,
+            "group",
+            section,
+            group=around,
+            target=group_target(namespace, job_id or "".join(job.labels[:1]), name),
+            variables=variables,
+            references=tuple(
+                variables.needed_by(scaling.node)
+                + (variables.needed_by(count.node) if count else [])
+            ),
+            obstacles=variable_questions(waiting, variables),
+        )
+    for task, inner in _expanded(group, "task", scope):
+        for scaling in task.all("scaling"):
+            path = "/".join((name, *task.labels, *scaling.labels))
+            yield ScalingBlock(path, "task", section_in(scaling, inner))
+        for template in task.all("template"):
+            if data := template.attributes.get("data"):
+                for block in blocks_in_data(data, inner, variables):
+                    references = tuple(variables.needed_by(data.node))
+                    yield replace(block, variables=variables, references=references)
+
+
+def _expanded(parent: Block, block_type: str, scope: Scope) -> Iterator[tuple[Block, Scope]]:
+    """The blocks of one type, with those that `dynamic` makes, if they bear on scaling."""
+    for block in parent.blocks:
+        if block.type == block_type:
+            yield block, scope
+        elif (block.type, block.labels) == ("dynamic", (block_type,)) and (
+            "scaling" in scope.text.of(block.node)
+        ):
+            try:
+                yield from list(_generated(block, scope))
+            except UnsetVariableError as error:
+                assert isinstance(scope.names, Variables)
+                raise InputError(*variable_questions([block.node], scope.names)) from error
+            except (ValueError, KeyError, UnknownValueError) as error:
+                message = f"this dynamic block cannot be expanded: {error}"
+                raise InputError(scope.text.problem(block.node.start_byte, message)) from error
+
+
+def _generated(dynamic: Block, scope: Scope) -> Iterator[tuple[Block, Scope]]:
+    iterator, labels = (dynamic.attributes.get(name) for name in ("iterator", "labels"))
+    name = scope.text.of(iterator.expression) if iterator else dynamic.labels[0]
+    each = entries(scope.evaluate(dynamic.attributes["for_each"].expression))
+    if len(each) > _MOST_EXPANSIONS:
+        raise ValueError(f"it makes more than {_MOST_EXPANSIONS:,} blocks")
+    for key, value in each:
+        inner = scope.binding({name: {"key": key, "value": value}})
+        names = map(as_text, as_list(inner.evaluate(labels.expression) if labels else []))
+        for content in dynamic.all("content")[:1]:
+            yield replace(content, type=dynamic.labels[0], labels=tuple(names)), inner
+
+
+def _text_or_reference(attribute: Attribute, scope: Scope) -> str:
+    value = setting_in(attribute, scope).value
+    return value if isinstance(value, str) else f"${{{scope.text.of(attribute.expression)}}}"

@@ -1,0 +1,71 @@
+"""A policy with only what is known to be harmless, so that it can be shown to others."""
+
+import re
+
+from core.controllers.nomad.strategies import Unusable
+from core.scaling.policy import BUILT_IN_SOURCES, Check, Policy, Target
+
+_REMOVED = "removed"
+_LEFT_OUT = ("not_shared", "Other settings of this target were left out.")
+_TARGET_SETTINGS = {
+    *("Namespace", "Job", "Group", "dry-run"),
+    *("node_class", "node_pool", "datacenter", "node_selector_strategy"),
+    *("node_drain_deadline", "node_drain_ignore_system_jobs", "node_purge"),
+    *("aws_asg_name", "resource_group", "vm_scale_set", "mig_name", "project", "region", "zone"),
+}
+# A URL, a template's action, a function's arguments or several lines could hold anything.
+_NO_PLAIN_NAME = re.compile(r"://|\{\{|^(?=.*\$\{).*\(|\n")
+_URL = re.compile(r"""(?<=://)(?:[^\s"'`]*@)?(?P<place>[^\s"'`?#]*)[^\s"'`]*""")
+_STRING_OR_COMMENT = re.compile(
+    r"""(?P<string>"(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?|`[^`]*+`?)"""
+    r"|(?:#|(?<!\S)--\s)[^\n]*|(?<!\S)/\*.*?(?:\*/|\Z)",
+    re.DOTALL,
+)
+
+
+def harmless(policy: Policy) -> Policy:
+    """It replays exactly as the policy does, and doing this again changes nothing."""
+    queries: dict[str, str] = {}
+    for check in policy.checks:
+        if check.query not in queries:
+            query = _query(check)
+            # Checks with one query share its points, so those that differed must still differ.
+            while query in queries.values():
+                query += " "
+            queries[check.query] = query
+    checks = (
+        _without_raw_strategy(check).replace(
+            source=_with_plain_urls(check.source), query=queries[check.query]
+        )
+        for check in policy.checks
+    )
+    target = policy.target and _target(policy.target, policy.name)
+    return policy.replace(checks=tuple(checks), target=target)
+
+
+def _query(check: Check) -> str:
+    if not any(source in check.source for source in BUILT_IN_SOURCES):
+        # Another plugin's query could be anything, such as a connection string.
+        return check.query and _REMOVED
+    return _STRING_OR_COMMENT.sub(lambda part: part["string"] or "", _with_plain_urls(check.query))
+
+
+def _with_plain_urls(text: str) -> str:
+    return _URL.sub(lambda url: url["place"], text)
+
+
+def _without_raw_strategy(check: Check) -> Check:
+    if not isinstance(check.strategy, Unusable):
+        return check
+    faults = (("", "its settings were not shared. Load the original file."),)
+    return check.replace(strategy=check.strategy.replace(config=(), faults=faults))
+
+
+def _target(target: Target, policy_name: str) -> Target:
+    """The policy's name is shared anyway, and its group must keep it to be found again."""
+    config = [
+        (name, _REMOVED if value != policy_name and _NO_PLAIN_NAME.search(value) else value)
+        for name, value in target.config
+        if name in _TARGET_SETTINGS
+    ]
+    return target.replace(config=(*config, *[_LEFT_OUT] * (len(config) < len(target.config))))

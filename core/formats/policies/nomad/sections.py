@@ -1,0 +1,126 @@
+"""Take settings and blocks out of a scaling block, and keep each fault with its line."""
+
+from collections.abc import Callable, Collection
+from fractions import Fraction
+from typing import TypeVar
+
+from core.base.durations import parse_duration
+from core.base.wording import nearest_hint
+from core.formats.policies.nomad.strays import judge_stray
+from core.formats.policies.nomad.tree import ScalingBlock, Section
+from core.formats.syntax.hcl.values import Value, as_text
+from core.formats.syntax.hcl.write import is_name
+from core.scaling.finding import Finding
+
+T = TypeVar("T")
+
+
+def as_seconds(value: Value) -> int:
+    return parse_duration(as_text(value) or "0")
+
+
+class SectionReader:
+    def __init__(self, block: ScalingBlock) -> None:
+        self.block = block
+        self.in_job = block.form == "group"
+        self.faults: list[Finding] = []
+        self.remarks: list[Finding] = []
+        self._check_name = ""
+
+    def _config(self, section: Section) -> dict[str, str]:
+        self._refuse_unknown(section, list(filter(is_name, section.settings)), (), strict=True)
+        return {name: self._get(section, name, as_text, "") for name in section.settings}
+
+    def _seconds(self, section: Section, name: str) -> int:
+        fix = 'Write it in quotes with a unit of s, m or h, such as "90s" or "24h"'
+        fix += ', or as "instant".' if name == "query_window" else "."
+        value = section.value(name)
+        if self.in_job and (value == "" or isinstance(value, Fraction)):
+            what = "empty" if value == "" else "a bare number"
+            message = f"{name} is {what}, so the autoscaler rejects the policy"
+            # Zero and nothing both stand for the default, so what was meant can be replayed.
+            report = self.faults if value else self.remarks
+            finding = self._finding("invalid-policy", section.settings[name].line, message, fix)
+            report.append(finding.replace(setting=name))
+            return 0
+        return self._get(section, name, as_seconds, 0, "invalid-duration", fix)
+
+    def _get(
+        self,
+        section: Section,
+        name: str,
+        convert: Callable[[Value], T],
+        default: T,
+        rule: str = "invalid-value",
+        fix: str = "",
+    ) -> T:
+        setting = section.settings.get(name)
+        if setting and setting.fault:
+            self._fault(
+                setting.line, f"{name}: {setting.fault}", f"Correct {name}.", "invalid-value"
+            )
+        elif setting and setting.value is not None:
+            try:
+                return convert(setting.value)
+            except ValueError as error:
+                self._fault(setting.line, f"{name}: {error}", fix or f"Correct {name}.", rule)
+        return default
+
+    def _label(self, section: Section) -> str:
+        if len(section.labels) != 1:
+            fix = f'Write {section.type} "NAME" {{ … }}.'
+            self._fault(section.line, f"{section.type} needs one name", fix)
+        return "".join(section.labels[:1])
+
+    def _only(self, parent: Section, section_type: str) -> Section | None:
+        for extra in parent.all(section_type)[1:]:
+            message = f"{parent.type} can have only one {section_type} block"
+            self._fault(extra.line, message, "Remove one of them.")
+        return parent.first(section_type)
+
+    def _refuse_unknown(
+        self,
+        section: Section,
+        settings: Collection[str],
+        blocks: Collection[str],
+        *,
+        strict: bool = False,
+    ) -> None:
+        """Inside a job's policy block nothing checks names: a wrong one is simply ignored."""
+        strays = [("setting", n, s.line) for n, s in section.settings.items() if n not in settings]
+        strays += [("block", s.type, s.line) for s in section.sections if s.type not in blocks]
+        for what, name, line in strays:
+            known = settings if what == "setting" else blocks
+            if what == "setting" and name in blocks and (fault := section.settings[name].fault):
+                self._fault(line, f"{name}: {fault}", f"Write each {name} as a block.")
+            elif self.in_job and not strict:
+                message = f'{section.type} has no {what} "{name}", so the autoscaler ignores it'
+                self._remark_on_stray(name, line, section, known, message)
+            else:
+                message = f'{section.type} has no {what} "{name}"'
+                self._fault(line, message, nearest_hint(name, known), "unknown-setting")
+
+    def _remark_on_stray(
+        self, name: str, line: int | None, section: Section, known: Collection[str], message: str
+    ) -> None:
+        severity, fix = judge_stray(name, section, known)
+        self._remark("unknown-setting", line, message, fix, severity=severity)
+
+    def _remark(self, rule: str, line: int | None, message: str, fix: str, **more: str) -> None:
+        self.remarks.append(self._finding(rule, line, message, fix).replace(**more))
+
+    def _fault(
+        self, line: int | None, message: str, fix: str, rule: str = "invalid-policy"
+    ) -> None:
+        self.faults.append(self._finding(rule, line, message, fix))
+
+    def _finding(self, rule: str, line: int | None, message: str, fix: str) -> Finding:
+        return Finding(
+            rule=rule,
+            severity="error",
+            message=message.rstrip(".") + ".",
+            fix=fix,
+            line=line,
+            policy=self.block.name,
+            check=self._check_name,
+        )

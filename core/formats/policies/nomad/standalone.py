@@ -1,0 +1,56 @@
+"""A policy as a file of its own, for the autoscaler's policy directory."""
+
+import json
+
+from core.errors import InputError
+from core.formats.policies import read_policies
+from core.formats.policies.nomad.tree import group_target
+from core.formats.policies.nomad.write import hcl_lines, json_body, json_member, section_of
+from core.scaling.changes import differences
+from core.scaling.policy import NOMAD_TARGET, Policy, PolicySource
+
+
+def as_standalone(policy: Policy) -> Policy:
+    """Without these a policy file never acts. A missing target is the group of the same name."""
+    target = policy.target or group_target("", policy.name, policy.name)
+    return policy.replace(enabled=True, target=target)
+
+
+def is_of_a_group(policy: Policy) -> bool:
+    """Whether a job's group could hold it, with no target block."""
+    target = as_standalone(policy).target
+    assert target
+    is_plain = target.is_group and dict(target.config).keys() <= {"Namespace", "Job", "Group"}
+    return is_plain and (policy.type, target.name) == ("horizontal", NOMAD_TARGET)
+
+
+def write_standalone(policy: Policy) -> str:
+    lines = hcl_lines(section_of(as_standalone(policy)))
+    if not policy.target:
+        lines.insert(0, "# The target is assumed from the policy's name. Check its Job and Group.")
+    elif unfilled := [key for key, text in policy.target.config if "${" in text or "{{" in text]:
+        lines.insert(0, f"# Fill in {', '.join(unfilled)}: a policy file is not a template.")
+    return "\n".join(lines) + "\n"
+
+
+def write_json(policy: Policy) -> str:
+    """A group's policy as the `Scaling` object of Nomad's API; any other as a JSON policy file."""
+    policy = as_standalone(policy)
+    assert policy.target
+    config = dict(policy.target.config)
+    document: dict[str, object]
+    if is_of_a_group(policy):
+        (body,) = section_of(policy.replace(target=None)).sections
+        document = {"Enabled": True, "Type": policy.type, "Min": policy.min, "Max": policy.max}
+        document |= {"Target": config, "Policy": json_body(body, is_policy_file=False)}
+    else:
+        document = {"scaling": [json_member(section_of(policy), is_policy_file=True)]}
+    return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
+
+
+def verified(written: str, policy: Policy) -> str:
+    """Read a written policy again, and refuse it unless it is that policy."""
+    source = PolicySource(file_name="the export", content=written.encode(errors="replace"))
+    if [differences(read, as_standalone(policy)) for read in read_policies(source)] != [()]:
+        raise InputError("the export does not read back as this policy")
+    return written

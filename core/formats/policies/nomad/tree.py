@@ -1,0 +1,93 @@
+"""A scaling block as it is written, with its expressions worked out but no meaning given."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from core.errors import Problem
+from core.formats.syntax.hcl.embedded import Embedded
+from core.formats.syntax.hcl.syntax import Attribute, Block
+from core.formats.syntax.hcl.values import Value
+from core.formats.syntax.hcl.variables import Variables
+from core.formats.syntax.json_spans import Span
+from core.scaling.changes import unique_names
+from core.scaling.policy import NOMAD_TARGET, Target
+
+LABELLED = ("check", "strategy", "target", "dynamic")
+UNLABELLED = ("policy", "schedule")
+
+
+@dataclass(frozen=True)
+class Setting:
+    value: Value
+    line: int | None = None
+    fault: str = ""
+    """Why it has no value."""
+    origin: Attribute | Span | None = None
+    is_unknown: bool = False
+    """The fault is only that Setpoint cannot tell the value."""
+    written: str = ""
+    """Its expression, where it has no value."""
+
+
+@dataclass(frozen=True)
+class Section:
+    type: str
+    labels: tuple[str, ...] = ()
+    settings: dict[str, Setting] = field(default_factory=dict)
+    sections: list["Section"] = field(default_factory=list)
+    line: int | None = None
+    origin: Block | Span | None = None
+    in_lists: bool = True
+    """False if it is a bare object where Nomad would have made a list of one."""
+    values: dict[str, Span] = field(default_factory=dict)
+    """For each type of block that HCL spells as a value here, an object with that one member."""
+    shadowed: list["Section"] = field(default_factory=list)
+    """In a job, blocks that a later one of the same name replaces."""
+
+    def all(self, section_type: str) -> list["Section"]:
+        return [section for section in self.sections if section.type == section_type]
+
+    def first(self, section_type: str) -> "Section | None":
+        return next(iter(self.all(section_type)), None)
+
+    def named(self, section_type: str) -> dict[str, "Section"]:
+        sections = self.all(section_type)
+        names = unique_names("".join(section.labels[:1]) for section in sections)
+        return dict(zip(names, sections, strict=True))
+
+    def without_shadowed(self) -> "Section":
+        """The autoscaler puts a job's blocks in maps by name, so the last of each name wins."""
+        last = {(inner.type, inner.labels): inner for inner in self.sections}
+        kept, shadowed = [], []
+        for inner in self.sections:
+            if inner.labels and last[inner.type, inner.labels] is not inner:
+                shadowed.append(inner)
+            else:
+                kept.append(inner.without_shadowed())
+        return replace(self, sections=kept, shadowed=shadowed)
+
+    def value(self, name: str) -> Value:
+        return self.settings[name].value if name in self.settings else None
+
+
+@dataclass(frozen=True)
+class ScalingBlock:
+    name: str
+    form: Literal["standalone", "group", "task"]
+    """Where it stands, which decides its defaults. A template holds standalone policies."""
+    section: Section
+    group: Section | None = None
+    """The group around it, with its `count` and none of its other content."""
+    target: Target | None = None
+    """The group, as a standalone policy would name it."""
+    template: Embedded | None = None
+    variables: Variables | None = None
+    references: tuple[str, ...] = ()
+    """The variables and locals that it uses, such as `var.ceiling`."""
+    obstacles: tuple[Problem, ...] = ()
+    """What keeps it from being read at all, such as a variable with no value."""
+
+
+def group_target(namespace: str, job: str, group: str) -> Target:
+    config = (("Namespace", namespace or "default"), ("Job", job), ("Group", group))
+    return Target(name=NOMAD_TARGET, config=config)

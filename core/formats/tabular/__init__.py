@@ -1,0 +1,141 @@
+"""Any table that a user brings: CSV and its relatives, Excel, JSON or Parquet, packed or not."""
+
+import json
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import parquet
+
+from core.errors import InputError, Problem
+from core.formats.cells.raw_table import Table
+from core.formats.limits import MOST_UNPACKED_BYTES, check_shape, check_size
+from core.formats.options import NO_ANSWERS, ReadOptions
+from core.formats.syntax.text import decode, looks_like_json, parse_json, unpack
+from core.formats.tabular.delimited import NO_ROWS, read_delimited
+from core.formats.tabular.excel import is_workbook, read_sheets
+from core.formats.tabular.json_rows import columns_in, rows_in
+from core.formats.tabular.totals import without_totals
+
+
+def read_table(
+    content: bytes, source: str, options: ReadOptions = NO_ANSWERS, holding: str = ""
+) -> Table:
+    """A list of things, such as tiers, with at least one row."""
+    found = open_table(content, source, options=options, holding=holding)
+    return found if isinstance(found, Table) else table_of_records(found, source)
+
+
+def open_table(
+    content: bytes,
+    source: str,
+    allow_empty: bool = False,
+    options: ReadOptions = NO_ANSWERS,
+    holding: str = "",
+) -> Table | Any:
+    """A `Table`, or parsed JSON. The content decides the format, never the file's name.
+
+    `holding` is what the table lists, such as "hosts". It chooses among a workbook's sheets.
+    """
+    content = unpack(content, source)
+    if is_parquet(content):
+        return read_parquet(content, source)
+    if is_workbook(content):
+        (table,) = read_sheets(content, source, options, holding, allow_empty).values()
+    elif looks_like_json(text := decode(content, source)):
+        return parse_json(text, source)
+    else:
+        table = read_delimited(text, source, allow_empty=allow_empty)
+    table = without_totals(table, options)
+    if not (len(table) or allow_empty):
+        raise InputError(table.problem(NO_ROWS))
+    return table
+
+
+def is_parquet(content: bytes) -> bool:
+    return content.startswith(b"PAR1")
+
+
+def read_parquet(content: bytes, source: str) -> Table:
+    try:
+        shape = parquet.read_metadata(pa.BufferReader(content))
+        check_shape(shape.num_rows, shape.num_columns, source)
+        stored = sum(shape.row_group(at).total_byte_size for at in range(shape.num_row_groups))
+        check_size(stored, source, MOST_UNPACKED_BYTES)
+        # Text stays encoded until its size is known: one long value can fill a million rows.
+        names = shape.schema.names
+        cells = parquet.ParquetFile(pa.BufferReader(content), read_dictionary=names).read()
+        check_size(sum(map(_decoded_bytes, cells.columns)), source, MOST_UNPACKED_BYTES)
+        columns = {
+            name: _plain(column)
+            for name, column in zip(cells.column_names, cells.columns, strict=True)
+            if not pa.types.is_nested(column.type)
+            and not (name.startswith("__index_level_") and pa.types.is_integer(column.type))
+        }
+    except (pa.ArrowException, OSError) as error:
+        message = "the Parquet file is damaged or cut short"
+        raise InputError(Problem(message=message, source=source)) from error
+    return _numbered(columns, source, "Parquet.")
+
+
+def table_of_records(document: Any, source: str) -> Table:
+    if columns := columns_in(document):
+        return table_of_columns(columns, source)
+    if (rows := rows_in(document, source)) is None:
+        message = "this JSON is not a table: expected a list of objects, one for each row"
+        raise InputError(Problem(message=message, source=source))
+    keys = list(dict.fromkeys(key for row in rows for key in row))
+    check_shape(len(rows), len(keys), source)
+    return table_of_columns({key: [row.get(key) for row in rows] for key in keys}, source)
+
+
+def table_of_columns(columns: dict[str, list[Any]], source: str) -> Table:
+    check_shape(max(map(len, columns.values()), default=0), len(columns), source)
+    return _numbered({name: _array(cells) for name, cells in columns.items()}, source, "JSON.")
+
+
+def _array(cells: list[Any]) -> pa.ChunkedArray:
+    """Numbers stay numbers where a column has nothing else; all other cells become text."""
+    if set(map(type, cells)) <= {int, float, type(None)}:
+        try:
+            return _plain(pa.chunked_array([pa.array(cells)]))
+        except (pa.ArrowException, OverflowError):
+            pass
+    return _plain(pa.chunked_array([pa.array(list(map(_text, cells)), pa.string())]))
+
+
+def _text(cell: object) -> bytes | None:
+    if cell is None:
+        return None
+    if isinstance(cell, list) and all(isinstance(part, str | int | float) for part in cell):
+        cell = "|".join(map(str, cell))
+    return (cell if isinstance(cell, str) else json.dumps(cell)).encode(errors="replace")
+
+
+def _decoded_bytes(cells: pa.ChunkedArray) -> int:
+    if not pa.types.is_dictionary(cells.type):
+        return int(cells.nbytes)
+    lengths = (pc.binary_length(c.dictionary).take(c.indices) for c in cells.chunks)
+    return sum(pc.sum(chunk).as_py() or 0 for chunk in lengths)
+
+
+def _plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Leave only numbers, moments and trimmed text."""
+    kind = cells.type
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_timestamp(kind):
+        return cells
+    if pa.types.is_decimal(kind):
+        return cells.cast(pa.float64())
+    if pa.types.is_duration(kind):
+        return pc.divide(cells.cast(pa.duration("ms"), safe=False).cast(pa.int64()), 1000.0)
+    trimmed = pc.utf8_trim_whitespace(cells.cast(pa.string()))
+    return pc.if_else(pc.equal(trimmed, ""), None, trimmed)
+
+
+def _numbered(columns: dict[str, pa.ChunkedArray], source: str, note: str) -> Table:
+    cells = pa.table(columns)
+    if not cells.num_rows:
+        raise InputError(Problem(message="the file has no data rows", source=source))
+    rows = np.arange(1, cells.num_rows + 1, dtype=np.int64)
+    return Table(source, cells, rows, has_lines=False, notes=(note,))

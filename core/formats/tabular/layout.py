@@ -1,0 +1,142 @@
+"""Find the separator and the header of delimited text, from its first lines."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial
+from itertools import groupby
+from typing import NamedTuple
+
+from core.formats.cells.numbers import EMPTY_WORDS
+from core.formats.cells.raw_table import header_key
+from core.formats.tabular.aligned import SPACES
+
+SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "vertical bars", " ": "spaces"}
+
+_FIGURE = re.compile(r"[-+−$€£]?[.,]?\d|[A-Z][a-z]{2,8},? +(\d|[A-Z][a-z]{2} +\d)")
+_USUAL_HEADERS = frozenset(
+    {"time", "timestamp", "date", "datetime", "period", "value", "series", "host", "cpu", "memmb"}
+    | {"diskmb", "gpu", "id", "job", "status", "tier", "bucket", "networkmbps"}
+)
+_MOST_TITLE_ROWS = 40
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    header: list[str]
+    """As wide as the rows; a name is "" where the file gives none."""
+    body_line: int
+    """How many lines come before the first row."""
+    title_rows: int
+
+
+class _Row(NamedTuple):
+    cells: list[str]
+    start: int
+    end: int
+
+    @property
+    def filled(self) -> list[str]:
+        return list(filter(None, self.cells))
+
+
+def find_layout(lines: list[str], separator: str | None) -> Layout | None:
+    """None if the lines hold no cells. Comment lines must have been emptied."""
+    split = cache(partial(_split, lines))
+    separator = separator or _find_separator(split, "".join(lines))
+    rows = split(separator)
+    if not rows:
+        return None
+    width = Counter(len(row.cells) for row in reversed(rows) if len(row.cells) > 1).most_common(1)
+    usual = width[0][0] if width else 1
+    at = _find_header(rows, usual)
+    if at is None:
+        first = next(i for i, row in enumerate(rows) if len(row.cells) >= usual)
+        return Layout(separator, [""] * usual, rows[first].start, first)
+    header = rows[at].cells
+    return Layout(separator, header + [""] * (usual - len(header)), rows[at].end, at)
+
+
+def is_figure(cell: str) -> bool:
+    """Whether a cell starts as a number or a date does."""
+    return bool(_FIGURE.match(cell))
+
+
+def _split(lines: list[str], separator: str) -> list[_Row]:
+    if separator == " ":
+        lines, separator = [re.sub(SPACES, "\t", line) for line in lines], "\t"
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows, start = [], 0
+    try:
+        for cells in reader:
+            row = _Row(list(map(str.strip, cells)), start, reader.line_num)
+            start = reader.line_num
+            if any(row.cells):
+                rows.append(row)
+    except csv.Error:
+        pass  # A quote left open swallows the rest; the full read reports it with its line.
+    return rows
+
+
+def _find_separator(split: Callable[[str], list[_Row]], head: str) -> str:
+    """The one that splits the longest run of rows. A decimal comma never splits the header."""
+
+    def longest_run(separator: str) -> int:
+        rows = split(separator) if separator in head else []
+        runs = [list(run) for wide, run in groupby(rows, lambda r: len(r.cells) > 1) if wide]
+        run = max(runs, key=len, default=[])
+        if not run or 4 * sum(map(len, runs)) < len(rows) - _MOST_TITLE_ROWS // 4:
+            return 0
+        headless = any(map(is_figure, run[0].cells))
+        lone_header = headless and len(rows[0].cells) == 1
+        if separator == " " and (lone_header or len(run[0].cells) != len(run[-1].cells)):
+            return 0
+        one_number = all(re.fullmatch(r"-?[\d.]+,\d+\D*", ",".join(row.cells)) for row in run)
+        return 0 if separator == "," and lone_header and one_number else len(run)
+
+    runs = {separator: longest_run(separator) for separator in "\t;,|"}
+    best = max(runs, key=runs.__getitem__)
+    if runs[best] > 1:
+        return best
+    spaced = longest_run(" ")
+    if runs[best] and len(split(best)[-1].cells) > 1:
+        return best
+    return " " if spaced > max(1, runs[best]) else "\t"
+
+
+def _find_header(rows: list[_Row], width: int) -> int | None:
+    """The row that names the columns, below any titles; None if the data starts at once."""
+    later = rows[len(rows) // 2 :: len(rows) // 50 + 1]
+    numeric = [
+        column
+        for column in range(width)
+        if (cells := [c for row in later for c in row.cells[column : column + 1] if c])
+        and 2 * sum(map(is_figure, cells)) >= len(cells)
+    ]
+    candidates: dict[tuple[str, ...], tuple[int, bool, int, int]] = {}
+    data_rows = 0
+    for at, row in enumerate(rows[:_MOST_TITLE_ROWS]):
+        if data_rows > 1:
+            break
+        usual = len({header_key(cell) for cell in row.cells} & _USUAL_HEADERS)
+        under_figures = [c for column in numeric for c in row.cells[column : column + 1] if c]
+        gaps = bool(under_figures) and EMPTY_WORDS.issuperset(map(str.casefold, under_figures))
+        wordy = not (gaps or any(map(is_figure, under_figures)))
+        starts_wordy = bool(under_figures) and not (gaps or is_figure(under_figures[0]))
+        if not wordy and not (starts_wordy and (usual or at == 0)):
+            data_rows += is_figure(row.filled[0]) or len(row.filled) > 2
+        elif (under_figures or not numeric) and (usual or not data_rows):
+            # Above figures, the row nearest to them is the header. Among text, the first is.
+            nearness = at if numeric else -at
+            candidates.setdefault(tuple(row.cells), (usual, wordy, len(row.filled), nearness))
+    wide = {cells: rank for cells, rank in candidates.items() if len(cells) > 1 or width == 1}
+    if not wide:
+        return None
+    ranks = list(wide.values())
+    if numeric:
+        # One familiar word far above the figures is a title, such as `Host,web-1`.
+        ranks = [rank for rank in ranks[:-2] if rank[0] > 1] + ranks[-2:]
+    return abs(max(ranks)[-1])

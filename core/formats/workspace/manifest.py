@@ -1,0 +1,207 @@
+"""A workspace as one JSON manifest, and the members that it names.
+
+Any `Frozen` model is stored field by field, so a new field needs no code here.
+"""
+
+import base64
+import json
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from pydantic import ValidationError
+
+from core.base.model import Columnar, Frozen
+from core.errors import InputError, Problem
+from core.formats.limits import MIB
+from core.formats.workspace.arrays import (
+    MEMBER_NAME,
+    Array,
+    Members,
+    Node,
+    pack_array,
+    pack_frame,
+    unpack_array,
+    unpack_frame,
+)
+from core.formats.workspace.checks import CHECKS
+from core.formats.workspace.migrations import MIGRATIONS, as_read_today
+from core.workspace import Workspace
+
+FORMAT, VERSION = "setpoint-workspace", len(MIGRATIONS) + 1
+MANIFEST = "workspace.json"
+MOST_MANIFEST_BYTES = 32 * MIB
+MOST_DATA_BYTES = 1024 * MIB
+_MOST_USED_BYTES = 4 * MOST_DATA_BYTES
+"""With each use of a member counted: a series is named by its service and by its signal."""
+
+Read = Callable[[str, int], bytes]
+"""Gives a member by name, or its start if it has more than this many bytes. KeyError if absent."""
+
+
+class _Table(NamedTuple):
+    value: Columnar
+    node: Node
+    members: Members
+
+
+class Packed(NamedTuple):
+    manifest: bytes
+    members: Members
+    tables: dict[int, _Table]
+    """By identity. Each keeps its value alive, so no other can take that identity."""
+
+
+def pack(workspace: Workspace, earlier: Packed | None = None) -> Packed:
+    """Tables that `earlier` holds too are not read again."""
+    known, tables = earlier.tables if earlier else {}, dict[int, _Table]()
+
+    def node_of(value: object, members: Members) -> Any:
+        match value:
+            case Columnar():
+                table = tables.get(id(value)) or known.get(id(value))
+                own: Members = {}
+                tables[id(value)] = table or _Table(value, fields_of(value, own), own)
+                members.update(tables[id(value)].members)
+                return tables[id(value)].node
+            case Frozen():
+                return fields_of(value, members)
+            case tuple():
+                return [node_of(item, members) for item in value]
+            case frozenset():
+                return [node_of(item, members) for item in sorted(value)]
+            case np.ndarray():
+                return {"$array": pack_array(value, members)}
+            case pd.DataFrame():
+                return {"$frame": pack_frame(value, members)}
+            case bytes():
+                return {"$bytes": base64.b64encode(value).decode()}
+            case float() if not math.isfinite(value):
+                return {"$float": str(value)}
+        return value
+
+    def fields_of(model: Frozen, members: Members) -> Node:
+        return {name: node_of(getattr(model, name), members) for name in type(model).model_fields}
+
+    members: Members = {}
+    document = {"format": FORMAT, "version": VERSION, "workspace": node_of(workspace, members)}
+    manifest = json.dumps(document, allow_nan=False).encode()
+    if len(manifest) > MOST_MANIFEST_BYTES or (
+        sum(member.size for member in members.values()) > MOST_DATA_BYTES
+    ):
+        raise too_large("")
+    return Packed(manifest, members, tables)
+
+
+def unpack(read: Read, source: str) -> Workspace:
+    with _refusing_damage(source):
+        manifest = read(MANIFEST, MOST_MANIFEST_BYTES)
+        if len(manifest) > MOST_MANIFEST_BYTES:
+            raise too_large(source)
+        document = json.loads(manifest)
+        _check_version(document, source)
+        stored = _Values(read, source).of(document["workspace"])
+        for migrate in MIGRATIONS[document["version"] - 1 :]:
+            migrate(stored)
+        workspace = Workspace.model_validate(stored)
+        for model in models_in(workspace):
+            if check := CHECKS.get(type(model)):
+                check(model)
+    return workspace if document["version"] == VERSION else as_read_today(workspace)
+
+
+def models_in(value: object) -> Iterator[Frozen]:
+    """Every model inside a value, the innermost first."""
+    if isinstance(value, tuple):
+        for item in value:
+            yield from models_in(item)
+    elif isinstance(value, Frozen):
+        yield from models_in(tuple(getattr(value, name) for name in type(value).model_fields))
+        yield value
+
+
+def too_large(source: str) -> InputError:
+    message = (
+        f"a workspace can hold {MOST_DATA_BYTES // MIB:,} MiB of data and "
+        f"{MOST_MANIFEST_BYTES // MIB} MiB of settings, and this one holds more."
+    )
+    return InputError(Problem(message=message, source=source))
+
+
+def damaged(cause: object, source: str) -> InputError:
+    message = f"the workspace is damaged: {str(cause)[:300].rstrip('.')}."
+    return InputError(Problem(message=message, source=source))
+
+
+def _check_version(document: Any, source: str) -> None:
+    if document["format"] != FORMAT or type(version := document["version"]) is not int:
+        raise ValueError(f"{MANIFEST} does not state its format and version")
+    if version > VERSION:
+        message = (
+            f"a newer Setpoint wrote this workspace, in format {version}; this one reads format "
+            f"{VERSION}. Upgrade Setpoint to open it."
+        )
+        raise InputError(Problem(message=message, source=source))
+    if version < 1:
+        raise ValueError(f"there is no format {version}")
+
+
+class _Values:
+    """Turns the manifest's references into values, within the limits on size."""
+
+    def __init__(self, read: Read, source: str) -> None:
+        self.read, self.source = read, source
+        self.arrays: dict[str, Array] = {}
+        self.read_bytes = self.used_bytes = 0
+
+    def of(self, node: Any) -> Any:
+        match node:
+            case {"$array": name}:
+                return self.array(name)
+            case {"$frame": columns}:
+                return unpack_frame(columns, self.array)
+            case {"$bytes": text}:
+                return base64.b64decode(text, validate=True)
+            case {"$float": text}:
+                return float(text)
+            case dict():
+                return {name: self.of(value) for name, value in node.items()}
+            case list():
+                return tuple(map(self.of, node))
+        return node
+
+    def array(self, name: str) -> Array:
+        if name not in self.arrays:
+            if not MEMBER_NAME.fullmatch(name):
+                raise ValueError("an array is not named by its checksum")
+            content = self.read(name, MOST_DATA_BYTES - self.read_bytes)
+            self.read_bytes += len(content)
+            if self.read_bytes > MOST_DATA_BYTES:
+                raise too_large(self.source)
+            self.arrays[name] = unpack_array(name, content)
+        self.used_bytes += self.arrays[name].nbytes
+        if self.used_bytes > _MOST_USED_BYTES:
+            raise too_large(self.source)
+        return self.arrays[name]
+
+
+@contextmanager
+def _refusing_damage(source: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        first = error.problems[0]
+        raise (error if first.source == source else damaged(first.message, source)) from None
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = ".".join(map(str, fault["loc"])) or "workspace"
+        raise damaged(f"{place}: {fault['msg'].removeprefix('Value error, ')}", source) from error
+    except KeyError as error:
+        raise damaged(f"{error.args[0]} is missing", source) from error
+    except ValueError as error:
+        raise damaged(error, source) from error
+    except (TypeError, AttributeError, OverflowError, RecursionError) as error:
+        raise damaged(f"{MANIFEST} does not follow the format", source) from error

@@ -1,0 +1,73 @@
+"""Bring the stored values of an earlier format up to the present one, a version at a time."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from core.base.model import Frozen
+from core.errors import InputError
+from core.formats.policies import without_shadowed_checks
+from core.resources.allocations import allocation_frame
+from core.resources.hosts import host_frame
+from core.scaling.changes import unique_names
+from core.scaling.policy import Policy, PolicySource
+from core.scaling.timeline import prepare
+from core.scaling.tuning.result import Trial, trial
+from core.workspace import Service, ServiceChoices, Workspace
+
+Stored = dict[str, Any]
+
+
+def _from_1(workspace: Stored) -> None:
+    """Tables gained columns, and scenarios the files that their edits were made to."""
+    cluster = workspace["cluster"] or {}
+    for part, completed in (("hosts", host_frame), ("allocations", allocation_frame)):
+        if table := cluster.get(part):
+            whole = completed(table["frame"])
+            table["frame"] = whole.assign(**table["frame"])
+    policies = [service["current"] for service in workspace["services"]]
+    today = dict(zip(unique_names(policy["name"] for policy in policies), policies, strict=True))
+    for scenario in workspace["scenarios"]:
+        scenario["base_tiers"] = (workspace["tiers"] or {}).get("current")
+        for choices in scenario["services"]:
+            choices["base"] = today.get(choices["name"])
+
+
+def as_read_today(workspace: Workspace) -> Workspace:
+    """Take out of a migrated workspace what an earlier version read or replayed wrongly."""
+    sources = {service.current: service.source for service in workspace.services}
+
+    def corrected(choices: ServiceChoices) -> ServiceChoices:
+        if choices.base is None or choices.base not in sources:
+            return choices
+        return choices.replace(**_as_run(sources[choices.base], choices, "base", "candidate"))
+
+    services = (
+        s.replace(**_as_run(s.source, s, "current", "candidate")) for s in workspace.services
+    )
+    scenarios = (s.replace(services=tuple(map(corrected, s.services))) for s in workspace.scenarios)
+    return workspace.replace(services=tuple(map(_rechecked, services)), scenarios=tuple(scenarios))
+
+
+def _as_run(source: PolicySource, holder: Frozen, *fields: str) -> dict[str, Policy]:
+    return {field: without_shadowed_checks(source, getattr(holder, field)) for field in fields}
+
+
+def _rechecked(service: Service) -> Service:
+    """A search stays as evidence only if its baseline still replays the same."""
+    if not ((tuning := service.fresh_tuning) and service.workload):
+        return service
+    with suppress(InputError):
+        timeline = prepare(service.workload, service.world.hold_s)
+        if _figures(trial(service.current, timeline, service.world)) == _figures(tuning.baseline):
+            return service
+    return service.replace(tuning=tuning.replace(workload_digest=""))
+
+
+def _figures(replayed: Trial) -> list[tuple[int, int | None, int]]:
+    parts = filter(None, (replayed.train, replayed.holdout))
+    return [(part.actions, part.overload_seconds, part.seconds_without_data) for part in parts]
+
+
+MIGRATIONS: tuple[Callable[[Stored], None], ...] = (_from_1,)
+"""The first takes format 1 to format 2, and so on."""

@@ -1,0 +1,204 @@
+"""All that a user has loaded and chosen, as one frozen value."""
+
+from collections import Counter
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import Field, NonNegativeInt, model_validator
+
+from core.base.model import Columnar, Frozen
+from core.resources.cluster import Cluster, ClusterChoices
+from core.scaling.changes import unique_names
+from core.scaling.policy import Policy, PolicySource
+from core.scaling.series import Series
+from core.scaling.tuning.choices import TuningChoices
+from core.scaling.tuning.result import Tuning
+from core.scaling.world import Workload, World
+from core.sla.inputs import Events, SlaChoices
+from core.tiers.config import TierConfig, TierPlan
+from core.workspace.sheets import SheetAnswers
+
+Part = Literal["policy", "metrics", "hosts", "allocations", "events", "tiers"]
+PARTS: tuple[Part, ...] = get_args(Part)
+MOST_SCENARIOS = 50
+LONGEST_SCENARIO_NAME = 60
+LEAST_TRAFFIC, MOST_TRAFFIC = 0.1, 1000.0
+Traffic = Annotated[float, Field(ge=LEAST_TRAFFIC, le=MOST_TRAFFIC)]
+
+
+def identity_of(policy: Policy) -> tuple[str, str, str]:
+    """Namespace, job and name: what stays the same from one version of a file to the next."""
+    target = dict(policy.target.config) if policy.target else {}
+    return target.get("Namespace") or "default", target.get("Job", ""), policy.name
+
+
+def series_in(workload: Workload) -> tuple[Series, ...]:
+    recorded = workload.recorded_count
+    signals = tuple(signal.series for signal in workload.signals)
+    return (*signals, recorded) if isinstance(recorded, Series) else signals
+
+
+class Service(Frozen):
+    """One scaled service: its policy today, the one being tried, and its load."""
+
+    source: PolicySource
+    current: Policy
+    candidate: Policy
+    series: tuple[Series, ...] = ()
+    workload: Workload | None = None
+    """None until the user has said what the series mean."""
+    proposed: Workload | None = None
+    """With no workload: earlier answers, which a new policy or series has put in doubt."""
+    offered: tuple[str, ...] = ()
+    """The series that were loaded after the workload was chosen."""
+    world: World = World()
+    traffic: Traffic = 1.0
+    """Times the recorded load, for the impact of a sale. Replays and searches take no notice."""
+    job: str | None = None
+    """Its job in the cluster, or "" for one that does not run yet. None goes by the policy."""
+    tuning_choices: TuningChoices = TuningChoices()
+    tuning: Tuning | None = None
+    """The last search. Ask `fresh_tuning` before showing it as evidence."""
+
+    @property
+    def fresh_tuning(self) -> Tuning | None:
+        """The last search, unless the current policy, the load or the world has changed since."""
+        is_stale = self.tuning and self.tuning.is_stale(self.current, self.workload, self.world)
+        return None if is_stale else self.tuning
+
+    @property
+    def name(self) -> str:
+        return self.current.name
+
+    @property
+    def on_offer(self) -> tuple[Series, ...]:
+        offered = self.offered if self.workload else ()
+        return tuple(series for series in self.series if series.name in offered)
+
+    @property
+    def needs_zone(self) -> bool:
+        scheduled = self.current.has_schedule or self.candidate.has_schedule
+        return scheduled and any(series.zone_assumed for series in self.series)
+
+
+class SignalLimits(Frozen):
+    name: str
+    capacity: float | None = Field(gt=0, allow_inf_nan=False)
+    ceiling: float | None = Field(gt=0)
+
+
+class ServiceChoices(Frozen):
+    name: str
+    base: Policy | None = None
+    """The current policy at the time. Only where the candidate differs from it is restored."""
+    candidate: Policy
+    world: World
+    traffic: Traffic = 1.0
+    signals: tuple[SignalLimits, ...]
+
+
+class Scenario(Frozen):
+    """Choices saved under a name. It holds no data, so it applies to newer metrics too."""
+
+    name: str = Field(min_length=1, max_length=LONGEST_SCENARIO_NAME)
+    services: tuple[ServiceChoices, ...]
+    tiers: TierConfig | None
+    base_tiers: TierConfig | None = None
+    """Today's tiers at the time. Only where `tiers` differs from them is restored."""
+    cluster_choices: ClusterChoices
+    sample: frozenset[Part]
+    """The parts that were sample data when it was saved."""
+
+
+class Workspace(Frozen):
+    services: tuple[Service, ...] = Field(min_length=1)
+    selected: int = Field(default=0, ge=0)
+    cluster: Cluster | None = None
+    cluster_choices: ClusterChoices = ClusterChoices()
+    events: Events | None = None
+    sla_choices: SlaChoices = SlaChoices()
+    tiers: TierPlan | None = None
+    sheets: tuple[SheetAnswers, ...] = ()
+    """What the user has said of uploaded tables, so that the same one is never asked twice."""
+    sample: frozenset[Part] = frozenset()
+    """The parts that still hold the synthetic sample data."""
+    scenarios: tuple[Scenario, ...] = Field(default=(), max_length=MOST_SCENARIOS)
+    tour: Literal["offered", "ended"] | NonNegativeInt = "offered"
+    """Where the user is in the tour. A number is the step on show, from 0."""
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.selected >= len(self.services):
+            raise ValueError("the selected service does not exist")
+        if len({scenario.name for scenario in self.scenarios}) < len(self.scenarios):
+            raise ValueError("two scenarios have the same name")
+        return self
+
+    @property
+    def service(self) -> Service:
+        return self.services[self.selected]
+
+    @property
+    def service_names(self) -> list[str]:
+        """One name each. Groups of different jobs that share a name are called `job/group`."""
+        identities = [identity_of(service.current) for service in self.services]
+        namesakes = Counter(name for *_, name in set(identities))
+        return unique_names(
+            "/".join(filter(None, [space * (space != "default"), job, name]))
+            if namesakes[name] > 1
+            else name
+            for space, job, name in identities
+        )
+
+    @property
+    def service_name(self) -> str:
+        return self.service_names[self.selected]
+
+    @property
+    def tables(self) -> list[Columnar]:
+        """The bulk of what it holds."""
+        cluster = self.cluster or Cluster()
+        series = (one for service in self.services for one in service.series)
+        return [*series, *filter(None, [cluster.hosts, cluster.allocations, self.events])]
+
+    @property
+    def is_touring(self) -> bool:
+        """Loading anything of the user's own suspends the tour."""
+        return isinstance(self.tour, int) and self.is_all_sample
+
+    @property
+    def is_all_sample(self) -> bool:
+        return self.sample == set(PARTS)
+
+    def with_service(self, **changes: Any) -> Self:
+        """Change fields of the selected service."""
+        services = list(self.services)
+        services[self.selected] = self.service.replace(**changes)
+        return self.replace(services=tuple(services))
+
+    def with_policy(self, source: PolicySource, policy: Policy) -> Self:
+        """Make a policy from the user's file both current and candidate."""
+        job = self.service.job if policy.name == self.service.name else None
+        owned = self._own("policy")
+        return owned.with_service(source=source, current=policy, candidate=policy, job=job)
+
+    def with_series(self, series: tuple[Series, ...]) -> Self:
+        """Hold these series for the selected service, in place of its earlier ones."""
+        if "metrics" in self.sample:
+            owned = self._own("metrics")
+            unloaded = {"series": (), "workload": None, "proposed": None, "tuning": None}
+            services = tuple(
+                s.replace(**unloaded, world=World(), traffic=1.0) if s.series else s
+                for s in owned.services
+            )
+            return owned.replace(services=services).with_service(series=series)
+        service = self.service
+        workload, proposed = (
+            w and w.refreshed(series) for w in (service.workload, service.proposed)
+        )
+        return self.with_service(series=series, workload=workload, proposed=proposed)
+
+    def _own(self, part: Part) -> Self:
+        """Mark a part as the user's. The other sample services go, so that none is taken for it."""
+        if {"policy", "metrics"} <= self.sample:
+            return self.replace(services=(self.service,), selected=0, sample=self.sample - {part})
+        return self.replace(sample=self.sample - {part})

@@ -1,0 +1,237 @@
+"""Add files to a workspace's cluster, or take them out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self, TypeVar
+
+import pandas as pd
+
+from core.base.wording import first_few, listed, plural
+from core.errors import InputError, Question
+from core.formats.cluster.entries import sources_named
+from core.formats.cluster.files import ClusterOptions, Document, read_hosts, read_jobs, read_tasks
+from core.formats.cluster.joining import joined_allocations, joined_hosts
+from core.formats.cluster.mesos import is_state
+from core.formats.events import events_in
+from core.resources.allocations import Allocations
+from core.resources.cluster import Cluster, ClusterChoices, assemble
+from core.resources.demand import JobDefinition
+from core.resources.hosts import Hosts
+from core.sla.inputs import Events
+from core.sla.statuses import cluster_with_statuses
+from core.workspace import Part, Workspace
+
+_File = TypeVar("_File", Hosts, Allocations)
+_MOST_NAMED = 3
+
+
+@dataclass(frozen=True)
+class Files:
+    """What was read from one upload."""
+
+    hosts: tuple[Hosts, ...] = ()
+    allocations: tuple[Allocations, ...] = ()
+    jobs: tuple[JobDefinition, ...] = ()
+    events: tuple[Events, ...] = ()
+    """Those that the allocations carry."""
+    unread_times: Mapping[str, InputError] = field(default_factory=dict)
+    """By file. Only SLA needs them, so a fault in them does not cost the allocations."""
+
+    @property
+    def open_sizes(self) -> list[Question]:
+        files: tuple[Hosts | Allocations, ...] = (*self.hosts, *self.allocations)
+        return [question for file in files for question in file.open_sizes]
+
+    def reading(
+        self, kind: str, documents: Sequence[Document], options: ClusterOptions, into: Workspace
+    ) -> Self:
+        """Also read these hosts, allocations or job definitions. A Mesos state holds two kinds."""
+        if kind == "job definitions":
+            return replace(self, jobs=(*self.jobs, *read_jobs(documents)))
+        states = [document for document in documents if is_state(document.content)]
+        machines, tasks = (documents, states) if kind == "hosts" else (states, documents)
+        files = (
+            replace(self, hosts=(*self.hosts, read_hosts(machines, options))) if machines else self
+        )
+        return files._reading_tasks(tasks, options, own_cluster(into)) if tasks else files
+
+    def _reading_tasks(
+        self, documents: Sequence[Document], options: ClusterOptions, held: Cluster
+    ) -> Self:
+        source = sources_named([document.source for document in documents])
+        first = next(iter((*held.allocation_files, *self.allocations)), None)
+        # Every file with no ids numbers its rows from 1.
+        prefix = f"{source}#" if first and first.source != source else ""
+        tasks = read_tasks(documents, options, self.hosts[-1] if self.hosts else held.hosts, prefix)
+        files = replace(self, allocations=(*self.allocations, tasks))
+        try:
+            events = events_in(documents, tasks, options)
+        except InputError as error:
+            fault, *more = error.problems
+            lead = fault.replace(
+                message=f"its times, which only SLA needs, are unread: {fault.message}"
+            )
+            unread = {documents[0].source: InputError(lead, *more)}
+            return replace(files, unread_times={**self.unread_times, **unread})
+        return replace(files, events=(*self.events, events)) if events else files
+
+
+def with_files(workspace: Workspace, new: Files, replacing: bool = False) -> tuple[Workspace, str]:
+    """Add these files or, if `replacing`, put them in place of all others of their kinds.
+
+    Also say what is replaced: an earlier file, host, allocation or job gives way to its namesake.
+    """
+    held = own_cluster(workspace)
+    hosts, lost_hosts = _added(held.host_files, new.hosts, replacing, "host")
+    tasks, lost_tasks = _added(held.allocation_files, new.allocations, replacing, "allocation")
+    defined = {definition.job: definition for definition in new.jobs}
+    gone = [old.job for old in held.jobs if old.job in defined or (replacing and defined)]
+    jobs = (*(old for old in held.jobs if old.job not in gone), *defined.values())
+    lost = [*lost_hosts, *lost_tasks]
+    lost += [f"the definition of {first_few(gone, _MOST_NAMED)}"] * bool(gone)
+    if new.hosts or new.allocations:
+        workspace = _with_parts(workspace, hosts, tasks, jobs, new)
+    else:
+        workspace = workspace.replace(cluster=(workspace.cluster or held).replace(jobs=jobs))
+    if defined and (choices := workspace.cluster_choices).job not in defined:
+        workspace = workspace.replace(cluster_choices=choices.replace(job=next(iter(defined))))
+    return workspace, listed(lost)
+
+
+def without_hosts(workspace: Workspace, name: str) -> Workspace:
+    held = own_cluster(workspace)
+    hosts = [file for file in held.host_files if file.source != name]
+    return _with_parts(workspace, hosts, held.allocation_files, held.jobs, Files())
+
+
+def without_allocations(workspace: Workspace, name: str) -> Workspace:
+    held = own_cluster(workspace)
+    tasks = [file for file in held.allocation_files if file.source != name]
+    return _with_parts(workspace, held.host_files, tasks, held.jobs, Files())
+
+
+def without_definition(workspace: Workspace, name: str) -> Workspace:
+    cluster = workspace.cluster or Cluster()
+    jobs = tuple(definition for definition in cluster.jobs if definition.job != name)
+    return workspace.replace(cluster=cluster.replace(jobs=jobs))
+
+
+def _added(
+    held: Sequence[_File], new: Sequence[_File], replacing: bool, noun: str
+) -> tuple[list[_File], list[str]]:
+    files, lost = list(held), []
+    if replacing and new:
+        files, lost = [], [f"the {noun}s of {sources_named([f.source for f in held])}"] * bool(held)
+    for file in new:
+        sources = [other.source for other in files]
+        if file.source in sources:
+            lost.append(f"the earlier {file.source}")
+            files[sources.index(file.source)] = file
+            continue
+        others = pd.Index([], dtype="str").append([other.names for other in files]).unique()
+        if len(twice := others[others.isin(file.names)]):
+            lost.append(f"{plural(len(twice), noun)} ({first_few(twice, _MOST_NAMED)})")
+        files = [other for other in files if not _is_within(other, file)] + [file]
+    return files, lost
+
+
+def _is_within(earlier: _File, later: _File) -> bool:
+    """Whether the later file tells all that the earlier does. Nomad's list of nodes does not."""
+    is_brief = isinstance(later, Hosts) and not later.frame["attributes_known"].all()
+    return not is_brief and bool(earlier.names.isin(later.names).all())
+
+
+def _with_parts(
+    workspace: Workspace,
+    hosts: Sequence[Hosts],
+    tasks: Sequence[Allocations],
+    jobs: Sequence[JobDefinition],
+    new: Files,
+) -> Workspace:
+    allocations = tasks[0] if len(tasks) == 1 else _latest(tasks) if tasks else None
+    cluster = assemble(joined_hosts(hosts) if hosts else None, allocations, jobs).replace(
+        joined_hosts=tuple(hosts) if len(hosts) > 1 else (),
+        joined_allocations=tuple(tasks) if len(tasks) > 1 else (),
+    )
+    before, events = own_cluster(workspace).allocations, workspace.events
+    carried = []
+    if events and before and events.source == before.source:
+        reread = pd.Index([], dtype="str").append([file.names for file in new.allocations])
+        ids = events.frame["id"]
+        staying = ids.isin(cluster.tasks.names) & ~ids.isin(reread)
+        carried = [events.replace(frame=events.frame[staying])] * bool(staying.any())
+        workspace = workspace.replace(events=None)
+    events = _joined_events([*carried, *new.events], cluster.tasks.source)
+    return with_cluster(workspace, cluster if cluster != Cluster() else None, events)
+
+
+def _latest(files: Sequence[Allocations]) -> Allocations:
+    joined = joined_allocations(files)
+    return joined.replace(frame=joined.frame.drop_duplicates("id", keep="last", ignore_index=True))
+
+
+def _joined_events(parts: Sequence[Events], source: str) -> Events | None:
+    """They take the allocations' source, which marks them as theirs."""
+    if not parts:
+        return None
+    frame = pd.concat([part.frame.astype({"id": "str"}) for part in parts], ignore_index=True)
+    codes, ids = pd.factorize(frame["id"])
+    return parts[-1].replace(
+        frame=frame.assign(id=pd.Categorical.from_codes(codes, ids)),
+        source=source,
+        notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+    )
+
+
+_SAMPLE_CLUSTER: frozenset[Part] = frozenset({"hosts", "allocations", "events", "tiers"})
+
+
+def own_cluster(workspace: Workspace) -> Cluster:
+    """The parts of the cluster that are the user's own."""
+    held, sample = workspace.cluster or Cluster(), workspace.sample
+    return held.replace(
+        hosts=None if "hosts" in sample else held.hosts,
+        allocations=None if "allocations" in sample else held.allocations,
+    )
+
+
+def with_cluster(
+    workspace: Workspace, cluster: Cluster | None, events: Events | None = None
+) -> Workspace:
+    """Hold this cluster, and any events that came with its allocations.
+
+    What is left of the sample's cluster, events and tiers goes. Files that the user loaded stay,
+    but for events that were read from the allocations now replaced.
+    """
+    sample, before = workspace.sample, own_cluster(workspace).allocations
+    after = cluster.allocations if cluster else None
+    held = None if "events" in sample else workspace.events
+    if held and before and held.source == before.source:
+        events = events or (held if after and after.source == before.source else None)
+    else:
+        events = held or events
+    if events != workspace.events:
+        workspace = _without_window(workspace)
+    if cluster is None or sample & {"hosts", "allocations"}:
+        untied = tuple(service.replace(job=None) for service in workspace.services)
+        workspace = workspace.replace(cluster_choices=ClusterChoices(), services=untied)
+    return workspace.replace(
+        cluster=cluster_with_statuses(cluster, events),
+        events=events,
+        tiers=None if "tiers" in sample else workspace.tiers,
+        sample=sample - _SAMPLE_CLUSTER,
+    )
+
+
+def _without_window(workspace: Workspace) -> Workspace:
+    """SLA's window was chosen for the earlier events."""
+    choices = workspace.sla_choices.replace(start_ms=None, end_ms=None, target=None)
+    return workspace.replace(sla_choices=choices)
+
+
+def without_cluster(workspace: Workspace) -> Workspace:
+    """Also drop its events and all that was said of it, which would mislead about the next."""
+    return _without_window(with_cluster(workspace, None)).replace(
+        events=None,
+        sheets=tuple(sheet.without_answers(["mhz_per_core"]) for sheet in workspace.sheets),
+    )

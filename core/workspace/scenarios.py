@@ -1,0 +1,147 @@
+"""Named scenarios: the choices of a workspace, kept apart from its data."""
+
+from core.errors import InputError
+from core.tiers.config import TierConfig
+from core.workspace import (
+    MOST_SCENARIOS,
+    Part,
+    Scenario,
+    Service,
+    ServiceChoices,
+    SignalLimits,
+    Workspace,
+    identity_of,
+)
+from core.workspace.services import edits_of, with_edits
+
+
+def scenario_of(workspace: Workspace, name: str) -> Scenario:
+    services = zip(workspace.service_names, workspace.services, strict=True)
+    return Scenario(
+        name=name,
+        services=tuple(_choices_of(service, called) for called, service in services),
+        tiers=workspace.tiers and workspace.tiers.candidate,
+        base_tiers=workspace.tiers and workspace.tiers.current,
+        cluster_choices=workspace.cluster_choices,
+        sample=workspace.sample,
+    )
+
+
+def with_scenario(workspace: Workspace, name: str) -> Workspace:
+    """Save the present choices under a name, in place of any scenario that has it."""
+    if not (name := " ".join(name.split())):
+        raise InputError("A scenario needs a name.")
+    by_name = {kept.name: kept for kept in (*workspace.scenarios, scenario_of(workspace, name))}
+    if len(by_name) > MOST_SCENARIOS:
+        raise InputError(f"A workspace holds at most {MOST_SCENARIOS} scenarios. Delete one first.")
+    return workspace.replace(scenarios=tuple(by_name.values()))
+
+
+def kept_aside(workspace: Workspace, name: str) -> tuple[Scenario, ...]:
+    """The scenarios, with the present choices among them. A name that is taken gets a number."""
+    if saved_as(workspace):
+        return workspace.scenarios
+    taken = {scenario.name for scenario in workspace.scenarios}
+    names = (name, *(f"{name} {n + 2}" for n in range(len(taken))))
+    return with_scenario(workspace, next(free for free in names if free not in taken)).scenarios
+
+
+def without_scenario(workspace: Workspace, name: str) -> Workspace:
+    return workspace.replace(scenarios=tuple(s for s in workspace.scenarios if s.name != name))
+
+
+def find_scenario(workspace: Workspace, name: str) -> Scenario:
+    for scenario in workspace.scenarios:
+        if scenario.name == name:
+            return scenario
+    names = ", ".join(scenario.name for scenario in workspace.scenarios) or "none"
+    raise InputError(f'the workspace has no scenario "{name}"; it has {names}')
+
+
+def restored(workspace: Workspace, scenario: Scenario) -> Workspace:
+    """Apply a scenario's edits to the files that are loaded now, which may be newer.
+
+    Choices made on sample data never reach the user's own.
+    """
+    services = tuple(
+        _with_choices(service, choices)
+        if (choices := choices_for(workspace, scenario, index))
+        else service
+        for index, service in enumerate(workspace.services)
+    )
+    workspace = workspace.replace(services=services)
+    if workspace.tiers and scenario.tiers and _applies(workspace, scenario, "tiers"):
+        tiers = _with_tier_edits(workspace.tiers.current, scenario.base_tiers, scenario.tiers)
+        workspace = workspace.replace(tiers=workspace.tiers.replace(candidate=tiers))
+    if _applies(workspace, scenario, "hosts", "allocations"):
+        workspace = workspace.replace(cluster_choices=scenario.cluster_choices)
+    return workspace
+
+
+def choices_for(workspace: Workspace, scenario: Scenario, index: int) -> ServiceChoices | None:
+    """What a scenario holds for a service, unless it was saved before that was loaded."""
+    if not _applies(workspace, scenario, "policy", "metrics"):
+        return None
+    identities = [identity_of(service.current) for service in workspace.services]
+    saved = [one for one in scenario.services if identity_of(one.candidate) == identities[index]]
+    # Only an earlier release could load one policy twice. Such twins go by their order.
+    return next(iter(saved[identities[:index].count(identities[index]) :]), None)
+
+
+def saved_as(workspace: Workspace) -> Scenario | None:
+    """The latest scenario that holds the present choices of every service."""
+    for scenario in reversed(workspace.scenarios):
+        places = range(len(workspace.services))
+        is_whole = all(choices_for(workspace, scenario, place) for place in places)
+        if is_whole and restored(workspace, scenario) == workspace:
+            return scenario
+    return None
+
+
+def _applies(workspace: Workspace, scenario: Scenario, *parts: Part) -> bool:
+    return (workspace.sample ^ scenario.sample).isdisjoint(parts)
+
+
+def _choices_of(service: Service, name: str) -> ServiceChoices:
+    signals = tuple(
+        SignalLimits(name=signal.name, capacity=signal.capacity, ceiling=signal.ceiling)
+        for signal in (service.workload.signals if service.workload else ())
+    )
+    return ServiceChoices(
+        name=name,
+        base=service.current,
+        candidate=service.candidate,
+        world=service.world,
+        traffic=service.traffic,
+        signals=signals,
+    )
+
+
+def _with_choices(service: Service, choices: ServiceChoices) -> Service:
+    workload = service.workload
+    if workload:
+        limits = {kept.name: kept.model_dump(exclude={"name"}) for kept in choices.signals}
+        signals = (signal.replace(**limits.get(signal.name, {})) for signal in workload.signals)
+        workload = workload.replace(signals=tuple(signals))
+    candidate, base = choices.candidate, choices.base or service.current
+    if base != service.current:
+        candidate = with_edits(service.current, edits_of(base, candidate))
+    return service.replace(
+        candidate=candidate, world=choices.world, traffic=choices.traffic, workload=workload
+    )
+
+
+def _with_tier_edits(
+    today: TierConfig | None, base: TierConfig | None, edited: TierConfig
+) -> TierConfig:
+    if today is None or today == base:
+        return edited
+    before = {row.key: row for row in (base.rows if base else ())}
+    removed = before.keys() - {row.key for row in edited.rows}
+    changed = (
+        today.row(*row.key).replace(**dict(set(row) - set(before.get(row.key, ()))))
+        for row in edited.rows
+        if row != before.get(row.key)
+    )
+    kept = tuple(row for row in today.rows if row.key not in removed)
+    return today.replace(rows=kept).with_rows(*changed)

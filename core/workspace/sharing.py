@@ -1,0 +1,58 @@
+"""A workspace as it may be handed to others, and made whole again by its owner."""
+
+from collections.abc import Callable
+from typing import Any
+
+from core.base.model import Columnar, Frozen
+from core.formats.policies.nomad.harmless import harmless
+from core.formats.policies.nomad.stripped import scaling_only
+from core.scaling.policy import Policy, PolicySource
+from core.workspace import Service
+
+
+def shareable(value: Any) -> Any:
+    """Of every policy and policy file in a value, keep only what is known to be harmless."""
+    return _with_each(value, _shareable)
+
+
+def made_whole(value: Any, full: Policy) -> Any:
+    """Give each shared variant of a policy, anywhere in a value, its target and queries back."""
+    shared = harmless(full)
+    queries = {
+        cut.query: check.query for cut, check in zip(shared.checks, full.checks, strict=True)
+    }
+
+    def whole(part: Frozen) -> Frozen | None:
+        if not isinstance(part, Policy):
+            return None
+        if (part.name, harmless(part).target) != (shared.name, shared.target):
+            return part
+        checks = (
+            check.replace(query=queries.get(check.query, check.query)) for check in part.checks
+        )
+        return part.replace(checks=tuple(checks), target=full.target)
+
+    return _with_each(value, whole)
+
+
+def _shareable(part: Frozen) -> Frozen | None:
+    match part:
+        case Policy():
+            return harmless(part)
+        case PolicySource():
+            return scaling_only(part)
+        case Service():
+            others = {name: shareable(value) for name, value in part if name != "source"}
+            return part.replace(source=scaling_only(part.source, part.current), **others)
+    return None
+
+
+def _with_each(value: Any, change: Callable[[Frozen], Frozen | None]) -> Any:
+    """`change` gives a part's replacement, or None to look inside it."""
+    if isinstance(value, tuple):
+        return tuple(_with_each(item, change) for item in value)
+    if not isinstance(value, Frozen) or isinstance(value, Columnar):
+        return value
+    return change(value) or value.replace(
+        **{name: _with_each(getattr(value, name), change) for name in type(value).model_fields}
+    )

@@ -1,0 +1,1 @@
+"""The launcher's server, its visitors, and where their work is saved."""

@@ -1,0 +1,1 @@
+"""A tab's workspace, its history, uploads, searches and caches."""

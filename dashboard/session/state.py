@@ -1,0 +1,107 @@
+"""The one `Workspace` that a tab's pages share, its history, and how it stands to the saved one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import streamlit as st
+
+from core.workspace import Workspace
+from core.workspace.history import History
+from core.workspace.services import with_search
+from dashboard.server.autosave import Autosave, Pending, autosave_of
+from dashboard.server.visitors import is_shared, visitor
+from dashboard.session import uploads
+from sample_data.company import load_workspace
+
+
+@dataclass
+class Tab:
+    autosave: Autosave | None
+    """None for a visitor without a cookie, whose work lasts as long as the tab."""
+    turn: int
+    history: History
+    pending: Pending
+    page: str | None = None
+    uploads: set[str] = field(default_factory=set)
+    latest: Workspace | None = None
+    """The workspace, for threads that cannot ask Streamlit."""
+
+    @property
+    def is_behind(self) -> bool:
+        autosave = self.autosave
+        return autosave is not None and (autosave.changed_elsewhere or autosave.turn != self.turn)
+
+
+def tab() -> Tab:
+    if "workspace:tab" not in st.session_state:
+        if not is_shared():
+            autosave: Autosave | None = autosave_of(None)
+        else:
+            autosave = autosave_of(secret) if (secret := visitor()) else None
+        saved, turn, history = autosave.open() if autosave else (None, 0, History())
+        st.session_state.setdefault("workspace", saved or load_workspace())
+        pending = autosave.pending if autosave else Pending()
+        st.session_state["workspace:tab"] = Tab(autosave, turn, history, pending)
+    this: Tab = st.session_state["workspace:tab"]
+    return this
+
+
+def workspace() -> Workspace:
+    tab()
+    held: Workspace = st.session_state["workspace"]
+    return held
+
+
+def change(name: str, changed: Workspace) -> None:
+    """Make a change that the user asked for. `name` is an imperative: "Load hosts.csv".
+
+    Build the workspace whole first, so that a failure loses nothing. Outside a callback, rerun
+    afterwards: the page has already said what the last change was.
+    """
+    if changed != (held := workspace()):
+        _hold(tab().history.with_step(name, held, changed), changed)
+
+
+def undo() -> None:
+    _hold(*tab().history.undo(workspace()))
+
+
+def redo() -> None:
+    _hold(*tab().history.redo(workspace()))
+
+
+def select(service: int) -> None:
+    """Looking at another service is no change, but an Undo turns back to the one it concerns."""
+    if service != workspace().selected:
+        _hold(tab().history, workspace().replace(selected=service))
+
+
+def amend(amended: Callable[[Workspace], Workspace]) -> None:
+    """Keep what is no change, so that no Undo takes it back: a dismissal, or a search's result."""
+    _hold(tab().history.throughout(amended), amended(workspace()))
+
+
+def arrive_at(page: str) -> None:
+    this = tab()
+    this.page, this.uploads = page, uploads.release(this.uploads)
+    if (search := this.pending.search) and (found := search.result):
+        this.pending.search = None
+        amend(lambda held: with_search(held, found))
+
+
+def save_again() -> None:
+    _hold(tab().history, workspace())
+
+
+def overwrite_saved() -> None:
+    this = tab()
+    if this.autosave:
+        this.turn = this.autosave.overwrite(workspace(), this.history)
+
+
+def _hold(history: History, held: Workspace) -> None:
+    this = tab()
+    st.session_state["workspace"] = this.latest = held
+    this.history = history
+    if this.autosave:
+        this.turn = this.autosave.offer(held, this.turn, history)

@@ -1,0 +1,190 @@
+"""The tour's story. Each step reads the workspace, so every figure is worked out as it is shown."""
+
+from collections.abc import Callable
+from functools import reduce
+from typing import NamedTuple
+
+import streamlit as st
+
+from core.base.wording import moment, number, span
+from core.decision import verdict
+from core.errors import InputError
+from core.impact import remedies
+from core.scaling.overload import telling_moment
+from core.scaling.replay import Replay
+from core.workspace import Workspace
+from core.workspace.tier_changes import with_allotment
+from dashboard.report.case import Case
+from dashboard.session import state
+from dashboard.session.caches import impact_of, replay_of
+from dashboard.views.export.parts import exported
+from dashboard.views.export.report import report_button
+from dashboard.views.replay.timespan import axis_of
+from dashboard.views.tune.running import start_search
+from dashboard.widgets.page import escape
+from sample_data.tour import moved_guarantees
+
+_ACTION = "tour-action"
+_BEFORE_S, _AFTER_S = 2 * 3600, 5 * 3600
+
+
+class Scene(NamedTuple):
+    text: str
+    """Markdown, with figures and the sample's names only."""
+    button: Callable[[], object] | None = None
+    """Draws the button that does the step, while there is something to do."""
+
+
+class Step(NamedTuple):
+    page: str
+    title: str
+    scene: Callable[[Workspace], Scene]
+
+
+def _button(label: str, action: Callable[[], None]) -> Callable[[], object]:
+    return lambda: st.button(escape(label), key=_ACTION, type="primary", on_click=action)
+
+
+def _today(held: Workspace) -> Replay:
+    if held.service.workload is None:
+        raise InputError("say first what the metrics mean.")
+    return replay_of(held.service.current, held.service.workload, held.service.world)
+
+
+def _zoom_to_launch() -> None:
+    today = _today(state.workspace())
+    second = telling_moment(today, 0, today.timeline.length_s)
+    axis_of(today.timeline).show(second - _BEFORE_S, second + _AFTER_S)
+
+
+def _launch(held: Workspace) -> Scene:
+    today = _today(held)
+    timeline, longest = today.timeline, today.scores.longest_overload_seconds
+    if not longest:
+        return Scene("With the settings as you have changed them, the replay shows no overload.")
+    if axis_of(timeline).shown() == (0, timeline.length_s):
+        when = moment(timeline.start + telling_moment(today, 0, timeline.length_s))
+        return Scene(
+            "This is a web shop's load, replayed under its policy. On most days, capacity is far "
+            f"above demand. Now look at the band of overload around {when}: a product launch.",
+            _button("Zoom in on the launch", _zoom_to_launch),
+        )
+    return Scene(
+        "Demand climbs in minutes, while capacity follows in small steps with a pause after "
+        f"each. The shop is overloaded for **{span(longest)}** on end."
+    )
+
+
+def _search(held: Workspace) -> Scene:
+    if held.service.fresh_tuning is None:
+        return Scene(
+            f"The tuner tries {held.service.tuning_choices.candidates:,} policies on the earlier "
+            "days, and checks its choice on the later ones. It takes a few seconds.",
+            _button("Run the search", start_search),
+        )
+    return Scene(
+        "Each point is a policy: further left is cheaper, and lower is safer. Compare the diamond, "
+        "today's policy, with the star. The headline comes from days that the search never saw."
+    )
+
+
+def _adopt(held: Workspace) -> Scene:
+    if (tuning := held.service.fresh_tuning) is None:
+        return Scene("There is no recommendation yet. Go back a step, and run the search.")
+    if not tuning.improved:
+        return Scene(verdict.headline(tuning))
+    policy = tuning.recommended.policy
+
+    def adopt() -> None:
+        state.change("Use the recommendation", state.workspace().with_service(candidate=policy))
+        _zoom_to_launch()
+
+    if held.service.candidate != policy:
+        return Scene(
+            "Make the recommendation the candidate, and watch the launch in the top panel.",
+            _button("Use the recommended policy", adopt),
+        )
+    return Scene(
+        "The solid line is the recommendation, and the dotted one is today. Compare how closely "
+        "each follows the demand, and how much overload is left. Actions and reversals show the "
+        "price."
+    )
+
+
+def _rack(held: Workspace) -> Scene:
+    impact = impact_of(held)
+    if not (impact.job and (limit := remedies.limit_to_raise(impact))):
+        return Scene(
+            "No spread limit holds the peak back now. The headline says whether anything else does."
+        )
+    job = impact.job.name
+
+    def allow() -> None:
+        state.change("Raise a limit", remedies.with_limit(state.workspace(), job, limit))
+
+    return Scene(
+        "So far, every instance had somewhere to run. In the close-up on the right, the launch "
+        f"runs into the “Room” line: only so many instances may share a {escape(limit.name)}.",
+        _button(f"Allow {limit.limit:,} per {limit.name}", allow),
+    )
+
+
+def _guarantee(held: Workspace) -> Scene:
+    impact = impact_of(held)
+    if not (rows := moved_guarantees(impact)):
+        if impact.candidate and impact.candidate.binds:
+            return Scene("The hosts stop the peak before the tier does. Go back a step first.")
+        return Scene("The peak fits, and the tier admits it. The Tiers page shows any edits.")
+
+    def move() -> None:
+        state.change("Move a guarantee", reduce(with_allotment, rows, state.workspace()))
+
+    raised, *lowered = rows
+    paid = "".join(
+        f" {escape(row.bucket)} leaves much of its own idle, and can drop to {number(row.cpu)}."
+        for row in lowered
+    )
+    return Scene(
+        "The hosts have room, but the tier refuses instances above the “Tier admits” line. "
+        "The peak needs "
+        f"**{number(raised.cpu)} cores** guaranteed to {escape(raised.bucket)}.{paid}",
+        _button("Move the guarantee" if lowered else "Raise the guarantee", move),
+    )
+
+
+def _export(held: Workspace) -> Scene:
+    export = exported(held)
+    if not export.changes:
+        return Scene("The candidate is still today's policy. Step 3 makes it the recommended one.")
+    return Scene(
+        "The diff below is of the job's own file, comments and all, with only the tuned values "
+        "changed. The rack limit and the guarantees are set elsewhere; the report lists them.",
+        lambda: st.download_button(
+            "Download the job file",
+            export.content,
+            export.file_name,
+            key=_ACTION,
+            type="primary",
+            on_click="ignore",
+        ),
+    )
+
+
+def _report(held: Workspace) -> Scene:
+    case = Case.of(held)
+    return Scene(
+        "One file tells a manager what changes, what it saves and what it risks. "
+        "That is the tour: the Data page takes your own metrics and policy.",
+        lambda: report_button(case, _ACTION, "primary"),
+    )
+
+
+STEPS = (
+    Step("Replay", "The policy fails at the launch", _launch),
+    Step("Tune", "The tuner looks for a better one", _search),
+    Step("Replay", "The launch, with the tuned policy", _adopt),
+    Step("Impact", "The rack limit bites", _rack),
+    Step("Impact", "The guarantee is raised", _guarantee),
+    Step("Export", "The config is exported", _export),
+    Step("Export", "The report makes the case", _report),
+)

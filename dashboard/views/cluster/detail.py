@@ -1,0 +1,162 @@
+"""The tabs under the Cluster charts."""
+
+import pandas as pd
+import streamlit as st
+
+from core.resources import explain, why_not
+from core.resources.amounts import MB_PER_GB, RESOURCE_LABELS, RESOURCE_NAMES
+from core.resources.cluster import ClusterChoices
+from core.resources.fit import Fit
+from core.resources.headroom import worst_losses
+from core.resources.usage import stranded
+from dashboard.charts.cluster_usage import plot_stranded
+from dashboard.charts.host_map import MOST_GROUPS
+from dashboard.views.cluster import results
+from dashboard.views.cluster.downloads import fit_csv_button
+from dashboard.views.cluster.overview import usual_groups
+from dashboard.widgets.page import chart, escape, tabs
+from dashboard.widgets.tables import show_table
+
+_FREE = {
+    "free_cpu": ("Free cores", 1),
+    "free_mem_mb": ("Free memory (GB)", MB_PER_GB),
+    "free_disk_mb": ("Free disk (GB)", MB_PER_GB),
+    "free_gpu": ("Free GPUs", 1),
+}
+
+
+def show_detail(fit: Fit, choices: ClusterChoices) -> None:
+    views = {
+        "Host map": lambda: _host_map(fit),
+        "Hosts": lambda: _hosts(fit),
+        "Stranded capacity": lambda: _stranded(fit),
+        "After a failure": lambda: _losses(fit, choices),
+        "Why not this host?": lambda: _why_not(fit),
+    }
+    tabs("cluster-tab", views)
+
+
+def _host_map(fit: Fit) -> None:
+    hosts = fit.hosts
+    if not len(fit.cluster.ledger.rows):
+        st.markdown("Every host is empty, since no task is placed on one. The next tab lists them.")
+        return
+    drawable = (
+        name for name in usual_groups(hosts) if 0 < len(hosts.attribute(name).values) <= MOST_GROUPS
+    )
+    offered = [own.resource for own in results.totals(fit.cluster) if own.capacity]
+    with st.container(horizontal=True):
+        resource = st.segmented_control(
+            "Colour by",
+            ["", *offered],
+            default="",
+            required=True,
+            format_func=lambda name: RESOURCE_LABELS.get(name, "Fullest resource"),
+            key="hosts-colour",
+            persist_state="session",
+            help="The share of each host that its tasks hold, revocable ones included.",
+        )
+        group_by = st.selectbox(
+            "Group by",
+            hosts.attribute_names,
+            index=hosts.attribute_names.index(next(drawable, "host")),
+            key=f"hosts-group-{hash(hosts)}",
+            width=200,
+            persist_state="session",
+            help="With very many values, all hosts form one block.",
+        )
+    figure = results.host_map(fit.cluster, resource or None, group_by)
+    chart(figure, "hosts", "How full each host is. The Hosts tab has the figures.")
+
+
+def _host_table(fit: Fit) -> pd.DataFrame:
+    return fit.table().join(results.host_table(fit.cluster).drop(columns="host"))
+
+
+def _hosts(fit: Fit) -> None:
+    shown = _readable(_host_table(fit))
+    # A click on a header sorts too, but no key does.
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        by = st.selectbox(
+            "Sort by", shown.columns, index=list(shown).index("Fits"), width=200, key="hosts-by"
+        )
+        order = st.selectbox(
+            "Order", ("Highest first", "Lowest first"), width=160, key="hosts-order"
+        )
+        fit_csv_button("Hosts", "hosts", lambda now, _: _host_table(now), "Unrounded, in MB.")
+    shown = shown.sort_values(by, ascending=order == "Lowest first", kind="stable")
+    show_table(shown, "What each host holds, and how many more instances it takes")
+
+
+def _readable(hosts: pd.DataFrame) -> pd.DataFrame:
+    reasons = {
+        code: explain.reason_in_words(code).removeprefix("the ")
+        for code in hosts["limited_by"].unique()
+    }
+    over = hosts["overcommitted"].replace(
+        {rf"\b{a}\b": b for a, b in RESOURCE_NAMES.items()}, regex=True
+    )
+    columns = {
+        "Host": hosts["host"],
+        "Placed": hosts["placed"],
+        "Fits": hosts["fits"],
+        "Limited by": hosts["limited_by"].map(reasons),
+        "Without limits": hosts["fits_without_limits"],
+        "All tasks": hosts["tasks"],
+        **{
+            label: (hosts[name] / unit).round(3)
+            for name, (label, unit) in _FREE.items()
+            if name in hosts
+        },
+        "Overcommitted": over,
+        "Takes no tasks": hosts["ineligible"],
+    }
+    if hosts["fits"].equals(hosts["fits_without_limits"]):
+        del columns["Without limits"]
+    return pd.DataFrame({name: own for name, own in columns.items() if (own != "").any()})
+
+
+def _stranded(fit: Fit) -> None:
+    parts = stranded(fit)
+    st.markdown(escape(explain.stranded_in_words(parts)))
+    if parts:
+        figure = plot_stranded(parts, results.totals(fit.cluster))
+        chart(figure, "stranded", "Stranded share of each resource")
+        fit_csv_button(
+            "Stranded capacity", "stranded", lambda now, _: pd.DataFrame(map(dict, stranded(now)))
+        )
+
+
+def _losses(fit: Fit, choices: ClusterChoices) -> None:
+    st.markdown(
+        f"With every host up there is room for {fit.room:,}. Each row is the failure of its kind "
+        "that leaves the least room. Other jobs are not moved."
+    )
+    show_table(_loss_table(fit, choices), "Failures", rows=20)
+    fit_csv_button("Failures", "failures", _loss_table)
+
+
+def _loss_table(fit: Fit, choices: ClusterChoices) -> pd.DataFrame:
+    return _frame(explain.loss_rows(worst_losses(fit), choices.what_if().count or fit.placed))
+
+
+def _why_not(fit: Fit) -> None:
+    host = st.selectbox(
+        "Host",
+        fit.hosts.names.tolist(),
+        index=int(fit.host_room.argmin()),
+        key=f"why-not-{hash(fit.hosts)}",
+        width=360,
+        help="Type to search.",
+    )
+    st.markdown(f"**{escape(why_not.host_in_words(fit, host))}**")
+    show_table(_rule_table(fit, host), "Rules", rows=20)
+    fit_csv_button("Rules", "host-rules", lambda now, _: _rule_table(now, host))
+
+
+def _rule_table(fit: Fit, host: str) -> pd.DataFrame:
+    return _frame(why_not.check_rows(why_not.check_host(fit, host)))
+
+
+def _frame(rows: explain.Rows) -> pd.DataFrame:
+    return pd.DataFrame(rows[1], columns=rows[0])

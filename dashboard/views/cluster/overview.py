@@ -1,0 +1,77 @@
+"""The Cluster page's answer, and the two charts that back it."""
+
+import pandas as pd
+import streamlit as st
+
+from core.base.wording import plural
+from core.resources import explain
+from core.resources.cluster import Cluster, ClusterChoices
+from core.resources.fit import Fit
+from core.resources.headroom import hosts_needed
+from core.resources.hosts import Hosts
+from core.resources.usage import spread_table
+from dashboard.charts.spread import plot_spread
+from dashboard.views.cluster import results
+from dashboard.views.cluster.downloads import fit_csv_button
+from dashboard.widgets.page import answer, chart, escape
+from dashboard.widgets.tables import csv_button
+
+
+def ask_for_hosts(cluster: Cluster) -> None:
+    st.sidebar.caption("A job's size and limits can be set here once hosts are loaded.")
+    if tasks := len(cluster.tasks.frame):
+        held = explain.held_in_words(results.totals(cluster))
+        answer(f"Add hosts to see what fits beside {plural(tasks, 'allocation')}.", held)
+    else:
+        answer("Load hosts and allocations to see what fits.")
+
+
+def show_answer(fit: Fit, choices: ClusterChoices) -> None:
+    answer(explain.headline(fit))
+    lines = [f":gray[{escape(explain.demand_in_words(fit))}]"]
+    if (count := choices.what_if().count) is not None:
+        expansion = explain.expansion_in_words(hosts_needed(fit, count, choices.new_host))
+        lines.insert(0, f"**{count:,} wanted.** {escape(expansion)}")
+    st.markdown("  \n".join(lines))
+    if warnings := explain.warnings(fit):
+        st.warning("  \n".join(map(escape, warnings)), icon=":material/warning:")
+    if fit.notes:
+        st.info("  \n".join(map(escape, fit.notes)), icon=":material/info:")
+
+
+def usual_groups(hosts: Hosts) -> list[str]:
+    """What to group hosts by, best first: a rack says more than a single host."""
+    return sorted(hosts.failure_domains, key=lambda name: name == "host")
+
+
+def show_spread(fit: Fit) -> None:
+    names = fit.hosts.attribute_names
+    limited = [limit.name for limit in fit.demand.limits]
+    preferred = (fit.binding_limit, *limited, *usual_groups(fit.hosts))
+    first = next(name for name in preferred if name in names)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown("**Spread by**", width="content")
+        name = st.selectbox(
+            "Spread by",
+            names,
+            index=names.index(first),
+            key=f"spread-by-{first}",
+            label_visibility="collapsed",
+            width=200,
+            persist_state="session",
+        )
+        spread = spread_table(fit, name)
+        fit_csv_button(
+            "Spread",
+            "spread",
+            lambda now, _: spread_table(now, name).rename(columns={"value": name}),
+        )
+    chart(plot_spread(spread, name), "spread", "The job's instances for each value, and its limit")
+
+
+def show_usage(cluster: Cluster) -> None:
+    totals = results.totals(cluster)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown("**Resources**", width="content")
+        csv_button("Totals", "usage", lambda: pd.DataFrame(map(dict, totals)))
+    chart(results.usage_chart(cluster), "usage", "Used, revocable and free share of each resource")

@@ -1,0 +1,99 @@
+"""What the candidate changes, and what can be done with it."""
+
+import re
+
+import streamlit as st
+
+from core.errors import InputError
+from core.formats.policies import read_policy
+from core.formats.policies.nomad.standalone import verified, write_standalone
+from core.scaling.changes import differences
+from core.scaling.policy import Policy, PolicySource
+from core.workspace import Service
+from dashboard.session import state
+from dashboard.widgets.downloads import download_button
+from dashboard.widgets.links import link_button
+from dashboard.widgets.page import escape
+from dashboard.widgets.uploads.policy import keep_policy
+
+_MOST_CHANGES_SHOWN = 8
+_LONGEST_VALUE = 24
+
+
+def changes(service: Service) -> None:
+    listed = [
+        f"{escape(change.name.removeprefix('check.'))} {_brief(change.old)} → "
+        f"**{_brief(change.new)}**"
+        for change in differences(service.current, service.candidate)
+    ]
+    if len(listed) > _MOST_CHANGES_SHOWN:
+        listed[_MOST_CHANGES_SHOWN:] = [f"and {len(listed) - _MOST_CHANGES_SHOWN} more"]
+    st.caption(
+        " · ".join(listed) or "This is the current policy. Move a control to compare a candidate."
+    )
+
+
+def _brief(value: str) -> str:
+    return escape(
+        value[: _LONGEST_VALUE - 1] + "…" if len(value) > _LONGEST_VALUE else value or "unset"
+    )
+
+
+def why_unwritable(policy: Policy) -> str:
+    """A file that is written on the click cannot say why it failed. No slider bears on this."""
+    try:
+        _written(policy)
+    except InputError as error:
+        return " ".join(problem.message for problem in error.problems)
+    return ""
+
+
+def _written(policy: Policy) -> str:
+    return verified(write_standalone(policy), policy)
+
+
+def candidate_buttons(service: Service, unwritable: str) -> None:
+    unchanged = service.candidate == service.current
+    file_name = re.sub(r"[^\w.-]+", "-", service.name) + ".hcl"
+    row = st.container(horizontal=True)
+    row.button(
+        "Reset",
+        icon=":material/restart_alt:",
+        disabled=unchanged,
+        on_click=_reset,
+        help="Make the candidate the current policy again.",
+    )
+    with row:
+        download_button(
+            "Download",
+            lambda held: _written(held.service.candidate),
+            file_name,
+            "text/plain",
+            disabled=bool(unwritable),
+            help="The candidate as a standalone policy file. The Export page edits your job file.",
+        )
+        link_button(service)
+    if unwritable:
+        st.warning(escape(f"This cannot be a policy file. {unwritable}"), icon=":material/warning:")
+    sample = state.workspace().sample
+    if "policy" in sample and "metrics" not in sample:
+        st.button(
+            "This is my current policy",
+            icon=":material/push_pin:",
+            disabled=bool(unwritable),
+            on_click=_pin,
+            help="With no policy file at hand, set the controls to today's values and pin them.",
+        )
+
+
+def _reset() -> None:
+    held = state.workspace()
+    state.change("Reset the candidate", held.with_service(candidate=held.service.current))
+    st.rerun()
+
+
+def _pin() -> None:
+    pinned = state.workspace().service.candidate.replace(name="my-service", target=None)
+    source = PolicySource(file_name="my-service.hcl", content=write_standalone(pinned).encode())
+    keep_policy(source, read_policy(source))
+    st.rerun()

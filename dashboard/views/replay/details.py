@@ -1,0 +1,65 @@
+"""The tabs under the chart. Only the open one is worked out."""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+import streamlit as st
+
+from core.controllers.nomad.findings import findings
+from core.controllers.nomad.program import has_query, signal_index
+from core.formats.policies import located
+from core.scaling.replay import Replay
+from core.scaling.summary import caveats
+from core.workspace import Service
+from dashboard.views.replay.calculator import calculator
+from dashboard.views.replay.scores import all_scores
+from dashboard.views.replay.trust import trust
+from dashboard.views.replay.why import action_table, chosen_moment, why
+from dashboard.widgets.lint import lint_service, reading_of, show_findings
+from dashboard.widgets.page import escape
+
+_TABS = ("Findings", "Why?", "Actions", "Calculator", "Can I trust this?", "All scores")
+_OPEN_TAB = "replay:tab"
+
+_findings = lru_cache(maxsize=8)(findings)
+
+
+def marked_moment(candidate: Replay) -> int | None:
+    return chosen_moment(candidate) if st.session_state.get(_OPEN_TAB) == "Why?" else None
+
+
+def details(
+    service: Service, current: Replay, candidate: Replay, check: int, moment: int | None
+) -> None:
+    contents: tuple[Callable[[], None], ...] = (
+        lambda: _findings_tab(service, candidate),
+        lambda: why(candidate, moment or 0),
+        lambda: action_table(candidate),
+        lambda: calculator(candidate.policy, check, candidate.timeline.workload),
+        lambda: trust(current),
+        lambda: all_scores(current.scores, candidate.scores),
+    )
+    for tab, draw in zip(st.tabs(_TABS, key=_OPEN_TAB, on_change="rerun"), contents, strict=True):
+        if tab.open:
+            with tab:
+                draw()
+
+
+def _findings_tab(service: Service, candidate: Replay) -> None:
+    block = reading_of(service.source, service.name).block
+    found = [*lint_service(service), *(located(one, block) for one in _findings(candidate))]
+    show_findings(found)
+    if not found:
+        st.success("Neither lint nor the replay found a fault.", icon=":material/check_circle:")
+    workload = candidate.timeline.workload
+    for check in filter(has_query, candidate.policy.checks):
+        signal = workload.signals[signal_index(check, workload)]
+        st.caption(
+            f"**{escape(signal.name)}** ({signal.kind}) stands for the query of "
+            f"**{escape(check.name)}**: {escape(check.query)}"
+        )
+
+
+def show_caveats(result: Replay) -> None:
+    if notes := caveats(result.timeline):
+        st.caption("  \n".join(f":material/info: {escape(note)}" for note in notes))

@@ -1,0 +1,34 @@
+"""What would this policy have done?"""
+
+import streamlit as st
+
+from core.scaling.doubts import doubts
+from dashboard.session import state
+from dashboard.views.replay.candidate import why_unwritable
+from dashboard.views.replay.controls import controls
+from dashboard.views.replay.results import workbench
+from dashboard.widgets import page
+from dashboard.widgets.services import service_picker
+from dashboard.widgets.uploads.policy import awaited_file
+from dashboard.widgets.uploads.service import inputs
+
+page.title("Replay", "What would this policy have done?", "policy", "metrics", has_fragment=True)
+# The sample's policy must not stand in for one that the user has just uploaded.
+is_waiting = bool(awaited_file()) and "policy" in state.workspace().sample
+with st.container():
+    if is_waiting:
+        page.answer(f"Answer the question about {awaited_file()}, and the replay starts.")
+    elif not (waiting := state.workspace().service).series and waiting.workload is None:
+        page.answer(f"Load the metrics of {waiting.name}, and the replay starts.")
+    elif waiting.workload is None:
+        doubted = doubts(waiting.current, waiting.proposed) if waiting.proposed else ()
+        page.answer(
+            "Say what the metrics mean, and the replay starts.", *(one.message for one in doubted)
+        )
+service = state.workspace().service
+with st.sidebar:
+    service_picker()
+    check, for_sliders = controls(service)
+    for_buttons = st.container()
+inputs(service, needed=service.workload is None)
+workbench(check, for_sliders, for_buttons, why_unwritable(service.candidate), is_waiting)

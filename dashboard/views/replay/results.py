@@ -1,0 +1,89 @@
+"""The answer, the scores, the chart and the details: all that a slider changes."""
+
+from functools import lru_cache
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from core.errors import InputError
+from core.scaling.doubts import doubts
+from core.scaling.policy import Policy
+from core.scaling.replay import Replay
+from core.scaling.summary import failing_query_warning, headline
+from core.workspace import Service
+from dashboard.session import state
+from dashboard.session.caches import replay_of
+from dashboard.views.replay.candidate import candidate_buttons, changes
+from dashboard.views.replay.controls import sliders
+from dashboard.views.replay.details import details, marked_moment, show_caveats
+from dashboard.views.replay.scores import leading_scores
+from dashboard.views.replay.timespan import axis_of, replay_chart, span_controls
+from dashboard.widgets import page
+from dashboard.widgets.lint import lead_with_errors
+from dashboard.widgets.uploads.metrics import ask_zone_for_schedule
+
+_doubts = lru_cache(maxsize=8)(doubts)
+
+
+@page.fragment("replay-results")
+def workbench(
+    check: int,
+    for_sliders: DeltaGenerator,
+    for_buttons: DeltaGenerator,
+    unwritable: str,
+    is_waiting: bool,
+) -> None:
+    """One fragment holds the sliders and all that they change. The chart goes out first."""
+    service = state.workspace().service
+    if not is_waiting:
+        _results(service, check)
+    with for_sliders:
+        sliders(service, check)
+    with for_buttons:
+        candidate_buttons(service, unwritable)
+
+
+def _results(service: Service, check: int) -> None:
+    if service.workload is None:
+        return
+    if service.needs_zone:
+        page.answer("A schedule acts at set hours, so the metrics need a time zone.")
+        ask_zone_for_schedule("replay")
+    else:
+        try:
+            current = replay_of(service.current, service.workload, service.world)
+            candidate = replay_of(service.candidate, service.workload, service.world)
+        except InputError as error:
+            page.answer("This cannot be replayed yet.")
+            page.show_refusal(error)
+        else:
+            _draw(service, current, candidate, check)
+
+
+def _show_doubts(current: Policy, candidate: Replay) -> None:
+    """An older workspace, or a new capacity, can hold a doubt that the form never asked."""
+    for doubt in _doubts(current, candidate.timeline.workload):
+        where = "Answer under “Use your own metrics and policy”."
+        st.warning(page.escape(f"{doubt.message} {where}"), icon=":material/help:")
+
+
+def _sample_in_use() -> str:
+    """Beside a file of the user's own, the sample's figures would pass for theirs."""
+    parts = state.workspace().sample & {"policy", "metrics"}
+    return f"With the sample's {min(parts)}: " if len(parts) == 1 else ""
+
+
+def _draw(service: Service, current: Replay, candidate: Replay, check: int) -> None:
+    lead, moment = st.container(), marked_moment(candidate)
+    replay_chart(current, candidate, check, moment)
+    with lead:
+        warning = failing_query_warning(candidate.policy)
+        page.answer(*filter(None, [warning, _sample_in_use() + headline(current, candidate)]))
+        lead_with_errors(service)
+        _show_doubts(service.current, candidate)
+        changes(service)
+        leading_scores(current.scores, candidate.scores, service.candidate != service.current)
+    page.let_the_browser_draw()
+    span_controls(axis_of(current.timeline))
+    show_caveats(candidate)
+    details(service, current, candidate, check, moment)

@@ -1,0 +1,136 @@
+"""The sidebar: limits, locks and ranges. The workspace holds every choice."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import streamlit as st
+
+from core.scaling.tuning.choices import MOST_CANDIDATES, Range, TuningChoices
+from core.scaling.tuning.kept import starting_policy
+from core.scaling.tuning.knobs import UNSET, Knob, knobs_of
+from core.scaling.tuning.split import Training, training_of
+from core.workspace import Service
+from dashboard.session import state
+from dashboard.widgets.mirror import mirror
+from dashboard.widgets.page import escape
+
+_training_of = lru_cache(maxsize=4)(training_of)
+
+
+def training_for(service: Service) -> Training:
+    assert service.workload is not None
+    return _training_of(service.workload, service.world)
+
+
+def setting_label(name: str) -> str:
+    return name.removeprefix("check.")
+
+
+def _choose(**changes: Any) -> None:
+    held = state.workspace()
+    choices = held.service.tuning_choices.replace(**changes)
+    state.change("Edit the search", held.with_service(tuning_choices=choices))
+
+
+def _bound(field: str, shown: object, stored: Callable[[Any], Any] = lambda v: v) -> dict[str, Any]:
+    control = mirror(f"tune_{field}", shown, lambda new: _choose(**{field: stored(new)}))
+    return control | {"help": TuningChoices.model_fields[field].description}
+
+
+def controls(service: Service, training: Training) -> None:
+    knobs, choices = _open_knobs(service, training), choices_in_force(service, training)
+    st.subheader("Limits", anchor=False)
+    _percentage("Most demand unserved, %", "max_unserved", choices)
+    _percentage("Most time overloaded, %", "max_overload", choices)
+    st.number_input(
+        "Most reversals a day",
+        min_value=0.0,
+        value=None,
+        step=1.0,
+        format="%.15g",
+        placeholder="no limit",
+        **_bound("max_reversals", choices.max_reversals),
+    )
+    if service.world.room is not None:
+        label = f"Stay within the room of {service.world.room:,}"
+        st.toggle(label, **_bound("within_room", choices.within_room))
+    st.subheader("Settings to vary", anchor=False)
+    st.toggle("Let min fall", **_bound("free_min", choices.free_min))
+    locks = _bound("locked", list(choices.locked), tuple)
+    locks["help"] = "These settings stay as they are in the candidate."
+    st.multiselect(
+        "Locked",
+        [knob.name for knob in knobs],
+        format_func=setting_label,
+        placeholder="none",
+        **locks,
+    )
+    with st.expander(
+        f"Ranges ({len(choices.ranges)} narrowed)" if choices.ranges else "Ranges",
+        key="tune_ranges",
+    ):
+        for knob in knobs:
+            if knob.name not in choices.locked and len(knob.values) > 1:
+                _range(knob, choices)
+    with st.expander("Search"):
+        effort = _bound("candidates", choices.candidates)
+        st.number_input("Candidates", 1, MOST_CANDIDATES, step=1000, **effort)
+        st.number_input("Seed", 0, **_bound("seed", choices.seed))
+
+
+def _open_knobs(service: Service, training: Training) -> tuple[Knob, ...]:
+    """The knobs before any lock or range."""
+    choices = service.tuning_choices.replace(locked=(), ranges=())
+    start = starting_policy(service.current, service.candidate, training, choices)
+    return knobs_of(start, training, choices)
+
+
+def choices_in_force(service: Service, training: Training) -> TuningChoices:
+    """Without those that no longer apply, such as a lock on a check that is gone."""
+    choices = service.tuning_choices
+    values = {knob.name: knob.values for knob in _open_knobs(service, training)}
+    return choices.replace(
+        locked=tuple(name for name in choices.locked if name in values),
+        ranges=tuple(
+            one for one in choices.ranges if {one.low, one.high} <= set(values.get(one.name, ()))
+        ),
+        within_room=choices.within_room and service.world.room is not None,
+    )
+
+
+def _percentage(label: str, field: str, choices: TuningChoices) -> None:
+    share = getattr(choices, field)
+    shown = None if share is None else round(100 * share, 10)
+    st.number_input(
+        label,
+        0.0,
+        100.0,
+        value=None,
+        step=0.1,
+        format="%.15g",
+        placeholder="no limit" if choices.has_risk_limit else "no more than today",
+        **_bound(field, shown, lambda typed: None if typed is None else typed / 100),
+    )
+
+
+def _range(knob: Knob, choices: TuningChoices) -> None:
+    whole = (knob.values[0], knob.values[-1])
+    texts = {knob.text(value) or "unset": value for value in knob.values}
+    others = tuple(one for one in choices.ranges if one.name != knob.name)
+    now = next(((one.low, one.high) for one in choices.ranges if one.name == knob.name), whole)
+
+    def narrow(ends: tuple[str, str]) -> None:
+        low, high = sorted(texts[text] for text in ends)
+        narrowed = () if (low, high) == whole else (Range(name=knob.name, low=low, high=high),)
+        _choose(ranges=others + narrowed)
+
+    names = list(texts)
+    unset = " Unset is at the top." if UNSET in knob.values else ""
+    st.select_slider(
+        escape(setting_label(knob.name)),
+        names,
+        value=(names[0], names[-1]),
+        **mirror(f"tune_range_{knob.name}", tuple(knob.text(e) or "unset" for e in now), narrow),
+        help=f"Today it is {knob.text(knob.current) or 'unset'}.{unset}",
+    )

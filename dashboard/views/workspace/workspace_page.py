@@ -1,0 +1,46 @@
+"""Which scenario is best, and what is kept?"""
+
+import streamlit as st
+
+from core.base.wording import plural
+from core.decision.comparison import verdict
+from dashboard.session import state
+from dashboard.views.workspace import files, saved_scenarios, services
+from dashboard.views.workspace.comparison import chosen_sides, show_comparison
+from dashboard.widgets import page
+from dashboard.widgets.services import service_picker
+from dashboard.widgets.uploads.policy import policy_uploader
+
+with st.sidebar:
+    service_picker()
+    saved_scenarios.save_form()
+    held = state.workspace()
+    sides = chosen_sides(held)
+    st.divider()
+    files.file_controls()
+    files.where_saved()
+
+page.title("Workspace", "Which scenario is best, and what is kept?", "policy", "metrics")
+with st.container():
+    if held.service.workload is None:
+        metrics = f"the metrics of {held.service.name}"
+        page.answer(f"Say what {metrics} mean." if held.service.series else f"Load {metrics}.")
+        services.ask_for_metrics(held.service)
+    elif len(sides) > 1:
+        outcomes = [outcome for outcome, _ in sides]
+        page.answer(verdict(outcomes) or "These scenarios cannot all be replayed yet.")
+        show_comparison(sides)
+    else:
+        page.answer(
+            f"{plural(len(held.services), 'service')} loaded, and nothing to compare yet.",
+            "Change a policy, a limit or a tier, and save it as a scenario.",
+        )
+
+left, right = st.columns(2, gap="large")
+with left:
+    st.subheader("Scenarios", anchor=False)
+    saved_scenarios.scenario_list(held)
+with right:
+    st.subheader("Services", anchor=False)
+    services.service_list(held)
+    policy_uploader("Add a service, by its policy or job file")

@@ -1,0 +1,1 @@
+"""Take a user's files in place, and ask what they leave open."""

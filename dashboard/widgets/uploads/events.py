@@ -1,0 +1,74 @@
+"""Take task events in place."""
+
+import streamlit as st
+
+from core.base.wording import plural
+from core.errors import InputError, Question
+from core.formats.cluster.files import Document
+from core.formats.events import EVENT_FIELDS, read_events
+from core.formats.options import ReadOptions
+from core.formats.tabular.mapping import Match
+from core.sla.history import PARTIAL
+from core.workspace import Workspace
+from core.workspace.event_changes import (
+    leaving_out_gaps,
+    uploaded_events,
+    with_events,
+    with_more_events,
+)
+from dashboard.session import state
+from dashboard.views.sla.results import timings_in
+from dashboard.widgets.page import escape, show_refusal
+from dashboard.widgets.uploads import inbox
+from dashboard.widgets.uploads.table import table_uploader
+
+
+def events_uploader() -> None:
+    help_text = "A table of id, status and time, for the tasks in the allocations. Files add up."
+    workspace = state.workspace()
+    uploaded = uploaded_events(workspace)
+    # A correction reads one file anew, in place of all the events.
+    correctable = uploaded.source if uploaded and uploaded.files == 1 else None
+    table_uploader("events", help_text, EVENT_FIELDS, _load, correctable)
+    if (events := workspace.events) and "events" not in workspace.sample:
+        st.caption(escape(f"Loaded {plural(len(events.frame), 'event')} from {events.source}."))
+        _remove_button("events-remove")
+
+
+def _load(
+    document: Document, columns: tuple[Match, ...], reading: ReadOptions, correcting: bool
+) -> tuple[str, Workspace]:
+    workspace = state.workspace()
+    partial = any(PARTIAL in dict(file.sheet.answers) for file in inbox.waiting("events"))
+    events = read_events(document, columns, reading, partial)
+    if correcting:
+        name, changed = f"Read {events.source} anew", with_events(workspace, events)
+    else:
+        replaces = workspace.events and "events" not in workspace.sample
+        verb = "Replace the events with" if replaces and not uploaded_events(workspace) else "Load"
+        name, changed = f"{verb} {events.source}", with_more_events(workspace, events)
+    if changed.events and changed.cluster and changed.cluster.allocations:
+        timings_in(changed.cluster.allocations, changed.events)  # Refuses what does not suit them.
+    return name, changed
+
+
+def show_unusable_events(error: InputError) -> None:
+    """For loaded events that do not suit the allocations, which may have come after them."""
+    show_refusal(error)
+    with st.container(horizontal=True):
+        if any(isinstance(problem, Question) for problem in error.problems):
+            st.button("Leave such tasks out", type="primary", on_click=_leave_out_gaps)
+        _remove_button("sla-remove-events")
+
+
+def _leave_out_gaps() -> None:
+    state.change("Leave out tasks with gaps in their events", leaving_out_gaps(state.workspace()))
+
+
+def _remove_button(key: str) -> None:
+    st.button(
+        "Remove the events",
+        key=key,
+        icon=":material/delete:",
+        on_click=lambda: state.change("Remove the events", with_events(state.workspace(), None)),
+    )

@@ -1,0 +1,39 @@
+"""The fold under a page's title, where the user's own data takes the place of the sample."""
+
+from collections.abc import Callable
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from dashboard.session import uploads
+from dashboard.widgets.page import link
+from dashboard.widgets.uploads.policy import awaited_file
+
+
+def open_fold(what: str) -> None:
+    st.session_state.update({f"own-{what}": True, f"own-{what}:needed": False})
+
+
+def own_data(
+    what: str, *pieces: Callable[[], None], needed: bool, closes: bool = False
+) -> DeltaGenerator:
+    """Draw the pieces while it is open. It opens by itself when the page lacks an input.
+
+    With `closes`, it also shuts once that input is there. Tables keep it open, since their
+    columns can still be matched after they have loaded. An open fold is long, so this returns a
+    place above it, to say what the page lacks.
+    """
+    above, key = st.container(), f"own-{what}"
+    changed = key not in st.session_state or needed != st.session_state.get(f"{key}:needed")
+    if changed and (needed or closes or awaited_file()):
+        # Shutting it would drop a file that is still being asked about.
+        st.session_state[key] = needed or bool(uploads.in_boxes() or awaited_file())
+    st.session_state[f"{key}:needed"] = needed
+    fold = st.expander(f"Use your own {what}", key=key, icon=":material/upload:", on_change="rerun")
+    if fold.open:
+        with fold:
+            for piece in pieces:
+                with st.container():
+                    piece()
+            link("Data", "Or fetch from Nomad and Prometheus, on the Data page")
+    return above

@@ -1,0 +1,189 @@
+"""Take a policy file or a job file in place, and ask for what it leaves open."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import streamlit as st
+
+from core.base.durations import format_duration, parse_typed_duration
+from core.base.wording import first_few
+from core.errors import InputError, Question
+from core.formats.policies import LARGEST_FILE_BYTES, read_named, read_policy, replayable
+from core.scaling.policy import Policy, PolicyOptions, PolicySource, VariableFile
+from core.workspace import Workspace, identity_of
+from core.workspace.loading import with_policy_file
+from dashboard.session import state
+from dashboard.widgets.page import escape, refusals
+from dashboard.widgets.uploads import questions
+from sample_data.company import load_workspace
+
+_AGENT_DEFAULTS = ("default_cooldown", "default_evaluation_interval")
+_TURN, _TRIED = "policy:turn", "policy:tried"
+# Each service is saved with its whole file, so a long list gives only the chosen policy.
+_MOST_LOADED_TOGETHER, _MOST_BYTES_TOGETHER = 30, 8 * 2**20
+
+
+def policy_uploader(label: str = "Policy or job file") -> None:
+    """The box empties at once. A file that cannot be loaded yet waits, on every page."""
+    key = f"policy:file:{st.session_state.get(_TURN, 0)}"
+    st.file_uploader(
+        label,
+        key=key,
+        on_change=_receive,
+        args=(key,),
+        max_upload_size=LARGEST_FILE_BYTES // 2**20,
+        help="A Nomad job file in HCL or JSON, an autoscaler policy file, or a reply of Nomad's "
+        "scaling policy API. Each of its policies becomes a service. A newer file of a loaded "
+        "job takes the older one's place, and keeps your edits.",
+    )
+    held = state.workspace()
+    if source := state.tab().pending.policy:
+        _load_or_ask(source)
+    if source or "policy" not in held.sample:
+        _options_form(source or held.service.source)
+
+
+def awaited_file() -> str:
+    """The name of an uploaded file whose question is still open, if there is one."""
+    if not (source := state.tab().pending.policy):
+        return ""
+    _, error = st.session_state.get(_TRIED, (None, None))
+    is_refused = error and not any(isinstance(problem, Question) for problem in error.problems)
+    return "" if is_refused else source.file_name
+
+
+def keep_policy(source: PolicySource, policy: Policy) -> None:
+    _keep(source, [policy], [])
+
+
+def _keep(source: PolicySource, policies: Sequence[Policy], left_out: Sequence[str]) -> None:
+    without = f", without the unusable {first_few(left_out, 3)}" * bool(left_out)
+    loaded = with_policy_file(state.workspace(), source, policies, load_workspace())
+    if loaded.services == state.workspace().services and "policy" not in state.workspace().sample:
+        st.toast(escape(f"{source.file_name} is loaded already."))
+        state.select(loaded.selected)
+    else:
+        state.change(f"Load {source.file_name}{without}", loaded)
+
+
+def _receive(key: str) -> None:
+    if upload := st.session_state[key]:
+        sources = (service.source for service in state.workspace().services)
+        # A newer file is read with the variables and defaults that the older one was given.
+        options = next((s.options for s in sources if s.file_name == upload.name), PolicyOptions())
+        source = PolicySource(file_name=upload.name, content=upload.getvalue(), options=options)
+        _wait_with(source)
+        _try(source)
+
+
+def _wait_with(source: PolicySource | None) -> None:
+    state.tab().pending.policy = source
+    st.session_state[_TURN] = st.session_state.get(_TURN, 0) + 1
+    st.session_state.pop(_TRIED, None)
+
+
+def _questions_key() -> str:
+    return f"policy:{st.session_state.get(_TURN, 0)}"
+
+
+def _load_or_ask(source: PolicySource) -> None:
+    # Only new answers read the file again: other controls rerun this page too.
+    if st.session_state.get(_TRIED, (None,))[0] != questions.answers(_questions_key()):
+        _try(source)
+        st.rerun()
+    error: InputError = st.session_state[_TRIED][1]
+    questions.ask(error, _questions_key())
+    if any(isinstance(one, Question) and one.option == "policy" for one in error.problems):
+        st.caption("Choose the one to work on first. Service, in the sidebar, turns to the others.")
+    st.button(
+        escape(f"Go on without {source.file_name}"),
+        type="tertiary",
+        icon=":material/close:",
+        on_click=_wait_with,
+        args=(None,),
+    )
+
+
+def _try(source: PolicySource) -> None:
+    answers = questions.answers(_questions_key())
+    asked = {o.removeprefix("variable "): text for o, text in answers.items() if o != "policy"}
+    variables = tuple((dict(source.options.variables) | asked).items())
+    source = source.replace(options=source.options.replace(variables=variables))
+    try:
+        _keep(source, *_policies_in(source, answers.get("policy"), state.workspace()))
+    except InputError as error:
+        st.session_state[_TRIED] = answers, InputError(*error.problems)
+    else:
+        _wait_with(None)
+
+
+def _policies_in(
+    source: PolicySource, name: str | None, held: Workspace
+) -> tuple[list[Policy], list[str]]:
+    """Those to load, with the one to open first, and the names of those that cannot be."""
+    readings = {n: reading for n, reading in read_named(source).items() if reading.is_autoscaled}
+    usable: dict[str, Policy] = {}
+    for called, reading in readings.items():
+        with suppress(InputError):
+            usable[called] = replayable(source, reading)
+    left_out = [called for called in readings if called not in usable]
+    services = () if "policy" in held.sample else (held.service, *held.services)
+    loaded = [identity_of(service.current) for service in services]
+    renewed = [n for one in loaded for n, policy in usable.items() if identity_of(policy) == one]
+    size = len(usable) * len(source.content)
+    is_short = len(usable) <= _MOST_LOADED_TOGETHER and size <= _MOST_BYTES_TOGETHER
+    first = read_policy(source, name or (renewed[0] if renewed and is_short else None))
+    others = (usable[called] for called in (usable if is_short else renewed))
+    return list(dict.fromkeys([first, *others])), left_out
+
+
+def _options_form(source: PolicySource) -> None:
+    options, key = source.options, f"policy:options:{st.session_state.get(_TURN, 0)}:{hash(source)}"
+    with st.expander("Variables and agent defaults"), st.form(key, border=False):
+        typed = st.text_area(
+            "Job variables",
+            "\n".join(f"{name}={value}" for name, value in options.variables),
+            key=f"{key}:variables",
+            placeholder="ceiling=20",
+            help="One NAME=VALUE a line, as after -var. They override the file's defaults.",
+        )
+        loaded = first_few([file.file_name for file in options.variable_files], 3)
+        files = st.file_uploader(
+            "Variable files",
+            accept_multiple_files=True,
+            key=f"{key}:files",
+            max_upload_size=LARGEST_FILE_BYTES // 2**20,
+            help="As after -var-file. The variables above override them.",
+        )
+        keeps = bool(loaded) and st.checkbox(escape(f"Keep {loaded}"), True, key=f"{key}:keeps")
+        durations = {
+            f"{name}_s": st.text_input(
+                f"`{name}`",
+                format_duration(getattr(options, f"{name}_s")),
+                key=f"{key}:{name}",
+                help="From the policy block of the autoscaler agent's own config. It applies "
+                "where the file sets none.",
+            )
+            for name in _AGENT_DEFAULTS
+        }
+        if st.form_submit_button(escape(f"Read {source.file_name} with these")):
+            with refusals():
+                given = {f: parse_typed_duration(text or "0") for f, text in durations.items()}
+                added = (VariableFile(file_name=f.name, content=f.getvalue()) for f in files or ())
+                chosen = PolicyOptions(
+                    variables=_variables(typed),
+                    variable_files=(*options.variable_files * keeps, *added),
+                    **{field: seconds for field, seconds in given.items() if seconds},
+                )
+                _wait_with(source.replace(options=chosen))
+                st.rerun()
+
+
+def _variables(typed: str) -> tuple[tuple[str, str], ...]:
+    variables = {}
+    for line in filter(str.strip, typed.splitlines()):
+        name, equals, value = line.partition("=")
+        if not equals:
+            raise InputError(f'the variable "{line}" is not NAME=VALUE')
+        variables[name.strip()] = value.strip().removeprefix('"').removesuffix('"')
+    return tuple(variables.items())

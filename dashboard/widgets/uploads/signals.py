@@ -1,0 +1,190 @@
+"""Ask what the loaded series mean. A wrong kind gives a wrong answer, so nothing is assumed."""
+
+import streamlit as st
+
+from core.controllers.nomad.program import has_query
+from core.formats.metrics.binding import count_query_for
+from core.scaling.doubts import AS_IS, RATE, Doubt, confirmed, doubts
+from core.scaling.mending import Mend, mended, parse_factor
+from core.scaling.policy import Policy
+from core.scaling.series import Series
+from core.scaling.world import KINDS, Signal, Workload, why_count_is_needed
+from core.workspace import Service
+from core.workspace.loading import with_workload
+from dashboard.session import state
+from dashboard.session.caches import timeline_of
+from dashboard.widgets.page import escape, refusals
+
+_SCALED, _CONSTANT = "Yes, or I am not sure", "No, the count never changed"
+_OTHER_FACTOR = "other"
+_ANSWERS = {RATE: "Take its rate", AS_IS: "It is right as it is", _OTHER_FACTOR: "Another factor"}
+
+
+def signal_form() -> None:
+    service = state.workspace().service
+    if not service.series:
+        st.caption("Load metrics first.")
+        return
+    # New data is a new form, with no answers left over from the last.
+    key = f"signals:{hash((service.current, service.series, service.workload, service.proposed))}"
+    workload = None
+    with refusals():
+        described = _described(service, key)
+        workload = described and _settled(service.current, described, key)
+    pressed = st.button("Use these metrics", type="primary", disabled=not workload, key=f"{key}:go")
+    if pressed and workload:
+        with refusals():
+            timeline_of(workload, service.world.hold_s)
+            state.change("Say what the metrics mean", with_workload(state.workspace(), workload))
+            st.rerun()
+
+
+def _described(service: Service, key: str) -> Workload | None:
+    """Ask for the columns, their kinds and the count. None while an answer is missing."""
+    by_name = {series.name: series for series in service.series}
+    earlier = service.workload or service.proposed
+    # What was said of one series is never filled in for another of its name.
+    known = {s.name: s for s in earlier.signals if s.series in service.series} if earlier else {}
+    names = st.multiselect(
+        "Which columns do the policy's checks read?",
+        list(by_name),
+        list(known or by_name) if known or len(by_name) == 1 else [],
+        key=f"{key}:columns",
+        select_all=False,
+        help="One is enough if every check reads the same metric.",
+    )
+    signals = [_signal(by_name[name], known.get(name), f"{key}:{name}") for name in names]
+    bindings = _bindings(service, earlier, names, key)
+    per_instance = [signal for signal in signals if signal and signal.kind == "per-instance"]
+    others = {name: series for name, series in by_name.items() if name not in names}
+    count = _recorded_count(service.current, earlier, per_instance, others, key)
+    if not (names and all(signals) and all(bindings.values())) or (per_instance and count is None):
+        return None
+    return Workload.model_validate(
+        {"signals": signals, "recorded_count": count, "bindings": tuple(bindings.items())}
+    )
+
+
+def _settled(policy: Policy, workload: Workload, key: str) -> Workload | None:
+    """Ask each doubt in turn: a counter's rate may still be in another unit than the target."""
+    turn = 0
+    while found := doubts(policy, workload):
+        series = {signal.name: signal.series for signal in workload.signals}
+        answers = [
+            _answer(doubt, series[doubt.signal], f"{key}:{turn}:{doubt.message}") for doubt in found
+        ]
+        if None in answers:
+            return None
+        for answer in filter(None, answers):
+            workload = workload.with_series(answer)
+        turn += 1
+    return workload
+
+
+def _answer(doubt: Doubt, series: Series, key: str) -> Series | None:
+    """The series as the user's answer leaves it."""
+    meanings = {choice.value: choice.explanation for choice in doubt.choices}
+    if doubt.cause == "scale":
+        meanings |= {_OTHER_FACTOR: "", AS_IS: meanings.pop(AS_IS)}
+    box = st.container(border=True)
+    box.warning(escape(doubt.message), icon=":material/help:")
+    answer = box.radio(
+        f"What should be done with **{escape(series.name)}**?",
+        list(meanings),
+        index=None,
+        format_func=lambda value: _ANSWERS.get(value, f"Multiply it by {value}"),
+        captions=list(meanings.values()),
+        key=key,
+    )
+    if answer == _OTHER_FACTOR:
+        answer = box.text_input("Factor", placeholder="1/60", width=200, key=f"{key}:factor")
+    if not answer:
+        return None
+    if answer == AS_IS:
+        return confirmed(series, doubt)
+    return mended(series, Mend(rate=True) if answer == RATE else Mend(scale=parse_factor(answer)))
+
+
+def _signal(series: Series, known: Signal | None, key: str) -> Signal | None:
+    left, right = st.container(border=True).columns([2.5, 1], gap="medium")
+    kind = left.radio(
+        f"What kind of metric is **{escape(series.name)}**?",
+        list(KINDS),
+        index=list(KINDS).index(known.kind) if known else None,
+        captions=list(KINDS.values()),
+        key=f"{key}:kind",
+    )
+    capacity = right.number_input(
+        "Capacity of one instance",
+        min_value=0.0,
+        value=known.capacity if known else None,
+        step=1.0,
+        format="%.10g",
+        placeholder="not scored",
+        key=f"{key}:capacity",
+    )
+    right.caption(
+        "The highest value per instance at which the service is still fine, in the target's unit, "
+        "such as 80 for CPU %. Overload and waste are measured against it. Leave it empty for "
+        "memory or latency."
+    )
+    if kind is None:
+        return None
+    ceiling = known.ceiling if known else None
+    return Signal(series=series, kind=kind, capacity=capacity or None, ceiling=ceiling)
+
+
+def _bindings(
+    service: Service, earlier: Workload | None, names: list[str], key: str
+) -> dict[str, str | None]:
+    checks = {c.name: c for c in service.current.checks + service.candidate.checks if has_query(c)}
+    if len(names) < 2:
+        return dict.fromkeys(checks, next(iter(names), None))
+    known = dict(earlier.bindings) if earlier else {}
+    bindings = {}
+    for name, check in checks.items():
+        left, right = st.columns([1, 2], vertical_alignment="bottom")
+        bindings[name] = left.selectbox(
+            f"The check **{escape(name)}** reads",
+            names,
+            index=names.index(known[name]) if known.get(name) in names else None,
+            key=f"{key}:reads:{name}",
+        )
+        right.code(check.query.strip(), language=None, wrap_lines=True)
+    return bindings
+
+
+def _recorded_count(
+    policy: Policy,
+    earlier: Workload | None,
+    per_instance: list[Signal],
+    others: dict[str, Series],
+    key: str,
+) -> Series | int | None:
+    known = earlier.recorded_count if earlier else None
+    if per_instance:
+        st.info(escape(why_count_is_needed(per_instance[0].name)), icon=":material/help:")
+        scaled = st.radio(
+            "Did the service scale during the recording?",
+            (_SCALED, _CONSTANT),
+            index=int(isinstance(known, int)),
+            horizontal=True,
+            key=f"{key}:scaled",
+        )
+        if scaled == _CONSTANT:
+            value = known if isinstance(known, int) else None
+            return st.number_input("Instances that ran", 1, 10**9, value, key=f"{key}:constant")
+        if not isinstance(known, Series):
+            st.markdown("Fetch the count with this query, over the same time, and upload it too:")
+            st.code(count_query_for(policy), language="promql", wrap_lines=True)
+    if not others:
+        return None
+    held = known.name if isinstance(known, Series) else None
+    name = st.selectbox(
+        "Which column is the recorded count?" + ("" if per_instance else " (optional)"),
+        list(others),
+        index=list(others).index(held) if held in others else None,
+        key=f"{key}:count",
+        help="The instances that really ran. It also shows how far the replay can be trusted.",
+    )
+    return others[name] if name else None

@@ -1,0 +1,52 @@
+"""Take tiers in place."""
+
+import streamlit as st
+
+from core.errors import InputError, Problem
+from core.formats.cells.raw_table import Table
+from core.formats.cluster.files import Document
+from core.formats.options import ReadOptions
+from core.formats.tabular.mapping import Match
+from core.formats.tiers import TIER_FIELDS, read_tiers
+from core.tiers.config import TierPlan
+from core.workspace import Workspace
+from core.workspace.sheet_options import options_in
+from core.workspace.tier_changes import plan_of, with_tiers
+from dashboard.session import state
+from dashboard.widgets.page import escape
+from dashboard.widgets.uploads import inbox
+from dashboard.widgets.uploads.table import table_uploader
+
+
+def tiers_uploader() -> None:
+    help_text = (
+        "A table of tier, bucket, cpu, mem_mb, network_mbps and disk_mb, as CSV, JSON or Excel. "
+        "A row with no bucket is the tier's capacity."
+    )
+    plan = _users_tiers(state.workspace())
+    table_uploader("tiers", help_text, TIER_FIELDS, _load, plan.source if plan else None)
+    if plan and plan.source:
+        st.caption("  \n".join(map(escape, (f"Loaded tiers from {plan.source}.", *plan.notes))))
+    if plan:
+        st.button(
+            "Remove the tiers",
+            icon=":material/delete:",
+            on_click=lambda: state.change("Remove the tiers", with_tiers(state.workspace(), None)),
+        )
+
+
+def _users_tiers(workspace: Workspace) -> TierPlan | None:
+    plan = plan_of(workspace)
+    return plan if (plan.current or plan.candidate) and "tiers" not in workspace.sample else None
+
+
+def _load(
+    document: Document, columns: tuple[Match, ...], reading: ReadOptions, correcting: bool
+) -> tuple[str, Workspace]:
+    if not isinstance(document.content, Table):
+        raise InputError(Problem(message="this is not a table of tiers", source=document.source))
+    upload = next(file for file in inbox.waiting("tiers") if file.sheet.source == document.source)
+    cells = options_in(upload.sheet)
+    workspace, plan = state.workspace(), read_tiers(document.content, columns, reading, cells)
+    verb = "Replace the tiers with" if _users_tiers(workspace) else "Load"
+    return f"{verb} {document.source}", with_tiers(workspace, plan)
