@@ -8,7 +8,7 @@ import numpy as np
 from streamlit.testing.v1 import AppTest
 
 from dashboard.widgets.page import script_of
-from tests.dashboard.test_extreme_inputs import TABS, workspace_of
+from tests.dashboard.views.test_extreme_inputs import TABS, workspace_of
 from tests.support import ROOT
 
 REPLAY_TABS = ("Findings", "Why?", "Actions", "Calculator", "All scores")
