@@ -80,7 +80,7 @@ def growth(seed):
     def cost(step_s, days):
         # Each run has other samples, or a month would stay in the processor's cache and
         # branch predictor while ten months could not.
-        inputs = [traffic.demand(seed + n, step_s, days) for n in range(600 // days)]
+        inputs = [traffic.demand(seed + n, step_s, days) for n in range(20 * traffic.DAYS // days)]
 
         def run(series):
             return replay(policy, prepare_afresh(series), WORLD)
@@ -94,7 +94,7 @@ def growth(seed):
 
     figures = {}
     for size, step_s in traffic.STEPS_S.items():
-        month, ten_months = cost(step_s, 30), cost(step_s, 300)
+        month, ten_months = cost(step_s, traffic.DAYS), cost(step_s, 10 * traffic.DAYS)
         figures[f"{size} time"] = ten_months[0] / month[0]
         figures[f"{size} memory"] = ten_months[1] / month[1]
     return figures

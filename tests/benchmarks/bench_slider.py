@@ -4,7 +4,7 @@ from pathlib import Path
 
 from core.formats.policies.nomad.standalone import write_standalone
 from tests.benchmarks import traffic
-from tests.benchmarks.harness import benchmark
+from tests.benchmarks.harness import benchmark, sized
 from tests.benchmarks.redraw import floor_ms, redraw_ms
 from tests.browser import driver, replay_page
 from tests.browser.steps import type_into, upload
@@ -33,7 +33,7 @@ def slider(seed):
                 page = open_replay_of(browser, url, traffic.demand(seed, step_s), Path(name))
                 ratios = []
                 # In rounds, so that a slow spell of the machine meets both sides.
-                for target in (100, 80, 60):
+                for target in sized((100, 80, 60), tiny=(80,)):
                     type_into(page, "target, exactly", target)
                     redraw = redraw_ms(page, replay_page.target_slider(page), "replay-chart")
                     ratios.append(redraw / floor_ms(browser))

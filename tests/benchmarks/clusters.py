@@ -3,7 +3,9 @@
 import numpy as np
 import pandas as pd
 
-SIZES = (1_000, 10_000)
+from tests.benchmarks.harness import sized
+
+SIZES = sized((1_000, 10_000), tiny=(120,))
 JOB = "job-0"
 
 

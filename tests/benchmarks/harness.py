@@ -1,9 +1,12 @@
 """Register benchmarks, and measure time and memory."""
 
+import pkgutil
 import subprocess
 import sys
 import time
 from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
 from typing import NamedTuple
 
 
@@ -14,6 +17,22 @@ class Benchmark(NamedTuple):
 
 
 BENCHMARKS = {}
+_is_tiny = False
+
+
+def load_benchmarks(tiny=False):
+    """Import every benchmark, once the size is known: their constants depend on it."""
+    global _is_tiny
+    _is_tiny = tiny
+    for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
+        if module.name.startswith("bench_"):
+            import_module(f"tests.benchmarks.{module.name}")
+    return BENCHMARKS
+
+
+def sized(full, *, tiny):
+    """A size or a count, with what stands in for it under `--tiny`."""
+    return tiny if _is_tiny else full
 
 
 def benchmark(name, unit, worst=max):
@@ -26,15 +45,24 @@ def benchmark(name, unit, worst=max):
     return register
 
 
+def seconds_of(work):
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
 def best_time(work, repeats=5):
     """The shortest of several warm runs, in seconds: noise only ever adds time."""
     work()
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
+    return min(seconds_of(work) for _ in range(sized(repeats, tiny=1)))
+
+
+def time_ratio(work, baseline, repeats=5):
+    """One best time over the other. They take turns, so that a slow spell meets both."""
+    work(), baseline()
+    turns = [(seconds_of(work), seconds_of(baseline)) for _ in range(sized(repeats, tiny=1))]
+    best, best_baseline = map(min, zip(*turns, strict=True))
+    return best / best_baseline
 
 
 _MEASURE_CHILD = """

@@ -4,10 +4,11 @@ import statistics
 import sys
 from pathlib import Path
 
+from tests.benchmarks.harness import sized
 from tests.browser import driver
 
 FLOOR_APP = Path(__file__).parent / "baselines" / "floor_app.py"
-WARM_UPS, PRESSES = 3, 15
+WARM_UPS, PRESSES = sized((3, 15), tiny=(0, 1))
 
 WATCH = """selector => {
     const drawn = () => {

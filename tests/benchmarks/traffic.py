@@ -7,12 +7,14 @@ from core.controllers.nomad.strategies import TargetValue
 from core.scaling.policy import Check, Policy
 from core.scaling.series import Series
 from core.scaling.world import Signal, Workload
+from tests.benchmarks.harness import sized
 
-STEPS_S = {"10s": 10, "1m": 60}
+STEPS_S = sized({"10s": 10, "1m": 60}, tiny={"1m": 60})
+DAYS = sized(30, tiny=3)
 START = 1_767_225_600
 
 
-def demand(seed, step_s, days=30, name="load"):
+def demand(seed, step_s, days=DAYS, name="load"):
     """A daily and a weekly cycle around 1,400, with 5% noise on every sample and a few surges."""
     random = np.random.default_rng(seed)
     seconds = np.arange(0, days * 86400, step_s)
