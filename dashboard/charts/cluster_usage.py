@@ -8,8 +8,7 @@ from core.base.wording import percent, plural
 from core.resources.amounts import RESOURCE_LABELS, RESOURCE_NAMES, amount
 from core.resources.scalar import RESOURCES
 from core.resources.usage import Stranded, Usage, stranded_totals
-from dashboard.charts.still import still_figure
-from dashboard.charts.style import CATEGORIES, INFO, NEUTRAL, WARNING, Trace, faded
+from dashboard.charts.style import CATEGORIES, INFO, NEUTRAL, WARNING, Trace, faded, still_figure
 
 _PATTERNS = dict(zip(RESOURCES, ("", "\\", ".", "x"), strict=True))
 

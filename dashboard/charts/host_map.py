@@ -10,9 +10,16 @@ from core.resources.cluster import Cluster
 from core.resources.hosts import Attribute
 from core.resources.scalar import RESOURCES
 from core.resources.usage import fullness, overcommitted
-from dashboard.charts.labels import tick_labels
-from dashboard.charts.still import still_figure
-from dashboard.charts.style import DANGER, INFO, NEUTRAL, Trace, faded, literal
+from dashboard.charts.style import (
+    DANGER,
+    INFO,
+    NEUTRAL,
+    Trace,
+    faded,
+    literal,
+    still_figure,
+    tick_labels,
+)
 
 MOST_GROUPS, _MOST_ROWS = 48, 12
 _LONGEST_LABEL = 22

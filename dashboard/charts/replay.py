@@ -10,7 +10,6 @@ from core.controllers.nomad.program import signal_index
 from core.controllers.nomad.strategies import TargetValue
 from core.scaling.curves import CheckCurves, Curve, check_curves, serving_curve
 from core.scaling.replay import Replay
-from dashboard.charts.labels import shortened
 from dashboard.charts.style import (
     CANDIDATE,
     CURRENT,
@@ -22,6 +21,7 @@ from dashboard.charts.style import (
     faded,
     figure,
     literal,
+    shortened,
 )
 from dashboard.charts.time import dates, steps, time_axis
 

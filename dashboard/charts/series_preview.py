@@ -8,8 +8,7 @@ from core.base.model import Ints
 from core.base.wording import is_dated
 from core.scaling.coverage import Coverage
 from core.scaling.series import Series
-from dashboard.charts.still import still_figure
-from dashboard.charts.style import INFO, WARNING, Trace, faded, literal
+from dashboard.charts.style import INFO, WARNING, Trace, faded, literal, still_figure
 from dashboard.charts.time import dates
 
 POINTS = 1400

@@ -12,9 +12,16 @@ from core.sla.metrics import PLATFORM_UPTIME
 from core.sla.sizes import Histogram
 from core.sla.summary import exact_wait, rounded_uptime, rounded_wait
 from core.sla.verdicts import MISSES, NO_DATA
-from dashboard.charts.labels import tick_labels
-from dashboard.charts.still import still_figure
-from dashboard.charts.style import DANGER, INFO, NEUTRAL, WARNING, Trace, faded
+from dashboard.charts.style import (
+    DANGER,
+    INFO,
+    NEUTRAL,
+    WARNING,
+    Trace,
+    faded,
+    still_figure,
+    tick_labels,
+)
 
 _HEIGHT = 400
 _LONGEST_LABEL = 26

@@ -4,9 +4,16 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from dashboard.charts.labels import tick_labels
-from dashboard.charts.still import still_figure
-from dashboard.charts.style import CANDIDATE, CURRENT, DANGER, Trace, faded, literal
+from dashboard.charts.style import (
+    CANDIDATE,
+    CURRENT,
+    DANGER,
+    Trace,
+    faded,
+    literal,
+    still_figure,
+    tick_labels,
+)
 
 _MOST_BARS = 40
 _LONGEST_LABEL = 18

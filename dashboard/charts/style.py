@@ -1,7 +1,9 @@
-"""Colours and layout that all charts share. Each colour reads on light and on dark."""
+"""Colours, labels and layout that all charts share. Each colour reads on light and on dark."""
 
 import html
+import re
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any
 
 import plotly.graph_objects as go
@@ -19,6 +21,20 @@ PLOTLY_CONFIG = {
     "showSendToCloud": False,
     # Autoscale stays: after a change to full screen, Reset axes goes back to the zoom of the time.
     "modeBarButtonsToRemove": ["lasso2d"],
+}
+
+_AXIS = {"fixedrange": True, "automargin": True}
+_LEGEND = {
+    "orientation": "h",
+    "traceorder": "normal",
+    # From the chart's own edge, so that long row labels do not make it wrap.
+    "xref": "container",
+    "x": 0,
+    "yref": "container",
+    "y": 1,
+    "yanchor": "top",
+    "itemclick": False,
+    "itemdoubleclick": False,
 }
 
 Trace = dict[str, Any]
@@ -47,3 +63,33 @@ def figure(traces: Sequence[Trace], height: int = 360, **layout: Any) -> go.Figu
         "template": {},
     }
     return go.Figure({"data": list(traces), "layout": shared | layout}, _validate=False)
+
+
+def still_figure(
+    traces: Sequence[Trace], height: int, xaxis: Trace, yaxis: Trace, **layout: Any
+) -> go.Figure:
+    """A figure with no zoom, no pan and no series to hide."""
+    return figure(
+        traces, height, xaxis=_AXIS | xaxis, yaxis=_AXIS | yaxis, legend=_LEGEND, **layout
+    )
+
+
+def shortened(name: str, longest: int) -> str:
+    """Names tend to differ at their ends, so the middle goes."""
+    if len(name) <= longest:
+        return name
+    head = (longest - 1) // 2
+    return f"{name[:head]}…{name[head + 1 - longest :]}"
+
+
+def tick_labels(names: Sequence[str], longest: int) -> list[str]:
+    """If any is too long, first drop the words that all of them end with, and then start with."""
+    for step in (-1, 1):
+        if len(set(names)) > 1 and max(map(len, names)) > longest:
+            words = [re.split(r"[./]", name)[::step] for name in names]
+            alike = takewhile(
+                lambda own: len(set(own)) == 1, zip(*(w[:-1] for w in words), strict=False)
+            )
+            if letters := sum(len(own[0]) + 1 for own in alike):
+                names = [f"…{name[::step][letters:]}"[::step] for name in names]
+    return [literal(shortened(name, longest)) for name in names]

@@ -7,7 +7,6 @@ import plotly.graph_objects as go
 from core.tiers.compare import keys_of
 from core.tiers.config import Resource
 from core.tiers.reasons import UNITS
-from dashboard.charts.labels import shortened
 from dashboard.charts.style import (
     CANDIDATE,
     CURRENT,
@@ -18,6 +17,7 @@ from dashboard.charts.style import (
     faded,
     figure,
     literal,
+    shortened,
 )
 
 MOST_BUCKETS = 12

@@ -18,7 +18,7 @@ from core.scaling.tuning.split import holdout_start
 from core.scaling.tuning.stress import Stress, stress
 from core.scaling.world import Workload
 from core.workspace import Part, Service, Workspace
-from dashboard.session.caches import impact_of, replay_of
+from dashboard.caches import impact_of, replay_of
 
 
 class Pair(NamedTuple):

@@ -3,39 +3,18 @@
 import logging
 import threading
 from collections import deque
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
 from core.errors import InputError
 from core.formats.workspace.manifest import Packed, pack
-from core.scaling.policy import PolicySource
 from core.workspace import Workspace
 from core.workspace.history import History
 from dashboard.server.storage import NOTHING_SAVED, ChangedElsewhereError, Store
 
-if TYPE_CHECKING:
-    from dashboard.session.searches import Search
-
 _NO_HISTORY = History()
 DELAY_S = 0.5
 """Changes within this long of each other are written once."""
-
-
-@dataclass
-class Pending:
-    """What is under way. It is never saved, but outlives a reload."""
-
-    search: "Search | None" = None
-    link: dict[str, str] = field(default_factory=dict)
-    """One that waits for its files."""
-    policy: PolicySource | None = None
-    """An uploaded one that cannot be loaded yet."""
-    waiting_tables: list[Any] = field(default_factory=list)
-    """Uploaded tables whose questions are open."""
-    tables: dict[str, Any] = field(default_factory=dict)
-    """Uploaded tables, so that their columns can still be corrected. They may hold secrets."""
 
 
 class Autosave:
@@ -44,7 +23,7 @@ class Autosave:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.latest: Workspace | None = None
-        self.history, self.pending = _NO_HISTORY, Pending()
+        self.history = _NO_HISTORY
         self.turn = 0
         self.changed_elsewhere = False
         """Another process saved first, so nothing is written until the user has chosen."""

@@ -2,16 +2,38 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
+from weakref import WeakKeyDictionary
 
 import streamlit as st
 
+from core.scaling.policy import PolicySource
 from core.workspace import Workspace
 from core.workspace.history import History
 from core.workspace.services import with_search
-from dashboard.server.autosave import Autosave, Pending, autosave_of
+from dashboard.server.autosave import Autosave, autosave_of
 from dashboard.server.visitors import is_shared, visitor
 from dashboard.session import uploads
+from dashboard.session.searches import Search
 from sample_data.company import load_workspace
+
+
+@dataclass
+class Pending:
+    """What is under way. It is never saved, but outlives a reload."""
+
+    search: Search | None = None
+    link: dict[str, str] = field(default_factory=dict)
+    """One that waits for its files."""
+    policy: PolicySource | None = None
+    """An uploaded one that cannot be loaded yet."""
+    waiting_tables: list[Any] = field(default_factory=list)
+    """Uploaded tables whose questions are open."""
+    tables: dict[str, Any] = field(default_factory=dict)
+    """Uploaded tables, so that their columns can still be corrected. They may hold secrets."""
+
+
+_pending_of: WeakKeyDictionary[Autosave, Pending] = WeakKeyDictionary()
 
 
 @dataclass
@@ -40,7 +62,7 @@ def tab() -> Tab:
             autosave = autosave_of(secret) if (secret := visitor()) else None
         saved, turn, history = autosave.open() if autosave else (None, 0, History())
         st.session_state.setdefault("workspace", saved or load_workspace())
-        pending = autosave.pending if autosave else Pending()
+        pending = _pending_of.setdefault(autosave, Pending()) if autosave else Pending()
         st.session_state["workspace:tab"] = Tab(autosave, turn, history, pending)
     this: Tab = st.session_state["workspace:tab"]
     return this

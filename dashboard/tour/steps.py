@@ -14,11 +14,11 @@ from core.scaling.overload import telling_moment
 from core.scaling.replay import Replay
 from core.workspace import Workspace
 from core.workspace.tier_changes import with_allotment
+from dashboard.caches import impact_of, replay_of
 from dashboard.report.case import Case
 from dashboard.session import state
-from dashboard.session.caches import impact_of, replay_of
-from dashboard.views.export.parts import exported
-from dashboard.views.export.report import report_button
+from dashboard.views.export.policy_files import exported
+from dashboard.views.export.report_offer import report_button
 from dashboard.views.replay.timespan import axis_of
 from dashboard.views.tune.running import start_search
 from dashboard.widgets.page import escape

@@ -12,8 +12,8 @@ from core.resources.usage import stranded
 from dashboard.charts.cluster_usage import plot_stranded
 from dashboard.charts.host_map import MOST_GROUPS
 from dashboard.views.cluster import results
-from dashboard.views.cluster.downloads import fit_csv_button
 from dashboard.views.cluster.overview import usual_groups
+from dashboard.views.cluster.results import fit_csv_button
 from dashboard.widgets.page import chart, escape, tabs
 from dashboard.widgets.tables import show_table
 

@@ -12,7 +12,7 @@ from core.resources.hosts import Hosts
 from core.resources.usage import spread_table
 from dashboard.charts.spread import plot_spread
 from dashboard.views.cluster import results
-from dashboard.views.cluster.downloads import fit_csv_button
+from dashboard.views.cluster.results import fit_csv_button
 from dashboard.widgets.page import answer, chart, escape
 from dashboard.widgets.tables import csv_button
 

@@ -10,10 +10,9 @@ from dashboard.session import state
 from dashboard.views.data import loaded, metrics
 from dashboard.views.data.from_nomad import from_nomad
 from dashboard.views.data.from_prometheus import from_prometheus
-from dashboard.views.workspace.files import start_again_button
 from dashboard.widgets import page
-from dashboard.widgets.services import service_picker
 from dashboard.widgets.uploads.metrics import ask_zone_for_schedule
+from dashboard.widgets.workspace_controls import service_picker, start_again_button
 
 holdings = inventory(state.workspace())
 with st.sidebar:

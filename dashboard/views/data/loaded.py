@@ -9,7 +9,7 @@ from core.base.wording import plural
 from core.resources.cluster import Cluster
 from core.workspace.cluster_changes import own_cluster
 from core.workspace.inventory import Holding
-from dashboard.charts.labels import shortened
+from dashboard.charts.style import shortened
 from dashboard.session import state
 from dashboard.widgets.page import escape, link
 from dashboard.widgets.tables import show_table

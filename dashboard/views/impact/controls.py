@@ -14,11 +14,11 @@ from core.resources.jobs import own_definition
 from core.tiers.config import LARGEST_AMOUNT, RESOURCES
 from core.workspace import LEAST_TRAFFIC, MOST_TRAFFIC, Workspace
 from core.workspace.tier_changes import edited_tiers, with_allotment
+from dashboard.caches import remembered
 from dashboard.session import state
-from dashboard.session.caches import remembered
-from dashboard.views.tiers.editor import RESOURCE_LABELS
 from dashboard.widgets.mirror import mirror
 from dashboard.widgets.page import escape
+from dashboard.widgets.tier_plan import RESOURCE_LABELS
 from dashboard.widgets.what_if import CHOOSE_LIMITS, WhatIfControls
 
 RESULTS = "impact-results"

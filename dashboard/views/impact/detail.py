@@ -11,11 +11,10 @@ from core.tiers.config import RESOURCES
 from core.tiers.reasons import reasons
 from dashboard.charts.impact import plot_share, plot_together, plot_usage
 from dashboard.views.impact.actions import startup_button
-from dashboard.views.tiers.editor import RESOURCE_LABELS
-from dashboard.views.tiers.results import change_plan, plan
 from dashboard.widgets.mirror import mirror
 from dashboard.widgets.page import chart, escape, tabs
 from dashboard.widgets.tables import WRAPPING_ROW_PX
+from dashboard.widgets.tier_plan import RESOURCE_LABELS, change_plan, plan
 
 _MOST_TASKS = 200
 

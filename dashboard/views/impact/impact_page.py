@@ -9,19 +9,18 @@ from core.errors import InputError
 from core.impact.assess import Impact
 from core.impact.sample import mixture, without_sample_cluster
 from core.workspace import Part
+from dashboard.caches import remembered
 from dashboard.session import state
-from dashboard.session.caches import remembered
 from dashboard.views.impact.controls import guarantee_controls, job_controls, traffic_control
 from dashboard.views.impact.results import results
 from dashboard.widgets import page
-from dashboard.widgets.services import service_picker
 from dashboard.widgets.uploads.cluster import CLUSTER_KINDS, cluster_uploader
 from dashboard.widgets.uploads.events import events_uploader
 from dashboard.widgets.uploads.inbox import is_asking
-from dashboard.widgets.uploads.own_data import own_data
-from dashboard.widgets.uploads.service import uploaders
+from dashboard.widgets.uploads.own_data import own_data, uploaders
 from dashboard.widgets.uploads.signals import signal_form
 from dashboard.widgets.uploads.tiers import tiers_uploader
+from dashboard.widgets.workspace_controls import service_picker
 
 workspace = without_sample_cluster(state.workspace())
 # The sample's parts that are left out must not be named as if they were on show.

@@ -7,14 +7,14 @@ from core.impact import rows, words
 from core.impact.assess import Impact
 from core.impact.outcome import Outcome
 from core.scaling.summary import caveats
+from dashboard.caches import impact_of
 from dashboard.charts.impact import plot_counts
 from dashboard.session import state
-from dashboard.session.caches import impact_of
 from dashboard.views.impact import detail
 from dashboard.views.impact.actions import remedy_buttons
 from dashboard.views.impact.controls import RESULTS
-from dashboard.views.replay.candidate import changes
 from dashboard.widgets import page
+from dashboard.widgets.scores import changes
 
 _HELP = {
     "Peak asked for": "The highest count, with no limit on room.",

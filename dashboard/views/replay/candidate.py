@@ -7,7 +7,6 @@ import streamlit as st
 from core.errors import InputError
 from core.formats.policies import read_policy
 from core.formats.policies.nomad.standalone import verified, write_standalone
-from core.scaling.changes import differences
 from core.scaling.policy import Policy, PolicySource
 from core.workspace import Service
 from dashboard.session import state
@@ -15,28 +14,6 @@ from dashboard.widgets.downloads import download_button
 from dashboard.widgets.links import link_button
 from dashboard.widgets.page import escape
 from dashboard.widgets.uploads.policy import keep_policy
-
-_MOST_CHANGES_SHOWN = 8
-_LONGEST_VALUE = 24
-
-
-def changes(service: Service) -> None:
-    listed = [
-        f"{escape(change.name.removeprefix('check.'))} {_brief(change.old)} → "
-        f"**{_brief(change.new)}**"
-        for change in differences(service.current, service.candidate)
-    ]
-    if len(listed) > _MOST_CHANGES_SHOWN:
-        listed[_MOST_CHANGES_SHOWN:] = [f"and {len(listed) - _MOST_CHANGES_SHOWN} more"]
-    st.caption(
-        " · ".join(listed) or "This is the current policy. Move a control to compare a candidate."
-    )
-
-
-def _brief(value: str) -> str:
-    return escape(
-        value[: _LONGEST_VALUE - 1] + "…" if len(value) > _LONGEST_VALUE else value or "unset"
-    )
 
 
 def why_unwritable(policy: Policy) -> str:

@@ -3,16 +3,18 @@
 from collections.abc import Callable
 from functools import lru_cache
 
+import pandas as pd
 import streamlit as st
 
+from core.base.wording import number, with_difference
 from core.controllers.nomad.findings import findings
 from core.controllers.nomad.program import has_query, signal_index
 from core.formats.policies import located
 from core.scaling.replay import Replay
+from core.scaling.scores import Scores
 from core.scaling.summary import caveats
 from core.workspace import Service
 from dashboard.views.replay.calculator import calculator
-from dashboard.views.replay.scores import all_scores
 from dashboard.views.replay.trust import trust
 from dashboard.views.replay.why import action_table, chosen_moment, why
 from dashboard.widgets.lint import lint_service, reading_of, show_findings
@@ -37,7 +39,7 @@ def details(
         lambda: action_table(candidate),
         lambda: calculator(candidate.policy, check, candidate.timeline.workload),
         lambda: trust(current),
-        lambda: all_scores(current.scores, candidate.scores),
+        lambda: _all_scores(current.scores, candidate.scores),
     )
     for tab, draw in zip(st.tabs(_TABS, key=_OPEN_TAB, on_change="rerun"), contents, strict=True):
         if tab.open:
@@ -63,3 +65,17 @@ def _findings_tab(service: Service, candidate: Replay) -> None:
 def show_caveats(result: Replay) -> None:
     if notes := caveats(result.timeline):
         st.caption("  \n".join(f":material/info: {escape(note)}" for note in notes))
+
+
+def _all_scores(before: Scores, after: Scores) -> None:
+    rows = []
+    for name, about in Scores.model_fields.items():
+        was, now = getattr(before, name), getattr(after, name)
+        if was is None or now is None:
+            rows.append((name, "–", "–", "", about.description))
+            continue
+        earlier, value, amount = with_difference(number, was, now, 4)
+        change = "" if value == earlier else ("+" if now > was else "-") + amount
+        rows.append((name, earlier, value, change, about.description))
+    table = pd.DataFrame(rows, columns=["Score", "Current", "Candidate", "Difference", "Meaning"])
+    st.dataframe(table, hide_index=True, height="content", alt="Every score of both policies")

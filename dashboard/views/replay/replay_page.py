@@ -8,9 +8,9 @@ from dashboard.views.replay.candidate import why_unwritable
 from dashboard.views.replay.controls import controls
 from dashboard.views.replay.results import workbench
 from dashboard.widgets import page
-from dashboard.widgets.services import service_picker
+from dashboard.widgets.uploads.own_data import inputs
 from dashboard.widgets.uploads.policy import awaited_file
-from dashboard.widgets.uploads.service import inputs
+from dashboard.widgets.workspace_controls import service_picker
 
 page.title("Replay", "What would this policy have done?", "policy", "metrics", has_fragment=True)
 # The sample's policy must not stand in for one that the user has just uploaded.

@@ -11,15 +11,15 @@ from core.scaling.policy import Policy
 from core.scaling.replay import Replay
 from core.scaling.summary import failing_query_warning, headline
 from core.workspace import Service
+from dashboard.caches import replay_of
 from dashboard.session import state
-from dashboard.session.caches import replay_of
-from dashboard.views.replay.candidate import candidate_buttons, changes
+from dashboard.views.replay.candidate import candidate_buttons
 from dashboard.views.replay.controls import sliders
 from dashboard.views.replay.details import details, marked_moment, show_caveats
-from dashboard.views.replay.scores import leading_scores
 from dashboard.views.replay.timespan import axis_of, replay_chart, span_controls
 from dashboard.widgets import page
 from dashboard.widgets.lint import lead_with_errors
+from dashboard.widgets.scores import changes, leading_scores
 from dashboard.widgets.uploads.metrics import ask_zone_for_schedule
 
 _doubts = lru_cache(maxsize=8)(doubts)

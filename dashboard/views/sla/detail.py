@@ -20,7 +20,8 @@ from core.sla.summary import rounded_uptime, rounded_wait
 from core.sla.timings import Timings, task_table
 from core.sla.verdicts import HIDDEN_MISS, MISSES, OVERDUE
 from core.workspace import Workspace
-from dashboard.views.sla.results import Measured, assumed_running, timings_in
+from dashboard.caches import assumed_running, timings_in
+from dashboard.views.sla.results import Measured
 from dashboard.widgets.downloads import download_button
 from dashboard.widgets.page import escape, tabs
 from dashboard.widgets.tables import show_table

@@ -6,22 +6,11 @@ from typing import NamedTuple
 import pandas as pd
 
 from core.resources.allocations import Allocations
-from core.sla import history, sizes, statuses
-from core.sla.inputs import Edges, Events, Grouping, Objective, SlaChoices, Target
+from core.sla import sizes
+from core.sla.inputs import Edges, Grouping, Objective, SlaChoices, Target
 from core.sla.metrics import group_metrics
-from core.sla.timings import Timings, measure
+from core.sla.timings import Timings
 from core.sla.verdicts import judged, worst_first
-
-join = lru_cache(maxsize=2)(history.join)
-assumed_running = lru_cache(maxsize=2)(statuses.assumed_running)
-_measure = lru_cache(maxsize=4)(measure)
-
-
-def timings_in(
-    allocations: Allocations, events: Events, start_ms: int | None = None, end_ms: int | None = None
-) -> Timings:
-    joined = join(allocations, events)
-    return _measure(joined, joined.window(start_ms, end_ms))
 
 
 @lru_cache(maxsize=2)

@@ -5,6 +5,7 @@ import streamlit as st
 from core.errors import InputError
 from core.resources.cluster import Cluster
 from core.sla.sizes import require_filled_sizes
+from dashboard.caches import task_history, timings_in
 from dashboard.session import state
 from dashboard.views.sla import controls, detail, overview, results
 from dashboard.widgets.page import answer, show_refusal, title
@@ -39,8 +40,8 @@ history, found = None, None
 with st.container():
     try:
         if events := workspace.events:
-            history = results.join(allocations, events)
-            timings = results.timings_in(allocations, events, choices.start_ms, choices.end_ms)
+            history = task_history(allocations, events)
+            timings = timings_in(allocations, events, choices.start_ms, choices.end_ms)
             found = results.measured(timings, choices)
     except InputError as error:
         show_unusable_events(error)

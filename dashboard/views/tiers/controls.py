@@ -10,11 +10,10 @@ from core.tiers.compare import keys_of
 from core.tiers.config import CAPACITY, MOST_TIER, RESOURCES, TierPlan, name_of
 from core.workspace.tier_changes import edited_tiers, with_allotment
 from dashboard.session import state
-from dashboard.views.tiers.editor import RESOURCE_LABELS
-from dashboard.views.tiers.results import change_plan, plan
 from dashboard.widgets.mirror import mirror
 from dashboard.widgets.page import show_kept_refusal
 from dashboard.widgets.slider import slider_and_box
+from dashboard.widgets.tier_plan import RESOURCE_LABELS, change_plan, plan
 
 _BUCKET, _REFUSAL = "tiers-bucket", "tiers-refusal"
 

@@ -17,11 +17,11 @@ from core.workspace import Workspace
 from core.workspace.tier_changes import edited_tiers, with_allotment
 from dashboard.session import state
 from dashboard.views.tiers.controls import bucket_label
-from dashboard.views.tiers.editor import RESOURCE_LABELS
-from dashboard.views.tiers.results import admissions, allocations_in, plan, suggestion_for
+from dashboard.views.tiers.results import admissions, allocations_in, suggestion_for
 from dashboard.widgets.downloads import download_button
 from dashboard.widgets.page import escape
 from dashboard.widgets.tables import show_table
+from dashboard.widgets.tier_plan import RESOURCE_LABELS, plan
 
 _MOST_ROWS = 200
 _FIGURE = st.column_config.NumberColumn(format="localized")

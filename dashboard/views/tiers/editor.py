@@ -12,11 +12,9 @@ from core.tiers.figures import exactly
 from core.tiers.typed import with_typed
 from core.workspace.tier_changes import edited_tiers, with_drafted_tiers
 from dashboard.session import state
-from dashboard.views.tiers.results import change_plan
 from dashboard.widgets.page import show_kept_refusal
+from dashboard.widgets.tier_plan import RESOURCE_LABELS, change_plan
 
-_LABELS = ("CPU (cores)", "Memory (MB)", "Network (Mbps)", "Disk (MB)")
-RESOURCE_LABELS = dict(zip(RESOURCES, _LABELS, strict=True))
 _SHARES = {
     "current_allocation_share": ("Share now", "The current allocation share: the bucket's weight."),
     "allocation_share": ("Share, edited", "The candidate's allocation share."),

@@ -4,9 +4,10 @@ import streamlit as st
 
 from dashboard.session import state
 from dashboard.views.tiers.controls import more_controls
-from dashboard.views.tiers.results import allocations_in, plan
+from dashboard.views.tiers.results import allocations_in
 from dashboard.views.tiers.workbench import workbench
 from dashboard.widgets.page import answer, title
+from dashboard.widgets.tier_plan import plan
 from dashboard.widgets.uploads.cluster import allocations_uploader
 from dashboard.widgets.uploads.inbox import is_asking
 from dashboard.widgets.uploads.own_data import own_data

@@ -11,9 +11,9 @@ from core.tiers.compare import compared, most_notable
 from core.tiers.config import TierPlan
 from core.workspace import Workspace
 from core.workspace.tier_changes import plan_of
+from dashboard.caches import assumed_running
 from dashboard.charts.tiers import MOST_BUCKETS, plot_buckets
 from dashboard.session import state
-from dashboard.views.sla.results import assumed_running
 from dashboard.views.tiers import controls, detail, editor, results
 from dashboard.widgets import page
 

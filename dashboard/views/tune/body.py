@@ -10,13 +10,13 @@ from core.scaling.changes import Change, settings_of
 from core.scaling.tuning.kept import kept_settings
 from core.scaling.tuning.result import Tuning
 from core.workspace import Service
+from dashboard.caches import replay_of
 from dashboard.session import state
-from dashboard.session.caches import replay_of
-from dashboard.views.replay.scores import leading_scores
 from dashboard.views.tune import frontier, offers, running
 from dashboard.views.tune.controls import choices_in_force, controls, setting_label, training_for
 from dashboard.views.tune.detail import show_detail
 from dashboard.widgets import page
+from dashboard.widgets.scores import leading_scores
 
 
 def can_search(service: Service) -> bool:

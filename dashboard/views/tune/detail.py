@@ -14,8 +14,8 @@ from core.scaling.tuning.result import Tuning
 from core.scaling.tuning.split import Training
 from core.scaling.tuning.stress import Stress, stress
 from core.scaling.world import Workload, World
+from dashboard.caches import timeline_of
 from dashboard.charts.heatmap import MEASURES, plot_heat_map
-from dashboard.session.caches import timeline_of
 from dashboard.views.tune.controls import setting_label
 from dashboard.views.tune.frontier import pick_from_frontier
 from dashboard.widgets import page

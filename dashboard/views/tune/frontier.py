@@ -5,8 +5,8 @@ import streamlit as st
 from core.base.wording import moment, plural, span
 from core.scaling.tuning.result import Tuning, trial
 from core.scaling.world import Workload
+from dashboard.caches import timeline_of
 from dashboard.charts.frontier import plot_frontier, point_in_words, policy_at
-from dashboard.session.caches import timeline_of
 from dashboard.views.tune.offers import adopt, show_offer
 from dashboard.widgets import page
 

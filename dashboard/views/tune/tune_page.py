@@ -5,10 +5,9 @@ import streamlit as st
 from dashboard.session import state
 from dashboard.views.tune.body import ask_for_inputs, can_search, tune_page
 from dashboard.widgets import page
-from dashboard.widgets.services import service_picker
-from dashboard.widgets.uploads.own_data import own_data
-from dashboard.widgets.uploads.service import uploaders
+from dashboard.widgets.uploads.own_data import own_data, uploaders
 from dashboard.widgets.uploads.signals import signal_form
+from dashboard.widgets.workspace_controls import service_picker
 
 page.title("Tune", "What is the best policy?", "policy", "metrics")
 service = state.workspace().service

@@ -13,9 +13,9 @@ from core.scaling.changes import unique_names
 from core.scaling.score_words import label_of, measured, side_by_side
 from core.workspace import Workspace
 from core.workspace.scenarios import choices_for, restored, saved_as
+from dashboard.caches import replay_of
 from dashboard.charts.comparison import plot_counts, plot_scores
 from dashboard.charts.style import CANDIDATE, CATEGORIES, CURRENT
-from dashboard.session.caches import replay_of
 from dashboard.widgets.page import chart, escape, tabs
 
 MOST_COMPARED = 5

@@ -12,7 +12,7 @@ from dashboard.server.visitors import is_shared
 from dashboard.session import state
 from dashboard.widgets.downloads import download_button
 from dashboard.widgets.page import escape, refusals, show_refusal
-from sample_data.company import load_workspace
+from dashboard.widgets.workspace_controls import start_again_button
 
 _REFUSAL, _TURN = "workspace:refusal", "workspace:turn"
 
@@ -58,18 +58,6 @@ def _download(held: Workspace) -> None:
 
 def _prepared(content: bytes, _: Workspace) -> bytes:
     return content
-
-
-def start_again_button() -> None:
-    if state.workspace() != load_workspace():
-        with st.popover("Start again", icon=":material/restart_alt:", width="stretch"):
-            st.markdown("This drops all data, changes and scenarios, and loads the sample.")
-            st.caption("Undo brings them back.")
-            st.button("Start again from the sample", type="primary", on_click=_start_again)
-
-
-def _start_again() -> None:
-    state.change("Start again", load_workspace())
 
 
 def where_saved() -> None:

@@ -8,8 +8,8 @@ from dashboard.session import state
 from dashboard.views.workspace import files, saved_scenarios, services
 from dashboard.views.workspace.comparison import chosen_sides, show_comparison
 from dashboard.widgets import page
-from dashboard.widgets.services import service_picker
 from dashboard.widgets.uploads.policy import policy_uploader
+from dashboard.widgets.workspace_controls import service_picker
 
 with st.sidebar:
     service_picker()

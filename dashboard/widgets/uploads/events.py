@@ -16,8 +16,8 @@ from core.workspace.event_changes import (
     with_events,
     with_more_events,
 )
+from dashboard.caches import timings_in
 from dashboard.session import state
-from dashboard.views.sla.results import timings_in
 from dashboard.widgets.page import escape, show_refusal
 from dashboard.widgets.uploads import inbox
 from dashboard.widgets.uploads.table import table_uploader

@@ -5,9 +5,12 @@ from collections.abc import Callable
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from core.workspace import Service
 from dashboard.session import uploads
-from dashboard.widgets.page import link
-from dashboard.widgets.uploads.policy import awaited_file
+from dashboard.widgets.page import escape, link
+from dashboard.widgets.uploads.metrics import metrics_uploader
+from dashboard.widgets.uploads.policy import awaited_file, policy_uploader
+from dashboard.widgets.uploads.signals import signal_form
 
 
 def open_fold(what: str) -> None:
@@ -37,3 +40,19 @@ def own_data(
                     piece()
             link("Data", "Or fetch from Nomad and Prometheus, on the Data page")
     return above
+
+
+def uploaders(service: Service) -> None:
+    left, right = st.columns(2, gap="medium")
+    with left:
+        metrics_uploader("replay-metrics")
+        st.caption("Loaded: " + escape(", ".join({s.source: 0 for s in service.series}) or "none"))
+    with right:
+        policy_uploader()
+        st.caption(f"Loaded: {escape(service.source.file_name)}")
+
+
+def inputs(service: Service, needed: bool) -> None:
+    own_data(
+        "metrics and policy", lambda: uploaders(service), signal_form, needed=needed, closes=True
+    )

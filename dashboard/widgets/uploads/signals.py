@@ -11,8 +11,8 @@ from core.scaling.series import Series
 from core.scaling.world import KINDS, Signal, Workload, why_count_is_needed
 from core.workspace import Service
 from core.workspace.loading import with_workload
+from dashboard.caches import timeline_of
 from dashboard.session import state
-from dashboard.session.caches import timeline_of
 from dashboard.widgets.page import escape, refusals
 
 _SCALED, _CONSTANT = "Yes, or I am not sure", "No, the count never changed"

@@ -7,7 +7,7 @@ from core.formats.workspace import read_workspace, write_workspace
 from core.impact import words
 from core.impact.assess import assess
 from core.workspace.scenarios import restored, scenario_of
-from dashboard.session.caches import replay_of
+from dashboard.caches import replay_of
 from tests.core.impact.cases import service, workspace
 
 

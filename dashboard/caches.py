@@ -1,14 +1,22 @@
-"""Replays and impacts, remembered by a digest of their inputs, so visitors share only work."""
+"""Results that several pages need, cached by a digest of their inputs, so visitors never mix."""
 
 from functools import cache, lru_cache
 from typing import Any
 
 from core.impact.assess import Impact, assess
+from core.resources.allocations import Allocations
 from core.scaling.policy import Policy
 from core.scaling.replay import Replay, replay
 from core.scaling.timeline import Timeline, prepare
 from core.scaling.world import Workload, World
+from core.sla import history, statuses
+from core.sla.inputs import Events
+from core.sla.timings import Timings, measure
 from core.workspace import Workspace
+
+task_history = lru_cache(maxsize=2)(history.join)
+assumed_running = lru_cache(maxsize=2)(statuses.assumed_running)
+_measure = lru_cache(maxsize=4)(measure)
 
 
 @lru_cache(maxsize=8)
@@ -28,3 +36,10 @@ def remembered(step: Any) -> Any:
 
 def impact_of(workspace: Workspace) -> Impact:
     return assess(workspace, remembered)
+
+
+def timings_in(
+    allocations: Allocations, events: Events, start_ms: int | None = None, end_ms: int | None = None
+) -> Timings:
+    joined = task_history(allocations, events)
+    return _measure(joined, joined.window(start_ms, end_ms))

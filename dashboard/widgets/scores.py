@@ -1,16 +1,20 @@
-"""Scores of the candidate, against the current policy's."""
+"""The candidate against the current policy: what it changes, and its leading scores."""
 
 import html
 
-import pandas as pd
 import streamlit as st
 
-from core.base.wording import number, with_difference
+from core.base.wording import with_difference
+from core.scaling.changes import differences
 from core.scaling.score_words import SCORE_WORDS, digits_of, measured
 from core.scaling.scores import Scores
+from core.workspace import Service
+from dashboard.widgets.page import escape
 
 _LEADING = [name for name in SCORE_WORDS if name != "longest_overload_seconds"]
 _MOST_LEADING = 6
+_MOST_CHANGES_SHOWN = 8
+_LONGEST_VALUE = 24
 
 
 def leading_scores(before: Scores, after: Scores, differs: bool) -> None:
@@ -34,15 +38,20 @@ def _card(name: str, before: Scores, after: Scores, differs: bool) -> str:
     return f'<div title="{about}"><dt>{label}</dt><dd>{value}</dd>{change}</div>'
 
 
-def all_scores(before: Scores, after: Scores) -> None:
-    rows = []
-    for name, about in Scores.model_fields.items():
-        was, now = getattr(before, name), getattr(after, name)
-        if was is None or now is None:
-            rows.append((name, "–", "–", "", about.description))
-            continue
-        earlier, value, amount = with_difference(number, was, now, 4)
-        change = "" if value == earlier else ("+" if now > was else "-") + amount
-        rows.append((name, earlier, value, change, about.description))
-    table = pd.DataFrame(rows, columns=["Score", "Current", "Candidate", "Difference", "Meaning"])
-    st.dataframe(table, hide_index=True, height="content", alt="Every score of both policies")
+def changes(service: Service) -> None:
+    listed = [
+        f"{escape(change.name.removeprefix('check.'))} {_brief(change.old)} → "
+        f"**{_brief(change.new)}**"
+        for change in differences(service.current, service.candidate)
+    ]
+    if len(listed) > _MOST_CHANGES_SHOWN:
+        listed[_MOST_CHANGES_SHOWN:] = [f"and {len(listed) - _MOST_CHANGES_SHOWN} more"]
+    st.caption(
+        " · ".join(listed) or "This is the current policy. Move a control to compare a candidate."
+    )
+
+
+def _brief(value: str) -> str:
+    return escape(
+        value[: _LONGEST_VALUE - 1] + "…" if len(value) > _LONGEST_VALUE else value or "unset"
+    )

@@ -1,4 +1,4 @@
-"""The pieces of the Export page."""
+"""The file to ship, with its diff, and the candidate in other forms."""
 
 from collections.abc import Callable
 from functools import lru_cache, partial
