@@ -9,13 +9,13 @@ from core.scaling.policy import Policy
 from core.scaling.replay import Replay, replay
 from core.scaling.timeline import Timeline, prepare
 from core.scaling.world import Workload, World
-from core.sla import history, statuses
+from core.sla import history
 from core.sla.inputs import Events
 from core.sla.timings import Timings, measure
 from core.workspace import Workspace
 
 task_history = lru_cache(maxsize=2)(history.join)
-assumed_running = lru_cache(maxsize=2)(statuses.assumed_running)
+assumed_running = lru_cache(maxsize=2)(history.assumed_running)
 _measure = lru_cache(maxsize=4)(measure)
 
 

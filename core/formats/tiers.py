@@ -10,11 +10,10 @@ import pandas as pd
 from core.base.wording import plural
 from core.errors import InputError
 from core.formats.cells.raw_table import Column, Table
-from core.formats.cluster.sizes import open_sizes
 from core.formats.options import NO_ANSWERS, ReadOptions
 from core.formats.tabular.csv_export import write_csv
 from core.formats.tabular.delimited import NO_ROWS
-from core.formats.tabular.mapped_table import MappedTable, map_table
+from core.formats.tabular.mapped_table import MappedTable, map_table, open_sizes
 from core.formats.tabular.mapping import (
     BY_NAME,
     CPU,

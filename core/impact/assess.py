@@ -7,11 +7,10 @@ from typing import Any, Protocol, TypeVar
 
 from core.errors import InputError
 from core.impact.counts import Counts
-from core.impact.jobs import Job, describe_job, job_of, sizes_only
+from core.impact.jobs import Job, SizeChange, describe_job, job_of, size_changes, sizes_only
 from core.impact.outcome import Outcome
 from core.impact.sample import without_sample_cluster
-from core.impact.sizes import SizeChange, size_changes
-from core.impact.tier import Standing, stand
+from core.impact.standing import Standing, stand
 from core.impact.together import Member, Together, together
 from core.impact.traffic import at_its_traffic, with_factor
 from core.resources.cluster import Cluster

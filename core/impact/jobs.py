@@ -1,18 +1,23 @@
 """Which job a service is, and what one of its instances weighs in tiers and size buckets."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from core.base.model import Ints
 from core.errors import InputError
+from core.resources.allocations import ACTIVE
 from core.resources.cluster import Cluster, ClusterChoices
 from core.resources.demand import Size, WhatIf
 from core.resources.fit import needs
-from core.resources.jobs import demand_for, find_job
-from core.resources.task_statuses import ACTIVE
+from core.resources.what_ifs import demand_for, find_job
+from core.sla.buckets import counted_tasks, size_table
+from core.sla.groups import DIMENSIONS, SIZES, Dimension, size_codes
+from core.sla.inputs import SlaChoices
 from core.tiers.config import Amounts
 from core.workspace import Service
 
@@ -98,3 +103,35 @@ def _cores(cluster: Cluster, size: Size, tasks: pd.DataFrame) -> float:
         raise InputError("No hosts say how fast a core is: give CPU in cores.")
     cores_per_mhz = float((clocked["cpu"] / clocked["cpu_mhz"]).median()) if size.cpu_mhz else 0.0
     return size.cpu + size.reserved_cores + size.cpu_mhz * cores_per_mhz
+
+
+class SizeChange(NamedTuple):
+    dimension: Dimension
+    size: str
+    range: str
+    today: int
+    """Tasks in the snapshot."""
+    at_counts: tuple[int, ...]
+    holds_job: bool
+    """Whether a new instance of the job goes here."""
+
+
+def size_changes(job: Job, choices: SlaChoices, counts: Sequence[int]) -> list[SizeChange]:
+    """Count every bucket's tasks, today and with the job at each of these counts."""
+    tasks = counted_tasks(job.cluster.tasks.frame, choices.count_ended)
+    instance = {"cpu": job.cores, "mem_mb": job.size.mem, "disk_mb": job.size.disk}
+    changes = []
+    for dimension in DIMENSIONS.values():
+        bounds = dimension.bounds(choices.edges)
+        today = size_table(tasks, dimension, choices.edges)
+        own = size_codes(np.array([instance[dimension.column]]), bounds)[0]
+        active = size_codes(job.tasks[dimension.column].to_numpy()[: job.active], bounds)
+        for place, (size, span, held) in enumerate(
+            zip(SIZES, today["range"], today["tasks"].tolist(), strict=True)
+        ):
+            then = tuple(
+                int(held - (active[n:] == place).sum() + max(n - job.active, 0) * (place == own))
+                for n in counts
+            )
+            changes.append(SizeChange(dimension, size, span, held, then, bool(place == own)))
+    return changes

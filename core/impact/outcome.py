@@ -8,7 +8,7 @@ from typing import Literal
 import pandas as pd
 
 from core.impact.counts import Counts
-from core.impact.tier import Standing
+from core.impact.standing import Standing
 from core.resources.demand import Size
 from core.resources.fit import Fit
 from core.resources.headroom import Expansion, hosts_needed

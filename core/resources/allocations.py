@@ -1,4 +1,4 @@
-"""Tasks, placed or not, as one table."""
+"""Tasks, placed or not, as one table. Every reader maps its statuses to Aurora's."""
 
 from collections.abc import Mapping
 from functools import cached_property, lru_cache
@@ -11,7 +11,21 @@ from core.base.codes import codes_of
 from core.base.model import Bools, Columnar
 from core.errors import Problem, Question
 from core.resources.scalar import COLUMNS
-from core.resources.task_statuses import PLACED, STATUSES
+
+PLACED = (
+    "ASSIGNED",
+    "STARTING",
+    "RUNNING",
+    "PARTITIONED",
+    "PREEMPTING",
+    "RESTARTING",
+    "DRAINING",
+    "KILLING",
+)
+WAITING = ("PENDING", "THROTTLED")
+ACTIVE = PLACED + WAITING
+STATUSES = (*ACTIVE, "INIT", "FINISHED", "FAILED", "KILLED", "LOST")
+
 
 ASSUMED_MHZ_NOTE = "Without Nomad's nodes, a core is taken as"
 UNNAMED_JOB = "unnamed"

@@ -15,8 +15,8 @@ from core.resources import placement, screening
 from core.resources.cluster import Cluster, ClusterChoices
 from core.resources.demand import MOST_INSTANCES, FitRules, JobDefinition, Limit, Size
 from core.resources.hosts import Attribute, Hosts
-from core.resources.jobs import demand_for
 from core.resources.scalar import RESOURCES
+from core.resources.what_ifs import demand_for
 
 _DEFAULT_RULES = FitRules()
 _NONE = np.zeros(0, dtype=np.int64)

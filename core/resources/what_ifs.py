@@ -1,9 +1,134 @@
-"""The what-if that a page shows for a job, and the edits that a user makes to it."""
+"""The user's changes to a job, and the demand that follows from them for fit to place."""
 
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Collection, Sequence
+from typing import TypeVar
 
+from core.base.wording import first_few, nearest_hint
+from core.errors import InputError
+from core.resources.allocations import ACTIVE
 from core.resources.cluster import Cluster, ClusterChoices
-from core.resources.demand import JobDefinition, Limit, WhatIf
+from core.resources.demand import JobDefinition, Limit, Size, ValueConstraint, WhatIf
+from core.resources.nomad_constraints import attribute_for
+
+_MOST_NAMES_SHOWN = 8
+_Rule = TypeVar("_Rule", Limit, ValueConstraint)
+
+
+def find_job(cluster: Cluster, name: str) -> str | None:
+    """Find a job by its full name or, if only one matches, by part of `namespace/job/group`."""
+    if name in cluster.job_names:
+        return name
+    found = [job for job in cluster.job_names if f"/{name}/" in f"/{job}/"]
+    if len(found) > 1:
+        some = first_few(found, _MOST_NAMES_SHOWN)
+        raise InputError(f"{name!r} could be any of {some}: give the full name.")
+    return found[0] if found else None
+
+
+def own_definition(cluster: Cluster, job: str) -> JobDefinition:
+    """The job's definition or, with none loaded, the commonest size among its allocations."""
+    for definition in cluster.jobs:
+        if definition.job == job:
+            return definition
+    frame = cluster.tasks.frame
+    rows = frame[frame["job"] == job]
+    if rows.empty:
+        return JobDefinition(job=job)
+    active = rows[rows["status"].isin(ACTIVE)]
+    in_mhz = rows["cpu_mhz"].any() and cluster.hosts is not None and cluster.hosts.in_mhz
+    fields = {"cpu_mhz" if in_mhz else "cpu": "cpu_mhz" if in_mhz else "cpu"}
+    fields |= {"mem": "mem_mb", "disk": "disk_mb", "gpu": "gpu", "reserved_cores": "reserved_cores"}
+    sizes = (rows if active.empty else active).value_counts(list(fields.values()), sort=False)
+    commonest = max(zip(sizes.tolist(), sizes.index.tolist(), strict=True))[1]
+    size = Size(**dict(zip(fields, commonest, strict=True)))
+    if size.reserved_cores:
+        # An allocation's CPU includes its reserved cores, at the speed of the node it is on.
+        cost = cluster.hosts.frame["core_mhz"].max() * size.reserved_cores if cluster.hosts else 0
+        size = size.replace(
+            cpu_mhz=max(size.cpu_mhz - cost, 0), reserved_cores=size.reserved_cores * in_mhz
+        )
+    alike = [name for name in cluster.job_names if name != job and _plain(name) == _plain(job)]
+    notes = [f"{name!r} is spelt differently, so it counts as another job." for name in alike]
+    if len(sizes) > 1:
+        notes.append(f"The instances of {job} differ in size. Its own size is the commonest.")
+    if rows["cpu_mhz"].any() and (rows["node_id"] != "").any():
+        notes.append(
+            f"No definition of {job} is loaded, so its constraints, datacenters and static ports "
+            "are not checked. Add the reply to GET /v1/job/ID."
+        )
+    is_system = bool(rows["one_per_host"].any())
+    limits = (Limit(name="host", limit=1),) * is_system
+    return JobDefinition(
+        job=job, size=size, limits=limits, one_per_host=is_system, notes=tuple(notes)
+    )
+
+
+def _plain(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().strip(".")
+
+
+def demand_for(cluster: Cluster, what_if: WhatIf) -> JobDefinition:
+    """Lay the user's changes over the job's own size and rules."""
+    changes = {
+        name: amount
+        for name in ("cpu", "cpu_mhz", "mem", "disk", "gpu")
+        if (amount := getattr(what_if, name)) is not None
+    }
+    job = find_job(cluster, what_if.job) if what_if.job else None
+    if job is not None:
+        own = own_definition(cluster, job)
+    elif what_if.job and not changes:
+        hint = f" {nearest_hint(what_if.job, cluster.job_names)}" if cluster.job_names else ""
+        raise InputError(
+            f"The cluster has no job {what_if.job!r}.{hint} For a new job, give a size."
+        )
+    else:
+        note = f"The cluster has no job {what_if.job!r}, so it counts as new."
+        own = JobDefinition(job=what_if.job, notes=(note,) if what_if.job else ())
+    if changes.keys() & {"cpu", "cpu_mhz"}:
+        changes = {"cpu": 0, "cpu_mhz": 0, "reserved_cores": 0} | changes
+
+    _require_sizes(cluster, own, changes)
+
+    limits = tuple(_on_known_attribute(cluster, limit) for limit in what_if.limits)
+    constraints = tuple(_on_known_attribute(cluster, rule) for rule in what_if.constraints)
+    replaced = {limit.name for limit in limits} - ({"host"} if own.one_per_host else set())
+    return own.replace(
+        size=own.size.replace(**changes),
+        limits=tuple(limit for limit in own.limits if limit.name not in replaced) + limits,
+        constraints=own.constraints + constraints,
+    )
+
+
+def _require_sizes(cluster: Cluster, own: JobDefinition, given: Collection[str]) -> None:
+    """A job's size comes from its allocations, unless it is defined or the user gives it."""
+    if own in cluster.jobs or own.job not in cluster.job_names or not cluster.tasks.open_sizes:
+        return
+    frame = cluster.tasks.frame
+    files = set(frame["source"][frame["job"] == own.job])
+    unknown = [
+        question
+        for question in cluster.tasks.open_sizes
+        if question.source in files and question.option.removesuffix("_mb") not in given
+    ]
+    if unknown:
+        raise InputError(*unknown)
+
+
+def _on_known_attribute(cluster: Cluster, rule: _Rule) -> _Rule:
+    """Accept other spellings of an attribute, and refuse one that no host has: it is a slip."""
+    hosts = cluster.require_hosts()
+    known = hosts.attribute_names
+    if rule.name in known:
+        return rule
+    for name in known:
+        if name.casefold() == attribute_for(rule.name).casefold():
+            return rule.replace(name=name)
+    if not hosts.frame["attributes_known"].all():
+        return rule
+    raise InputError(f"No host has the attribute {rule.name!r}. {nearest_hint(rule.name, known)}")
+
 
 _NEW_JOB, _NEW_JOB_IN_MHZ = WhatIf(cpu=1, mem=1024), WhatIf(cpu_mhz=500, mem=512)
 

@@ -8,9 +8,8 @@ import numpy as np
 from core.base.codes import codes_of, order_by
 from core.base.model import Floats, Ints
 from core.base.wording import number
-from core.resources.allocations import Allocations
+from core.resources.allocations import ACTIVE, Allocations
 from core.resources.scalar import COLUMNS, RESOURCES
-from core.resources.task_statuses import ACTIVE
 from core.sla.inputs import Bounds, Edges, Grouping, SlaChoices
 
 GROUPINGS: tuple[Grouping, ...] = get_args(Grouping)

@@ -9,7 +9,7 @@ import pandas as pd
 from core.base.codes import codes_of
 from core.base.model import Bools, Floats, Ints
 from core.base.wording import plural
-from core.resources.task_statuses import ACTIVE, STATUSES, WAITING
+from core.resources.allocations import ACTIVE, STATUSES, WAITING
 from core.sla.history import History, Window, among, incomplete, name_tasks
 from core.sla.inputs import Target
 

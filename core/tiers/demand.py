@@ -11,8 +11,7 @@ import pandas as pd
 
 from core.base.codes import order_by
 from core.base.model import Bools, Floats, Ints
-from core.resources.allocations import Allocations
-from core.resources.task_statuses import PLACED
+from core.resources.allocations import PLACED, Allocations
 from core.tiers.config import RESOURCES, TierConfig
 
 Homes = tuple[tuple[str, int], ...]

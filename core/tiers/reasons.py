@@ -6,13 +6,14 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
+from core.base.model import Bools
 from core.base.wording import first_few, number, plural
 from core.errors import InputError
 from core.resources.allocations import Allocations
 from core.tiers.admission import Admission, amounts, changed_outcomes
 from core.tiers.config import ESSENTIAL, RESOURCES
 from core.tiers.demand import homes_in
-from core.tiers.figures import exactly
+from core.tiers.edits import exactly
 from core.tiers.suggest import Suggestion
 from core.tiers.turns import Verdict
 
@@ -182,3 +183,19 @@ def _apart(first: float, second: float) -> tuple[str, str]:
     """Write two figures with enough digits to differ, since fitting has no tolerance."""
     texts = number(first, 6), number(second, 6)
     return texts if texts[0] != texts[1] else (repr(first), repr(second))
+
+
+def queue_table(tasks: pd.DataFrame, changed: Bools | bool) -> pd.DataFrame:
+    """Takes rows of a queue, and for each whether an edit changed its outcome."""
+    outcomes = np.array(["refused", "admitted", "newly refused", "newly admitted"])
+    return pd.DataFrame(
+        {
+            "Turn": tasks.index + 1,
+            "Task": tasks["id"],
+            "Tier": tasks["tier"],
+            "Bucket": tasks["bucket"],
+            "Cores": tasks["cpu"],
+            "Outcome": outcomes[tasks["admitted"].to_numpy(np.int64) + 2 * changed],
+            "Reason": reasons(tasks),
+        }
+    )

@@ -1,4 +1,4 @@
-"""Add files to a workspace's cluster, or take them out."""
+"""Add hosts, allocations, job definitions and events to a workspace, or take them out."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,13 +12,13 @@ from core.formats.cluster.entries import sources_named
 from core.formats.cluster.files import ClusterOptions, Document, read_hosts, read_jobs, read_tasks
 from core.formats.cluster.joining import joined_allocations, joined_hosts
 from core.formats.cluster.mesos import is_state
-from core.formats.events import events_in
+from core.formats.events import events_in, joined_events
 from core.resources.allocations import Allocations
 from core.resources.cluster import Cluster, ClusterChoices, assemble
 from core.resources.demand import JobDefinition
 from core.resources.hosts import Hosts
+from core.sla.history import cluster_with_statuses
 from core.sla.inputs import Events
-from core.sla.statuses import cluster_with_statuses
 from core.workspace import Part, Workspace
 
 _File = TypeVar("_File", Hosts, Allocations)
@@ -235,3 +235,42 @@ def without_cluster(workspace: Workspace) -> Workspace:
         events=None,
         sheets=tuple(sheet.without_answers(["mhz_per_core"]) for sheet in workspace.sheets),
     )
+
+
+def uploaded_events(workspace: Workspace) -> Events | None:
+    """The events that came in files of their own: not the sample's, or those in the allocations."""
+    events, allocations = workspace.events, own_cluster(workspace).allocations
+    if "events" in workspace.sample or (
+        events and allocations and events.source == allocations.source
+    ):
+        return None
+    return events
+
+
+def with_events(workspace: Workspace, events: Events | None) -> Workspace:
+    """Hold these events alone. The sample's cluster goes, since they are not about its tasks."""
+    if events and "allocations" in workspace.sample:
+        kept = own_cluster(workspace)
+        workspace = with_cluster(workspace, None if kept == Cluster() else kept)
+    return workspace.replace(
+        events=events,
+        cluster=cluster_with_statuses(workspace.cluster, events),
+        sla_choices=workspace.sla_choices.replace(start_ms=None, end_ms=None, target=None),
+        sample=workspace.sample - {"events"},
+    )
+
+
+def with_more_events(workspace: Workspace, events: Events) -> Workspace:
+    """Add to the events uploaded so far, and keep what was chosen for those."""
+    if (earlier := uploaded_events(workspace)) is None:
+        return with_events(workspace, events)
+    joined = joined_events([earlier, events])
+    if len(joined.frame) == len(earlier.frame) and joined.partial == earlier.partial:
+        return workspace
+    added = with_events(workspace, joined)
+    return added.replace(sla_choices=workspace.sla_choices)
+
+
+def leaving_out_gaps(workspace: Workspace) -> Workspace:
+    """Leave out unknown tasks, and waits with no PENDING, instead of refusing them."""
+    return workspace.replace(events=workspace.events and workspace.events.replace(partial=True))

@@ -4,6 +4,10 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Self
 
 from core.base.model import Frozen
+from core.formats.cluster.files import ClusterOptions
+from core.formats.cluster.states import MEANING_OF
+from core.formats.options import ReadOptions
+from core.formats.tabular.mapping import CellAnswers, Match
 
 _MOST_SHEETS = 50
 _ABOUT_ONE_FILE = ("sheets", "skip_totals", "empty_as_zero", "partial")
@@ -55,3 +59,28 @@ def remembering(sheets: Sheets, read: Sequence[SheetAnswers]) -> Sheets:
         old = sheet_of(sheets, new.kind, new.source)
         sheets = sheets if old == new else (*(sheet for sheet in sheets if sheet != old), new)
     return sheets[-_MOST_SHEETS:]
+
+
+def matches_in(sheet: SheetAnswers) -> tuple[Match, ...]:
+    return tuple(
+        Match(field=name, column=column, unit=unit) for name, column, unit in sheet.columns
+    )
+
+
+def options_in(sheet: SheetAnswers) -> ClusterOptions:
+    answers, matches = dict(sheet.answers), matches_in(sheet)
+    reading, cells = (
+        {name: answers[name] for name in model.model_fields if name in answers}
+        for model in (ReadOptions, CellAnswers)
+    )
+    statuses = tuple(
+        (option.removeprefix(MEANING_OF), meaning)
+        for option, meaning in sheet.answers
+        if option.startswith(MEANING_OF)
+    )
+    return ClusterOptions(
+        host_columns=matches,
+        allocation_columns=matches,
+        statuses=statuses,
+        reading=ReadOptions.model_validate(reading),
+    ).replace(**cells)

@@ -6,12 +6,11 @@ import plotly.graph_objects as go
 
 from core.base.wording import number
 from core.resources.amounts import amount
+from core.sla.buckets import Histogram
 from core.sla.groups import SIZES, Dimension
 from core.sla.inputs import Bounds, Objective, Target
 from core.sla.metrics import PLATFORM_UPTIME
-from core.sla.sizes import Histogram
-from core.sla.summary import exact_wait, rounded_uptime, rounded_wait
-from core.sla.verdicts import MISSES, NO_DATA
+from core.sla.summary import MISSES, NO_DATA, exact_wait, rounded_uptime, rounded_wait
 from dashboard.charts.style import (
     DANGER,
     INFO,

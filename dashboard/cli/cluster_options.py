@@ -1,4 +1,4 @@
-"""The flags that name a cluster's files and map their columns."""
+"""The flags that name a cluster's files and its events, and map their columns."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,12 +10,12 @@ import click
 
 from core.errors import InputError
 from core.formats.cluster.files import ClusterOptions, Document, parse, read_cluster, read_jobs
-from core.formats.events import events_in
+from core.formats.events import EVENT_FLAG, events_in, joined_events, read_events
 from core.formats.options import NO_ANSWERS, ReadOptions
 from core.formats.tabular.mapping import CellAnswers, Match
 from core.resources.cluster import Cluster
+from core.sla.history import cluster_with_statuses
 from core.sla.inputs import Events
-from core.sla.statuses import cluster_with_statuses
 from core.workspace import Workspace
 from core.workspace.cluster_changes import own_cluster, with_cluster
 from dashboard.cli.flags import Decorator, Typed, gathered
@@ -131,3 +131,28 @@ cluster_file_options = gathered(
     *_MAPPING_FLAGS,
 )
 """Gives the command `cluster_files: ClusterFiles`. It includes the mapping flags."""
+
+
+@dataclass(frozen=True)
+class EventFiles:
+    paths: Sequence[Path]
+    columns: tuple[Match, ...]
+
+    def load(self, reading: ReadOptions) -> Events:
+        documents = (parse(read_file(path), path.name, reading, "events") for path in self.paths)
+        return joined_events([read_events(file, self.columns, reading) for file in documents])
+
+
+events_option = gathered(
+    "event_files",
+    lambda given: EventFiles(given.pop("event_paths"), given.pop("event_columns")),
+    click.option(
+        "--events",
+        "event_paths",
+        type=FILE,
+        multiple=True,
+        help="A table of id, status and time. Repeatable.",
+    ),
+    column_option(EVENT_FLAG, "event_columns", "events"),
+)
+"""Gives the command `event_files: EventFiles`."""

@@ -14,7 +14,7 @@ from rich.progress import Progress as Bar
 from core.base.wording import first_few, iso_time
 from core.errors import InputError
 from core.formats.metrics import read_metrics
-from core.formats.tabular.typed_range import time_range
+from core.formats.typed import time_range
 from dashboard.cli.reading import warn_of_partial
 from dashboard.cli.terminal import (
     DURATION,

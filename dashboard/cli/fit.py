@@ -11,9 +11,8 @@ from core.resources import explain, why_not
 from core.resources.cluster import Cluster, ClusterChoices
 from core.resources.fit import Fit, fit_job
 from core.resources.headroom import Expansion, hosts_needed, worst_losses
-from core.resources.jobs import find_job
 from core.resources.usage import stranded, usage
-from core.resources.what_ifs import shown_what_if
+from core.resources.what_ifs import find_job, shown_what_if
 from core.workspace import Workspace
 from dashboard.cli.cluster_options import ClusterFiles, cluster_file_options
 from dashboard.cli.fit_options import fit_options, laid_over

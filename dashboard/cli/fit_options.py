@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from core.formats.cluster import typed
+from core.formats import typed
 from core.resources.cluster import ClusterChoices
 from core.resources.demand import FitRules, Size, WhatIf
 from core.resources.scalar import RESOURCES

@@ -13,22 +13,27 @@ from core.formats.tiers import TIER_FLAG, read_tiers
 from core.impact.jobs import NEW_JOB, job_of, sizes_only
 from core.resources.cluster import Cluster, ClusterChoices
 from core.resources.demand import WhatIf
-from core.resources.jobs import demand_for, find_job
+from core.resources.what_ifs import demand_for, find_job
 from core.scaling.changes import apply_settings
 from core.scaling.policy import Policy, PolicySource
 from core.scaling.world import Workload, World
 from core.sla.history import join
 from core.sla.timings import measure
 from core.workspace import LEAST_TRAFFIC, MOST_TRAFFIC, Service, Workspace
-from core.workspace.event_changes import with_events
+from core.workspace.cluster_changes import with_events
 from core.workspace.loading import with_workload
 from core.workspace.tier_changes import with_plan, with_tiers
-from dashboard.cli.cluster_options import ClusterFiles, cluster_file_options, column_option
-from dashboard.cli.event_options import EventFiles, events_option
+from dashboard.cli.cluster_options import (
+    ClusterFiles,
+    EventFiles,
+    cluster_file_options,
+    column_option,
+    events_option,
+)
 from dashboard.cli.fit_options import fit_options, laid_over
 from dashboard.cli.flags import Command
 from dashboard.cli.policies import name_value_pairs
-from dashboard.cli.scenario import scenario_options
+from dashboard.cli.replay_options import scenario_options
 from dashboard.cli.terminal import FILE, read_file
 from dashboard.cli.workspaces import given_workspace
 

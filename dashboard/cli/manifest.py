@@ -16,7 +16,7 @@ from core.scaling.gates import Gate
 from core.scaling.policy import Policy, PolicySource
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.world import Workload, World
-from dashboard.cli.scenario import scenario_options
+from dashboard.cli.replay_options import scenario_options
 from dashboard.cli.scoring import gates_option
 from dashboard.cli.terminal import read_file
 from dashboard.cli.tuning import tuning_options

@@ -21,7 +21,7 @@ from core.scaling.summary import (
 )
 from core.scaling.timeline import prepare
 from core.scaling.world import Workload, World
-from dashboard.cli.scenario import scenario_options
+from dashboard.cli.replay_options import scenario_options
 from dashboard.cli.scoring import exit_on, failed_gates, gates_option, print_scores
 from dashboard.cli.terminal import json_option, print_line, print_table
 

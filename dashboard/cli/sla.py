@@ -10,24 +10,29 @@ from core.errors import InputError
 from core.formats.cells.times import parse_times
 from core.formats.cluster.files import ClusterOptions, read_cluster
 from core.formats.events import events_in
-from core.formats.events.sla_export import sla_csv, sla_document
 from core.formats.options import ReadOptions
+from core.formats.sla_export import sla_csv, sla_document
 from core.formats.tabular import table_of_columns
 from core.resources.allocations import Allocations
 from core.resources.cluster import Cluster
+from core.sla.buckets import counted_tasks, require_filled_sizes, size_table, unsized_groupings
 from core.sla.groups import DIMENSIONS, GROUPINGS
-from core.sla.history import join
+from core.sla.history import assumed_running, join, with_statuses
 from core.sla.inputs import Edges, Events, Grouping, Objective, SlaChoices
 from core.sla.metrics import PLATFORM_UPTIME, all_metrics
-from core.sla.sizes import counted_tasks, require_filled_sizes, size_table, unsized_groupings
-from core.sla.statuses import assumed_running, with_statuses
-from core.sla.summary import rounded_uptime, rounded_wait, sentences, side_measured, size_headline
+from core.sla.summary import (
+    judged,
+    rounded_uptime,
+    rounded_wait,
+    sentences,
+    side_measured,
+    size_headline,
+    worst_first,
+)
 from core.sla.timings import Timings, measure
-from core.sla.verdicts import judged, worst_first
 from core.workspace import Workspace
 from core.workspace.cluster_changes import own_cluster, with_cluster
-from dashboard.cli.cluster_options import ClusterFiles, mapping_options
-from dashboard.cli.event_options import EventFiles, events_option
+from dashboard.cli.cluster_options import ClusterFiles, EventFiles, events_option, mapping_options
 from dashboard.cli.reading import reading_options
 from dashboard.cli.terminal import (
     DURATION,

@@ -12,16 +12,20 @@ from core.formats.options import ReadOptions
 from core.formats.tabular import read_table
 from core.formats.tabular.mapping import Match
 from core.formats.tiers import TIER_FLAG, read_tiers, tiers_csv, tiers_json
-from core.sla.history import join
-from core.sla.statuses import assumed_running
+from core.sla.history import assumed_running, join
 from core.tiers import reasons
 from core.tiers.admission import Admission, admit, changes
 from core.tiers.config import TierConfig, TierPlan
 from core.tiers.demand import demand_under
 from core.tiers.suggest import Suggestion, draft, suggest_in_each_tier
 from core.workspace import Workspace
-from dashboard.cli.cluster_options import ClusterFiles, cluster_file_options, column_option
-from dashboard.cli.event_options import EventFiles, events_option
+from dashboard.cli.cluster_options import (
+    ClusterFiles,
+    EventFiles,
+    cluster_file_options,
+    column_option,
+    events_option,
+)
 from dashboard.cli.reading import reading_options
 from dashboard.cli.terminal import (
     FILE,

@@ -16,7 +16,7 @@ from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.result import Tuning
 from core.scaling.tuning.tuner import tune
 from core.scaling.world import Workload, World
-from dashboard.cli.scenario import scenario_options
+from dashboard.cli.replay_options import scenario_options
 from dashboard.cli.scoring import exit_on, failed_gates, gates_option, print_scores
 from dashboard.cli.terminal import json_option, print_json, print_line, print_table
 from dashboard.cli.tuning import document, progress_bar, tuning_options

@@ -9,7 +9,7 @@ from core.decision import verdict
 from core.impact.assess import Impact
 from core.impact.words import RESOURCE_NAMES
 from core.resources.explain import reason_in_words
-from core.resources.jobs import own_definition
+from core.resources.what_ifs import own_definition
 from core.scaling.policy import Policy
 from core.scaling.score_words import has_notable_gaps, side_by_side, time_covered
 from core.scaling.summary import failing_query_warning

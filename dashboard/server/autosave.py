@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 from core.errors import InputError
 from core.formats.workspace.manifest import Packed, pack
 from core.workspace import Workspace
-from core.workspace.history import History
+from core.workspace.undo import History
 from dashboard.server.storage import NOTHING_SAVED, ChangedElsewhereError, Store
 
 _NO_HISTORY = History()

@@ -9,8 +9,8 @@ import streamlit as st
 
 from core.scaling.policy import PolicySource
 from core.workspace import Workspace
-from core.workspace.history import History
 from core.workspace.services import with_search
+from core.workspace.undo import History
 from dashboard.server.autosave import Autosave, autosave_of
 from dashboard.server.visitors import is_shared, visitor
 from dashboard.session import uploads

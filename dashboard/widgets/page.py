@@ -16,7 +16,7 @@ from core.base.wording import listed
 from core.errors import InputError, problems_in
 from core.workspace import Part
 from core.workspace.effects import in_a_row
-from core.workspace.history import History
+from core.workspace.undo import History
 from dashboard.charts.style import PLOTLY_CONFIG
 from dashboard.charts.theme import themed
 from dashboard.session import state

@@ -14,8 +14,7 @@ from core.formats.cluster.entries import (
     reading,
     size,
 )
-from core.resources.allocations import Allocations, allocation_frame
-from core.resources.conversions import from_mesos_resources, split_revocable
+from core.resources.allocations import PLACED, Allocations, allocation_frame
 from core.resources.hosts import (
     REVOCABLE_COLUMNS,
     Entries,
@@ -24,8 +23,13 @@ from core.resources.hosts import (
     attributes_from,
     host_frame,
 )
-from core.resources.scalar import COLUMNS, MESOS_NAMES, Resources
-from core.resources.task_statuses import PLACED
+from core.resources.scalar import (
+    COLUMNS,
+    MESOS_NAMES,
+    Resources,
+    from_mesos_resources,
+    split_revocable,
+)
 
 MESOS_STATUSES = {
     "TASK_STAGING": "ASSIGNED",

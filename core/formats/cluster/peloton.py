@@ -6,8 +6,8 @@ from pydantic.alias_generators import to_camel, to_snake
 
 from core.base.wording import number
 from core.formats.cluster.entries import Entry, Fields, dig, reading, size
-from core.resources.conversions import containers_of, from_pod_spec, from_resource_config
 from core.resources.demand import JobDefinition, Size
+from core.resources.scalar import containers_of, from_pod_spec, from_resource_config
 
 _KEYS = {"containers", "init_containers", "default_spec", "default_config"}
 

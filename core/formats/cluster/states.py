@@ -14,7 +14,7 @@ from core.formats.cluster.mesos import MESOS_STATUSES
 from core.formats.cluster.nomad import NOMAD_STATUSES
 from core.formats.tabular.mapped_table import MappedTable
 from core.formats.tabular.mapping import TRUTH
-from core.resources.task_statuses import STATUSES
+from core.resources.allocations import STATUSES
 
 Meanings = Sequence[tuple[str, str]]
 """The user's answers: words, each with its meaning."""

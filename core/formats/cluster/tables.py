@@ -14,11 +14,10 @@ from core.base.model import Ints
 from core.base.wording import number, plural
 from core.errors import InputError
 from core.formats.cells.raw_table import Column, Table, distinct, header_key, quoted
-from core.formats.cluster.sizes import open_sizes
 from core.formats.cluster.states import status_codes, why_closed
 from core.formats.limits import MOST_ROWS, check_count
 from core.formats.options import NO_ANSWERS, ReadOptions
-from core.formats.tabular.mapped_table import MappedTable, map_table
+from core.formats.tabular.mapped_table import MappedTable, map_table, open_sizes
 from core.formats.tabular.mapping import (
     BY_NAME,
     CPU,
@@ -30,10 +29,16 @@ from core.formats.tabular.mapping import (
     Field,
     Match,
 )
-from core.resources.allocations import STATUS_TYPE, UNNAMED_JOB, Allocations, allocation_frame
+from core.resources.allocations import (
+    ACTIVE,
+    STATUS_TYPE,
+    STATUSES,
+    UNNAMED_JOB,
+    Allocations,
+    allocation_frame,
+)
 from core.resources.hosts import Hosts, host_frame
 from core.resources.scalar import COLUMNS
-from core.resources.task_statuses import ACTIVE, STATUSES
 from core.tiers.config import MOST_TIER
 
 HOST_FLAG, ALLOCATION_FLAG = "--host-column", "--allocation-column"

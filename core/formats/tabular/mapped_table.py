@@ -179,3 +179,28 @@ def _refuse_failed_cells(column: Column) -> None:
     failed = np.array([text.casefold() in FAILED_WORDS for text in texts])
     if failed.any():
         raise column.refusal(failed[codes], "is not a size. Give a number")
+
+
+_NEEDED = ("cpu", "mem_mb")
+"""Disk, GPUs and network that a table leaves out are 0. These two never are."""
+
+
+def open_sizes(mapped: MappedTable, counted: Bools) -> tuple[Question, ...]:
+    """Word what is unknown of the `counted` rows' CPU and memory, for whatever needs it to ask."""
+    questions = []
+    for name in _NEEDED if counted.any() else ():
+        empty = np.flatnonzero(counted & mapped.empty_amounts.get(name, False))
+        if mapped.is_unanswered(name):
+            mapped.notes.append(f"No column was found for {name}.")
+            questions.append(mapped.missing(name).replace(cause="size_missing"))
+        elif len(empty) and not mapped.column_map.empty_as_zero:
+            column = quoted(mapped.matches[name].column)
+            message = f"{column} has {plural(len(empty), 'cell')} with no size. Is that 0?"
+            question = Question(
+                **dict(mapped.table.problem(message, int(empty[0]))),
+                cause="size_empty",
+                option=name,
+                flag="--empty-as-zero, or fill them in",
+            )
+            questions.append(question)
+    return tuple(questions)

@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 
 from core.base.model import Frozen
-from core.resources.allocations import STATUS_TYPE, Allocations, allocation_frame
+from core.resources.allocations import STATUS_TYPE, STATUSES, Allocations, allocation_frame
 from core.resources.cluster import Cluster, assemble
 from core.resources.hosts import Hosts, attribute_frame, host_frame
-from core.resources.task_statuses import STATUSES
 from core.scaling.series import Series
 from core.sla.inputs import Events
 

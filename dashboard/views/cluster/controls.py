@@ -7,11 +7,10 @@ import streamlit as st
 from pydantic import ValidationError
 
 from core.errors import InputError
-from core.formats.cluster import typed
+from core.formats import typed
 from core.resources.cluster import Cluster, ClusterChoices
 from core.resources.demand import MOST_INSTANCES, Size, WhatIf
-from core.resources.jobs import own_definition
-from core.resources.what_ifs import shown_choices
+from core.resources.what_ifs import own_definition, shown_choices
 from dashboard.session import state
 from dashboard.widgets.mirror import mirror
 from dashboard.widgets.page import escape, show_kept_refusal

@@ -7,7 +7,7 @@ import streamlit as st
 from core.base.durations import parse_typed_duration
 from core.base.wording import first_few
 from core.formats.metrics import read_metrics
-from core.formats.tabular.typed_range import time_range
+from core.formats.typed import time_range
 from core.scaling.policy import NOMAD_APM, Policy
 from core.scaling.series import Series
 from dashboard.session import state

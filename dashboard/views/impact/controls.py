@@ -7,10 +7,10 @@ import streamlit as st
 
 from core.impact.jobs import NEW_JOB, job_of
 from core.impact.remedies import tied_to, with_what_if
-from core.impact.tier import Standing
+from core.impact.standing import Standing
 from core.resources.cluster import Cluster
 from core.resources.demand import WhatIf
-from core.resources.jobs import own_definition
+from core.resources.what_ifs import own_definition
 from core.tiers.config import LARGEST_AMOUNT, RESOURCES
 from core.workspace import LEAST_TRAFFIC, MOST_TRAFFIC, Workspace
 from core.workspace.tier_changes import edited_tiers, with_allotment

@@ -8,17 +8,16 @@ import pandas as pd
 import streamlit as st
 
 from core.base.wording import listed, plural, span
-from core.formats.events.sla_export import sla_csv, sla_document
+from core.formats.sla_export import sla_csv, sla_document
 from core.resources.allocations import Allocations
 from core.resources.amounts import MB_PER_GB
 from core.resources.cluster import Cluster
+from core.sla.buckets import size_table
 from core.sla.groups import DIMENSIONS, measured_rows
 from core.sla.inputs import SlaChoices
 from core.sla.metrics import JOB_UPTIMES, PLATFORM_UPTIME, UPTIME_PERCENTILES
-from core.sla.sizes import size_table
-from core.sla.summary import rounded_uptime, rounded_wait
+from core.sla.summary import HIDDEN_MISS, MISSES, OVERDUE, rounded_uptime, rounded_wait
 from core.sla.timings import Timings, task_table
-from core.sla.verdicts import HIDDEN_MISS, MISSES, OVERDUE
 from core.workspace import Workspace
 from dashboard.caches import assumed_running, timings_in
 from dashboard.views.sla.results import Measured

@@ -4,11 +4,10 @@ import pandas as pd
 import streamlit as st
 
 from core.base.wording import plural
+from core.sla.buckets import histogram, moves, size_table
 from core.sla.groups import DIMENSIONS, Dimension
 from core.sla.inputs import Edges, SlaChoices
-from core.sla.sizes import histogram, moves, size_table
-from core.sla.summary import sentences, side_measured, size_headline
-from core.sla.verdicts import worst_first
+from core.sla.summary import sentences, side_measured, size_headline, worst_first
 from dashboard.charts import sla as charts
 from dashboard.views.sla.results import Measured
 from dashboard.widgets.page import answer, chart

@@ -6,16 +6,16 @@ from typing import NamedTuple
 import pandas as pd
 
 from core.resources.allocations import Allocations
-from core.sla import sizes
+from core.sla import buckets
 from core.sla.inputs import Edges, Grouping, Objective, SlaChoices, Target
 from core.sla.metrics import group_metrics
+from core.sla.summary import judged, worst_first
 from core.sla.timings import Timings
-from core.sla.verdicts import judged, worst_first
 
 
 @lru_cache(maxsize=2)
 def counted_tasks(allocations: Allocations, count_ended: bool) -> pd.DataFrame:
-    return sizes.counted_tasks(allocations.frame, count_ended)
+    return buckets.counted_tasks(allocations.frame, count_ended)
 
 
 class Measured(NamedTuple):

@@ -11,8 +11,8 @@ from core.tiers import reasons
 from core.tiers.admission import Admission, changed_outcomes
 from core.tiers.compare import idle_guarantees, keys_of, tier_totals
 from core.tiers.config import Allotment
-from core.tiers.figures import exactly
-from core.tiers.queue_table import queue_table
+from core.tiers.edits import exactly
+from core.tiers.reasons import queue_table
 from core.workspace import Workspace
 from core.workspace.tier_changes import edited_tiers, with_allotment
 from dashboard.session import state

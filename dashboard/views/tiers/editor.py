@@ -8,8 +8,7 @@ from core.errors import InputError
 from core.impact.words import RESOURCE_NAMES
 from core.tiers.compare import keys_of
 from core.tiers.config import CAPACITY, RESOURCES, UNFILLED, TierConfig, TierPlan
-from core.tiers.figures import exactly
-from core.tiers.typed import with_typed
+from core.tiers.edits import exactly, with_typed
 from core.workspace.tier_changes import edited_tiers, with_drafted_tiers
 from dashboard.session import state
 from dashboard.widgets.page import show_kept_refusal

@@ -13,7 +13,7 @@ from core.formats.cluster.tables import ALLOCATION_FIELDS, HOST_FIELDS
 from core.resources.cluster import Cluster
 from core.workspace import Workspace, cluster_changes
 from core.workspace.cluster_changes import own_cluster, without_cluster
-from core.workspace.sheet_options import options_in
+from core.workspace.sheets import options_in
 from dashboard.session import state
 from dashboard.widgets.page import escape, refusals
 from dashboard.widgets.uploads import inbox

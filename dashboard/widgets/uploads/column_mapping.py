@@ -8,8 +8,7 @@ from core.base.wording import first_few
 from core.errors import Question
 from core.formats.cells.raw_table import Table
 from core.formats.tabular.mapping import ColumnMap, Field, Match, columns_of, propose
-from core.workspace.sheet_options import matches_in
-from core.workspace.sheets import SheetAnswers
+from core.workspace.sheets import SheetAnswers, matches_in
 from dashboard.widgets.page import escape, refusals
 
 SPEED, EMPTY_AS_ZERO = "mhz_per_core", "empty_as_zero"

@@ -10,7 +10,7 @@ from core.formats.options import ReadOptions
 from core.formats.tabular.mapping import Match
 from core.sla.history import PARTIAL
 from core.workspace import Workspace
-from core.workspace.event_changes import (
+from core.workspace.cluster_changes import (
     leaving_out_gaps,
     uploaded_events,
     with_events,

@@ -16,8 +16,7 @@ from core.formats.cluster.entries import sources_named
 from core.formats.cluster.files import Document, parse
 from core.formats.options import ReadOptions
 from core.workspace import Workspace
-from core.workspace.sheet_options import options_in
-from core.workspace.sheets import SheetAnswers, recalled, remembering, sheet_of
+from core.workspace.sheets import SheetAnswers, options_in, recalled, remembering, sheet_of
 from dashboard.session import state
 from dashboard.widgets.page import escape
 

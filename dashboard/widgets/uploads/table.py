@@ -10,8 +10,7 @@ from core.formats.cluster.files import Document
 from core.formats.options import ReadOptions
 from core.formats.tabular.mapping import Field, Match
 from core.workspace import Workspace
-from core.workspace.sheet_options import matches_in, options_in
-from core.workspace.sheets import SheetAnswers
+from core.workspace.sheets import SheetAnswers, matches_in, options_in
 from dashboard.widgets.page import escape, show_refusal
 from dashboard.widgets.uploads import inbox, questions
 from dashboard.widgets.uploads.column_mapping import EMPTY_AS_ZERO, SPEED, column_form

@@ -10,7 +10,7 @@ from core.formats.tabular.mapping import Match
 from core.formats.tiers import TIER_FIELDS, read_tiers
 from core.tiers.config import TierPlan
 from core.workspace import Workspace
-from core.workspace.sheet_options import options_in
+from core.workspace.sheets import options_in
 from core.workspace.tier_changes import plan_of, with_tiers
 from dashboard.session import state
 from dashboard.widgets.page import escape

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from core.formats.cluster.typed import parse_constraint
+from core.formats.typed import parse_constraint
 from core.impact import remedies, rows, words
 from core.impact.assess import assess
 from core.impact.sample import mixture

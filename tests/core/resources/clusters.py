@@ -1,10 +1,10 @@
 """Small clusters, written as the plain tables."""
 
 from core.formats.cluster.files import parse, read_cluster
-from core.formats.cluster.typed import parse_constraint, parse_limit
+from core.formats.typed import parse_constraint, parse_limit
 from core.resources.demand import FitRules, WhatIf
 from core.resources.fit import fit
-from core.resources.jobs import demand_for
+from core.resources.what_ifs import demand_for
 
 
 def cluster_of(hosts, allocations=None):

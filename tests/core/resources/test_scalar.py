@@ -1,6 +1,6 @@
 import pytest
 
-from core.resources import conversions
+from core.resources import scalar
 from core.resources.scalar import Resources
 from tests.support import vectors
 
@@ -10,7 +10,7 @@ VECTORS = vectors("resources")
 def split_indexes(case):
     resources = case.get("resources") or []
     position = {id(resource): index for index, resource in enumerate(resources)}
-    parts = conversions.split_revocable(resources)
+    parts = scalar.split_revocable(resources)
     revocable, regular = ([position[id(resource)] for resource in part] for part in parts)
     return {"revocable": revocable, "non_revocable": regular}
 
@@ -28,10 +28,10 @@ OPERATIONS = {
     "string": lambda a, b, case: str(a),
     "has_resource_type": lambda a, b, case: a.has_resource_type(b, case["type"]),
     "split_revocable": lambda a, b, case: split_indexes(case),
-    "from_mesos_resources": lambda a, b, case: conversions.from_mesos_resources(case["resources"]),
-    "from_offers": lambda a, b, case: conversions.from_offers(case["offers"]),
-    "from_resource_config": lambda a, b, case: conversions.from_resource_config(case["config"]),
-    "from_pod_spec": lambda a, b, case: conversions.from_pod_spec(case["pod"]),
+    "from_mesos_resources": lambda a, b, case: scalar.from_mesos_resources(case["resources"]),
+    "from_offers": lambda a, b, case: scalar.from_offers(case["offers"]),
+    "from_resource_config": lambda a, b, case: scalar.from_resource_config(case["config"]),
+    "from_pod_spec": lambda a, b, case: scalar.from_pod_spec(case["pod"]),
 }
 
 
@@ -46,6 +46,6 @@ def test_every_vector(operation):
 
 def test_pelotons_message_converts_both_ways():
     message = {"cpu": 1.5, "mem_mb": 512, "disk_mb": 30, "gpu": 2}
-    assert conversions.from_peloton(message) == Resources(cpu=1.5, mem=512, disk=30, gpu=2)
-    assert conversions.to_peloton(conversions.from_peloton(message)) == message
-    assert conversions.from_peloton(None).empty
+    assert scalar.from_peloton(message) == Resources(cpu=1.5, mem=512, disk=30, gpu=2)
+    assert scalar.to_peloton(scalar.from_peloton(message)) == message
+    assert scalar.from_peloton(None).empty

@@ -6,7 +6,7 @@ import pytest
 
 from core.errors import InputError
 from core.formats.cluster.files import Document, read_cluster
-from core.impact.sharing import place_together
+from core.impact.together import place_together
 from core.resources import explain, why_not
 from core.resources.headroom import hosts_needed
 from core.resources.usage import usage

@@ -8,11 +8,21 @@ from hypothesis import strategies as st
 
 from core.base.durations import parse_typed_duration
 from core.resources.allocations import allocation_frame
+from core.sla.buckets import size_table
 from core.sla.groups import DIMENSIONS
 from core.sla.inputs import Edges, Objective
-from core.sla.sizes import size_table
-from core.sla.summary import exact_wait, rounded_uptime, rounded_wait, sentences, size_headline
-from core.sla.verdicts import HIDDEN_MISS, MISSES, NO_DATA, OVERDUE, judged
+from core.sla.summary import (
+    HIDDEN_MISS,
+    MISSES,
+    NO_DATA,
+    OVERDUE,
+    exact_wait,
+    judged,
+    rounded_uptime,
+    rounded_wait,
+    sentences,
+    size_headline,
+)
 
 
 @pytest.mark.parametrize(

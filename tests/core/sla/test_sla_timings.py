@@ -6,14 +6,13 @@ from hypothesis import strategies as st
 from core.formats.cluster.files import read_allocations
 from core.formats.events import read_events_file
 from core.resources.allocations import allocation_frame
+from core.sla.buckets import Move, histogram, moves, size_table
 from core.sla.groups import DIMENSIONS
 from core.sla.history import join
 from core.sla.inputs import Edges, Objective
 from core.sla.metrics import group_metrics, usual_wait
-from core.sla.sizes import Move, histogram, moves, size_table
-from core.sla.summary import rounded_uptime
+from core.sla.summary import HIDDEN_MISS, NO_DATA, judged, rounded_uptime
 from core.sla.timings import measure
-from core.sla.verdicts import HIDDEN_MISS, NO_DATA, judged
 
 CPU = DIMENSIONS["RESOURCE_CPU"]
 TASKS = read_allocations(

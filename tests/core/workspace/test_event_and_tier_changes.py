@@ -3,8 +3,7 @@ import pytest
 from core.errors import InputError
 from core.formats.cluster.files import parse, read_cluster
 from core.formats.events import events_in, read_events_file
-from core.workspace.cluster_changes import with_cluster
-from core.workspace.event_changes import with_events, with_more_events
+from core.workspace.cluster_changes import with_cluster, with_events, with_more_events
 from core.workspace.tier_changes import with_drafted_tiers, with_plan, with_tiers
 from sample_data.company import load_workspace
 from tests.support import ROOT

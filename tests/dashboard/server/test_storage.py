@@ -9,7 +9,7 @@ import time
 import pytest
 
 from core.formats.workspace.manifest import pack
-from core.workspace.history import History
+from core.workspace.undo import History
 from dashboard.server import autosave, storage
 from dashboard.server.autosave import Autosave, autosave_of, flush_all
 from dashboard.server.storage import NOTHING_SAVED, Store, data_directory

@@ -20,7 +20,7 @@ from core.formats.metrics import read_metrics
 from core.formats.syntax import text
 from core.formats.tabular import read_table
 from core.formats.tabular.csv_export import write_csv
-from core.formats.tabular.typed_range import time_range
+from core.formats.typed import time_range
 
 
 def table(content):

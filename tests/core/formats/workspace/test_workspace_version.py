@@ -18,7 +18,7 @@ from core.base.model import Columnar
 from core.formats.workspace import read_workspace, write_workspace
 from core.formats.workspace.checks import CHECKS
 from core.formats.workspace.manifest import VERSION, models_in
-from core.resources.task_statuses import STATUSES
+from core.resources.allocations import STATUSES
 from core.scaling.replay import replay
 from core.scaling.timeline import prepare
 from core.scaling.tuning.choices import TuningChoices

@@ -1,10 +1,27 @@
-"""Edits to the tiers, as they are typed into the cells of a table."""
+"""Amounts as the tiers table shows them, and the edits that are typed into its cells."""
 
+import re
 from collections.abc import Mapping
 
 from core.errors import InputError
-from core.tiers.config import TierConfig, name_of
-from core.tiers.figures import parse_amount
+from core.tiers.config import LARGEST_AMOUNT, TierConfig, name_of
+
+_FIGURE = re.compile(r"(([1-9]\d{0,2}(,\d{3})+|\d+)(\.\d*)?|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
+
+
+def exactly(amount: float) -> str:
+    """Write every digit, so that what is read off the page is the amount itself."""
+    return f"{float(amount):,}".removesuffix(".0")
+
+
+def parse_amount(text: str) -> float:
+    figure = text.strip()
+    if not _FIGURE.fullmatch(figure):
+        raise InputError(f'"{figure}" is not an amount from 0 up, such as 61,000 or 2.5.')
+    if (amount := float(figure.replace(",", ""))) > LARGEST_AMOUNT:
+        raise InputError(f'"{figure}" is too large to be an amount.')
+    return amount
+
 
 Cells = Mapping[str, str | None]
 """One row's edited cells, by resource."""

@@ -7,8 +7,7 @@ import pandas as pd
 
 from core.base.model import Floats, Ints
 from core.errors import InputError
-from core.resources.allocations import Allocations
-from core.resources.task_statuses import ACTIVE, WAITING
+from core.resources.allocations import ACTIVE, WAITING, Allocations
 from core.sla.groups import DIMENSIONS, NO_GROUP, SIZES, Dimension, size_codes
 from core.sla.inputs import Edges, Grouping
 

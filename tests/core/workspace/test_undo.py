@@ -10,14 +10,13 @@ from pydantic import ValidationError
 
 from core.errors import InputError
 from core.scaling.changes import differences
-from core.workspace import history as limits
-from core.workspace import identity_of
+from core.workspace import identity_of, undo
 from core.workspace.cluster_changes import with_cluster
-from core.workspace.history import History
 from core.workspace.links import link_of, with_link
 from core.workspace.loading import with_metrics, with_successors, without_series
 from core.workspace.scenarios import restored, with_scenario, without_scenario
 from core.workspace.services import without_service
+from core.workspace.undo import History
 from sample_data.company import load_workspace
 from tests.workspaces import changed, described, export_of, job, with_job
 
@@ -179,7 +178,7 @@ def test_the_oldest_steps_go_once_they_hold_too_much_but_never_the_last(monkeypa
     size = export_of("a")[0].size_bytes
     assert size == 2 * 144 * np.dtype(float).itemsize
     for most, kept in ((3 * size, 3), (0, 1)):
-        monkeypatch.setattr(limits, "MOST_KEPT_BYTES", most)
+        monkeypatch.setattr(undo, "MOST_KEPT_BYTES", most)
         history, held = History(), SAMPLE.with_series(export_of("a"))
         for level in range(6):
             after = held.with_series(export_of("a", level=level))
