@@ -12,7 +12,7 @@ from core.scaling.policy import Policy
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.kept import starting_policy
 from core.scaling.tuning.knobs import Knob
-from core.scaling.tuning.marking import Judge
+from core.scaling.tuning.marking import Marker
 from core.scaling.tuning.split import training_of
 from core.scaling.world import Workload, World
 
@@ -47,8 +47,8 @@ def heat_map(
 ) -> HeatMap:
     training = training_of(workload, world)
     start = starting_policy(current, around, training, choices)
-    judge = Judge(current, training, world, choices, start=start)
-    space, known = judge.space, [knob.name for knob in judge.space.knobs]
+    marker = Marker(current, training, world, choices, start=start)
+    space, known = marker.space, [knob.name for knob in marker.space.knobs]
     if names[0] == names[1] or not set(names) <= set(known):
         raise InputError(f"a heat map needs two different settings of {', '.join(known)}")
     centre = space.row_of({change.name: change.new for change in differences(start, around)})
@@ -57,12 +57,12 @@ def heat_map(
     rows = np.tile(centre, (len(places[0]) * len(places[1]), 1))
     for column, grid in zip(columns, np.meshgrid(*places), strict=True):
         rows[:, column] = grid.ravel()
-    marks, shape = judge.mark(rows), (len(places[1]), len(places[0]))
+    marks, shape = marker.mark(rows), (len(places[1]), len(places[0]))
     across, down = (
         _axis(space.knobs[column], spread, centre[column])
         for column, spread in zip(columns, places, strict=True)
     )
-    passes = (marks["strict"] <= 0) & space.is_sound(rows)
+    passes = (marks["excess_with_margin"] <= 0) & space.is_sound(rows)
     return HeatMap(across, down, marks.reshape(shape), passes.reshape(shape))
 
 

@@ -57,26 +57,26 @@ class Limits:
         """Loosen the limits on the whole time, where needed for this policy to keep to them."""
         self._allowed = np.maximum(self._allowed, self._risks(summary))
 
-    def flapping_excess(self, summary: Records) -> Floats:
+    def excess_reversals(self, summary: Records) -> Floats:
         if self._most_reversals == np.inf:
             return np.where(np.isfinite(summary["reversals"]), 0, np.inf)
         over: Floats = (summary["reversals"] - self._most_reversals) / (self._most_reversals + 1)
         return np.maximum(over, 0)
 
     def excess(self, summary: Records) -> Floats:
-        """Over the limits as they are stated."""
+        """Over the user's limits, or over today's risk where the user gave none."""
         over = (self._risks(summary) - self._allowed) / self._unit
-        excess: Floats = np.maximum(over.max(axis=0), self.flapping_excess(summary))
+        excess: Floats = np.maximum(over.max(axis=0), self.excess_reversals(summary))
         return excess
 
-    def strict_excess(self, outcomes: Outcomes) -> Floats:
+    def excess_with_margin(self, outcomes: Outcomes) -> Floats:
         """Over the limits less a margin, and over them in all but the worst mixes of blocks."""
         over = np.sort(self._risks_in_mixes(outcomes) - self._allowed_in_mixes)
         usually, always = over[..., int(CONFIDENCE * _MIXES)], over[..., -1]
         # Some risk no policy can shed, such as demand beyond max. Never being worse is margin too.
         marginal = np.minimum(self._risks(outcomes.summary) - MARGIN * self._allowed, always)
-        strict = (np.maximum(usually, marginal) / self._unit).max(axis=0)
-        excess: Floats = np.maximum(strict, self.excess(outcomes.summary))
+        with_margin = (np.maximum(usually, marginal) / self._unit).max(axis=0)
+        excess: Floats = np.maximum(with_margin, self.excess(outcomes.summary))
         return excess
 
     def _risks(self, summary: Records) -> Floats:

@@ -17,14 +17,24 @@ from core.scaling.tuning.space import Rows, Space
 from core.scaling.tuning.split import Training
 from core.scaling.world import World
 
-_JUDGEMENTS = "flapping", "stated", "strict", "restless", "changes", "rungs"
-MARKS = np.dtype(SUMMARY.descr + [(name, "f8") for name in _JUDGEMENTS])
-"""Scores; the excess over the limit on flapping, over all stated limits, and over the stricter
-ones; whether it reverses far more than today's policy; and how many settings differ from today's,
-by how many rungs in all."""
+_MARKS = (
+    # An excess above zero breaks a limit. See `Limits`.
+    "excess_reversals",
+    "excess_over_limits",
+    "excess_with_margin",
+    # 1 if it reverses far more often than today's policy.
+    "flaps_more",
+    "settings_changed",
+    # Steps along each setting's list of values, summed.
+    "steps_from_today",
+)
+MARKS = np.dtype(SUMMARY.descr + [(name, "f8") for name in _MARKS])
+"""A candidate's training scores, and all else that the search ranks it by."""
 
 
-class Judge:
+class Marker:
+    """Gives the search its marks. The verdict on what it picks is `core.decision`'s."""
+
     def __init__(
         self,
         current: Policy,
@@ -58,7 +68,8 @@ class Judge:
         """Candidates that waste more than `waste_to_beat` cannot win, and are spared the strain."""
         marks = self._mark(*self.space.programs(rows), self.space.program.toggles, waste_to_beat)
         moves = np.abs(rows - self.space.home)
-        marks["changes"], marks["rungs"] = (moves > 0).sum(axis=1), moves.sum(axis=1)
+        marks["settings_changed"] = (moves > 0).sum(axis=1)
+        marks["steps_from_today"] = moves.sum(axis=1)
         return marks
 
     def _mark(
@@ -67,14 +78,14 @@ class Judge:
         outcomes = self._course.run(plans, rules, toggles)
         marks = np.zeros(len(plans), MARKS)
         marks[list(SUMMARY.names or ())] = outcomes.summary
-        marks["flapping"] = self._limits.flapping_excess(outcomes.summary)
-        marks["stated"] = self._limits.excess(outcomes.summary)
-        marks["restless"] = marks["reversals"] > self._calm
-        marks["strict"] = np.inf
+        marks["excess_reversals"] = self._limits.excess_reversals(outcomes.summary)
+        marks["excess_over_limits"] = self._limits.excess(outcomes.summary)
+        marks["flaps_more"] = marks["reversals"] > self._calm
+        marks["excess_with_margin"] = np.inf
         contending = np.flatnonzero(np.isfinite(marks["waste"]) & (marks["waste"] <= waste_to_beat))
-        strict = self._limits.strict_excess(outcomes.of(contending))
-        passed = contending[strict <= 0]
+        excess = self._limits.excess_with_margin(outcomes.of(contending))
+        passed = contending[excess <= 0]
         strained = self._strained.run(plans[passed], rules[passed], toggles)
-        strict[strict <= 0] = self._strained_limits.excess(strained.summary)
-        marks["strict"][contending] = strict
+        excess[excess <= 0] = self._strained_limits.excess(strained.summary)
+        marks["excess_with_margin"][contending] = excess
         return marks

@@ -25,7 +25,9 @@ def front(cost: Floats, risk: Floats) -> Ints:
 
 def frontier(marks: Records, most: int | None = None) -> Ints:
     """Cost against unserved demand; with `most`, thinned evenly along the curve as it is drawn."""
-    places = front(marks["hours"], np.where(marks["flapping"] > 0, np.inf, marks["unserved"]))
+    places = front(
+        marks["hours"], np.where(marks["excess_reversals"] > 0, np.inf, marks["unserved"])
+    )
     if most is None or len(places) <= most:
         return places
     cost, risk = np.log(marks["hours"][places] + 1e-9), np.log(marks["unserved"][places] + 1e-7)
@@ -35,28 +37,28 @@ def frontier(marks: Records, most: int | None = None) -> Ints:
 
 
 def least_waste(marks: Records) -> Ints:
-    passing = np.flatnonzero(marks["strict"] <= 0)
+    passing = np.flatnonzero(marks["excess_with_margin"] <= 0)
     return passing[np.argsort(marks["waste"][passing], kind="stable")]
 
 
 def safest(marks: Records, current: np.void) -> Ints:
     """At no more than today's cost."""
-    places = np.flatnonzero((marks["hours"] <= current["hours"]) & (marks["flapping"] <= 0))
-    return _by(marks, places, "unserved", "overload_s", "hours", "reversals", "changes")
+    places = np.flatnonzero((marks["hours"] <= current["hours"]) & (marks["excess_reversals"] <= 0))
+    return _by(marks, places, "unserved", "overload_s", "hours", "reversals", "settings_changed")
 
 
 def cheapest_safe(marks: Records) -> Ints:
     """Under `SAFE_UNSERVED`, and by a margin if any is."""
-    places = np.flatnonzero((marks["unserved"] < SAFE_UNSERVED) & (marks["flapping"] <= 0))
+    places = np.flatnonzero((marks["unserved"] < SAFE_UNSERVED) & (marks["excess_reversals"] <= 0))
     clear = places[marks["unserved"][places] <= MARGIN * SAFE_UNSERVED]
-    return _by(marks, clear if len(clear) else places, "hours", "reversals", "changes")
+    return _by(marks, clear if len(clear) else places, "hours", "reversals", "settings_changed")
 
 
 def most_tied_waste(best: np.void, current: np.void) -> float:
     """The most that a candidate may waste, and still tie with the least wasteful one."""
     # Against a very wasteful policy, a small share of the saving is a large one of the new bill.
     for_calm = min(CALM_TIE * (current["waste"] - best["waste"]), _CALM_BILL * best["hours"])
-    return float(best["waste"] + max(TIE * current["waste"], for_calm if best["restless"] else 0))
+    return float(best["waste"] + max(TIE * current["waste"], for_calm if best["flaps_more"] else 0))
 
 
 def recommended(marks: Records, current: np.void) -> Ints:
@@ -68,15 +70,15 @@ def recommended(marks: Records, current: np.void) -> Ints:
     # Equal waste at far more risk is no tie.
     similar = _SIMILAR_RISK * marks["unserved"][close].min() + TIE * current["unserved"]
     tied = _calmest(marks, close[marks["unserved"][close] <= similar])
-    if marks["restless"][tied].all():
+    if marks["flaps_more"][tied].all():
         wider = passing[marks["waste"][passing] <= most_tied_waste(best, current)]
         wider = wider[marks["unserved"][wider] <= similar + CALM_TIE * current["unserved"]]
-        calm = wider[marks["restless"][wider] == 0]
+        calm = wider[marks["flaps_more"][wider] == 0]
         halving = wider[marks["reversals"][wider] <= marks["reversals"][tied].min() / 2]
         # Once a policy is calm, more calm is not worth more waste.
         if len(calmer := _cheapest(marks, calm, current) if len(calm) else halving):
             tied = _calmest(marks, calmer)
-    return _by(marks, tied, "changes", "unserved", "waste")
+    return _by(marks, tied, "settings_changed", "unserved", "waste")
 
 
 def offers(marks: Records, current: np.void) -> Ints:
@@ -96,4 +98,6 @@ def _calmest(marks: Records, places: Ints) -> Ints:
 
 
 def _by(marks: Records, places: Ints, *names: str) -> Ints:
-    return places[np.lexsort([marks[name][places] for name in ("rungs", *reversed(names))])]
+    """Sort by these marks, then by nearness to today's settings."""
+    keys = [marks[name][places] for name in (*names, "steps_from_today")]
+    return places[np.lexsort(keys[::-1])]

@@ -7,7 +7,7 @@ import numpy as np
 from core.base.model import Ints
 from core.scaling.kernel.layout import Records
 from core.scaling.tuning import picks
-from core.scaling.tuning.marking import MARKS, Judge
+from core.scaling.tuning.marking import MARKS, Marker
 from core.scaling.tuning.space import Rows, Space
 
 Progress = Callable[[int, int], bool | None]
@@ -24,10 +24,10 @@ _FRONTIER_PARENTS = 100
 
 
 def search(
-    judge: Judge, candidates: int, seed: int, progress: Progress | None = None
+    marker: Marker, candidates: int, seed: int, progress: Progress | None = None
 ) -> tuple[Rows, Records]:
     """Return every candidate tried, each once, with its marks."""
-    space = judge.space
+    space = marker.space
     breeder = _Breeder(space, np.random.default_rng(seed))
     everything = _all_rows(space) if space.size <= 4 * candidates else None
     if everything is not None and len(everything) <= candidates:
@@ -44,16 +44,16 @@ def search(
         elif done < _SCATTERED_SHARE * candidates:
             fresh = breeder.scatter(wanted)
         else:
-            fresh = breeder.breed(rows[living], marks[living], judge.current, wanted)
+            fresh = breeder.breed(rows[living], marks[living], marker.current, wanted)
         if not len(fresh):
             break
         born = np.arange(done, done + len(fresh))
-        rows[born], marks[born] = fresh, judge.mark(fresh, waste_to_beat)
+        rows[born], marks[born] = fresh, marker.mark(fresh, waste_to_beat)
         done += len(fresh)
         living = np.append(living, born)
-        living = living[_survivors(marks[living], judge.current)]
+        living = living[_survivors(marks[living], marker.current)]
         if len(leaders := living[picks.least_waste(marks[living])]):
-            tied = picks.most_tied_waste(marks[leaders[0]], judge.current)
+            tied = picks.most_tied_waste(marks[leaders[0]], marker.current)
             waste_to_beat = max(tied, marks["waste"][leaders[:_ELITE][-1]])
             waste_to_beat = waste_to_beat if len(leaders) >= _ELITE else np.inf
         if progress and progress(done, candidates):
@@ -61,11 +61,11 @@ def search(
     return rows[:done], marks[:done]
 
 
-def simplified(judge: Judge, rows: Rows, marks: Records) -> tuple[Rows, Records]:
+def simplified(marker: Marker, rows: Rows, marks: Records) -> tuple[Rows, Records]:
     """Move each offer's settings back towards today's, for as long as that is as good."""
-    home, handled = judge.space.home, np.empty(0, np.int64)
+    home, handled = marker.space.home, np.empty(0, np.int64)
     for _ in range(_MOST_SIMPLIFICATIONS):
-        offers = np.setdiff1d(picks.offers(marks, judge.current), handled)
+        offers = np.setdiff1d(picks.offers(marks, marker.current), handled)
         if not len(offers):
             break
         handled = np.append(handled, offers)
@@ -76,8 +76,8 @@ def simplified(judge: Judge, rows: Rows, marks: Records) -> tuple[Rows, Records]
                 for nearer in (home, (row + home) // 2, row + np.sign(home - row))
             ]
         )
-        simpler = np.unique(simpler[judge.space.is_sound(simpler)], axis=0)
-        rows, marks = np.concatenate([rows, simpler]), np.append(marks, judge.mark(simpler))
+        simpler = np.unique(simpler[marker.space.is_sound(simpler)], axis=0)
+        rows, marks = np.concatenate([rows, simpler]), np.append(marks, marker.mark(simpler))
     return rows, marks
 
 
@@ -91,7 +91,7 @@ def _families(marks: Records, current: np.void) -> list[tuple[Ints, float]]:
     leaders = picks.least_waste(marks)
     # Candidates that differ only where it has no effect would crowd out all the others.
     leaders = leaders[np.unique(marks["waste"][leaders], return_index=True)[1]]
-    nearly = picks.front(marks["waste"], np.maximum(marks["strict"], 0))
+    nearly = picks.front(marks["waste"], np.maximum(marks["excess_with_margin"], 0))
     return [
         (leaders[:_ELITE], 0.25),
         (picks.recommended(marks, current)[: _ELITE // 2], 0.1),
@@ -151,7 +151,7 @@ class _Breeder:
         crossed = np.where(random.random(shape) < 0.5, parents, mates)
         shifted = parents + np.rint((mates - others) * random.uniform(0.3, 1, how.shape))
         children = np.where(how < 0.2, crossed, np.where(how < 0.45, shifted, parents))
-        # Mostly a rung or two, now and then a leap.
+        # Mostly a step or two, now and then a leap.
         steps = random.standard_cauchy(shape) * np.maximum(sizes / 40, 0.7)
         steps = np.sign(steps) * np.ceil(np.abs(steps))
         chance = np.where(how < 0.45, 0.5, 2) / max(np.count_nonzero(sizes > 1), 1)

@@ -17,7 +17,7 @@ from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.kept import starting_policy
 from core.scaling.tuning.knobs import why_locked
 from core.scaling.tuning.limits import calm_reversals
-from core.scaling.tuning.marking import Judge
+from core.scaling.tuning.marking import Marker
 from core.scaling.tuning.result import Point, Trial, Tuning, digest_of, trial
 from core.scaling.tuning.search import Progress, search, simplified
 from core.scaling.tuning.split import Training, holdout_start, training_of
@@ -51,16 +51,16 @@ def tune(
         return stopped
 
     with ThreadPoolExecutor(threads, "search") as pool:
-        judge = Judge(current, training, world, choices, pool if threads > 1 else None, start)
-        rows, marks = search(judge, choices.candidates, choices.seed, watch)
+        marker = Marker(current, training, world, choices, pool if threads > 1 else None, start)
+        rows, marks = search(marker, choices.candidates, choices.seed, watch)
         candidates = len(rows)
-        rows, marks = simplified(judge, rows, marks)
+        rows, marks = simplified(marker, rows, marks)
     if not len(rows):
         raise InputError(
             "the locks and ranges leave no safe policy: target × (1 + threshold) must stay "
             "within capacity, and the bounds of threshold checks must keep their order"
         )
-    space, today = judge.space, judge.current
+    space, today = marker.space, marker.current
 
     def tried(place: int) -> Trial:
         return trial(space.policy(rows[place]), timeline, world)
@@ -82,7 +82,7 @@ def tune(
         end=timeline.start + timeline.length_s,
         baseline=baseline,
         recommended=recommended,
-        within_limits=bool((today if choice is None else marks[choice])["stated"] <= 0),
+        within_limits=bool((today if choice is None else marks[choice])["excess_over_limits"] <= 0),
         safest=tried(safer[0]) if safer else None,
         cheapest_safe=tried(safe[0]) if len(safe) else None,
         frontier=tuple(
@@ -106,18 +106,19 @@ def _stored_changes(old: Policy, new: Policy) -> tuple[Change, ...]:
 def _choice(marks: Records, today: np.void, must_change: bool) -> int | None:
     """The candidate to recommend, or None to keep the current policy."""
     best: int | None = next(iter(picks.recommended(marks, today).tolist()), None)
-    if today["stated"] <= 0 and not must_change:
+    if today["excess_over_limits"] <= 0 and not must_change:
         saves = best is not None and marks["waste"][best] < (1 - picks.TIE) * today["waste"]
         return best if saves else None
     # Today's policy is ruled out. The search's starting point, if cheaper, is the smaller change.
-    is_home = (marks["changes"] == 0) & (marks["stated"] <= 0)
+    is_home = (marks["settings_changed"] == 0) & (marks["excess_over_limits"] <= 0)
     for home in np.flatnonzero(is_home).tolist():
         if best is None or marks["waste"][home] <= marks["waste"][best]:
             return int(home)
     if best is not None:
         return best
-    nearest = int(np.lexsort((marks["waste"], marks["strict"], marks["stated"]))[0])
-    return nearest if must_change or marks["stated"][nearest] <= 0 else None
+    order = marks["waste"], marks["excess_with_margin"], marks["excess_over_limits"]
+    nearest = int(np.lexsort(order)[0])
+    return nearest if must_change or marks["excess_over_limits"][nearest] <= 0 else None
 
 
 def _point(settings: dict[str, str], mark: np.void) -> Point:

@@ -11,7 +11,7 @@ def marks(*wastes_and_reversals, floor_hours=2000):
     marked = np.zeros(len(wastes_and_reversals), MARKS)
     marked["waste"], marked["reversals"] = np.transpose(wastes_and_reversals)
     marked["hours"] = floor_hours + marked["waste"]
-    marked["restless"] = marked["reversals"] > CALM_REVERSALS
+    marked["flaps_more"] = marked["reversals"] > CALM_REVERSALS
     return marked
 
 
