@@ -1,6 +1,6 @@
 """Tasks, placed or not, as one table. Every reader maps its statuses to Aurora's."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from core.base.codes import codes_of
-from core.base.model import Bools, Columnar
+from core.base.model import Bools, Columnar, Ints
 from core.errors import Problem, Question
 from core.resources.scalar import COLUMNS
 
@@ -51,6 +51,12 @@ _SCALARS: dict[str, Any] = {
 }
 
 
+def among(status: Ints, names: Collection[str]) -> Bools:
+    """Test status codes against names."""
+    chosen = np.uint16(sum(1 << STATUSES.index(name) for name in names))
+    return (chosen >> status.astype(np.uint16) & 1).astype(np.bool_)
+
+
 class Allocations(Columnar):
     frame: pd.DataFrame
     """One row a task, in file order, with a RangeIndex and always these columns:
@@ -79,8 +85,7 @@ class Allocations(Columnar):
 
     @cached_property
     def placed(self) -> Bools:
-        is_placed = np.array([status in PLACED for status in STATUSES])
-        return is_placed.take(codes_of(self.frame["status"]))
+        return among(codes_of(self.frame["status"]), PLACED)
 
     def problems(self, rows: Bools, message: str) -> list[Problem]:
         """Place a message at the first few of these rows. It may name columns, as `{host}`."""

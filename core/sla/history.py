@@ -1,6 +1,5 @@
 """Events joined to their tasks: the part of Aurora's metrics that no window changes."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -8,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from core.base.codes import codes_of, places_among
+from core.base.codes import codes_of, first_alike, places_among
+from core.base.compiled import kernel
 from core.base.model import Bools, Ints
 from core.base.wording import first_few, plural
 from core.errors import Choice, InputError, Problem, Question
@@ -20,8 +20,14 @@ FOREVER_MS = np.iinfo(np.int64).max
 PARTIAL = "partial"
 """The option that answers for gaps in the events."""
 _IDS_NAMED = 5
-_SPARSEST = 8
-"""Up to this many slots a key, a table is quicker than hashing."""
+_INIT, _PENDING, _STARTING, _RUNNING, _KILLED = map(
+    STATUSES.index, ("INIT", "PENDING", "STARTING", "RUNNING", "KILLED")
+)
+_UP = np.isin(STATUSES, ("RUNNING", "PARTITIONED"))
+_DOWN = np.isin(STATUSES, ("LOST", "DRAINING", "PREEMPTING"))
+_ENDS_ONLY_UP = np.isin(STATUSES, ("PENDING", "ASSIGNED", "STARTING", "KILLED"))
+"""These end a span in which the instance is up, but leave any other running."""
+_NO_EVENT = -1
 
 
 class Window(NamedTuple):
@@ -53,13 +59,10 @@ class History:
 
     allocations: Allocations
     events: Events
-    task: Ints
     status: Ints
     time_ms: Ints
     starts: Ints
     """Task n's events are those from starts[n] up to starts[n + 1]."""
-    last_pending: Ints
-    """For each event, the place of the latest PENDING up to it, which may be an earlier task's."""
     spans: Spans
     whole: Window
     notes: tuple[str, ...]
@@ -79,11 +82,6 @@ class History:
         return self.sides[0] if len(self.sides) == 1 else production
 
 
-def among(status: Ints, names: Collection[str]) -> Bools:
-    """Test status codes against names."""
-    return np.array([name in names for name in STATUSES]).take(status)
-
-
 def join(allocations: Allocations, events: Events) -> History:
     allocations = with_statuses(allocations, events)
     tasks, frame = allocations.frame, events.frame
@@ -93,12 +91,8 @@ def join(allocations: Allocations, events: Events) -> History:
 
     service = tasks["service"].to_numpy()
     kept, counts = _in_task_order(np.asarray(frame["id"].cat.codes), rows, service)
-    task = np.repeat(np.arange(len(tasks)), counts)
     status, time_ms = np.asarray(frame["status"].cat.codes).take(kept), time_ms.take(kept)
     starts = np.append(0, np.cumsum(counts))
-
-    pending = np.flatnonzero(status == STATUSES.index("PENDING"))
-    last_pending = np.append(-1, pending).repeat(np.diff(pending, prepend=0, append=len(task)))
 
     left_out = {
         "with events but no allocation": unknown,
@@ -110,10 +104,8 @@ def join(allocations: Allocations, events: Events) -> History:
         for why, count in left_out.items()
         if count
     )
-    spans = _spans(tasks, task, status, time_ms)
-    return History(
-        allocations, events, task, status, time_ms, starts, last_pending, spans, whole, notes
-    )
+    spans = _spans(tasks, counts, status, time_ms)
+    return History(allocations, events, status, time_ms, starts, spans, whole, notes)
 
 
 def incomplete(events: Events, message: str, cause: str) -> InputError:
@@ -162,57 +154,53 @@ def _in_task_order(ids: Ints, rows: Ints, wanted: Bools) -> tuple[Ints, Ints]:
     return places, counts
 
 
-def _spans(tasks: pd.DataFrame, task: Ints, status: Ints, time_ms: Ints) -> Spans:
-    """Follow each instance through Aurora's states: up, down, and excluded from the sum."""
+def _spans(tasks: pd.DataFrame, counts: Ints, status: Ints, time_ms: Ints) -> Spans:
+    """An instance is a job's tasks with one number, so its events can be of several tasks."""
     numbers, distinct = pd.factorize(tasks["instance"].to_numpy())
     keys = (codes_of(tasks["job"]) * len(distinct) + numbers) * 2 + tasks["production"].to_numpy()
-    order = np.flatnonzero(status != STATUSES.index("INIT"))
-    instance = _first_alike(keys)[task[order]]
-    by_instance = _order_in_time(instance, time_ms[order])
-    if by_instance is not None:
-        order, instance = order[by_instance], instance[by_instance]
-    status = status[order]
-
-    first = np.ones(len(instance), np.bool_)
-    first[1:] = instance[1:] != instance[:-1]
-    up = among(status, ("RUNNING", "PARTITIONED"))
-    was_up = np.roll(up, 1) & ~first
-    down = among(status, ("LOST", "DRAINING", "PREEMPTING"))
-    down |= was_up & (status == STATUSES.index("KILLED"))
-    # These four end an up span, but leave a down or an excluded one running.
-    carries_on = among(status, ("PENDING", "ASSIGNED", "STARTING", "KILLED")) & ~was_up & ~first
-
-    changes = np.flatnonzero(~carries_on)
-    start_ms = time_ms[order[changes]]
-    end_ms = np.where(np.roll(first[changes], -1), FOREVER_MS, np.roll(start_ms, -1))
-    counted = np.flatnonzero((up | down)[changes])
-    changes = changes[counted]
-    return Spans(task[order[changes]], start_ms[counted], end_ms[counted], up[changes])
+    instances, task = first_alike(keys), np.arange(len(tasks)).repeat(counts)
+    if not _is_in_order(instances, task, time_ms):
+        order = _order_in_time(instances[task], time_ms)
+        task, status, time_ms = task[order], status[order], time_ms[order]
+    spans = Spans(*(np.empty(len(task), kind) for kind in (np.int64,) * 3 + (np.bool_,)))
+    count = _follow(instances, task, status, time_ms, spans)
+    return Spans(*(column[:count].copy() for column in spans))
 
 
-def _first_alike(keys: Ints) -> Ints:
-    """Number the keys so that they rise in order of first appearance."""
-    if keys.max(initial=0) > _SPARSEST * len(keys):
-        return pd.factorize(keys)[0]
-    firsts = np.full(keys.max(initial=0) + 1, len(keys))
-    np.minimum.at(firsts, keys, np.arange(len(keys)))
-    return firsts[keys]
+@kernel
+def _is_in_order(instances: Ints, task: Ints, time_ms: Ints) -> bool:
+    for at in range(1, len(task)):
+        if (instances[task[at]], time_ms[at]) < (instances[task[at - 1]], time_ms[at - 1]):
+            return False
+    return True
 
 
-def _order_in_time(instance: Ints, time_ms: Ints) -> Ints | None:
-    """Sort stably by instance, then time, or give None if the events are in that order already."""
-    before, after = instance[:-1], instance[1:]
-    if ((before < after) | ((before == after) & (time_ms[:-1] <= time_ms[1:]))).all():
-        return None
+@kernel
+def _follow(instances: Ints, task: Ints, status: Ints, time_ms: Ints, spans: Spans) -> int:
+    """Follow each instance through Aurora's states: up, down, and left out. Count the spans."""
+    count, instance, is_up, is_down = 0, -1, False, False
+    for at in range(len(task)):
+        if instances[task[at]] != instance:
+            instance, is_up, is_down = instances[task[at]], False, False
+        if status[at] == _INIT or (_ENDS_ONLY_UP[status[at]] and not is_up):
+            continue
+        if is_up or is_down:
+            spans.end_ms[count - 1] = time_ms[at]
+        is_up, is_down = _UP[status[at]], _DOWN[status[at]] or status[at] == _KILLED
+        if is_up or is_down:
+            spans.task[count], spans.up[count] = task[at], is_up
+            spans.start_ms[count], spans.end_ms[count] = time_ms[at], FOREVER_MS
+            count += 1
+    return count
+
+
+def _order_in_time(instance: Ints, time_ms: Ints) -> Ints:
+    """Sort stably by instance, then time."""
     elapsed = time_ms - time_ms.min()
     length = int(elapsed.max()) + 1
     if length * (int(instance.max()) + 1) > FOREVER_MS:
         return np.lexsort((time_ms, instance))
     return np.argsort(instance * length + elapsed, kind="stable")
-
-
-_NO_EVENT = -1
-_PENDING, _STARTING, _RUNNING = map(STATUSES.index, ("PENDING", "STARTING", "RUNNING"))
 
 
 def with_statuses(allocations: Allocations, events: Events | None) -> Allocations:

@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from core.base.codes import text_array
+from core.base.compiled import at, kernel
 from core.base.model import Floats, Ints
 from core.sla.groups import DIMENSIONS, GROUPINGS, NO_GROUP, counted_groups, group_tasks, size_codes
 from core.sla.inputs import Edges, Grouping
@@ -32,15 +33,11 @@ def group_metrics(
     size = 2 * len(groups.names)
     measured = tasks["service"].to_numpy() & (groups.codes != NO_GROUP)
     # Tasks that are not measured go to one more row, which is dropped.
-    rows = 2 * groups.codes
-    rows += ~tasks["production"].to_numpy()
-    if not measured.all():
-        rows[~measured] = size
-    # NumPy sorts small integers in linear time.
-    narrow = rows.astype(np.min_scalar_type(size))
+    rows = (2 * groups.codes + ~tasks["production"].to_numpy()).astype(np.int32)
+    rows[~measured] = size
 
     def count(which: Ints) -> Ints:
-        return np.bincount(narrow[which], minlength=size + 1)[:size]
+        return np.bincount(rows[which], minlength=size + 1)[:size]
 
     # Whoever is short of any status is short of RUNNING, so the other tasks need no second look.
     short = np.flatnonzero(timings.waiting["RUNNING"])
@@ -48,7 +45,7 @@ def group_metrics(
     columns: dict[str, Ints | Floats] = {"tasks": np.bincount(rows, minlength=size + 1)[:size]}
     for target, samples in timings.waits.items():
         name, waiting = WAIT_METRICS[target], timings.waiting[target]
-        counts, (median, slow) = _quantiles(samples, narrow, size, (50, 90))
+        counts, (median, slow) = _quantiles(samples, rows, size, (50, 90))
         late = waiting[timings.waited.task]
         longest = np.full(size + 1, -np.inf)
         np.maximum.at(longest, rows[timings.waited.task[late]], timings.waited.ms[late] * 1.0)
@@ -62,7 +59,7 @@ def group_metrics(
     if grouping == "JOB":
         # Inverted: the 99th percentile is the uptime that 99% of the tasks have reached.
         ranks = [100 - percentile for percentile in UPTIME_PERCENTILES]
-        _, uptimes = _quantiles(timings.running_for, narrow, size, ranks)
+        _, uptimes = _quantiles(timings.running_for, rows, size, ranks)
         columns |= {name: ms / 1000 for name, ms in zip(JOB_UPTIMES, uptimes, strict=True)}
     up = np.bincount(rows, timings.up_ms, size + 1)[:size]
     were_down = np.flatnonzero(timings.down_ms > 0)
@@ -132,7 +129,7 @@ def usual_wait(timings: Timings, edges: Edges, cpu: float) -> UsualWait | None:
     groups = group_tasks(timings.history.allocations, "RESOURCE_CPU", edges)
     own = size_codes(np.array([cpu]), edges.cpu)[0]
     alike = (groups.codes == own) & tasks["production"].to_numpy()
-    counts, (median, slow) = _quantiles(samples, (~alike).astype(np.int64), 1, (50, 90))
+    counts, (median, slow) = _quantiles(samples, (~alike).astype(np.int32), 1, (50, 90))
     if not counts[0]:
         return None
     return UsualWait(groups.labels[own], median[0] / 1000, slow[0] / 1000, int(counts[0]))
@@ -150,14 +147,28 @@ def _quantiles(
     samples: Samples, rows: Ints, size: int, ranks: Sequence[int]
 ) -> tuple[Ints, Floats]:
     """Count each row's samples, and interpolate among them at each rank out of 100."""
-    row = rows.take(samples.task)
-    order = np.argsort(row, kind="stable")
-    starts = np.searchsorted(row, np.arange(size + 1, dtype=row.dtype), sorter=order)
-    counts = starts[1:] - starts[:-1]
+    counts, ms = np.zeros(size + 1, np.int64), np.empty_like(samples.ms)
+    starts = np.empty_like(counts)
+    _group(samples, rows, counts, starts, ms)
+    counts = counts[:size]
     filled = np.flatnonzero(counts)
     below, part = np.divmod(np.array(ranks)[:, None] * (counts[filled] - 1), 100)
     below += starts[filled]
-    low, high = samples.ms[order[below]], samples.ms[order[below + (part > 0)]]
+    low, high = ms[below], ms[below + (part > 0)]
     quantiles = np.full((len(ranks), size), np.nan)
     quantiles[:, filled] = low + (high - low) * part / 100
     return counts, quantiles
+
+
+@kernel
+def _group(samples: Samples, rows: Ints, counts: Ints, starts: Ints, ms: Ints) -> None:
+    """Lay the samples out in `ms` row by row, each row's still ascending."""
+    for task in samples.task:
+        counts[at(rows[at(task)])] += 1
+    end = 0
+    for row in range(len(counts)):
+        starts[row] = end = end + counts[row]
+    for sample in range(len(ms) - 1, -1, -1):
+        row = at(rows[at(samples.task[sample])])
+        starts[row] -= 1
+        ms[at(starts[row])] = samples.ms[sample]

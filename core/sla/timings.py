@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from core.base.codes import codes_of
+from core.base.codes import codes_of, sorted_with
+from core.base.compiled import kernel
 from core.base.model import Bools, Floats, Ints
 from core.base.wording import plural
-from core.resources.allocations import ACTIVE, STATUSES, WAITING
-from core.sla.history import History, Window, among, incomplete, name_tasks
+from core.resources.allocations import ACTIVE, STATUSES, WAITING, among
+from core.sla.history import History, Window, incomplete, name_tasks
 from core.sla.inputs import Target
 
 WAIT_METRICS: dict[Target, str] = {"ASSIGNED": "mtta", "STARTING": "mtts", "RUNNING": "mttr"}
@@ -19,6 +20,10 @@ _SHORT_OF: dict[Target, tuple[str, ...]] = {
     "STARTING": (*WAITING, "ASSIGNED"),
     "RUNNING": (*WAITING, "ASSIGNED", "STARTING"),
 }
+_TARGET_OF = np.array([list(WAIT_METRICS).index(s) if s in WAIT_METRICS else -1 for s in STATUSES])
+_INIT, _PENDING = STATUSES.index("INIT"), STATUSES.index("PENDING")
+_NOT_REACHED = np.iinfo(np.int64).min
+_NO_PENDING = _NOT_REACHED + 1
 
 
 class Samples(NamedTuple):
@@ -57,29 +62,31 @@ class Timings:
         return measured[-1] if measured else "RUNNING"
 
 
+class _Lives(NamedTuple):
+    """What each task's events say of a window."""
+
+    wait_ms: Ints
+    """A row for each of WAIT_METRICS: the first such wait, _NOT_REACHED or _NO_PENDING."""
+    status_at_end: Ints
+    pending_since_ms: Ints
+    """At the window's end, or _NO_PENDING."""
+
+
 def measure(history: History, window: Window) -> Timings:
-    tasks = history.allocations.frame
-    status = codes_of(tasks["status"])
-    start_ms, end_ms = window
-    before_end = history.time_ms < end_ms
-    counts = np.diff(history.starts)
-    sampled = before_end & (history.time_ms >= start_ms) & among(status, ACTIVE).repeat(counts)
-    targets = [t for t in WAIT_METRICS if not (history.events.from_nomad and t == "ASSIGNED")]
-    waits, unmeasured = _waits(history, sampled, targets)
+    tasks, (start_ms, end_ms) = history.allocations.frame, window
+    status, size = codes_of(tasks["status"]), len(tasks)
+    lives = _Lives(
+        np.full((len(WAIT_METRICS), size), _NOT_REACHED), status.copy(), np.empty(size, np.int64)
+    )
+    events = history.starts, history.status, history.time_ms
+    _follow(*events, among(status, ACTIVE), window, history.events.relative, lives)
+    waits, unmeasured = _waits(history, lives)
 
-    running = np.flatnonzero((status == STATUSES.index("RUNNING")) & (counts > 0))
+    running = np.flatnonzero((status == STATUSES.index("RUNNING")) & (np.diff(history.starts) > 0))
     running_for = _samples(running, end_ms - history.time_ms[history.starts[running + 1] - 1])
-
-    # A task with later events was, at the window's end, whatever its last event until then says.
-    seen = counts - np.bincount(history.task[~before_end], minlength=len(tasks))
-    latest = history.starts[:-1] + seen - 1
-    moved_on = np.flatnonzero((seen > 0) & (seen < counts))
-    status_at_end = status.copy()
-    status_at_end[moved_on] = history.status[latest[moved_on]]
-    existed = tasks["service"].to_numpy() & ((seen > 0) | (counts == 0))
-    waiting = {target: existed & among(status_at_end, _SHORT_OF[target]) for target in targets}
-    late = np.flatnonzero(waiting["RUNNING"] & (seen > 0))
-    since_ms, known = _pending_since(history, latest[late], late)
+    service = tasks["service"].to_numpy()
+    waiting = {target: service & among(lives.status_at_end, _SHORT_OF[target]) for target in waits}
+    late = np.flatnonzero(waiting["RUNNING"] & (lives.pending_since_ms != _NO_PENDING))
 
     spans = history.spans
     ms = (np.minimum(spans.end_ms, end_ms) - np.maximum(spans.start_ms, start_ms)).clip(min=0)
@@ -92,7 +99,7 @@ def measure(history: History, window: Window) -> Timings:
         window=window,
         waits=waits,
         waiting=waiting,
-        waited=_samples(late[known], end_ms - since_ms[known]),
+        waited=_samples(late, end_ms - lives.pending_since_ms[late]),
         running_for=running_for,
         up_ms=np.bincount(spans.task, ms * spans.up, len(tasks)).astype(np.float64),
         down_ms=np.bincount(spans.task, ms * ~spans.up, len(tasks)).astype(np.float64),
@@ -115,43 +122,53 @@ def task_table(timings: Timings, rows: Ints) -> pd.DataFrame:
     return tasks.iloc[rows].assign(**{name: ms[rows] / 1000 for name, ms in lengths_ms.items()})
 
 
-def _waits(
-    history: History, sampled: Bools, targets: list[Target]
-) -> tuple[dict[Target, Samples], int]:
-    """Time each task's first sampled event of each target, and count those with no PENDING."""
-    waits = {}
-    unmeasured = np.zeros(len(history.starts) - 1, np.bool_)
-    for target in targets:
-        events = np.flatnonzero(sampled & (history.status == STATUSES.index(target)))
-        task = history.task[events]
-        if (again := np.flatnonzero(task[1:] == task[:-1]) + 1).size:
-            events, task = np.delete(events, again), np.delete(task, again)
-        since_ms, known = _pending_since(history, events, task)
-        if not known.all() and not history.events.partial:
-            named = name_tasks(history.allocations.frame["id"].iloc[task[~known]])
+@kernel
+def _follow(
+    starts: Ints,
+    status: Ints,
+    time_ms: Ints,
+    active: Bools,
+    window: Window,
+    relative: bool,
+    lives: _Lives,
+) -> None:
+    for task in range(len(active)):
+        since_ms, latest = _NO_PENDING, _INIT
+        for at in range(starts[task], starts[task + 1]):
+            if time_ms[at] >= window.end_ms:
+                # A task with later events was, at the window's end, what its last until then says.
+                lives.status_at_end[task] = latest
+                continue
+            latest, target = status[at], _TARGET_OF[status[at]]
+            if latest == _PENDING:
+                since_ms = time_ms[at] if relative or time_ms[at] else _NO_PENDING
+            is_sampled = target >= 0 and active[task] and time_ms[at] >= window.start_ms
+            if is_sampled and lives.wait_ms[target, task] == _NOT_REACHED:
+                is_known = since_ms != _NO_PENDING
+                lives.wait_ms[target, task] = time_ms[at] - since_ms if is_known else _NO_PENDING
+        lives.pending_since_ms[task] = since_ms
+
+
+def _waits(history: History, lives: _Lives) -> tuple[dict[Target, Samples], int]:
+    """The waits to each target, and how many tasks are left out for having no PENDING."""
+    waits, unmeasured = {}, np.zeros(len(lives.status_at_end), np.bool_)
+    for target, ms in zip(WAIT_METRICS, lives.wait_ms, strict=True):
+        if history.events.from_nomad and target == "ASSIGNED":
+            continue
+        unmeasured |= ms == _NO_PENDING
+        if unmeasured.any() and not history.events.partial:
+            named = name_tasks(history.allocations.frame["id"][unmeasured])
             stamp = "" if history.events.relative else " A PENDING stamped 0 counts as none."
             message = (
                 f"No PENDING comes before the {target} event of {named}, "
                 f"so the wait cannot be measured.{stamp}"
             )
             raise incomplete(history.events, message, "missing-pending")
-        ms = history.time_ms[events] - since_ms
-        unmeasured[task[~known]] = True
-        waits[target] = _samples(task, ms) if known.all() else _samples(task[known], ms[known])
+        measured = np.flatnonzero(ms > _NO_PENDING)
+        waits[target] = _samples(measured, ms[measured])
     return waits, int(unmeasured.sum())
 
 
-def _pending_since(history: History, events: Ints, task: Ints) -> tuple[Ints, Bools]:
-    pending = history.last_pending[events]
-    since_ms, own = history.time_ms[pending], pending >= history.starts[task]
-    return since_ms, own & (history.events.relative | (since_ms != 0))
-
-
 def _samples(task: Ints, ms: Ints) -> Samples:
-    bits = int(task.max(initial=0)).bit_length()
-    if int(np.abs(ms).max(initial=0)).bit_length() + bits > 62:
-        order = np.argsort(ms)
-        return Samples(task[order], ms[order])
-    # Sorting the two packed into one number is several times faster than sorting by a key.
-    packed = np.sort(ms << bits | task)
-    return Samples(packed & ((1 << bits) - 1), packed >> bits)
+    ms, task = sorted_with(ms, task)
+    return Samples(task, ms)

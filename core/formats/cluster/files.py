@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from core.base.codes import repeated
 from core.errors import InputError, Problem
 from core.formats.cells.raw_table import Table
 from core.formats.cluster import mesos, nomad, nomad_jobs, peloton
@@ -148,9 +149,8 @@ def read_tasks(
         hint = f"Nomad also answers so for an unknown namespace: {nomad.ALLOCATIONS_REQUEST}"
         return no_allocations(sources, f"{hint} covers them all.")
     joined = joined_allocations(parts, id_prefix).replace(source=sources)
-    if not joined.frame["id"].is_unique:
-        repeated = joined.frame["id"].duplicated().to_numpy()
-        raise InputError(*joined.problems(repeated, "the id {id!r} is a duplicate"))
+    if (twice := repeated(joined.frame["id"])).any():
+        raise InputError(*joined.problems(twice, "the id {id!r} is a duplicate"))
     return joined
 
 

@@ -106,7 +106,7 @@ def why_closed(mapped: MappedTable, attributes: Iterable[Column]) -> Any:
 
 def _gives_states(column: Column) -> bool:
     """By its header or, under any other, by cells that all are states."""
-    words = {header_key(cell) for cell in column.sample}
+    words = {header_key(cell) for cell in set(column.sample)}
     if _meaning_of_true(column.name):
         return bool(words & {*TRUTH, *_HOST_WORDS})
     # A feature is enabled or disabled too.

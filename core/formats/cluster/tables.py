@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from core.base.codes import text_array
+from core.base.codes import codes_of, repeated, text_array
 from core.base.model import Ints
 from core.base.wording import number, plural
 from core.errors import InputError
@@ -36,6 +36,7 @@ from core.resources.allocations import (
     UNNAMED_JOB,
     Allocations,
     allocation_frame,
+    among,
 )
 from core.resources.hosts import Hosts, host_frame
 from core.resources.scalar import COLUMNS
@@ -84,9 +85,8 @@ def read_host_table(
     names = mapped.required("host")
     if names.empty.any():
         raise names.refusal(names.empty, "needs a host's name")
-    if len(names.cells.unique()) < len(table):
-        repeated = names.text().duplicated().to_numpy()
-        raise names.refusal(repeated, "is a duplicate: each host needs a name of its own")
+    if (twice := repeated(names.text())).any():
+        raise names.refusal(twice, "is a duplicate: each host needs a name of its own")
     if column_map.mhz_per_core:
         mapped.notes.append(f"A core is {number(column_map.mhz_per_core, 6)} MHz.")
     others = [column for column in mapped.unused if column.name != "host"]
@@ -190,9 +190,9 @@ def read_allocation_table(
     if 0 < untiered < len(table):
         mapped.notes.append(f"Put {plural(untiered, 'row')} with an empty tier in tier 0.")
     frame = allocation_frame(columns)
-    questions = open_sizes(mapped, frame["status"].isin(ACTIVE).to_numpy())
+    questions = open_sizes(mapped, among(codes_of(frame["status"]), ACTIVE))
     if "count" in mapped.matches:
-        frame = _repeated(frame, tasks_per_row(table, column_map.matches, options))
+        frame = _one_row_a_task(frame, tasks_per_row(table, column_map.matches, options))
     return Allocations(
         frame=frame,
         source=table.source,
@@ -220,7 +220,7 @@ def tasks_per_row(table: Table, matches: Sequence[Match], options: ReadOptions) 
     return counts
 
 
-def _repeated(frame: pd.DataFrame, counts: Ints) -> pd.DataFrame:
+def _one_row_a_task(frame: pd.DataFrame, counts: Ints) -> pd.DataFrame:
     """Make a task of each that a row counts. Where there are several, their ids get a number."""
     rows = np.repeat(np.arange(len(frame)), counts)
     tasks, is_copy = frame.take(rows).reset_index(drop=True), counts[rows] > 1

@@ -21,8 +21,7 @@ from core.formats.options import NO_ANSWERS, ReadOptions
 from core.formats.tabular.delimited import NO_ROWS
 from core.formats.tabular.mapped_table import map_table
 from core.formats.tabular.mapping import ColumnMap, Field, Match
-from core.resources.allocations import ACTIVE, STATUS_TYPE, STATUSES, Allocations
-from core.sla.history import among
+from core.resources.allocations import ACTIVE, STATUS_TYPE, STATUSES, Allocations, among
 from core.sla.inputs import Events
 
 EVENT_FLAG = "--event-column"

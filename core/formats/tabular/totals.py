@@ -89,7 +89,9 @@ def _labels(table: Table) -> dict[int, tuple[str, bool]]:
     """By row, labels that hint at a total, and whether each is plain: `Sum`, and no other text."""
     first = len(table) - MOST_FOOTER_ROWS if len(table) > _MOST_ROWS_SEARCHED else 0
     columns = table.cells.slice(first).columns[:_LABEL_COLUMNS]
-    if not any(pc.any(_matching(cells, f"{_TOTAL}|{_EVERYTHING}")).as_py() for cells in columns):
+    # One search of all these columns, since compiling the pattern takes longer than using it.
+    cells = pa.chunked_array([chunk for column in columns for chunk in column.chunks], pa.string())
+    if not pc.any(_matching(cells, f"{_TOTAL}|{_EVERYTHING}")).as_py():
         return {}
     places = first + np.flatnonzero(reduce(pc.or_, (_matching(c, LABEL) for c in columns)))
     rows = _rows(table, places)
