@@ -65,8 +65,13 @@ class Cluster(Frozen):
         return tuple(sorted({*self.tasks.frame["job"].unique(), *(own.job for own in self.jobs)}))
 
     @cached_property
+    def located(self) -> Ints:
+        """Each allocation's row among the hosts, or -1."""
+        return host_rows(self.require_hosts().names, self.tasks.frame["host"])
+
+    @cached_property
     def ledger(self) -> Ledger:
-        return ledger_of(self.require_hosts(), self.tasks)
+        return ledger_of(self.require_hosts(), self.tasks, self.located)
 
     def instances(self, *jobs: str) -> Ints:
         """Count the placed instances of these jobs on each host."""
@@ -103,14 +108,15 @@ def assemble(
     jobs: Iterable[JobDefinition] = (),
 ) -> Cluster:
     """Join the parts of a cluster. A placed allocation on a host that is not listed is refused."""
-    if hosts is not None and allocations is not None:
-        allocations = _in_terms_of(hosts, allocations)
-        frame = allocations.frame
-        unknown = allocations.placed & (host_rows(hosts.names, frame["host"]) < 0)
-        if unknown.any() and (unknown := unknown & (frame["host"] != "").to_numpy()).any():
-            message = "allocation {id} is on the unknown host {host!r}: add it to the hosts"
-            raise InputError(*allocations.open_sizes, *allocations.problems(unknown, message))
-    return Cluster(hosts=hosts, allocations=allocations, jobs=tuple(jobs))
+    if hosts is None or allocations is None:
+        return Cluster(hosts=hosts, allocations=allocations, jobs=tuple(jobs))
+    tasks = _in_terms_of(hosts, allocations)
+    cluster = Cluster(hosts=hosts, allocations=tasks, jobs=tuple(jobs))
+    unknown = tasks.placed & (cluster.located < 0)
+    if unknown.any() and (unknown := unknown & (tasks.frame["host"] != "").to_numpy()).any():
+        message = "allocation {id} is on the unknown host {host!r}: add it to the hosts"
+        raise InputError(*tasks.open_sizes, *tasks.problems(unknown, message))
+    return cluster
 
 
 def _in_terms_of(hosts: Hosts, allocations: Allocations) -> Allocations:

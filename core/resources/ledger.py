@@ -35,13 +35,12 @@ class Ledger:
 
 def host_rows(names: pd.Index, column: pd.Series) -> Ints:
     """Find each row's host among the names, or -1."""
-    found = places_among(column.cat.categories, names)
-    return found.take(codes_of(column))
+    return places_among(column.cat.categories, names).take(codes_of(column))
 
 
-def ledger_of(hosts: Hosts, allocations: Allocations) -> Ledger:
+def ledger_of(hosts: Hosts, allocations: Allocations, located: Ints) -> Ledger:
+    """`located` is each allocation's row among the hosts, or -1."""
     frame, size = allocations.frame, len(hosts.frame)
-    located = host_rows(hosts.names, frame["host"])
     rows = np.flatnonzero(allocations.placed & (located >= 0))
     on = located[rows]
     amounts = [frame[column].to_numpy()[rows] for column in COLUMNS]

@@ -100,7 +100,7 @@ def read_host_table(
         frame=frame,
         attributes=_attributes(names, others + ([status] if status else [])),
         source=table.source,
-        open_sizes=open_sizes(mapped, (frame["ineligible"] == "").to_numpy()),
+        open_sizes=open_sizes(mapped, np.full(len(table), closed == "")),
         notes=tuple(mapped.notes),
     )
 

@@ -1,14 +1,15 @@
 """Bytes to text and JSON, within the stated limits."""
 
+import codecs
 import gzip
 import io
 import json
 import re
 import zlib
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from charset_normalizer import CharsetMatch, from_bytes
 
 from core.errors import InputError, Problem
 from core.formats.limits import (
@@ -20,7 +21,14 @@ from core.formats.limits import (
     unpacked_within_limits,
 )
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
+_ENCODINGS = {
+    "utf_32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
+    "utf_16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
+    "utf_8_sig": (codecs.BOM_UTF8,),
+    "utf_8": (b"",),
+    "cp1252": (b"",),
+}
+"""In the order tried, each with what a file in it starts with."""
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[\]{"\d-])')
 _NOT_BLANK = re.compile(r"\S")
 _ESCAPES = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
@@ -43,8 +51,7 @@ def unpack(content: bytes, source: str) -> bytes:
 
 def decode(content: bytes, source: str) -> str:
     """Turn bytes into text, without any byte order mark."""
-    match = _best_match(content)
-    if match is None or "\0" in (text := str(match)):
+    if "\0" in (text := _decoded(content)[0]):
         message = (
             "this is not a text file. Save it as text in UTF-8, or a table as an .xlsx workbook "
             "without a password, and unpack a zip archive."
@@ -55,17 +62,15 @@ def decode(content: bytes, source: str) -> str:
 
 def encode_like(original: bytes, text: str) -> bytes:
     """Write text in the encoding that a file was read in."""
-    match = _best_match(original)
-    assert match is not None
-    is_marked_utf_8 = match.bom and match.encoding == "utf_8"
-    return text.encode("utf_8_sig" if is_marked_utf_8 else match.encoding, "replace")
+    return text.encode(_decoded(original)[1], "replace")
 
 
-def _best_match(content: bytes) -> CharsetMatch | None:
-    # A table of figures is too little like prose to be judged as such, so no chunk is sampled.
-    return from_bytes(
-        content, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
-    ).best()
+def _decoded(content: bytes) -> tuple[str, str]:
+    for encoding, starts in _ENCODINGS.items():
+        if content.startswith(starts):
+            with suppress(UnicodeDecodeError):
+                return content.decode(encoding), encoding
+    return content.decode("latin_1"), "latin_1"
 
 
 def looks_like_json(text: str) -> bool:

@@ -72,10 +72,9 @@ def _split(lines: list[str], separator: str) -> list[_Row]:
     rows, start = [], 0
     try:
         for cells in reader:
-            row = _Row(list(map(str.strip, cells)), start, reader.line_num)
+            if any(trimmed := list(map(str.strip, cells))):
+                rows.append(_Row(trimmed, start, reader.line_num))
             start = reader.line_num
-            if any(row.cells):
-                rows.append(row)
     except csv.Error:
         pass  # A quote left open swallows the rest; the full read reports it with its line.
     return rows

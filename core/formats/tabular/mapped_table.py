@@ -96,18 +96,17 @@ class MappedTable:
         factors = []
         for column in columns_of(self.table, match):
             numbers = parse_numbers(column, self.options, suffixes)
+            values = numbers.values
             self.notes.extend(f"{column.name}: {note}" for note in numbers.notes)
-            if (numbers.values < 0).any():
-                raise column.refusal(numbers.values < 0, "is negative, and a size cannot be")
-            if blank := int(np.isnan(numbers.values).sum()):
+            if (values < 0).any():
+                raise column.refusal(values < 0, "is negative, and a size cannot be")
+            if (empty := np.isnan(values)).any():
                 _refuse_failed_cells(column)
-                self.empty_amounts[name] = np.isnan(numbers.values) | self.empty_amounts.get(
-                    name, False
-                )
-                self.notes.append(
-                    f"{column.name}: took {plural(blank, 'cell')} with no number as 0."
-                )
-            factors.append(np.fmax(numbers.values, 0.0))
+                self.empty_amounts[name] = empty | self.empty_amounts.get(name, False)
+                cells = plural(int(empty.sum()), "cell")
+                self.notes.append(f"{column.name}: took {cells} with no number as 0.")
+                values = np.nan_to_num(values)
+            factors.append(values)
         with np.errstate(over="ignore"):
             product: Floats = reduce(np.multiply, factors)
             if own != 1:

@@ -61,8 +61,7 @@ def _without(table: Table, totals: list[int]) -> Table:
 
 def _labelled_totals(table: Table, options: ReadOptions) -> tuple[list[int], dict[int, str]]:
     """The rows that are what their label says, and those in doubt, each with the reason."""
-    labels = _labels(table)
-    if not labels:
+    if not (labels := _labels(table) if len(table) else {}):
         return [], {}
     figures = _figures(table, options)
     data = np.delete(np.arange(len(table)), list(labels))
@@ -89,8 +88,8 @@ def _labels(table: Table) -> dict[int, tuple[str, bool]]:
     """By row, labels that hint at a total, and whether each is plain: `Sum`, and no other text."""
     first = len(table) - MOST_FOOTER_ROWS if len(table) > _MOST_ROWS_SEARCHED else 0
     columns = table.cells.slice(first).columns[:_LABEL_COLUMNS]
-    # One search of all these columns, since compiling the pattern takes longer than using it.
-    cells = pa.chunked_array([chunk for column in columns for chunk in column.chunks], pa.string())
+    # One search of one array, since Arrow compiles the pattern anew for each.
+    cells = pa.concat_arrays([column.combine_chunks() for column in columns])
     if not pc.any(_matching(cells, f"{_TOTAL}|{_EVERYTHING}")).as_py():
         return {}
     places = first + np.flatnonzero(reduce(pc.or_, (_matching(c, LABEL) for c in columns)))
