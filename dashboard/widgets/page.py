@@ -1,7 +1,6 @@
 """What every page has: a title, an answer, charts, and refusals that stay text."""
 
 import re
-import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import wraps
@@ -22,7 +21,6 @@ from dashboard.charts.theme import themed
 from dashboard.session import state
 
 _MOST_PROBLEMS_SHOWN = 20
-_HEAD_START_S = 0.06
 _EFFECTS_SHOWN, _LOSSES_SHOWN, _MOST_EFFECTS = 3, 6, 40
 _FOR_HISTORY = "page:for-history"
 
@@ -131,11 +129,6 @@ def link(name: str, label: str) -> None:
 def chart(figure: go.Figure, key: str, alt: str, tools: bool = True, **selecting: Any) -> Any:
     config = PLOTLY_CONFIG if tools else PLOTLY_CONFIG | {"displayModeBar": False}
     return st.plotly_chart(themed(figure), key=key, alt=alt, theme=None, config=config, **selecting)
-
-
-def let_the_browser_draw() -> None:
-    """Hold back the rest: the browser lays out all that has arrived before it draws a chart."""
-    time.sleep(_HEAD_START_S)
 
 
 def script_of(name: str) -> str:

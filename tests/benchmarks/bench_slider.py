@@ -5,7 +5,7 @@ from pathlib import Path
 from core.formats.policies.nomad.standalone import write_standalone
 from tests.benchmarks import traffic
 from tests.benchmarks.harness import benchmark, sized
-from tests.benchmarks.redraw import floor_ms, redraw_ms
+from tests.benchmarks.redraw import floor_times, redraw_times
 from tests.browser import driver, replay_page
 from tests.browser.steps import type_into, upload
 
@@ -24,8 +24,7 @@ def open_replay_of(browser, url, series, folder):
     return page
 
 
-@benchmark("slider", "× the floor's time")
-def slider(seed):
+def slider_ratios(seed, moment):
     figures = {}
     with driver.chromium() as browser, tempfile.TemporaryDirectory() as name:
         for size, step_s in traffic.STEPS_S.items():
@@ -35,8 +34,18 @@ def slider(seed):
                 # In rounds, so that a slow spell of the machine meets both sides.
                 for target in sized((100, 80, 60), tiny=(80,)):
                     type_into(page, "target, exactly", target)
-                    redraw = redraw_ms(page, replay_page.target_slider(page), "replay-chart")
-                    ratios.append(redraw / floor_ms(browser))
+                    times = redraw_times(page, replay_page.target_slider(page), "replay-chart")
+                    ratios.append(getattr(times, moment) / getattr(floor_times(browser), moment))
                 page.context.close()
             figures[size] = statistics.median(ratios)
     return figures
+
+
+@benchmark("slider", "× the floor's time, to the chart")
+def slider(seed):
+    return slider_ratios(seed, "chart_ms")
+
+
+@benchmark("slider-settled", "× the floor's time, until the whole page is up to date")
+def slider_settled(seed):
+    return slider_ratios(seed, "settled_ms")

@@ -29,7 +29,8 @@ def test_a_counter_is_replayed_only_as_its_rate_and_undo_asks_again(visit):
     answer(page, "Take its rate")
     start_replay(page)
     expect(headline(page)).to_contain_text("never overloaded in 48 h, and 43% of its bill")
-    expect(page.get_by_text("this is its rate per second")).to_be_visible()
+    caveat = page.get_by_test_id("stCaptionContainer").get_by_text("this is its rate per second")
+    expect(caveat).to_be_visible()
     press(page, "Undo")
     expect(headline(page)).to_contain_text("Say what the metrics mean")
 

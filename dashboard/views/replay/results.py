@@ -83,7 +83,6 @@ def _draw(service: Service, current: Replay, candidate: Replay, check: int) -> N
         _show_doubts(service.current, candidate)
         changes(service)
         leading_scores(current.scores, candidate.scores, service.candidate != service.current)
-    page.let_the_browser_draw()
     span_controls(axis_of(current.timeline))
     show_caveats(candidate)
     details(service, current, candidate, check, moment)

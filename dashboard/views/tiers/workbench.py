@@ -39,7 +39,6 @@ def workbench(sidebar: DeltaGenerator) -> None:
             _answer(workspace, current, candidate)
             if plan.candidate is None:
                 editor.offer_draft(bool(candidate.demand.tiers))
-        page.let_the_browser_draw()
     with sidebar:
         if chosen := controls.choices(plan, current, candidate):
             controls.guarantee_slider(plan, buckets, *chosen)
