@@ -119,7 +119,8 @@ def test_thousands_of_events_are_one_json_document(files):
 def test_unevenly_sampled_files_give_the_real_controllers_events(case, tmp_path):
     start = int(datetime.fromisoformat(case["start"]).timestamp())
     (tmp_path / "p.hcl").write_text(case["policy_hcl"])
-    arguments = ["--initial", case["initial"], "--lag", "0s"]
+    # One of these signals only rises, and would be asked about as a counter.
+    arguments = ["--initial", case["initial"], "--lag", "0s", "--as-is"]
     arguments += ["--startup", f"{case['startup']}s", "--hold", f"{case['hold']}s"]
     for name, signal in case["signals"].items():
         samples = zip(signal["times"], signal["values"], strict=True)
