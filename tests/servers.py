@@ -10,6 +10,7 @@ import json
 import os
 import socket
 import socketserver
+import ssl
 import subprocess
 import sys
 import tempfile
@@ -21,9 +22,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import httpx
-import pytest
 
-from tests.support import INPUTS, ROOT, require_tool
+from tests.support import INPUTS, ROOT, require_network_namespace, require_tool
 
 SERIES_START = 1_767_571_200
 """The first of three days of one-minute samples in `demo_series`."""
@@ -58,6 +58,21 @@ def wait_for(condition, what, timeout_s=120):
     return outcome
 
 
+def free_port():
+    """A port that no other test will be given before its server has had time to start."""
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        # Closing first leaves the port in TIME_WAIT: the system hands it to no one who asks for
+        # any port, while a server that asks for this one gets it.
+        with socket.create_connection(server.getsockname()):
+            server.accept()[0].close()
+        return server.getsockname()[1]
+
+
+def plain_client():
+    """For polling: `httpx.get` loads every certificate authority anew for each request."""
+    return httpx.Client(trust_env=False, verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
+
+
 @contextmanager
 def _process(command, folder, log, **options):
     with (folder / log).open("w") as output:
@@ -89,8 +104,7 @@ def prometheus(openmetrics=None, config="global: {}"):
             backfill = ["tsdb", "create-blocks-from", "openmetrics", "--max-block-duration=72h"]
             command = [require_tool("promtool"), *backfill, "series.om", "data"]
             subprocess.run(command, cwd=folder, check=True, capture_output=True)
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            address = f"127.0.0.1:{probe.getsockname()[1]}"
+        address = f"127.0.0.1:{free_port()}"
         command = [
             "prometheus",
             "--config.file=prometheus.yml",
@@ -98,12 +112,12 @@ def prometheus(openmetrics=None, config="global: {}"):
             "--storage.tsdb.retention.time=10y",
             f"--web.listen-address={address}",
         ]
-        with _process(command, folder, "prometheus.log") as process:
+        with _process(command, folder, "prometheus.log") as process, plain_client() as client:
 
             def ready():
                 assert process.poll() is None, (folder / "prometheus.log").read_text()
                 with suppress(httpx.TransportError):
-                    return httpx.get(f"http://{address}/-/ready", trust_env=False).is_success
+                    return client.get(f"http://{address}/-/ready").is_success
 
             wait_for(ready, "Prometheus")
             yield f"http://{address}"
@@ -161,11 +175,9 @@ class Nomad:
 @contextmanager
 def nomad(*blocks):
     """A one-node agent in a network namespace of its own. Blocks are ACL, TELEMETRY and TLS."""
-    for tool in ("nomad", "unshare", "nsenter", "ip"):
+    for tool in ("nomad", "nsenter", "ip"):
         require_tool(tool)
-    trial = subprocess.run(["unshare", "-n", "true"], capture_output=True, text=True)
-    if trial.returncode:
-        pytest.skip(f"Nomad may only run in a network namespace: {trial.stderr.strip()}")
+    require_network_namespace()
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         config = (INPUTS / "nomad-loopback.hcl").read_text()

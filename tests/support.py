@@ -4,6 +4,8 @@ import gzip
 import json
 import os
 import shutil
+import subprocess
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -21,21 +23,30 @@ def vectors(name):
         return [json.loads(line) for line in lines]
 
 
+def give_up(reason):
+    """Skip a test that this machine cannot run. CI has to run them all, so there it fails."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
 def public_data(relative_path):
     """A public trace. They belong to others, so the project holds no copy."""
     path = PUBLIC_DATA / relative_path
     if not path.exists():
-        pytest.skip(f"public data is absent: set SETPOINT_PUBLIC_DATA to find {relative_path}")
+        give_up(f"public data is absent: set SETPOINT_PUBLIC_DATA to find {relative_path}")
     return path
 
 
 def require_tool(*names):
-    """The first of these programs on PATH. Its absence fails in CI, and skips elsewhere."""
-    for name in names:
-        if path := shutil.which(name):
-            return path
-    give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-    return give_up(f"{names[0]} is not installed")
+    """The first of these programs on PATH."""
+    found = next(filter(None, map(shutil.which, names)), None)
+    return found or give_up(f"{names[0]} is not installed")
+
+
+@cache
+def require_network_namespace():
+    trial = subprocess.run([require_tool("unshare"), "-n", "true"], capture_output=True, text=True)
+    if trial.returncode:
+        give_up(f"Nomad may only run in a network namespace: {trial.stderr.strip()}")
 
 
 def setpoint(*arguments):

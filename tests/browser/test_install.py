@@ -10,7 +10,7 @@ import pytest
 
 from sample_data import FILES
 from tests.browser import driver
-from tests.support import ROOT, require_tool
+from tests.support import ROOT, give_up, require_tool
 
 THEME_BACKGROUND = "rgb(252, 252, 251)"
 
@@ -38,7 +38,7 @@ def read_only(folder):
     script = 'mount --bind -o ro "$0" "$0" && exec "$@"'
     prefix = [require_tool("unshare"), "--mount", "sh", "-c", script, folder]
     if subprocess.run([*prefix, "true"]).returncode:
-        pytest.skip("root may not mount a folder read-only here")
+        give_up("root may not mount a folder read-only here")
     return prefix
 
 

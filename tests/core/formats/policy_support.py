@@ -3,16 +3,13 @@
 import json
 import os
 import subprocess
-from functools import cache
 from textwrap import indent
-
-import pytest
 
 from core.formats.policies import read_policy
 from core.formats.policies.nomad.editing.editor import edit_policies
 from core.scaling.changes import apply_settings
 from core.scaling.policy import PolicyOptions, PolicySource
-from tests.support import INPUTS, require_tool
+from tests.support import INPUTS, require_network_namespace, require_tool
 
 JOBS = INPUTS / "jobs"
 POLICIES = INPUTS.parent / "policies"
@@ -54,16 +51,10 @@ def edit(file, changes, name=None):
     return edit_policies(file, [apply_settings(read_policy(file, name), changes)])
 
 
-@cache
-def _can_cut_off_network():
-    return subprocess.run([require_tool("unshare"), "-n", "true"], check=False).returncode == 0
-
-
 def nomad_output(content, *flags):
     """The JSON of `nomad job run -output`, which needs no agent and here has no network."""
     nomad = require_tool("nomad")
-    if not _can_cut_off_network():
-        pytest.skip("unshare -n is denied, so Nomad cannot be cut off from the network")
+    require_network_namespace()
     result = subprocess.run(
         ["unshare", "-n", nomad, "job", "run", "-output", *flags, "-"],
         input=content.encode() if isinstance(content, str) else content,
