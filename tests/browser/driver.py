@@ -2,7 +2,6 @@
 
 import os
 import re
-import socket
 import subprocess
 import sys
 import tempfile
@@ -13,6 +12,7 @@ from pathlib import Path
 import httpx
 from playwright.sync_api import sync_playwright
 
+from tests.servers import free_port, plain_client
 from tests.support import require_tool
 
 TIMEOUT_MS = 120_000
@@ -25,13 +25,22 @@ CHROMIUM_FLAGS = [
     "--no-first-run",
 ]
 
+# On a busy machine, a server can take longer than any pause to say that it has begun to run.
+_COUNT_UNANSWERED = """
+window.unanswered = new Set();
+for (const [type, answer] of [[WebSocket, "message"], [XMLHttpRequest, "loadend"]]) {
+    const send = type.prototype.send;
+    type.prototype.send = function (...parts) {
+        unanswered.add(this);
+        for (const event of [answer, "close"]) {
+            this.addEventListener(event, () => unanswered.delete(this), {once: true});
+        }
+        return send.apply(this, parts);
+    };
+}"""
+
 # The token that the server on each port has printed.
 _tokens = {}
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 @contextmanager
@@ -40,12 +49,13 @@ def running(command, port, **options):
     url = f"http://127.0.0.1:{port}"
     _tokens.pop(port, None)
     with (
+        plain_client() as client,
         tempfile.NamedTemporaryFile() as output,
         subprocess.Popen([str(part) for part in command], stdout=output, **options) as process,
     ):
         try:
             deadline = time.monotonic() + TIMEOUT_MS / 1000
-            while not _opens(url):
+            while not _opens(client, url):
                 if printed := re.search(r"token=(\w+) ", Path(output.name).read_text()):
                     _tokens[port] = printed[1]
                 assert process.poll() is None, "the server exited"
@@ -63,10 +73,10 @@ def with_token(url):
     return str(address.copy_add_param("token", token)) if token else url
 
 
-def _opens(url):
+def _opens(client, url):
     try:
         addresses = f"{url}/_stcore/health", with_token(url)
-        return all(httpx.get(address, trust_env=False).is_success for address in addresses)
+        return all(client.get(address).is_success for address in addresses)
     except httpx.TransportError:
         return False
 
@@ -89,22 +99,30 @@ def serving(data, *arguments, port=None, env=None):
 
 
 @contextmanager
-def chromium():
+def chromium(*flags):
     path = require_tool("chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path, args=CHROMIUM_FLAGS)
+        browser = playwright.chromium.launch(executable_path=path, args=[*CHROMIUM_FLAGS, *flags])
         yield browser
         browser.close()
 
 
-def open_page(browser, url, width=1440, height=1000, scheme="light"):
-    context = browser.new_context(viewport={"width": width, "height": height}, color_scheme=scheme)
+def new_context(browser):
+    context = browser.new_context()
     context.set_default_timeout(TIMEOUT_MS)
-    return open_tab(context, url)
+    context.add_init_script(_COUNT_UNANSWERED)
+    return context
 
 
-def open_tab(context, url):
+def open_page(browser, url, **looks):
+    """As a new visitor, with an empty cache."""
+    return open_tab(new_context(browser), url, **looks)
+
+
+def open_tab(context, url, width=1440, height=1000, scheme="light"):
     page = context.new_page()
+    page.set_viewport_size({"width": width, "height": height})
+    page.emulate_media(color_scheme=scheme)
     page.goto(with_token(url))
     page.locator('[data-testid="stMain"] :is(h2, [data-testid="stMarkdown"], svg)').first.wait_for()
     settle(page)
@@ -117,12 +135,14 @@ def settle(page):
         """() => {
             const app = document.querySelector('[data-testid="stApp"]');
             const busy = app?.dataset.testScriptState !== "notRunning"
+                || window.unanswered?.size
                 || document.querySelector('[data-stale="true"], [data-testid="stSkeleton"]');
             if (busy || !window.quietSince) window.quietSince = performance.now();
             const settled = performance.now() - window.quietSince > 400;
             if (settled) window.quietSince = null;
             return settled;
-        }"""
+        }""",
+        polling=25,
     )
     assert page.get_by_test_id("stException").count() == 0, "the page raised an exception"
 

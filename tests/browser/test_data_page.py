@@ -130,8 +130,8 @@ def live():
         yield url, agent
 
 
-def test_a_fetched_query_is_previewed(browser, live):
-    page = driver.open_page(browser, f"{live[0]}/data", height=1400)
+def test_a_fetched_query_is_previewed(visit, live):
+    page = visit("data", on=live[0], height=1400)
     open_tab(page, "Fetch from Prometheus")
     query = 'sum(demo_requests_per_second{service="web"})'
     page.get_by_role("textbox", name="Query").fill(query)
@@ -141,27 +141,24 @@ def test_a_fetched_query_is_previewed(browser, live):
     open_tab(page, "Metrics")
     assert line(page)["x"][0] == "2026-01-05T00:00:00"
     assert 850 < max(y for y in line(page)["y"] if y is not None) < 950
-    page.context.close()
 
 
-def test_a_typed_address_never_gets_the_environments_token(browser, live):
-    page = driver.open_page(browser, f"{live[0]}/data")
+def test_a_typed_address_never_gets_the_environments_token(visit, live):
+    page = visit("data", on=live[0])
     open_tab(page, "Fetch from Nomad")
     with servers.scripted(lambda _: (403, b"Permission denied", {})) as (other, requests):
         page.get_by_role("textbox", name="Address").fill(other)
         press(page, "Fetch")
         expect(page.get_by_text("NOMAD_TOKEN was not sent")).to_be_visible()
     assert {request.headers.get("X-Nomad-Token") for request in requests} == {None}
-    page.context.close()
 
 
-def test_a_shared_dashboard_offers_only_its_operators_addresses(browser, live):
+def test_a_shared_dashboard_offers_only_its_operators_addresses(visit, live):
     shared = ("--allow-host", "setpoint.example")
     with driver.dashboard(*shared, env=live[1].environment) as url:
-        page = driver.open_page(browser, f"{url}/data")
+        page = visit("data", on=url)
         open_tab(page, "Fetch from Nomad")
         expect(page.get_by_role("textbox", name="Address")).to_be_disabled()
         open_tab(page, "Fetch from Prometheus")
         expect(page.get_by_text("connects only where its operator allows")).to_be_visible()
         expect(page.get_by_role("button", name="Fetch")).to_have_count(0)
-        page.context.close()

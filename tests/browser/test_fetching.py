@@ -16,12 +16,12 @@ def mimir(request):
     return 200, {"data": {"result": result}, "warnings": ["store 3 did not answer"]}, {}
 
 
-def test_a_tenants_metrics_are_one_change_with_the_servers_warning(browser):
+def test_a_tenants_metrics_are_one_change_with_the_servers_warning(visit):
     with (
         servers.scripted(mimir) as (address, requests),
         driver.dashboard(env={"PROMETHEUS_URL": f"{address}?extra_label=env=prod"}) as url,
     ):
-        page = driver.open_page(browser, f"{url}/data")
+        page = visit("data", on=url)
         open_tab(page, "Fetch from Prometheus")
         page.get_by_role("textbox", name="Query").fill("up")
         press(page, "Fetch")
@@ -32,14 +32,13 @@ def test_a_tenants_metrics_are_one_change_with_the_servers_warning(browser):
         expect(page.get_by_text("store 3 did not answer").first).to_be_visible()
         press(page, "Undo")
         expect(page.get_by_text("Only synthetic sample data is loaded")).to_be_visible()
-        page.context.close()
     assert requests[-1].headers["X-Scope-OrgID"] == "team-a"
     assert httpx.URL(requests[-1].path).params["extra_label"] == "env=prod"
 
 
-def test_a_cluster_and_a_policy_are_a_change_each(browser):
+def test_a_cluster_and_a_policy_are_a_change_each(visit):
     with servers.busy_nomad() as agent, driver.dashboard(env=agent.environment) as url:
-        page = driver.open_page(browser, f"{url}/data")
+        page = visit("data", on=url)
         open_tab(page, "Fetch from Nomad")
         press(page, "Fetch")
         expect(page.get_by_text("Fetch Nomad’s cluster")).to_be_visible()
@@ -49,4 +48,3 @@ def test_a_cluster_and_a_policy_are_a_change_each(browser):
         expect(page.get_by_role("button", name="Use this policy")).to_be_enabled()
         press(page, "Undo")
         expect(page.get_by_text("Only synthetic sample data is loaded")).to_be_visible()
-        page.context.close()

@@ -73,13 +73,13 @@ def test_from_a_grafana_export_to_a_tuned_job_file_that_nomad_accepts(visit):
     assert parse_duration(scaling["Policy"]["cooldown"]) == policy.cooldown_s
 
 
-def test_from_live_nomad_and_prometheus_to_whether_the_sale_fits(browser):
+def test_from_live_nomad_and_prometheus_to_whether_the_sale_fits(visit):
     with (
         servers.prometheus() as metrics,
         servers.busy_nomad() as agent,
         driver.dashboard(env={"PROMETHEUS_URL": metrics, **agent.environment}) as url,
     ):
-        page = driver.open_page(browser, f"{url}/impact", height=1400)
+        page = visit("impact", on=url, height=1400)
         unfold(page, "Use your own")
         press(page, "Or fetch from Nomad and Prometheus")
         open_tab(page, "Fetch from Nomad")
@@ -114,7 +114,6 @@ def test_from_live_nomad_and_prometheus_to_whether_the_sale_fits(browser):
         room = min(mhz // 300, mb // 256)
         verdict = f"{'but' if room < 19 else 'and'} there is room for {room:,}"
         expect(headline(page)).to_contain_text(verdict)
-        page.context.close()
 
 
 def test_from_a_spreadsheet_with_its_own_columns_to_new_guarantees(visit):

@@ -28,8 +28,9 @@ def private():
 
 @pytest.fixture(autouse=True)
 def closed_afterwards(browser):
+    earlier = set(browser.contexts)
     yield
-    for context in browser.contexts:
+    for context in set(browser.contexts) - earlier:
         context.close()
 
 

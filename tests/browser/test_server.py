@@ -4,7 +4,7 @@ import socket
 import httpx
 import pytest
 
-from tests.browser.driver import dashboard, open_page, settle
+from tests.browser.driver import dashboard, settle
 from tests.browser.steps import go_to, upload
 from tests.support import setpoint
 
@@ -33,16 +33,16 @@ def test_no_page_loads_anything_from_another_site(visit, server):
     assert [url for url in asked if not url.startswith((server, "data:", "blob:"))] == []
 
 
-def test_only_uploads_that_are_still_in_their_box_are_held(browser):
+def test_only_uploads_that_are_still_in_their_box_are_held(visit):
     first, second = "tier,bucket,cpu\n0,web,4\n", "tier,bucket,cpu\n0,batch,8\n"
     with dashboard() as url:
-        page = open_page(browser, f"{url}/tiers")
+        page = visit("tiers", on=url)
         for content in (first, second):
             go_to(page, "Export")
             go_to(page, "Tiers")
             upload(page, "Tiers", ("tiers.csv", content))
         report = page.request.get(f"{url}/_stcore/metrics").text()
-        page.context.close()
+        page.close()
     assert re.findall(r'"UploadedFileManager".* (\d+)', report) == [str(len(second))]
 
 

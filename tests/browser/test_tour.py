@@ -60,14 +60,14 @@ def take_the_tour(page):
     return job, downloaded(page, "tour-action")
 
 
-def test_the_tour_and_its_work_survive_a_reload_and_a_restart(browser, tmp_path):
+def test_the_tour_and_its_work_survive_a_reload_and_a_restart(visit, tmp_path):
     def is_as_it_was(page):
         expect(banner(page)).to_contain_text("7 of 7")
         assert downloaded(page, "export-file") == job
         assert downloaded(page, "export-report") == report
 
     with driver.serving(tmp_path) as (url, server):
-        page = driver.open_page(browser, url)
+        page = visit(on=url)
         job, report = take_the_tour(page)
         assert job != (FILES / "storefront.nomad").read_bytes()
         for said in (">Adopt<", "were held out", "Reserved CPU of payments", "Synthetic sample"):
@@ -75,12 +75,12 @@ def test_the_tour_and_its_work_survive_a_reload_and_a_restart(browser, tmp_path)
         page.reload()
         is_as_it_was(page)
         before = saved_work(page)
-        page.context.close()
+        page.close()
         server.terminate()
         server.wait()
 
     with driver.serving(tmp_path) as (url, _):
-        page = driver.open_page(browser, url)
+        page = visit(on=url)
         page.get_by_role("button", name="Return to the step").click()
         is_as_it_was(page)
         assert saved_work(page) == before
@@ -88,7 +88,7 @@ def test_the_tour_and_its_work_survive_a_reload_and_a_restart(browser, tmp_path)
         press(page, "end")
         expect(banner(page)).to_have_count(0)
         assert downloaded(page, "export-file") == job
-        page.context.close()
+        page.close()
 
 
 def test_the_tour_keeps_earlier_settings_and_can_be_skipped_through(visit):

@@ -9,19 +9,17 @@ from dashboard.server.storage import Store, data_directory
 from dashboard.server.visitors import COOKIE
 from sample_data import FILES
 from tests.browser import driver, replay_page
-from tests.browser.driver import open_page, open_tab, settle
+from tests.browser.driver import open_tab, settle
 from tests.browser.keyboard import button, keys
 from tests.browser.steps import choose, go_to, headline, press, type_into, upload
 from tests.workspaces import SECRET, edited, job_with_secret, members_of, saved, with_max
 
 
 @pytest.fixture
-def local(browser):
+def local():
     """A dashboard on loopback, which saves where this test's `Store` reads."""
     with driver.serving(data_directory()) as (url, _):
         yield url
-    for context in browser.contexts:
-        context.close()
 
 
 def max_box(page):
@@ -45,10 +43,10 @@ def max_is(most):
     return lambda workspace: workspace.service.candidate.max == most
 
 
-def test_work_survives_a_refresh_and_a_restart_and_the_secret_stays_home(browser, tmp_path):
+def test_work_survives_a_refresh_and_a_restart_and_the_secret_stays_home(visit, tmp_path):
     (job := tmp_path / "shop.nomad").write_bytes(job_with_secret())
     with driver.serving(data_directory()) as (url, server):
-        page = open_page(browser, url)
+        page = visit(on=url)
         upload(page, "Policy or job file", job)
         type_into(page, "max", 70)
         assert SECRET not in page.url
@@ -60,10 +58,10 @@ def test_work_survives_a_refresh_and_a_restart_and_the_secret_stays_home(browser
         expect(page.get_by_text("55 → 54")).to_be_visible()
         server.terminate()
         server.wait(60)
-    page.context.close()
+    page.close()
 
     with driver.serving(data_directory()) as (url, _):
-        page = open_page(browser, url)
+        page = visit(on=url)
         expect(max_box(page)).to_have_value("70")
         expect(page.get_by_text("55 → 54")).to_be_visible()
         go_to(page, "Export")
@@ -74,15 +72,15 @@ def test_work_survives_a_refresh_and_a_restart_and_the_secret_stays_home(browser
         with page.expect_download() as download:
             press(page, "Download workspace")
         content = download.value.path().read_bytes()
-    page.context.close()
+    page.close()
     shared = read_workspace(content, "download")
     assert (shared.service.candidate.max, shared.scenarios[0].name) == (70, "Seventy")
     assert SECRET not in repr(shared)
     assert SECRET.encode() not in b"".join(members_of(content).values())
 
 
-def test_looking_changes_nothing_and_tabs_that_disagree_ask(browser, local):
-    first = open_page(browser, local, width=1280)
+def test_looking_changes_nothing_and_tabs_that_disagree_ask(visit, local):
+    first = visit(on=local, width=1280)
     second = open_tab(first.context, local)
     second.set_viewport_size({"width": 1280, "height": 1000})
     links = second.get_by_test_id("stTopNavLink").filter(visible=True)
@@ -104,7 +102,7 @@ def test_looking_changes_nothing_and_tabs_that_disagree_ask(browser, local):
     expect(first.get_by_test_id("stAlert").filter(has_text="tab")).to_have_count(0)
 
     with driver.serving(data_directory()) as (other_server, _):
-        type_into(open_page(browser, other_server), "max", 50)
+        type_into(visit(on=other_server), "max", 50)
         wait_until_saved(max_is(50))
     type_into(first, "max", 40)
     expect(first.get_by_text("Another Setpoint server has changed")).to_be_visible()
@@ -215,10 +213,10 @@ def test_services_are_added_with_their_metrics_and_removed(visit):
     expect(headline(page)).to_contain_text("storefront is overloaded")
 
 
-def test_trouble_with_the_disk_is_a_message(browser, local):
+def test_trouble_with_the_disk_is_a_message(visit, local):
     (folder := Store().folder).mkdir(parents=True)
     (folder / "workspace.json").write_text("{")
-    page = open_page(browser, local)
+    page = visit(on=local)
     expect(page.get_by_text("It was set aside")).to_be_visible()
     folder.write_text("A file is in the way.")
     type_into(page, "max", 70)

@@ -13,9 +13,8 @@ import pytest
 from core.errors import InputError
 from core.formats.policies.nomad.standalone import write_standalone
 from dashboard.cli.manifest import load_job, read_manifest
-from tests.browser.driver import free_port
 from tests.core.scaling.tuning.loads import CURRENT, load
-from tests.servers import dask_process
+from tests.servers import dask_process, free_port
 from tests.support import ROOT, setpoint, setpoint_json
 
 SHARED = 'policy = "web.hcl"\nmetrics = "load.csv"\nkind = "total"\ncandidates = 2000\n'

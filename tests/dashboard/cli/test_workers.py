@@ -6,8 +6,7 @@ import pytest
 
 from core.errors import InputError
 from dashboard.cli import workers
-from tests.browser.driver import free_port
-from tests.servers import dask_process
+from tests.servers import dask_process, free_port
 from tests.support import ROOT
 
 
