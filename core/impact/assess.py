@@ -146,7 +146,7 @@ class Impact:
         job = job_of(service, self.cluster, self.workspace.cluster_choices)
         if job is None:
             raise InputError("it is tied to no job.")
-        if twin := next((own for own in others if own.fit.demand.job == job), None):
+        if twin := next((other for other in others if other.fit.demand.job == job), None):
             raise InputError(f"it is tied to the same job as {twin.name}.")
         result = self._unconstrained(service, service.candidate if candidate else service.current)
         if result is None:

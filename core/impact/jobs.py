@@ -124,14 +124,14 @@ def size_changes(job: Job, choices: SlaChoices, counts: Sequence[int]) -> list[S
     for dimension in DIMENSIONS.values():
         bounds = dimension.bounds(choices.edges)
         today = size_table(tasks, dimension, choices.edges)
-        own = size_codes(np.array([instance[dimension.column]]), bounds)[0]
+        joins = size_codes(np.array([instance[dimension.column]]), bounds)[0]
         active = size_codes(job.tasks[dimension.column].to_numpy()[: job.active], bounds)
         for place, (size, span, held) in enumerate(
             zip(SIZES, today["range"], today["tasks"].tolist(), strict=True)
         ):
             then = tuple(
-                int(held - (active[n:] == place).sum() + max(n - job.active, 0) * (place == own))
+                int(held - (active[n:] == place).sum() + max(n - job.active, 0) * (place == joins))
                 for n in counts
             )
-            changes.append(SizeChange(dimension, size, span, held, then, bool(place == own)))
+            changes.append(SizeChange(dimension, size, span, held, then, bool(place == joins)))
     return changes

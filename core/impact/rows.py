@@ -73,19 +73,24 @@ def figure_rows(impact: Impact) -> Rows:
 def size_rows(impact: Impact) -> Rows:
     """The buckets that change, and those that the job's instances join."""
     return ("By", "Bucket", "Range", "Tasks today", *(f"{n} peak" for n in impact.sides)), [
-        (own.dimension.label, own.size, own.range, *map(number, (own.today, *own.at_counts)))
-        for own in impact.sizes or ()
-        if own.holds_job or set(own.at_counts) != {own.today}
+        (
+            change.dimension.label,
+            change.size,
+            change.range,
+            *map(number, (change.today, *change.at_counts)),
+        )
+        for change in impact.sizes or ()
+        if change.holds_job or set(change.at_counts) != {change.today}
     ]
 
 
 def together_rows(found: Together) -> Rows:
-    return ("Moment", "When", *(own.name for own in found.members), "Together"), [
+    return ("Moment", "When", *(member.name for member in found.members), "Together"), [
         (
-            own.label,
-            "a worst case" if own.time is None else moment(own.time),
-            *(f"{s.gets:,} of {s.wanted:,}" if s.short else f"{s.wanted:,}" for s in own.seats),
-            f"{own.short:,} short" if own.short else "they fit",
+            instant.label,
+            "a worst case" if instant.time is None else moment(instant.time),
+            *(f"{s.gets:,} of {s.wanted:,}" if s.short else f"{s.wanted:,}" for s in instant.seats),
+            f"{instant.short:,} short" if instant.short else "they fit",
         )
-        for own in (*found.moments, found.worst_case)
+        for instant in (*found.moments, found.worst_case)
     ]

@@ -90,10 +90,10 @@ class Standing:
 
     def _summed(self, growth: Growth, extra: int = 0) -> Growth:
         """Let each bucket run one task, as large as all of its own: the same, but for drift."""
-        own = growth.demand.tiers[self.tier]
-        usage, places = own.usage.copy(), np.arange(len(own.buckets))
-        usage[own.buckets.index(self.bucket)] = growth.usage(np.array([extra]))[0]
-        summed = TierDemand(own.buckets, Tasks(np.full(len(places), -1), places, usage))
+        tier = growth.demand.tiers[self.tier]
+        usage, places = tier.usage.copy(), np.arange(len(tier.buckets))
+        usage[tier.buckets.index(self.bucket)] = growth.usage(np.array([extra]))[0]
+        summed = TierDemand(tier.buckets, Tasks(np.full(len(places), -1), places, usage))
         return replace(growth, demand=replace(growth.demand, tiers={self.tier: summed}))
 
 
@@ -115,9 +115,9 @@ def stand(job: Job, config: TierConfig, demand: Demand, homes: Homes) -> Standin
 def _without_queue_of(job: Job, demand: Demand) -> Demand:
     """The job's own queued tasks are among the instances that its policy asks for."""
     tiers = dict(demand.tiers)
-    for number, own in demand.tiers.items():
-        queued = own.queued
+    for number, tier in demand.tiers.items():
+        queued = tier.queued
         if not (kept := ~np.isin(queued.row, job.rows)).all():
             others = Tasks(queued.row[kept], queued.bucket[kept], queued.size[kept])
-            tiers[number] = replace(own, queued=others)
+            tiers[number] = replace(tier, queued=others)
     return replace(demand, tiers=tiers)

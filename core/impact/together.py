@@ -45,12 +45,12 @@ class Seat(NamedTuple):
 def place_together(fits: Sequence[Fit], counts: Sequence[int]) -> tuple[Seat, ...]:
     """Shrink the jobs that fall, then grow the others in turn. Keep the best of a few orders."""
     cluster = _shrunk(fits, counts)
-    growing = [at for at, own in enumerate(fits) if counts[at] > own.placed]
+    growing = [at for at, job in enumerate(fits) if counts[at] > job.placed]
     # The job with the least room to spare has the fewest hosts to choose from.
     growing.sort(key=lambda at: fits[at].fits / (counts[at] - fits[at].placed))
     outcomes = []
     for order in islice(permutations(growing), _MOST_ORDERS):
-        seats = [Seat(n, own.room, n, "") for own, n in zip(fits, counts, strict=True)]
+        seats = [Seat(n, job.room, n, "") for job, n in zip(fits, counts, strict=True)]
         filled = cluster
         for at in order:
             found = fit(filled, fits[at].demand, fits[at].rules)
@@ -69,9 +69,9 @@ def _shrunk(fits: Sequence[Fit], counts: Sequence[int]) -> Cluster:
     cluster = fits[0].cluster
     frame, placed = cluster.tasks.frame, cluster.ledger.rows
     leaving = [
-        placed[(frame["job"] == own.demand.job).to_numpy()[placed]][count:]
-        for own, count in zip(fits, counts, strict=True)
-        if count < own.placed
+        placed[(frame["job"] == job.demand.job).to_numpy()[placed]][count:]
+        for job, count in zip(fits, counts, strict=True)
+        if count < job.placed
     ]
     if not leaving:
         return cluster
@@ -120,7 +120,7 @@ def _joined(first: pd.Series, second: pd.Series) -> object:
         return pd.concat([first, second])
     parts: list[Any] = [first.array, second.array]
     return union_categoricals(
-        [own.rename_categories(own.categories.astype("str")) for own in parts]
+        [part.rename_categories(part.categories.astype("str")) for part in parts]
     )
 
 
@@ -183,23 +183,23 @@ class Together:
 
 
 def together(members: Sequence[Member]) -> Together:
-    fits, peaks = [own.fit for own in members], [own.counts.peak for own in members]
+    fits, peaks = [member.fit for member in members], [member.counts.peak for member in members]
     worst_case = Moment("All peaks at once", None, place_together(fits, peaks))
-    first = max(own.start for own in members)
-    stop = min(own.start + own.counts.stop for own in members)
+    first = max(member.start for member in members)
+    stop = min(member.start + member.counts.stop for member in members)
     if first >= stop:
         return Together(tuple(members), None, (), (), worst_case)
 
-    changes = np.concatenate([own.start + own.counts.first for own in members])
+    changes = np.concatenate([member.start + member.counts.first for member in members])
     times = np.unique(np.maximum(changes[changes < stop], first))
-    counts = np.column_stack([own.counts.at(times - own.start) for own in members])
+    counts = np.column_stack([member.counts.at(times - member.start) for member in members])
     at_peak = (counts >= NEAR_PEAK * np.array(peaks)) & (counts > 0)
     load = _load(fits, counts)
 
     labels = {int(load.argmax()): "The busiest moment"}
-    for own, column in zip(members, counts.T, strict=True):
+    for member, column in zip(members, counts.T, strict=True):
         highest = np.where(column == column.max(), load, -1)
-        labels.setdefault(int(highest.argmax()), f"The peak of {own.name}")
+        labels.setdefault(int(highest.argmax()), f"The peak of {member.name}")
     return Together(
         members=tuple(members),
         shared=(first, stop),
@@ -219,15 +219,17 @@ def _coincidences(
     sets, firsts, which = np.unique(at_peak[several], True, True, axis=0)
     lengths = np.bincount(which, np.diff(times, append=stop)[several])
     found = [
-        Coincidence(tuple(own.name for own in compress(members, row)), int(length), int(first))
+        Coincidence(
+            tuple(member.name for member in compress(members, row)), int(length), int(first)
+        )
         for row, length, first in zip(sets, lengths, times[several][firsts], strict=True)
     ]
-    return tuple(sorted(found, key=lambda own: (-len(own.names), -own.seconds)))
+    return tuple(sorted(found, key=lambda overlap: (-len(overlap.names), -overlap.seconds)))
 
 
 def _load(fits: Sequence[Fit], counts: Ints) -> Floats:
     """The share of the cluster that the services hold together, of the resource they use most."""
     capacity = fits[0].cluster.ledger.capacity.sum(axis=0)
-    each = (needs(own.hosts, own.demand.size, Size()) for own in fits)
+    each = (needs(job.hosts, job.demand.size, Size()) for job in fits)
     sizes = np.array([[cpu.mean(), *others] for cpu, others in each])
     return np.asarray((counts @ sizes / np.where(capacity > 0, capacity, np.inf)).max(axis=1))

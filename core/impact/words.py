@@ -148,7 +148,7 @@ def tier_sentences(side: Outcome) -> list[str]:
     if (standing := side.standing) is None or side.displaced is None:
         return []
     bucket, covered = standing.bucket, standing.guaranteed_count
-    over = " and ".join(RESOURCE_NAMES[own] for own in standing.exceeded(covered + 1))
+    over = " and ".join(RESOURCE_NAMES[name] for name in standing.exceeded(covered + 1))
     guarantee = f"The guarantee of {bucket} in tier {standing.tier}"
     if not standing.guarantee.any():
         covers = f"{bucket} has no guarantee in tier {standing.tier}."
@@ -191,11 +191,11 @@ def _amounts(usage: Floats) -> str:
 def sla_sentences(impact: Impact) -> list[str]:
     sentences = []
     if impact.sizes and impact.candidate:
-        own = next(change for change in impact.sizes if change.holds_job)
+        joined = next(change for change in impact.sizes if change.holds_job)
         sentences.append(
             f"At the peak of {plural(impact.candidate.running.peak, 'running instance')}, the "
-            f"{own.size} CPU bucket ({own.range}) holds {plural(own.at_counts[-1], 'task')}, "
-            f"against {own.today:,} today."
+            f"{joined.size} CPU bucket ({joined.range}) holds {plural(joined.at_counts[-1], 'task')}, "
+            f"against {joined.today:,} today."
         )
     if wait := impact.wait:
         usual, most, taken = told_apart(
@@ -214,8 +214,8 @@ def together_sentences(found: Together) -> list[str]:
     tightest, worst = found.tightest, found.worst_case
     when = "With all peaks at once" if tightest.time is None else f"On {moment(tightest.time)}"
     short = [
-        f"{own.name} is {seat.short:,} short, because of {reason_in_words(seat.limited_by)}"
-        for own, seat in zip(found.members, tightest.seats, strict=True)
+        f"{member.name} is {seat.short:,} short, because of {reason_in_words(seat.limited_by)}"
+        for member, seat in zip(found.members, tightest.seats, strict=True)
         if seat.short
     ]
     wanted = plural(sum(seat.wanted for seat in tightest.seats), "instance")
@@ -231,8 +231,8 @@ def together_sentences(found: Together) -> list[str]:
         return [verdict, "Their recordings share no time, so only this worst case can be judged."]
 
     groups = [
-        f"{listed(own.names)} for {span(own.seconds)}, first on {moment(own.first)}"
-        for own in found.coincidences[:_MOST_COINCIDENCES]
+        f"{listed(overlap.names)} for {span(overlap.seconds)}, first on {moment(overlap.first)}"
+        for overlap in found.coincidences[:_MOST_COINCIDENCES]
     ]
     near = f"A peak is {percent(NEAR_PEAK)} of a service's highest count, or more."
     coincide = f"Peaks coincide: {'; '.join(groups)}." if groups else "No two peaks coincide."

@@ -62,7 +62,9 @@ class Cluster(Frozen):
 
     @cached_property
     def job_names(self) -> tuple[str, ...]:
-        return tuple(sorted({*self.tasks.frame["job"].unique(), *(own.job for own in self.jobs)}))
+        return tuple(
+            sorted({*self.tasks.frame["job"].unique(), *(defined.job for defined in self.jobs)})
+        )
 
     @cached_property
     def located(self) -> Ints:

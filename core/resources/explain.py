@@ -64,7 +64,7 @@ def rules_in_words(rules: FitRules) -> list[str]:
 
 def _closed_hosts(fit: Fit) -> str:
     """Where one rule closes most hosts, the cluster looks far emptier than it is for this job."""
-    bar = min(fit.bars, key=lambda own: int(own.allowed.sum()))
+    bar = min(fit.bars, key=lambda bar: int(bar.allowed.sum()))
     hosts, closed = len(bar.allowed), int((~bar.allowed).sum())
     if 2 * closed <= hosts:
         return ""
@@ -146,10 +146,12 @@ def usage_rows(totals: list[Usage]) -> Rows:
     parts = ["capacity", "used", "revocable", *closed, "free"]
     return ("Resource", *map(str.capitalize, parts)), [
         (
-            RESOURCE_LABELS[own.resource],
-            *told_apart(partial(amount, own.resource), *(getattr(own, p) for p in parts), digits=3),
+            RESOURCE_LABELS[total.resource],
+            *told_apart(
+                partial(amount, total.resource), *(getattr(total, p) for p in parts), digits=3
+            ),
         )
-        for own in totals
+        for total in totals
     ]
 
 
@@ -159,9 +161,9 @@ def loss_rows(losses: list[Loss], wanted: int) -> Rows:
 
     header = ("If this fails", "Hosts", "Instances lost", "New ones that fit", "Room in all")
     rows: list[tuple[object, ...]] = [
-        (f"{own.attribute} {own.value}", own.hosts, own.instances_lost, own.fits, own.room)
-        + (verdict(own.room),) * bool(wanted)
-        for own in losses
+        (f"{loss.attribute} {loss.value}", loss.hosts, loss.instances_lost, loss.fits, loss.room)
+        + (verdict(loss.room),) * bool(wanted)
+        for loss in losses
     ]
     return header + (f"Holds {wanted:,}",) * bool(wanted), rows
 
@@ -178,7 +180,7 @@ def stranded_in_words(parts: list[Stranded]) -> str:
 
 
 def held_in_words(totals: list[Usage]) -> str:
-    held = {own.resource: own.used + own.revocable for own in totals}
+    held = {total.resource: total.used + total.revocable for total in totals}
     return f"Those that are placed hold {listed_amounts(held) or 'nothing'}."
 
 

@@ -81,8 +81,10 @@ def _limit_that_fits(fit: Fit, shortfall: int) -> Limit | None:
 
     def suffices(limit: int) -> bool:
         quotas = [
-            own._replace(limit=own.limit.replace(limit=limit)) if own.limit.name == name else own
-            for own in fit.quotas
+            quota._replace(limit=quota.limit.replace(limit=limit))
+            if quota.limit.name == name
+            else quota
+            for quota in fit.quotas
         ]
         taken, _ = placement.place(fit.host_room, *stacked(quotas, len(fit.host_room)))
         return bool(taken.sum() >= fit.fits + shortfall)
@@ -147,9 +149,9 @@ def worst_loss(fit: Fit, name: str) -> Loss:
         failed = attribute.hosts[attribute.codes == code]
         room, left_after = fit.host_room.copy(), left.copy()
         room[failed] = 0
-        for quota, own in zip(fit.quotas, starts, strict=True):
+        for quota, bounds in zip(fit.quotas, starts, strict=True):
             for host in failed[quota.instances[failed] > 0]:
-                pairs = slice(own[host], own[host + 1])
+                pairs = slice(bounds[host], bounds[host + 1])
                 left_after[codes[pairs]] += quota.instances[host] * weights[pairs]
         refitted = placement.place(room, starts, codes, weights, left_after)[0].sum()
         fits = int(max(refitted, fit.fits - fit.host_fits[failed].sum()))

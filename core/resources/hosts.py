@@ -213,8 +213,8 @@ def attributes_from(entries: Iterable[Entries]) -> pd.DataFrame:
     """Build the attributes of `Hosts` from each host's entries."""
     rows = [
         (host, name, value)
-        for host, own in enumerate(entries)
-        for name, values in own
+        for host, of_host in enumerate(entries)
+        for name, values in of_host
         for value in list(dict.fromkeys(values)) or (None,)
     ]
     return attribute_frame(*([row[part] for row in rows] for part in range(3)))

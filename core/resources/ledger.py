@@ -49,9 +49,9 @@ def ledger_of(hosts: Hosts, allocations: Allocations, located: Ints) -> Ledger:
         amounts[0] = np.where(mhz > 0, mhz, amounts[0] * hosts.cpu_unit[on])
 
     def of_hosts(columns: tuple[str, ...]) -> Floats:
-        own = np.column_stack([hosts.frame[column].to_numpy() for column in columns])
-        own[:, 0] *= hosts.cpu_unit
-        return own
+        table = np.column_stack([hosts.frame[column].to_numpy() for column in columns])
+        table[:, 0] *= hosts.cpu_unit
+        return table
 
     # Revocable tasks are summed as if on a second set of hosts, so that one pass does both.
     slots = on + size * frame["revocable"].to_numpy()[rows]

@@ -136,8 +136,8 @@ class _Version(NamedTuple):
 
 def in_range(version: str, bounds: str, semver: bool) -> bool:
     """Test a version against bounds such as `>= 1.2, < 2`. What cannot be read never matches."""
-    own = _parse(version)
-    return own is not None and all(_meets(own, bound, semver) for bound in bounds.split(","))
+    actual = _parse(version)
+    return actual is not None and all(_meets(actual, bound, semver) for bound in bounds.split(","))
 
 
 def _parse(text: str) -> _Version | None:
@@ -145,22 +145,24 @@ def _parse(text: str) -> _Version | None:
     return _Version(tuple(map(int, match[1].split("."))), match[2] or "") if match else None
 
 
-def _meets(own: _Version, bound: str, semver: bool) -> bool:
+def _meets(actual: _Version, bound: str, semver: bool) -> bool:
     match = _BOUND.fullmatch(bound.strip())
     other = _parse(match[2]) if match else None
     if match is None or other is None or (semver and match[1] == "~>"):
         return False
-    operator, length = match[1], max(len(own.numbers), len(other.numbers))
+    operator, length = match[1], max(len(actual.numbers), len(other.numbers))
     if not semver and operator not in ("", "=", "!="):
         # Under `version`, a prerelease only compares with a prerelease of the same numbers.
-        if own.prerelease and not (other.prerelease and own.padded(length) == other.padded(length)):
+        if actual.prerelease and not (
+            other.prerelease and actual.padded(length) == other.padded(length)
+        ):
             return False
         fixed = len(other.numbers) - 1
-        other_line = own.padded(length)[:fixed] != other.numbers[:fixed]
-        if operator == "~>" and (other_line or bool(own.prerelease) != bool(other.prerelease)):
+        other_line = actual.padded(length)[:fixed] != other.numbers[:fixed]
+        if operator == "~>" and (other_line or bool(actual.prerelease) != bool(other.prerelease)):
             return False
-    mine, theirs = own.rank(length), other.rank(length)
-    return (mine > theirs) - (mine < theirs) in _ACCEPTED_ORDERS[operator]
+    left, right = actual.rank(length), other.rank(length)
+    return (left > right) - (left < right) in _ACCEPTED_ORDERS[operator]
 
 
 _COMPARISONS: dict[str, Callable[[str, str], bool]] = {

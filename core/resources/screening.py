@@ -114,7 +114,7 @@ def _ports_free(cluster: Cluster, ports: tuple[int, ...]) -> Ints:
         clashing = np.array([holds(written, port) for written in held.categories], dtype=bool)
         holders = ledger.row_hosts[clashing[held.codes.to_numpy()[ledger.rows]]]
         left = addresses - np.bincount(holders, minlength=len(hosts))
-        reserved = [holds(own, port) for own in hosts["reserved_ports"]]
+        reserved = [holds(written, port) for written in hosts["reserved_ports"]]
         free = np.minimum(free, np.where(reserved, 0, left))
     return np.maximum(free, 0)
 

@@ -77,7 +77,7 @@ def demand_for(cluster: Cluster, what_if: WhatIf) -> JobDefinition:
     }
     job = find_job(cluster, what_if.job) if what_if.job else None
     if job is not None:
-        own = own_definition(cluster, job)
+        defined = own_definition(cluster, job)
     elif what_if.job and not changes:
         hint = f" {nearest_hint(what_if.job, cluster.job_names)}" if cluster.job_names else ""
         raise InputError(
@@ -85,28 +85,32 @@ def demand_for(cluster: Cluster, what_if: WhatIf) -> JobDefinition:
         )
     else:
         note = f"The cluster has no job {what_if.job!r}, so it counts as new."
-        own = JobDefinition(job=what_if.job, notes=(note,) if what_if.job else ())
+        defined = JobDefinition(job=what_if.job, notes=(note,) if what_if.job else ())
     if changes.keys() & {"cpu", "cpu_mhz"}:
         changes = {"cpu": 0, "cpu_mhz": 0, "reserved_cores": 0} | changes
 
-    _require_sizes(cluster, own, changes)
+    _require_sizes(cluster, defined, changes)
 
     limits = tuple(_on_known_attribute(cluster, limit) for limit in what_if.limits)
     constraints = tuple(_on_known_attribute(cluster, rule) for rule in what_if.constraints)
-    replaced = {limit.name for limit in limits} - ({"host"} if own.one_per_host else set())
-    return own.replace(
-        size=own.size.replace(**changes),
-        limits=tuple(limit for limit in own.limits if limit.name not in replaced) + limits,
-        constraints=own.constraints + constraints,
+    replaced = {limit.name for limit in limits} - ({"host"} if defined.one_per_host else set())
+    return defined.replace(
+        size=defined.size.replace(**changes),
+        limits=tuple(limit for limit in defined.limits if limit.name not in replaced) + limits,
+        constraints=defined.constraints + constraints,
     )
 
 
-def _require_sizes(cluster: Cluster, own: JobDefinition, given: Collection[str]) -> None:
+def _require_sizes(cluster: Cluster, defined: JobDefinition, given: Collection[str]) -> None:
     """A job's size comes from its allocations, unless it is defined or the user gives it."""
-    if own in cluster.jobs or own.job not in cluster.job_names or not cluster.tasks.open_sizes:
+    if (
+        defined in cluster.jobs
+        or defined.job not in cluster.job_names
+        or not cluster.tasks.open_sizes
+    ):
         return
     frame = cluster.tasks.frame
-    files = set(frame["source"][frame["job"] == own.job])
+    files = set(frame["source"][frame["job"] == defined.job])
     unknown = [
         question
         for question in cluster.tasks.open_sizes

@@ -29,7 +29,9 @@ def host_in_words(fit: Fit, name: str) -> str:
     host = _row_of(fit, name)
     cause = reason_in_words(fit.reasons[fit.host_reasons[host]])
     taken = int(fit.host_fits[host])
-    alone = min((own.allows for own in check_host(fit, name) if own.allows is not None), default=0)
+    alone = min(
+        (check.allows for check in check_host(fit, name) if check.allows is not None), default=0
+    )
     if alone > taken:
         return (
             f"{name} could take {alone:,} more by itself. It gets {taken:,} of the {fit.fits:,}, "
@@ -49,7 +51,9 @@ def check_rows(checks: list[HostCheck]) -> Rows:
     def verdict(allows: int | None) -> str:
         return "passes" if allows is None else f"allows {allows:,}" if allows else "✗ refuses"
 
-    strictest_first = sorted(checks, key=lambda own: math.inf if own.allows is None else own.allows)
+    strictest_first = sorted(
+        checks, key=lambda check: math.inf if check.allows is None else check.allows
+    )
     return ("Rule", "On this host", "Verdict"), [
         (check.rule, check.found, verdict(check.allows)) for check in strictest_first
     ]

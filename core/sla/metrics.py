@@ -127,12 +127,12 @@ def usual_wait(timings: Timings, edges: Edges, cpu: float) -> UsualWait | None:
     """Give the wait to RUNNING of production tasks in the CPU bucket of a task this size."""
     samples, tasks = timings.waits["RUNNING"], timings.history.allocations.frame
     groups = group_tasks(timings.history.allocations, "RESOURCE_CPU", edges)
-    own = size_codes(np.array([cpu]), edges.cpu)[0]
-    alike = (groups.codes == own) & tasks["production"].to_numpy()
+    bucket = size_codes(np.array([cpu]), edges.cpu)[0]
+    alike = (groups.codes == bucket) & tasks["production"].to_numpy()
     counts, (median, slow) = _quantiles(samples, (~alike).astype(np.int32), 1, (50, 90))
     if not counts[0]:
         return None
-    return UsualWait(groups.labels[own], median[0] / 1000, slow[0] / 1000, int(counts[0]))
+    return UsualWait(groups.labels[bucket], median[0] / 1000, slow[0] / 1000, int(counts[0]))
 
 
 def _reported(grouping: Grouping, table: pd.DataFrame) -> Iterator[str]:

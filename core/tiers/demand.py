@@ -114,11 +114,11 @@ def demand_of(allocations: Allocations | None, homes: Homes = ()) -> Demand:
 
     tiers = {}
     for number, places in zip(numbers.tolist(), places_by_code(codes, len(numbers)), strict=True):
-        own = rows[places]
-        local, present = pd.factorize(bucket[own])
+        in_tier = rows[places]
+        local, present = pd.factorize(bucket[in_tier])
         running, queued = (
-            Tasks(own[which], local[which], sizes.take(own[which], axis=1).T)
-            for which in (placed[own], ~placed[own])
+            Tasks(in_tier[which], local[which], sizes.take(in_tier[which], axis=1).T)
+            for which in (placed[in_tier], ~placed[in_tier])
         )
         tiers[number] = TierDemand(tuple(names[present].tolist()), running, queued)
     return Demand(tasks["id"], tiers, untiered=not allocations.tiers_named)

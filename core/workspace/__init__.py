@@ -178,26 +178,26 @@ class Workspace(Frozen):
     def with_policy(self, source: PolicySource, policy: Policy) -> Self:
         """Make a policy from the user's file both current and candidate."""
         job = self.service.job if policy.name == self.service.name else None
-        owned = self._own("policy")
-        return owned.with_service(source=source, current=policy, candidate=policy, job=job)
+        marked = self._no_longer_sample("policy")
+        return marked.with_service(source=source, current=policy, candidate=policy, job=job)
 
     def with_series(self, series: tuple[Series, ...]) -> Self:
         """Hold these series for the selected service, in place of its earlier ones."""
         if "metrics" in self.sample:
-            owned = self._own("metrics")
+            marked = self._no_longer_sample("metrics")
             unloaded = {"series": (), "workload": None, "proposed": None, "tuning": None}
             services = tuple(
                 s.replace(**unloaded, world=World(), traffic=1.0) if s.series else s
-                for s in owned.services
+                for s in marked.services
             )
-            return owned.replace(services=services).with_service(series=series)
+            return marked.replace(services=services).with_service(series=series)
         service = self.service
         workload, proposed = (
             w and w.refreshed(series) for w in (service.workload, service.proposed)
         )
         return self.with_service(series=series, workload=workload, proposed=proposed)
 
-    def _own(self, part: Part) -> Self:
+    def _no_longer_sample(self, part: Part) -> Self:
         """Mark a part as the user's. The other sample services go, so that none is taken for it."""
         if {"policy", "metrics"} <= self.sample:
             return self.replace(services=(self.service,), selected=0, sample=self.sample - {part})

@@ -15,11 +15,11 @@ _SIZE = Typed("sizes", typed.parse_size)
 
 
 def _choices(given: dict[str, Any]) -> ClusterChoices:
-    sizes = {key: own for name in RESOURCES for key, own in (given.pop(name) or {}).items()}
-    own = {name: given.pop(name) for name in ("job", "count", "limits", "constraints")}
+    sizes = {key: size for name in RESOURCES for key, size in (given.pop(name) or {}).items()}
+    others = {name: given.pop(name) for name in ("job", "count", "limits", "constraints")}
     rules = FitRules(**{name: given.pop(name) for name in FitRules.model_fields})
     choices = ClusterChoices(rules=rules, new_host=given.pop("new_host"))
-    return choices.with_what_if(WhatIf(**own, **sizes))
+    return choices.with_what_if(WhatIf(**others, **sizes))
 
 
 def laid_over(kept: ClusterChoices, given: ClusterChoices, job: str) -> ClusterChoices:

@@ -64,9 +64,9 @@ def _document(impact: Impact, side: Outcome) -> dict[str, Any]:
         **_outcome(side),
         "current": _outcome(impact.current or side),
         "size_buckets": [
-            {"by": own.dimension.aurora_name, "size": own.size}
-            | {"today": own.today, "at_peak": own.at_counts[-1]}
-            for own in impact.sizes or ()
+            {"by": change.dimension.aurora_name, "size": change.size}
+            | {"today": change.today, "at_peak": change.at_counts[-1]}
+            for change in impact.sizes or ()
         ],
         "usual_wait": impact.wait and impact.wait._asdict(),
         "together": together and _together(together),
@@ -115,20 +115,24 @@ def _tier(side: Outcome) -> dict[str, Any] | None:
 def _together(found: Together) -> dict[str, Any]:
     return {
         "coincidences": [
-            {"services": own.names, "seconds": own.seconds, "first": iso_time(own.first)}
-            for own in found.coincidences
+            {
+                "services": overlap.names,
+                "seconds": overlap.seconds,
+                "first": iso_time(overlap.first),
+            }
+            for overlap in found.coincidences
         ],
         "moments": [
             {
-                "label": own.label,
-                "time": None if own.time is None else iso_time(own.time),
-                "fit": not own.short,
+                "label": moment.label,
+                "time": None if moment.time is None else iso_time(moment.time),
+                "fit": not moment.short,
                 "services": [
                     {"name": member.name} | seat._asdict()
-                    for member, seat in zip(found.members, own.seats, strict=True)
+                    for member, seat in zip(found.members, moment.seats, strict=True)
                 ],
             }
-            for own in (*found.moments, found.worst_case)
+            for moment in (*found.moments, found.worst_case)
         ],
     }
 

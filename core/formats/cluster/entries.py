@@ -57,7 +57,7 @@ def distinct_names(names: Sequence[str], ids: Sequence[str]) -> list[str]:
     """Tell apart hosts of one name, such as a machine that registered again, by their ids."""
     counts = Counter(names)
     pairs = zip(names, ids, strict=True)
-    return [name if counts[name] == 1 else f"{name} ({own_id})" for name, own_id in pairs]
+    return [name if counts[name] == 1 else f"{name} ({node_id})" for name, node_id in pairs]
 
 
 def columns_of(rows: Sequence[Fields]) -> pd.DataFrame | dict[str, Any]:

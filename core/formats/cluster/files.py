@@ -78,8 +78,8 @@ def read_cluster(
     A Mesos state has both hosts and allocations, and stands in for the part that has no file.
     """
     hosts, allocations = (
-        own or [document for document in other if mesos.is_state(document.content)]
-        for own, other in ((hosts, allocations), (allocations, hosts))
+        given or [document for document in other if mesos.is_state(document.content)]
+        for given, other in ((hosts, allocations), (allocations, hosts))
     )
     machines = read_hosts(hosts, options) if hosts else held.hosts
     return assemble(
@@ -91,11 +91,11 @@ def read_cluster(
 
 def _nomad(document: Document, wanted: nomad.Kind, expected: str) -> list[Entry]:
     entries = list(nomad.nomad_entries(document.content, document.source))
-    own = [entry for kind, entry in entries if kind == wanted]
-    if not own and document.content != []:
+    suitable = [entry for kind, entry in entries if kind == wanted]
+    if not suitable and document.content != []:
         found = f", but this file holds Nomad {entries[0][0]}s" if entries else ""
         raise InputError(Problem(message=f"expected {expected}{found}", source=document.source))
-    return own
+    return suitable
 
 
 def read_hosts(documents: Sequence[Document], options: ClusterOptions) -> Hosts:

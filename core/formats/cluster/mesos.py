@@ -82,13 +82,15 @@ def read_agents(state: Fields, source: str) -> Hosts:
                 _host_row(agent["hostname"], regular - regular.minimum(held), revocable)
                 | {"node_id": str(agent["id"]), "ineligible": _ineligibility(agent)}
             )
-            own = [(name, [str(text)]) for name, text in (agent.get("attributes") or {}).items()]
+            entries = [
+                (name, [str(text)]) for name, text in (agent.get("attributes") or {}).items()
+            ]
             for name in ("region", "zone"):
                 if value := dig(agent, "domain", "fault_domain", name, "name"):
-                    own += [] if name in dict(own) else [(name, [str(value)])]
+                    entries += [] if name in dict(entries) else [(name, [str(value)])]
             if roles := agent.get("reserved_resources"):
-                own.append(("reserved_for", list(map(str, roles))))
-            attributes.append(own)
+                entries.append(("reserved_for", list(map(str, roles))))
+            attributes.append(entries)
     if not lists_tasks:
         notes.append("This reply lists no tasks, so each agent's used resources are taken off it.")
     elif any(not held.empty for held in executors.values()):
@@ -156,10 +158,10 @@ def mesos_tasks(state: Fields, source: str) -> Iterator[tuple[str, str, Entry]]:
                     # A completed task holds nothing, even where its last state says otherwise.
                     if kind == "completed_tasks" and MESOS_STATUSES.get(task["state"]) in PLACED:
                         continue
-                    own_id = str(task["id"])
-                    seen[own_id] += 1
-                    unique = own_id if seen[own_id] == 1 else f"{own_id}#{seen[own_id]}"
-                    yield unique, str(framework["name"]), Entry(task, source, f"task {own_id}")
+                    task_id = str(task["id"])
+                    seen[task_id] += 1
+                    unique = task_id if seen[task_id] == 1 else f"{task_id}#{seen[task_id]}"
+                    yield unique, str(framework["name"]), Entry(task, source, f"task {task_id}")
 
 
 def read_tasks(state: Fields, source: str) -> Allocations:
@@ -201,7 +203,9 @@ def read_offers(offers: Sequence[Fields], source: str) -> Hosts:
             before = totals.get(host, (Resources(), Resources()))
             totals[host] = (before[0] + regular, before[1] + revocable)
             listed = offer.get("attributes") or ()
-            attributes[host] = [(str(own["name"]), _offered_values(own)) for own in listed]
+            attributes[host] = [
+                (str(attribute["name"]), _offered_values(attribute)) for attribute in listed
+            ]
     rows = [_host_row(host, *amounts) for host, amounts in totals.items()]
     note = "Offers hold only what is free. Allocations loaded with them are subtracted again."
     return _hosts(rows, list(attributes.values()), source, [note])
@@ -239,7 +243,7 @@ def _hosts(
     frame = host_frame(columns_of(rows) if rows else {"host": []})
     frame["host"] = distinct_names(frame["host"].tolist(), frame["node_id"].tolist())
     named = (
-        own if "host" in dict(own) else [("host", [name]), *own]
-        for name, own in zip(frame["host"], attributes, strict=True)
+        entries if "host" in dict(entries) else [("host", [name]), *entries]
+        for name, entries in zip(frame["host"], attributes, strict=True)
     )
     return Hosts(frame=frame, attributes=attributes_from(named), source=source, notes=tuple(notes))

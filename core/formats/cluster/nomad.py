@@ -87,8 +87,8 @@ def read_nodes(entries: Sequence[Entry]) -> Hosts:
     for entry in entries:
         with reading(entry) as node:
             known = merged.setdefault(str(node["ID"]), entry).fields
-            older, newer = sorted((known, node), key=lambda own: own.get("ModifyIndex") or 0)
-            fields = {**older, **{key: own for key, own in newer.items() if own is not None}}
+            older, newer = sorted((known, node), key=lambda reply: reply.get("ModifyIndex") or 0)
+            fields = {**older, **{key: value for key, value in newer.items() if value is not None}}
             if not _is_whole(newer) and _is_whole(older):
                 fields["Attributes"] = older["Attributes"]
             merged[str(node["ID"])] = entry._replace(fields=fields)
@@ -101,7 +101,10 @@ def read_nodes(entries: Sequence[Entry]) -> Hosts:
             attributes.append(_node_attributes(node))
     frame = host_frame(columns_of(rows))
     frame["host"] = distinct_names(frame["host"].tolist(), list(merged))
-    named = ([("host", [name]), *own] for name, own in zip(frame["host"], attributes, strict=True))
+    named = (
+        [("host", [name]), *entries]
+        for name, entries in zip(frame["host"], attributes, strict=True)
+    )
     return Hosts(
         frame=frame,
         attributes=attributes_from(named),
@@ -131,7 +134,9 @@ def _node_row(node: Fields) -> dict[str, Any]:
     ]
     reservable = set(dig(total, "Cpu", "ReservableCpuCores") or ())
     networks = total.get("NodeNetworks") or ()
-    aliases = [address["Alias"] for own in networks for address in own.get("Addresses") or ()]
+    aliases = [
+        address["Alias"] for network in networks for address in network.get("Addresses") or ()
+    ]
     ports = (dig(reserved, "Networks", "ReservedHostPorts") or "").replace(" ", "")
     gpus = [
         (_model(device), sum(bool(one.get("Healthy")) for one in device.get("Instances") or ()))
@@ -180,15 +185,17 @@ def _node_attributes(node: Fields) -> Entries:
         "datacenter": node.get("Datacenter") or "",
         "node_class": node.get("NodeClass") or "",
         "node_pool": node.get("NodePool") or "default",
-        **{attribute_for(f"meta.{key}"): own for key, own in (node.get("Meta") or {}).items()},
+        **{attribute_for(f"meta.{key}"): value for key, value in (node.get("Meta") or {}).items()},
         "node.name": node.get("Name") or "",
         "node.id": node["ID"],
-        **{f"attr.{key}": own for key, own in (node.get("Attributes") or {}).items()},
+        **{f"attr.{key}": value for key, value in (node.get("Attributes") or {}).items()},
     }
     drivers = (node.get("Drivers") or {}).items()
     networks = resources.get("NodeNetworks") or ()
     several = {
-        "driver": [name for name, own in drivers if own.get("Detected") and own.get("Healthy")],
+        "driver": [
+            name for name, driver in drivers if driver.get("Detected") and driver.get("Healthy")
+        ],
         "volume": [
             f"{name}{access}"
             for name, volume in (node.get("HostVolumes") or {}).items()
@@ -198,8 +205,15 @@ def _node_attributes(node: Fields) -> Entries:
             name for gpu in _gpus(resources) for name in (f"{gpu['Vendor']}/gpu", _model(gpu))
         ],
         "network": [
-            *(f"mode {own.get('Mode') or 'host'}" for own in resources.get("Networks") or ()),
-            *(address["Alias"] for own in networks for address in own.get("Addresses") or ()),
+            *(
+                f"mode {network.get('Mode') or 'host'}"
+                for network in resources.get("Networks") or ()
+            ),
+            *(
+                address["Alias"]
+                for network in networks
+                for address in network.get("Addresses") or ()
+            ),
         ],
     }
     return [

@@ -23,7 +23,7 @@ def read_spec(document: Fields, source: str) -> JobDefinition:
         pod = job.get("default_spec") or job.get("default_config") or job
         parts = containers_of(pod)
         if job.get("default_config"):
-            config = {to_camel(key): own for key, own in (pod.get("resource") or {}).items()}
+            config = {to_camel(key): limit for key, limit in (pod.get("resource") or {}).items()}
             resources, lost_disk, parts = from_resource_config(config), 0.0, [pod]
         else:
             resources = from_pod_spec(pod)
@@ -45,5 +45,5 @@ def read_spec(document: Fields, source: str) -> JobDefinition:
 
 def _in_snake_case(value: Any) -> Any:
     if isinstance(value, dict):
-        return {to_snake(key): _in_snake_case(own) for key, own in value.items()}
-    return [_in_snake_case(own) for own in value] if isinstance(value, list) else value
+        return {to_snake(key): _in_snake_case(item) for key, item in value.items()}
+    return [_in_snake_case(item) for item in value] if isinstance(value, list) else value

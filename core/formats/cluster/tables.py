@@ -113,7 +113,7 @@ def _attributes(names: Column, columns: Sequence[Column]) -> pd.DataFrame:
         filled = pc.not_equal(texts, "")
         hosts.append(owners.filter(filled).to_numpy())
         values.append(texts.filter(filled))
-    name_codes = np.repeat(np.arange(len(hosts)), [len(own) for own in hosts])
+    name_codes = np.repeat(np.arange(len(hosts)), [len(rows) for rows in hosts])
     labels = pa.array(["host", *(column.name for column in columns)])
     frame = pd.DataFrame(
         {
@@ -124,16 +124,16 @@ def _attributes(names: Column, columns: Sequence[Column]) -> pd.DataFrame:
         copy=False,
     )
     # Only a cell with several values can give one twice.
-    several = any((own[1:] == own[:-1]).any() for own in hosts)
+    several = any((rows[1:] == rows[:-1]).any() for rows in hosts)
     return frame.drop_duplicates(ignore_index=True) if several else frame
 
 
 def _names(column: Column, blank: str) -> Any:
     codes, texts = distinct(column.strings(blank))
-    own = replace(column, cells=pa.chunked_array([texts])).as_names()
-    if not own.cells.null_count:
+    cleaned = replace(column, cells=pa.chunked_array([texts])).as_names()
+    if not cleaned.cells.null_count:
         return _categories(codes, texts)
-    merged, texts = distinct(own.strings(blank))
+    merged, texts = distinct(cleaned.strings(blank))
     return _categories(merged[codes], texts)
 
 
@@ -213,8 +213,8 @@ def _ask_about_host_names(mapped: MappedTable, hosts: Hosts) -> None:
 
 def tasks_per_row(table: Table, matches: Sequence[Match], options: ReadOptions) -> Ints:
     """Only the user's own match makes a column the count."""
-    own = tuple(match for match in matches if header_key(match.field) == _COUNT.name)
-    mapped = map_table(table, [_COUNT] if own else [], ColumnMap(matches=own), options)
+    given = tuple(match for match in matches if header_key(match.field) == _COUNT.name)
+    mapped = map_table(table, [_COUNT] if given else [], ColumnMap(matches=given), options)
     counts = mapped.whole_numbers(_COUNT.name, 1, MOST_ROWS)
     check_count(int(counts.sum()), MOST_ROWS, "tasks", table.source)
     return counts

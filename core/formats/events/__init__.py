@@ -80,7 +80,7 @@ def events_in(
     """Derive events from the files that these allocations were read from, if they hold any."""
     if len(documents) == 1 and isinstance(table := documents[0].content, Table):
         return _from_time_columns(table, allocations, options) if len(allocations.frame) else None
-    return _from_schedulers([own for own in documents if not isinstance(own.content, Table)])
+    return _from_schedulers([file for file in documents if not isinstance(file.content, Table)])
 
 
 def joined_events(parts: Sequence[Events]) -> Events:
@@ -143,8 +143,10 @@ def _as_they_happened(task: Ints, status: Ints, time_ms: Ints) -> tuple[Ints, tu
 
 
 def _from_schedulers(documents: Sequence[Document]) -> Events | None:
-    states = [own for own in documents if mesos.is_state(own.content)]
-    nomad_rows = list(nomad_events([own for own in documents if not mesos.is_state(own.content)]))
+    states = [file for file in documents if mesos.is_state(file.content)]
+    nomad_rows = list(
+        nomad_events([file for file in documents if not mesos.is_state(file.content)])
+    )
     rows = nomad_rows + [row for state in states for row in mesos_events(state)]
     if not rows:
         return None
@@ -159,7 +161,7 @@ def _from_schedulers(documents: Sequence[Document]) -> Events | None:
     )
     return Events(
         frame=_frame(task, names, status, np.array(times_ms, np.int64)),
-        source=sources_named([own.source for own in documents]),
+        source=sources_named([file.source for file in documents]),
         notes=(note,),
         from_nomad=bool(nomad_rows),
         partial=True,

@@ -29,7 +29,9 @@ def nomad_events(documents: Sequence[Document]) -> Iterator[Row]:
 def mesos_events(state: Document) -> Iterator[Row]:
     for task_id, _, entry in mesos_tasks(state.content, state.source):
         with reading(entry) as task:
-            for update in sorted(task.get("statuses") or (), key=lambda own: own["timestamp"]):
+            for update in sorted(
+                task.get("statuses") or (), key=lambda status: status["timestamp"]
+            ):
                 if update["state"] not in MESOS_STATUSES:
                     raise entry.refusal(f"unknown state {update['state']!r}")
                 ms = _checked(round(float(update["timestamp"]) * 1000))

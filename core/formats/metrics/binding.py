@@ -125,7 +125,9 @@ def _filled_in(
         column = given.column or next(iter(kinds), None)
         given = given.replace(column=column, kind=given.kind or kinds.get(column or ""))
     else:
-        open_checks = {check.name for check in policy.checks} - {own[0] for own in given.signal}
+        open_checks = {check.name for check in policy.checks} - {
+            signal[0] for signal in given.signal
+        }
         others = (
             (check, name, given.kind or kinds[name])
             for check, name in kept.bindings

@@ -92,9 +92,9 @@ def _matches(series: Sequence[Series], name: str) -> list[Series]:
 
 
 def _aliases(one: Series) -> set[str]:
-    own = one.name.removeprefix(f"{one.source}:")
+    bare = one.name.removeprefix(f"{one.source}:")
     columns = re.findall(r'^From the column "(.*)"\.$', "\n".join(one.notes), re.MULTILINE)
-    names = {own, own.partition("{")[0], *columns}
+    names = {bare, bare.partition("{")[0], *columns}
     files = {one.source, one.source.rpartition("/")[2]}
     files |= {file.partition(".")[0] for file in files}
     return (names | files | {f"{file}:{name}" for file in files for name in names}) - {""}

@@ -230,7 +230,7 @@ def _split(
         metric = cells.pop(naming.name) if naming else ""
         tags = {key: value for key, value in cells.items() if value}
         unit = str(unit_column.cells[first].as_py() or "") if unit_column else ""
-        own_times = replace(times, ms=times.ms[rows])
+        row_times = replace(times, ms=times.ms[rows])
         for name, read in numbers.items():
             values = read.values[rows]
             if np.isnan(values).all():
@@ -240,7 +240,7 @@ def _split(
             notes = identity_notes(name if whole != name else "", tags) + read.notes
             lines = table.lines[rows] if table.has_lines else None
             parts.append(
-                Samples("", own_times, values, table.source, read.unit or unit, notes, lines)
+                Samples("", row_times, values, table.source, read.unit or unit, notes, lines)
             )
     names = names_for(identities)
     return [replace(part, name=name) for part, name in zip(parts, names, strict=True)]

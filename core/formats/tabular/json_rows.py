@@ -39,9 +39,11 @@ def _of_object(document: Row, source: str) -> list[Any]:
         if _are_keys_of_rows(first):  # As pandas writes a frame by default.
             columns = document.items()
             check_shape(len(first), len(columns), source)
-            return [{"index": key} | {name: own.get(key) for name, own in columns} for key in first]
-        if len(document) > 1 and all(own.keys() == first.keys() for own in document.values()):
-            return [{"name": key, **own} for key, own in document.items()]
+            return [
+                {"index": key} | {name: cells.get(key) for name, cells in columns} for key in first
+            ]
+        if len(document) > 1 and all(row.keys() == first.keys() for row in document.values()):
+            return [{"name": key, **row} for key, row in document.items()]
     return [document]
 
 

@@ -86,9 +86,9 @@ class MappedTable:
         if name not in self.matches:
             return np.zeros(len(self.table))
         spec, match = self.fields[name], self.matches[name]
-        own = self._size(spec.unit(match.unit) or spec.units[0], match)
+        size = self._size(spec.unit(match.unit) or spec.units[0], match)
         suffixes = {
-            spelling: self._size(unit, match) / own
+            spelling: self._size(unit, match) / size
             for unit in spec.units
             if self.column_map.mhz_per_core or not unit.is_speed
             for spelling in (unit.name.casefold(), *unit.spellings)
@@ -109,9 +109,9 @@ class MappedTable:
             factors.append(values)
         with np.errstate(over="ignore"):
             product: Floats = reduce(np.multiply, factors)
-            if own != 1:
+            if size != 1:
                 # 460 / 1000 is the double nearest to 0.46, which 460 * 0.001 need not be.
-                product = product * own if own > 1 else product / round(1 / own, 6)
+                product = product * size if size > 1 else product / round(1 / size, 6)
         if product.max() > LARGEST_SIZE:
             raise column.refusal(product > LARGEST_SIZE, "is too large to be a size")
         return product

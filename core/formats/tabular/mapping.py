@@ -302,7 +302,7 @@ def _checked(table: Table, fields: Sequence[Field], match: Match) -> tuple[str, 
     name = ""
     if spec.units and columns:
         name = unit.name if unit else _stated_unit(columns[-1], spec) or ""
-    column = "*".join(own.name for own in columns)
+    column = "*".join(factor.name for factor in columns)
     return spec.name, Match(field=spec.name, column=column, unit=name)
 
 

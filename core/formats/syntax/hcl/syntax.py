@@ -47,8 +47,8 @@ class Text:
             return self.outer_line(position)
         return bisect_right(self._line_starts, position)
 
-    def start_of(self, own_line: int) -> int:
-        return self._line_starts[min(own_line, len(self._line_starts)) - 1]
+    def start_of(self, inner_line: int) -> int:
+        return self._line_starts[min(inner_line, len(self._line_starts)) - 1]
 
     def of(self, node: Node) -> str:
         return self.content[node.start_byte : node.end_byte].decode()
