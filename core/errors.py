@@ -37,8 +37,12 @@ class Problem(Frozen):
 class InputError(ValueError):
     """Every problem found in one input. Commands exit 2; pages show it and keep what they hold."""
 
-    def __init__(self, *problems: Problem | str) -> None:
-        self.problems = tuple(Problem(message=p) if isinstance(p, str) else p for p in problems)
+    def __init__(self, *problems: Problem | str, source: str = "", line: int | None = None) -> None:
+        """`source` and `line` are the place of the problems that are given as text."""
+        self.problems = tuple(
+            Problem(message=p, source=source, line=line) if isinstance(p, str) else p
+            for p in problems
+        )
         super().__init__(*self.problems)
 
     def __str__(self) -> str:

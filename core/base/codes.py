@@ -1,5 +1,6 @@
 """Small whole numbers that stand for the texts of a column."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,12 @@ def sorted_with(keys: Ints, places: Ints) -> tuple[Ints, Ints]:
 def order_by(codes: Ints) -> Ints:
     """The order that sorts codes, and keeps equal ones as they stand."""
     return sorted_with(codes, np.arange(len(codes)))[1]
+
+
+def places_by_code(codes: Ints, count: int) -> list[Ints]:
+    """List where each code from 0 to count − 1 occurs, in order."""
+    order, ends = order_by(codes), np.bincount(codes, minlength=count).cumsum().tolist()
+    return [order[start:end] for start, end in pairwise([0, *ends])]
 
 
 def first_alike(keys: Ints) -> Ints:

@@ -18,8 +18,10 @@ _UNIT_NS = {
     "h": 3600 * 10**9,
 }
 _TERM = rf"([0-9]{{1,30}}(?:\.[0-9]{{0,30}})?|\.[0-9]{{1,30}})({'|'.join(_UNIT_NS)})"
+_LONG_TERM = r"(\d+(?:\.\d+)?)([dw])(?![a-z])"
 _LONGEST_NS = 2**63 - 1
 _SPELLINGS = {"s": "sec(?:ond)?s?", "m": "min(?:ute)?s?", "h": "h(?:ou)?rs?", "d": "days?"}
+_HOURS = {"d": 24, "w": 168}
 
 
 def parse_duration(text: str) -> int:
@@ -40,7 +42,7 @@ def parse_typed_duration(text: str) -> int:
     terms = re.sub(r"\s+|,(?=\d{3}\b)", "", text.lower())
     for unit, spelling in _SPELLINGS.items():
         terms = re.sub(rf"(?<=[\d.])(?:{spelling})(?![a-z])", unit, terms)
-    terms = re.sub(r"(\d+(?:\.\d+)?)d(?![a-z])", lambda days: f"{Decimal(days[1]) * 24}h", terms)
+    terms = re.sub(_LONG_TERM, lambda term: f"{Decimal(term[1]) * _HOURS[term[2]]}h", terms)
     # Numbers with only a space between them must not run together.
     is_duration = re.fullmatch(rf"0|({_TERM})+", terms) and not re.search(r"\d\s+\d", text)
     return parse_duration(terms if is_duration else text.strip())

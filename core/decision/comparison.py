@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from core.base.wording import listed, number, percent, span
 from core.errors import InputError
-from core.impact.jobs import job_of, sizes_of
+from core.impact.jobs import job_of
 from core.impact.sample import without_sample_cluster
 from core.impact.traffic import at_its_traffic
 from core.resources.cluster import Cluster, ClusterChoices
@@ -137,9 +137,9 @@ def _refused(cluster: Cluster | None, plan: TierPlan | None) -> int | None:
 
 def _job_settings(choices: ClusterChoices, job: str) -> dict[str, str]:
     what_if, rules = choices.what_if(job), choices.rules
-    sizes = sizes_of(what_if)
+    sizes = what_if.sizes
     return {
-        **{f"instance {name}": number(size, 6) for name, size in sizes.items() if size is not None},
+        **{f"instance {name}": number(size, 6) for name, size in sizes.items()},
         **{f"limit per {limit.name}": str(limit.limit) for limit in what_if.limits},
         "constraints": ", ".join(map(str, what_if.constraints)),
         **{name.replace("_", " "): str(rule) for name, rule in rules},

@@ -3,7 +3,7 @@
 from io import BufferedIOBase
 from typing import IO
 
-from core.errors import InputError, Problem
+from core.errors import InputError
 
 MIB = 2**20
 MOST_FILE_BYTES = 200 * MIB
@@ -33,7 +33,7 @@ def check_size(size_bytes: int, source: str, most: int = MOST_FILE_BYTES) -> Non
             f"{what} larger than the limit of {most // MIB} MiB. "
             "Export a shorter range, a longer step or fewer columns."
         )
-        raise InputError(Problem(message=message, source=source))
+        raise InputError(message, source=source)
 
 
 def unpacked_within_limits(
@@ -50,14 +50,14 @@ def unpacked_within_limits(
             f"{_MOST_PIECES_A_BYTE} rows, for each of its bytes. "
             "If it is a real export, give it as plain CSV or JSON."
         )
-        raise InputError(Problem(message=message, source=source))
+        raise InputError(message, source=source)
     return content
 
 
 def check_count(count: int, most: int, what: str, source: str) -> None:
     if count > most:
         message = f"{count:,} {what} are more than the limit of {most:,}. Export fewer."
-        raise InputError(Problem(message=message, source=source))
+        raise InputError(message, source=source)
 
 
 def check_shape(rows: int, columns: int, source: str) -> None:

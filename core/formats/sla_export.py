@@ -6,7 +6,7 @@ import pandas as pd
 
 from core.formats.tabular.csv_export import write_csv
 from core.resources.allocations import Allocations
-from core.sla.groups import GROUPINGS, counted_groups, members
+from core.sla.groups import GROUPINGS, group_tasks, members
 from core.sla.inputs import SlaChoices
 from core.sla.metrics import all_metrics, aurora_metrics
 from core.sla.timings import Timings
@@ -40,9 +40,7 @@ def sla_csv(allocations: Allocations, timings: Timings | None, choices: SlaChoic
     else:
         tables = {}
         for grouping in GROUPINGS:
-            codes, names, labels = counted_groups(
-                allocations, grouping, choices.edges, choices.count_ended
-            )
-            table = pd.DataFrame({"group": names, "label": labels})
-            tables[grouping] = table.assign(tasks=pd.Series(codes).value_counts()).dropna()
+            groups = group_tasks(allocations, grouping, choices.edges, choices.count_ended)
+            table = pd.DataFrame({"group": groups.names, "label": groups.labels})
+            tables[grouping] = table.assign(tasks=pd.Series(groups.codes).value_counts()).dropna()
     return write_csv(pd.concat(tables, names=["grouping"]).reset_index("grouping"))

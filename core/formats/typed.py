@@ -1,11 +1,13 @@
 """Sizes, limits, constraints and times as a user types them."""
 
 import re
+from contextlib import suppress
 
 from core.base.durations import parse_typed_duration
 from core.errors import InputError
 from core.formats.cells.raw_table import quoted
-from core.formats.cells.times import parse_times
+from core.formats.cells.times import Times, parse_times
+from core.formats.options import NO_ANSWERS, ReadOptions
 from core.formats.tabular import table_of_columns
 from core.formats.tabular.mapping import CPU, DISK, GPU, MEMORY
 from core.resources.demand import Limit, Size, ValueConstraint
@@ -69,27 +71,19 @@ def format_constraint(constraint: ValueConstraint) -> str:
     return f"{constraint.name}{'!' * constraint.negated}={'|'.join(constraint.values)}"
 
 
-_HOURS = {"d": 24, "w": 168}
-
-
 def time_range(start: str | None, end: str | None, last: str, now: int) -> tuple[int, int]:
     """Epoch seconds. With no start, go back `last` from the end; it may count days, as `7d`."""
     until = _moment(end) if end else now
-    if start:
-        return _moment(start), until
-    in_hours = re.sub(
-        r"(?<![.\d])(\d{1,9})([dw])(?![a-z])",
-        lambda m: f"{int(m[1]) * _HOURS[m[2]]}h",
-        last.strip(),
-    )
-    return until - parse_typed_duration(in_hours), until
+    return _moment(start) if start else until - parse_typed_duration(last), until
+
+
+def parse_time(text: str, source: str = "", options: ReadOptions = NO_ANSWERS) -> Times:
+    """Read one time as a table's would be."""
+    return parse_times(table_of_columns({"time": [text]}, source).columns[0], options)
 
 
 def _moment(text: str) -> int:
-    try:
-        times = parse_times(table_of_columns({"time": [text]}, "").columns[0])
-        if not times.relative:
+    with suppress(InputError):
+        if not (times := parse_time(text)).relative:
             return int(times.ms[0]) // 1000
-    except InputError:
-        pass
     raise InputError(f"{quoted(text)} is not a time such as 2024-03-04 or 2024-03-04T10:00:00Z")

@@ -26,12 +26,10 @@ NEW_JOB = ""
 
 def job_of(service: Service, cluster: Cluster, choices: ClusterChoices) -> str | None:
     """The job chosen for a service or, failing that, the only one that its policy can mean."""
-    if service.job is not None:
-        sized = any(
-            amount is not None for amount in sizes_of(choices.what_if(service.job)).values()
-        )
-        if sized or service.job in (NEW_JOB, *cluster.job_names):
-            return service.job
+    if (chosen := service.job) is not None and (
+        choices.what_if(chosen).sizes or chosen in (NEW_JOB, *cluster.job_names)
+    ):
+        return chosen
     target = dict(service.current.target.config) if service.current.target else {}
     job, group = target.get("Job", service.name), target.get("Group", service.name)
     for name in (f"{target.get('Namespace', 'default')}/{job}/{group}", f"{job}/{group}", job):
@@ -42,11 +40,7 @@ def job_of(service: Service, cluster: Cluster, choices: ClusterChoices) -> str |
 
 
 def sizes_only(what_if: WhatIf) -> WhatIf:
-    return WhatIf.model_validate({"job": what_if.job} | sizes_of(what_if))
-
-
-def sizes_of(what_if: WhatIf) -> dict[str, float | None]:
-    return {name: getattr(what_if, name) for name in ("cpu", "cpu_mhz", "mem", "disk", "gpu")}
+    return WhatIf.model_validate({"job": what_if.job} | what_if.sizes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +91,7 @@ def _cores(cluster: Cluster, size: Size, tasks: pd.DataFrame) -> float:
     if not (size.cpu_mhz or size.reserved_cores):
         return size.cpu
     if cluster.hosts:
-        return float(np.median(needs(cluster.hosts, size, Size())[0] / cluster.hosts.cpu_unit))
+        return float(np.median(needs(cluster.hosts, size)[0] / cluster.hosts.cpu_unit))
     clocked = tasks[tasks["cpu_mhz"] > 0]
     if size.cpu_mhz and clocked.empty:
         raise InputError("No hosts say how fast a core is: give CPU in cores.")

@@ -2,14 +2,13 @@
 
 from core.base.wording import listed
 from core.resources.cluster import Cluster, ClusterChoices
-from core.workspace import Part, Workspace
-
-_CLUSTER_PARTS: frozenset[Part] = frozenset({"hosts", "allocations", "events", "tiers"})
+from core.workspace import CLUSTER_PARTS, PARTS, Workspace
+from core.workspace.inventory import inventory
 
 
 def without_sample_cluster(workspace: Workspace) -> Workspace:
     """Leave out the sample's cluster, events and tiers, unless the service is the sample's too."""
-    sample = workspace.sample & _CLUSTER_PARTS
+    sample = workspace.sample & CLUSTER_PARTS
     if not sample or {"policy", "metrics"} <= workspace.sample:
         return workspace
     changes: dict[str, object] = dict.fromkeys(sample & {"events", "tiers"})
@@ -23,18 +22,10 @@ def without_sample_cluster(workspace: Workspace) -> Workspace:
 def mixture(workspace: Workspace) -> str:
     """Warn where the user's data is still joined to the sample's. Empty where it is not."""
     workspace = without_sample_cluster(workspace)
-    cluster = workspace.cluster
-    loaded: dict[Part, object] = {
-        "policy": True,
-        "metrics": workspace.service.series,
-        "hosts": cluster and cluster.hosts,
-        "allocations": cluster and cluster.allocations,
-        "events": workspace.events,
-        "tiers": workspace.tiers and workspace.tiers.candidate,
-    }
-    sample = [part for part, held in loaded.items() if held and part in workspace.sample]
-    yours: list[str] = [p for p, held in loaded.items() if held and p not in workspace.sample]
-    yours += ["job definitions"] * bool(cluster and cluster.jobs)
+    owners = {held.part: held.owner for held in inventory(workspace)}
+    sample = [part for part in PARTS if owners[part] == "sample"]
+    yours: list[str] = [part for part in PARTS if owners[part] == "yours"]
+    yours += ["job definitions"] * bool(workspace.cluster and workspace.cluster.jobs)
     if not (sample and yours):
         return ""
     return (

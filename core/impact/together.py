@@ -14,8 +14,7 @@ from core.base.model import Bools, Floats, Ints
 from core.impact.counts import Counts
 from core.resources.allocations import allocation_frame
 from core.resources.cluster import Cluster
-from core.resources.demand import Size
-from core.resources.fit import Fit, fit, needs
+from core.resources.fit import Fit, fit, needs, per_host
 from core.resources.gpu_models import serve, written
 from core.resources.screening import free_gpus, gpu_requests
 
@@ -87,7 +86,7 @@ def _grown(found: Fit, extra: int) -> Cluster:
     hosts, demand = found.hosts, found.demand
     taken = np.diff(np.minimum(found.host_fits.cumsum(), extra), prepend=0)
     on = np.repeat(np.arange(len(taken)), taken)
-    cpu = needs(hosts, demand.size, Size())[0][on]
+    cpu = needs(hosts, demand.size)[0][on]
     added = allocation_frame(
         {
             "id": np.full(extra, ""),
@@ -230,6 +229,5 @@ def _coincidences(
 def _load(fits: Sequence[Fit], counts: Ints) -> Floats:
     """The share of the cluster that the services hold together, of the resource they use most."""
     capacity = fits[0].cluster.ledger.capacity.sum(axis=0)
-    each = (needs(job.hosts, job.demand.size, Size()) for job in fits)
-    sizes = np.array([[cpu.mean(), *others] for cpu, others in each])
+    sizes = np.array([per_host(job.hosts, job.demand.size).mean(axis=0) for job in fits])
     return np.asarray((counts @ sizes / np.where(capacity > 0, capacity, np.inf)).max(axis=1))

@@ -194,8 +194,8 @@ def sla_sentences(impact: Impact) -> list[str]:
         joined = next(change for change in impact.sizes if change.holds_job)
         sentences.append(
             f"At the peak of {plural(impact.candidate.running.peak, 'running instance')}, the "
-            f"{joined.size} CPU bucket ({joined.range}) holds {plural(joined.at_counts[-1], 'task')}, "
-            f"against {joined.today:,} today."
+            f"{joined.size} CPU bucket ({joined.range}) holds "
+            f"{plural(joined.at_counts[-1], 'task')}, against {joined.today:,} today."
         )
     if wait := impact.wait:
         usual, most, taken = told_apart(

@@ -107,18 +107,17 @@ def allocation_frame(columns: Mapping[str, Any] | pd.DataFrame) -> pd.DataFrame:
     def categorical(name: str, blank: str) -> Any:
         given = columns.get(name, blank)
         if isinstance(given, str):
-            return pd.Categorical.from_codes(
-                np.zeros(size, np.int8), dtype=_only(given), validate=False
-            )
+            zeros = np.zeros(size, np.int8)
+            return pd.Categorical.from_codes(zeros, dtype=_only(given), validate=False)
         if isinstance(given, pd.Categorical):
             return given
         return pd.Categorical(given if size else pd.array([], dtype="str"))
 
     def scalars(name: str, blank: object) -> Any:
         given = np.asarray(columns.get(name, blank), dtype=type(blank))
-        return (
-            given if given.ndim else np.full(size, given) if given else np.zeros(size, given.dtype)
-        )
+        if given.ndim:
+            return given
+        return np.full(size, given) if given else np.zeros(size, given.dtype)
 
     status = categorical("status", "RUNNING")
     frame = {

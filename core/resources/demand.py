@@ -120,3 +120,8 @@ class WhatIf(Frozen):
     limits: tuple[Limit, ...] = ()
     """Each stands in for the definition's limit on the same attribute, if it has one."""
     constraints: tuple[ValueConstraint, ...] = ()
+
+    @property
+    def sizes(self) -> dict[str, float]:
+        """The amounts that the user has set."""
+        return self.model_dump(include=set(Size.model_fields), exclude_none=True)

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import groupby
 
+import numpy as np
+
 from core.base.wording import first_few, listed, plural, told_apart
 from core.resources import nomad_constraints
 from core.resources.amounts import RESOURCE_LABELS, RESOURCE_NAMES, amount, listed_amounts
@@ -14,12 +16,15 @@ from core.resources.fit import Fit
 from core.resources.headroom import Expansion, Loss
 from core.resources.scalar import RESOURCES
 from core.resources.siting import Site
-from core.resources.spread import Spread
 from core.resources.usage import Stranded, Usage, overcommitted, stranded_totals
 
 Rows = tuple[tuple[str, ...], list[tuple[object, ...]]]
 """A header, and rows ready to show."""
 _MOST_VALUES_SHOWN = 5
+_MOST_KNOWN_VALUES_SHOWN = 12
+_MOST_TWINS_SHOWN = 3
+_SEPARATORS = re.compile(r"(?<!\d)[\s_-]|[\s_-](?!\d)")
+"""Blanks, hyphens and underscores, unless between digits: racks 1-11 and 11-1 differ."""
 
 
 def reason_in_words(limited_by: str) -> str:
@@ -52,7 +57,7 @@ def demand_in_words(fit: Fit) -> str:
 
 
 def rules_in_words(rules: FitRules) -> list[str]:
-    """The rules that differ from the scheduler's own, which a closed fold would hide."""
+    """Name the rules that the user changed. The page keeps their controls folded away."""
     sentences = {
         f"Every task has an overhead of {rules.task_overhead}.": rules.task_overhead != Size(),
         f"Every host has an overhead of {rules.host_overhead}.": rules.host_overhead != Size(),
@@ -63,7 +68,7 @@ def rules_in_words(rules: FitRules) -> list[str]:
 
 
 def _closed_hosts(fit: Fit) -> str:
-    """Where one rule closes most hosts, the cluster looks far emptier than it is for this job."""
+    """Say so if one rule closes most hosts: their free resources are no use to this job."""
     bar = min(fit.bars, key=lambda bar: int(bar.allowed.sum()))
     hosts, closed = len(bar.allowed), int((~bar.allowed).sum())
     if 2 * closed <= hosts:
@@ -73,7 +78,7 @@ def _closed_hosts(fit: Fit) -> str:
 
 def warnings(fit: Fit) -> list[str]:
     """What is wrong already: slips in values, overcommitted hosts, and broken limits."""
-    sentences = [*unknown_values(fit), *near_twins(fit)]
+    sentences = [*_unknown_values(fit), *_near_twins(fit)]
     over = overcommitted(fit.cluster)
     for index, resource in enumerate(RESOURCES):
         name = RESOURCE_NAMES[resource]
@@ -85,10 +90,10 @@ def warnings(fit: Fit) -> list[str]:
             sentences.append(
                 f"{plural(len(hosts), 'host')} {are} overcommitted on {name}: {_some(hosts)}."
             )
-    for quota in fit.quotas:
-        if broken := Spread(fit.hosts, quota.instances).broken(quota.limit):
-            shown = [f"{value} holds {count:,}" for value, count in broken.items()]
-            sentences.append(f"The limit of {quota.limit} is already broken: {_some(shown)}.")
+    for limit, attribute, _, counts in fit.quotas:
+        over_limit = np.flatnonzero(counts > limit.limit)
+        if shown := [f"{attribute.values[at]} holds {counts[at]:,}" for at in over_limit]:
+            sentences.append(f"The limit of {limit} is already broken: {_some(shown)}.")
     return sentences
 
 
@@ -184,13 +189,7 @@ def held_in_words(totals: list[Usage]) -> str:
     return f"Those that are placed hold {listed_amounts(held) or 'nothing'}."
 
 
-_MOST_KNOWN_VALUES_SHOWN = 12
-_MOST_TWINS_SHOWN = 3
-_SEPARATORS = re.compile(r"(?<!\d)[\s_-]|[\s_-](?!\d)")
-"""Not those between digits: racks 1-11 and 11-1 are two."""
-
-
-def unknown_values(fit: Fit) -> list[str]:
+def _unknown_values(fit: Fit) -> list[str]:
     """For each constraint on a value that no host has, list the values that exist."""
     sentences = []
     # The first bar is eligibility, and the constraints' follow in their order.
@@ -215,7 +214,7 @@ def _named(constraint: Constraint) -> tuple[str, ...]:
     return (constraint.right,) if has_literal and is_equality else ()
 
 
-def near_twins(fit: Fit) -> list[str]:
+def _near_twins(fit: Fit) -> list[str]:
     """Values that differ only in letter case or punctuation count as two, as in a scheduler."""
     names = [*fit.hosts.failure_domains, *(bar.attribute for bar in fit.bars)]
     sentences = []

@@ -18,7 +18,7 @@ from core.resources.hosts import Attribute, Hosts
 from core.resources.scalar import RESOURCES
 from core.resources.what_ifs import demand_for
 
-_DEFAULT_RULES = FitRules()
+_DEFAULT_RULES, _NO_SIZE = FitRules(), Size()
 _NONE = np.zeros(0, dtype=np.int64)
 
 
@@ -174,7 +174,7 @@ def fit(cluster: Cluster, demand: JobDefinition, rules: FitRules = _DEFAULT_RULE
     if any(stopped):
         binding = first_limit + stopped.index(max(stopped))
     else:
-        # Hosts that could never take the job say little about why those that could are full.
+        # Go by the hosts that could take the job if they were empty, where there are any.
         open_hosts = reasons < first_bar
         large_enough = placement.room_on_hosts(cluster.ledger.capacity, cpu, others)[0] > 0
         groups = (open_hosts & large_enough, open_hosts, hosts.eligible, ~hosts.eligible)
@@ -208,23 +208,21 @@ def _require_sizes(cluster: Cluster, asked: dict[str, float]) -> None:
         raise InputError(*unknown)
 
 
-def needs(hosts: Hosts, size: Size, extra: Size) -> tuple[Floats, Floats]:
+def needs(hosts: Hosts, size: Size, extra: Size = _NO_SIZE) -> tuple[Floats, Floats]:
     """Add two sizes: their CPU on each host, in its unit, and their memory, disk and GPUs."""
     cpu = (size.cpu + extra.cpu) * hosts.cpu_unit
     if size.cpu_mhz or extra.cpu_mhz or size.reserved_cores:
         if not hosts.in_mhz:
             raise InputError("These hosts do not say how fast their cores are: give CPU in cores.")
-        cpu += (
-            size.cpu_mhz + extra.cpu_mhz + size.reserved_cores * hosts.frame["core_mhz"].to_numpy()
-        )
-    return cpu, np.array(
-        [size.mem + extra.mem, size.disk + extra.disk, size.gpu + extra.gpu], float
-    )
+        reserved_mhz = size.reserved_cores * hosts.frame["core_mhz"].to_numpy()
+        cpu += size.cpu_mhz + extra.cpu_mhz + reserved_mhz
+    others = size.mem + extra.mem, size.disk + extra.disk, size.gpu + extra.gpu
+    return cpu, np.array(others, float)
 
 
-def per_host(hosts: Hosts, size: Size) -> Floats:
-    """A size as (host, resource) amounts."""
-    cpu, others = needs(hosts, size, Size())
+def per_host(hosts: Hosts, size: Size, extra: Size = _NO_SIZE) -> Floats:
+    """The same as one table of (host, resource) amounts."""
+    cpu, others = needs(hosts, size, extra)
     return np.column_stack([cpu, np.broadcast_to(others, (len(cpu), 3))])
 
 
@@ -267,13 +265,12 @@ def _quotas(cluster: Cluster, demand: JobDefinition) -> list[Quota]:
 
 
 def _nested(attributes: list[Attribute], open_hosts: Bools) -> bool:
-    """Whether any two values are apart, or one within the other: then order does not matter."""
+    """Whether the limits nest, as racks do in zones. Then the order of placing changes nothing."""
     columns = []
     for attribute in attributes:
         pairs = open_hosts[attribute.hosts]
-        if (np.diff(attribute.starts)[open_hosts] > 1).any() or (
-            attribute.weights[pairs] > 1
-        ).any():
+        has_several = np.diff(attribute.starts)[open_hosts] > 1
+        if has_several.any() or (attribute.weights[pairs] > 1).any():
             return False
         column = np.arange(len(open_hosts)) + len(attribute.values)
         column[attribute.hosts[pairs]] = attribute.codes[pairs]

@@ -10,7 +10,7 @@ from core.base.model import Frozen
 from core.resources import gpu_models, placement
 from core.resources.demand import MOST_INSTANCES, Limit, Size
 from core.resources.fit import Fit, needs, per_host, stacked
-from core.resources.scalar import COLUMNS, EPSILON
+from core.resources.scalar import COLUMNS, EPSILON, is_some
 from core.resources.screening import gpu_requests, keeps_gpu_hosts
 from core.resources.siting import Site, sites_for
 
@@ -80,12 +80,8 @@ def _limit_that_fits(fit: Fit, shortfall: int) -> Limit | None:
     counts = [int(quota.counts.max(initial=0)) for quota in fit.quotas if quota.limit.name == name]
 
     def suffices(limit: int) -> bool:
-        quotas = [
-            quota._replace(limit=quota.limit.replace(limit=limit))
-            if quota.limit.name == name
-            else quota
-            for quota in fit.quotas
-        ]
+        raised = Limit(name=name, limit=limit)
+        quotas = [q._replace(limit=raised) if q.limit.name == name else q for q in fit.quotas]
         taken, _ = placement.place(fit.host_room, *stacked(quotas, len(fit.host_room)))
         return bool(taken.sum() >= fit.fits + shortfall)
 
@@ -107,7 +103,7 @@ def _model_host(fit: Fit) -> int:
 def _instances_on(fit: Fit, shape: Size, model: int) -> int:
     """Count the instances that an empty host takes, if its cores are as fast as the model's."""
     hosts, demand, rules = fit.hosts, fit.demand, fit.rules
-    if shape.gpu > EPSILON and keeps_gpu_hosts(hosts, demand, rules):
+    if is_some(shape.gpu) and keeps_gpu_hosts(hosts, demand, rules):
         return 0
     capacity = per_host(hosts, shape)[[model]]
     free = np.maximum(capacity - per_host(hosts, rules.host_overhead)[[model]], 0)
@@ -130,9 +126,8 @@ def _instances_on(fit: Fit, shape: Size, model: int) -> int:
 
 def worst_losses(fit: Fit) -> list[Loss]:
     """Lose the worst host, rack and zone in turn, and the worst of any other limited attribute."""
-    names = dict.fromkeys(
-        [*fit.hosts.failure_domains, *(limit.name for limit in fit.demand.limits)]
-    )
+    limited = (limit.name for limit in fit.demand.limits)
+    names = dict.fromkeys([*fit.hosts.failure_domains, *limited])
     return [worst_loss(fit, name) for name in names if fit.hosts.attribute(name).values]
 
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 from core.base.codes import text_array
 from core.base.model import Bools, Columnar, Floats, Frozen, Ints
 from core.errors import Question
-from core.resources.scalar import COLUMNS, EPSILON, Resources
+from core.resources.scalar import COLUMNS, Resources, is_some
 
 REVOCABLE_COLUMNS = tuple(f"revocable_{column}" for column in COLUMNS)
 _FAILURE_DOMAINS = ("host", "rack", "zone", "availability_zone", "az", "datacenter")
@@ -53,12 +53,6 @@ class Attribute:
         """Turn tasks per host into tasks per value."""
         counted = np.bincount(self.codes, tasks[self.hosts] * self.weights, len(self.values))
         return counted.astype(np.int64)
-
-    def hosts_with(self, chosen: Bools) -> Bools:
-        """Mark the hosts that have any of the chosen values."""
-        marked = np.zeros(len(self.present), dtype=bool)
-        marked[self.hosts[chosen[self.codes]]] = True
-        return marked
 
     def codes_of(self, host: int) -> Ints:
         return self.codes[self.starts[host] : self.starts[host + 1]]
@@ -139,7 +133,7 @@ class Hosts(Columnar):
 
     @cached_property
     def has_gpu(self) -> Bools:
-        return self.frame["gpu"].to_numpy() > EPSILON
+        return np.asarray(is_some(self.frame["gpu"].to_numpy()))
 
     @cached_property
     def max_tasks(self) -> Ints | None:
@@ -171,10 +165,8 @@ class Hosts(Columnar):
         owners, codes = self.attributes["host"].to_numpy()[rows], listed.codes[rows]
         present = np.zeros(size, dtype=bool)
         present[owners] = True
-        owners, (used, codes) = (
-            owners[codes >= 0],
-            np.unique(codes[codes >= 0], return_inverse=True),
-        )
+        owners = owners[codes >= 0]
+        used, codes = np.unique(codes[codes >= 0], return_inverse=True)
         values = listed.categories.take(used)
         order = values.argsort()
         values, codes, width = values.take(order), order.argsort()[codes], max(len(values), 1)

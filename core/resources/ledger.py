@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from core.base.codes import codes_of, order_by, places_among
+from core.base.codes import codes_of, places_among, places_by_code
 from core.base.model import Floats, Ints
 from core.resources.allocations import Allocations
 from core.resources.hosts import REVOCABLE_COLUMNS, Hosts
@@ -60,11 +60,8 @@ def ledger_of(hosts: Hosts, allocations: Allocations, located: Ints) -> Ledger:
     capacity, used = of_hosts(COLUMNS), sums[:size].astype(np.float64)
     revocable = np.maximum(sums[size:] - of_hosts(REVOCABLE_COLUMNS), 0)
 
-    jobs = codes_of(frame["job"])[rows]
-    order = order_by(jobs)
-    names = frame["job"].cat.categories.to_numpy().tolist()
-    bounds = [0, *np.bincount(jobs, minlength=len(names)).cumsum().tolist()]
-    by_job = on[order]
+    jobs = frame["job"].cat.categories.tolist()
+    by_job = places_by_code(codes_of(frame["job"])[rows], len(jobs))
     return Ledger(
         capacity=capacity,
         used=used,
@@ -74,6 +71,6 @@ def ledger_of(hosts: Hosts, allocations: Allocations, located: Ints) -> Ledger:
         revocable_tasks=counts[size:],
         rows=rows,
         row_hosts=on,
-        hosts_by_job={name: by_job[bounds[n] : bounds[n + 1]] for n, name in enumerate(names)},
+        hosts_by_job={job: on[places] for job, places in zip(jobs, by_job, strict=True)},
         hostless=int(allocations.placed.sum()) - len(rows),
     )

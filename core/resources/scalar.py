@@ -1,7 +1,7 @@
 """Peloton's scalar resources: four amounts, compared with a small tolerance."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import reduce
+import operator
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
 from core.base.model import Frozen
@@ -13,8 +13,20 @@ COLUMNS = ("cpu", "mem_mb", "disk_mb", "gpu")
 MESOS_NAMES = ("cpus", "mem", "disk", "gpus")
 
 
-def below(have: float, need: float) -> bool:
+Message = Mapping[str, Any]
+"""From Mesos or Peloton, as decoded JSON. What is missing or null counts as zero."""
+_CONFIG_FIELDS = ("cpuLimit", "memLimitMb", "diskLimitMb", "gpuLimit")
+_CONTAINER_FIELDS = ("cpu_limit", "mem_limit_mb", None, "gpu_limit")
+
+
+def below(have: Any, need: Any) -> Any:
+    """Whether an amount, or each in an array, falls short by more than the tolerance."""
     return have - need <= -EPSILON
+
+
+def is_some(amount: Any) -> Any:
+    """Whether an amount, or each in an array, is too large to count as nothing."""
+    return abs(amount) > EPSILON
 
 
 class Resources(Frozen):
@@ -31,20 +43,20 @@ class Resources(Frozen):
 
     @classmethod
     def total(cls, parts: Iterable[Self]) -> Self:
-        return reduce(cls.__add__, parts, cls())
+        return sum(parts, cls())
 
     @property
     def amounts(self) -> tuple[float, float, float, float]:
         return self.cpu, self.mem, self.disk, self.gpu
 
     def __add__(self, other: Self) -> Self:
-        return self._fieldwise(other, lambda mine, theirs: mine + theirs)
+        return self.of(map(operator.add, self.amounts, other.amounts))
 
     def __sub__(self, other: Self) -> Self:
-        return self._fieldwise(other, lambda mine, theirs: mine - theirs)
+        return self.of(map(operator.sub, self.amounts, other.amounts))
 
     def minimum(self, other: Self) -> Self:
-        return self._fieldwise(other, min)
+        return self.of(map(min, self.amounts, other.amounts))
 
     def contains(self, other: Self) -> bool:
         return not any(map(below, self.amounts, other.amounts))
@@ -61,7 +73,7 @@ class Resources(Frozen):
     @property
     def non_empty_fields(self) -> list[str]:
         named = zip(MESOS_NAMES, self.amounts, strict=True)
-        return [name for name, amount in named if abs(amount) > EPSILON]
+        return [name for name, amount in named if is_some(amount)]
 
     @property
     def empty(self) -> bool:
@@ -69,7 +81,7 @@ class Resources(Frozen):
 
     @property
     def has_gpu(self) -> bool:
-        return abs(self.gpu) > EPSILON
+        return bool(is_some(self.gpu))
 
     def has_resource_type(self, request: Self, scarce_type: str) -> bool:
         """Whether this host must be refused, to keep a scarce resource for work that needs it."""
@@ -78,18 +90,9 @@ class Resources(Frozen):
     def __str__(self) -> str:
         return f"CPU:{self.cpu:.2f} MEM:{self.mem:.2f} DISK:{self.disk:.2f} GPU:{self.gpu:.2f}"
 
-    def _fieldwise(self, other: Self, combine: Callable[[float, float], float]) -> Self:
-        return self.of(map(combine, self.amounts, other.amounts))
-
-
-Message = Mapping[str, Any]
-
-_CONFIG_FIELDS = ("cpuLimit", "memLimitMb", "diskLimitMb", "gpuLimit")
-_CONTAINER_FIELDS = ("cpu_limit", "mem_limit_mb", None, "gpu_limit")
-
 
 def split_revocable(resources: Sequence[Message] | None) -> tuple[list[Message], list[Message]]:
-    """Return the revocable resources, then the others. An empty marker is still a marker."""
+    """Return the revocable resources, then the others. `"revocable": {}` counts as revocable."""
     revocable: list[Message] = []
     regular: list[Message] = []
     for resource in resources or ():

@@ -13,8 +13,7 @@ from core.resources import gpu_models, nomad_constraints
 from core.resources.cluster import Cluster
 from core.resources.demand import MOST_INSTANCES, FitRules, JobDefinition, ValueConstraint
 from core.resources.hosts import Hosts
-from core.resources.scalar import EPSILON
-from core.resources.spread import matches
+from core.resources.scalar import is_some
 
 
 class Bar(NamedTuple):
@@ -35,7 +34,7 @@ def bars(hosts: Hosts, demand: JobDefinition, rules: FitRules) -> list[Bar]:
     found = [Bar("ineligible", "The host takes new tasks", hosts.eligible)]
     for constraint in demand.constraints:
         if isinstance(constraint, ValueConstraint):
-            names, allowed = [constraint.name], matches(hosts, constraint)
+            names, allowed = [constraint.name], _matches(hosts, constraint)
         else:
             names = nomad_constraints.attributes_in(constraint) or [constraint.left]
             allowed = nomad_constraints.satisfied(hosts, constraint)
@@ -51,9 +50,17 @@ def bars(hosts: Hosts, demand: JobDefinition, rules: FitRules) -> list[Bar]:
     return found
 
 
+def _matches(hosts: Hosts, constraint: ValueConstraint) -> Bools:
+    attribute = hosts.attribute(constraint.name)
+    wanted = np.array([value in constraint.values for value in attribute.values], dtype=bool)
+    has_one = np.zeros(len(attribute.present), dtype=bool)
+    has_one[attribute.hosts[wanted[attribute.codes]]] = True
+    return has_one != constraint.negated
+
+
 def keeps_gpu_hosts(hosts: Hosts, demand: JobDefinition, rules: FitRules) -> bool:
-    """Peloton's `has_resource_type`: whether GPU hosts are closed to this job."""
-    return hosts.scheduler == "peloton" and not rules.share_gpu_hosts and demand.size.gpu <= EPSILON
+    """Whether hosts with GPUs are closed to this job, as Peloton keeps them for GPU work."""
+    return hosts.scheduler == "peloton" and not (rules.share_gpu_hosts or is_some(demand.size.gpu))
 
 
 def caps(cluster: Cluster, demand: JobDefinition) -> list[Cap]:

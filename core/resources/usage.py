@@ -8,9 +8,9 @@ import pandas as pd
 
 from core.base.model import Bools, Floats, Frozen
 from core.resources.cluster import Cluster
-from core.resources.fit import Fit, needs
-from core.resources.hosts import REVOCABLE_COLUMNS, Hosts
-from core.resources.scalar import COLUMNS, EPSILON, RESOURCES
+from core.resources.fit import Fit, per_host
+from core.resources.hosts import Hosts
+from core.resources.scalar import COLUMNS, EPSILON, RESOURCES, below
 
 
 class Usage(Frozen):
@@ -46,12 +46,8 @@ def usage(cluster: Cluster) -> list[Usage]:
     hosts, totals = cluster.hosts, []
     closed = _in_cores(hosts, _unavailable(cluster)).sum(axis=0) if hosts else [0] * len(RESOURCES)
     unknown = {question.option for question in cluster.open_sizes}
-    for resource, column, pool_column, unavailable in zip(
-        RESOURCES, COLUMNS, REVOCABLE_COLUMNS, closed, strict=True
-    ):
-        capacity, pool = (
-            cluster.hosts.frame[[column, pool_column]].sum() if cluster.hosts else (0, 0)
-        )
+    for resource, column, unavailable in zip(RESOURCES, COLUMNS, closed, strict=True):
+        capacity, pool = hosts.frame[[column, f"revocable_{column}"]].sum() if hosts else (0, 0)
         used = placed[column][~placed["revocable"]].sum()
         revocable = placed[column][placed["revocable"]].sum()
         unused = max(capacity - used - max(revocable - pool, 0), 0)
@@ -92,7 +88,7 @@ def fullness(cluster: Cluster) -> Floats:
 
 def overcommitted(cluster: Cluster) -> Bools:
     """Per host and resource, whether tasks hold more than there is."""
-    return cluster.ledger.free <= -EPSILON
+    return np.asarray(below(cluster.ledger.free, 0))
 
 
 def host_table(cluster: Cluster) -> pd.DataFrame:
@@ -109,8 +105,7 @@ def host_table(cluster: Cluster) -> pd.DataFrame:
 
 def stranded(fit: Fit) -> list[Stranded]:
     """Find what is free on eligible hosts, but out of reach for an instance of this size."""
-    cpu, others = needs(fit.hosts, fit.demand.size, fit.rules.task_overhead)
-    short = fit.free - np.column_stack([cpu, np.tile(others, (len(cpu), 1))]) <= -EPSILON
+    short = below(fit.free, per_host(fit.hosts, fit.demand.size, fit.rules.task_overhead))
     # A host that never had the resource, such as a GPU, is not stranding anything.
     blocked = fit.hosts.eligible & short.any(axis=1)
     blocked &= ~(short & (fit.cluster.ledger.capacity == 0)).any(axis=1)

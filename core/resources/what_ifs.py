@@ -70,11 +70,7 @@ def _plain(name: str) -> str:
 
 def demand_for(cluster: Cluster, what_if: WhatIf) -> JobDefinition:
     """Lay the user's changes over the job's own size and rules."""
-    changes = {
-        name: amount
-        for name in ("cpu", "cpu_mhz", "mem", "disk", "gpu")
-        if (amount := getattr(what_if, name)) is not None
-    }
+    changes = what_if.sizes
     job = find_job(cluster, what_if.job) if what_if.job else None
     if job is not None:
         defined = own_definition(cluster, job)

@@ -5,7 +5,7 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 
-from core.base.codes import codes_of, order_by
+from core.base.codes import codes_of, places_by_code
 from core.base.model import Floats, Ints
 from core.base.wording import number
 from core.resources.allocations import ACTIVE, Allocations
@@ -67,7 +67,10 @@ def size_codes(amounts: Floats, bounds: Bounds) -> Ints:
     return codes.astype(np.int64)
 
 
-def group_tasks(allocations: Allocations, grouping: Grouping, edges: Edges) -> Groups:
+def group_tasks(
+    allocations: Allocations, grouping: Grouping, edges: Edges, count_ended: bool = True
+) -> Groups:
+    """Only the size buckets can leave out tasks that have ended."""
     tasks = allocations.frame
     if grouping == "CLUSTER":
         return Groups(np.zeros(len(tasks), np.int64), ["sla_cluster_"], ["cluster"])
@@ -77,39 +80,26 @@ def group_tasks(allocations: Allocations, grouping: Grouping, edges: Edges) -> G
         names = [f"sla_job/{job}_" if job in _NOT_JOBS else f"sla_{job}_" for job in jobs]
         return Groups(codes_of(tasks["job"]), names, jobs)
     dimension = DIMENSIONS[grouping]
+    codes = size_codes(tasks[dimension.column].to_numpy(), dimension.bounds(edges))
     return Groups(
-        size_codes(tasks[dimension.column].to_numpy(), dimension.bounds(edges)),
+        codes if count_ended else np.where(tasks["status"].isin(ACTIVE), codes, NO_GROUP),
         [f"sla_{dimension.aurora_name}_{size}_" for size in SIZES],
         [f"{size} ({span})" for size, span in zip(SIZES, dimension.ranges(edges), strict=True)],
     )
-
-
-def counted_groups(
-    allocations: Allocations, grouping: Grouping, edges: Edges, count_ended: bool
-) -> Groups:
-    """As `group_tasks`, but the size buckets may leave out tasks that have ended."""
-    groups = group_tasks(allocations, grouping, edges)
-    if count_ended or grouping not in DIMENSIONS:
-        return groups
-    active = allocations.frame["status"].isin(ACTIVE).to_numpy()
-    return groups._replace(codes=np.where(active, groups.codes, NO_GROUP))
 
 
 def member_rows(
     allocations: Allocations, grouping: Grouping, edges: Edges, count_ended: bool = True
 ) -> dict[str, Ints]:
     """List the rows in each group, in input order. Empty groups are left out."""
-    groups = counted_groups(allocations, grouping, edges, count_ended)
-    codes = groups.codes - NO_GROUP
-    order = order_by(codes)
-    starts = np.bincount(codes, minlength=len(groups.names) + 1).cumsum().tolist()
-    spans = zip(groups.names, starts, starts[1:], strict=False)
-    return {name: order[start:end] for name, start, end in spans if end > start}
+    groups = group_tasks(allocations, grouping, edges, count_ended)
+    _, *rows = places_by_code(groups.codes - NO_GROUP, len(groups.names) + 1)
+    return {name: found for name, found in zip(groups.names, rows, strict=True) if len(found)}
 
 
 def measured_rows(allocations: Allocations, name: str, choices: SlaChoices) -> Ints:
     """The rows behind one group's waits and uptime."""
-    groups = counted_groups(allocations, choices.grouping, choices.edges, choices.count_ended)
+    groups = group_tasks(allocations, choices.grouping, choices.edges, choices.count_ended)
     tasks = allocations.frame
     measured = tasks["service"] & (tasks["production"] == choices.production)
     return np.flatnonzero((groups.codes == groups.names.index(name)) & measured)

@@ -11,7 +11,7 @@ from core.base.codes import codes_of, first_alike, places_among
 from core.base.compiled import kernel
 from core.base.model import Bools, Ints
 from core.base.wording import first_few, plural
-from core.errors import Choice, InputError, Problem, Question
+from core.errors import Choice, InputError, Question
 from core.resources.allocations import STATUS_TYPE, STATUSES, Allocations
 from core.resources.cluster import Cluster
 from core.sla.inputs import Events
@@ -133,7 +133,7 @@ def _find_tasks(allocations: Allocations, events: Events) -> tuple[Ints, int]:
     where = allocations.source or "the allocations"
     if len(unknown) == len(rows) > 0:
         message = f"No event is for a task in {where}: they are for {name_tasks(unknown)}."
-        raise InputError(Problem(message=message, source=events.source))
+        raise InputError(message, source=events.source)
     if len(unknown) and not events.partial:
         message = f"There are events for unknown {name_tasks(unknown)}: no such id is in {where}."
         raise incomplete(events, message, "unknown-task")

@@ -10,7 +10,7 @@ import pyarrow as pa
 from core.base.codes import text_array
 from core.base.compiled import at, kernel
 from core.base.model import Floats, Ints
-from core.sla.groups import DIMENSIONS, GROUPINGS, NO_GROUP, counted_groups, group_tasks, size_codes
+from core.sla.groups import DIMENSIONS, GROUPINGS, NO_GROUP, group_tasks, size_codes
 from core.sla.inputs import Edges, Grouping
 from core.sla.timings import WAIT_METRICS, Samples, Timings
 
@@ -72,7 +72,7 @@ def group_metrics(
 
     kept = np.flatnonzero(columns["tasks"])
     if not count_ended:
-        counted = counted_groups(timings.history.allocations, grouping, edges, count_ended)
+        counted = group_tasks(timings.history.allocations, grouping, edges, count_ended)
         columns["tasks"] = count(np.flatnonzero(counted.codes != NO_GROUP))
     return pd.DataFrame(
         {

@@ -9,9 +9,9 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
-from core.base.codes import order_by
+from core.base.codes import codes_of, places_by_code
 from core.base.model import Bools, Floats, Ints
-from core.resources.allocations import PLACED, Allocations
+from core.resources.allocations import Allocations
 from core.tiers.config import RESOURCES, TierConfig
 
 Homes = tuple[tuple[str, int], ...]
@@ -87,7 +87,7 @@ class Demand:
     ids: "pd.Series[str]"
     tiers: dict[int, TierDemand]
     untiered: bool = False
-    """The tasks name no tier, and wait in tier 0 for `under` to find theirs."""
+    """The tasks name no tier. All are in tier 0 until `under` moves them to their buckets'."""
 
     def under(self, config: TierConfig | None) -> "Demand":
         """Leave out what these tiers do not weigh, and find a tier for tasks that name none."""
@@ -106,10 +106,10 @@ def demand_of(allocations: Allocations | None, homes: Homes = ()) -> Demand:
     if allocations is None:
         return Demand(pd.Series([], dtype="str"), {})
     tasks, homes = allocations.frame, homes if allocations.tiers_named else ()
-    placed = tasks["status"].isin(PLACED).to_numpy()
+    placed = allocations.placed
     rows = np.flatnonzero(placed | (tasks["status"] == "PENDING").to_numpy())
     sizes = np.array([tasks[resource].to_numpy() for resource in RESOURCES])
-    names, bucket = tasks["bucket"].cat.categories, tasks["bucket"].cat.codes.to_numpy()
+    names, bucket = tasks["bucket"].cat.categories, codes_of(tasks["bucket"])
     codes, numbers = pd.factorize(tiers_of(tasks, homes)[rows], sort=True)
 
     tiers = {}
@@ -142,7 +142,7 @@ def tiers_of(tasks: pd.DataFrame, homes: Homes) -> Ints:
         return named
     home = dict(homes)
     by_bucket = np.array([home.get(name, -1) for name in tasks["bucket"].cat.categories], np.int64)
-    moved = by_bucket[tasks["bucket"].cat.codes.to_numpy()]
+    moved = by_bucket[codes_of(tasks["bucket"])]
     return np.where(moved < 0, named, moved)
 
 
@@ -159,8 +159,3 @@ def home_tiers(config: TierConfig, buckets: Iterable[str]) -> list[int]:
     rows = sorted(config.rows, key=lambda row: -row.tier)
     homes = {row.bucket: row.tier for row in rows}
     return [homes.get(bucket, rows[-1].tier if rows else 0) for bucket in buckets]
-
-
-def places_by_code(codes: Ints, count: int) -> list[Ints]:
-    """List where each code from 0 to count − 1 occurs, in order."""
-    return np.split(order_by(codes), np.cumsum(np.bincount(codes, minlength=count)))[:count]

@@ -19,6 +19,7 @@ from core.workspace.sheets import SheetAnswers
 
 Part = Literal["policy", "metrics", "hosts", "allocations", "events", "tiers"]
 PARTS: tuple[Part, ...] = get_args(Part)
+CLUSTER_PARTS: frozenset[Part] = frozenset({"hosts", "allocations", "events", "tiers"})
 MOST_SCENARIOS = 50
 LONGEST_SCENARIO_NAME = 60
 LEAST_TRAFFIC, MOST_TRAFFIC = 0.1, 1000.0

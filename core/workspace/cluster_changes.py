@@ -19,7 +19,7 @@ from core.resources.demand import JobDefinition
 from core.resources.hosts import Hosts
 from core.sla.history import cluster_with_statuses
 from core.sla.inputs import Events
-from core.workspace import Part, Workspace
+from core.workspace import CLUSTER_PARTS, Workspace
 
 _File = TypeVar("_File", Hosts, Allocations)
 _MOST_NAMED = 3
@@ -50,15 +50,14 @@ class Files:
             return replace(self, jobs=(*self.jobs, *read_jobs(documents)))
         states = [document for document in documents if is_state(document.content)]
         machines, tasks = (documents, states) if kind == "hosts" else (states, documents)
-        files = (
-            replace(self, hosts=(*self.hosts, read_hosts(machines, options))) if machines else self
-        )
+        hosts = (*self.hosts, read_hosts(machines, options)) if machines else self.hosts
+        files = replace(self, hosts=hosts)
         return files._reading_tasks(tasks, options, own_cluster(into)) if tasks else files
 
     def _reading_tasks(
         self, documents: Sequence[Document], options: ClusterOptions, held: Cluster
     ) -> Self:
-        source = sources_named([document.source for document in documents])
+        source = sources_named(documents)
         first = next(iter((*held.allocation_files, *self.allocations)), None)
         # Every file with no ids numbers its rows from 1.
         prefix = f"{source}#" if first and first.source != source else ""
@@ -68,10 +67,8 @@ class Files:
             events = events_in(documents, tasks, options)
         except InputError as error:
             fault, *more = error.problems
-            lead = fault.replace(
-                message=f"its times, which only SLA needs, are unread: {fault.message}"
-            )
-            unread = {documents[0].source: InputError(lead, *more)}
+            message = f"its times, which only SLA needs, are unread: {fault.message}"
+            unread = {documents[0].source: InputError(fault.replace(message=message), *more)}
             return replace(files, unread_times={**self.unread_times, **unread})
         return replace(files, events=(*self.events, events)) if events else files
 
@@ -79,7 +76,7 @@ class Files:
 def with_files(workspace: Workspace, new: Files, replacing: bool = False) -> tuple[Workspace, str]:
     """Add these files or, if `replacing`, put them in place of all others of their kinds.
 
-    Also say what is replaced: an earlier file, host, allocation or job gives way to its namesake.
+    A file, host, allocation or job replaces an earlier one of the same name. The text lists those.
     """
     held = own_cluster(workspace)
     hosts, lost_hosts = _added(held.host_files, new.hosts, replacing, "host")
@@ -121,7 +118,7 @@ def _added(
 ) -> tuple[list[_File], list[str]]:
     files, lost = list(held), []
     if replacing and new:
-        files, lost = [], [f"the {noun}s of {sources_named([f.source for f in held])}"] * bool(held)
+        files, lost = [], [f"the {noun}s of {sources_named(held)}"] * bool(held)
     for file in new:
         sources = [other.source for other in files]
         if file.source in sources:
@@ -153,9 +150,8 @@ def _with_parts(
         joined_hosts=tuple(hosts) if len(hosts) > 1 else (),
         joined_allocations=tuple(tasks) if len(tasks) > 1 else (),
     )
-    before, events = own_cluster(workspace).allocations, workspace.events
     carried = []
-    if events and before and events.source == before.source:
+    if events := _carried_events(workspace):
         reread = pd.Index([], dtype="str").append([file.names for file in new.allocations])
         ids = events.frame["id"]
         staying = ids.isin(cluster.tasks.names) & ~ids.isin(reread)
@@ -171,7 +167,7 @@ def _latest(files: Sequence[Allocations]) -> Allocations:
 
 
 def _joined_events(parts: Sequence[Events], source: str) -> Events | None:
-    """They take the allocations' source, which marks them as theirs."""
+    """Join events that allocations carry. They get those allocations' source, to say so."""
     if not parts:
         return None
     frame = pd.concat([part.frame.astype({"id": "str"}) for part in parts], ignore_index=True)
@@ -181,9 +177,6 @@ def _joined_events(parts: Sequence[Events], source: str) -> Events | None:
         source=source,
         notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
     )
-
-
-_SAMPLE_CLUSTER: frozenset[Part] = frozenset({"hosts", "allocations", "events", "tiers"})
 
 
 def own_cluster(workspace: Workspace) -> Cluster:
@@ -203,13 +196,10 @@ def with_cluster(
     What is left of the sample's cluster, events and tiers goes. Files that the user loaded stay,
     but for events that were read from the allocations now replaced.
     """
-    sample, before = workspace.sample, own_cluster(workspace).allocations
-    after = cluster.allocations if cluster else None
-    held = None if "events" in sample else workspace.events
-    if held and before and held.source == before.source:
-        events = events or (held if after and after.source == before.source else None)
-    else:
-        events = held or events
+    sample, carried = workspace.sample, _carried_events(workspace)
+    if carried and cluster and cluster.allocations and cluster.allocations.source == carried.source:
+        events = events or carried
+    events = uploaded_events(workspace) or events
     if events != workspace.events:
         workspace = _without_window(workspace)
     if cluster is None or sample & {"hosts", "allocations"}:
@@ -219,32 +209,33 @@ def with_cluster(
         cluster=cluster_with_statuses(cluster, events),
         events=events,
         tiers=None if "tiers" in sample else workspace.tiers,
-        sample=sample - _SAMPLE_CLUSTER,
+        sample=sample - CLUSTER_PARTS,
     )
 
 
 def _without_window(workspace: Workspace) -> Workspace:
-    """SLA's window was chosen for the earlier events."""
+    """Forget SLA's window and target, which were chosen for the earlier events."""
     choices = workspace.sla_choices.replace(start_ms=None, end_ms=None, target=None)
     return workspace.replace(sla_choices=choices)
 
 
 def without_cluster(workspace: Workspace) -> Workspace:
-    """Also drop its events and all that was said of it, which would mislead about the next."""
+    """Also drop its events and its speed of a core, which need not hold for the next cluster."""
     return _without_window(with_cluster(workspace, None)).replace(
         events=None,
         sheets=tuple(sheet.without_answers(["mhz_per_core"]) for sheet in workspace.sheets),
     )
 
 
+def _carried_events(workspace: Workspace) -> Events | None:
+    """The events that were read from the user's allocations, whose source they then share."""
+    events, allocations = workspace.events, own_cluster(workspace).allocations
+    return events if events and allocations and events.source == allocations.source else None
+
+
 def uploaded_events(workspace: Workspace) -> Events | None:
     """The events that came in files of their own: not the sample's, or those in the allocations."""
-    events, allocations = workspace.events, own_cluster(workspace).allocations
-    if "events" in workspace.sample or (
-        events and allocations and events.source == allocations.source
-    ):
-        return None
-    return events
+    return None if "events" in workspace.sample or _carried_events(workspace) else workspace.events
 
 
 def with_events(workspace: Workspace, events: Events | None) -> Workspace:
@@ -252,10 +243,9 @@ def with_events(workspace: Workspace, events: Events | None) -> Workspace:
     if events and "allocations" in workspace.sample:
         kept = own_cluster(workspace)
         workspace = with_cluster(workspace, None if kept == Cluster() else kept)
-    return workspace.replace(
+    return _without_window(workspace).replace(
         events=events,
         cluster=cluster_with_statuses(workspace.cluster, events),
-        sla_choices=workspace.sla_choices.replace(start_ms=None, end_ms=None, target=None),
         sample=workspace.sample - {"events"},
     )
 
@@ -267,8 +257,7 @@ def with_more_events(workspace: Workspace, events: Events) -> Workspace:
     joined = joined_events([earlier, events])
     if len(joined.frame) == len(earlier.frame) and joined.partial == earlier.partial:
         return workspace
-    added = with_events(workspace, joined)
-    return added.replace(sla_choices=workspace.sla_choices)
+    return with_events(workspace, joined).replace(sla_choices=workspace.sla_choices)
 
 
 def leaving_out_gaps(workspace: Workspace) -> Workspace:

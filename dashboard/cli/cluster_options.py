@@ -12,10 +12,13 @@ from core.errors import InputError
 from core.formats.cluster.files import ClusterOptions, Document, parse, read_cluster, read_jobs
 from core.formats.events import EVENT_FLAG, events_in, joined_events, read_events
 from core.formats.options import NO_ANSWERS, ReadOptions
+from core.formats.tabular import read_table
 from core.formats.tabular.mapping import CellAnswers, Match
+from core.formats.tiers import TIER_FLAG, read_tiers
 from core.resources.cluster import Cluster
 from core.sla.history import cluster_with_statuses
 from core.sla.inputs import Events
+from core.tiers.config import TierPlan
 from core.workspace import Workspace
 from core.workspace.cluster_changes import own_cluster, with_cluster
 from dashboard.cli.flags import Decorator, Typed, gathered
@@ -52,7 +55,7 @@ class ClusterFiles:
         return cluster_with_statuses(cluster, self.events(cluster, reading)) or cluster
 
     def events(self, cluster: Cluster, reading: ReadOptions) -> Events | None:
-        """Those that the allocations carry. A fault in their times must not cost the rest."""
+        """The events that the allocations carry. Bad times in them do not stop the command."""
         documents = self.documents("allocations", reading)
         with suppress(InputError):
             return events_in(documents, cluster.tasks, self.mapping.replace(reading=reading))
@@ -67,6 +70,10 @@ class ClusterFiles:
             return workspace.replace(cluster=(workspace.cluster or Cluster()).replace(jobs=jobs))
         cluster = self.load(reading, own_cluster(workspace))
         return with_cluster(workspace, cluster, self.events(cluster, reading))
+
+    def tiers(self, path: Path, columns: tuple[Match, ...], reading: ReadOptions) -> TierPlan:
+        table = read_table(read_file(path), path.name, reading, "tiers")
+        return read_tiers(table, columns, reading, self.mapping)
 
 
 def column_option(flag: str, name: str, table: str) -> Decorator:
@@ -88,12 +95,8 @@ def _mapping(given: dict[str, Any]) -> ClusterOptions:
 
 
 def _files(given: dict[str, Any]) -> ClusterFiles:
-    return ClusterFiles(
-        given.pop("host_files"),
-        given.pop("allocation_files"),
-        given.pop("job_files"),
-        _mapping(given),
-    )
+    hosts, allocations, jobs = map(given.pop, ("host_files", "allocation_files", "job_files"))
+    return ClusterFiles(hosts, allocations, jobs, _mapping(given))
 
 
 _MAPPING_FLAGS = (
@@ -156,3 +159,12 @@ events_option = gathered(
     column_option(EVENT_FLAG, "event_columns", "events"),
 )
 """Gives the command `event_files: EventFiles`."""
+partial_option = click.option(
+    "--partial", is_flag=True, help="Leave out events of unknown tasks, and waits with no PENDING."
+)
+tier_columns_option = column_option(TIER_FLAG, "tier_columns", "tiers")
+follow_guarantees_option = click.option(
+    "--follow-guarantees",
+    is_flag=True,
+    help="Put each task in the tier that guarantees its bucket, whatever tier it names.",
+)

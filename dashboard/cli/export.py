@@ -21,7 +21,8 @@ from core.formats.policies.nomad.standalone import (
 from core.scaling.changes import apply_settings
 from core.scaling.finding import Finding
 from core.scaling.policy import Policy, PolicySource
-from dashboard.cli.policies import name_value_pairs, source_options
+from dashboard.cli.flags import pairs_option
+from dashboard.cli.policies import source_options
 from dashboard.cli.terminal import (
     beside,
     json_option,
@@ -43,13 +44,10 @@ class _Output(NamedTuple):
 
 @click.command()
 @source_options()
-@click.option(
+@pairs_option(
     "--set",
     "changes",
-    metavar="NAME=VALUE",
-    multiple=True,
-    callback=name_value_pairs,
-    help="A setting to change, such as max=20 or check.cpu.target=65. An empty value unsets it. "
+    "A setting to change, such as max=20 or check.cpu.target=65. An empty value unsets it. "
     "To edit several policies at once, name each: policy.web.max=20.",
 )
 @click.option(

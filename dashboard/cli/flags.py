@@ -48,7 +48,19 @@ def as_model(model: Any) -> Gather:
     """For flags named like a model's fields. One that is left out stays unset."""
 
     def gather(given: dict[str, Any]) -> Any:
-        values = {name: given.pop(name) for name in model.model_fields}
+        values = {name: given.pop(name, None) for name in model.model_fields}
         return model(**{name: value for name, value in values.items() if value is not None})
 
     return gather
+
+
+def pairs_option(flag: str, name: str, text: str) -> Decorator:
+    """A repeatable flag of NAME=VALUE. The command gets a dict."""
+
+    def pairs(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+        for pair in given:
+            if "=" not in pair:
+                raise click.BadParameter(f'"{pair}" is not NAME=VALUE', ctx, param)
+        return {key.strip(): value for key, _, value in (pair.partition("=") for pair in given)}
+
+    return click.option(flag, name, metavar="NAME=VALUE", multiple=True, callback=pairs, help=text)

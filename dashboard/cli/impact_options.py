@@ -7,12 +7,9 @@ from typing import Any
 import click
 
 from core.formats.options import ReadOptions
-from core.formats.tabular import read_table
 from core.formats.tabular.mapping import Match
-from core.formats.tiers import TIER_FLAG, read_tiers
-from core.impact.jobs import NEW_JOB, job_of, sizes_only
+from core.impact.jobs import NEW_JOB, job_of
 from core.resources.cluster import Cluster, ClusterChoices
-from core.resources.demand import WhatIf
 from core.resources.what_ifs import demand_for, find_job
 from core.scaling.changes import apply_settings
 from core.scaling.policy import Policy, PolicySource
@@ -27,14 +24,15 @@ from dashboard.cli.cluster_options import (
     ClusterFiles,
     EventFiles,
     cluster_file_options,
-    column_option,
     events_option,
+    follow_guarantees_option,
+    partial_option,
+    tier_columns_option,
 )
 from dashboard.cli.fit_options import fit_options, laid_over
-from dashboard.cli.flags import Command
-from dashboard.cli.policies import name_value_pairs
+from dashboard.cli.flags import Command, pairs_option
 from dashboard.cli.replay_options import scenario_options
-from dashboard.cli.terminal import FILE, read_file
+from dashboard.cli.terminal import FILE
 from dashboard.cli.workspaces import given_workspace
 
 
@@ -42,13 +40,10 @@ def impact_options(command: Command) -> Command:
     """Hand a command `workspace: Workspace`. Only a policy and its metrics are required."""
 
     @scenario_options
-    @click.option(
+    @pairs_option(
         "--set",
         "settings",
-        metavar="NAME=VALUE",
-        multiple=True,
-        callback=name_value_pairs,
-        help="A setting in which the candidate differs, such as check.cpu.target=65.",
+        "A setting in which the candidate differs, such as check.cpu.target=65.",
     )
     @click.option(
         "--traffic",
@@ -59,18 +54,10 @@ def impact_options(command: Command) -> Command:
     @cluster_file_options
     @fit_options
     @click.option("--tiers", "tiers_file", type=FILE, help="A table of capacities and guarantees.")
-    @column_option(TIER_FLAG, "tier_columns", "tiers")
-    @click.option(
-        "--follow-guarantees",
-        is_flag=True,
-        help="Put each task in the tier that guarantees its bucket, whatever tier it names.",
-    )
+    @tier_columns_option
+    @follow_guarantees_option
     @events_option
-    @click.option(
-        "--partial",
-        is_flag=True,
-        help="Leave out events of unknown tasks, and waits with no PENDING.",
-    )
+    @partial_option
     @wraps(command)
     def with_workspace(
         source: PolicySource,
@@ -98,8 +85,7 @@ def impact_options(command: Command) -> Command:
         )
         held = cluster_files.load_into(held, reading)
         if tiers_file:
-            table = read_table(read_file(tiers_file), tiers_file.name, reading, "tiers")
-            held = with_tiers(held, read_tiers(table, tier_columns, reading, cluster_files.mapping))
+            held = with_tiers(held, cluster_files.tiers(tiers_file, tier_columns, reading))
         if follow_guarantees and held.tiers:
             held = with_plan(held, follow_guarantees=True)
         if event_files.paths:
@@ -133,7 +119,7 @@ def _with_choices(held: Workspace, given: ClusterChoices) -> Workspace:
         job: str | None = find_job(cluster, given.job) or given.job
     else:
         job = job_of(held.service, cluster, kept)
-    if job is None and sizes_only(given.what_if()) == WhatIf():
+    if job is None and not given.what_if().sizes:
         return held
     choices = laid_over(kept, given, job or NEW_JOB)
     if held.cluster:

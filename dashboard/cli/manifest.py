@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import click
 
 from core.base.wording import nearest_hint
-from core.errors import InputError, Problem
+from core.errors import InputError
 from core.formats.limits import MIB
 from core.formats.syntax.text import decode
 from core.scaling.gates import Gate
@@ -56,25 +56,23 @@ _OPTIONS["policy_name"] = _OPTIONS.pop("policy")
 
 def read_manifest(path: Path) -> dict[str, Entry]:
     """Each service's keys, by its name. Keys above the first service apply to all."""
-
-    def refuse(message: str) -> InputError:
-        return InputError(Problem(message=message, source=path.name))
-
     content = read_file(path, LARGEST_MANIFEST_BYTES)
     if len(content) > LARGEST_MANIFEST_BYTES:
-        raise refuse(f"a manifest can be {LARGEST_MANIFEST_BYTES // MIB} MiB at most")
+        raise InputError(
+            f"a manifest can be {LARGEST_MANIFEST_BYTES // MIB} MiB at most", source=path.name
+        )
     text = decode(content, path.name)
     try:
         shared = _normal(tomllib.loads(text))
     except (ValueError, RecursionError) as error:
-        raise refuse(f"this is not TOML: {error}") from error
+        raise InputError(f"this is not TOML: {error}", source=path.name) from error
     services = shared.pop("service", None)
     if not (services and isinstance(services, list) and all(isinstance(s, dict) for s in services)):
-        raise refuse("there is no [[service]] table")
+        raise InputError("there is no [[service]] table", source=path.name)
     entries = [shared | _normal(service) for service in services]
     names = [str(entry.pop("name", f"service {n}")) for n, entry in enumerate(entries, 1)]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise refuse(f'more than one service is named "{repeated[0]}"')
+        raise InputError(f'more than one service is named "{repeated[0]}"', source=path.name)
     return dict(zip(names, entries, strict=True))
 
 

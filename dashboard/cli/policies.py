@@ -1,8 +1,6 @@
 """The POLICY argument, and the options that go with it in every command."""
 
 import os
-from functools import wraps
-from pathlib import Path
 from typing import Any
 
 import click
@@ -18,91 +16,63 @@ from core.formats.policies import (
 )
 from core.formats.policies.nomad.file_lint import lint_reading
 from core.scaling.policy import Policy, PolicyOptions, PolicySource, VariableFile
-from dashboard.cli.flags import Command, Decorator
+from dashboard.cli.flags import Decorator, gathered, pairs_option
 from dashboard.cli.terminal import DURATION, FILE, print_aside, read_file
-
-
-def name_value_pairs(
-    ctx: click.Context, param: click.Parameter, written: tuple[str, ...]
-) -> dict[str, str]:
-    for pair in written:
-        if "=" not in pair:
-            raise click.BadParameter(f'"{pair}" is not NAME=VALUE', ctx, param)
-    return {name.strip(): value for name, _, value in (pair.partition("=") for pair in written)}
-
-
-def load_source(path: Path, options: PolicyOptions) -> PolicySource:
-    content = read_file(path, LARGEST_FILE_BYTES)
-    return PolicySource(file_name=path.name, content=content, options=options)
 
 
 def source_options(*, required: bool = True) -> Decorator:
     """Hand a command `source` and `policy_name`. An optional POLICY left out gives None."""
-
-    def decorate(command: Command) -> Command:
-        @click.argument(
-            "policy_file",
-            metavar="POLICY" if required else "[POLICY]",
-            type=FILE,
-            required=required,
-        )
-        @click.option(
+    metavar = "POLICY" if required else "[POLICY]"
+    return gathered(
+        "source",
+        _source,
+        click.argument("policy_file", metavar=metavar, type=FILE, required=required),
+        click.option(
             "--policy",
             "policy_name",
             metavar="NAME",
             help="Which of several policies. In a job file, the group's name.",
-        )
-        @click.option(
+        ),
+        pairs_option(
             "--var",
             "variables",
-            metavar="NAME=VALUE",
-            multiple=True,
-            callback=name_value_pairs,
-            help="A job variable's value. It beats --var-file, which beats NOMAD_VAR_*.",
-        )
-        @click.option(
+            "A job variable's value. It beats --var-file, which beats NOMAD_VAR_*.",
+        ),
+        click.option(
             "--var-file",
             "variable_files",
             type=FILE,
             multiple=True,
             help="A file of such values, as nomad job run takes. A later one beats an earlier.",
-        )
-        @click.option(
+        ),
+        click.option(
             "--default-cooldown",
             type=DURATION,
             help="The agent's default_cooldown, if it is not 5m.",
-        )
-        @click.option(
+        ),
+        click.option(
             "--default-evaluation-interval",
             type=DURATION,
             help="The agent's default_evaluation_interval, if it is not 10s.",
-        )
-        @wraps(command)
-        def with_source(
-            policy_file: Path | None,
-            variables: dict[str, str],
-            variable_files: tuple[Path, ...],
-            default_cooldown: int | None,
-            default_evaluation_interval: int | None,
-            **others: Any,
-        ) -> Any:
-            usual = PolicyOptions()
-            options = PolicyOptions(
-                default_cooldown_s=default_cooldown or usual.default_cooldown_s,
-                default_evaluation_interval_s=default_evaluation_interval
-                or usual.default_evaluation_interval_s,
-                variables=tuple(variables.items()),
-                variable_files=tuple(
-                    VariableFile(file_name=str(path), content=read_file(path, LARGEST_FILE_BYTES))
-                    for path in variable_files
-                ),
-                environment=_environment(),
-            )
-            return command(source=policy_file and load_source(policy_file, options), **others)
+        ),
+    )
 
-        return with_source
 
-    return decorate
+def _source(given: dict[str, Any]) -> PolicySource | None:
+    defaults = ("default_cooldown", "default_evaluation_interval")
+    options = PolicyOptions(
+        variables=tuple(given.pop("variables").items()),
+        variable_files=tuple(
+            VariableFile(file_name=str(path), content=read_file(path, LARGEST_FILE_BYTES))
+            for path in given.pop("variable_files")
+        ),
+        environment=_environment(),
+        **{f"{name}_s": seconds for name in defaults if (seconds := given.pop(name))},
+    )
+    if (path := given.pop("policy_file")) is None:
+        return None
+    content = read_file(path, LARGEST_FILE_BYTES)
+    return PolicySource(file_name=path.name, content=content, options=options)
 
 
 def chosen_policy(source: PolicySource, name: str | None) -> Policy:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, get_args
+from typing import get_args
 
 import click
 
@@ -11,7 +11,7 @@ from core.formats.metrics import read_metrics, require_zone
 from core.formats.metrics.series_names import with_unique_names
 from core.formats.options import Duplicates, LetterM, ReadOptions
 from core.scaling.series import Series
-from dashboard.cli.flags import gathered
+from dashboard.cli.flags import as_model, gathered
 from dashboard.cli.terminal import DURATION, print_aside, read_file
 
 _TABLE_FLAGS = (
@@ -33,17 +33,12 @@ _TABLE_FLAGS = (
 )
 
 
-def _answers(given: dict[str, Any]) -> ReadOptions:
-    values = {name: given.pop(name, None) for name in ReadOptions.model_fields}
-    return ReadOptions(**{name: value for name, value in values.items() if value not in (None, ())})
-
-
-table_options = gathered("reading", _answers, *_TABLE_FLAGS)
+table_options = gathered("reading", as_model(ReadOptions), *_TABLE_FLAGS)
 """Gives a command that reads no times `reading: ReadOptions`."""
 
 reading_options = gathered(
     "reading",
-    _answers,
+    as_model(ReadOptions),
     click.option(
         "--timezone", metavar="ZONE", help="The zone of times that carry none: Europe/Berlin."
     ),

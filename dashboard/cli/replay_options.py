@@ -23,7 +23,7 @@ from dashboard.cli.flags import Command, Decorator, as_model, gathered
 from dashboard.cli.policies import chosen_policy, source_options
 from dashboard.cli.reading import load_series, reading_options
 from dashboard.cli.terminal import DURATION, FILE, print_aside
-from dashboard.cli.workspaces import flag_or, given_workspace, note_sample, workspace_flags
+from dashboard.cli.workspaces import flag_or, note_sample, workspace_option
 
 _NUMBER: click.ParamType[float] = click.FLOAT
 _KIND = click.Choice(list(KINDS), case_sensitive=False)
@@ -117,7 +117,7 @@ def scenario_options(command: Command) -> Command:
 
     @source_options(required=False)
     @click.argument("metrics", nargs=-1, type=FILE)
-    @workspace_flags
+    @workspace_option
     @click.option(
         "--use",
         type=click.Choice(["current", "candidate"]),
@@ -132,6 +132,7 @@ def scenario_options(command: Command) -> Command:
         source: PolicySource | None,
         policy_name: str | None,
         metrics: tuple[Path, ...],
+        workspace: Workspace | None,
         use: str | None,
         signals: SignalChoices,
         answers: Answers,
@@ -139,7 +140,6 @@ def scenario_options(command: Command) -> Command:
         reading: ReadOptions,
         **others: Any,
     ) -> Any:
-        workspace = given_workspace()
         if workspace is None and use:
             raise click.UsageError("--use goes with --workspace.")
         if workspace and source is None:
@@ -164,7 +164,7 @@ def scenario_options(command: Command) -> Command:
         workload = rebind(policy, series, signals, kept_workload)
         if kept_workload and metrics and not (signals.kind or signals.signal):
             _note_inherited(workload)
-        # The page asks about the policy in the file, and not about each candidate.
+        # As on the page, the metrics are checked against the file's policy, not the candidate.
         filed = workspace.service.current if workspace and source is kept.source else policy
         workload = settled(filed, workload, answers)
         return command(source=source, policy=policy, workload=workload, world=world, **others)

@@ -7,12 +7,11 @@ import click
 
 from core.base.wording import number, plural
 from core.errors import InputError
-from core.formats.cells.times import parse_times
 from core.formats.cluster.files import ClusterOptions, read_cluster
 from core.formats.events import events_in
 from core.formats.options import ReadOptions
 from core.formats.sla_export import sla_csv, sla_document
-from core.formats.tabular import table_of_columns
+from core.formats.typed import parse_time
 from core.resources.allocations import Allocations
 from core.resources.cluster import Cluster
 from core.sla.buckets import counted_tasks, require_filled_sizes, size_table, unsized_groupings
@@ -32,7 +31,13 @@ from core.sla.summary import (
 from core.sla.timings import Timings, measure
 from core.workspace import Workspace
 from core.workspace.cluster_changes import own_cluster, with_cluster
-from dashboard.cli.cluster_options import ClusterFiles, EventFiles, events_option, mapping_options
+from dashboard.cli.cluster_options import (
+    ClusterFiles,
+    EventFiles,
+    events_option,
+    mapping_options,
+    partial_option,
+)
 from dashboard.cli.reading import reading_options
 from dashboard.cli.terminal import (
     DURATION,
@@ -68,9 +73,7 @@ _EDGES: dict[str, Any] = {"type": float, "nargs": 4, "metavar": "A B C D"}
     default=True,
     help="Whether tasks that have ended count in the size buckets.",
 )
-@click.option(
-    "--partial", is_flag=True, help="Leave out events of unknown tasks, and waits with no PENDING."
-)
+@partial_option
 @mapping_options
 @reading_options
 @click.option("--csv", "as_csv", is_flag=True, help="Print one CSV row a group.")
@@ -87,7 +90,7 @@ def command(
     reading: ReadOptions,
     as_csv: bool,
     as_json: bool,
-    **choice_flags: object,
+    **_read_by_flag_or: object,
 ) -> None:
     if not (allocation_files or workspace):
         raise click.UsageError("Give ALLOCATIONS, or --workspace.")
@@ -137,7 +140,7 @@ def command(
 
 
 def _time_ms(text: str, events: Events, reading: ReadOptions) -> int:
-    times = parse_times(table_of_columns({"time": [text]}, "the window").columns[0], reading)
+    times = parse_time(text, "the window", reading)
     if events.relative and text.strip().replace(".", "", 1).isdecimal():
         return round(float(text) * 1000)
     if events.relative and not times.relative:

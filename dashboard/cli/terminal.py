@@ -26,7 +26,7 @@ from rich.table import Table
 from rich.text import Text
 
 from core.base.durations import parse_duration
-from core.errors import InputError, Problem
+from core.errors import InputError
 from core.formats.limits import MOST_FILE_BYTES
 from dashboard.cli.flags import Typed
 
@@ -50,8 +50,7 @@ def read_file(path: Path, most_bytes: int = MOST_FILE_BYTES) -> bytes:
         with path.open("rb") as file:
             return file.read(most_bytes + 1)
     except OSError as error:
-        message = f"cannot be read: {error.strerror}"
-        raise InputError(Problem(message=message, source=str(path))) from error
+        raise InputError(f"cannot be read: {error.strerror}", source=str(path)) from error
 
 
 def write_whole(path: Path, content: bytes) -> None:

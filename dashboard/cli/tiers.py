@@ -4,14 +4,12 @@ from pathlib import Path
 from typing import Any
 
 import click
-import pandas as pd
 
 from core.base.wording import number, plural
 from core.errors import InputError
 from core.formats.options import ReadOptions
-from core.formats.tabular import read_table
 from core.formats.tabular.mapping import Match
-from core.formats.tiers import TIER_FLAG, read_tiers, tiers_csv, tiers_json
+from core.formats.tiers import tiers_csv, tiers_json
 from core.sla.history import assumed_running, join
 from core.tiers import reasons
 from core.tiers.admission import Admission, admit, changes
@@ -23,8 +21,9 @@ from dashboard.cli.cluster_options import (
     ClusterFiles,
     EventFiles,
     cluster_file_options,
-    column_option,
     events_option,
+    follow_guarantees_option,
+    tier_columns_option,
 )
 from dashboard.cli.reading import reading_options
 from dashboard.cli.terminal import (
@@ -34,7 +33,6 @@ from dashboard.cli.terminal import (
     print_json,
     print_line,
     print_table,
-    read_file,
 )
 from dashboard.cli.workspaces import note_sample, workspace_option
 
@@ -47,17 +45,13 @@ _MOST_ROWS_SHOWN = 100
 @click.option(
     "--suggest", "starved", metavar="BUCKET", help="Find the smallest guarantee for its queue."
 )
-@click.option(
-    "--follow-guarantees",
-    is_flag=True,
-    help="Put each task in the tier that guarantees its bucket, whatever tier it names.",
-)
+@follow_guarantees_option
 @click.option(
     "--export",
     type=click.Choice(["csv", "json"]),
     help="Print the tiers, with any suggestion in them. With no TIERS, draft them from usage.",
 )
-@column_option(TIER_FLAG, "tier_columns", "tiers")
+@tier_columns_option
 @cluster_file_options
 @events_option
 @workspace_option
@@ -76,15 +70,11 @@ def command(
     reading: ReadOptions,
     as_json: bool,
 ) -> None:
-    def read(path: Path) -> TierPlan:
-        table = read_table(read_file(path), path.name, reading, "tiers")
-        return read_tiers(table, tier_columns, reading, cluster_files.mapping)
-
     workspace = workspace and cluster_files.load_into(workspace, reading)
     note_sample(workspace, allocations=True, tiers=not tiers_file)
     plan = (workspace and workspace.tiers) or TierPlan()
-    loaded = read(tiers_file) if tiers_file else plan
-    edited = read(edited_file) if edited_file else None
+    loaded = cluster_files.tiers(tiers_file, tier_columns, reading) if tiers_file else plan
+    edited = cluster_files.tiers(edited_file, tier_columns, reading) if edited_file else None
     current, config = loaded.current, (edited or loaded).candidate
     cluster = (workspace and workspace.cluster) or cluster_files.load(reading)
     allocations, events = cluster.allocations, workspace.events if workspace else None
@@ -138,17 +128,12 @@ def _notes(admission: Admission) -> list[str]:
     return notes
 
 
-def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    columns = (table[name].tolist() for name in table.columns)
-    return [dict(zip(table.columns, row, strict=True)) for row in zip(*columns, strict=True)]
-
-
 def _document(before: Admission, after: Admission, suggestions: list[Suggestion]) -> dict[str, Any]:
     queue = after.queue[["id", "tier", "bucket", "admitted"]]
     gained, lost = changes(before, after)
     return {
-        "buckets": _records(after.buckets),
-        "queue": _records(queue.assign(reason=reasons.reasons(after.queue))),
+        "buckets": after.buckets.to_dict("records"),
+        "queue": queue.assign(reason=reasons.reasons(after.queue)).to_dict("records"),
         "newly_admitted": gained["id"].tolist(),
         "newly_refused": lost["id"].tolist(),
         "suggestions": [
@@ -175,7 +160,7 @@ def _print(before: Admission, after: Admission, suggestions: list[Suggestion]) -
                 *(number(row[name]) for name in ("usage_cpu", "guarantee_cpu", "queued")),
                 number(row["refused"]),
             )
-            for row in _records(after.buckets.head(_MOST_ROWS_SHOWN))
+            for row in after.buckets.head(_MOST_ROWS_SHOWN).to_dict("records")
         ),
     )
     if (more := len(after.buckets) - _MOST_ROWS_SHOWN) > 0:

@@ -1,7 +1,7 @@
 """`--workspace F`: a downloaded workspace, in place of a command's files."""
 
-from functools import wraps
-from typing import Any, TypeVar
+from functools import partial
+from typing import TypeVar
 
 import click
 from click.core import ParameterSource
@@ -10,44 +10,36 @@ from core.errors import InputError
 from core.formats.workspace import read_workspace
 from core.workspace import Workspace
 from core.workspace.scenarios import find_scenario, restored
-from dashboard.cli.flags import Command
+from dashboard.cli.flags import gathered
 from dashboard.cli.terminal import FILE, print_aside, read_file
 
 Value = TypeVar("Value")
-_FLAGS: dict[str, dict[str, Any]] = {
-    "workspace": {
-        "type": FILE,
-        "help": "A workspace file from the dashboard. Other files and flags override its parts.",
-    },
-    "service": {"metavar": "NAME", "help": "Which of its services. By default, the chosen one."},
-    "scenario": {"metavar": "NAME", "help": "Restore one of its saved scenarios first."},
-}
+_NAMES = ("workspace", "service", "scenario")
 
 
-def workspace_flags(command: Command) -> Command:
-    """Add the flags that `given_workspace` reads, unless another decorator has."""
-    if not any("--workspace" in param.opts for param in getattr(command, "__click_params__", ())):
-        for name, settings in reversed(_FLAGS.items()):
-            flag = click.option(f"--{name}", expose_value=False, callback=_remember, **settings)
-            command = flag(command)
-    return command
+def _remember(ctx: click.Context, param: click.Parameter, value: object) -> None:
+    ctx.meta[f"{__name__}.{param.name}"] = value
 
 
-def workspace_option(command: Command) -> Command:
-    """Hand a command `workspace: Workspace | None`. It may take `scenario_options` too."""
-
-    @workspace_flags
-    @wraps(command)
-    def with_workspace(*arguments: Any, **others: Any) -> Any:
-        return command(*arguments, workspace=given_workspace(), **others)
-
-    return with_workspace
+_flag = partial(click.option, expose_value=False, callback=_remember)
+workspace_option = gathered(
+    "workspace",
+    lambda given: given_workspace(),
+    _flag(
+        "--workspace",
+        type=FILE,
+        help="A workspace file from the dashboard. Other files and flags override its parts.",
+    ),
+    _flag("--service", metavar="NAME", help="Which of its services. By default, the chosen one."),
+    _flag("--scenario", metavar="NAME", help="Restore one of its saved scenarios first."),
+)
+"""Gives the command `workspace: Workspace | None`."""
 
 
 def given_workspace() -> Workspace | None:
     """The running command's workspace, with its scenario restored and its service selected."""
     meta = click.get_current_context().meta
-    path, service, scenario = (meta.get(f"{__name__}.{name}") for name in _FLAGS)
+    path, service, scenario = (meta.get(f"{__name__}.{name}") for name in _NAMES)
     if path is None:
         if service or scenario:
             raise click.UsageError("--service and --scenario go with --workspace.")
@@ -75,10 +67,6 @@ def note_sample(workspace: Workspace | None, **is_used: bool) -> None:
     sample = workspace.sample if workspace else ()
     if parts := [part for part, used in is_used.items() if used and part in sample]:
         print_aside(f"Note: synthetic sample data stands in for the {' and '.join(parts)}.")
-
-
-def _remember(ctx: click.Context, param: click.Parameter, value: object) -> None:
-    ctx.meta[f"{__name__}.{param.name}"] = value
 
 
 def _chosen(workspace: Workspace, service: str | None, scenario: str | None) -> Workspace:

@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from core.formats.cluster.files import read_allocations
 from core.formats.events import read_events_file
 from core.formats.tabular import read_table
 from core.formats.tiers import read_tiers
@@ -21,6 +20,7 @@ from core.sla.timings import measure
 from core.tiers.admission import admit
 from core.tiers.config import RESOURCES
 from core.tiers.demand import demand_of
+from tests.allocations import read_allocations
 from tests.benchmarks.harness import benchmark, best_time, run_command
 from tests.benchmarks.redraw import edit_ms, floor_ms, redraw_ms
 from tests.browser import driver

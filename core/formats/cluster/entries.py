@@ -1,15 +1,16 @@
 """What the readers of schedulers' JSON share."""
 
 import math
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from core.errors import InputError, Problem
+from core.errors import InputError
 from core.formats.limits import LARGEST_SIZE
+from core.resources.allocations import allocation_frame
+from core.resources.hosts import Entries, Hosts, attributes_from, host_frame
 
 Fields = Mapping[str, Any]
 """One object of a reply."""
@@ -23,7 +24,7 @@ class Entry(NamedTuple):
     place: str
 
     def refusal(self, message: str) -> InputError:
-        return InputError(Problem(message=f"{self.place}: {message}", source=self.source))
+        return InputError(f"{self.place}: {message}", source=self.source)
 
 
 @contextmanager
@@ -53,21 +54,23 @@ def size(value: Any) -> float:
     return amount
 
 
-def distinct_names(names: Sequence[str], ids: Sequence[str]) -> list[str]:
-    """Tell apart hosts of one name, such as a machine that registered again, by their ids."""
-    counts = Counter(names)
-    pairs = zip(names, ids, strict=True)
-    return [name if counts[name] == 1 else f"{name} ({node_id})" for name, node_id in pairs]
+def hosts_of(rows: Sequence[Fields], attributes: Sequence[Entries], **fields: Any) -> Hosts:
+    """Hosts of one name, such as a machine that registered again, get their ids added to it."""
+    frame = host_frame(pd.DataFrame(rows) if rows else {"host": []})
+    shared = frame["host"].duplicated(keep=False)
+    frame["host"] = frame["host"].mask(shared, frame["host"] + " (" + frame["node_id"] + ")")
+    named = (
+        entries if "host" in dict(entries) else [("host", [name]), *entries]
+        for name, entries in zip(frame["host"], attributes, strict=True)
+    )
+    return Hosts(frame=frame, attributes=attributes_from(named), **fields)
 
 
-def columns_of(rows: Sequence[Fields]) -> pd.DataFrame | dict[str, Any]:
-    return pd.DataFrame(rows) if rows else {"id": []}
+def frame_of(rows: Sequence[Fields]) -> pd.DataFrame:
+    return allocation_frame(pd.DataFrame(rows) if rows else {"id": []})
 
 
-def sources_of(entries: Sequence[Entry]) -> str:
-    return sources_named([entry.source for entry in entries])
-
-
-def sources_named(sources: Sequence[str]) -> str:
-    names = list(dict.fromkeys(sources))
+def sources_named(parts: Iterable[Any]) -> str:
+    """Name the files that some documents, entries or tables came from."""
+    names = list(dict.fromkeys(part.source for part in parts))
     return ", ".join(names) if len(names) <= 3 else f"{names[0]} and {len(names) - 1:,} more files"

@@ -1,19 +1,16 @@
 """From a user's files, in any of the formats, to one `Cluster`."""
 
 from collections.abc import Sequence
+from itertools import combinations
 from typing import Any, NamedTuple
 
 from core.base.codes import repeated
-from core.errors import InputError, Problem
+from core.errors import InputError
 from core.formats.cells.raw_table import Table
 from core.formats.cluster import mesos, nomad, nomad_jobs, peloton
 from core.formats.cluster.entries import Entry, sources_named
 from core.formats.cluster.joining import joined_allocations, joined_hosts
-from core.formats.cluster.tables import (
-    no_allocations,
-    read_allocation_table,
-    read_host_table,
-)
+from core.formats.cluster.tables import no_allocations, read_allocation_table, read_host_table
 from core.formats.options import NO_ANSWERS, ReadOptions
 from core.formats.tabular import open_table, table_of_records
 from core.formats.tabular.mapping import CellAnswers, Match
@@ -59,13 +56,6 @@ def parse(
     return Document(source, found if from_scheduler else table_of_records(found, source))
 
 
-def read_allocations(
-    content: bytes, source: str, options: ClusterOptions = UNMAPPED
-) -> Allocations:
-    """Read one file of allocations, with no hosts."""
-    return read_tasks([parse(content, source, options.reading, "allocations")], options)
-
-
 def read_cluster(
     hosts: Sequence[Document] = (),
     allocations: Sequence[Document] = (),
@@ -94,7 +84,7 @@ def _nomad(document: Document, wanted: nomad.Kind, expected: str) -> list[Entry]
     suitable = [entry for kind, entry in entries if kind == wanted]
     if not suitable and document.content != []:
         found = f", but this file holds Nomad {entries[0][0]}s" if entries else ""
-        raise InputError(Problem(message=f"expected {expected}{found}", source=document.source))
+        raise InputError(f"expected {expected}{found}", source=document.source)
     return suitable
 
 
@@ -112,16 +102,13 @@ def read_hosts(documents: Sequence[Document], options: ClusterOptions) -> Hosts:
         else:
             nodes += _nomad(document, "node", "hosts")
     parts = [part for part in parts if len(part.frame)]
-    for at, part in enumerate(parts):
-        for twice in (
-            name for other in parts[:at] for name in part.names.intersection(other.names)
-        ):
-            message = f"the host {twice!r} is a duplicate: an earlier file has it too"
-            raise InputError(Problem(message=message, source=part.source))
+    for earlier, later in combinations(parts, 2):
+        if len(twice := later.names.intersection(earlier.names)):
+            message = f"the host {twice[0]!r} is a duplicate: an earlier file has it too"
+            raise InputError(message, source=later.source)
     parts += [nomad.read_nodes(nodes)] if nodes else []
     if not parts:
-        sources = sources_named([document.source for document in documents])
-        raise InputError(Problem(message="there are no hosts", source=sources))
+        raise InputError("there are no hosts", source=sources_named(documents))
     return joined_hosts(parts)
 
 
@@ -144,7 +131,7 @@ def read_tasks(
             entries += _nomad(document, "allocation", "allocations")
     if entries:
         parts.append(nomad.read_allocations(entries, options.mhz_per_core))
-    sources = sources_named([document.source for document in documents])
+    sources = sources_named(documents)
     if not parts:
         hint = f"Nomad also answers so for an unknown namespace: {nomad.ALLOCATIONS_REQUEST}"
         return no_allocations(sources, f"{hint} covers them all.")

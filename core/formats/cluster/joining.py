@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from core.base.codes import codes_of, order_by
-from core.errors import InputError, Problem, Question
+from core.errors import InputError, Question
 from core.formats.cluster.entries import sources_named
 from core.formats.cluster.tables import NO_INSTANCE
 from core.resources.allocations import Allocations, allocation_frame
@@ -16,10 +16,9 @@ from core.resources.hosts import Hosts, attribute_frame
 def joined_hosts(parts: Sequence[Hosts]) -> Hosts:
     if len(parts) == 1:
         return parts[0]
-    sources = sources_named([part.source for part in parts])
+    sources = sources_named(parts)
     if len({part.scheduler for part in parts}) > 1:
-        message = "Nomad's nodes cannot be mixed with other hosts"
-        raise InputError(Problem(message=message, source=sources))
+        raise InputError("Nomad's nodes cannot be mixed with other hosts", source=sources)
     frame = pd.concat([part.frame for part in parts], ignore_index=True)
     same_node = (frame["node_id"] != "") & frame["node_id"].duplicated(keep="last")
     kept = np.flatnonzero(~(frame["host"].duplicated(keep="last") | same_node))
@@ -60,7 +59,7 @@ def joined_hosts(parts: Sequence[Hosts]) -> Hosts:
 
 def joined_allocations(parts: Sequence[Allocations], id_prefix: str = "") -> Allocations:
     """Rows that share an id are all kept. Those with none get their number, after the prefix."""
-    sources = sources_named([part.source for part in parts])
+    sources = sources_named(parts)
     parts = [part for part in parts if len(part.frame)] or parts[:1]
     frames = [
         part.frame if part.instances_named else part.frame.assign(instance=NO_INSTANCE)

@@ -5,23 +5,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from core.base.wording import plural
-from core.formats.cluster.entries import (
-    Entry,
-    Fields,
-    columns_of,
-    dig,
-    distinct_names,
-    reading,
-    size,
-)
-from core.resources.allocations import PLACED, Allocations, allocation_frame
+from core.formats.cluster.entries import Entry, Fields, dig, frame_of, hosts_of, reading, size
+from core.resources.allocations import PLACED, Allocations
 from core.resources.hosts import (
     REVOCABLE_COLUMNS,
     Entries,
     Hosts,
     Reservation,
-    attributes_from,
-    host_frame,
 )
 from core.resources.scalar import (
     COLUMNS,
@@ -29,6 +19,7 @@ from core.resources.scalar import (
     Resources,
     from_mesos_resources,
     split_revocable,
+    to_peloton,
 )
 
 MESOS_STATUSES = {
@@ -70,14 +61,12 @@ def read_agents(state: Fields, source: str) -> Hosts:
         executors: defaultdict[str, Resources] = defaultdict(Resources)
         for framework in frameworks:
             for executor in framework.get("executors") or ():
-                executors[executor["slave_id"]] += _amounts(executor.get("resources"))[0]
+                executors[executor["slave_id"]] += _regular(executor.get("resources"))
     rows, attributes, notes = [], [], []
     for number, agent in enumerate(state["slaves"], 1):
         with reading(Entry(agent, source, f"agent {number}")):
             regular, revocable = _amounts(agent["resources"])
-            held = (
-                executors[agent["id"]] if lists_tasks else _amounts(agent.get("used_resources"))[0]
-            )
+            held = executors[agent["id"]] if lists_tasks else _regular(agent.get("used_resources"))
             rows.append(
                 _host_row(agent["hostname"], regular - regular.minimum(held), revocable)
                 | {"node_id": str(agent["id"]), "ineligible": _ineligibility(agent)}
@@ -95,7 +84,7 @@ def read_agents(state: Fields, source: str) -> Hosts:
         notes.append("This reply lists no tasks, so each agent's used resources are taken off it.")
     elif any(not held.empty for held in executors.values()):
         notes.append("What executors hold is taken off their agents' resources.")
-    hosts = _hosts(rows, attributes, source, notes)
+    hosts = hosts_of(rows, attributes, source=source)
     with reading(Entry(state, source, "reservations")):
         reservations = tuple(_reservations(state, hosts.names.tolist()))
     if reserved := len({reservation.host for reservation in reservations}):
@@ -112,12 +101,9 @@ def _reservations(state: Fields, names: Sequence[str]) -> Iterator[Reservation]:
     for framework in state.get("frameworks") or ():
         tasks = framework.get("tasks") or []
         for user in (*tasks, *(framework.get("executors") or ())):
-            role = user.get("role") or framework.get("role") or "*"
-            held[user["slave_id"], role] += _amounts(user.get("resources"))[0]
+            held[user["slave_id"], _role(user, framework)] += _regular(user.get("resources"))
         for task in (*tasks, *(framework.get("completed_tasks") or ())):
-            jobs[task.get("role") or framework.get("role") or "*"].add(
-                _job(framework["name"], task)
-            )
+            jobs[_role(task, framework)].add(_job(framework["name"], task))
     for name, agent in zip(names, state["slaves"], strict=True):
         for role, resources in (agent.get("reserved_resources") or {}).items():
             # A role may use what is reserved for any role above it.
@@ -125,8 +111,8 @@ def _reservations(state: Fields, names: Sequence[str]) -> Iterator[Reservation]:
             if (in_use := agent.get("used_resources_full")) is None:
                 used = Resources.total(held[agent["id"], other] for other in below)
             else:
-                used = _amounts([part for part in in_use if _reserved_for(part) == role])[0]
-            reserved = _amounts(resources)[0]
+                used = _regular([part for part in in_use if _reserved_for(part) == role])
+            reserved = _regular(resources)
             users = tuple(sorted(job for other in below for job in jobs[other]))
             unused = reserved - reserved.minimum(used)
             yield Reservation(host=name, role=role, unused=unused, jobs=users)
@@ -136,6 +122,10 @@ def _reserved_for(resource: Fields) -> str | None:
     """Of a stack of reservations, the last is the one in force."""
     role: str | None = (resource.get("reservations") or [resource])[-1].get("role")
     return role
+
+
+def _role(user: Fields, framework: Fields) -> str:
+    return user.get("role") or framework.get("role") or "*"
 
 
 def _job(framework: str, task: Fields) -> str:
@@ -185,11 +175,12 @@ def read_tasks(state: Fields, source: str) -> Allocations:
                     "status": MESOS_STATUSES[task["state"]],
                     "revocable": not revocable.empty,
                     "source": source,
-                    **dict(zip(COLUMNS, (regular + revocable).amounts, strict=True)),
+                    **to_peloton(regular + revocable),
                 }
             )
-    frame = allocation_frame(columns_of(rows))
-    return Allocations(frame=frame, source=source, tiers_named=False, instances_named=False)
+    return Allocations(
+        frame=frame_of(rows), source=source, tiers_named=False, instances_named=False
+    )
 
 
 def read_offers(offers: Sequence[Fields], source: str) -> Hosts:
@@ -208,7 +199,7 @@ def read_offers(offers: Sequence[Fields], source: str) -> Hosts:
             ]
     rows = [_host_row(host, *amounts) for host, amounts in totals.items()]
     note = "Offers hold only what is free. Allocations loaded with them are subtracted again."
-    return _hosts(rows, list(attributes.values()), source, [note])
+    return hosts_of(rows, list(attributes.values()), source=source, notes=(note,))
 
 
 def _offered_values(attribute: Fields) -> list[str]:
@@ -232,18 +223,10 @@ def _amounts(resources: Any) -> tuple[Resources, Resources]:
     return regular, revocable
 
 
+def _regular(resources: Any) -> Resources:
+    return _amounts(resources)[0]
+
+
 def _host_row(name: str, regular: Resources, revocable: Resources) -> dict[str, Any]:
     amounts = zip(COLUMNS + REVOCABLE_COLUMNS, regular.amounts + revocable.amounts, strict=True)
     return {"host": str(name), **dict(amounts)}
-
-
-def _hosts(
-    rows: list[dict[str, Any]], attributes: Sequence[Entries], source: str, notes: list[str]
-) -> Hosts:
-    frame = host_frame(columns_of(rows) if rows else {"host": []})
-    frame["host"] = distinct_names(frame["host"].tolist(), frame["node_id"].tolist())
-    named = (
-        entries if "host" in dict(entries) else [("host", [name]), *entries]
-        for name, entries in zip(frame["host"], attributes, strict=True)
-    )
-    return Hosts(frame=frame, attributes=attributes_from(named), source=source, notes=tuple(notes))

@@ -7,16 +7,16 @@ from typing import Any, Literal
 from core.formats.cluster.entries import (
     Entry,
     Fields,
-    columns_of,
     dig,
-    distinct_names,
+    frame_of,
+    hosts_of,
     reading,
     size,
-    sources_of,
+    sources_named,
 )
 from core.resources import gpu_models
-from core.resources.allocations import ASSUMED_MHZ_NOTE, Allocations, allocation_frame
-from core.resources.hosts import Entries, Hosts, attributes_from, host_frame
+from core.resources.allocations import ASSUMED_MHZ_NOTE, Allocations
+from core.resources.hosts import Entries, Hosts
 from core.resources.nomad_constraints import attribute_for
 
 NODES_REQUEST = "GET /v1/nodes?resources=true"
@@ -99,22 +99,11 @@ def read_nodes(entries: Sequence[Entry]) -> Hosts:
                 raise entry.refusal(f"it has no resources. Save the reply to {NODES_REQUEST}")
             rows.append(_node_row(node))
             attributes.append(_node_attributes(node))
-    frame = host_frame(columns_of(rows))
-    frame["host"] = distinct_names(frame["host"].tolist(), list(merged))
-    named = (
-        [("host", [name]), *entries]
-        for name, entries in zip(frame["host"], attributes, strict=True)
-    )
-    return Hosts(
-        frame=frame,
-        attributes=attributes_from(named),
-        scheduler="nomad",
-        source=sources_of(entries),
-    )
+    return hosts_of(rows, attributes, scheduler="nomad", source=sources_named(entries))
 
 
 def _is_whole(node: Fields) -> bool:
-    """With `os=true`, an entry in the list of nodes has Attributes too, but only `os.name`."""
+    """Whether this is a node's full reply. In the list of nodes, `os=true` adds only `os.name`."""
     attributes = node.get("Attributes")
     return attributes is not None and ("Meta" in node or set(attributes) != {"os.name"})
 
@@ -234,10 +223,10 @@ def read_allocations(entries: Sequence[Entry], mhz_per_core: float | None = None
                 raise entry.refusal(f"unknown ClientStatus {allocation['ClientStatus']!r}")
             rows.append(_allocation_row(allocation, nodes) | {"source": entry.source})
     speed = mhz_per_core or ASSUMED_MHZ_PER_CORE
-    frame = allocation_frame(columns_of(rows))
+    frame = frame_of(rows)
     return Allocations(
         frame=frame.assign(cpu=frame["cpu_mhz"] / speed),
-        source=sources_of(entries),
+        source=sources_named(entries),
         notes=(f"{ASSUMED_MHZ_NOTE} {speed:,.0f} MHz.",),
         tiers_named=False,
     )

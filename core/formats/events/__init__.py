@@ -7,7 +7,7 @@ import pandas as pd
 
 from core.base.codes import codes_of
 from core.base.model import Ints
-from core.errors import InputError, Problem
+from core.errors import InputError
 from core.formats.cells.raw_table import Column, Table, quoted
 from core.formats.cells.time_column import with_clock
 from core.formats.cells.times import parse_times
@@ -52,7 +52,7 @@ def read_events(
     if not isinstance(table, Table):
         if events := _from_schedulers([document]):
             return events
-        raise InputError(Problem(message="this reply holds no task events", source=source))
+        raise InputError("this reply holds no task events", source=source)
     if not len(table):
         raise InputError(table.problem(NO_ROWS))
     if reading.time_column:
@@ -87,10 +87,9 @@ def joined_events(parts: Sequence[Events]) -> Events:
     """Join the events of several files. Where exports overlap, an event counts once."""
     if len(parts) == 1:
         return parts[0]
-    sources = list(dict.fromkeys(part.source for part in parts))
     if len({part.relative for part in parts}) > 1:
         message = "some of these events have dates, and others count seconds from a trace's start"
-        raise InputError(Problem(message=message, source=sources_named(sources)))
+        raise InputError(message, source=sources_named(parts))
     # Among a task's events of one time, those of the file that starts earlier come first.
     frames = sorted((part.frame for part in parts), key=_beginning)
     rows = pd.concat([frame.astype({"id": "str"}) for frame in frames], ignore_index=True)
@@ -101,7 +100,7 @@ def joined_events(parts: Sequence[Events]) -> Events:
     order = kept[np.lexsort((time_ms[kept], task[kept]))]
     return Events(
         frame=_frame(task[order], names, status[order], time_ms[order]),
-        source=sources_named(sources),
+        source=sources_named(parts),
         notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
         from_nomad=any(part.from_nomad for part in parts),
         relative=parts[0].relative,
@@ -161,7 +160,7 @@ def _from_schedulers(documents: Sequence[Document]) -> Events | None:
     )
     return Events(
         frame=_frame(task, names, status, np.array(times_ms, np.int64)),
-        source=sources_named([file.source for file in documents]),
+        source=sources_named(documents),
         notes=(note,),
         from_nomad=bool(nomad_rows),
         partial=True,

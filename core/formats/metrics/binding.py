@@ -66,7 +66,7 @@ def _recorded_count(series: Sequence[Series], choices: SignalChoices) -> Series 
 
 
 def _set_each(signals: list[Signal], field: str, values: PerColumn) -> list[Signal]:
-    # Beside a signal that instances share, memory or latency must not be scored by accident.
+    # A value with no column skips independent signals, such as latency, unless all are such.
     shared = [signal for signal in signals if signal.kind != "independent"] or signals
     series = [signal.series for signal in signals]
     by_name = {signal.name: value for column, value in values if not column for signal in shared}
@@ -107,27 +107,34 @@ def count_query_for(policy: Policy) -> str:
 def rebind(
     policy: Policy, series: Sequence[Series], given: SignalChoices, kept: Workload | None
 ) -> Workload:
+    """As `bind`, but what is not given is taken from a workload that a workspace keeps."""
     if kept is None:
         return bind(policy, series, given)
     if given == SignalChoices() and (same := kept.refreshed(tuple(series))):
         return same
     bound = bind(policy, series, _filled_in(given, kept, policy, {one.name for one in series}))
-    signals = {signal.name: signal for signal in kept.signals}
-    return bound.replace(signals=tuple(_limited(s, signals.get(s.name)) for s in bound.signals))
+    earlier = {signal.name: signal for signal in kept.signals}
+
+    def with_limits(signal: Signal) -> Signal:
+        old = earlier.get(signal.name, signal)
+        return signal.replace(
+            capacity=signal.capacity or old.capacity, ceiling=signal.ceiling or old.ceiling
+        )
+
+    return bound.replace(signals=tuple(map(with_limits, bound.signals)))
 
 
 def _filled_in(
     given: SignalChoices, kept: Workload, policy: Policy, names: set[str]
 ) -> SignalChoices:
-    """What was said of one series is never carried over to another."""
+    """Fill in what `kept` says of the series with these names, and of no others."""
     kinds = {signal.name: signal.kind for signal in kept.signals if signal.name in names}
     if len(kept.signals) == 1 or given.column:
         column = given.column or next(iter(kinds), None)
         given = given.replace(column=column, kind=given.kind or kinds.get(column or ""))
     else:
-        open_checks = {check.name for check in policy.checks} - {
-            signal[0] for signal in given.signal
-        }
+        listed = {check for check, _, _ in given.signal}
+        open_checks = {check.name for check in policy.checks} - listed
         others = (
             (check, name, given.kind or kinds[name])
             for check, name in kept.bindings
@@ -139,11 +146,3 @@ def _filled_in(
     if isinstance(count := kept.recorded_count, Series):
         return given.replace(count_column=count.name if count.name in names else None)
     return given.replace(recorded_count=count)
-
-
-def _limited(signal: Signal, kept: Signal | None) -> Signal:
-    if kept is None:
-        return signal
-    return signal.replace(
-        capacity=signal.capacity or kept.capacity, ceiling=signal.ceiling or kept.ceiling
-    )

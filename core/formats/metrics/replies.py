@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from core.errors import InputError, Problem
+from core.errors import InputError
 from core.formats.cells.numbers import parse_numbers
 from core.formats.cells.times import parse_times
 from core.formats.limits import MOST_ROWS, MOST_SERIES, check_count
@@ -57,13 +57,13 @@ def series_in_reply(document: Any, source: str, options: ReadOptions) -> list[Se
         raise InputError(*(p.replace(source=source) for p in error.problems)) from error
     except (KeyError, IndexError, TypeError, AttributeError, ValueError) as error:
         message = "this looks like a metrics reply, but parts of it are missing or malformed"
-        raise InputError(Problem(message=message, source=source)) from error
+        raise InputError(message, source=source) from error
     names = names_for([(run.metric, run.labels) for run in runs])
     parts = [_samples(run, name, source, options) for run, name in zip(runs, names, strict=True)]
     if not (parts := [part for part in parts if not np.isnan(part.values).all()]):
         said = " ".join(dict.fromkeys(note for notes in warnings.values() for note in notes))
         message = f"the reply holds no values. {said or 'Check the query and its time range.'}"
-        raise InputError(Problem(message=message, source=source))
+        raise InputError(message, source=source)
     return [to_series(part, options) for part in parts]
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from core.base.model import Floats, Ints
 from core.base.wording import is_dated, iso_time, plural
-from core.errors import Choice, InputError, Problem, Question
+from core.errors import Choice, InputError, Question
 from core.formats.cells.raw_table import quoted
 from core.formats.cells.times import Times
 from core.formats.cells.zones import clock_change_question, zones_repeating
@@ -67,7 +67,7 @@ def check_span(times: Times, source: str) -> None:
             f"the times run from {say_time(first)} to {say_time(last)}, which is more than the "
             f"limit of {MOST_SPAN_YEARS} years. Look for a wrong time, or export a shorter range."
         )
-        raise InputError(Problem(message=message, source=source))
+        raise InputError(message, source=source)
 
 
 def say_time(second: int) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from core.errors import InputError, Problem
+from core.errors import InputError
 from core.formats.limits import (
     MOST_CELLS,
     MOST_NESTING,
@@ -46,7 +46,7 @@ def unpack(content: bytes, source: str) -> bytes:
             return unpacked_within_limits(packed, len(content), source)
     except (OSError, EOFError, zlib.error) as error:
         message = "the gzip file is damaged or cut short. Download it again."
-        raise InputError(Problem(message=message, source=source)) from error
+        raise InputError(message, source=source) from error
 
 
 def decode(content: bytes, source: str) -> str:
@@ -56,7 +56,7 @@ def decode(content: bytes, source: str) -> str:
             "this is not a text file. Save it as text in UTF-8, or a table as an .xlsx workbook "
             "without a password, and unpack a zip archive."
         )
-        raise InputError(Problem(message=message, source=source))
+        raise InputError(message, source=source)
     return text
 
 
@@ -91,10 +91,10 @@ def parse_json(text: str, source: str) -> Any:
         cut = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
         cause = "it ends early, so it may be cut short" if cut else error.msg.removesuffix(" at")
         message = f"this is not valid JSON: {cause} (column {error.colno})"
-        raise InputError(Problem(message=message, source=source, line=error.lineno)) from error
+        raise InputError(message, source=source, line=error.lineno) from error
     except ValueError as error:
         message = "the JSON holds a number that is too long to read"
-        raise InputError(Problem(message=message, source=source)) from error
+        raise InputError(message, source=source) from error
     return documents[0] if len(documents) == 1 else documents
 
 
@@ -119,7 +119,7 @@ def _check_structure(text: str, source: str) -> None:
         steps = opens.astype(np.int8) - closes
         if depth + steps.cumsum().max(initial=0) > MOST_NESTING:
             message = f"the JSON is nested more than {MOST_NESTING} levels deep, which is the limit"
-            raise InputError(Problem(message=message, source=source))
+            raise InputError(message, source=source)
         depth += int(steps.sum())
         containers += int(np.count_nonzero(opens))
         values += int(np.count_nonzero(marks == ord(",")))

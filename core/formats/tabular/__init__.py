@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import parquet
 
-from core.errors import InputError, Problem
+from core.errors import InputError
 from core.formats.cells.raw_table import Table
 from core.formats.limits import MOST_UNPACKED_BYTES, check_shape, check_size
 from core.formats.options import NO_ANSWERS, ReadOptions
@@ -74,8 +74,7 @@ def read_parquet(content: bytes, source: str) -> Table:
             and not (name.startswith("__index_level_") and pa.types.is_integer(column.type))
         }
     except (pa.ArrowException, OSError) as error:
-        message = "the Parquet file is damaged or cut short"
-        raise InputError(Problem(message=message, source=source)) from error
+        raise InputError("the Parquet file is damaged or cut short", source=source) from error
     return _numbered(columns, source, "Parquet.")
 
 
@@ -84,7 +83,7 @@ def table_of_records(document: Any, source: str) -> Table:
         return table_of_columns(columns, source)
     if (rows := rows_in(document, source)) is None:
         message = "this JSON is not a table: expected a list of objects, one for each row"
-        raise InputError(Problem(message=message, source=source))
+        raise InputError(message, source=source)
     keys = list(dict.fromkeys(key for row in rows for key in row))
     check_shape(len(rows), len(keys), source)
     return table_of_columns({key: [row.get(key) for row in rows] for key in keys}, source)
@@ -136,6 +135,6 @@ def _plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 def _numbered(columns: dict[str, pa.ChunkedArray], source: str, note: str) -> Table:
     cells = pa.table(columns)
     if not cells.num_rows:
-        raise InputError(Problem(message="the file has no data rows", source=source))
+        raise InputError("the file has no data rows", source=source)
     rows = np.arange(1, cells.num_rows + 1, dtype=np.int64)
     return Table(source, cells, rows, has_lines=False, notes=(note,))

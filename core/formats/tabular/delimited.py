@@ -16,7 +16,7 @@ from pyarrow import csv as arrow_csv
 
 from core.base.model import Bools
 from core.base.wording import plural
-from core.errors import InputError, Problem
+from core.errors import InputError
 from core.formats.cells.raw_table import Table, in_parallel
 from core.formats.limits import check_shape
 from core.formats.syntax.text import looks_like_json
@@ -78,7 +78,7 @@ def read_delimited(
     text, comment_notes = without_comments(text, source)
     if looks_like_json(text):
         message = "this is JSON below a comment or a code fence. Keep only the JSON."
-        raise InputError(Problem(message=message, source=source))
+        raise InputError(message, source=source)
     if text[:1].isspace():
         blank = len(text) - len(text.lstrip())
         start = text.rfind("\n", 0, blank) + 1
@@ -92,7 +92,7 @@ def read_delimited(
     layout = find_layout(head, found)
     if layout is None:
         message = _TOO_LONG if text.strip('\t\r\n ,;|"') else "the file is empty"
-        raise InputError(Problem(message=message, source=source))
+        raise InputError(message, source=source)
 
     above = "".join(head[: layout.body_line])
     layout = replace(layout, body_line=layout.body_line + lines_above)
@@ -234,7 +234,7 @@ def _too_wide(cells: int, layout: Layout, source: str, line: int) -> InputError:
         f"this row has {cells} cells, but the table has {named or len(layout.header)} columns. "
         f'A value that holds "{layout.separator}" needs quotes around it.'
     )
-    return InputError(Problem(message=message, source=source, line=line))
+    return InputError(message, source=source, line=line)
 
 
 def _refuse_split_decimals(table: Table, layout: Layout) -> None:
@@ -249,8 +249,8 @@ def _open_quote(body: _Body, layout: Layout, source: str) -> InputError:
     odd = (at for at, line in enumerate(body.lines(), 1) if line.count(b'"') % 2)
     if at := next(odd, None):
         message = "a quote opens here and never closes"
-        return InputError(Problem(message=message, source=source, line=layout.body_line + at))
-    return InputError(Problem(message=_TOO_LONG, source=source))
+        return InputError(message, source=source, line=layout.body_line + at)
+    return InputError(_TOO_LONG, source=source)
 
 
 def _unguarded(table: Table) -> Table:

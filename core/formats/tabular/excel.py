@@ -11,7 +11,7 @@ from datetime import datetime, time, timedelta
 from typing import Any
 
 from core.base.wording import first_few
-from core.errors import Choice, InputError, Problem, Question
+from core.errors import Choice, InputError, Question
 from core.formats.cells.raw_table import Table, header_key, quoted
 from core.formats.limits import (
     MOST_SHEET_ROWS,
@@ -50,7 +50,7 @@ def read_sheets(
         raise
     except Exception as error:  # openpyxl passes on whatever its parts raise.
         message = "the Excel workbook is damaged or cut short. Save it again, as .xlsx or CSV."
-        raise InputError(Problem(message=message, source=source)) from error
+        raise InputError(message, source=source) from error
     others = [quoted(name) for name in sheets if name not in texts]
     left = f" Not read: {first_few(others, _MOST_NAMED)}." if others else ""
     tables = {}
@@ -93,7 +93,7 @@ def _rows(sheet: Any, source: str) -> Iterator[Any]:
 
 def _chosen(sheets: dict[str, Any], options: ReadOptions, holding: str, source: str) -> list[str]:
     if not sheets:
-        raise InputError(Problem(message="the workbook is empty", source=source))
+        raise InputError("the workbook is empty", source=source)
     # One workbook can hold several of a command's tables, so each answer says which it is for.
     prefix = f"{holding}=" if holding not in ("", "metrics") else ""
     answers = {answer.casefold() for answer in options.sheets}
@@ -163,7 +163,7 @@ def _text(cell: Any, source: str) -> str:
             f"the formula in {cell.coordinate} has never been calculated. "
             "Open the workbook in a spreadsheet program and save it."
         )
-        raise InputError(Problem(message=message, source=source, line=cell.row))
+        raise InputError(message, source=source, line=cell.row)
     if isinstance(value, str | bool):
         return " ".join(str(value).splitlines())
     if isinstance(value, timedelta):

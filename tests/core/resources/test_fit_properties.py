@@ -1,5 +1,7 @@
 """Fit against placing one instance at a time, by the scalar rules and Aurora's verdicts."""
 
+from collections import Counter
+
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -11,7 +13,6 @@ from core.resources.fit import fit
 from core.resources.headroom import worst_loss
 from core.resources.hosts import Hosts, attributes_from, host_frame
 from core.resources.scalar import COLUMNS, Resources
-from core.resources.spread import Spread
 
 # Amounts on either side of the tolerance, and ones that doubles cannot hold exactly.
 CPUS = st.sampled_from([0.3, 0.9991, 0.9992, 1, 1.1991, 1.9991, 2, 2.9991, 4])
@@ -60,18 +61,34 @@ def demand_of(request, limits):
     return JobDefinition(job="web", size=Size(**request.model_dump()), limits=rules)
 
 
-def one_at_a_time(hosts, cluster, request, limits, order):
-    spread = Spread(cluster.hosts, cluster.instances("web"))
+def one_at_a_time(hosts, request, limits, order):
+    def values(row, name):
+        entries = {"host": [[row]], "zone": [[hosts[row]["zone"]]], "rack": hosts[row]["rack"]}[
+            name
+        ]
+        return entries, [(name, value) for entry in entries for value in set(entry)]
+
+    def passes(row, limit):
+        entries, held = values(row, limit.name)
+        return entries and all(counts[value] < limit.limit for value in held)
+
+    def place(row):
+        counts.update(value for name in ("host", "zone", "rack") for value in values(row, name)[1])
+
+    counts = Counter()
+    for row, host in enumerate(hosts):
+        for _ in range(host["jobs"].count("web")):
+            place(row)
     taken = [0] * len(hosts)
     for row in order:
         size = hosts[row]["size"]
         free = size - Resources.total([TASK] * len(hosts[row]["jobs"]))
         while (
             not size.has_resource_type(request, "GPU")
-            and all(spread.verdicts(limit)[row] == "OK" for limit in limits)
+            and all(passes(row, limit) for limit in limits)
             and (free := free.try_subtract(request)) is not None
         ):
-            spread = spread.place(f"h{row}")
+            place(row)
             taken[row] += 1
     return taken
 
@@ -81,11 +98,11 @@ def one_at_a_time(hosts, cluster, request, limits, order):
 def test_fit_agrees_with_placing_one_at_a_time(hosts, request_size, limits, random):
     cluster, demand = build(hosts), demand_of(request_size, limits)
     result, order = fit(cluster, demand), list(range(len(hosts)))
-    expected = one_at_a_time(hosts, cluster, request_size, demand.limits, order)
+    expected = one_at_a_time(hosts, request_size, demand.limits, order)
     assert result.host_fits.tolist() == expected
     if not result.lower_bound:
         random.shuffle(order)
-        assert sum(one_at_a_time(hosts, cluster, request_size, demand.limits, order)) == result.fits
+        assert sum(one_at_a_time(hosts, request_size, demand.limits, order)) == result.fits
 
 
 @given(st.lists(HOST, min_size=2, max_size=6), REQUEST, st.integers(1, 6))

@@ -3,7 +3,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.formats.cluster.files import read_allocations
 from core.formats.events import read_events_file
 from core.resources.allocations import allocation_frame
 from core.sla.buckets import Move, histogram, moves, size_table
@@ -13,6 +12,7 @@ from core.sla.inputs import Edges, Objective
 from core.sla.metrics import group_metrics, usual_wait
 from core.sla.summary import HIDDEN_MISS, NO_DATA, judged, rounded_uptime
 from core.sla.timings import measure
+from tests.allocations import read_allocations
 
 CPU = DIMENSIONS["RESOURCE_CPU"]
 TASKS = read_allocations(

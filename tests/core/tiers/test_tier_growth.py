@@ -1,6 +1,5 @@
 import numpy as np
 
-from core.formats.cluster.files import read_allocations
 from core.tiers.admission import admit
 from core.tiers.config import Allotment, TierConfig
 from core.tiers.demand import demand_of, homes_in
@@ -8,6 +7,7 @@ from core.tiers.growth import Growth
 from core.tiers.reasons import misplaced, reasons, warnings
 from core.tiers.suggest import suggest
 from sample_data import FILES, tiers
+from tests.allocations import read_allocations
 
 TASKS = read_allocations(
     b"id,bucket,status,cpu\nr,a,RUNNING,2\nb1,b,PENDING,4\na1,a,PENDING,4\n", "tasks.csv"

@@ -94,7 +94,7 @@ def parse(text: Text, stand_in: bytes | None = None) -> Block:
         message = (
             f"this cannot be read as HCL: {error}, which is the limit. Is it a policy or job file?"
         )
-        raise InputError(Problem(message=message, source=text.file_name)) from error
+        raise InputError(message, source=text.file_name) from error
     blank = _ESCAPED_MARK.sub(b"___", _without_exponents(blanked(content, runs)))
     # Go recurses on each opening. With many, the tree must first show that they are not nested.
     is_shallow = sum(map(blank.count, b"([{!-?")) <= _MOST_OPENINGS

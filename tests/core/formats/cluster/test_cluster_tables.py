@@ -3,11 +3,12 @@ import json
 import pytest
 
 from core.errors import InputError, Question
-from core.formats.cluster.files import ClusterOptions, parse, read_allocations, read_cluster
+from core.formats.cluster.files import ClusterOptions, parse, read_cluster
 from core.formats.tabular.mapping import Match
 from core.resources.cluster import ClusterChoices
 from core.workspace.cluster_changes import own_cluster, with_cluster
 from sample_data.company import load_workspace
+from tests.allocations import read_allocations
 from tests.core.resources.clusters import cluster_of, fit_of
 from tests.support import public_data
 

@@ -4,7 +4,8 @@ import json
 import pytest
 
 from core.errors import InputError
-from core.formats.cluster.files import parse, read_allocations, read_cluster
+from core.formats.cluster.files import parse, read_cluster
+from tests.allocations import read_allocations
 from tests.core.resources.clusters import by_host, fit_of
 from tests.support import INPUTS
 

@@ -3,9 +3,10 @@
 import pytest
 
 from core.errors import InputError, Question
-from core.formats.cluster.files import ClusterOptions, parse, read_allocations, read_cluster
+from core.formats.cluster.files import ClusterOptions, parse, read_cluster
 from core.formats.tabular.mapping import Match
 from core.resources.usage import host_table, usage
+from tests.allocations import read_allocations
 from tests.core.resources.clusters import by_host, cluster_of, fit_of
 from tests.support import ROOT, setpoint, setpoint_json
 

@@ -3,11 +3,12 @@
 import pytest
 
 from core.errors import InputError
-from core.formats.cluster.files import ClusterOptions, parse, read_allocations, read_cluster
+from core.formats.cluster.files import ClusterOptions, parse, read_cluster
 from core.formats.events import events_in, read_events_file
 from core.formats.metrics import read_metrics
 from core.formats.tabular import read_table
 from core.formats.tabular.mapping import Match
+from tests.allocations import read_allocations
 
 
 def table(text):

@@ -6,12 +6,13 @@ import pandas as pd
 import pytest
 
 from core.errors import InputError
-from core.formats.cluster.files import parse, read_allocations, read_cluster
+from core.formats.cluster.files import parse, read_cluster
 from core.formats.events import read_events_file
 from core.formats.metrics import read_metrics
 from core.formats.syntax.text import decode
 from core.formats.tabular import read_table
 from core.formats.tiers import read_tiers
+from tests.allocations import read_allocations
 
 START = 1710410400
 MOMENTS = pd.date_range("2024-03-14 10:00", periods=4, freq="h")
