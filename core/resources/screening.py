@@ -55,7 +55,7 @@ def _matches(hosts: Hosts, constraint: ValueConstraint) -> Bools:
     wanted = np.array([value in constraint.values for value in attribute.values], dtype=bool)
     has_one = np.zeros(len(attribute.present), dtype=bool)
     has_one[attribute.hosts[wanted[attribute.codes]]] = True
-    return has_one != constraint.negated
+    return ~has_one if constraint.negated else has_one
 
 
 def keeps_gpu_hosts(hosts: Hosts, demand: JobDefinition, rules: FitRules) -> bool:

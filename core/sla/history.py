@@ -162,9 +162,11 @@ def _spans(tasks: pd.DataFrame, counts: Ints, status: Ints, time_ms: Ints) -> Sp
     if not _is_in_order(instances, task, time_ms):
         order = _order_in_time(instances[task], time_ms)
         task, status, time_ms = task[order], status[order], time_ms[order]
-    spans = Spans(*(np.empty(len(task), kind) for kind in (np.int64,) * 3 + (np.bool_,)))
+    spans = Spans(
+        np.empty_like(task), np.empty_like(task), np.empty_like(task), np.empty(len(task), bool)
+    )
     count = _follow(instances, task, status, time_ms, spans)
-    return Spans(*(column[:count].copy() for column in spans))
+    return Spans._make(column[:count].copy() for column in spans)
 
 
 @kernel

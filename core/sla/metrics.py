@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from core.base.codes import text_array
 from core.base.compiled import at, kernel
@@ -17,6 +18,8 @@ from core.sla.timings import WAIT_METRICS, Samples, Timings
 UPTIME_PERCENTILES = (50, 75, 90, 95, 99)
 JOB_UPTIMES = tuple(f"job_uptime_{percentile}.00_sec" for percentile in UPTIME_PERCENTILES)
 PLATFORM_UPTIME = "platform_uptime_percent"
+_Rows = NDArray[np.int32]
+"""For each task, its row in a table of groups."""
 
 
 def group_metrics(
@@ -144,7 +147,7 @@ def _reported(grouping: Grouping, table: pd.DataFrame) -> Iterator[str]:
 
 
 def _quantiles(
-    samples: Samples, rows: Ints, size: int, ranks: Sequence[int]
+    samples: Samples, rows: _Rows, size: int, ranks: Sequence[int]
 ) -> tuple[Ints, Floats]:
     """Count each row's samples, and interpolate among them at each rank out of 100."""
     counts, ms = np.zeros(size + 1, np.int64), np.empty_like(samples.ms)
@@ -161,7 +164,7 @@ def _quantiles(
 
 
 @kernel
-def _group(samples: Samples, rows: Ints, counts: Ints, starts: Ints, ms: Ints) -> None:
+def _group(samples: Samples, rows: _Rows, counts: Ints, starts: Ints, ms: Ints) -> None:
     """Lay the samples out in `ms` row by row, each row's still ascending."""
     for task in samples.task:
         counts[at(rows[at(task)])] += 1
