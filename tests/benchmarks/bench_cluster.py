@@ -14,7 +14,7 @@ from core.resources.demand import JobDefinition, Limit, Size
 from core.resources.fit import fit
 from core.resources.scalar import EPSILON, RESOURCES
 from tests.benchmarks.clusters import JOB, SIZES, tables, write_tables
-from tests.benchmarks.harness import benchmark, best_time, run_command
+from tests.benchmarks.harness import benchmark, run_command, time_ratio
 from tests.benchmarks.redraw import floor_ms, redraw_ms
 from tests.browser import driver
 from tests.browser.steps import choose, unfold
@@ -39,8 +39,7 @@ def cluster_load(seed):
     figures = {}
     for size in SIZES:
         files = tables(size, seed)
-        ours, theirs = (best_time(partial(read, *files), 9) for read in (load, read_with_pandas))
-        figures[size] = ours / theirs
+        figures[size] = time_ratio(partial(load, *files), partial(read_with_pandas, *files), 9)
     return figures
 
 
@@ -83,7 +82,7 @@ def fit_speed(seed):
         plain = partial(plain_fit, rows, cluster.ledger.hosts_by_job[JOB].tolist())
         ours = partial(fit, cluster, demand)
         assert list(zip(ours().host_fits, ours().table()["limited_by"], strict=True)) == plain()[2]
-        figures[hosts] = best_time(plain, 30) / best_time(ours, 300)
+        figures[hosts] = time_ratio(plain, ours, 100)
     return figures
 
 

@@ -1,25 +1,24 @@
 """Every command as a whole process, on a month of 1-minute samples with 1,000 hosts and 20,000
 tasks, and on ten times as much."""
 
-import subprocess
-import sys
 import tempfile
 from functools import cache
 from pathlib import Path
 
 from core.formats.policies.nomad.standalone import write_standalone
 from tests.benchmarks import bench_sla_tiers, clusters, traffic
-from tests.benchmarks.harness import benchmark, best_time, run_command
+from tests.benchmarks.harness import benchmark, run_command, run_python, sized
 
-SIZES = {"small": 1, "large": 10}
+SIZES = sized({"small": 1, "large": 10}, tiny={"small": 1})
+TURNS = sized(2, tiny=1)
 SIGNAL = ("--kind", "total", "--capacity", 100)
 
 
 def command_lines(folder, scale, seed, allocations, events, tiers):
     policy, metrics = folder / "policy.hcl", folder / "load.csv"
     policy.write_text(write_standalone(traffic.plain_policy()))
-    traffic.write_csv(traffic.demand(seed, 60, days=30 * scale), metrics)
-    hosts, placed = clusters.write_tables(folder, 1_000 * scale, seed)
+    traffic.write_csv(traffic.demand(seed, 60, days=traffic.DAYS * scale), metrics)
+    hosts, placed = clusters.write_tables(folder, clusters.SIZES[0] * scale, seed)
     cluster = (
         "--hosts",
         hosts,
@@ -49,25 +48,36 @@ def command_lines(folder, scale, seed, allocations, events, tiers):
     }
 
 
+def against_the_floor(*arguments):
+    """The best time over that of a process which only imports, taken in turns, and the last peak.
+
+    The first turn may have to compile.
+    """
+    times, floors = [], []
+    for _ in range(TURNS):
+        floors.append(run_python("-c", "import pandas, numba")[0])
+        seconds, peak = run_command(*arguments)
+        times.append(seconds)
+    return min(times) / min(floors), peak
+
+
 @cache
 def measured(seed):
-    """Seconds and MiB of each command's second run, since its first may compile."""
+    """Once for both benchmarks."""
     figures = {}
     for size, scale in SIZES.items():
         with (
             tempfile.TemporaryDirectory() as folder,
-            bench_sla_tiers.files(20_000 * scale, seed) as tables,
+            bench_sla_tiers.files(bench_sla_tiers.SIZES[0] * scale, seed) as tables,
         ):
             for name, arguments in command_lines(Path(folder), scale, seed, *tables).items():
-                runs = [run_command(name, *arguments) for _ in range(2 if scale == 1 else 1)]
-                figures[f"{name} {size}"] = runs[-1]
+                figures[f"{name} {size}"] = against_the_floor(name, *arguments)
     return figures
 
 
 @benchmark("commands", "× the time to import pandas and Numba")
 def commands(seed):
-    floor = best_time(lambda: subprocess.check_call([sys.executable, "-c", "import pandas, numba"]))
-    return {name: seconds / floor for name, (seconds, _) in measured(seed).items()}
+    return {name: ratio for name, (ratio, _) in measured(seed).items()}
 
 
 @benchmark("commands-memory", "MiB")

@@ -1,25 +1,23 @@
 import tempfile
 from pathlib import Path
 
-from core.formats.policies.nomad.standalone import write_standalone
 from tests.benchmarks import clusters, traffic
 from tests.benchmarks.bench_slider import open_replay_of
-from tests.benchmarks.harness import benchmark
+from tests.benchmarks.harness import benchmark, sized
 from tests.benchmarks.redraw import floor_ms, redraw_ms
 from tests.browser import driver
 from tests.browser.steps import choose, go_to, headline, type_into, unfold, upload
 
-HOSTS, ROUNDS = 10_000, 3
+HOSTS, ROUNDS = clusters.SIZES[-1], sized(3, tiny=1)
+ZONE_LIMIT = sized(600, tiny=10)
 TIERS = "tier,bucket,cpu,mem_mb,disk_mb\n0,,9e6,9e9,9e10\n0,default,3e5,9e8,9e9\n"
 
 
 def open_impact(browser, url, folder, seed):
     """30 days of 10-second samples, a candidate, 10,000 hosts, 200,000 allocations and tiers."""
     policy = traffic.plain_policy(traffic.target_check(target=1)).replace(max=10_000)
-    (folder / "policy.hcl").write_text(write_standalone(policy))
     (folder / "tiers.csv").write_text(TIERS)
-    traffic.write_csv(traffic.demand(seed, 10), folder / "load.csv")
-    page = open_replay_of(browser, url, folder)
+    page = open_replay_of(browser, url, traffic.demand(seed, 10), folder, policy)
     type_into(page, "target, exactly", 1.2)
     go_to(page, "Impact")
     files = (*clusters.write_tables(folder, HOSTS, seed), folder / "tiers.csv")
@@ -52,7 +50,7 @@ def impact_page(seed):
         page.get_by_text("Guarantee of default").click()
         for turn in range(ROUNDS):
             # The limit binds throughout, so that each step fits again and replays both policies.
-            limit.append(stepped_down_ms(page, "Most per zone", 600 - 50 * turn))
+            limit.append(stepped_down_ms(page, "Most per zone", ZONE_LIMIT - 50 * turn))
             assert "the zone limit holds it back" in headline(page).inner_text()
             guarantee.append(stepped_down_ms(page, "CPU (cores)", 300_000 - 1000 * turn))
             floor.append(floor_ms(browser))

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from core.formats.metrics import read_metrics
-from tests.benchmarks.harness import benchmark, best_time, run_command
+from tests.benchmarks.harness import benchmark, run_command, sized, time_ratio
 
-SIZES = {"260k": 260_000, "2.6M": 2_600_000}
+SIZES = sized({"260k": 260_000, "2.6M": 2_600_000}, tiny={"2k": 2_000})
 START = 1_767_225_600
 
 
@@ -50,8 +50,9 @@ def grafana(seed, rows):
 
 def _against_pandas(content, rows):
     assert len(read_metrics(content, "metrics.csv")[0].times) == rows
-    ours = best_time(lambda: read_metrics(content, "metrics.csv"), repeats=3)
-    return ours / best_time(lambda: pd.read_csv(io.BytesIO(content)), repeats=3)
+    return time_ratio(
+        lambda: read_metrics(content, "metrics.csv"), lambda: pd.read_csv(io.BytesIO(content)), 3
+    )
 
 
 @benchmark("read-csv", "× pandas.read_csv")

@@ -1,76 +1,91 @@
 """The dashboard as a whole: start-up, every page, ten tabs at once, and a long session."""
 
+import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 from tests.benchmarks import traffic
 from tests.benchmarks.bench_slider import open_replay_of, upload_metrics
-from tests.benchmarks.harness import benchmark
-from tests.benchmarks.redraw import FLOOR_APP, floor_ms, redraw_ms
+from tests.benchmarks.harness import benchmark, sized
+from tests.benchmarks.redraw import floor_ms, floor_server, redraw_ms
 from tests.browser import driver, replay_page
 from tests.browser.steps import go_to, press, type_into
 
 PAGES = ("", "tune", "cluster", "sla", "tiers", "impact", "data", "export", "workspace")
-UPLOADS, MOVES_AN_UPLOAD = 30, 20
+WITH_A_CHART = sized(("", "cluster", "sla", "tiers", "impact", "data"), tiny=("",))
+TABS = sized((*PAGES, ""), tiny=PAGES[:2])
+ROUNDS = sized(3, tiny=1)
+UPLOADS, MOVES_AN_UPLOAD, UPLOADS_A_READING = sized((30, 20, 10), tiny=(2, 1, 2))
 
 
-def floor_server():
-    port = driver.free_port()
-    command = [sys.executable, "-m", "streamlit", "run", FLOOR_APP, f"--server.port={port}"]
-    return driver.running(command, port, cwd=Path(__file__).parents[2])
-
-
-def seconds_to_open(browser, url):
-    page = browser.new_page(viewport={"width": 1440, "height": 1000})
+def seconds_to_chart(browser, url):
+    """In a browser with an empty cache."""
+    page = driver.new_context(browser).new_page()
+    page.set_viewport_size({"width": 1440, "height": 1000})
     start = time.perf_counter()
     page.goto(driver.with_token(url))
-    page.locator(".js-plotly-plot .trace").first.wait_for(
-        state="attached", timeout=driver.TIMEOUT_MS
-    )
+    # A locator would look only every half second.
+    page.wait_for_function('document.querySelector(".js-plotly-plot .trace") !== null')
     seconds = time.perf_counter() - start
-    page.close()
+    driver.settle(page)  # What a first run compiles after its chart is there for the next.
+    page.context.close()
     return seconds
 
 
-def seconds_to_first_chart(browser, server):
+def seconds_from_the_command(browser, server):
     start = time.perf_counter()
     with server as (url, _):
-        return time.perf_counter() - start + seconds_to_open(browser, url)
+        return time.perf_counter() - start + seconds_to_chart(browser, url)
+
+
+def medians_over_the_floors(rounds):
+    medians = {name: statistics.median(times[name] for times in rounds) for name in rounds[0]}
+    floor = medians.pop("floor")
+    return {name: seconds / floor for name, seconds in medians.items()}
 
 
 @benchmark("start-up", "× the floor's time, from the command to the first chart")
 def start_up(seed):
-    with driver.chromium() as browser, tempfile.TemporaryDirectory() as folder:
-        floor = min(seconds_to_first_chart(browser, floor_server()) for _ in range(3))
-        env = {"NUMBA_CACHE_DIR": f"{folder}/numba"}
-        return {
-            start: seconds_to_first_chart(browser, driver.serving(folder, env=env)) / floor
-            for start in ("cold", "warm")
-        }
+    """The very first run has no compiled kernels and no data folder."""
+
+    def one_round(browser):
+        times = {"floor": seconds_from_the_command(browser, floor_server())}
+        with tempfile.TemporaryDirectory() as folder:
+            env = {"NUMBA_CACHE_DIR": f"{folder}/numba"}
+            for run in ("very first", "later"):
+                server = driver.serving(f"{folder}/data", env=env)
+                times[run] = seconds_from_the_command(browser, server)
+        return times
+
+    with driver.chromium() as browser:
+        return medians_over_the_floors([one_round(browser) for _ in range(ROUNDS)])
 
 
 @benchmark("pages", "× the floor's time, to the first chart")
 def pages(seed):
-    with driver.chromium() as browser:
+    """On servers that have had one visit. They are new each round, or results would be cached."""
+
+    def one_round(browser):
         with floor_server() as (url, _):
-            floor = min(seconds_to_open(browser, url) for _ in range(3))
-        with driver.dashboard(*driver.SHARED) as url:
-            return {
-                page or "replay": min(seconds_to_open(browser, f"{url}/{page}") for _ in range(2))
-                / floor
-                for page in PAGES
-                if page not in ("tune", "export", "workspace")  # These open without a chart.
-            }
+            driver.open_page(browser, url).context.close()
+            times = {"floor": seconds_to_chart(browser, url)}
+        with driver.dashboard() as url:
+            driver.open_page(browser, f"{url}/workspace").context.close()
+            for page in WITH_A_CHART:
+                times[page or "replay"] = seconds_to_chart(browser, f"{url}/{page}")
+        return times
+
+    with driver.chromium() as browser:
+        return medians_over_the_floors([one_round(browser) for _ in range(ROUNDS)])
 
 
 @benchmark("ten-tabs", "× the floor's time, for a slider")
 def ten_tabs(seed):
     with driver.chromium() as browser, driver.dashboard(*driver.SHARED) as url:
         floor = floor_ms(browser)
-        moving, tuning, *_ = [driver.open_page(browser, f"{url}/{page}") for page in (*PAGES, "")]
+        moving, tuning, *_ = [driver.open_page(browser, f"{url}/{page}") for page in TABS]
         slider = replay_page.target_slider(moving)
         idle = redraw_ms(moving, slider, "replay-chart")
         tuning.get_by_test_id("stSidebar").get_by_text("Search", exact=True).click()
@@ -103,6 +118,6 @@ def long_session(seed):
                     replay_page.target_slider(page).press("ArrowLeft" if turn % 2 else "ArrowRight")
                     page.wait_for_timeout(150)
                 driver.settle(page)
-                if turn % 10 == 0:
+                if turn % UPLOADS_A_READING == 0:
                     figures[f"{turn} uploads"] = resident_mib(process)
     return figures

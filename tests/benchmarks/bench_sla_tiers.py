@@ -21,13 +21,13 @@ from core.tiers.admission import admit
 from core.tiers.config import RESOURCES
 from core.tiers.demand import demand_of
 from tests.allocations import read_allocations
-from tests.benchmarks.harness import benchmark, best_time, run_command
+from tests.benchmarks.harness import benchmark, run_command, sized, time_ratio
 from tests.benchmarks.redraw import edit_ms, floor_ms, redraw_ms
 from tests.browser import driver
 from tests.browser.steps import unfold, upload
 from tests.browser.tiers_table import type_cores
 
-SIZES = (20_000, 200_000)
+SIZES = sized((20_000, 200_000), tiny=(4_000,))
 BUCKETS = 40
 RAN = ("INIT", "PENDING", "ASSIGNED", "STARTING", "RUNNING")
 QUEUED = ("PENDING", "ASSIGNED", "RUNNING", "LOST", "PENDING")
@@ -77,7 +77,7 @@ def files(size, seed):
 
 
 def against_pandas(work, *contents):
-    return best_time(work) / best_time(lambda: [pd.read_csv(io.BytesIO(own)) for own in contents])
+    return time_ratio(work, lambda: [pd.read_csv(io.BytesIO(content)) for content in contents])
 
 
 @benchmark("sla", "× read_csv")

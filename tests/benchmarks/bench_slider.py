@@ -15,9 +15,9 @@ def upload_metrics(page, series, folder):
     upload(page, "Metrics", folder / "load.csv")
 
 
-def open_replay_of(browser, url, series, folder):
-    page = driver.open_page(browser, url)
-    upload(page, "Policy or job file", ("policy.hcl", write_standalone(traffic.plain_policy())))
+def open_replay_of(browser, url, series, folder, policy=None):
+    page, policy = driver.open_page(browser, url), policy or traffic.plain_policy()
+    upload(page, "Policy or job file", ("policy.hcl", write_standalone(policy)))
     upload_metrics(page, series, folder)
     replay_page.describe_signal(page, "total", 100)
     replay_page.start_replay(page)

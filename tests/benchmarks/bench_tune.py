@@ -3,7 +3,6 @@ import time
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from core.formats.policies.nomad.standalone import write_standalone
 from core.scaling.tuning.batch import Course
@@ -15,13 +14,14 @@ from core.scaling.world import World
 from dashboard.cores import usable_cores
 from tests.benchmarks import traffic
 from tests.benchmarks.baselines.plain_replay import plain_replay
-from tests.benchmarks.harness import benchmark, best_time, run_command
+from tests.benchmarks.harness import benchmark, run_command, sized, time_ratio
 
 WORLD = World()
 POLICY = traffic.plain_policy()
+CANDIDATES = sized(10_000, tiny=200)
 
 
-def search(series, seed, candidates=10_000):
+def search(series, seed, candidates=CANDIDATES):
     choices = TuningChoices(candidates=candidates, seed=seed)
     result = tune(POLICY, traffic.workload(series), WORLD, choices, threads=usable_cores())
     assert result.candidates == candidates
@@ -32,8 +32,8 @@ def search(series, seed, candidates=10_000):
 def speed(seed):
     series = traffic.demand(seed, 60)
     lists = traffic.as_lists(series)
-    plain = best_time(lambda: plain_replay(*lists))
-    return {"1m": best_time(lambda: search(series, seed), repeats=3) / plain}
+    # A copy each time, since a series keeps what has been worked out from it.
+    return {"1m": time_ratio(lambda: search(series.replace(), seed), lambda: plain_replay(*lists))}
 
 
 def objectives(hours, unserved, current_hours):
@@ -92,6 +92,7 @@ def memory(seed):
     with tempfile.TemporaryDirectory() as folder:
         policy, metrics = Path(folder, "web.hcl"), Path(folder, "load.csv")
         policy.write_text(write_standalone(POLICY))
-        pd.DataFrame({"time": series.times, "load": series.values}).to_csv(metrics, index=False)
-        flags = "--kind", "total", "--capacity", 100, "--candidates", 100_000, "--seed", seed
-        return {"100,000 candidates": run_command("tune", policy, metrics, *flags)[1]}
+        traffic.write_csv(series, metrics)
+        count = 10 * CANDIDATES
+        flags = "--kind", "total", "--capacity", 100, "--candidates", count, "--seed", seed
+        return {f"{count:,} candidates": run_command("tune", policy, metrics, *flags)[1]}

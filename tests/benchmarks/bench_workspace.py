@@ -1,5 +1,6 @@
 import os
 import tempfile
+from functools import partial
 from unittest import mock
 
 from core.formats.cluster.files import parse, read_cluster
@@ -8,19 +9,19 @@ from dashboard.server.autosave import Autosave
 from dashboard.server.storage import Store
 from sample_data.company import load_workspace
 from tests.benchmarks import clusters, traffic
-from tests.benchmarks.harness import benchmark, best_time
+from tests.benchmarks.harness import benchmark, time_ratio
 from tests.workspaces import changed
 
 
 def large_workspace(hosts, seed):
-    """Thirty days of 10-second samples and a cluster, with the time to read that from CSV."""
+    """Thirty days of 10-second samples and a cluster, with a function that reads that from CSV."""
     tables, series = clusters.tables(hosts, seed), traffic.demand(seed, 10)
 
     def read():
         return read_cluster(*([parse(table, "table.csv")] for table in tables))
 
     workspace = load_workspace().with_series((series,)).replace(cluster=read(), events=None)
-    return workspace.with_service(workload=traffic.workload(series)), best_time(read)
+    return workspace.with_service(workload=traffic.workload(series)), read
 
 
 @benchmark("workspace-open", "× the time to read its cluster from CSV")
@@ -29,8 +30,9 @@ def workspace_open(seed):
     for hosts in clusters.SIZES:
         workspace, from_csv = large_workspace(hosts, seed)
         content = write_workspace(workspace)
-        opening = best_time(lambda content=content: read_workspace(content, "large"))
-        figures[f"{hosts:,} hosts"] = opening / from_csv
+        figures[f"{hosts:,} hosts"] = time_ratio(
+            partial(read_workspace, content, "large"), from_csv
+        )
     return figures
 
 
@@ -52,4 +54,4 @@ def saving_share(workspace):
 
     with tempfile.TemporaryDirectory() as folder:
         saver = save_whole()
-        return best_time(lambda: save(saver)) / best_time(save_whole)
+        return time_ratio(lambda: save(saver), save_whole)

@@ -75,8 +75,12 @@ print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).
 
 def run_command(*arguments):
     """Run `setpoint` in a new process; return its seconds and its peak memory in MiB."""
+    return run_python("-m", "dashboard", *arguments)
+
+
+def run_python(*arguments):
     # A child inherits its parent's peak, so a small process stands between it and this one.
-    command = [sys.executable, "-m", "dashboard", *map(str, arguments)]
+    command = [sys.executable, *map(str, arguments)]
     output = subprocess.check_output([sys.executable, "-c", _MEASURE_CHILD, *command])
     seconds, peak = map(float, output.split())
     return seconds, peak / (2**20 if sys.platform == "darwin" else 2**10)

@@ -69,11 +69,15 @@ def redraw_times(page, control, chart_key, key="ArrowLeft"):
     return edit_times(page, lambda _: None, chart_key, key)
 
 
-def floor_times(browser):
+def floor_server():
     port = driver.free_port()
     command = [sys.executable, "-m", "streamlit", "run", FLOOR_APP, f"--server.port={port}"]
     # From the project's root, so that the floor runs with the dashboard's own server settings.
-    with driver.running(command, port, cwd=Path(__file__).parents[2]) as (url, _):
+    return driver.running(command, port, cwd=Path(__file__).parents[2])
+
+
+def floor_times(browser):
+    with floor_server() as (url, _):
         page = driver.open_page(browser, url)
         floor = redraw_times(page, page.get_by_role("slider"), "chart")
         page.context.close()
