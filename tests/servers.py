@@ -29,6 +29,8 @@ SERIES_START = 1_767_571_200
 """The first of three days of one-minute samples in `demo_series`."""
 SERIES_END = SERIES_START + 3 * 86_400 - 60
 
+FIRST_PORT, PORT_RANGES, PORTS_A_PROCESS = 20_000, 1000, 10
+
 ACL = "acl {\n  enabled = true\n}\n"
 TELEMETRY = """telemetry {
   collection_interval        = "1s"
@@ -59,13 +61,16 @@ def wait_for(condition, what, timeout_s=120):
 
 
 def free_port():
-    """A port that no other test will be given before its server has had time to start."""
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        # Closing first leaves the port in TIME_WAIT: the system hands it to no one who asks for
-        # any port, while a server that asks for this one gets it.
-        with socket.create_connection(server.getsockname()):
-            server.accept()[0].close()
-        return server.getsockname()[1]
+    """The first one of this process's own ports, below those that the system hands out.
+
+    So no other worker takes it while its server starts. And since the same few come round again,
+    a browser finds a new dashboard's scripts in its cache.
+    """
+    first = FIRST_PORT + os.getpid() % PORT_RANGES * PORTS_A_PROCESS
+    for port in range(first, first + PORTS_A_PROCESS):
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise OSError(f"ports {first} to {port} are all taken")
 
 
 def plain_client():

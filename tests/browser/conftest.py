@@ -6,6 +6,15 @@ from tests.browser import driver
 
 expect.set_options(timeout=30_000)
 
+# Chromium takes most of the suite's CPU. The benchmarks run it as a user does, without these.
+FRUGAL = (
+    "--disable-gpu",  # Emulating one costs more than drawing directly.
+    "--process-per-site",  # A new tab finds the scripts that an earlier one has compiled.
+    # Pages are too short-lived for optimising compilers, or frequent collections, to pay.
+    "--js-flags=--no-turbofan --no-maglev --no-flush-bytecode --min-semi-space-size=64 "
+    "--max-semi-space-size=64",
+)
+
 
 class Profile:
     """A browser context that tests use one after another, each as a new visitor.
@@ -36,8 +45,7 @@ class Profile:
 
 @pytest.fixture(scope="package")
 def browser():
-    # Without a GPU, Chromium would emulate one, which takes more CPU than drawing directly.
-    with driver.chromium("--disable-gpu", "--process-per-site") as browser:
+    with driver.chromium(("chromium-headless-shell", *driver.BROWSERS), FRUGAL) as browser:
         yield browser
 
 

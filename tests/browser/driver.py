@@ -17,6 +17,7 @@ from tests.support import require_tool
 
 TIMEOUT_MS = 120_000
 SHARED = ("--allow-host", "setpoint.test")
+BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 CHROMIUM_FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -99,8 +100,8 @@ def serving(data, *arguments, port=None, env=None):
 
 
 @contextmanager
-def chromium(*flags):
-    path = require_tool("chromium", "chromium-browser", "google-chrome")
+def chromium(programs=BROWSERS, flags=()):
+    path = require_tool(*programs)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=path, args=[*CHROMIUM_FLAGS, *flags])
         yield browser
@@ -130,12 +131,13 @@ def open_tab(context, url, width=1440, height=1000, scheme="light"):
 
 
 def settle(page):
-    """Wait until the script has stopped running and nothing is stale, and fail on a traceback."""
+    """Wait until the script has ended, nothing is stale and no fold moves. Fail on a traceback."""
     page.wait_for_function(
         """() => {
             const app = document.querySelector('[data-testid="stApp"]');
             const busy = app?.dataset.testScriptState !== "notRunning"
                 || window.unanswered?.size
+                || document.getAnimations().some(move => move.effect.target?.matches("details"))
                 || document.querySelector('[data-stale="true"], [data-testid="stSkeleton"]');
             if (busy || !window.quietSince) window.quietSince = performance.now();
             const settled = performance.now() - window.quietSince > 400;

@@ -46,7 +46,8 @@ def read_only(folder):
 def test_a_read_only_installation_replays_and_serves(source, browser, tmp_path):
     uv, venv, folder = require_tool("uv"), tmp_path / "venv", tmp_path / "empty"
     run(uv, "venv", "--quiet", "--python", sys.executable, venv)
-    run(uv, "pip", "install", "--quiet", "--link-mode=copy", "--python", venv, source(tmp_path))
+    install = "pip", "install", "--quiet", "--link-mode=copy", "--no-compile-bytecode"
+    run(uv, *install, "--python", venv, source(tmp_path))
     folder.mkdir()
     for decoy in ("core.py", "dashboard.py"):
         (folder / decoy).write_text("raise SystemExit('a file of the user was imported')")
