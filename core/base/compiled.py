@@ -7,24 +7,26 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.extending import is_jitted
+from numba.extending import is_jitted, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Callers own every array, so nothing here allocates and Numba's reference counting can go.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
+_INLINED = {"forceinline": True, "no_cfunc_wrapper": True}
 _LIBRARIES = ("math", "numba", "numpy")
 
 
 def inlined(function: Function) -> Function:
-    """Compile a rule into each kernel that calls it."""
-    return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
+    """Compile a rule into each kernel that calls it. From Python it is a plain function."""
+    return register_jitable(**_OPTIONS | _INLINED)(function)
 
 
-@inlined
-def at(index: int) -> Any:
-    """Promise Numba that an index or a dividend is not negative, so that it need not test."""
-    return np.uint64(index)
+at: Callable[[int], Any] = np.uint64
+"""Promises Numba that an index or a dividend is not negative, so that it need not test."""
+
+wide: Callable[[Any], Any] = np.int64
+"""For a 32-bit field, so that what it is passed to is not compiled once more for that type."""
 
 
 def kernel(function: Function) -> Function:

@@ -20,7 +20,7 @@ from core.tiers.admission import admit
 from core.tiers.config import RESOURCES, TierPlan, name_of
 from core.tiers.demand import demand_of, homes_in
 from core.workspace import Workspace
-from core.workspace.links import signal_settings, world_settings
+from core.workspace.links import surroundings
 
 Replayer = Callable[[Policy, Workload, World], Replay]
 
@@ -66,9 +66,8 @@ def outcome_of(name: str, workspace: Workspace, replayer: Replayer) -> Outcome:
         problems.append(str(error))
     settings = (
         settings_of(service.candidate)
-        | world_settings(service.world)
+        | surroundings(service)
         | {"traffic": f"{number(service.traffic)}×"}
-        | signal_settings(service.workload)
         | (_job_settings(workspace.cluster_choices, job) if job is not None else {})
         | _tier_settings(plan)
     )

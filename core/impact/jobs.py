@@ -30,9 +30,9 @@ def job_of(service: Service, cluster: Cluster, choices: ClusterChoices) -> str |
         choices.what_if(chosen).sizes or chosen in (NEW_JOB, *cluster.job_names)
     ):
         return chosen
-    target = dict(service.current.target.config) if service.current.target else {}
-    job, group = target.get("Job", service.name), target.get("Group", service.name)
-    for name in (f"{target.get('Namespace', 'default')}/{job}/{group}", f"{job}/{group}", job):
+    namespace, job, group = service.current.scales
+    job = job or service.name
+    for name in (f"{namespace}/{job}/{group}", f"{job}/{group}", job):
         with suppress(InputError):
             if found := find_job(cluster, name):
                 return found

@@ -3,8 +3,8 @@
 import math
 
 from core.base.wording import number
-from core.controllers.nomad.program import initial_count
 from core.errors import InputError
+from core.scaling.program import initial_count
 from core.scaling.timeline import prepare
 from core.scaling.tuning.harder_loads import heavier
 from core.workspace import Service, Workspace

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.base.model import Floats, Ints
-from core.scaling.kernel.hindsight import see
+from core.scaling.kernel.lookups import see
 from core.scaling.overload import Overloads, overloads
 from core.scaling.replay import Replay
 from core.scaling.timeline import holding
@@ -70,7 +70,7 @@ def thinned(seconds: NDArray[Any], values: NDArray[Any], first: int, stop: int) 
 
 
 def serving_curve(result: Replay, first: int, stop: int) -> Curve:
-    return thinned(result.history["serves_from"], result.history["running"], first, stop)
+    return thinned(result.history["serves_from"], result.history["serving"], first, stop)
 
 
 def check_curves(result: Replay, check: int, first: int, stop: int) -> CheckCurves:
@@ -91,7 +91,9 @@ def check_curves(result: Replay, check: int, first: int, stop: int) -> CheckCurv
 def _metric_curve(result: Replay, check: int, demand: _Steps, first: int, stop: int) -> Curve:
     """While one count serves, the metric's extremes are those of the demand, seen through it."""
     serves_from = result.history["serves_from"]
-    samples, recounts = (own[_rows(own, first, stop)] for own in (demand.seconds, serves_from))
+    samples, recounts = (
+        times[_rows(times, first, stop)] for times in (demand.seconds, serves_from)
+    )
     is_exact = len(samples) + len(recounts) <= POINTS
     cuts = np.sort(np.append(samples if is_exact else _bounds(first, stop), recounts).clip(first))
     metric = demand.over(cuts := cuts[np.diff(cuts, prepend=first - 1) > 0], stop)

@@ -10,8 +10,6 @@ import numpy as np
 
 from core.base.model import Floats
 from core.base.wording import number
-from core.controllers.nomad.program import has_query
-from core.controllers.nomad.strategies import PassThrough, TargetValue, Threshold
 from core.errors import Choice, Question
 from core.scaling.mending import format_factor
 from core.scaling.policy import Policy
@@ -111,16 +109,12 @@ def _open_doubts(signal: Signal, policy: Policy, workload: Workload) -> Iterator
 
 def _aims(signal: Signal, policy: Policy, workload: Workload) -> Iterator[_Aim]:
     bound = dict(workload.bindings)
-    for check in filter(has_query, policy.checks):
+    for check in policy.querying_checks:
         if len(workload.signals) > 1 and bound.get(check.name) != signal.name:
             continue
-        strategy = check.strategy
-        if isinstance(strategy, PassThrough):
+        if check.takes_metric_as_count:
             yield _Aim(max(policy.max, _FEWEST_INSTANCES), "max")
-        elif isinstance(strategy, TargetValue | Threshold):
-            for setting in ("target", "lower_bound", "upper_bound"):
-                if 0 < (level := getattr(strategy, setting, None) or 0) < math.inf:
-                    yield _Aim(level, setting)
+        yield from (_Aim(level, key) for key, level in check.levels.items() if level > 0)
 
 
 def _most_sharers(signal: Signal, policy: Policy, workload: Workload) -> float:

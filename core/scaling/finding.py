@@ -1,5 +1,6 @@
 """Something wrong with a policy, found by lint or by a replay."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from core.base.model import Frozen
@@ -20,3 +21,7 @@ class Finding(Frozen):
     """The name of the check that it concerns, if it concerns one."""
     setting: str = ""
     """The setting to look at, as the file spells it. With `check`, it gives the line."""
+
+
+def errors_in(findings: Iterable[Finding]) -> list[Finding]:
+    return [finding for finding in findings if finding.severity == "error"]

@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from core.base.model import Ints
-from core.scaling.explain import evaluations, last_evaluation
-from core.scaling.kernel import layout
-from core.scaling.kernel.hindsight import find_overloads
+from core.scaling.kernel.layout import Seconds
+from core.scaling.kernel.tally import find_overloads
 from core.scaling.replay import Replay
 
 # Up to this many overloaded seconds are each looked at; beyond it, an even sample of them.
@@ -27,6 +26,15 @@ def overloads(result: Replay, first: int, stop: int) -> Overloads:
     if timeline.is_scored:
         used = find_overloads(history, timeline.grid, timeline.need.needed, first, stop, runs)
     return Overloads(*runs[:used].T.astype(np.int64))
+
+
+class Moments(NamedTuple):
+    """Overloaded seconds, and the counts in each."""
+
+    seconds: Ints
+    serving: Ints
+    billed: Ints
+    needed: Seconds
 
 
 class Cause(NamedTuple):
@@ -56,24 +64,15 @@ def overload_by_cause(result: Replay) -> dict[str, Cause]:
     run = np.searchsorted(ends, positions, side="right")
     seconds = (stop[run] - (ends[run] - positions)).astype(np.int64)
 
-    evaluated = last_evaluation(result, seconds)
-    outcome = evaluations(result, evaluated)[0]["outcome"]
-    serving, billed = result.serving_at(seconds), result.billed_at(seconds)
     needed = result.timeline.need.needed[result.timeline.segments_at(seconds)]
-    room = result.program.plans["room"][0]
-    waiting = np.isin(outcome, (layout.ACTS, layout.COOLING, layout.STARTING))
+    moments = Moments(seconds, result.serving_at(seconds), result.billed_at(seconds), needed)
     causes = {
-        "max": serving >= result.policy.max,
-        "no room": (serving >= room) | (outcome == layout.NO_ROOM),
-        "max_scale_up": waiting & (billed < needed) & _was_clamped(result, seconds),
-        # Instances that are too few even once they have started leave the cooldown to blame.
-        "start-up": (billed > serving) & ~((billed < needed) & (outcome == layout.COOLING)),
-        # The first queries look back to before the recording, which is no fault of theirs.
-        "no data": (outcome == layout.NO_DATA) & (evaluated >= result.program.rules["delay"].max()),
-        "schedule": outcome == layout.OFF_SCHEDULE,
-        "cooldown": outcome == layout.COOLING,
-        "not asked for": np.full(len(seconds), True),
+        "max": moments.serving >= result.policy.max,
+        "no room": moments.serving >= result.program.plans["room"][0],
     }
+    for name, applies in result.policy.controller.obstacles(result, moments).items():
+        causes[name] = causes.get(name, False) | applies
+    causes["not asked for"] = np.full(len(seconds), True)
     chief = np.argmax(list(causes.values()), axis=0)
     found = {
         name: Cause(float(len(its) * ends[-1] / len(seconds)), int(its.max()))
@@ -81,13 +80,3 @@ def overload_by_cause(result: Replay) -> dict[str, Cause]:
         if len(its := needed[chief == place])
     }
     return dict(sorted(found.items(), key=lambda pair: -pair[1].seconds))
-
-
-def _was_clamped(result: Replay, seconds: Ints) -> np.ndarray:
-    """Whether `max_scale_up` cut the latest action at each second."""
-    acted = result.history["second"].astype(np.int64)
-    latest = acted[np.searchsorted(acted, seconds, side="right") - 1]
-    verdicts, votes = evaluations(result, np.maximum(latest, 0))
-    winning = votes[np.arange(len(seconds)), verdicts["check"]]
-    clamped: np.ndarray = (latest > 0) & (winning["clamped"] < winning["raw"])
-    return clamped

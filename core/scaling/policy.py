@@ -1,91 +1,97 @@
-"""A scaling policy after defaults, with durations in seconds."""
+"""What every autoscaler's policy has. A controller's own policy adds the rest."""
 
-from typing import Annotated, Literal, Self
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, NamedTuple, Self, TypeVar
 
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from core.base.model import Frozen
-from core.controllers.nomad.schedule import Schedule
-from core.controllers.nomad.strategies import MOST_INSTANCES, Strategy
+from core.scaling.finding import Finding
+from core.scaling.settings import Setting
 
-NOMAD_APM = "nomad-apm"
-PROMETHEUS = "prometheus"
-NOMAD_TARGET = "nomad-target"
-BUILT_IN_SOURCES = (NOMAD_APM, PROMETHEUS, "datadog", "influxdb", "instana")
-DEFAULT_COOLDOWN_S = 300
-DEFAULT_EVALUATION_INTERVAL_S = 10
-DEFAULT_QUERY_WINDOW_S = 60
+if TYPE_CHECKING:
+    from core.scaling.controller import Controller
+    from core.scaling.world import Kind
+
+MOST_INSTANCES = 10**9
 
 Seconds = Annotated[int, Field(ge=0, le=10**10)]
 PositiveSeconds = Annotated[int, Field(ge=1, le=10**10)]
 Instances = Annotated[int, Field(ge=0, le=MOST_INSTANCES)]
-OnError = Literal["", "fail", "ignore"]
 
 
-class Check(Frozen):
+class Band(NamedTuple):
+    """A range of the metric that means something to a check, such as its dead band."""
+
+    low: float
+    high: float
     name: str
-    strategy: Strategy
-    source: str = Field(
-        default=NOMAD_APM,
-        description="Where the query runs. The Nomad APM gives one point and ignores the window "
-        "and offset; Prometheus gives a point for every second; any other source, its own points.",
-    )
-    query: str = Field(default="", description="What the autoscaler asks the source.")
-    query_window_s: PositiveSeconds = Field(
-        default=DEFAULT_QUERY_WINDOW_S,
-        description="How far back the query looks, or instant for one point.",
-    )
-    instant: bool = False
-    query_window_offset_s: Seconds = Field(
-        default=0, description="How far the whole window is moved into the past."
-    )
-    group: str = Field(
-        default="", description="Within a group, an idle check does not block a scale-down."
-    )
-    on_error: OnError = Field(
-        default="", description="What a failed query does. It has no effect on a replay."
-    )
-    schedule: Schedule | None = None
 
 
-class Target(Frozen):
-    """What the policy scales. A replay ignores it; an export needs it."""
+class Scaled(NamedTuple):
+    """What a policy scales, by its scheduler's names."""
+
+    namespace: str
+    job: str
+    """Empty if the policy does not say."""
+    group: str
+
+
+class _Adjustable(Frozen):
+    # Inside another model, dump the controller's own fields too.
+    model_config = ConfigDict(polymorphic_serialization=True)
+
+    @abstractmethod
+    def settings(self) -> Sequence[Setting]:
+        """Each with its value, defaults included. A policy leaves out those of its checks."""
+
+    @abstractmethod
+    def with_settings(self, texts: Mapping[str, str]) -> tuple[Self, list[str]]:
+        """Set values by key, and list those that are refused. An unknown key is ignored."""
+
+
+class Check(_Adjustable):
+    """One metric that a policy reads, with its rule."""
 
     name: str
-    config: tuple[tuple[str, str], ...] = ()
+    source: str
+    query: str = ""
 
     @property
-    def is_group(self) -> bool:
-        return {"Job", "Group"} <= dict(self.config).keys()
+    def reads_signal(self) -> bool:
+        return True
 
     @property
-    def is_node_pool(self) -> bool:
-        return bool({"node_class", "node_pool", "datacenter"} & dict(self.config).keys())
+    def promql(self) -> str:
+        """Its query, if Prometheus may be able to answer it."""
+        return self.query.strip()
+
+    @property
+    def takes_metric_as_count(self) -> bool:
+        return False
+
+    @property
+    @abstractmethod
+    def levels(self) -> dict[str, float]:
+        """The metric's `target`, `lower_bound` and `upper_bound`, where it has them."""
+
+    @property
+    @abstractmethod
+    def band(self) -> Band | None: ...
 
 
-class Policy(Frozen):
+class Policy(_Adjustable):
+    """A scaling policy after defaults, with durations in seconds."""
+
+    kind: str
+    """Names its controller."""
     name: str
-    enabled: bool = Field(
-        default=True, description="A disabled policy never acts, but is replayed as if it did."
-    )
-    type: str = "horizontal"
-    min: Instances = Field(default=0, description="No action goes below this count.")
-    max: Instances = Field(description="No action goes above this count.")
-    cooldown_s: PositiveSeconds = Field(
-        default=DEFAULT_COOLDOWN_S, description="The wait after an action, before any other."
-    )
-    cooldown_on_scale_up_s: PositiveSeconds | None = Field(
-        default=None, description="The wait after a scale-up. If unset, it equals cooldown."
-    )
-    evaluation_interval_s: PositiveSeconds = Field(
-        default=DEFAULT_EVALUATION_INTERVAL_S, description="How often the checks run."
-    )
-    on_check_error: OnError = Field(
-        default="", description="The default for each check's on_error."
-    )
-    schedule: Schedule | None = None
+    enabled: bool = True
+    min: Instances = 0
+    max: Instances
     checks: tuple[Check, ...] = Field(min_length=1)
-    target: Target | None = None
 
     @model_validator(mode="after")
     def _bounds_are_ordered(self) -> Self:
@@ -93,16 +99,63 @@ class Policy(Frozen):
             raise ValueError(f"min ({self.min}) is above max ({self.max})")
         return self
 
-    def with_check(self, index: int, check: Check) -> Self:
-        return self.replace(checks=(*self.checks[:index], check, *self.checks[index + 1 :]))
+    @property
+    def querying_checks(self) -> list[Check]:
+        return [check for check in self.checks if check.reads_signal]
 
     @property
-    def wait_after_up_s(self) -> int:
-        return self.cooldown_on_scale_up_s or self.cooldown_s
+    @abstractmethod
+    def controller(self) -> "Controller[Self]":
+        """What replays it. Import it here, so that reading and editing a file need no Numba."""
 
     @property
+    @abstractmethod
+    def scales(self) -> Scaled: ...
+
+    @property
+    @abstractmethod
     def has_schedule(self) -> bool:
-        return bool(self.schedule or any(check.schedule for check in self.checks))
+        """Whether it reads the clock, so that the recording's time zone matters."""
+
+    @property
+    @abstractmethod
+    def count_query(self) -> str:
+        """PromQL for the number of its instances that run."""
+
+    @abstractmethod
+    def blank_check(self, name: str) -> Check:
+        """A check to add. It is usable once its defining setting is given."""
+
+    @abstractmethod
+    def lint(self, kinds: Mapping[str, "Kind"] | None = None) -> tuple[Finding, ...]:
+        """Errors come first. `kinds` gives each check's kind of signal, where that is known."""
+
+    def replay_faults(self) -> tuple[Finding, ...]:
+        """What keeps a policy that loads from being replayed."""
+        return ()
+
+    @abstractmethod
+    def harmless(self) -> Self:
+        """With only what is known to hold no secret. It replays the same."""
+
+    @abstractmethod
+    def with_secrets_of(self, full: "Policy") -> Self:
+        """Undo `harmless`, if this is a variant of that policy."""
+
+
+class Requirement(Frozen):
+    """The oldest autoscaler that understands a policy."""
+
+    autoscaler: str
+    version: str
+    features: tuple[str, ...] = ()
+    """What an older version would not understand."""
+
+    def __str__(self) -> str:
+        oldest = f"{self.autoscaler} {self.version} or later"
+        if not self.features:
+            return f"{oldest} understands this policy."
+        return f"This policy needs {oldest}, for {' and '.join(self.features)}."
 
 
 class VariableFile(Frozen):
@@ -115,8 +168,8 @@ class VariableFile(Frozen):
 class PolicyOptions(Frozen):
     """What a policy file leaves to its surroundings."""
 
-    default_cooldown_s: PositiveSeconds = DEFAULT_COOLDOWN_S
-    default_evaluation_interval_s: PositiveSeconds = DEFAULT_EVALUATION_INTERVAL_S
+    config: tuple[tuple[str, str], ...] = ()
+    """Settings of the autoscaler itself, from `core.controllers.CONFIG`, that are not default."""
     variables: tuple[tuple[str, str], ...] = ()
     """As after `-var`. These beat the files, of which a later one beats an earlier."""
     variable_files: tuple[VariableFile, ...] = ()
@@ -130,3 +183,20 @@ class PolicySource(Frozen):
     file_name: str
     content: bytes
     options: PolicyOptions = PolicyOptions()
+
+
+def unique_names(names: Iterable[str]) -> list[str]:
+    """Checks may share a name. The second `cpu` is then called `cpu#2`."""
+    seen: Counter[str] = Counter()
+    unique = []
+    for name in names:
+        seen[name] += 1
+        unique.append(name if seen[name] == 1 else f"{name}#{seen[name]}")
+    return unique
+
+
+_Check = TypeVar("_Check", bound=Check)
+
+
+def named_checks(checks: Sequence[_Check]) -> dict[str, _Check]:
+    return dict(zip(unique_names(check.name for check in checks), checks, strict=True))

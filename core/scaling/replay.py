@@ -1,14 +1,14 @@
 """What a policy would have done on a recorded load."""
 
 from dataclasses import dataclass
+from typing import Generic
 
 import numpy as np
+from typing_extensions import TypeVar
 
 from core.base.model import Ints
-from core.controllers.nomad.program import Program, assemble
 from core.errors import InputError
-from core.scaling.kernel.controller import control
-from core.scaling.kernel.layout import ACTION, VOTE, Records
+from core.scaling.kernel.layout import ACTION, Program, Records
 from core.scaling.policy import Policy
 from core.scaling.scores import Scores, score
 from core.scaling.timeline import Timeline
@@ -16,10 +16,13 @@ from core.scaling.world import World
 
 MOST_ACTIONS = 3_000_000
 
+P = TypeVar("P", bound=Policy, default=Policy, covariant=True)
+_P = TypeVar("_P", bound=Policy)
+
 
 @dataclass(frozen=True, eq=False)
-class Replay:
-    policy: Policy
+class Replay(Generic[P]):
+    policy: P
     timeline: Timeline
     world: World
     program: Program
@@ -33,9 +36,17 @@ class Replay:
         columns = [history["second"][1:], history["running"][:-1], history["decided"][1:]]
         return np.stack(columns, axis=1, dtype=np.int64)
 
+    @property
+    def interval_s(self) -> int:
+        """Decisions fall on its multiples."""
+        return int(self.program.plans["interval"][0])
+
+    def last_decision(self, seconds: Ints) -> Ints:
+        return np.maximum(seconds // self.interval_s, 1) * self.interval_s
+
     def serving_at(self, seconds: Ints) -> Ints:
         rows = np.searchsorted(self.history["serves_from"], seconds, side="right") - 1
-        return self.history["running"][rows].astype(np.int64)
+        return self.history["serving"][rows].astype(np.int64)
 
     def billed_at(self, seconds: Ints) -> Ints:
         rows = np.searchsorted(self.history["second"], seconds) - 1
@@ -45,19 +56,21 @@ class Replay:
         return score(self.history, self.timeline, self.policy.max, self.world.price, first, stop)
 
 
-def replay(policy: Policy, timeline: Timeline, world: World, *, skipping: bool = True) -> Replay:
+def replay(policy: _P, timeline: Timeline, world: World, *, skipping: bool = True) -> Replay[_P]:
     """Run the autoscaler over a timeline. `skipping` changes the speed and nothing else."""
-    program = assemble(policy, timeline, world)
-    shortest_wait = min(policy.cooldown_s, policy.wait_after_up_s) + 1
-    most_actions = timeline.length_s // max(shortest_wait, policy.evaluation_interval_s) + 1
-    history = np.empty(min(most_actions, MOST_ACTIONS) + 1, ACTION)
-    votes = np.empty(len(policy.checks), VOTE)
-    rows = control(*program, timeline.grid, skipping, votes, history)
+    controller = policy.controller
+    program = controller.assemble(policy, timeline, world)
+    history = empty_history(timeline, controller.shortest_wait(program.plans))
+    rows = controller.control(program, timeline.grid, skipping, controller.memory(program), history)
     if rows < 0:
         raise InputError(
             f"the policy acts more than {MOST_ACTIONS:,} times, which is the limit. "
-            "Replay a shorter time, or lengthen the cooldown."
+            "Replay a shorter time, or make it wait longer between actions."
         )
     history = history[:rows]
     scores = score(history, timeline, policy.max, world.price, 0, timeline.length_s)
     return Replay(policy, timeline, world, program, history, scores)
+
+
+def empty_history(timeline: Timeline, shortest_wait_s: float) -> Records:
+    return np.empty(min(int(timeline.length_s / shortest_wait_s) + 1, MOST_ACTIONS) + 1, ACTION)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from core.base.wording import listed, number, percent, plural, span
-from core.controllers.nomad.lint import lint_policy
 from core.scaling.finding import Finding
 from core.scaling.mending import mends_of
 from core.scaling.policy import Policy
@@ -36,7 +35,7 @@ def headline(current: Replay, candidate: Replay) -> str:
 
 def failing_queries(policy: Policy) -> list[Finding]:
     """The errors under which a replay shows only what was meant. They go before any figure."""
-    return [finding for finding in lint_policy(policy) if finding.rule == "query-always-fails"]
+    return [finding for finding in policy.lint() if finding.rule == "query-always-fails"]
 
 
 def failing_query_warning(policy: Policy) -> str:

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from core.base.compiled import kernel
 from core.base.model import Bools, Floats, Ints
 from core.base.wording import number, span
-from core.controllers.nomad.strategies import MOST_INSTANCES
 from core.errors import InputError
 from core.scaling.holding import expiries, prevailing_step_s
 from core.scaling.kernel.layout import UNSCORED, Grid, Need, Seconds
+from core.scaling.policy import MOST_INSTANCES
 from core.scaling.series import Series
 from core.scaling.world import Signal, Workload, why_count_is_needed
 

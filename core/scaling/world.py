@@ -5,7 +5,8 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from core.base.model import Frozen
-from core.scaling.policy import Instances, Seconds
+from core.errors import InputError
+from core.scaling.policy import Check, Instances, Seconds
 from core.scaling.series import Series
 
 # Wider than any real unit needs, and narrow enough that no sum or ratio of them overflows.
@@ -67,6 +68,21 @@ class Workload(Frozen):
     recorded_count: Series | Instances | None = None
     bindings: tuple[tuple[str, str], ...] = ()
     """Check name and signal name. With a single signal, every check reads it."""
+
+    def index_for(self, check: Check) -> int:
+        """The place of the signal that a check reads."""
+        if len(self.signals) == 1 or not check.reads_signal:
+            return 0
+        bound = dict(self.bindings).get(check.name)
+        for index, signal in enumerate(self.signals):
+            if signal.name == bound:
+                return index
+        raise InputError(
+            f'there are several signals, and the check "{check.name}" is bound to none'
+        )
+
+    def signal_for(self, check: Check) -> Signal:
+        return self.signals[self.index_for(check)]
 
     def with_series(self, series: Series) -> Self:
         """Put a mended series in the place of its namesake."""

@@ -7,8 +7,7 @@ from pydantic import Field, NonNegativeInt, model_validator
 
 from core.base.model import Columnar, Frozen
 from core.resources.cluster import Cluster, ClusterChoices
-from core.scaling.changes import unique_names
-from core.scaling.policy import Policy, PolicySource
+from core.scaling.policy import Policy, PolicySource, unique_names
 from core.scaling.series import Series
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.result import Tuning
@@ -28,8 +27,7 @@ Traffic = Annotated[float, Field(ge=LEAST_TRAFFIC, le=MOST_TRAFFIC)]
 
 def identity_of(policy: Policy) -> tuple[str, str, str]:
     """Namespace, job and name: what stays the same from one version of a file to the next."""
-    target = dict(policy.target.config) if policy.target else {}
-    return target.get("Namespace") or "default", target.get("Job", ""), policy.name
+    return policy.scales.namespace, policy.scales.job, policy.name
 
 
 def series_in(workload: Workload) -> tuple[Series, ...]:

@@ -11,7 +11,8 @@ from core.resources.allocations import Allocations
 from core.resources.cluster import Cluster, ClusterChoices
 from core.resources.demand import Size, WhatIf
 from core.resources.hosts import Hosts
-from core.scaling.changes import differences, unique_names
+from core.scaling.changes import differences
+from core.scaling.policy import unique_names
 from core.scaling.series import Series
 from core.scaling.world import Workload
 from core.sla.inputs import Events

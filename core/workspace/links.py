@@ -5,40 +5,64 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from core.base.durations import format_duration, parse_typed_duration
+from core.controllers import is_duration
 from core.errors import InputError
 from core.scaling.changes import apply_settings, differences, settings_of
-from core.scaling.policy import Check, Policy
-from core.scaling.world import Workload, World
+from core.scaling.policy import Policy
+from core.scaling.settings import Setting
+from core.scaling.world import Signal, World
 from core.workspace import Service, Workspace, identity_of
 
 _WORLD_FIELDS = {field.removesuffix("_s"): field for field in World.model_fields}
-_SIGNAL_FIELDS = ("capacity", "ceiling")
-_DURATIONS = {"duration"} | {
-    field.removesuffix("_s")
-    for field in (*Policy.model_fields, *Check.model_fields)
-    if field.endswith("_s")
-}
 _ADDRESS = ("service", "made_for")
+# The world's and a signal's settings, in the order of their controls, and what an empty one means.
+_OF_WORLD = {
+    "startup": "",
+    "lag": "",
+    "initial": "automatic",
+    "hold": "automatic",
+    "room": "no limit",
+    "price": "none",
+    "progress_deadline": "",
+}
+_OF_SIGNAL = {"capacity": "not scored", "ceiling": "automatic"}
 
 
-def world_settings(world: World) -> dict[str, str]:
-    return {name: _text(field, getattr(world, field)) for name, field in _WORLD_FIELDS.items()}
+def world_settings(world: World) -> list[Setting]:
+    return [_setting(key, world, _WORLD_FIELDS[key], empty) for key, empty in _OF_WORLD.items()]
 
 
-def signal_settings(workload: Workload | None) -> dict[str, str]:
-    """Signals go by position, since a name can be a whole query."""
-    return {
-        f"signal.{position}.{field}": _text(field, getattr(signal, field))
-        for position, signal in enumerate(workload.signals if workload else (), 1)
-        for field in _SIGNAL_FIELDS
-    }
+def signal_settings(position: int, signal: Signal) -> list[Setting]:
+    """Signals go by position, from 1, since a name can be a whole query."""
+    return [
+        _setting(f"signal.{position}.{field}", signal, field, empty)
+        for field, empty in _OF_SIGNAL.items()
+    ]
+
+
+def surroundings(service: Service) -> dict[str, str]:
+    """The values of the world's settings and of every signal's."""
+    settings = world_settings(service.world)
+    for position, signal in enumerate(service.workload.signals if service.workload else (), 1):
+        settings += signal_settings(position, signal)
+    return {setting.name: setting.text for setting in settings}
+
+
+def _setting(key: str, owner: World | Signal, field: str, empty: str) -> Setting:
+    about, value = type(owner).model_fields[field].description or "", getattr(owner, field)
+    if field.endswith("_s"):
+        text = "" if value is None else format_duration(value)
+        return Setting(key, "duration", key, about, empty, text=text)
+    text = "" if value is None else repr(value).removesuffix(".0")
+    is_count = field in ("initial", "room")
+    return Setting(key, "count" if is_count else "number", key, about, empty, text=text)
 
 
 def link_of(service: Service) -> dict[str, str]:
     """The world, and where the candidate differs from the current policy."""
     changed = {c.name: c.new for c in differences(service.current, service.candidate)}
-    world = world_settings(service.world) | signal_settings(service.workload)
-    return {"service": service.name, "made_for": _fingerprint(service.current)} | changed | world
+    address = {"service": service.name, "made_for": _fingerprint(service.current)}
+    return address | changed | surroundings(service)
 
 
 def from_link(service: Service, link: Mapping[str, str]) -> Service:
@@ -76,7 +100,7 @@ def with_settings(service: Service, settings: Mapping[str, str]) -> Service:
         if name in _WORLD_FIELDS:
             field = _WORLD_FIELDS[name]
             world = world.replace(**{field: _world_value(field, text)})
-        elif workload and name in signal_settings(workload):
+        elif workload and name in surroundings(service):
             _, position, field = name.split(".")
             signals = list(workload.signals)
             signals[int(position) - 1] = signals[int(position) - 1].replace(**{field: text or None})
@@ -88,7 +112,7 @@ def with_settings(service: Service, settings: Mapping[str, str]) -> Service:
 
 
 def _as_in_a_file(name: str, text: str) -> str:
-    if name.rpartition(".")[2] in _DURATIONS:
+    if is_duration(name):
         with suppress(InputError):  # The policy's own refusal names the setting.
             return format_duration(parse_typed_duration(text))
     return text
@@ -101,9 +125,3 @@ def _world_value(field: str, text: str) -> object:
         return parse_typed_duration(text) if field.endswith("_s") else text
     except InputError as error:
         raise InputError(f"{field.removesuffix('_s')}: {error}") from error
-
-
-def _text(field: str, value: float | None) -> str:
-    if value is None:
-        return ""
-    return format_duration(int(value)) if field.endswith("_s") else repr(value).removesuffix(".0")

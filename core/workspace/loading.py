@@ -6,8 +6,7 @@ from itertools import count
 
 import numpy as np
 
-from core.controllers.nomad.program import has_query
-from core.formats.policies.nomad.stripped import is_stripped
+from core.formats.policies.reading import is_stripped
 from core.scaling.doubts import doubts
 from core.scaling.policy import Policy, PolicySource
 from core.scaling.series import Series
@@ -99,7 +98,7 @@ def _asked_again(service: Service) -> Service:
     """Answers that were given for another policy or series stand only if they raise no doubt."""
     if not (workload := service.workload):
         return service
-    checks = {check.name for check in service.current.checks if has_query(check)}
+    checks = {check.name for check in service.current.checks if check.reads_signal}
     is_unbound = len(workload.signals) > 1 and not checks <= dict(workload.bindings).keys()
     if is_unbound or doubts(service.current, workload):
         return service.replace(workload=None, proposed=workload)

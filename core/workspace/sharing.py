@@ -4,8 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from core.base.model import Columnar, Frozen
-from core.formats.policies.nomad.harmless import harmless
-from core.formats.policies.nomad.stripped import scaling_only
+from core.formats.policies import scaling_only
 from core.scaling.policy import Policy, PolicySource
 from core.workspace import Service
 
@@ -17,28 +16,13 @@ def shareable(value: Any) -> Any:
 
 def made_whole(value: Any, full: Policy) -> Any:
     """Give each shared variant of a policy, anywhere in a value, its target and queries back."""
-    shared = harmless(full)
-    queries = {
-        cut.query: check.query for cut, check in zip(shared.checks, full.checks, strict=True)
-    }
-
-    def whole(part: Frozen) -> Frozen | None:
-        if not isinstance(part, Policy):
-            return None
-        if (part.name, harmless(part).target) != (shared.name, shared.target):
-            return part
-        checks = (
-            check.replace(query=queries.get(check.query, check.query)) for check in part.checks
-        )
-        return part.replace(checks=tuple(checks), target=full.target)
-
-    return _with_each(value, whole)
+    return _with_each(value, lambda v: v.with_secrets_of(full) if isinstance(v, Policy) else None)
 
 
 def _shareable(part: Frozen) -> Frozen | None:
     match part:
         case Policy():
-            return harmless(part)
+            return part.harmless()
         case PolicySource():
             return scaling_only(part)
         case Service():

@@ -5,9 +5,6 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from core.controllers.nomad.calculator import band
-from core.controllers.nomad.program import signal_index
-from core.controllers.nomad.strategies import TargetValue
 from core.scaling.curves import CheckCurves, Curve, check_curves, serving_curve
 from core.scaling.replay import Replay
 from dashboard.charts.style import (
@@ -40,7 +37,7 @@ def plot_replay(
     timeline = candidate.timeline
     first, stop = span or (0, timeline.length_s)
     start, shown = timeline.start, candidate.policy.checks[check]
-    signal = timeline.workload.signals[signal_index(shown, timeline.workload)]
+    signal = timeline.workload.signal_for(shown)
     curves = check_curves(candidate, check, first, stop)
     differs = candidate.policy != current.policy
     sides = [("Current", CURRENT, current), *[("Candidate", CANDIDATE, candidate)] * differs]
@@ -101,14 +98,14 @@ def _panel(bottom: float, top: float, title: str, unit: str) -> dict[str, Any]:
 
 def _band(result: Replay, check: int, metric: Curve, start: int) -> list[Trace]:
     shown = result.policy.checks[check]
-    if not (edges := band(shown)):
+    if not (band := shown.band):
         return []
+    edges = band.low, band.high
     finite = [edge for edge in edges if np.isfinite(edge)]
     reach = np.append(metric.values, finite)
     low, high = np.clip(edges, min(np.nanmin(reach), 0), 1.1 * np.nanmax(reach))
-    name = "Dead band" if isinstance(shown.strategy, TargetValue) else "Within bounds"
     seconds = metric.seconds[[0, 0, -1, -1, 0]]
-    return [_area(seconds, [low, high, high, low, low], start, name, INFO) | {"yaxis": "y3"}]
+    return [_area(seconds, [low, high, high, low, low], start, band.name, INFO) | {"yaxis": "y3"}]
 
 
 def _shading(curves: CheckCurves, start: int, top: float, of_candidate: bool) -> Trace:

@@ -3,14 +3,14 @@
 import numpy as np
 import plotly.graph_objects as go
 
-from core.controllers.nomad.calculator import Response
+from core.scaling.calculator import Response
+from core.scaling.policy import Band
 from dashboard.charts.style import CANDIDATE, INFO, NEUTRAL, WARNING, Trace, faded, figure, literal
 
 
 def plot_response(
     response: Response,
-    band: tuple[float, float] | None,
-    band_name: str,
+    band: Band | None,
     metric: tuple[str, float],
     new_count: int,
 ) -> go.Figure:
@@ -33,11 +33,11 @@ def plot_response(
     ]
     shapes = []
     if band:
-        low, high = np.clip(band, response.metric[0], response.metric[-1]).tolist()
+        low, high = np.clip(band[:2], response.metric[0], response.metric[-1]).tolist()
         shapes.append(
             {"type": "rect", "x0": low, "x1": high, "yref": "paper", "y0": 0, "y1": 1}
             | {"fillcolor": faded(INFO, 0.18), "line": {"width": 0}, "layer": "below"}
-            | {"showlegend": True, "name": band_name}
+            | {"showlegend": True, "name": band.name}
         )
     return figure(
         traces,

@@ -6,20 +6,12 @@ from typing import Any, NamedTuple
 
 import click
 
-from core.controllers.nomad.lint import errors_in, lint_policy, strategy_faults
-from core.controllers.nomad.versions import oldest_autoscaler
 from core.formats.export import export_policies
-from core.formats.policies import loadable, named, pick, read_named, replayable
-from core.formats.policies.nomad.file_lint import lint_candidate
-from core.formats.policies.nomad.meaning import Reading
-from core.formats.policies.nomad.standalone import (
-    is_of_a_group,
-    verified,
-    write_json,
-    write_standalone,
-)
+from core.formats.policies import FORMATS, forms_of, pick, read_named
+from core.formats.policies.lint import lint_candidate
+from core.formats.policies.reading import Reading, loadable, named, replayable
 from core.scaling.changes import apply_settings
-from core.scaling.finding import Finding
+from core.scaling.finding import Finding, errors_in
 from core.scaling.policy import Policy, PolicySource
 from dashboard.cli.flags import pairs_option
 from dashboard.cli.policies import source_options
@@ -32,7 +24,7 @@ from dashboard.cli.terminal import (
     write_whole,
 )
 
-_WRITERS = {"standalone": write_standalone, "json": write_json}
+_FORMS = list(dict.fromkeys(name for kind in FORMATS.values() for name in kind.forms))
 _OF_A_POLICY = "policy."
 
 
@@ -53,7 +45,7 @@ class _Output(NamedTuple):
 @click.option(
     "--format",
     "form",
-    type=click.Choice(["file", "diff", *_WRITERS]),
+    type=click.Choice(["file", "diff", *_FORMS]),
     default="file",
     show_default=True,
     help="The edited file, its diff, or the policy alone as a policy file or as JSON.",
@@ -83,7 +75,7 @@ def command(
         (reading, apply_settings(loadable(source, reading), settings))
         for reading, settings in _by_policy(source, policy_name, changes)
     ]
-    if form not in _WRITERS:
+    if form not in _FORMS:
         output = _edited(source, edits, form, out)
     elif len(edits) == 1:
         output = _written_anew(source, *edits[0], form)
@@ -109,7 +101,7 @@ def _by_policy(
     settings: dict[str, dict[str, str]] = {}
     plain = {name: value for name, value in changes.items() if not name.startswith(_OF_A_POLICY)}
     if plain or not changes or policy_name is not None:
-        settings[pick(source, policy_name).block.name] = plain
+        settings[pick(source, policy_name).name] = plain
     for name in filter(lambda name: name not in plain, changes):
         path = name.removeprefix(_OF_A_POLICY)
         # A policy's name may hold dots too.
@@ -135,16 +127,15 @@ def _edited(
 
 
 def _written_anew(source: PolicySource, reading: Reading, candidate: Policy, form: str) -> _Output:
-    if strategy_faults(candidate):
+    if candidate.replay_faults():
         # A new file must act. These faults are the loaded file's, so refuse with their lines.
         replayable(source, reading)
-    text = verified(_WRITERS[form](candidate), candidate)
-    in_policy_file = form == "standalone" or not is_of_a_group(candidate)
-    requires = oldest_autoscaler(candidate, in_policy_file=in_policy_file)
+    chosen = forms_of(candidate)[form]
+    text, requires = chosen.write(candidate), chosen.requires(candidate)
     return _Output(
         text.encode(),
         {"text": text, "requires": requires.model_dump()},
-        [str(requires), *map(_warning, errors_in(lint_policy(candidate)))],
+        [str(requires), *map(_warning, errors_in(candidate.lint()))],
     )
 
 

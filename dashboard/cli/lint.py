@@ -5,7 +5,7 @@ from collections import Counter
 import click
 
 from core.base.wording import plural
-from core.formats.policies.nomad.file_lint import lint_file
+from core.formats.policies.lint import lint_file
 from core.scaling.policy import PolicySource
 from dashboard.cli.policies import source_options
 from dashboard.cli.terminal import json_option, print_json, print_line

@@ -5,16 +5,12 @@ from typing import Any
 
 import click
 
-from core.controllers.nomad.lint import errors_in
+from core.controllers import CONFIG, config_of
 from core.errors import Problem
-from core.formats.policies import (
-    ENVIRONMENT_PREFIX,
-    LARGEST_FILE_BYTES,
-    environment_used,
-    pick,
-    replayable,
-)
-from core.formats.policies.nomad.file_lint import lint_reading
+from core.formats.policies import pick
+from core.formats.policies.lint import lint_reading
+from core.formats.policies.reading import ENVIRONMENT_PREFIX, LARGEST_FILE_BYTES, replayable
+from core.scaling.finding import errors_in
 from core.scaling.policy import Policy, PolicyOptions, PolicySource, VariableFile
 from dashboard.cli.flags import Decorator, gathered, pairs_option
 from dashboard.cli.terminal import DURATION, FILE, print_aside, read_file
@@ -45,21 +41,18 @@ def source_options(*, required: bool = True) -> Decorator:
             multiple=True,
             help="A file of such values, as nomad job run takes. A later one beats an earlier.",
         ),
-        click.option(
-            "--default-cooldown",
-            type=DURATION,
-            help="The agent's default_cooldown, if it is not 5m.",
-        ),
-        click.option(
-            "--default-evaluation-interval",
-            type=DURATION,
-            help="The agent's default_evaluation_interval, if it is not 10s.",
+        *(
+            click.option(
+                f"--{setting.key.replace('_', '-')}",
+                type=DURATION,
+                help=f"{setting.meaning}, if it is not {setting.default}.",
+            )
+            for setting in CONFIG
         ),
     )
 
 
 def _source(given: dict[str, Any]) -> PolicySource | None:
-    defaults = ("default_cooldown", "default_evaluation_interval")
     options = PolicyOptions(
         variables=tuple(given.pop("variables").items()),
         variable_files=tuple(
@@ -67,7 +60,7 @@ def _source(given: dict[str, Any]) -> PolicySource | None:
             for path in given.pop("variable_files")
         ),
         environment=_environment(),
-        **{f"{name}_s": seconds for name in defaults if (seconds := given.pop(name))},
+        config=config_of({setting.key: given.pop(setting.key) for setting in CONFIG}),
     )
     if (path := given.pop("policy_file")) is None:
         return None
@@ -84,7 +77,7 @@ def chosen_policy(source: PolicySource, name: str | None) -> Policy:
         message = f"{doubt.message} {doubt.fix}"
         place = Problem(message=message, source=source.file_name, line=doubt.line)
         print_aside(f"{'Error' if doubt.severity == 'error' else 'Warning'}: {place}")
-    if used := environment_used(source, reading.block):
+    if used := reading.from_environment:
         print_aside(f"Note: the policy takes {', '.join(used)} from the environment.")
     return policy
 

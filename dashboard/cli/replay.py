@@ -7,7 +7,7 @@ from itertools import islice
 import click
 
 from core.base.wording import iso_time
-from core.controllers.nomad.findings import findings
+from core.scaling.diagnosis import findings
 from core.scaling.explain import actions
 from core.scaling.gates import Gate
 from core.scaling.policy import Policy, PolicySource

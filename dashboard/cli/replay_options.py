@@ -9,6 +9,7 @@ import click
 from pydantic import BaseModel
 
 from core.base.wording import number
+from core.controllers import CONFIG
 from core.errors import InputError
 from core.formats.metrics.binding import PerColumn, SignalChoices, rebind
 from core.formats.metrics.settling import Answers, settled
@@ -31,8 +32,7 @@ _OF_A_POLICY_FILE = (
     "policy_name",
     "variables",
     "variable_files",
-    "default_cooldown",
-    "default_evaluation_interval",
+    *(setting.key for setting in CONFIG),
 )
 
 

@@ -8,8 +8,9 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from core.base.durations import parse_duration
 from core.base.wording import iso_time
+from core.controllers import is_duration
 from core.decision import verdict
-from core.formats.policies.nomad.standalone import write_standalone
+from core.formats.policies import forms_of
 from core.scaling.changes import differences
 from core.scaling.series import MAY_BE_PARTIAL
 from core.scaling.tuning.choices import MOST_CANDIDATES, Range, TuningChoices
@@ -23,7 +24,7 @@ def _ranges(
     ranges = []
     for text in written:
         name, _, ends = text.rpartition("=")
-        read = parse_duration if name.startswith("cooldown") else float
+        read = parse_duration if is_duration(name) else float
         try:
             low, high = (read(end.strip()) for end in ends.replace("..", ":").split(":"))
         except ValueError:
@@ -88,7 +89,7 @@ def document(tuning: Tuning) -> dict[str, Any]:
         changes = differences(tuning.baseline.policy, trial.policy)
         return trial.model_dump(exclude={"policy"}) | {
             "changes": [change.model_dump() for change in changes],
-            "policy_hcl": write_standalone(trial.policy),
+            "policy_hcl": forms_of(trial.policy)["standalone"].write(trial.policy),
         }
 
     hours, money = verdict.monthly_saving(tuning, tuning.recommended)

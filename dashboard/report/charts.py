@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import plotly.graph_objects as go
 
 from core.base.wording import moment
-from core.controllers.nomad.program import signal_index
 from core.impact.assess import Impact
 from core.scaling.overload import telling_moment
 from dashboard.charts.impact import plot_counts
@@ -32,7 +31,7 @@ def load_charts(case: Case) -> list[Chart]:
     """The whole recording for each signal, then the hours that were hardest for each policy."""
     timeline, checks = case.current.timeline, case.candidate.policy.checks
     signals = timeline.workload.signals
-    readers = {signal_index(check, timeline.workload): at for at, check in enumerate(checks)}
+    readers = {timeline.workload.index_for(check): at for at, check in enumerate(checks)}
     shown = sorted(readers, key=lambda index: signals[index].capacity is None)[:_MOST_SIGNALS]
     charts = []
     for index in shown:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from core.base.wording import listed, number, percent, plural, span, told_apart
-from core.controllers.nomad.lint import lint_policy
 from core.decision import verdict
 from core.impact.assess import Impact
 from core.impact.words import RESOURCE_NAMES
@@ -276,7 +275,7 @@ def _strains(case: Case) -> Iterator[str]:
 
 
 def _errors(policy: Policy) -> dict[tuple[str, str], str]:
-    found = (own for own in lint_policy(policy) if own.severity == "error")
+    found = (own for own in policy.lint() if own.severity == "error")
     return {(own.rule, own.check): own.message for own in found}
 
 

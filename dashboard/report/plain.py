@@ -7,11 +7,11 @@ from typing import NamedTuple
 from core.base.durations import parse_duration
 from core.base.wording import percent
 from core.errors import InputError
-from core.formats.policies.nomad.harmless import harmless
-from core.scaling.changes import Change, checks_by_name, differences, settings_of
-from core.scaling.policy import Policy
+from core.scaling.changes import Change, all_settings, differences, settings_of
+from core.scaling.policy import Policy, named_checks
 from core.scaling.score_words import written
 from core.scaling.scores import Scores
+from core.scaling.settings import Setting
 from dashboard.report.case import Pair
 
 
@@ -27,63 +27,30 @@ class Table(NamedTuple):
     rows: Sequence[Sequence[object]]
 
 
-_MEANINGS = {
-    "enabled": "Whether scaling is switched on",
-    "min": "Fewest instances kept running",
-    "max": "Most instances allowed",
-    "cooldown": "Pause after resizing, before resizing again",
-    "cooldown_on_scale_up": "Pause after adding instances",
-    "evaluation_interval": "Time between looks at the load",
-    "on_check_error": "What happens when a measurement fails",
-    "on_error": "What happens when the measurement fails",
-    "strategy": "Kind of rule",
-    "target": "Load that each instance is meant to carry",
-    "threshold": "How far the load may drift before anything is done",
-    "max_scale_up": "Most instances added in one step",
-    "max_scale_down": "Most instances removed in one step",
-    "lower_bound": "Load from which the rule applies",
-    "upper_bound": "Load below which the rule applies",
-    "delta": "Instances added, or removed, when the rule applies",
-    "percentage": "Percent added, or removed, when the rule applies",
-    "value": "Number of instances to go to",
-    "within_bounds_trigger": "Readings needed before the rule applies",
-    "source": "Where the load is measured",
-    "query": "What is measured",
-    "query_window": "How far back each measurement looks",
-    "query_window_offset": "How old each measurement is",
-    "group": "Set of rules that this one belongs to",
-    "start": "When the schedule starts",
-    "end": "When the schedule ends",
-    "duration": "How long the schedule lasts",
-}
-_DURATIONS = ("cooldown", "evaluation_interval", "query_window", "duration")
-
-
 def policy_rows(current: Policy, candidate: Policy) -> list[Row]:
-    has_several = len(checks_by_name(current) | checks_by_name(candidate)) > 1
+    has_several = len(named_checks(current.checks) | named_checks(candidate.checks)) > 1
+
+    known = all_settings(current) | all_settings(candidate)
 
     def row(change: Change) -> Row:
-        owner, _, setting = change.name.rpartition(".")
-        check = owner.removeprefix("check.").removesuffix(".schedule")
-        where = f" (rule “{check}”)" if has_several and owner.startswith("check.") else ""
+        setting = known[change.name]
+        what = setting.meaning + f" (rule “{setting.check}”)" * bool(has_several and setting.check)
         old, new = _value(setting, change.old, current), _value(setting, change.new, candidate)
-        return Row(_MEANINGS.get(setting, setting) + where, setting, old, new)
+        return Row(what, setting.key, old, new)
 
-    return [row(change) for change in differences(harmless(current), harmless(candidate))]
+    return [row(change) for change in differences(current.harmless(), candidate.harmless())]
 
 
-def _value(setting: str, text: str, policy: Policy) -> str:
-    if setting == "cooldown_on_scale_up":
-        text = text or settings_of(policy)["cooldown"]
+def _value(setting: Setting, text: str, policy: Policy) -> str:
+    if setting.follows:
+        text = text or settings_of(policy)[setting.follows]
     if not text:
-        return "no limit" if setting.startswith("max_scale") else "none"
-    with suppress(InputError, ValueError):
-        if setting.startswith(_DURATIONS):
+        return "no limit" if setting.empty == "no limit" else "none"
+    with suppress(InputError):  # A duration may have words for a value, such as instant.
+        if setting.unit == "duration":
             seconds = parse_duration(text)
             return f"{seconds:,} s" if seconds % 60 else f"{seconds // 60:,} min"
-        if setting == "threshold":
-            return percent(float(text), 6)
-    return text
+    return percent(float(text), 6) if setting.unit == "share" else text
 
 
 def overload(scores: Scores) -> str:

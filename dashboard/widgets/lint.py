@@ -5,10 +5,9 @@ from functools import lru_cache
 
 import streamlit as st
 
-from core.controllers.nomad.lint import errors_in
 from core.formats.policies import pick
-from core.formats.policies.nomad.file_lint import lint_candidate
-from core.scaling.finding import Finding
+from core.formats.policies.lint import lint_candidate
+from core.scaling.finding import Finding, errors_in
 from core.workspace import Service
 from dashboard.widgets.page import escape
 

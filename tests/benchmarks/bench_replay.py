@@ -1,7 +1,7 @@
 import tracemalloc
 
+from core.controllers.nomad.policy import NomadCheck
 from core.controllers.nomad.strategies import Threshold
-from core.scaling.policy import Check
 from core.scaling.replay import replay
 from core.scaling.timeline import prepare
 from core.scaling.world import World
@@ -36,7 +36,7 @@ def busy(seed):
 
 @benchmark("replay-checks", FASTER, worst=min)
 def three_checks(seed):
-    surge = Check(
+    surge = NomadCheck(
         name="surge",
         source="prometheus",
         query="load",

@@ -48,7 +48,7 @@ def nsga2(series, seed, seconds):
 
     training = training_of(traffic.workload(series), WORLD)
     space = Space(POLICY, training, WORLD, TuningChoices())
-    course = Course(training, space.program.toggles)
+    course = Course(POLICY, training)
     offered = []
 
     def objective(trial):

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from core.controllers.nomad.policy import NomadCheck, NomadPolicy
 from core.controllers.nomad.strategies import TargetValue
-from core.scaling.policy import Check, Policy
 from core.scaling.series import Series
 from core.scaling.world import Signal, Workload
 from tests.benchmarks.harness import sized
@@ -33,13 +33,13 @@ def workload(*series, bindings=()):
 
 def target_check(name="load", target=70, threshold=0.1):
     strategy = TargetValue(target=target, threshold=threshold)
-    return Check(name=name, source="prometheus", query=name, strategy=strategy)
+    return NomadCheck(name=name, source="prometheus", query=name, strategy=strategy)
 
 
 def plain_policy(*checks, cooldown_s=300):
     """The plain loop's default settings."""
     checks = checks or (target_check(),)
-    return Policy(name="web", min=1, max=100, cooldown_s=cooldown_s, checks=checks)
+    return NomadPolicy(name="web", min=1, max=100, cooldown_s=cooldown_s, checks=checks)
 
 
 def as_lists(series):

@@ -1,4 +1,4 @@
-"""Faults that show only in a replay. Each says what happened, and what to change."""
+"""Faults that only Nomad Autoscaler has, and that show only in a replay."""
 
 import math
 from collections.abc import Iterator
@@ -9,42 +9,29 @@ import numpy as np
 
 from core.base.durations import format_duration
 from core.base.model import Bools, Floats, Ints
-from core.base.wording import moment, number, percent, plural, span, with_total
-from core.controllers.nomad.program import has_query, most_points, returns_samples, signal_index
-from core.controllers.nomad.remedies import (
-    Advice,
-    Remedy,
-    against_flapping,
-    against_overload,
-    tried,
-)
+from core.base.wording import number, percent, plural, span
+from core.controllers.nomad.kernel import layout
+from core.controllers.nomad.program import most_points, returns_samples
+from core.controllers.nomad.settings import NOMAD_APM
 from core.controllers.nomad.strategies import TargetValue, Threshold
-from core.scaling.changes import checks_by_name
-from core.scaling.explain import evaluations
+from core.controllers.nomad.working import NomadReplay, evaluations
+from core.scaling.diagnosis import NOTABLE_SHARE, first_times
 from core.scaling.finding import Finding
 from core.scaling.holding import prevailing_step_s
-from core.scaling.kernel import layout
-from core.scaling.kernel.hindsight import mark_reversals
 from core.scaling.kernel.layout import Records
-from core.scaling.overload import Cause, overload_by_cause
-from core.scaling.policy import NOMAD_APM
-from core.scaling.replay import Replay, replay
+from core.scaling.policy import named_checks
+from core.scaling.remedies import (
+    Remedy,
+    tried,
+)
+from core.scaling.replay import replay
 from core.scaling.score_words import bill_change
 from core.scaling.timeline import holding
 
 _MOST_EVALUATIONS = 20_000
 _MOST_VOTES = 500_000
-_NOTABLE_SHARE = 0.1
-_LEAST_REVERSALS = 3
 # A sample stands alone when it is this far from both of its neighbours, which agree.
 _OUTLIER_JUMP = 0.5
-# For overload that the policy's numbers are not to blame for.
-_FIX_OUTSIDE_THE_SETTINGS = {
-    "no room": "Add hosts or loosen a spread limit: the count could not be placed.",
-    "schedule": "Widen the schedule to cover those times.",
-}
-_ALWAYS_HAS_DATA = "Make every query return a value at all times, also with no instance running."
-_NO_SINGLE_FIX = "No single setting that was tried shortens it. Tune searches several at once."
 
 
 class _Looked(NamedTuple):
@@ -55,85 +42,34 @@ class _Looked(NamedTuple):
     votes: Records
 
 
-def findings(result: Replay) -> tuple[Finding, ...]:
+def findings(result: NomadReplay) -> Iterator[Finding]:
     interval, length_s = result.policy.evaluation_interval_s, result.timeline.length_s
     stride = interval * (length_s // interval // _MOST_EVALUATIONS + 1)
     overall = _look(result, np.arange(interval, length_s, stride))
     has_data = overall.verdicts["outcome"] != layout.NO_DATA
     overall = _Looked(*(column[has_data] for column in overall))
     acted = _look(result, result.events[: _MOST_VOTES // len(result.policy.checks), 0].copy())
-    found = [*_overload(result), *_flapping(result), *_outside_the_bounds(result)]
-    found += _overshoot(result, acted)
+    yield from _outside_the_bounds(result)
+    yield from _overshoot(result, acted)
     for index in range(len(result.policy.checks)):
-        found += _too_few_points(result, index)
-        found += _runaway(result, index, acted)
-        found += _one_outlier(result, index, acted)
-        found += _never_voted(result, index, acted, overall)
-        found += _held_up_by_rounding(result, index, overall)
-    return tuple(finding.replace(policy=result.policy.name) for finding in found)
+        yield from _too_few_points(result, index)
+        yield from _runaway(result, index, acted)
+        yield from _one_outlier(result, index, acted)
+        yield from _never_voted(result, index, acted, overall)
+        yield from _held_up_by_rounding(result, index, overall)
 
 
-def _look(result: Replay, seconds: Ints) -> _Looked:
+def _look(result: NomadReplay, seconds: Ints) -> _Looked:
     return _Looked(seconds, *evaluations(result, seconds))
 
 
-def _times(result: Replay, seconds: Ints) -> str:
-    shown = ", ".join(moment(result.timeline.start + second) for second in seconds[:3].tolist())
-    return shown if len(seconds) <= 3 else f"first at {shown}"
-
-
-def _overload(result: Replay) -> Iterator[Finding]:
-    if not (causes := overload_by_cause(result)):
-        return
-    *times, total = with_total(span, *(cause.seconds for cause in causes.values()))
-    by_cause = dict(zip(causes, times, strict=True))
-    parts = ", ".join(f"{name} {time}" for name, time in by_cause.items())
-    yield Finding(
-        rule="waiting",
-        message=f"Overloaded for {total}. By cause: {parts}.",
-        **_fix_for(result, *next(iter(causes.items())))._asdict(),
-    )
-    if blind := causes.get("no data"):
-        yield Finding(
-            rule="blind",
-            message=f"Overloaded for {by_cause['no data']} while a query had no data. One silent "
-            "check stops the whole policy.",
-            **_fix_for(result, "no data", blind)._asdict(),
-        )
-
-
-def _fix_for(result: Replay, name: str, cause: Cause) -> Advice:
-    if name in _FIX_OUTSIDE_THE_SETTINGS:
-        return Advice(_FIX_OUTSIDE_THE_SETTINGS[name])
-    advice = against_overload(result, name, cause.needed)
-    if name != "no data":
-        return advice or Advice(_NO_SINGLE_FIX)
-    if not advice:
-        return Advice(_ALWAYS_HAS_DATA)
-    return advice._replace(fix=f"{_ALWAYS_HAS_DATA} Until then, {advice.fix}")
-
-
-def _flapping(result: Replay) -> Iterator[Finding]:
-    reversals = result.scores.reversals
-    if reversals < max(_LEAST_REVERSALS, _NOTABLE_SHARE * result.scores.actions):
-        return
-    reversed_here = np.empty(len(result.history), np.bool_)
-    mark_reversals(result.history, reversed_here)
-    yield Finding(
-        rule="flapping",
-        message=f"{reversals:,} of {result.scores.actions:,} actions undo the one before within 15 "
-        f"minutes ({_times(result, result.history['second'][reversed_here])}).",
-        **against_flapping(result)._asdict(),
-    )
-
-
-def _overshoot(result: Replay, acted: _Looked) -> Iterator[Finding]:
+def _overshoot(result: NomadReplay, acted: _Looked) -> Iterator[Finding]:
     rules, taken = result.program.rules, result.history[: len(acted.seconds) + 1]
-    rose = (np.diff(taken["running"]) > 0) & (taken["voted_up"][1:] != 0)
+    rose = (np.diff(taken["running"]) > 0) & (taken["note"][1:] != 0)
     follows_a_rise = np.flatnonzero(rose[1:] & rose[:-1]) + 1
     stale, wait_s = np.zeros(len(acted.seconds), np.bool_), 0
     for index, check in enumerate(result.policy.checks):
-        if not (has_query(check) and rules["divided"][index]):
+        if not (check.reads_signal and rules["divided"][index]):
             continue
         won = follows_a_rise[acted.verdicts["check"][follows_a_rise] == index]
         ages, oldest = _ages_of_evidence(result, index, acted.seconds[won], acted.votes[won, index])
@@ -144,7 +80,8 @@ def _overshoot(result: Replay, acted: _Looked) -> Iterator[Finding]:
         yield Finding(
             rule="overshoot",
             message=f"It scaled up again {plural(int(stale.sum()), 'time')} on a metric from "
-            f"before the last new instances served ({_times(result, acted.seconds[stale])}). "
+            "before the last new instances served "
+            f"({first_times(result, acted.seconds[stale])}). "
             f"It waits {format_duration(result.policy.wait_after_up_s)} after a scale-up, and they "
             f"take up to {remedy.value} to start and show in the query.",
             fix=f"{remedy.words(result.policy)} waits for them.",
@@ -153,7 +90,7 @@ def _overshoot(result: Replay, acted: _Looked) -> Iterator[Finding]:
 
 
 def _ages_of_evidence(
-    result: Replay, index: int, seconds: Ints, votes: Records
+    result: NomadReplay, index: int, seconds: Ints, votes: Records
 ) -> tuple[Ints, int]:
     """How old the points were that a check acted on, and how old they can ever be."""
     rule, timeline = result.program.rules[index], result.timeline
@@ -167,19 +104,19 @@ def _ages_of_evidence(
         ages, reach = np.where(ages <= window, ages, 0), int(np.diff(samples).max(initial=0))
     if rule["strategy"] == layout.THRESHOLD:
         # With its newest point outside the bounds, it fired on older ones in the window.
-        is_within = (rule["lower"] <= votes["value"]) & (votes["value"] < rule["upper"])
+        is_within = (rule["lower_bound"] <= votes["value"]) & (votes["value"] < rule["upper_bound"])
         ages, reach = np.where(is_within, ages, window), longest
     return delay + ages, delay + min(reach, longest)
 
 
-def _too_few_points(result: Replay, index: int) -> Iterator[Finding]:
+def _too_few_points(result: NomadReplay, index: int) -> Iterator[Finding]:
     check, workload = result.policy.checks[index], result.timeline.workload
     if not (isinstance(check.strategy, Threshold) and returns_samples(check)) or check.instant:
         return
     needs, most = check.strategy.within_bounds_trigger, most_points(check, workload)
     if needs <= most:
         return
-    series = workload.signals[signal_index(check, workload)].series
+    series = workload.signal_for(check).series
     times = series.times[np.isfinite(series.values)]
     usual = check.query_window_s // max(prevailing_step_s(times), 1)
     fix = f"Set within_bounds_trigger = {min(max(int(usual), 1), most)}"
@@ -197,7 +134,7 @@ def _too_few_points(result: Replay, index: int) -> Iterator[Finding]:
     )
 
 
-def _outside_the_bounds(result: Replay) -> Iterator[Finding]:
+def _outside_the_bounds(result: NomadReplay) -> Iterator[Finding]:
     policy, history = result.policy, result.history
     initial = int(history["running"][0])
     until = int(history["second"][1]) if len(history) > 1 else result.timeline.length_s
@@ -211,7 +148,7 @@ def _outside_the_bounds(result: Replay) -> Iterator[Finding]:
         )
 
 
-def _runaway(result: Replay, index: int, acted: _Looked) -> Iterator[Finding]:
+def _runaway(result: NomadReplay, index: int, acted: _Looked) -> Iterator[Finding]:
     check, votes = result.policy.checks[index], acted.votes[:, index]
     if not isinstance(check.strategy, TargetValue) or result.program.rules["divided"][index]:
         return
@@ -221,21 +158,18 @@ def _runaway(result: Replay, index: int, acted: _Looked) -> Iterator[Finding]:
         yield Finding(
             rule="runaway",
             message=f"{check.name} multiplies the count again and again up to max "
-            f"({_times(result, acted.seconds[1:][ran_to_max])}): more instances do not lower an "
-            "independent signal.",
+            f"({first_times(result, acted.seconds[1:][ran_to_max])}): more instances do not lower "
+            "an independent signal.",
             fix="If the metric counts work, such as a queue, use pass-through on the instances "
             "that it needs. For memory or latency, scale on a metric of load instead.",
             check=check.name,
         )
 
 
-def _one_outlier(result: Replay, index: int, acted: _Looked) -> Iterator[Finding]:
-    check, rule, timeline = (
-        result.policy.checks[index],
-        result.program.rules[index],
-        result.timeline,
-    )
-    if not has_query(check):
+def _one_outlier(result: NomadReplay, index: int, acted: _Looked) -> Iterator[Finding]:
+    check, rule = result.policy.checks[index], result.program.rules[index]
+    timeline = result.timeline
+    if not check.reads_signal:
         return
     won = acted.verdicts["check"] == index
     times = timeline.workload.signals[rule["signal"]].series.times
@@ -254,21 +188,23 @@ def _one_outlier(result: Replay, index: int, acted: _Looked) -> Iterator[Finding
         yield Finding(
             rule="one-outlier",
             message=f"{check.name} caused {plural(int(alone.sum()), 'action')} on a single stray "
-            f"sample ({_times(result, acted.seconds[won][alone])}).",
+            f"sample ({first_times(result, acted.seconds[won][alone])}).",
             fix=f"{smoother} average over a few samples. query_window_offset only delays a stray "
             "sample, so it helps only where the source corrects its newest point later.",
             check=check.name,
         )
 
 
-def _never_voted(result: Replay, index: int, acted: _Looked, overall: _Looked) -> Iterator[Finding]:
+def _never_voted(
+    result: NomadReplay, index: int, acted: _Looked, overall: _Looked
+) -> Iterator[Finding]:
     name, verdicts = result.policy.checks[index].name, overall.verdicts
     vetoes = (verdicts["outcome"] == layout.VETOED) & (verdicts["check"] == index)
     # The check that the count follows blocks the others too, as it should.
     ever_falls = (acted.votes["direction"][:, index] == layout.DOWN).any()
     if len(acted.seconds) < result.scores.actions:
         return  # Only some of the actions were looked at, so "never" cannot be said.
-    if len(vetoes) and vetoes.mean() >= _NOTABLE_SHARE and not ever_falls:
+    if len(vetoes) and vetoes.mean() >= NOTABLE_SHARE and not ever_falls:
         yield Finding(
             rule="never-voted",
             message=f"{name} votes none and so blocks a scale-down {percent(vetoes.mean())} of "
@@ -292,18 +228,15 @@ def _never_voted(result: Replay, index: int, acted: _Looked, overall: _Looked) -
         )
 
 
-def _held_up_by_rounding(result: Replay, index: int, overall: _Looked) -> Iterator[Finding]:
-    check, votes, counts = (
-        result.policy.checks[index],
-        overall.votes[:, index],
-        overall.verdicts["count"],
-    )
+def _held_up_by_rounding(result: NomadReplay, index: int, overall: _Looked) -> Iterator[Finding]:
+    check = result.policy.checks[index]
+    votes, counts = overall.votes[:, index], overall.verdicts["count"]
     if not isinstance(check.strategy, TargetValue) or not len(counts):
         return
     held = (overall.verdicts["outcome"] == layout.STAYS) & (votes["active"] != 0)
     held &= (votes["factor"] < 1 - check.strategy.threshold) & (votes["raw"] == counts)
     held &= counts > max(result.policy.min, 1)
-    if held.mean() >= _NOTABLE_SHARE:
+    if held.mean() >= NOTABLE_SHARE:
         usual = int(np.median(counts[held]))
         scales_in_at = check.strategy.target * (usual - 1) / usual
         yield Finding(
@@ -318,10 +251,12 @@ def _held_up_by_rounding(result: Replay, index: int, overall: _Looked) -> Iterat
         )
 
 
-def _fix_for_rounding(result: Replay, index: int, values: Floats, counts: Ints) -> str:
+def _fix_for_rounding(result: NomadReplay, index: int, values: Floats, counts: Ints) -> str:
     """Offer the target at which one instance could usually go, if that saves at no more risk."""
     target = _rounded(float(np.median(values * counts / (counts - 1))), ROUND_CEILING)
-    remedy = Remedy("target", target.replace(",", ""), list(checks_by_name(result.policy))[index])
+    remedy = Remedy(
+        "target", target.replace(",", ""), list(named_checks(result.policy.checks))[index]
+    )
     today, scores = result.scores, tried(result, [remedy])[remedy]
     is_as_safe = (scores.overload_seconds or 0) <= (today.overload_seconds or 0)
     if not (is_as_safe and scores.compared_hours < 0.99 * today.compared_hours):

@@ -2,26 +2,28 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 from core.base.durations import format_duration
 from core.base.wording import number, plural
 from core.controllers.nomad.cron import read_cron
 from core.controllers.nomad.lint_queries import error_lets_it_shrink, query_findings
 from core.controllers.nomad.lint_values import value_findings
+from core.controllers.nomad.policy import NOMAD_TARGET, NomadCheck, NomadPolicy
 from core.controllers.nomad.schedule import Schedule, never_opens
+from core.controllers.nomad.settings import NOMAD_APM, PROMETHEUS
 from core.controllers.nomad.strategies import STRATEGIES, FixedValue, Threshold, Unusable
-from core.scaling.changes import checks_by_name, unique_names
 from core.scaling.finding import Finding
-from core.scaling.policy import NOMAD_APM, NOMAD_TARGET, PROMETHEUS, Check, Policy
+from core.scaling.policy import named_checks, unique_names
 from core.scaling.world import Kind
 
 _TYPES = ("horizontal", "cluster")
 _INSTANCE_METRIC = re.compile(r"nomad_client_allocs_|container_|process_|cpu|memory", re.IGNORECASE)
 
 
-def lint_policy(policy: Policy, kinds: Mapping[str, Kind] | None = None) -> tuple[Finding, ...]:
-    """Errors come first. `kinds` gives each check's kind of signal, where that is known."""
+def lint_policy(
+    policy: NomadPolicy, kinds: Mapping[str, Kind] | None = None
+) -> tuple[Finding, ...]:
     findings = [
         *strategy_faults(policy),
         *_unknown_type(policy),
@@ -35,7 +37,7 @@ def lint_policy(policy: Policy, kinds: Mapping[str, Kind] | None = None) -> tupl
         *_ungrouped_thresholds(policy),
         *_schedule_findings(policy.schedule, "the policy"),
     ]
-    for name, check in checks_by_name(policy).items():
+    for name, check in named_checks(policy.checks).items():
         found = [
             *_schedule_findings(check.schedule, f'"{check.name}"'),
             *query_findings(check, policy.target),
@@ -49,15 +51,10 @@ def lint_policy(policy: Policy, kinds: Mapping[str, Kind] | None = None) -> tupl
     return tuple(finding.replace(policy=policy.name) for finding in findings)
 
 
-def errors_in(findings: Iterable[Finding]) -> list[Finding]:
-    return [finding for finding in findings if finding.severity == "error"]
-
-
-def strategy_faults(policy: Policy) -> tuple[Finding, ...]:
-    """What keeps a policy that loads from being replayed."""
+def strategy_faults(policy: NomadPolicy) -> tuple[Finding, ...]:
     return tuple(
         _strategy_fault(name, check.strategy, setting, message)
-        for name, check in checks_by_name(policy).items()
+        for name, check in named_checks(policy.checks).items()
         if isinstance(check.strategy, Unusable)
         for setting, message in check.strategy.faults
     )
@@ -85,7 +82,7 @@ def _strategy_fault(check: str, strategy: Unusable, setting: str, message: str) 
     )
 
 
-def _unknown_type(policy: Policy) -> Iterator[Finding]:
+def _unknown_type(policy: NomadPolicy) -> Iterator[Finding]:
     if policy.type not in _TYPES:
         yield Finding(
             rule="invalid-policy",
@@ -97,7 +94,7 @@ def _unknown_type(policy: Policy) -> Iterator[Finding]:
         )
 
 
-def _unnamed_group(policy: Policy) -> Iterator[Finding]:
+def _unnamed_group(policy: NomadPolicy) -> Iterator[Finding]:
     if (target := policy.target) and target.name == NOMAD_TARGET and not target.is_group:
         yield Finding(
             rule="invalid-policy",
@@ -107,7 +104,7 @@ def _unnamed_group(policy: Policy) -> Iterator[Finding]:
         )
 
 
-def _dry_run(policy: Policy) -> Iterator[Finding]:
+def _dry_run(policy: NomadPolicy) -> Iterator[Finding]:
     if policy.target and ("dry-run", "true") in policy.target.config:
         yield Finding(
             rule="dry-run",
@@ -118,7 +115,7 @@ def _dry_run(policy: Policy) -> Iterator[Finding]:
         )
 
 
-def _fixed_range(policy: Policy) -> Iterator[Finding]:
+def _fixed_range(policy: NomadPolicy) -> Iterator[Finding]:
     if policy.min == policy.max:
         yield Finding(
             rule="fixed-range",
@@ -128,7 +125,7 @@ def _fixed_range(policy: Policy) -> Iterator[Finding]:
         )
 
 
-def _disabled(policy: Policy) -> Iterator[Finding]:
+def _disabled(policy: NomadPolicy) -> Iterator[Finding]:
     if not policy.enabled:
         yield Finding(
             rule="disabled",
@@ -139,7 +136,7 @@ def _disabled(policy: Policy) -> Iterator[Finding]:
         )
 
 
-def _duplicate_checks(policy: Policy) -> Iterator[Finding]:
+def _duplicate_checks(policy: NomadPolicy) -> Iterator[Finding]:
     names = [check.name for check in policy.checks]
     for name, unique in zip(names, unique_names(names), strict=True):
         if name != unique:
@@ -152,7 +149,7 @@ def _duplicate_checks(policy: Policy) -> Iterator[Finding]:
             )
 
 
-def _stuck_at_zero(policy: Policy, kinds: Mapping[str, Kind]) -> Iterator[Finding]:
+def _stuck_at_zero(policy: NomadPolicy, kinds: Mapping[str, Kind]) -> Iterator[Finding]:
     if policy.min > 0 or policy.max == 0:
         return
     silent = [check for check in policy.checks if _needs_instances(check, kinds.get(check.name))]
@@ -176,7 +173,7 @@ def _stuck_at_zero(policy: Policy, kinds: Mapping[str, Kind]) -> Iterator[Findin
         )
 
 
-def _needs_instances(check: Check, kind: Kind | None) -> bool:
+def _needs_instances(check: NomadCheck, kind: Kind | None) -> bool:
     if isinstance(check.strategy, FixedValue):
         return False
     if check.source == NOMAD_APM or kind in ("per-instance", "total"):
@@ -184,7 +181,7 @@ def _needs_instances(check: Check, kind: Kind | None) -> bool:
     return bool(_INSTANCE_METRIC.search(check.query)) and "vector(" not in check.query
 
 
-def _ungrouped_thresholds(policy: Policy) -> Iterator[Finding]:
+def _ungrouped_thresholds(policy: NomadPolicy) -> Iterator[Finding]:
     downs = [check for check in policy.checks if _direction(check) < 0]
     for up in policy.checks:
         if _direction(up) <= 0:
@@ -202,7 +199,7 @@ def _ungrouped_thresholds(policy: Policy) -> Iterator[Finding]:
             )
 
 
-def _direction(check: Check) -> float:
+def _direction(check: NomadCheck) -> float:
     """Positive for a band that scales up, negative for one that scales down, and otherwise 0."""
     band = check.strategy
     if not isinstance(band, Threshold):
@@ -212,7 +209,7 @@ def _direction(check: Check) -> float:
     return -1 if band.upper_bound is not None and not band.lower_bound else 1
 
 
-def _never_fires(check: Check, band: Threshold) -> Iterator[Finding]:
+def _never_fires(check: NomadCheck, band: Threshold) -> Iterator[Finding]:
     trigger = band.within_bounds_trigger
     if check.source == NOMAD_APM:
         points, query, other_way = 1, "the Nomad APM", "read the metric from Prometheus"
@@ -245,7 +242,7 @@ def _never_fires(check: Check, band: Threshold) -> Iterator[Finding]:
         )
 
 
-def _always_fires(check: Check, band: Threshold, policy: Policy) -> Iterator[Finding]:
+def _always_fires(check: NomadCheck, band: Threshold, policy: NomadPolicy) -> Iterator[Finding]:
     is_open = band.upper_bound is None and band.lower_bound is not None and band.lower_bound <= 0
     if is_open and (band.delta or band.percentage or 0) > 0:
         yield Finding(
@@ -257,7 +254,9 @@ def _always_fires(check: Check, band: Threshold, policy: Policy) -> Iterator[Fin
         )
 
 
-def _percentage_stalls(check: Check, band: Threshold, policy: Policy) -> Iterator[Finding]:
+def _percentage_stalls(
+    check: NomadCheck, band: Threshold, policy: NomadPolicy
+) -> Iterator[Finding]:
     if band.percentage is None or not -100 < band.percentage < 0:
         return
     factor = 1 + band.percentage / 100

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 
 from core.base.durations import format_duration
+from core.controllers.nomad.policy import BUILT_IN_SOURCES, NomadCheck, NomadPolicy, Target
+from core.controllers.nomad.settings import NOMAD_APM, PROMETHEUS
 from core.controllers.nomad.strategies import FixedValue, Unusable
 from core.scaling.finding import Finding
-from core.scaling.policy import BUILT_IN_SOURCES, NOMAD_APM, PROMETHEUS, Check, Policy, Target
 
 # The plugin asks for a point a second, and Prometheus refuses more steps than this.
 _LONGEST_PROMETHEUS_WINDOW_S = 11_000
@@ -19,7 +20,7 @@ _OF_A_GROUP = [
 _OF_A_POOL = ["percentage-allocated_cpu", "percentage-allocated_memory"]
 
 
-def query_findings(check: Check, target: Target | None) -> Iterator[Finding]:
+def query_findings(check: NomadCheck, target: Target | None) -> Iterator[Finding]:
     if isinstance(check.strategy, FixedValue | Unusable):
         return
     if not check.query:
@@ -47,7 +48,7 @@ def query_findings(check: Check, target: Target | None) -> Iterator[Finding]:
     yield from _misspelt_source(check)
 
 
-def error_lets_it_shrink(policy: Policy) -> Iterator[Finding]:
+def error_lets_it_shrink(policy: NomadPolicy) -> Iterator[Finding]:
     asking = [check for check in policy.checks if not isinstance(check.strategy, FixedValue)]
     lenient = [check for check in asking if check.on_error != "fail"]
     queries = {(check.source, check.query) if check in asking else None for check in policy.checks}
@@ -73,7 +74,7 @@ def _nomad_query_fix(query: str, target: Target | None) -> str:
     return f'If it is PromQL, set source = "prometheus". Otherwise write one like "{short[0]}".'
 
 
-def _always_fails(check: Check, setting: str, cause: str, fix: str) -> Finding:
+def _always_fails(check: NomadCheck, setting: str, cause: str, fix: str) -> Finding:
     return Finding(
         rule="query-always-fails",
         severity="error",
@@ -83,7 +84,7 @@ def _always_fails(check: Check, setting: str, cause: str, fix: str) -> Finding:
     )
 
 
-def _misspelt_source(check: Check) -> Iterator[Finding]:
+def _misspelt_source(check: NomadCheck) -> Iterator[Finding]:
     if any(source in check.source for source in BUILT_IN_SOURCES):
         return
     for meant in get_close_matches(check.source.lower(), BUILT_IN_SOURCES, n=1, cutoff=0.7):

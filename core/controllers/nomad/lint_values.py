@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 
 from core.base.wording import number
+from core.controllers.nomad.policy import NomadCheck, NomadPolicy
 from core.controllers.nomad.strategies import FixedValue, PassThrough, TargetValue, Threshold
 from core.scaling.finding import Finding, Severity
-from core.scaling.policy import Check, Policy
 
 _Fault = tuple[Severity, str, str, str]
 """How grave it is, the setting, what then happens, and what to set it to."""
 
 
-def value_findings(check: Check, policy: Policy) -> Iterator[Finding]:
+def value_findings(check: NomadCheck, policy: NomadPolicy) -> Iterator[Finding]:
     for severity, setting, outcome, advice in _faults(check, policy):
         value = number(getattr(check.strategy, setting), 6)
         yield Finding(
@@ -23,7 +23,7 @@ def value_findings(check: Check, policy: Policy) -> Iterator[Finding]:
         )
 
 
-def _faults(check: Check, policy: Policy) -> Iterator[_Fault]:
+def _faults(check: NomadCheck, policy: NomadPolicy) -> Iterator[_Fault]:
     strategy = check.strategy
     if isinstance(strategy, TargetValue):
         yield from _of_target_value(strategy)

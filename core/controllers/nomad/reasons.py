@@ -3,17 +3,17 @@
 import math
 
 from core.base.wording import number, plural
+from core.controllers.nomad.kernel import layout
+from core.controllers.nomad.policy import NomadCheck
 from core.controllers.nomad.strategies import PassThrough, TargetValue, Threshold
-from core.scaling.kernel import layout
-from core.scaling.kernel.layout import Record
-from core.scaling.policy import Check
+from core.scaling.kernel.layout import UNLIMITED, Record
 
-FEWEST_DIGITS = 4
+_FEWEST_DIGITS = 4
 _MOST_DIGITS = 13
-_ROUNDING = 5.01 * 10.0**-FEWEST_DIGITS
+_ROUNDING = 5.01 * 10.0**-_FEWEST_DIGITS
 
 
-def reason(check: Check, vote: Record, count: int) -> str:
+def reason(check: NomadCheck, vote: Record, count: int) -> str:
     """What a check saw, what that asked for, and what limited it."""
     settings, digits = check.strategy, telling_digits(check, vote, count)
     value = number(vote["value"], digits)
@@ -43,17 +43,17 @@ def reason(check: Check, vote: Record, count: int) -> str:
     return text
 
 
-def telling_digits(check: Check, vote: Record, count: int) -> int:
+def telling_digits(check: NomadCheck, vote: Record, count: int) -> int:
     """Enough digits that a reader who works from the rounded figures comes to the same vote."""
     settings, value, factor = check.strategy, float(vote["value"]), float(vote["factor"])
-    if not (math.isfinite(value) and abs(vote["raw"]) < layout.UNLIMITED):
-        return FEWEST_DIGITS
+    if not (math.isfinite(value) and abs(vote["raw"]) < UNLIMITED):
+        return _FEWEST_DIGITS
     # Most votes are clear, and a replay may have millions to word.
     if isinstance(settings, TargetValue):
         product, drift = max(count, 1) * factor, abs(abs(factor - 1) - settings.threshold)
         is_clear = abs(product - round(product)) > _ROUNDING * abs(product)
         if is_clear and settings.threshold >= 0 and drift > _ROUNDING * abs(factor):
-            return FEWEST_DIGITS
+            return _FEWEST_DIGITS
 
     def side(figure: float, edges: tuple[float | None, ...]) -> list[bool]:
         return [figure < edge for edge in edges if edge is not None] + [figure in edges]
@@ -73,7 +73,7 @@ def telling_digits(check: Check, vote: Record, count: int) -> int:
             return side(shown, bounds) == side(value, bounds)
         return int(shown) == int(value) and side(shown, (count,)) == side(value, (count,))
 
-    return next(filter(agrees, range(FEWEST_DIGITS, _MOST_DIGITS)), _MOST_DIGITS)
+    return next(filter(agrees, range(_FEWEST_DIGITS, _MOST_DIGITS)), _MOST_DIGITS)
 
 
 def _figure(text: str) -> float:

@@ -52,11 +52,9 @@ Expression = Annotated[str, AfterValidator(_has_five_fields)]
 
 
 class Schedule(Frozen):
-    start: Expression = Field(description="When the window opens: five-field cron, in UTC.")
-    end: Expression | None = Field(default=None, description="When it closes, in cron too.")
-    duration_s: int | None = Field(
-        default=None, ge=1, le=10**10, description="How long it stays open."
-    )
+    start: Expression
+    end: Expression | None = None
+    duration_s: int | None = Field(default=None, ge=1, le=10**10)
 
     @model_validator(mode="after")
     def _closes_one_way(self) -> Self:

@@ -1,5 +1,6 @@
-"""The settings of the four strategies that can be replayed."""
+"""The four strategies that can be replayed, as their plugins read them."""
 
+import math
 import re
 from collections.abc import Mapping
 from difflib import get_close_matches
@@ -10,8 +11,7 @@ from pydantic import BeforeValidator, Field, ValidationError, model_validator
 from core.base.model import Frozen
 from core.base.wording import nearest_hint
 from core.errors import Problem, problems_in
-
-MOST_INSTANCES = 10**9
+from core.scaling.policy import MOST_INSTANCES
 
 
 def _spelled(pattern: str, what: str) -> BeforeValidator:
@@ -33,50 +33,35 @@ Number = Annotated[
     Field(allow_inf_nan=False),
     _spelled(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?", "a number"),
 ]
-MaxScaleUp = Annotated[Count | None, Field(description="The most instances one action may add.")]
-MaxScaleDown = Annotated[
-    Count | None, Field(description="The most instances one action may remove.")
-]
 
 
 class TargetValue(Frozen):
     kind: Literal["target-value"] = "target-value"
-    target: Number = Field(description="The value that the check tries to hold the metric at.")
-    threshold: Number = Field(
-        default=0.01,
-        description="The dead band: how far the metric may stray from the target, as a fraction "
-        "of it, before the check acts.",
-    )
-    max_scale_up: MaxScaleUp = None
-    max_scale_down: MaxScaleDown = None
+    target: Number
+    threshold: Number = 0.01
+    max_scale_up: Count | None = None
+    max_scale_down: Count | None = None
 
 
 class PassThrough(Frozen):
     kind: Literal["pass-through"] = "pass-through"
-    max_scale_up: MaxScaleUp = None
-    max_scale_down: MaxScaleDown = None
+    max_scale_up: Count | None = None
+    max_scale_down: Count | None = None
 
 
 class Threshold(Frozen):
     kind: Literal["threshold"] = "threshold"
-    lower_bound: Number | None = Field(
-        default=None, description="Points at or above this are within the bounds."
-    )
-    upper_bound: Number | None = Field(
-        default=None, description="Points below this are within the bounds."
-    )
-    delta: Count | None = Field(
-        default=None, description="Instances to add, or remove if negative."
-    )
-    percentage: Number | None = Field(
-        default=None, description="Percent of the count to add, or remove if negative."
-    )
-    value: Count | None = Field(default=None, description="The count to go to.")
-    within_bounds_trigger: Count = Field(
-        default=5,
-        description="How many of the query's points must be within the bounds. Prometheus gives "
-        "one a second of the window; the Nomad APM gives one in all.",
-    )
+    lower_bound: Number | None = None
+    upper_bound: Number | None = None
+    delta: Count | None = None
+    percentage: Number | None = None
+    value: Count | None = None
+    within_bounds_trigger: Count = 5
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        lower, upper = self.lower_bound, self.upper_bound
+        return -math.inf if lower is None else lower, math.inf if upper is None else upper
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
@@ -91,7 +76,7 @@ class Threshold(Frozen):
 
 class FixedValue(Frozen):
     kind: Literal["fixed-value"] = "fixed-value"
-    value: Count = Field(description="The count to go to.")
+    value: Count
 
 
 class Unusable(Frozen):

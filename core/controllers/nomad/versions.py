@@ -2,33 +2,22 @@
 
 from collections.abc import Iterator
 
-from core.base.model import Frozen
+from core.controllers.nomad.policy import NomadPolicy
 from core.controllers.nomad.strategies import PassThrough, TargetValue, Unusable
-from core.scaling.policy import Policy
+from core.scaling.policy import Requirement
 
 # From the autoscaler's changelog. Policies took today's form in this version.
 _OLDEST_KNOWN = "0.2.0"
 
 
-class Requirement(Frozen):
-    version: str
-    features: tuple[str, ...] = ()
-    """What an older version would not understand."""
-
-    def __str__(self) -> str:
-        if not self.features:
-            return f"Nomad Autoscaler {self.version} or later understands this policy."
-        features = " and ".join(self.features)
-        return f"This policy needs Nomad Autoscaler {self.version} or later, for {features}."
-
-
-def oldest_autoscaler(*policies: Policy, in_policy_file: bool = False) -> Requirement:
+def oldest_autoscaler(*policies: NomadPolicy, in_policy_file: bool = False) -> Requirement:
     needs = dict.fromkeys(need for policy in policies for need in _needs(policy, in_policy_file))
     newest = max((version for version, _ in needs), default=_OLDEST_KNOWN)
-    return Requirement(version=newest, features=tuple(f for v, f in needs if v == newest))
+    features = tuple(feature for version, feature in needs if version == newest)
+    return Requirement(autoscaler="Nomad Autoscaler", version=newest, features=features)
 
 
-def _needs(policy: Policy, in_policy_file: bool) -> Iterator[tuple[str, str]]:
+def _needs(policy: NomadPolicy, in_policy_file: bool) -> Iterator[tuple[str, str]]:
     if policy.cooldown_on_scale_up_s:
         yield "0.4.8" if in_policy_file else "0.4.7", "cooldown_on_scale_up"
     if policy.has_schedule:

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 
 from core.base.model import Frozen
-from core.controllers.nomad.program import has_query
-from core.controllers.nomad.promql import count_query
 from core.errors import Choice, InputError, Question
 from core.formats.metrics.series_names import pick_series
 from core.scaling.policy import Instances, Policy
@@ -36,7 +34,7 @@ def bind(policy: Policy, series: Sequence[Series], choices: SignalChoices) -> Wo
         if check in bound:
             raise InputError(f'the check "{check}" is given two signals')
         bound[check] = pick_series(series, column, "--signal CHECK COLUMN KIND"), kind
-    unbound = [c.name for c in policy.checks if has_query(c) and c.name not in bound]
+    unbound = [c.name for c in policy.checks if c.reads_signal and c.name not in bound]
     # A policy that queries nothing still needs a kind to be scored.
     if not choices.kind and (unbound or (choices.capacity and not bound)):
         raise InputError(_kind_question(unbound[0] if unbound else policy.checks[0].name))
@@ -89,19 +87,12 @@ def _kind_question(check: str) -> Question:
 
 def _count_question(series: Series, policy: Policy) -> Question:
     return Question(
-        message=f"{why_count_is_needed(series.name)} This query fetches it: "
-        f"{count_query_for(policy)}.",
+        message=f"{why_count_is_needed(series.name)} This query fetches it: {policy.count_query}.",
         source=series.source,
         cause="count_needed",
         option="count_column",
         flag="--count-column NAME, or --recorded-count N if it never scaled",
     )
-
-
-def count_query_for(policy: Policy) -> str:
-    target = dict(policy.target.config) if policy.target else {}
-    job, group = target.get("Job", policy.name), target.get("Group", policy.name)
-    return count_query(job, group, target.get("Namespace", "default"))
 
 
 def rebind(

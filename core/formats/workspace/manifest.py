@@ -8,13 +8,14 @@ import json
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 from pydantic import ValidationError
 
 from core.base.model import Columnar, Frozen
+from core.controllers import POLICIES
 from core.errors import InputError, Problem
 from core.formats.limits import MIB
 from core.formats.workspace.arrays import (
@@ -38,6 +39,7 @@ MOST_DATA_BYTES = 1024 * MIB
 _MOST_USED_BYTES = 4 * MOST_DATA_BYTES
 """With each use of a member counted: a series is named by its service and by its signal."""
 
+_Model = TypeVar("_Model", bound=Frozen)
 Read = Callable[[str, int], bytes]
 """Gives a member by name, or its start if it has more than this many bytes. KeyError if absent."""
 
@@ -106,11 +108,34 @@ def unpack(read: Read, source: str) -> Workspace:
         stored = _Values(read, source).of(document["workspace"])
         for migrate in MIGRATIONS[document["version"] - 1 :]:
             migrate(stored)
-        workspace = Workspace.model_validate(stored)
+        workspace = _validated(Workspace, _with_policies(stored))
         for model in models_in(workspace):
             if check := CHECKS.get(type(model)):
                 check(model)
-    return workspace if document["version"] == VERSION else as_read_today(workspace)
+    return as_read_today(workspace) if document["version"] == 1 else workspace
+
+
+def _with_policies(node: Any, *place: object) -> Any:
+    """A stored policy's `kind` names its controller, which alone knows its fields."""
+    match node:
+        case {"kind": kind, "checks": _}:
+            if kind not in POLICIES:
+                raise ValueError(f'there is no controller "{kind}"')
+            return _validated(POLICIES[kind], node, *place)
+        case dict():
+            return {name: _with_policies(value, *place, name) for name, value in node.items()}
+        case tuple():
+            return tuple(_with_policies(item, *place, n) for n, item in enumerate(node))
+    return node
+
+
+def _validated(model: type[_Model], node: Any, *place: object) -> _Model:
+    try:
+        return model.model_validate(node)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        where = ".".join(map(str, (*place, *fault["loc"]))) or "workspace"
+        raise ValueError(f"{where}: {fault['msg'].removeprefix('Value error, ')}") from error
 
 
 def models_in(value: object) -> Iterator[Frozen]:
@@ -195,10 +220,6 @@ def _refusing_damage(source: str) -> Iterator[None]:
     except InputError as error:
         first = error.problems[0]
         raise (error if first.source == source else damaged(first.message, source)) from None
-    except ValidationError as error:
-        fault = error.errors()[0]
-        place = ".".join(map(str, fault["loc"])) or "workspace"
-        raise damaged(f"{place}: {fault['msg'].removeprefix('Value error, ')}", source) from error
     except KeyError as error:
         raise damaged(f"{error.args[0]} is missing", source) from error
     except ValueError as error:

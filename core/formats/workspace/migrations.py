@@ -1,16 +1,17 @@
 """Bring the stored values of an earlier format up to the present one, a version at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
+from core.base.durations import format_duration
 from core.base.model import Frozen
+from core.controllers.nomad.settings import OF_AGENT
 from core.errors import InputError
-from core.formats.policies import without_shadowed_checks
+from core.formats.policies.nomad.reader import without_shadowed_checks
 from core.resources.allocations import allocation_frame
 from core.resources.hosts import host_frame
-from core.scaling.changes import unique_names
-from core.scaling.policy import Policy, PolicySource
+from core.scaling.policy import Policy, PolicySource, unique_names
 from core.scaling.timeline import prepare
 from core.scaling.tuning.result import Trial, trial
 from core.workspace import Service, ServiceChoices, Workspace
@@ -33,8 +34,28 @@ def _from_1(workspace: Stored) -> None:
             choices["base"] = today.get(choices["name"])
 
 
+def _from_2(workspace: Stored) -> None:
+    """Each policy names its controller, and a file's options list the agent's settings."""
+    for node in _dicts_in(workspace):
+        if "evaluation_interval_s" in node:
+            node["kind"] = "nomad"
+    for service in workspace["services"]:
+        options = service["source"]["options"]
+        given = ((s, format_duration(options.pop(f"{s.key}_s"))) for s in OF_AGENT)
+        options["config"] = tuple((s.key, text) for s, text in given if text != s.default)
+
+
+def _dicts_in(node: object) -> Iterator[Stored]:
+    if isinstance(node, dict):
+        yield node
+        node = tuple(node.values())
+    if isinstance(node, tuple):
+        for item in node:
+            yield from _dicts_in(item)
+
+
 def as_read_today(workspace: Workspace) -> Workspace:
-    """Take out of a migrated workspace what an earlier version read or replayed wrongly."""
+    """Take out of a format 1 workspace what that release read or replayed wrongly."""
     sources = {service.current: service.source for service in workspace.services}
 
     def corrected(choices: ServiceChoices) -> ServiceChoices:
@@ -69,5 +90,5 @@ def _figures(replayed: Trial) -> list[tuple[int, int | None, int]]:
     return [(part.actions, part.overload_seconds, part.seconds_without_data) for part in parts]
 
 
-MIGRATIONS: tuple[Callable[[Stored], None], ...] = (_from_1,)
+MIGRATIONS: tuple[Callable[[Stored], None], ...] = (_from_1, _from_2)
 """The first takes format 1 to format 2, and so on."""

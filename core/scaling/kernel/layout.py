@@ -9,54 +9,25 @@ Record = Any
 Records = NDArray[np.void]
 Seconds = NDArray[np.int32]
 
-DOWN, NONE, UP = -1, 0, 1
-TARGET_VALUE, PASS_THROUGH, THRESHOLD, FIXED_VALUE = range(4)
-BY_DELTA, BY_PERCENTAGE, TO_VALUE = range(3)
-# What an evaluation came to.
-ACTS, STAYS, NO_DATA, OFF_SCHEDULE = range(4)
-# What kept a replay from acting, beyond those.
-COOLING, STARTING, NO_ROOM, AT_BOUND, VETOED = range(4, 9)
+ACTS = 0
+"""The outcome of a decision that changes the count. A controller numbers its other outcomes."""
 
 UNLIMITED = 2**60
 UNSCORED = 2**31 - 1
 """Stands for `needed` where no scored signal has a sample; above any count, so never skipped."""
 
 
-def _record(whole: str, real: str = "", whole_type: str = "i8") -> np.dtype[np.void]:
+def record(whole: str, real: str = "", whole_type: str = "i8") -> np.dtype[np.void]:
     fields = [(name, whole_type) for name in whole.split()]
     return np.dtype(fields + [(name, "f8") for name in real.split()], align=True)
 
 
-PLAN = _record(
-    "min max interval cooldown cooldown_up initial startup room deadline schedule_stop scheduled"
-)
-"""A policy and its world. The policy's schedule is `toggles[:schedule_stop]`."""
+ACTION = record("second decided running serves_from serving note", whole_type="i4")
+"""A row of the history; row 0 holds the initial count. `running` of the `decided` instances have
+room, and are billed from the next second. `serving` of them serve from `serves_from`, which never
+falls from one row to the next. `note` is the controller's."""
 
-RULE = _record(
-    "strategy max_up max_down trigger step_kind "
-    "signal divided sampled delay window query group_bit schedule_first schedule_stop",
-    "target threshold lower upper step ceiling",
-)
-"""A check. It reads `signal` from `delay + window` to `delay` seconds ago, `divided` by the
-serving count or not. It gets a point for every second, or if `sampled` one for each recorded
-sample. `query` is the first check that sends the same query."""
-
-VOTE = _record(
-    "active reader direction raw clamped capped hits counted_through counted_reader segment row "
-    "searched_through searched_reader found_second is_held",
-    "value factor found",
-)
-"""A check's working at one evaluation, and the cursors that make the next one cheap. The last
-search through a gap `found` its point at `found_second`, and none up to `searched_through`.
-`is_held` says that a `sampled` window had no sample, so its one point is the sample that holds."""
-
-ACTION = _record("second decided running serves_from voted_up", whole_type="i4")
-"""A row of the history. Row 0 holds the initial count."""
-
-VERDICT = _record("outcome check count until")
-"""What came of an evaluation, because of which check, and when a wait that held it ends."""
-
-TALLY = _record(
+TALLY = record(
     "serving billed unscored_serving unscored_billed tight_s overload_s longest_overload_s "
     "serving_short billed_short actions reversals peak at_max_s"
 )
@@ -86,3 +57,33 @@ class Need(NamedTuple):
     block_peak: Seconds
     """The highest `needed` in each block of 2**block_shift seconds."""
     block_shift: int
+
+
+class Program(NamedTuple):
+    """A policy bound to its signals and its world, in records of the controller's own design."""
+
+    plans: Records
+    """One record, with at least `min`, `max`, `interval`, `initial` and `room`."""
+    rules: Records
+    """One for each check, with at least `signal`, `divided`, `delay` and `ceiling`."""
+    tables: Seconds
+    """What does not fit in a record, such as the times at which schedules open and close."""
+
+
+class Batch(NamedTuple):
+    """Many programs that share their tables, and the arrays for their results."""
+
+    plans: Records
+    rules: Records
+    """By candidate and check."""
+    tables: Seconds
+    cuts: NDArray[np.int64]
+    """The edges of the blocks of time that are tallied."""
+    memory: Records
+    history: Records
+    sums: Records
+    """A `TALLY` by candidate and block."""
+    unserved: NDArray[np.float64]
+    """Demand lost, by candidate, block and signal."""
+    finished: NDArray[np.bool_]
+    """False where a candidate acted more often than `history` has rows."""

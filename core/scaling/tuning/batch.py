@@ -6,12 +6,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from core.base.compiled import kernel
-from core.base.model import Bools, Floats, Ints
-from core.scaling.kernel.controller import control
-from core.scaling.kernel.layout import ACTION, TALLY, VOTE, Grid, Need, Records, Seconds
-from core.scaling.kernel.tally import tally
-from core.scaling.replay import MOST_ACTIONS
+from core.base.model import Floats, Ints
+from core.scaling.kernel.layout import TALLY, Batch, Program, Records, Seconds
+from core.scaling.policy import Policy
+from core.scaling.replay import empty_history
 from core.scaling.scores import scored_billed_seconds, unserved_share, wasted_seconds
 from core.scaling.tuning.split import Training
 
@@ -38,8 +36,9 @@ class Outcomes:
 class Course:
     """The training time, cut into equal blocks, on which candidates are run."""
 
-    def __init__(self, training: Training, toggles: Seconds, pool: Executor | None = None) -> None:
-        self._timeline, self._toggles = training.timeline, toggles
+    def __init__(self, policy: Policy, training: Training, pool: Executor | None = None) -> None:
+        """The candidates are variants of `policy`."""
+        self._controller, self._timeline = policy.controller, training.timeline
         self._map = pool.map if pool else map
         self._cuts = np.arange(BLOCKS + 1) * training.length_s // BLOCKS
         totals = [self._timeline.totals(*block) for block in pairwise(self._cuts.tolist())]
@@ -47,36 +46,28 @@ class Course:
         self.scored_s = np.array([block.scored_s for block in totals], float)
         self._whole = self._timeline.totals(0, training.length_s)
 
-    def run(self, plans: Records, rules: Records, toggles: Seconds | None = None) -> Outcomes:
-        """Each candidate writes only its own rows, so threads cannot change the result.
-
-        `toggles` are for a policy whose schedules are not the candidates'.
-        """
-        schedules = self._toggles if toggles is None else toggles
+    def run(self, plans: Records, rules: Records, tables: Seconds) -> Outcomes:
+        """Each candidate writes only its own rows, so threads cannot change the result."""
+        controller = self._controller
         count, timeline = len(plans), self._timeline
         sums = np.zeros((count, BLOCKS), TALLY)
         unserved = np.zeros((count, *self.demand.shape))
         finished = np.zeros(count, bool)
-        waits = np.maximum(np.minimum(plans["cooldown"], plans["cooldown_up"]), plans["interval"])
-        most_actions = timeline.length_s // int(waits.min(initial=timeline.length_s)) + 1
 
         def run_from(first: int) -> None:
             part = slice(first, first + _CANDIDATES_PER_TASK)
-            history = np.empty(min(most_actions, MOST_ACTIONS) + 1, ACTION)
-            votes = np.empty(rules.shape[1], VOTE)
-            _run_each(
-                plans[part],
-                rules[part],
-                schedules,
-                timeline.grid,
-                timeline.need,
-                self._cuts,
-                votes,
-                history,
-                sums[part],
-                unserved[part],
-                finished[part],
+            batch = Batch(
+                plans=plans[part],
+                rules=rules[part],
+                tables=tables,
+                cuts=self._cuts,
+                memory=controller.memory(Program(plans[part], rules[first], tables)),
+                history=empty_history(timeline, controller.shortest_wait(plans[part])),
+                sums=sums[part],
+                unserved=unserved[part],
+                finished=finished[part],
             )
+            controller.control_each(batch, timeline.grid, timeline.need)
 
         list(self._map(run_from, range(0, count, _CANDIDATES_PER_TASK)))
         summary = np.empty(count, SUMMARY)
@@ -87,31 +78,3 @@ class Course:
         summary["reversals"] = sums["reversals"].sum(axis=1)
         summary[~finished] = np.inf
         return Outcomes(summary, unserved, sums["overload_s"].astype(float))
-
-
-@kernel
-def _run_each(
-    plans: Records,
-    rules: Records,
-    toggles: Seconds,
-    grid: Grid,
-    need: Need,
-    cuts: Ints,
-    votes: Records,
-    history: Records,
-    sums: Records,
-    unserved: Floats,
-    finished: Bools,
-) -> None:
-    for at in range(len(plans)):
-        rows = control(plans[at : at + 1], rules[at], toggles, grid, True, votes, history)
-        finished[at] = rows >= 0
-        taken, row = history[: max(rows, 1)], 0
-        for block in range(len(cuts) - 1):
-            first, stop = cuts[block], cuts[block + 1]
-            # A block needs only its own actions, and the two before them that a reversal looks at.
-            earliest = max(row - 2, 0)
-            while row < len(taken) and taken[row].second < stop:
-                row += 1
-            actions, lost = taken[earliest:row], unserved[at, block]
-            tally(actions, grid, need, plans[at].max, first, stop, sums[at, block:], lost)

@@ -4,7 +4,6 @@ from concurrent.futures import Executor
 
 import numpy as np
 
-from core.controllers.nomad.program import assemble
 from core.scaling.kernel.layout import Records, Seconds
 from core.scaling.policy import Policy
 from core.scaling.timeline import prepare
@@ -46,12 +45,12 @@ class Marker:
     ) -> None:
         """Candidates vary `start`, where that is not the current policy."""
         self.space = Space(start or current, training, world, choices)
-        plans, rules, toggles = assemble(current, training.timeline, world)
+        plans, rules, tables = current.controller.assemble(current, training.timeline, world)
         strain = heavier(training.timeline, limits.STRAIN_TRAFFIC, limits.STRAIN_CAPACITY)
         strained = Training(prepare(strain, world.hold_s), training.length_s)
-        self._course = Course(training, self.space.program.toggles, pool)
-        self._strained = Course(strained, self.space.program.toggles, pool)
-        today = plans, rules[np.newaxis], toggles
+        self._course = Course(current, training, pool)
+        self._strained = Course(current, strained, pool)
+        today = plans, rules[np.newaxis], tables
         outcome = self._course.run(*today)
         self._limits = Limits(self._course, outcome, choices)
         self._calm = limits.calm_reversals(outcome.summary["reversals"][0], training.scored_s)
@@ -66,16 +65,16 @@ class Marker:
 
     def mark(self, rows: Rows, waste_to_beat: float = np.inf) -> Records:
         """Candidates that waste more than `waste_to_beat` cannot win, and are spared the strain."""
-        marks = self._mark(*self.space.programs(rows), self.space.program.toggles, waste_to_beat)
+        marks = self._mark(*self.space.programs(rows), waste_to_beat)
         moves = np.abs(rows - self.space.home)
         marks["settings_changed"] = (moves > 0).sum(axis=1)
         marks["steps_from_today"] = moves.sum(axis=1)
         return marks
 
     def _mark(
-        self, plans: Records, rules: Records, toggles: Seconds, waste_to_beat: float
+        self, plans: Records, rules: Records, tables: Seconds, waste_to_beat: float
     ) -> Records:
-        outcomes = self._course.run(plans, rules, toggles)
+        outcomes = self._course.run(plans, rules, tables)
         marks = np.zeros(len(plans), MARKS)
         marks[list(SUMMARY.names or ())] = outcomes.summary
         marks["excess_reversals"] = self._limits.excess_reversals(outcomes.summary)
@@ -85,7 +84,7 @@ class Marker:
         contending = np.flatnonzero(np.isfinite(marks["waste"]) & (marks["waste"] <= waste_to_beat))
         excess = self._limits.excess_with_margin(outcomes.of(contending))
         passed = contending[excess <= 0]
-        strained = self._strained.run(plans[passed], rules[passed], toggles)
+        strained = self._strained.run(plans[passed], rules[passed], tables)
         excess[excess <= 0] = self._strained_limits.excess(strained.summary)
         marks["excess_with_margin"][contending] = excess
         return marks

@@ -3,8 +3,8 @@
 import hashlib
 
 from core.base.model import Frozen
-from core.scaling.changes import Change, apply_settings, checks_by_name
-from core.scaling.policy import Policy
+from core.scaling.changes import Change, apply_settings
+from core.scaling.policy import Policy, named_checks
 from core.scaling.replay import replay
 from core.scaling.scores import Scores
 from core.scaling.timeline import Timeline
@@ -69,7 +69,7 @@ class Tuning(Frozen):
         return self.recommended.policy != self.baseline.policy
 
     def policy_at(self, point: Point) -> Policy:
-        checks = checks_by_name(self.recommended.policy).items()
+        checks = named_checks(self.recommended.policy.checks).items()
         queries = {f"check.{name}.query": check.query for name, check in checks}
         return apply_settings(self.baseline.policy, queries | dict(point.settings))
 

@@ -7,28 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.base.model import Bools, Floats
-from core.controllers.nomad.program import assemble, initial_count, signal_index
 from core.errors import InputError
 from core.scaling.changes import apply_settings
-from core.scaling.kernel.layout import UNLIMITED, Records
+from core.scaling.kernel.layout import UNLIMITED, Records, Seconds
 from core.scaling.policy import Policy
+from core.scaling.program import initial_count
+from core.scaling.settings import UNSET
 from core.scaling.tuning.choices import TuningChoices
-from core.scaling.tuning.knobs import BOUNDS, UNSET, knobs_of
+from core.scaling.tuning.knobs import knobs_of
 from core.scaling.tuning.split import Training
 from core.scaling.world import World
 
 Rows = NDArray[np.int16]
-
-_FIELDS = {
-    "cooldown_on_scale_up": "cooldown_up",
-    "max_scale_up": "max_up",
-    "max_scale_down": "max_down",
-    "lower_bound": "lower",
-    "upper_bound": "upper",
-    "delta": "step",
-    "percentage": "step",
-    "value": "step",
-}
 
 
 class Space:
@@ -39,16 +29,17 @@ class Space:
     ) -> None:
         self.base = _within_room(current, world) if choices.within_room else current
         self._timeline, self._world = training.timeline, world
-        self.program = assemble(self.base, self._timeline, world)
+        self.program = self.base.controller.assemble(self.base, self._timeline, world)
         self.knobs = knobs_of(self.base, training, choices)
         self.sizes = np.array([len(knob.values) for knob in self.knobs])
         self.home: Rows = np.array([knob.home for knob in self.knobs], np.int16)
         self._ladders = [np.array(knob.values, float) for knob in self.knobs]
-        self._column = {(knob.check, knob.setting): at for at, knob in enumerate(self.knobs)}
+        by_role = {(knob.check, knob.setting.role): at for at, knob in enumerate(self.knobs)}
+        self._first_target = by_role.get((0, "target"))
         self._dead_bands = [
-            (column, self._column[check, "threshold"])
-            for (check, setting), column in self._column.items()
-            if setting == "target"
+            (column, by_role[check, "tolerance"])
+            for (check, role), column in by_role.items()
+            if role == "target" and (check, "tolerance") in by_role
         ]
         self._starts = self._initial_counts()
         self._ordered_bounds = self._bounds_on_one_signal()
@@ -102,22 +93,19 @@ class Space:
             sound &= np.sign(self.values(rows, one) - self.values(rows, other)) == order
         return sound
 
-    def programs(self, rows: Rows) -> tuple[Records, Records]:
-        """A `PLAN` and a row of `RULE`s for each candidate."""
+    def programs(self, rows: Rows) -> tuple[Records, Records, Seconds]:
+        """A plan and a row of rules for each candidate."""
         plans = np.repeat(self.program.plans, len(rows))
         rules = np.repeat(self.program.rules[np.newaxis], len(rows), axis=0)
         for column, knob in enumerate(self.knobs):
             values = self.values(rows, column)
-            unset = plans["cooldown"] if knob.is_duration else UNLIMITED
             records = plans if knob.check is None else rules[:, knob.check]
-            records[_FIELDS.get(knob.setting, knob.setting)] = np.where(
-                values == UNSET, unset, values
-            )
+            field = knob.setting.field or knob.setting.key
+            records[field] = np.where(values == UNSET, UNLIMITED, values)
         if self._world.initial is None:
-            target = self._column.get((0, "target"))
-            starts = self._starts[0 if target is None else rows[:, target]]
+            starts = self._starts[0 if self._first_target is None else rows[:, self._first_target]]
             plans["initial"] = np.minimum(np.maximum(starts, plans["min"]), plans["room"])
-        return plans, rules
+        return plans, rules, self.program.tables
 
     def _highest_targets(self, rows: Rows, target: int, band: int) -> Floats:
         """The dead band stays within the target's own limit, unless both are as they are today."""
@@ -129,18 +117,15 @@ class Space:
 
     def _initial_counts(self) -> NDArray[np.int64]:
         """The default initial count before `min`, for each target of the first check."""
-        policies = [self.base.replace(min=0)]
-        if (column := self._column.get((0, "target"))) is not None:
-            first = self.base.checks[0]
-            strategies = (first.strategy.replace(target=v) for v in self.knobs[column].values)
-            policies = [policies[0].with_check(0, first.replace(strategy=s)) for s in strategies]
-        return np.array([initial_count(one, self._timeline, self._world) for one in policies])
+        policy, column = self.base.replace(min=0), self._first_target
+        targets = (None,) if column is None else self.knobs[column].values
+        return np.array([initial_count(policy, self._timeline, self._world, t) for t in targets])
 
     def _bounds_on_one_signal(self) -> list[tuple[int, int]]:
         signals = {
-            column: signal_index(self.base.checks[check], self._timeline.workload)
-            for (check, setting), column in self._column.items()
-            if check is not None and setting in BOUNDS
+            column: self._timeline.workload.index_for(self.base.checks[knob.check])
+            for column, knob in enumerate(self.knobs)
+            if knob.check is not None and knob.setting.role == "bound"
         }
         return [(a, b) for a, b in combinations(signals, 2) if signals[a] == signals[b]]
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from core.base.wording import number, span, told_apart
 from core.errors import InputError
-from core.scaling.changes import Change, checks_by_name, differences
+from core.scaling.changes import Change, differences
 from core.scaling.doubts import doubts
 from core.scaling.kernel.layout import Records
-from core.scaling.policy import Policy
+from core.scaling.policy import Policy, named_checks
 from core.scaling.summary import caveats
 from core.scaling.timeline import prepare
 from core.scaling.tuning import picks
@@ -146,7 +146,7 @@ def _more_flapping(baseline: Trial, recommended: Trial, training: Training) -> l
 def _notes(policy: Policy, training: Training) -> list[str]:
     notes = [
         f'The check "{name}" stays as it is: {reason}.'
-        for name, check in checks_by_name(policy).items()
+        for name, check in named_checks(policy.checks).items()
         if (reason := why_locked(check, training.timeline))
     ]
     if training.step_s > 60:

@@ -8,7 +8,7 @@ from core.base.durations import parse_typed_duration
 from core.base.wording import first_few
 from core.formats.metrics import read_metrics
 from core.formats.typed import time_range
-from core.scaling.policy import NOMAD_APM, Policy
+from core.scaling.policy import Policy
 from core.scaling.series import Series
 from dashboard.session import state
 from dashboard.sources.endpoints import PROMETHEUS, Endpoint
@@ -80,22 +80,19 @@ def _duration(label: str, usual: tuple[str, ...], help_text: str) -> str:
 def _suggestions(policy: Policy, is_users: bool) -> list[Query]:
     """Offer each check's own query, and the CPU and count of the group that the policy scales."""
     offered = [
-        (f"The query of check **{escape(check.name)}**", Query(check.query.strip(), check.name))
+        (f"The query of check **{escape(check.name)}**", Query(check.promql, check.name))
         for check in policy.checks
-        if check.query.strip() and check.source != NOMAD_APM
+        if check.promql
     ]
-    config = policy.target.config if policy.target else ()
-    target = {key.casefold(): value for key, value in config}
     ticked = len(offered) * is_users
     with st.expander(
         "Suggested queries: the policy's checks, and its group's CPU and count", is_users
     ):
-        usual = {"job": policy.name, "group": policy.name, "namespace": "default"}
+        namespace, job, group = policy.scales
+        usual = {"Job": job or policy.name, "Group": group, "Namespace": namespace}
         place = [
-            column.text_input(
-                name.capitalize(), target.get(name) or blank, help="As Nomad names it."
-            )
-            for column, (name, blank) in zip(st.columns(3), usual.items(), strict=True)
+            column.text_input(name, text, help="As Nomad names it.")
+            for column, (name, text) in zip(st.columns(3), usual.items(), strict=True)
         ]
         offered += [(_MEANINGS[query.name], query) for query in job_queries(*place)]
         chosen = []

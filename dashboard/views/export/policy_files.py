@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 from functools import lru_cache, partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import streamlit as st
 
 from core.base.wording import first_few, plural
 from core.errors import InputError
 from core.formats.export import Export, export_policies
-from core.formats.policies.nomad.standalone import verified, write_json, write_standalone
+from core.formats.policies import forms_of
+from core.formats.policies.format import Form
 from core.scaling.finding import Finding
 from core.scaling.policy import Policy
 from core.workspace import Service, Workspace
@@ -25,30 +26,6 @@ _DIFF_COLOURS = """<style>
 .token.inserted { color: light-dark(#0b6b34, #7ee2a8) !important; background: #12a59422 }
 .token.deleted { color: light-dark(#a81f25, #ff9ea1) !important; background: #e5484d1c }
 </style>"""
-
-
-class _Form(NamedTuple):
-    label: str
-    write: Callable[[Policy], str]
-    language: str
-    explanation: str
-
-
-_FORMS = (
-    _Form(
-        "Standalone policy",
-        write_standalone,
-        "hcl",
-        "For the autoscaler's policy directory: enabled, and with its target. Use it instead of "
-        "the job's policy block, never beside it, or both will scale the group.",
-    ),
-    _Form(
-        "JSON",
-        write_json,
-        "json",
-        "A group's policy as the Scaling object of Nomad's API; any other as a JSON policy file.",
-    ),
-)
 
 
 def exported(workspace: Workspace) -> Export:
@@ -141,13 +118,13 @@ def show_download(export: Export, is_sound: bool) -> None:
             link("Tune", "Find a better policy on Tune")
 
 
-def show_other_forms(service: Service, export: Export | None) -> dict[_Form, str]:
+def show_other_forms(service: Service, export: Export | None) -> dict[Form[Policy], str]:
     """Offer each form that reads back as the candidate, and return their texts."""
     st.subheader("The candidate in other forms", anchor=False)
     texts = {}
-    for form in _FORMS:
+    for form in forms_of(service.candidate).values():
         try:
-            texts[form], said = _written(form.write, service.candidate), form.explanation
+            texts[form], said = form.write(service.candidate), form.explanation
         except InputError as error:
             # Where the job file cannot be written either, the page has given the cause already.
             said = f"This cannot be written. {escape(error) if export else ''}"
@@ -165,7 +142,7 @@ def show_other_forms(service: Service, export: Export | None) -> dict[_Form, str
     return texts
 
 
-def show_files(forms: dict[_Form, str], export: Export | None) -> None:
+def show_files(forms: dict[Form[Policy], str], export: Export | None) -> None:
     views: dict[str, Callable[[], Any]] = {
         form.label: partial(st.code, text, form.language) for form, text in forms.items()
     }
@@ -180,8 +157,3 @@ def show_files(forms: dict[_Form, str], export: Export | None) -> None:
     if fold.open:
         with fold:
             tabs("export-tab", views)
-
-
-@lru_cache(maxsize=8)
-def _written(write: Callable[[Policy], str], policy: Policy) -> str:
-    return verified(write(policy), policy)

@@ -2,9 +2,8 @@
 
 import streamlit as st
 
-from core.controllers.nomad.calculator import band, decide, response, telling_metric
-from core.controllers.nomad.strategies import MOST_INSTANCES, TargetValue
-from core.scaling.policy import Policy
+from core.scaling.calculator import decide, response, telling_metric
+from core.scaling.policy import MOST_INSTANCES, Policy
 from core.scaling.world import Workload
 from dashboard.charts.response import plot_response
 from dashboard.widgets.page import chart, escape
@@ -32,13 +31,12 @@ def calculator(policy: Policy, index: int, workload: Workload) -> None:
         key=f"calculator:{policy.name}:{check.name}",
         help="What the query returns, taken as steady over its whole window.",
     )
-    decision = decide(policy, check, count, metric, workload)
+    decision = decide(policy, index, count, metric, workload)
     left.metric("New count", f"{decision.new_count:,}")
     left.markdown(escape(decision.sentence))
     figure = plot_response(
-        response(policy, check, count, metric, workload),
-        band(check),
-        "Dead band" if isinstance(check.strategy, TargetValue) else "Within bounds",
+        response(policy, index, count, metric, workload),
+        check.band,
         (check.name, metric),
         decision.new_count,
     )

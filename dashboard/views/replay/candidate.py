@@ -5,9 +5,8 @@ import re
 import streamlit as st
 
 from core.errors import InputError
-from core.formats.policies import read_policy
-from core.formats.policies.nomad.standalone import verified, write_standalone
-from core.scaling.policy import Policy, PolicySource
+from core.formats.policies import as_new_file, forms_of, read_policy
+from core.scaling.policy import Policy
 from core.workspace import Service
 from dashboard.session import state
 from dashboard.widgets.downloads import download_button
@@ -26,12 +25,16 @@ def why_unwritable(policy: Policy) -> str:
 
 
 def _written(policy: Policy) -> str:
-    return verified(write_standalone(policy), policy)
+    return forms_of(policy)["standalone"].write(policy)
 
 
 def candidate_buttons(service: Service, unwritable: str) -> None:
     unchanged = service.candidate == service.current
-    file_name = re.sub(r"[^\w.-]+", "-", service.name) + ".hcl"
+    file_name = (
+        re.sub(r"[^\w.-]+", "-", service.name)
+        + "."
+        + forms_of(service.candidate)["standalone"].language
+    )
     row = st.container(horizontal=True)
     row.button(
         "Reset",
@@ -70,7 +73,6 @@ def _reset() -> None:
 
 
 def _pin() -> None:
-    pinned = state.workspace().service.candidate.replace(name="my-service", target=None)
-    source = PolicySource(file_name="my-service.hcl", content=write_standalone(pinned).encode())
+    source = as_new_file(state.workspace().service.candidate, "my-service")
     keep_policy(source, read_policy(source))
     st.rerun()

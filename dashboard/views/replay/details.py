@@ -7,9 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from core.base.wording import number, with_difference
-from core.controllers.nomad.findings import findings
-from core.controllers.nomad.program import has_query, signal_index
-from core.formats.policies import located
+from core.scaling.diagnosis import findings
 from core.scaling.replay import Replay
 from core.scaling.scores import Scores
 from core.scaling.summary import caveats
@@ -48,14 +46,14 @@ def details(
 
 
 def _findings_tab(service: Service, candidate: Replay) -> None:
-    block = reading_of(service.source, service.name).block
-    found = [*lint_service(service), *(located(one, block) for one in _findings(candidate))]
+    reading = reading_of(service.source, service.name)
+    found = [*lint_service(service), *map(reading.located, _findings(candidate))]
     show_findings(found)
     if not found:
         st.success("Neither lint nor the replay found a fault.", icon=":material/check_circle:")
     workload = candidate.timeline.workload
-    for check in filter(has_query, candidate.policy.checks):
-        signal = workload.signals[signal_index(check, workload)]
+    for check in candidate.policy.querying_checks:
+        signal = workload.signal_for(check)
         st.caption(
             f"**{escape(signal.name)}** ({signal.kind}) stands for the query of "
             f"**{escape(check.name)}**: {escape(check.query)}"

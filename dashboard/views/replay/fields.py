@@ -1,34 +1,26 @@
-"""Controls that show one setting of the workspace, by name, and write it back when moved."""
+"""A control for any setting: it shows the workspace's value, and writes it back when moved."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import streamlit as st
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 from streamlit.delta_generator import DeltaGenerator
 
-from core.controllers.nomad.strategies import MOST_INSTANCES
 from core.errors import InputError
-from core.scaling.changes import settings_of
-from core.workspace import Service, Workspace
-from core.workspace.links import signal_settings, with_settings, world_settings
+from core.scaling.policy import MOST_INSTANCES
+from core.scaling.settings import Setting
+from core.workspace import Workspace
+from core.workspace.links import with_settings
 from dashboard.session import state
-from dashboard.widgets.mirror import mirror
+from dashboard.widgets.mirror import mirror, show_in
 from dashboard.widgets.page import show_kept_refusal
 from dashboard.widgets.slider import slider_and_box
 
 _REFUSAL = "replay:refusal"
-_NEVER_EMPTY = (
-    "min",
-    "max",
-    "cooldown",
-    "evaluation_interval",
-    "startup",
-    "lag",
-    "progress_deadline",
-)
-"""An empty box shows no default for these, so clearing one is a slip and not a choice."""
+_SHORTEST_LABEL = 13
 
 
 def change(
@@ -51,76 +43,112 @@ def show_last_refusal() -> None:
     show_kept_refusal(_REFUSAL)
 
 
-class Fields:
-    """Draws the settings under one prefix, with the help that their model gives."""
+def in_pairs(place: DeltaGenerator, settings: Sequence[Setting]) -> None:
+    """Two controls a row. Of settings that exclude each other: a list, and the chosen one."""
+    cells: list[tuple[str, Callable[[DeltaGenerator], None]]] = []
+    for setting in settings:
+        if setting.one_of and setting.text:
+            others = [other for other in settings if other.one_of == setting.one_of]
+            cells.append((setting.one_of, partial(_one_of, setting=setting, among=others)))
+        if setting.text or not setting.one_of:
+            cells.append((_label(setting), partial(control, setting=setting)))
+    for first in range(0, len(cells), 2):
+        row = cells[first : first + 2]
+        columns = place.columns([max(len(label), _SHORTEST_LABEL) for label, _ in row])
+        for column, (_, draw) in zip(columns, row, strict=True):
+            draw(column)
 
-    def __init__(self, service: Service, model: type[BaseModel], prefix: str = "") -> None:
-        self.model, self.prefix = model, prefix
-        self.texts = (
-            settings_of(service.candidate)
-            | world_settings(service.world)
-            | signal_settings(service.workload)
+
+def one_below_another(place: DeltaGenerator, settings: Sequence[Setting]) -> None:
+    for setting in settings:
+        if not setting.form:
+            control(place, setting)
+    for name in dict.fromkeys(setting.form for setting in settings if setting.form):
+        _form(place, name, [setting for setting in settings if setting.form == name])
+
+
+def control(place: DeltaGenerator, setting: Setting) -> None:
+    def showing(value: object) -> dict[str, Any]:
+        mirrored = mirror(f"set:{setting.name}", value, partial(_write_back, setting))
+        return {"label": _label(setting), "help": setting.help} | mirrored
+
+    text = setting.text
+    if setting.options:
+        place.selectbox(
+            options=list(dict.fromkeys([*setting.options, text])),
+            format_func=lambda option: option or "unset",
+            accept_new_options=setting.is_open,
+            **showing(text),
         )
-
-    def text(self, place: DeltaGenerator, name: str, placeholder: str = "") -> None:
-        place.text_input(**self._shared(name, self[name]), placeholder=placeholder)
-
-    def count(
-        self, place: DeltaGenerator, name: str, placeholder: str = "", least: int | None = 0
-    ) -> None:
-        value = int(self[name]) if self[name] else None
-        lowest = -MOST_INSTANCES if least is None or (value or 0) < least else least
+    elif setting.unit == "count":
+        count, least = int(text) if text else None, setting.least
         place.number_input(
-            **self._shared(name, value),
+            **showing(count),
             value=None,
-            min_value=lowest,
+            min_value=-MOST_INSTANCES if least is None or (count or 0) < least else least,
             max_value=MOST_INSTANCES,
             step=1,
-            placeholder=placeholder,
+            placeholder=setting.empty,
         )
-
-    def number(self, place: DeltaGenerator, name: str, placeholder: str = "") -> None:
-        value = float(self[name]) if self[name] else None
+    elif setting.unit in ("number", "share"):
+        number = setting.number
         place.number_input(
-            **self._shared(name, value if value is None or math.isfinite(value) else None),
+            **showing(number if math.isfinite(number) else None),
             value=None,
-            step=1.0 if value is None or abs(value) >= 2 else 0.01,
+            step=1.0 if abs(number) >= 2 else 0.01,
             format="%.15g",
-            placeholder=placeholder,
+            placeholder=setting.empty,
         )
+    else:
+        place.text_input(**showing(text), placeholder=setting.empty)
 
-    def choice(self, place: DeltaGenerator, name: str, options: Sequence[str], **more: Any) -> None:
-        options = options if self[name] in options else [*options, self[name]]
-        place.selectbox(
-            options=options,
-            format_func=lambda option: option or "unset",
-            **self._shared(name, self[name]) | more,
+
+def slider(place: DeltaGenerator, setting: Setting, usual_top: float) -> None:
+    write = partial(_write_back, setting)
+    slider_and_box(place, setting.name, setting.key, setting.help, setting.number, usual_top, write)
+
+
+def starting_with(setting: Setting, text: str) -> dict[str, str]:
+    """A value, and the settings that start out with it."""
+    texts = {**(setting.options or {}).get(text, {}), setting.key: text}
+    return {setting._replace(key=key).name: text for key, text in texts.items()}
+
+
+def _label(setting: Setting) -> str:
+    return setting.key.rpartition(".")[2]
+
+
+def _one_of(place: DeltaGenerator, setting: Setting, among: Sequence[Setting]) -> None:
+    by_key = {other.key: other for other in among}
+
+    def switch(key: str) -> None:
+        change({setting.name: "", by_key[key].name: by_key[key].example})
+
+    place.selectbox(
+        setting.one_of,
+        list(by_key),
+        **mirror(f"{setting.one_of}:{setting.check}", setting.key, switch),
+        help="  \n".join(f"{other.key}: {other.help}" for other in among),
+    )
+
+
+def _form(place: DeltaGenerator, name: str, settings: Sequence[Setting]) -> None:
+    form = place.form(f"{name}:{settings[0].check}", border=False)
+    for setting in settings:
+        form.text_input(
+            setting.key.replace(".", " "),
+            key=show_in(setting.name, setting.text),
+            placeholder=f"such as {setting.example}",
+            help=setting.help,
         )
-
-    def slider(self, place: DeltaGenerator, name: str, usual_top: float) -> None:
-        setting, value = self.prefix + name, float(self[name])
-        slider_and_box(place, setting, name, self._help(name), value, usual_top, _writer(setting))
-
-    def __getitem__(self, name: str) -> str:
-        return self.texts[self.prefix + name]
-
-    def _help(self, name: str) -> str | None:
-        about = self.model.model_fields.get(name) or self.model.model_fields.get(f"{name}_s")
-        return about.description if about else None
-
-    def _shared(self, name: str, value: object) -> dict[str, Any]:
-        control = mirror(f"set:{self.prefix}{name}", value, _writer(self.prefix + name))
-        return {"label": name, "help": self._help(name)} | control
+    form.form_submit_button(
+        f"Set the {name}",
+        on_click=lambda: change({s.name: st.session_state[s.name].strip() for s in settings}),
+    )
 
 
-def _writer(setting: str) -> Callable[[object], None]:
-    def write_back(edited: object) -> None:
-        if edited in (None, "") and setting in _NEVER_EMPTY:
-            _refuse(InputError(f"{setting} needs a value"))
-        change({setting: _text(edited) if setting.endswith(".query") else _text(edited).strip()})
-
-    return write_back
-
-
-def _text(value: object) -> str:
-    return f"{value:.15g}" if isinstance(value, float) else "" if value is None else str(value)
+def _write_back(setting: Setting, edited: object) -> None:
+    text = f"{edited:.15g}" if isinstance(edited, float) else "" if edited is None else str(edited)
+    if not (text or setting.empty):
+        _refuse(InputError(f"{setting.name} needs a value"))
+    change(starting_with(setting, text if setting.key == "query" else text.strip()))

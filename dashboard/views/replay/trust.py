@@ -6,7 +6,6 @@ import streamlit as st
 
 from core.base.durations import format_duration
 from core.base.wording import number, percent, told_apart
-from core.formats.metrics.binding import count_query_for
 from core.scaling.calibration import Agreement, agreement, best_fit, recorded_counts
 from core.scaling.replay import Replay
 from dashboard.charts.recorded import plot_recorded
@@ -23,7 +22,7 @@ def trust(current: Replay) -> None:
             "Load the count that really ran, and this tab shows how closely the replay follows it "
             "and which start-up time and lag fit best. In Prometheus, it is:"
         )
-        st.code(count_query_for(current.policy), language="promql", wrap_lines=True)
+        st.code(current.policy.count_query, language="promql", wrap_lines=True)
         return
     today, best = agreement(current, *recorded), _best_fit(current)
     error, least_error = told_apart(number, today.mean_error, best.mean_error)

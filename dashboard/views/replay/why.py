@@ -8,7 +8,7 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from core.base.wording import is_dated, moment, number, plural
+from core.base.wording import is_dated, moment, plural
 from core.formats.tabular.csv_export import write_csv
 from core.scaling.explain import Action, actions, explain
 from core.scaling.overload import telling_moment
@@ -22,15 +22,6 @@ _MOMENT, _PICKER = "replay:moment", "replay:moment-picker"
 _MOST_ROWS = 5_000
 _ACTION_COLUMNS_PX = {"From": 56, "To": 56, "Check": 100, "Reason": 480}
 _AROUND_S = 3 * 3600
-_WORKING_COLUMNS = {
-    "check": "Check",
-    "value": "Value",
-    "factor": "Factor",
-    "points_within_bounds": "Points within bounds",
-    "raw_count": "Raw count",
-    "clamped_count": "Clamped count",
-    "vote": "Vote",
-}
 
 
 def chosen_moment(result: Replay) -> int:
@@ -73,7 +64,7 @@ def _moment_picker(row: DeltaGenerator, axis: TimeAxis, second: int) -> None:
 
 def why(result: Replay, second: int) -> None:
     axis, explanation = axis_of(result.timeline), explain(result, second)
-    acted, interval = result.events[:, 0], result.policy.evaluation_interval_s
+    acted, interval = result.events[:, 0], result.interval_s
     earlier, later = acted[acted < explanation.second], acted[acted > explanation.second]
     row = st.container(horizontal=True, vertical_alignment="bottom")
     _moment_picker(row, axis, second)
@@ -96,18 +87,16 @@ def why(result: Replay, second: int) -> None:
     when = moment(axis.start + explanation.second, "%H:%M:%S")
     st.markdown(f":gray-badge[{when} · {explanation.outcome}] {escape(explanation.sentence)}")
     if explanation.checks:
-        table = pd.DataFrame([working.model_dump() for working in explanation.checks])
-        for name in ("value", "factor"):
-            figures = ((getattr(working, name), working.digits) for working in explanation.checks)
-            table[name] = [None if v is None else number(v, digits) for v, digits in figures]
-        table = table[list(_WORKING_COLUMNS)].dropna(axis=1, how="all")
-        table["Wins"] = ["yes" if name == explanation.winner else "" for name in table["check"]]
+        table = pd.DataFrame([dict(working.figures) for working in explanation.checks])
+        table = table.dropna(axis=1, how="all")
+        to_the_right = dict.fromkeys(table.columns, st.column_config.Column(alignment="right"))
+        table.insert(0, "Check", [working.check for working in explanation.checks])
+        table["Vote"] = [working.vote for working in explanation.checks]
+        table["Wins"] = ["yes" if name == explanation.winner else "" for name in table["Check"]]
         st.dataframe(
-            table.rename(columns=_WORKING_COLUMNS),
+            table,
             hide_index=True,
-            column_config=dict.fromkeys(
-                ("Value", "Factor"), st.column_config.Column(alignment="right")
-            ),
+            column_config=to_the_right,
             placeholder="–",
             alt="Each check's working at this moment",
         )

@@ -9,7 +9,7 @@ import streamlit as st
 from core.base.wording import listed
 from core.decision.comparison import Outcome, as_today, differing_settings, outcome_of
 from core.impact.traffic import with_factor
-from core.scaling.changes import unique_names
+from core.scaling.policy import unique_names
 from core.scaling.score_words import label_of, measured, side_by_side
 from core.workspace import Workspace
 from core.workspace.scenarios import choices_for, restored, saved_as

@@ -5,10 +5,12 @@ from contextlib import suppress
 
 import streamlit as st
 
-from core.base.durations import format_duration, parse_typed_duration
+from core.base.durations import parse_typed_duration
 from core.base.wording import first_few
+from core.controllers import CONFIG, config_of
 from core.errors import InputError, Question
-from core.formats.policies import LARGEST_FILE_BYTES, read_named, read_policy, replayable
+from core.formats.policies import read_named, read_policy
+from core.formats.policies.reading import LARGEST_FILE_BYTES, replayable
 from core.scaling.policy import Policy, PolicyOptions, PolicySource, VariableFile
 from core.workspace import Workspace, identity_of
 from core.workspace.loading import with_policy_file
@@ -17,7 +19,6 @@ from dashboard.widgets.page import escape, refusals
 from dashboard.widgets.uploads import questions
 from sample_data.company import load_workspace
 
-_AGENT_DEFAULTS = ("default_cooldown", "default_evaluation_interval")
 _TURN, _TRIED = "policy:turn", "policy:tried"
 # Each service is saved with its whole file, so a long list gives only the chosen policy.
 _MOST_LOADED_TOGETHER, _MOST_BYTES_TOGETHER = 30, 8 * 2**20
@@ -156,24 +157,23 @@ def _options_form(source: PolicySource) -> None:
             help="As after -var-file. The variables above override them.",
         )
         keeps = bool(loaded) and st.checkbox(escape(f"Keep {loaded}"), True, key=f"{key}:keeps")
-        durations = {
-            f"{name}_s": st.text_input(
-                f"`{name}`",
-                format_duration(getattr(options, f"{name}_s")),
-                key=f"{key}:{name}",
-                help="From the policy block of the autoscaler agent's own config. It applies "
-                "where the file sets none.",
+        config = {
+            setting: st.text_input(
+                f"`{setting.key}`",
+                dict(options.config).get(setting.key, setting.default),
+                key=f"{key}:{setting.key}",
+                help=setting.help,
             )
-            for name in _AGENT_DEFAULTS
+            for setting in CONFIG
         }
         if st.form_submit_button(escape(f"Read {source.file_name} with these")):
             with refusals():
-                given = {f: parse_typed_duration(text or "0") for f, text in durations.items()}
+                given = {s.key: parse_typed_duration(text or "0") for s, text in config.items()}
                 added = (VariableFile(file_name=f.name, content=f.getvalue()) for f in files or ())
                 chosen = PolicyOptions(
                     variables=_variables(typed),
                     variable_files=(*options.variable_files * keeps, *added),
-                    **{field: seconds for field, seconds in given.items() if seconds},
+                    config=config_of(given),
                 )
                 _wait_with(source.replace(options=chosen))
                 st.rerun()

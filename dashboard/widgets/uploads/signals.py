@@ -2,8 +2,6 @@
 
 import streamlit as st
 
-from core.controllers.nomad.program import has_query
-from core.formats.metrics.binding import count_query_for
 from core.scaling.doubts import AS_IS, RATE, Doubt, confirmed, doubts
 from core.scaling.mending import Mend, mended, parse_factor
 from core.scaling.policy import Policy
@@ -137,7 +135,9 @@ def _signal(series: Series, known: Signal | None, key: str) -> Signal | None:
 def _bindings(
     service: Service, earlier: Workload | None, names: list[str], key: str
 ) -> dict[str, str | None]:
-    checks = {c.name: c for c in service.current.checks + service.candidate.checks if has_query(c)}
+    checks = {
+        c.name: c for c in service.current.checks + service.candidate.checks if c.reads_signal
+    }
     if len(names) < 2:
         return dict.fromkeys(checks, next(iter(names), None))
     known = dict(earlier.bindings) if earlier else {}
@@ -176,7 +176,7 @@ def _recorded_count(
             return st.number_input("Instances that ran", 1, 10**9, value, key=f"{key}:constant")
         if not isinstance(known, Series):
             st.markdown("Fetch the count with this query, over the same time, and upload it too:")
-            st.code(count_query_for(policy), language="promql", wrap_lines=True)
+            st.code(policy.count_query, language="promql", wrap_lines=True)
     if not others:
         return None
     held = known.name if isinstance(known, Series) else None

@@ -17,7 +17,7 @@ from core.formats.events import events_in, read_events_file
 from core.formats.export import export_policy
 from core.formats.metrics import read_metrics
 from core.formats.policies import read_policies
-from core.formats.policies.nomad.file_lint import lint_file
+from core.formats.policies.lint import lint_file
 from core.formats.tabular import read_table
 from core.formats.tiers import read_tiers
 from core.resources.demand import JobDefinition, Size

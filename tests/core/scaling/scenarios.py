@@ -4,9 +4,9 @@ import random
 
 import numpy as np
 
+from core.controllers.nomad.policy import NomadCheck, NomadPolicy
 from core.controllers.nomad.schedule import Schedule
 from core.controllers.nomad.strategies import FixedValue, PassThrough, TargetValue, Threshold
-from core.scaling.policy import Check, Policy
 from core.scaling.replay import replay
 from core.scaling.series import Series
 from core.scaling.timeline import prepare
@@ -22,11 +22,11 @@ def series(values, step_s=60, name="load", unit=""):
 
 def check(strategy=None, name="load", **settings):
     defaults = {"source": "prometheus", "query": name}
-    return Check(name=name, strategy=strategy or TargetValue(target=50), **defaults | settings)
+    return NomadCheck(name=name, strategy=strategy or TargetValue(target=50), **defaults | settings)
 
 
 def policy(*checks, **settings):
-    return Policy(name="web", checks=checks or (check(),), **{"min": 1, "max": 20} | settings)
+    return NomadPolicy(name="web", checks=checks or (check(),), **{"min": 1, "max": 20} | settings)
 
 
 def replayed(values, rules=None, kind="total", capacity=100, **world):
@@ -40,7 +40,7 @@ def random_scenario(seed):
     signals = tuple(_random_signal(draw, f"s{n}") for n in range(draw.choice([1, 1, 2, 3])))
     checks = tuple(_random_check(draw, f"c{n}") for n in range(draw.choice([1, 1, 2, 3, 4])))
     least = draw.choice([0, 1, 1, 3])
-    rules = Policy(
+    rules = NomadPolicy(
         name="p",
         min=least,
         max=least + draw.choice([0, 3, 8, 40]),
@@ -95,7 +95,7 @@ def _random_check(draw, name):
         **draw.choice([{"delta": 2}, {"delta": -1}, {"percentage": -20}, {"value": 4}]),
     )
     others = [PassThrough(**clamps), FixedValue(value=draw.choice([0, 4, 50]))]
-    return Check(
+    return NomadCheck(
         name=name,
         strategy=draw.choice([target_value] * 4 + [threshold] * 3 + others),
         source=draw.choice(["prometheus", "prometheus", "nomad-apm", "datadog"]),

@@ -1,12 +1,15 @@
 import pytest
 
-from core.controllers.nomad.strategies import TargetValue
+from core.controllers.nomad.policy import NomadCheck, NomadPolicy
+from core.controllers.nomad.settings import OF_STRATEGY, STRATEGY
+from core.controllers.nomad.strategies import STRATEGIES, TargetValue, setting_names
 from core.controllers.nomad.versions import oldest_autoscaler
 from core.errors import InputError
-from core.scaling.changes import Change, apply_settings, differences, settings_of
-from core.scaling.policy import Check, Policy
+from core.scaling.changes import Change, all_settings, apply_settings, differences, settings_of
 
-POLICY = Policy(name="web", max=9, checks=(Check(name="cpu.avg", strategy=TargetValue(target=70)),))
+POLICY = NomadPolicy(
+    name="web", max=9, checks=(NomadCheck(name="cpu.avg", strategy=TargetValue(target=70)),)
+)
 CPU = "check.cpu.avg."
 
 
@@ -69,3 +72,11 @@ def test_every_fault_is_reported_at_once():
     with pytest.raises(InputError) as refusal:
         apply_settings(POLICY, {"mx": "3", "cooldown": "5", CPU + "target": "x", "min": "-1"})
     assert len(refusal.value.problems) == 4
+
+
+@pytest.mark.parametrize("kind", STRATEGIES)
+def test_every_field_of_a_strategy_is_a_declared_setting(kind):
+    assert {setting.key for setting in OF_STRATEGY[kind]} == set(setting_names(STRATEGIES[kind]))
+    started = {CPU + key: text for key, text in STRATEGY.options[kind].items()}
+    changed = apply_settings(POLICY, started | {CPU + "strategy": kind})
+    assert all(setting.meaning and setting.help for setting in all_settings(changed).values())

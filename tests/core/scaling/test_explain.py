@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from core.controllers.nomad.calculator import decide, response, telling_metric
+from core.controllers.nomad.policy import NomadCheck, NomadPolicy
 from core.controllers.nomad.schedule import Schedule
 from core.controllers.nomad.strategies import FixedValue, PassThrough, TargetValue, Threshold
+from core.scaling.calculator import decide, response, telling_metric
 from core.scaling.explain import actions, explain
-from core.scaling.policy import Check, Policy
 from tests.core.scaling.scenarios import check, policy, replayed
 
 STEP_UP = [200] * 5 + [400] * 2 + [600] * 20
@@ -57,8 +57,8 @@ def test_each_checks_working_is_shown():
     )
     why = explain(replayed(STEP_UP, rules), 300)
     load, idle, noon = why.checks
-    assert (load.value, load.factor, load.raw_count, load.clamped_count) == (100, 2, 8, 6)
-    assert (idle.vote, idle.points_within_bounds) == ("none", 0)
+    assert [figure for _, figure in load.figures] == ["100", "2", None, 8, 6]
+    assert (idle.vote, dict(idle.figures)["Points within bounds"]) == ("none", 0)
     assert noon.vote == "outside its schedule"
     assert (why.winner, why.wanted) == ("load", 6)
     assert "max_scale_up makes that 6" in why.sentence
@@ -81,7 +81,7 @@ def test_an_action_above_the_room_says_so():
 )
 def test_the_calculator_makes_one_decision(count, metric, new_count, words):
     one = check(TargetValue(target=50, threshold=0.1, max_scale_up=3))
-    decision = decide(policy(one), one, count, metric)
+    decision = decide(policy(one), 0, count, metric)
     assert decision.new_count == new_count
     assert words in decision.sentence
 
@@ -107,12 +107,12 @@ def test_the_calculator_makes_one_decision(count, metric, new_count, words):
 )
 def test_the_figures_of_a_reason_work_out_as_written(strategy, count, metric, words):
     one = check(strategy)
-    assert words in decide(policy(one, max=99), one, count, metric).sentence
+    assert words in decide(policy(one, max=99), 0, count, metric).sentence
 
 
 def test_the_response_shows_the_dead_band_and_the_clamps():
     one = check(TargetValue(target=50, threshold=0.2, max_scale_up=3, max_scale_down=4))
-    curve = response(policy(one), one, 10, 70)
+    curve = response(policy(one), 0, 10, 70)
     assert (curve.new_count.min(), curve.new_count.max()) == (6, 13)
     assert set(curve.new_count[(curve.metric > 40) & (curve.metric < 60)]) == {10}
     assert curve.unclamped.max() > 20
@@ -121,6 +121,6 @@ def test_the_response_shows_the_dead_band_and_the_clamps():
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("target", [1e308, -1.7e308])
 def test_the_response_curve_of_a_huge_target_is_finite(target):
-    cpu = Check(name="cpu", strategy=TargetValue(target=target))
-    curve = response(Policy(name="web", max=9, checks=(cpu,)), cpu, 3, telling_metric(cpu))
+    cpu = NomadCheck(name="cpu", strategy=TargetValue(target=target))
+    curve = response(NomadPolicy(name="web", max=9, checks=(cpu,)), 0, 3, telling_metric(cpu))
     assert np.isfinite(curve.metric).all()

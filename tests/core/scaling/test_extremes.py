@@ -20,7 +20,7 @@ DAY = 86400
 def test_a_window_of_days_sees_across_a_gap_until_the_point_leaves_it():
     rules = policy(check(query_window_s=20 * DAY), evaluation_interval_s=1)
     result = replayed([200, *[np.nan] * (30 * 1440)], rules)
-    assert explain(result, 20 * DAY + 59).checks[0].value == 50
+    assert explain(result, 20 * DAY + 59).checks[0].figures[0] == ("Value", "50")
     assert explain(result, 20 * DAY + 60).outcome == "no data"
     assert result.scores.actions == 0
 
@@ -35,7 +35,10 @@ def test_a_threshold_over_days_fires_in_the_second_that_its_trigger_is_met():
 def test_an_instant_query_shares_points_as_a_window_of_a_minute_whatever_it_was_before():
     first = check(name="a", query="q", instant=True, query_window_s=300)
     rules = policy(first, check(Threshold(lower_bound=0, delta=1), "b", query="q"))
-    assert explain(replayed([200] * 5, rules), 120).checks[1].points_within_bounds == 1
+    assert (
+        dict(explain(replayed([200] * 5, rules), 120).checks[1].figures)["Points within bounds"]
+        == 1
+    )
 
 
 def test_a_schedule_of_every_minute_is_followed_for_years_and_refused_for_decades():

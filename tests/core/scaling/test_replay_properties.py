@@ -3,8 +3,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from core.scaling.explain import actions, evaluations, explain
-from core.scaling.kernel.layout import ACTS, NO_DATA, OFF_SCHEDULE
+from core.controllers.nomad.kernel.layout import NO_DATA, OFF_SCHEDULE
+from core.controllers.nomad.working import evaluations
+from core.scaling.explain import actions, explain
+from core.scaling.kernel.layout import ACTS
 from core.scaling.replay import replay
 from core.scaling.timeline import prepare
 from tests.core.scaling.scenarios import random_scenario
@@ -40,7 +42,7 @@ def test_actions_land_within_the_bounds(scenario):
 @given(scenarios)
 def test_actions_respect_the_cooldowns(scenario):
     policy, history = scenario[0], run(*scenario).history[1:]
-    waits = np.where(history["voted_up"], policy.wait_after_up_s, policy.cooldown_s)
+    waits = np.where(history["note"], policy.wait_after_up_s, policy.cooldown_s)
     assert (np.diff(history["second"]) > waits[:-1]).all()
 
 

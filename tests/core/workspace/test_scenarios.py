@@ -77,12 +77,10 @@ def test_the_verdict_names_the_cheapest_and_the_safest():
     safe = changed(SAMPLE, {"min": "80"})
     today = outcome("today", as_today(safe))
     assert verdict([today]) is None
-    covered = ", in the 28 days with demand (all but 115 min)."
-    assert verdict([today, outcome("same", SAMPLE)]) == f"Both scenarios replay alike{covered}"
+    assert verdict([today, outcome("same", SAMPLE)]) == "Both scenarios replay alike."
     more = round(100 * (80 * 28 * 24 / today.replay.scores.instance_hours - 1))
     assert verdict([today, outcome("safe", safe)]) == (
-        f"“today” runs the fewest instance-hours; “safe”, with {more}% more, is never overloaded"
-        + covered
+        f"“today” runs the fewest instance-hours; “safe”, with {more}% more, is never overloaded."
     )
 
 

@@ -4,14 +4,12 @@ import numpy as np
 import pytest
 from plotly.offline import get_plotlyjs
 
-from core.controllers.nomad.strategies import STRATEGIES, setting_names
 from core.formats.policies import read_policy
-from core.scaling.changes import settings_of
 from core.scaling.policy import PolicySource
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.tuner import tune
 from core.workspace import Workspace
-from dashboard.report import decision, evidence, plain
+from dashboard.report import decision, evidence
 from dashboard.report.case import Case
 from sample_data.company import load_workspace
 from tests.core.impact import cases
@@ -140,12 +138,6 @@ def test_the_diff_shows_no_neighbour_of_the_scaling_block():
     report = report_of(changed(small({}).with_policy(source, read_policy(source)), {"min": "2"}))
     assert "- min = 1 + min = 2" in text_of(report)
     assert SECRET not in report
-
-
-def test_every_setting_has_plain_words():
-    names = {name.rpartition(".")[2] for name in settings_of(cases.service().current)}
-    names.update(*map(setting_names, STRATEGIES.values()))
-    assert names <= set(plain._MEANINGS)
 
 
 def test_more_traffic_gets_a_section_and_leaves_the_verdict_to_the_recording():

@@ -1,7 +1,6 @@
 from streamlit.testing.v1 import AppTest
 
-from core.formats.policies import read_policy
-from core.formats.policies.nomad.stripped import scaling_only
+from core.formats.policies import read_policy, scaling_only
 from core.scaling.changes import apply_settings
 from core.workspace import Service, Workspace
 from dashboard.widgets.page import script_of

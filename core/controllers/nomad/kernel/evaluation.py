@@ -2,11 +2,8 @@
 
 import numpy as np
 
-from core.base.compiled import inlined
-from core.controllers.nomad.kernel.queries import count_hits, newest_point
-from core.controllers.nomad.kernel.votes import cast_vote
-from core.scaling.kernel.layout import (
-    ACTS,
+from core.base.compiled import at, inlined, wide
+from core.controllers.nomad.kernel.layout import (
     DOWN,
     FIXED_VALUE,
     NO_DATA,
@@ -14,13 +11,11 @@ from core.scaling.kernel.layout import (
     OFF_SCHEDULE,
     STAYS,
     THRESHOLD,
-    UNLIMITED,
     UP,
-    Grid,
-    Record,
-    Records,
-    Seconds,
 )
+from core.controllers.nomad.kernel.queries import count_hits, newest_point
+from core.controllers.nomad.kernel.votes import cast_vote
+from core.scaling.kernel.layout import ACTS, UNLIMITED, Grid, Program, Records, Seconds
 
 
 @inlined
@@ -36,17 +31,11 @@ def schedule_state(toggles: Seconds, first: int, stop: int, now: int) -> tuple[b
 
 @inlined
 def evaluate(
-    plan: Record,
-    rules: Records,
-    toggles: Seconds,
-    grid: Grid,
-    history: Records,
-    latest: int,
-    count: int,
-    now: int,
-    votes: Records,
+    program: Program, grid: Grid, history: Records, latest: int, now: int, votes: Records
 ) -> tuple[int, int]:
     """Return the outcome and the check that caused it, or -1. `votes` gets the working."""
+    plan, rules, toggles = program.plans[0], program.rules, program.tables
+    count = wide(history[at(latest)].running)
     if plan.scheduled:
         if not schedule_state(toggles, 0, plan.schedule_stop, now)[0]:
             return OFF_SCHEDULE, -1
@@ -60,7 +49,7 @@ def evaluate(
         if not vote.active:
             continue
         if rule.strategy != FIXED_VALUE:
-            reader = rules[vote.reader]
+            reader = rules[at(vote.reader)]
             vote.value = newest_point(reader, vote, grid, history, latest, now)
             if np.isnan(vote.value):
                 return NO_DATA, index
@@ -72,9 +61,9 @@ def evaluate(
         rank = (vote.direction << 32) + vote.capped
         if vote.direction != NONE and rank > best_rank:
             winner, best_rank = index, rank
-    if winner < 0 or (votes[winner].direction != UP and falling != groups):
+    if winner < 0 or (votes[at(winner)].direction != UP and falling != groups):
         return STAYS, _first_of(rules, votes, groups & ~falling)
-    return (ACTS if votes[winner].capped != count else STAYS), winner
+    return (ACTS if votes[at(winner)].capped != count else STAYS), winner
 
 
 @inlined

@@ -2,57 +2,10 @@
 
 import numpy as np
 
-from core.base.compiled import at, inlined, kernel
+from core.base.compiled import at, inlined
 from core.controllers.nomad.kernel.votes import within_bounds
 from core.scaling.kernel.layout import Grid, Record, Records
-
-
-@inlined
-def segment_at(grid: Grid, second: int, near: int) -> int:
-    """Find a second's segment. On evenly spaced samples, the first guess is right."""
-    edges = grid.edges
-    low, high = 0, len(edges) - 2
-    guess = near + (((second - edges[at(near)]) * grid.per_second) >> 32)
-    if at(guess) <= at(high) and edges[at(guess)] <= second < edges[at(guess + 1)]:
-        return int(guess)
-    guess = min(max(guess, low), high)
-    for _ in range(4):
-        if edges[at(guess)] > second:
-            guess -= 1
-        elif edges[at(guess + 1)] <= second:
-            guess += 1
-        else:
-            return int(guess)
-    while low < high:
-        middle = (low + high + 1) >> 1
-        low, high = (middle, high) if edges[middle] <= second else (low, middle - 1)
-    return low
-
-
-@inlined
-def seen_value(rule: Record, demand: float, serving: int) -> float:
-    """The metric that this demand shows, or NaN."""
-    if rule.divided:
-        demand = demand / serving if serving > 0 else np.nan
-    return float(rule.ceiling if demand > rule.ceiling else demand)
-
-
-@inlined
-def seek(vote: Record, grid: Grid, history: Records, latest: int, second: int) -> None:
-    """Move `vote`'s cursors to the segment of a second, and to the row whose count serves in it."""
-    segment, row = segment_at(grid, second, vote.segment), latest
-    if history[at(latest)].serves_from > second:
-        row = vote.row
-        while history[at(row + 1)].serves_from <= second:
-            row += 1
-        while history[at(row)].serves_from > second:
-            row -= 1
-    vote.segment, vote.row = segment, row
-
-
-@inlined
-def point_at(rule: Record, grid: Grid, history: Records, segment: int, row: int) -> float:
-    return seen_value(rule, grid.demand[at(rule.signal), at(segment)], history[at(row)].running)
+from core.scaling.kernel.lookups import point_at, seek, seen_value, segment_at
 
 
 @inlined
@@ -69,7 +22,7 @@ def _row_at(history: Records, second: int, high: int) -> int:
     return int(low)
 
 
-@kernel
+@inlined
 def _newest_sample(rule: Record, vote: Record, grid: Grid, history: Records, last: int) -> float:
     """The last sample in the window that ends at `last`, seen through the count of its time."""
     segment, row = vote.segment, vote.row

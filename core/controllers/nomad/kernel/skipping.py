@@ -5,12 +5,10 @@ Everything here errs towards an earlier second, so skipping never changes a resu
 
 import numpy as np
 
-from core.base.compiled import at, inlined
+from core.base.compiled import at, inlined, wide
 from core.base.model import Floats
 from core.controllers.nomad.kernel.evaluation import schedule_state
-from core.controllers.nomad.kernel.queries import segment_at
-from core.controllers.nomad.kernel.votes import stepped
-from core.scaling.kernel.layout import (
+from core.controllers.nomad.kernel.layout import (
     FIXED_VALUE,
     NO_DATA,
     NONE,
@@ -18,12 +16,10 @@ from core.scaling.kernel.layout import (
     PASS_THROUGH,
     TARGET_VALUE,
     THRESHOLD,
-    UNLIMITED,
-    Grid,
-    Record,
-    Records,
-    Seconds,
 )
+from core.controllers.nomad.kernel.votes import stepped
+from core.scaling.kernel.layout import UNLIMITED, Grid, Program, Record, Records
+from core.scaling.kernel.lookups import segment_at
 
 # Bands are narrowed by far more than rounding error, so that their edges need no thought.
 _MARGIN = 1e-9
@@ -35,9 +31,7 @@ _EMPTY, _ANY = (0.0, 0.0), (-np.inf, np.inf)
 
 @inlined
 def idle_until(
-    plan: Record,
-    rules: Records,
-    toggles: Seconds,
+    program: Program,
     grid: Grid,
     history: Records,
     latest: int,
@@ -48,6 +42,7 @@ def idle_until(
     until: int,
 ) -> int:
     """The first second at which an evaluation might act, looking no further than `until`."""
+    plan, rules, toggles = program.plans[0], program.rules, program.tables
     if outcome == OFF_SCHEDULE:
         return schedule_state(toggles, 0, plan.schedule_stop, now)[1]
     if plan.scheduled:
@@ -56,7 +51,7 @@ def idle_until(
             until = min(until, schedule_state(toggles, first, stop, now)[1])
     if outcome == NO_DATA:
         reader = rules[votes[cause].reader]
-        return min(until, next_change(reader, votes[cause], grid, history, latest, now))
+        return min(until, _next_change(reader, votes[cause], grid, history, latest, now))
     quiet = _quiet_until(plan, rules, grid, history, latest, now, votes, cause, until)
     if quiet > now:
         return quiet
@@ -64,7 +59,7 @@ def idle_until(
 
 
 @inlined
-def next_change(
+def _next_change(
     reader: Record, vote: Record, grid: Grid, history: Records, latest: int, now: int
 ) -> int:
     """When the newest second of a query next shows other demand or another count."""
@@ -93,7 +88,7 @@ def _same_votes_until(
                 spare = vote.hits - rules[index].trigger
                 until = min(until, now + max(spare + 1, -spare))
                 continue
-        until = min(until, next_change(reader, vote, grid, history, latest, now))
+        until = min(until, _next_change(reader, vote, grid, history, latest, now))
     return until
 
 
@@ -110,7 +105,7 @@ def _quiet_until(
     until: int,
 ) -> int:
     """While every check's demand stays in its quiet band, nothing acts. 0 if one is outside now."""
-    count = history[latest].running
+    count = wide(history[at(latest)].running)
     if not plan.min <= count <= plan.max:
         return 0
     # While one group votes none, the others may vote down as they please.
@@ -130,13 +125,13 @@ def _quiet_until(
             return 0
         last_second = min(max(until - reader.delay, 0), grid.edges[-1] - 1)
         last = segment_at(grid, last_second, vote.segment)
-        segment = first_outside(grid.demand[at(reader.signal)], low, high, vote.segment, last)
+        segment = _first_outside(grid.demand[at(reader.signal)], low, high, vote.segment, last)
         until = min(until, grid.edges[at(segment)] + reader.delay)
     return until
 
 
 @inlined
-def first_outside(demand: Floats, low: float, high: float, segment: int, last: int) -> int:
+def _first_outside(demand: Floats, low: float, high: float, segment: int, last: int) -> int:
     """The first segment from this one whose demand is not within the band; `last` at most."""
     while segment < last and (low < demand[at(segment)]) & (demand[at(segment)] < high):
         segment += 1
@@ -144,7 +139,7 @@ def first_outside(demand: Floats, low: float, high: float, segment: int, last: i
 
 
 @inlined
-def target_band(rule: Record, divided: bool, count: int) -> Band:
+def _target_band(rule: Record, divided: bool, count: int) -> Band:
     """The demand for which `target-value` keeps this count."""
     if not (rule.target > 0 and rule.threshold >= 0 and _can_move(rule, count)):
         return _EMPTY
@@ -155,8 +150,11 @@ def target_band(rule: Record, divided: bool, count: int) -> Band:
 
 
 @inlined
-def widened(band: Band, ceiling: float, may_rise: bool, may_fall: bool) -> Band:
-    """Open the sides on which a vote does no harm, or that lie past the demand that shows."""
+def _widened(band: Band, ceiling: float, may_rise: bool, may_fall: bool) -> Band:
+    """Widen the band to a side on which a vote would change nothing, as upwards at `max`.
+
+    Upwards too if the ceiling lies within it, since no higher demand can show.
+    """
     low, high = band
     if low == high or not (may_fall or low < ceiling):
         return _EMPTY
@@ -165,7 +163,7 @@ def widened(band: Band, ceiling: float, may_rise: bool, may_fall: bool) -> Band:
 
 @inlined
 def _can_move(rule: Record, count: int) -> bool:
-    return bool(count > 0 and rule.max_up >= 0 and rule.max_down >= 0)
+    return bool(count > 0 and rule.max_scale_up >= 0 and rule.max_scale_down >= 0)
 
 
 @inlined
@@ -175,7 +173,7 @@ def _quiet_band(
     """The demand for which this check cannot cause an action."""
     scale = count if reader.divided else 1
     if rule.strategy == TARGET_VALUE:
-        band = target_band(rule, reader.divided != 0, count)
+        band = _target_band(rule, reader.divided != 0, count)
     elif rule.strategy == PASS_THROUGH:
         band = _narrowed(count, count + 1, scale) if _can_move(rule, count) else _EMPTY
     else:
@@ -185,11 +183,15 @@ def _quiet_band(
         if rule.strategy == FIXED_VALUE or vote.direction != NONE:
             return _EMPTY
         # Too few points are within the bounds now, and none arrive while the metric stays outside.
-        if rule.lower >= rule.upper:
+        if rule.lower_bound >= rule.upper_bound:
             return _ANY
-        low, high = (-np.inf, rule.lower) if vote.value < rule.lower else (rule.upper, np.inf)
+        low, high = (
+            (-np.inf, rule.lower_bound)
+            if vote.value < rule.lower_bound
+            else (rule.upper_bound, np.inf)
+        )
         band, may_rise, may_fall = _narrowed(low, high, scale), False, False
-    return widened(band, reader.ceiling * scale, may_rise, may_fall)
+    return _widened(band, reader.ceiling * scale, may_rise, may_fall)
 
 
 @inlined

@@ -3,7 +3,7 @@
 import numpy as np
 
 from core.base.compiled import inlined
-from core.scaling.kernel.layout import (
+from core.controllers.nomad.kernel.layout import (
     BY_DELTA,
     BY_PERCENTAGE,
     DOWN,
@@ -11,10 +11,9 @@ from core.scaling.kernel.layout import (
     PASS_THROUGH,
     TARGET_VALUE,
     THRESHOLD,
-    UNLIMITED,
     UP,
-    Record,
 )
+from core.scaling.kernel.layout import UNLIMITED, Record
 
 
 @inlined
@@ -33,7 +32,7 @@ def cast_vote(rule: Record, count: int, least: int, most: int, vote: Record) -> 
 
 @inlined
 def within_bounds(rule: Record, value: float) -> bool:
-    return bool((rule.lower <= value) & (value < rule.upper))
+    return bool((rule.lower_bound <= value) & (value < rule.upper_bound))
 
 
 @inlined
@@ -56,7 +55,7 @@ def _target_value(rule: Record, count: int, vote: Record) -> None:
         falls, rises = factor < 1 - rule.threshold, factor > 1 + rule.threshold
         direction = int(rises > falls) - int(falls)
     raw = _whole(np.ceil(max(count, 1) * factor))
-    clamped = min(max(raw, count - rule.max_down), count + rule.max_up)
+    clamped = min(max(raw, count - rule.max_scale_down), count + rule.max_scale_up)
     vote.factor, vote.raw = factor, raw
     vote.clamped = clamped if direction != NONE else count
     vote.direction = direction if clamped != count else NONE
@@ -67,9 +66,9 @@ def _pass_through(rule: Record, count: int, vote: Record) -> None:
     vote.direction = _compare(vote.value, count)
     vote.raw = vote.clamped = _whole(vote.value)
     if vote.direction == UP:
-        vote.clamped = min(vote.raw, count + rule.max_up)
+        vote.clamped = min(vote.raw, count + rule.max_scale_up)
     elif vote.direction == DOWN:
-        vote.clamped = max(vote.raw, count - rule.max_down)
+        vote.clamped = max(vote.raw, count - rule.max_scale_down)
 
 
 @inlined

@@ -1,14 +1,16 @@
 """What a scaling block means to the autoscaler, with every fault and its line."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import get_args
 
 from pydantic import ValidationError
 
+from core.base.durations import parse_duration
 from core.controllers.nomad.lint import strategy_faults
+from core.controllers.nomad.policy import NO_STRATEGY, NomadCheck, NomadPolicy, OnError, Target
 from core.controllers.nomad.schedule import Schedule
+from core.controllers.nomad.settings import DEFAULT_QUERY_WINDOW_S, INSTANT, NOMAD_APM, OF_AGENT
 from core.controllers.nomad.strategies import (
-    MOST_INSTANCES,
     STRATEGIES,
     Threshold,
     Unusable,
@@ -21,41 +23,9 @@ from core.formats.policies.nomad.sections import SectionReader
 from core.formats.policies.nomad.strays import CHECK, POLICY, SCALING, SCHEDULE
 from core.formats.policies.nomad.tree import ScalingBlock, Section, Setting
 from core.formats.syntax.hcl.values import Value, as_bool, as_text, as_whole
-from core.scaling.changes import INSTANT, NO_STRATEGY
-from core.scaling.finding import Finding
-from core.scaling.policy import (
-    DEFAULT_QUERY_WINDOW_S,
-    NOMAD_APM,
-    Check,
-    OnError,
-    Policy,
-    PolicyOptions,
-    Target,
-)
+from core.scaling.policy import MOST_INSTANCES, PolicyOptions
 
 _MOST_CHECKS = 200
-
-
-@dataclass(frozen=True)
-class Reading:
-    block: ScalingBlock
-    policy: Policy | None
-    """With faults, this is what could be made of the rest: good for lint, and nothing else."""
-    faults: tuple[Finding, ...] = ()
-    """Why it cannot be loaded."""
-    remarks: tuple[Finding, ...] = ()
-    """Mistakes that the policy does not show. It is replayed as it was meant."""
-
-    @property
-    def is_autoscaled(self) -> bool:
-        """False for a block that only sets bounds, and for vertical scaling."""
-        return not any(fault.rule == "not-replayable" for fault in self.faults)
-
-
-def read_block(block: ScalingBlock, options: PolicyOptions) -> Reading:
-    reader = _Reader(block, options)
-    policy = None if block.obstacles else reader.policy()
-    return Reading(block, policy, tuple(reader.faults), tuple(reader.remarks))
 
 
 def as_on_error(value: Value) -> OnError:
@@ -80,12 +50,14 @@ def _unfilled(setting: Setting) -> str:
     return written if written.startswith("{{") else f"${{{written}}}"
 
 
-class _Reader(SectionReader):
+class BlockReader(SectionReader):
     def __init__(self, block: ScalingBlock, options: PolicyOptions) -> None:
         super().__init__(block)
         self.options = options
+        config = {setting.key: setting.default for setting in OF_AGENT} | dict(options.config)
+        self._agent_s = {key: parse_duration(text) for key, text in config.items()}
 
-    def policy(self) -> Policy | None:
+    def policy(self) -> NomadPolicy | None:
         scaling = self.block.section
         if self.block.form == "task":
             self._unreplayable(
@@ -116,23 +88,23 @@ class _Reader(SectionReader):
             fix = 'Add one to policy, such as target "nomad-target" with the Job and Group.'
             self._remark("invalid-policy", body.line, message, fix)
         fields = {
-            "cooldown_s": self._seconds(body, "cooldown") or self.options.default_cooldown_s,
+            "cooldown_s": self._seconds(body, "cooldown") or self._agent_s["default_cooldown"],
             "cooldown_on_scale_up_s": self._seconds(body, "cooldown_on_scale_up") or None,
             "evaluation_interval_s": self._seconds(body, "evaluation_interval")
-            or self.options.default_evaluation_interval_s,
+            or self._agent_s["default_evaluation_interval"],
             "on_check_error": self._get(body, "on_check_error", as_on_error, ""),
             "schedule": self._schedule(body),
             "checks": tuple(self._check(section, target) for section in body.all("check")),
         }
         about = {"name": self.block.name, "enabled": enabled, "type": kind, "target": target}
-        policy = Policy.model_validate({**about, "min": low, "max": high, **fields})
+        policy = NomadPolicy.model_validate({**about, "min": low, "max": high, **fields})
         self._remark_on_shadowed(body, policy)
         return policy
 
-    def _remark_on_shadowed(self, body: Section, policy: Policy) -> None:
+    def _remark_on_shadowed(self, body: Section, policy: NomadPolicy) -> None:
         """Its strategy's faults stop no replay, but would as soon as the check is renamed."""
         for section in (hidden for hidden in body.shadowed if hidden.type == "check"):
-            check = _Reader(self.block, self.options)._check(section, policy.target)
+            check = BlockReader(self.block, self.options)._check(section, policy.target)
             line = (section.first("strategy") or section).line
             for fault in strategy_faults(policy.replace(checks=(check,))):
                 self._remark(fault.rule, line, fault.message, fault.fix, check="")
@@ -186,11 +158,11 @@ class _Reader(SectionReader):
             self._fault(body.line, message, 'Add policy { check "NAME" { … } }.')
         return False
 
-    def _check(self, section: Section, target: Target | None) -> Check:
+    def _check(self, section: Section, target: Target | None) -> NomadCheck:
         self._check_name = name = self._label(section)
         if "strategy" in section.settings:
             self._legacy(section.settings["strategy"].line)
-            return Check(name=name, strategy=NO_STRATEGY)
+            return NomadCheck(name=name, strategy=NO_STRATEGY)
         self._refuse_unknown(section, CHECK, ("strategy", "schedule"))
         instant = section.value("query_window") == INSTANT
         window_s = 0 if instant else self._seconds(section, "query_window")
@@ -208,7 +180,7 @@ class _Reader(SectionReader):
         if not (block := self._only(section, "strategy")):
             fix = 'Add one, such as strategy "target-value" { target = 70 }.'
             self._fault(section.line, f'The check "{name}" has no strategy', fix)
-            return Check(name=name, strategy=NO_STRATEGY)
+            return NomadCheck(name=name, strategy=NO_STRATEGY)
         fault_count = len(self.faults)
         config = self._config(block)
         if self.in_job:
@@ -218,12 +190,12 @@ class _Reader(SectionReader):
             }
         strategy = parse_strategy(kind := self._label(block), config)
         if len(self.faults) > fault_count:
-            return Check(name=name, strategy=NO_STRATEGY)
+            return NomadCheck(name=name, strategy=NO_STRATEGY)
         if kind in STRATEGIES:
             self._remark_on_ignored(
                 block, config, strategy if isinstance(strategy, Unusable) else None
             )
-        check = Check.model_validate({**fields, "strategy": strategy})
+        check = NomadCheck.model_validate({**fields, "strategy": strategy})
         self._refuse_impossible_query(check, section, target)
         return check
 
@@ -236,7 +208,9 @@ class _Reader(SectionReader):
             return ""
         return group
 
-    def _refuse_impossible_query(self, check: Check, at: Section, target: Target | None) -> None:
+    def _refuse_impossible_query(
+        self, check: NomadCheck, at: Section, target: Target | None
+    ) -> None:
         strategy = check.strategy
         if (
             check.instant

@@ -2,21 +2,23 @@
 
 import json
 
+from core.controllers.nomad.policy import NOMAD_TARGET, NomadPolicy
 from core.errors import InputError
-from core.formats.policies import read_policies
+from core.formats.policies.nomad.reader import read_all
 from core.formats.policies.nomad.tree import group_target
 from core.formats.policies.nomad.write import hcl_lines, json_body, json_member, section_of
+from core.formats.policies.reading import loadable
 from core.scaling.changes import differences
-from core.scaling.policy import NOMAD_TARGET, Policy, PolicySource
+from core.scaling.policy import PolicySource
 
 
-def as_standalone(policy: Policy) -> Policy:
+def as_standalone(policy: NomadPolicy) -> NomadPolicy:
     """Without these a policy file never acts. A missing target is the group of the same name."""
     target = policy.target or group_target("", policy.name, policy.name)
     return policy.replace(enabled=True, target=target)
 
 
-def is_of_a_group(policy: Policy) -> bool:
+def is_of_a_group(policy: NomadPolicy) -> bool:
     """Whether a job's group could hold it, with no target block."""
     target = as_standalone(policy).target
     assert target
@@ -24,7 +26,7 @@ def is_of_a_group(policy: Policy) -> bool:
     return is_plain and (policy.type, target.name) == ("horizontal", NOMAD_TARGET)
 
 
-def write_standalone(policy: Policy) -> str:
+def write_standalone(policy: NomadPolicy) -> str:
     lines = hcl_lines(section_of(as_standalone(policy)))
     if not policy.target:
         lines.insert(0, "# The target is assumed from the policy's name. Check its Job and Group.")
@@ -33,7 +35,7 @@ def write_standalone(policy: Policy) -> str:
     return "\n".join(lines) + "\n"
 
 
-def write_json(policy: Policy) -> str:
+def write_json(policy: NomadPolicy) -> str:
     """A group's policy as the `Scaling` object of Nomad's API; any other as a JSON policy file."""
     policy = as_standalone(policy)
     assert policy.target
@@ -48,9 +50,10 @@ def write_json(policy: Policy) -> str:
     return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
 
 
-def verified(written: str, policy: Policy) -> str:
+def verified(written: str, policy: NomadPolicy) -> str:
     """Read a written policy again, and refuse it unless it is that policy."""
     source = PolicySource(file_name="the export", content=written.encode(errors="replace"))
-    if [differences(read, as_standalone(policy)) for read in read_policies(source)] != [()]:
+    read = [loadable(source, reading) for reading in read_all(source)]
+    if [differences(one, as_standalone(policy)) for one in read] != [()]:
         raise InputError("the export does not read back as this policy")
     return written

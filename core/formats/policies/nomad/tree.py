@@ -3,14 +3,14 @@
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from core.controllers.nomad.policy import NOMAD_TARGET, Target
 from core.errors import Problem
 from core.formats.syntax.hcl.embedded import Embedded
 from core.formats.syntax.hcl.syntax import Attribute, Block
 from core.formats.syntax.hcl.values import Value
 from core.formats.syntax.hcl.variables import Variables
 from core.formats.syntax.json_spans import Span
-from core.scaling.changes import unique_names
-from core.scaling.policy import NOMAD_TARGET, Target
+from core.scaling.policy import unique_names
 
 LABELLED = ("check", "strategy", "target", "dynamic")
 UNLABELLED = ("policy", "schedule")

@@ -3,16 +3,16 @@
 from fractions import Fraction
 
 from core.base.durations import format_duration
+from core.controllers.nomad.policy import NomadCheck, NomadPolicy
 from core.controllers.nomad.schedule import Schedule
+from core.controllers.nomad.settings import DEFAULT_QUERY_WINDOW_S, INSTANT
 from core.controllers.nomad.strategies import Strategy, Unusable
 from core.formats.policies.nomad.tree import Section, Setting
 from core.formats.syntax.hcl.values import Value
 from core.formats.syntax.hcl.write import escape_template, literal
-from core.scaling.changes import INSTANT
-from core.scaling.policy import DEFAULT_QUERY_WINDOW_S, Check, Policy
 
 
-def section_of(policy: Policy, *, with_defaults: bool = False) -> Section:
+def section_of(policy: NomadPolicy, *, with_defaults: bool = False) -> Section:
     """The agent's two defaults are always spelled out, since another agent may have others."""
     up_s = policy.cooldown_on_scale_up_s
     inner = [*_schedule(policy.schedule), *(_check(c, with_defaults) for c in policy.checks)]
@@ -62,7 +62,7 @@ def json_member(section: Section, is_policy_file: bool) -> dict[str, object]:
     return {section.labels[0]: [body]} if section.labels else body
 
 
-def _check(check: Check, with_defaults: bool) -> Section:
+def _check(check: NomadCheck, with_defaults: bool) -> Section:
     window_s, offset_s = check.query_window_s, check.query_window_offset_s
     window = (
         format_duration(window_s) if with_defaults or window_s != DEFAULT_QUERY_WINDOW_S else None

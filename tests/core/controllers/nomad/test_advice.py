@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from core.controllers.nomad.findings import findings
 from core.controllers.nomad.schedule import Schedule
 from core.controllers.nomad.strategies import PassThrough, TargetValue, Threshold
 from core.scaling.changes import apply_settings
+from core.scaling.diagnosis import findings
 from core.scaling.overload import overload_by_cause
 from core.scaling.replay import replay
 from core.scaling.score_words import bill_change, side_by_side

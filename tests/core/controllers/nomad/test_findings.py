@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from core.controllers.nomad.findings import findings
 from core.controllers.nomad.schedule import Schedule
 from core.controllers.nomad.strategies import TargetValue, Threshold
+from core.scaling.diagnosis import findings
 from core.scaling.overload import overload_by_cause
 from tests.core.scaling.scenarios import check, policy, replayed
 

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from core.controllers.nomad.calculator import decide
-from core.controllers.nomad.program import has_query, signal_index
+from core.controllers.nomad.kernel.layout import NO_DATA
 from core.controllers.nomad.strategies import Threshold
-from core.scaling.explain import evaluations, explain
-from core.scaling.kernel.layout import NO_DATA
+from core.controllers.nomad.working import evaluations
+from core.scaling.calculator import decide
+from core.scaling.explain import explain
 from core.scaling.replay import replay
 from core.scaling.timeline import prepare
 from tests.core.scaling.scenarios import check, policy, random_scenario, replayed
@@ -28,7 +28,7 @@ def all_from_datadog(seed):
 def plain_points(result, one, now):
     """One point for each sample in the window, or else the sample that holds at its end."""
     timeline, world = result.timeline, result.world
-    signal = timeline.workload.signals[signal_index(one, timeline.workload)]
+    signal = timeline.workload.signal_for(one)
     seconds = (signal.series.times - timeline.start).tolist()
     samples = list(zip(seconds, signal.series.values.tolist(), strict=True))
     last = now - world.lag_s - one.query_window_offset_s
@@ -55,7 +55,7 @@ def test_the_kernel_sees_the_points_of_a_plain_model(scenario):
     seconds = np.arange(1, result.timeline.length_s, 1 + result.timeline.length_s // 80)
     for now, verdict, votes in zip(seconds.tolist(), *evaluations(result, seconds), strict=True):
         for one, vote in zip(rules.checks, votes, strict=True):
-            if not has_query(one):
+            if not one.reads_signal:
                 continue
             if not (points := plain_points(result, one, now)):
                 assert verdict["outcome"] == NO_DATA
@@ -89,6 +89,6 @@ def test_thirty_points_never_come_from_samples_a_minute_apart():
 def test_the_calculator_and_why_count_the_same_points(source, new_count):
     band = check(Threshold(lower_bound=100, delta=1), source=source)
     result = replayed([200] * 9, policy(band), kind="independent", initial=3)
-    assert decide(result.policy, band, 3, 200, result.timeline.workload).new_count == new_count
+    assert decide(result.policy, 0, 3, 200, result.timeline.workload).new_count == new_count
     why = explain(result, 10)
     assert ("load has 1 point within its bounds, and needs 5" in why.sentence) == (new_count == 3)

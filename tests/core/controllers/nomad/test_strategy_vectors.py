@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from core.controllers.nomad.strategies import MOST_INSTANCES, Unusable, parse_strategy
-from core.scaling.explain import DIRECTIONS, evaluations
-from core.scaling.kernel.layout import NO_DATA
-from core.scaling.policy import Check, Policy
+from core.controllers.nomad.kernel.layout import DOWN, NO_DATA, NONE, UP
+from core.controllers.nomad.policy import NomadCheck, NomadPolicy
+from core.controllers.nomad.strategies import Unusable, parse_strategy
+from core.controllers.nomad.working import evaluations
+from core.scaling.policy import MOST_INSTANCES
 from core.scaling.replay import replay
 from core.scaling.series import Series
 from core.scaling.timeline import prepare
@@ -13,6 +14,7 @@ from core.scaling.world import Signal, Workload, World
 from tests.support import vectors
 
 NOW = 1000
+DIRECTIONS = {UP: "up", DOWN: "down", NONE: "none"}
 
 
 def answer(case):
@@ -25,8 +27,8 @@ def answer(case):
     values = np.array([0, np.nan, *case["metrics"]], dtype=float)
     times = np.array([0, *range(NOW - len(case["metrics"]), NOW + 1)])
     signal = Signal(series=Series(name="m", times=times, values=values), kind="independent")
-    check = Check(name="c", strategy=strategy, source="prometheus", query_window_s=NOW // 2)
-    policy = Policy(name="p", max=MOST_INSTANCES, evaluation_interval_s=NOW, checks=(check,))
+    check = NomadCheck(name="c", strategy=strategy, source="prometheus", query_window_s=NOW // 2)
+    policy = NomadPolicy(name="p", max=MOST_INSTANCES, evaluation_interval_s=NOW, checks=(check,))
     timeline = prepare(Workload(signals=(signal,)), hold_s=0)
     result = replay(policy, timeline, World(initial=case["count"], lag_s=0))
     verdicts, votes = evaluations(result, np.array([NOW]))

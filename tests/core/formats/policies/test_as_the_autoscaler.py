@@ -7,15 +7,12 @@ import pytest
 from core.controllers.nomad.lint import lint_policy
 from core.controllers.nomad.schedule import Schedule
 from core.errors import InputError, Question
-from core.formats.policies import (
-    read_policy,
-    read_variable_file,
-    without_shadowed_checks,
-)
-from core.formats.policies.nomad.file_lint import lint_file
+from core.formats.policies import read_policy
+from core.formats.policies.lint import lint_file
+from core.formats.policies.nomad.reader import without_shadowed_checks
 from core.formats.policies.nomad.standalone import write_standalone
 from core.scaling.changes import apply_settings
-from core.scaling.policy import PolicyOptions, VariableFile
+from core.scaling.policy import PolicyOptions, PolicySource, VariableFile
 from tests.core.formats.policies.test_job_files import with_template
 from tests.core.formats.policy_support import (
     CHECK,
@@ -178,8 +175,13 @@ def test_the_library_never_reads_the_environment(monkeypatch):
     ],
 )
 def test_a_bad_variable_file_is_refused(content, cause):
+    files = (VariableFile(file_name="prod.vars", content=content),)
     with pytest.raises(InputError, match=f"prod.vars.*{cause}"):
-        read_variable_file(VariableFile(file_name="prod.vars", content=content))
+        read_policy(
+            PolicySource(
+                file_name="a.nomad", content=b"", options=PolicyOptions(variable_files=files)
+            )
+        )
 
 
 HPA = "apiVersion: autoscaling/v2\nkind: HorizontalPodAutoscaler\nmetadata:\n  name: web\n"

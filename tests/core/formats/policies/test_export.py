@@ -6,17 +6,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from core.controllers.nomad.policy import NomadCheck, NomadPolicy, Target
 from core.controllers.nomad.schedule import Schedule
 from core.controllers.nomad.strategies import FixedValue, PassThrough, TargetValue, Threshold
 from core.errors import InputError
 from core.formats.export import export_policies, export_policy
-from core.formats.policies import read_policies, read_policy
+from core.formats.policies import read_policies, read_policy, scaling_only
 from core.formats.policies.nomad.editing.editor import edit_policies
 from core.formats.policies.nomad.standalone import write_json, write_standalone
-from core.formats.policies.nomad.stripped import scaling_only
 from core.formats.syntax.hcl.write import literal
 from core.scaling.changes import apply_settings, differences
-from core.scaling.policy import Check, Policy, Target
 from tests.core.formats.policy_support import (
     CHECK,
     JOBS,
@@ -70,7 +69,7 @@ schedules = st.sampled_from(
     ]
 )
 checks = st.builds(
-    Check,
+    NomadCheck,
     name=st.sampled_from(["cpu", "in-flight", "backlog", "reserved", "busy", "rate", "rps"])
     | texts,
     strategy=st.builds(TargetValue, target=numbers, threshold=st.just(0.01) | numbers, **clamps)
@@ -141,7 +140,7 @@ def test_only_the_set_bytes_change_whatever_the_text(name, query, comment, most,
 @given(texts, texts, variations, st.sampled_from([write_standalone, write_json]))
 def test_any_policy_stands_alone(name, pool, variation, write):
     target = Target(name="aws-asg", config=(("aws_asg_name", pool),))
-    policy = Policy(name=name, max=1, checks=POOL.checks, target=target).replace(**variation)
+    policy = NomadPolicy(name=name, max=1, checks=POOL.checks, target=target).replace(**variation)
     read = read_policy(source(write(policy)))
     assert (read.name, read.target) == (name, target)
     assert differences(read, policy.replace(enabled=True)) == ()

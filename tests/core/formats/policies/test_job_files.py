@@ -4,11 +4,11 @@ import json
 
 import pytest
 
+from core.controllers.nomad.harmless import harmless
 from core.errors import InputError, Question
-from core.formats.policies import LARGEST_FILE_BYTES, read_policies, read_policy
-from core.formats.policies.nomad.harmless import harmless
+from core.formats.policies import read_policies, read_policy, scaling_only
 from core.formats.policies.nomad.standalone import verified, write_json, write_standalone
-from core.formats.policies.nomad.stripped import is_stripped, scaling_only
+from core.formats.policies.reading import LARGEST_FILE_BYTES, is_stripped
 from core.scaling.policy import PolicyOptions
 from tests.core.formats.policy_support import (
     CHECK,
@@ -144,7 +144,9 @@ def test_min_defaults_to_the_groups_count(count, expected):
 
 
 def test_the_agents_defaults_fill_what_the_file_leaves():
-    options = PolicyOptions(default_cooldown_s=45, default_evaluation_interval_s=7)
+    options = PolicyOptions(
+        config=(("default_cooldown", "45s"), ("default_evaluation_interval", "7s"))
+    )
     policy = read_policy(source(job()).replace(options=options))
     assert (policy.cooldown_s, policy.wait_after_up_s, policy.evaluation_interval_s) == (45, 45, 7)
 

@@ -4,7 +4,7 @@ import pytest
 
 from core.controllers.nomad.lint import lint_policy
 from core.formats.policies import pick, read_policy
-from core.formats.policies.nomad.file_lint import lint_candidate, lint_file
+from core.formats.policies.lint import lint_candidate, lint_file
 from core.scaling.changes import apply_settings
 from tests.core.formats.policy_support import CHECK, group, job, policy_file, source
 

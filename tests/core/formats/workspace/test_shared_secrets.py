@@ -4,10 +4,10 @@ import json
 
 import pytest
 
+from core.controllers.nomad.harmless import harmless
 from core.controllers.nomad.schedule import Schedule
 from core.formats.export import export_policy
 from core.formats.policies import read_policy
-from core.formats.policies.nomad.harmless import harmless
 from core.formats.workspace import read_workspace, write_workspace
 from core.scaling.changes import apply_settings
 from core.scaling.policy import PolicyOptions, VariableFile

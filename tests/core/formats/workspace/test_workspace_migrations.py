@@ -9,6 +9,7 @@ import zipfile
 import pytest
 from streamlit.testing.v1 import AppTest
 
+from core.errors import InputError
 from core.formats.export import export_policy
 from core.formats.workspace import read_workspace, write_workspace
 from core.formats.workspace.manifest import pack
@@ -48,6 +49,11 @@ def missing(old, new, place=""):
 def test_every_value_is_kept_but_a_check_that_never_ran(kept):
     workspace, manifest = kept
     assert manifest["version"] == 1
+    for service in manifest["workspace"]["services"]:
+        options = service["source"]["options"]
+        # Defaults are no longer stored.
+        assert options.pop("default_cooldown_s") == 300
+        assert options.pop("default_evaluation_interval_s") == 10
     assert missing(manifest["workspace"], json.loads(pack(workspace).manifest)["workspace"]) == [
         ".services.1.current.checks",
         ".services.1.candidate.checks",
@@ -55,6 +61,24 @@ def test_every_value_is_kept_but_a_check_that_never_ran(kept):
     ]
     assert [bool(service.fresh_tuning) for service in workspace.services[:2]] == [True, False]
     assert saved_as(workspace).name == "Higher max"
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_agents_own_defaults_are_kept(version):
+    def slow_agent(manifest):
+        manifest["workspace"]["services"][0]["source"]["options"]["default_cooldown_s"] = 90
+
+    saved = edited((KEPT / f"version-{version}.setpoint").read_bytes(), slow_agent)
+    options = read_workspace(saved, "kept").service.source.options
+    assert options.config == (("default_cooldown", "1m30s"),)
+
+
+def test_a_policy_of_an_unknown_controller_is_refused_by_name():
+    def unknown(manifest):
+        manifest["workspace"]["services"][0]["current"]["kind"] = "mesos"
+
+    with pytest.raises(InputError, match='no controller "mesos"'):
+        read_workspace(edited((KEPT / "version-3.setpoint").read_bytes(), unknown), "kept")
 
 
 def test_it_still_exports_restores_and_saves(kept):

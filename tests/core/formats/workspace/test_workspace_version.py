@@ -4,7 +4,7 @@ When a stored model changes after a release, add a migration, which raises `VERS
 Setpoint then asks to be upgraded, and does not call the file damaged. To write the schema and the
 kept file of the present version again, which is right only while no release has written it:
 
-    uv run python -m tests.core.formats.test_workspace_version
+    uv run python -m tests.core.formats.workspace.test_workspace_version
 """
 
 import json
@@ -15,6 +15,7 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
 
 from core.base.model import Columnar
+from core.controllers import POLICIES
 from core.formats.workspace import read_workspace, write_workspace
 from core.formats.workspace.checks import CHECKS
 from core.formats.workspace.manifest import VERSION, models_in
@@ -47,13 +48,17 @@ def without_prose(node):
 
 def schema():
     frames = {
-        f"{type(model).__name__}.{field}": {name: own.name for name, own in value.dtypes.items()}
+        f"{type(model).__name__}.{field}": {
+            name: dtype.name for name, dtype in value.dtypes.items()
+        }
         for model in models_in(load_workspace())
         for field, value in model
         if hasattr(value, "dtypes")
     }
     models = without_prose(Workspace.model_json_schema(schema_generator=WithArrays))
-    return {"version": VERSION, "models": models, "frames": frames, "statuses": list(STATUSES)}
+    policies = {kind: without_prose(one.model_json_schema()) for kind, one in POLICIES.items()}
+    stored = {"models": models, "policies": policies, "frames": frames, "statuses": list(STATUSES)}
+    return {"version": VERSION} | stored
 
 
 def stored_models(annotation):
@@ -86,6 +91,7 @@ def test_the_kept_file_of_each_version_opens_and_replays(version):
     workspace = read_workspace((KEPT / f"version-{version}.setpoint").read_bytes(), "kept")
     service = workspace.service
     assert (service.name, service.candidate.cooldown_s) == ("storefront", 60)
+    assert {service.current.kind, service.tuning.recommended.policy.kind} == {"nomad"}
     assert [scenario.name for scenario in workspace.scenarios] == ["Quick"]
     assert len(workspace.cluster.hosts.frame) > 100
     assert service.fresh_tuning.candidates == 50

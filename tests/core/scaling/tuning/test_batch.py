@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from core.decision.verdict import headline
+from core.scaling import ladders
 from core.scaling.replay import replay
 from core.scaling.timeline import prepare
-from core.scaling.tuning import ladders
 from core.scaling.tuning.batch import Course
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.space import Space
@@ -27,7 +27,7 @@ def test_a_batch_scores_each_candidate_as_a_replay_of_its_policy_does(seed):
     training = Training(timeline, timeline.length_s)
     space = Space(policy, training, world, TuningChoices(free_min=True))
     rows = np.random.default_rng(seed).integers(space.sizes, size=(8, len(space.sizes)))
-    summary = Course(training, space.program.toggles).run(*space.programs(rows)).summary
+    summary = Course(policy, training).run(*space.programs(rows)).summary
     for row, batched in zip(rows, summary.tolist(), strict=True):
         scores = replay(space.policy(row), timeline, world).scores
         assert batched == pytest.approx(

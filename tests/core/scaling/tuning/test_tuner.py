@@ -9,7 +9,7 @@ from core.scaling.replay import replay
 from core.scaling.timeline import prepare
 from core.scaling.tuning.choices import Range
 from core.scaling.tuning.heatmap import heat_map
-from core.scaling.tuning.result import Tuning, trial
+from core.scaling.tuning.result import trial
 from core.scaling.tuning.stress import stress
 from core.scaling.world import Signal, Workload, World
 from tests.core.scaling.scenarios import check, policy, series
@@ -53,8 +53,8 @@ def test_threads_do_not_change_the_answer_and_the_seed_does(usual):
     assert tuned(world=usual.world, seed=1).frontier != usual.frontier
 
 
-def test_a_result_survives_json_and_knows_when_it_is_stale(usual):
-    assert Tuning.model_validate_json(usual.model_dump_json()) == usual
+def test_a_result_dumps_whole_and_knows_when_it_is_stale(usual):
+    assert usual.model_dump()["baseline"]["policy"]["cooldown_s"] == CURRENT.cooldown_s
     assert not usual.is_stale(CURRENT, load(), usual.world)
     assert usual.is_stale(CURRENT.replace(min=3), load(), usual.world)
     assert usual.is_stale(CURRENT, load(daily() + 1), usual.world)

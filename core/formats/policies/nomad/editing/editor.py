@@ -5,36 +5,33 @@ from dataclasses import replace
 from fractions import Fraction
 
 from core.base.model import Frozen
+from core.controllers.nomad.policy import NomadPolicy
 from core.errors import InputError, Problem
-from core.formats.policies import is_json, loadable, named, read_named, text_of
+from core.formats.policies.format import PolicyChange
 from core.formats.policies.nomad.editing.hcl import HclEditor
 from core.formats.policies.nomad.editing.json import JsonEditor
 from core.formats.policies.nomad.editing.splices import Editor, Splice, spliced
-from core.formats.policies.nomad.meaning import Reading
+from core.formats.policies.nomad.reader import NomadReading, is_json, read_named
 from core.formats.policies.nomad.tree import ScalingBlock, Section, Setting
 from core.formats.policies.nomad.write import section_of
+from core.formats.policies.reading import loadable, named, text_of
 from core.formats.syntax.hcl.syntax import Attribute, Block
 from core.formats.syntax.hcl.values import Value, as_text, as_whole
 from core.formats.syntax.hcl.write import json_as_hcl
 from core.formats.syntax.text import encode_like
 from core.scaling.changes import Change, differences
-from core.scaling.policy import Policy, PolicySource
+from core.scaling.policy import PolicySource
 
 
-class PolicyChange(Change):
-    policy: str
-    """The name of the policy that it belongs to."""
-
-
-class Edited(Frozen):
+class Spliced(Frozen):
     content: bytes
     changes: tuple[PolicyChange, ...] = ()
-    """In the order of the candidates. A group's `count` is among them, if it had to move."""
+    """A group's `count` is among them, if it had to move."""
     notes: tuple[str, ...] = ()
     """What was done beyond the obvious: about variables, and about the group's count."""
 
 
-def edit_policies(source: PolicySource, candidates: Sequence[Policy]) -> Edited:
+def edit_policies(source: PolicySource, candidates: Sequence[NomadPolicy]) -> Spliced:
     """The user's file, with each policy changed into the candidate of its name."""
     readings = read_named(source)
     changes: list[PolicyChange] = []
@@ -58,13 +55,13 @@ def edit_policies(source: PolicySource, candidates: Sequence[Policy]) -> Edited:
         changes += (PolicyChange(policy=candidate.name, **dict(change)) for change in differing)
         notes += (about(candidate, candidates, note) for note in edit.notes)
     if not changes:
-        return Edited(content=source.content)
+        return Spliced(content=source.content)
     content = encode_like(source.content, spliced(text_of(source).content, splices).decode())
     _verify(source.replace(content=content), readings, candidates)
-    return Edited(content=content, changes=tuple(changes), notes=tuple(notes))
+    return Spliced(content=content, changes=tuple(changes), notes=tuple(notes))
 
 
-def about(candidate: Policy, candidates: Sequence[Policy], note: str) -> str:
+def about(candidate: NomadPolicy, candidates: Sequence[NomadPolicy], note: str) -> str:
     """Among several policies, a note says which it concerns."""
     return f"{candidate.name}: {note}" if len(candidates) > 1 else note
 
@@ -107,7 +104,7 @@ class _Edit:
                 else:
                     self.match(have[key], was[key], want[key], short[key])
 
-    def keep_count_within(self, policy: Policy) -> tuple[Change, ...]:
+    def keep_count_within(self, policy: NomadPolicy) -> tuple[Change, ...]:
         group = self._block.group
         if not group or not (setting := group.settings.get("count")):
             return ()
@@ -197,7 +194,9 @@ def _children(section: Section, section_type: str) -> dict[str, Section]:
     return dict(zip([""], section.all(section_type), strict=False))
 
 
-def _verify(edited: PolicySource, before: dict[str, Reading], candidates: Sequence[Policy]) -> None:
+def _verify(
+    edited: PolicySource, before: dict[str, NomadReading], candidates: Sequence[NomadPolicy]
+) -> None:
     try:
         after = read_named(edited)
     except InputError:

@@ -2,8 +2,8 @@
 
 import re
 
+from core.controllers.nomad.policy import BUILT_IN_SOURCES, NomadCheck, NomadPolicy, Target
 from core.controllers.nomad.strategies import Unusable
-from core.scaling.policy import BUILT_IN_SOURCES, Check, Policy, Target
 
 _REMOVED = "removed"
 _LEFT_OUT = ("not_shared", "Other settings of this target were left out.")
@@ -23,7 +23,7 @@ _STRING_OR_COMMENT = re.compile(
 )
 
 
-def harmless(policy: Policy) -> Policy:
+def harmless(policy: NomadPolicy) -> NomadPolicy:
     """It replays exactly as the policy does, and doing this again changes nothing."""
     queries: dict[str, str] = {}
     for check in policy.checks:
@@ -43,7 +43,7 @@ def harmless(policy: Policy) -> Policy:
     return policy.replace(checks=tuple(checks), target=target)
 
 
-def _query(check: Check) -> str:
+def _query(check: NomadCheck) -> str:
     if not any(source in check.source for source in BUILT_IN_SOURCES):
         # Another plugin's query could be anything, such as a connection string.
         return check.query and _REMOVED
@@ -54,7 +54,7 @@ def _with_plain_urls(text: str) -> str:
     return _URL.sub(lambda url: url["place"], text)
 
 
-def _without_raw_strategy(check: Check) -> Check:
+def _without_raw_strategy(check: NomadCheck) -> NomadCheck:
     if not isinstance(check.strategy, Unusable):
         return check
     faults = (("", "its settings were not shared. Load the original file."),)

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 
-from core.controllers.nomad.lint import lint_policy
 from core.errors import InputError
-from core.formats.policies import located, pick, read_all, refuse_empty
-from core.formats.policies.nomad.meaning import Reading
+from core.formats.policies import format_of, pick, refuse_empty
+from core.formats.policies.reading import Reading
 from core.scaling.changes import differences
 from core.scaling.finding import Finding
 from core.scaling.policy import Policy, PolicySource
@@ -16,8 +15,10 @@ def lint_file(source: PolicySource, name: str | None = None) -> tuple[Finding, .
     """In the order of the file. Raises only where there is something that cannot be read."""
     if name is not None:
         pick(source, name)
-    readings = [reading for reading in read_all(source) if name in (None, reading.block.name)]
-    if obstacles := [problem for reading in readings for problem in reading.block.obstacles]:
+    readings = [
+        reading for reading in format_of(source).read(source) if name in (None, reading.name)
+    ]
+    if obstacles := [problem for reading in readings for problem in reading.obstacles]:
         raise InputError(*dict.fromkeys(obstacles))
     if not readings:
         refuse_empty(source)
@@ -31,7 +32,7 @@ def lint_file(source: PolicySource, name: str | None = None) -> tuple[Finding, .
 
 
 def lint_reading(reading: Reading) -> list[Finding]:
-    of_policy = lint_policy(reading.policy) if reading.policy else ()
+    of_policy = reading.policy.lint() if reading.policy else ()
     # A value that could not be read stands in as its default, which must not be blamed.
     faulty_lines = {fault.line for fault in reading.faults}
     faulty_rules = {(fault.rule, fault.check) for fault in reading.faults}
@@ -40,7 +41,7 @@ def lint_reading(reading: Reading) -> list[Finding]:
         *reading.remarks,
         *(
             finding
-            for finding in (located(finding, reading.block) for finding in of_policy)
+            for finding in map(reading.located, of_policy)
             if not (finding.setting and finding.line in faulty_lines)
             and (finding.rule, finding.check) not in faulty_rules
         ),
@@ -61,19 +62,19 @@ def lint_candidate(
         and not (remark.rule == "invalid-bounds" and changed)
         and (f"check.{remark.check}." if remark.check else "") + remark.setting not in changed
     ]
-    of_policy = [located(finding, reading.block) for finding in lint_policy(candidate, kinds)]
+    of_policy = [reading.located(finding) for finding in candidate.lint(kinds)]
     return (*remarks, *of_policy)
 
 
 def _duplicate_policies(readings: list[Reading]) -> Iterator[Finding]:
-    last = {reading.block.name: reading.block for reading in readings}
-    for block in (reading.block for reading in readings):
-        if (winner := last[block.name]) is not block:
+    last = {reading.name: reading for reading in readings}
+    for reading in readings:
+        if (winner := last[reading.name]) is not reading:
             yield Finding(
                 rule="duplicate-name",
-                message=f'Another policy is named "{block.name}", on line {winner.section.line}. '
+                message=f'Another policy is named "{reading.name}", on line {winner.line}. '
                 "The last one silently wins, so this one never runs.",
                 fix="Rename or remove one of them.",
-                line=block.section.line,
-                policy=block.name,
+                line=reading.line,
+                policy=reading.name,
             )
