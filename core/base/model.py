@@ -60,7 +60,7 @@ class Columnar(Frozen):
         return self is other or (isinstance(other, type(self)) and self.digest == other.digest)
 
     def __repr__(self) -> str:
-        # A value that holds this one is digested by its repr, which must not abbreviate arrays.
+        # The digest of a value that holds this one uses this repr, and NumPy's would be cut short.
         return f"{type(self).__name__}({self.digest})"
 
 

@@ -31,7 +31,7 @@ def number(value: float, digits: int = 3) -> str:
 
 
 def percent(fraction: float, digits: int = 2) -> str:
-    """Neither a little nor nearly all is rounded to none or to all."""
+    """Never round a small share to 0%, or a large one to 100%."""
     if 0 < fraction < 1e-6:
         return "<0.0001%"
     while 1 - fraction > 1e-9 and number(100 * fraction, digits) == "100":
@@ -52,7 +52,7 @@ def cost_change(before_hours: float, after_hours: float) -> str:
 def span(seconds: float, digits: int = 2) -> str:
     """Give a length of time in its handiest unit."""
     for unit, size, most in _SPAN_UNITS:
-        # Judged after rounding, or "120 s" would stand beside "2 min" as if it were less.
+        # Choose the unit after rounding, so that 119.9 s reads "2 min" as 120 s does.
         if abs(_figure_in(shown := number(seconds / size, digits))) < most:
             return f"{shown} {unit}"
     return f"{number(seconds / 86400, digits)} days"

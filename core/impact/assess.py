@@ -119,7 +119,7 @@ class Impact:
 
     @cached_property
     def wait_or_why(self) -> UsualWait | str | None:
-        """Events that do not suit the allocations cost this answer, and no other."""
+        """The usual wait, or why the events cannot give it. Other answers do not need them."""
         events, choices = self.workspace.events, self.workspace.sla_choices
         if not (self.job and self.cluster.allocations and events):
             return None
@@ -164,7 +164,7 @@ class Impact:
     def _unconstrained(self, service: Service, policy: Policy) -> Replay | None:
         if service.workload is None or service.needs_zone:
             return None
-        if service.traffic != 1:  # Asked first, since a whole service is slow to look up.
+        if service.traffic != 1:  # Skips the cache, in which a whole service is slow to find.
             service = self.remembered(at_its_traffic)(service)
         assert service.workload is not None
         timeline = self.remembered(prepare)(service.workload, service.world.hold_s)

@@ -31,7 +31,7 @@ class Outcome:
 
     @cached_property
     def within_room(self) -> Replay:
-        """Stuck deployments included. Without hosts, this is the unconstrained replay."""
+        """The replay in which instances with no room stay pending. With no hosts, none does."""
         return self._within(self.fit.room if self.fit else None)
 
     @cached_property
@@ -77,7 +77,7 @@ class Outcome:
 
     @cached_property
     def wanted(self) -> Counts:
-        """The one need that the headline, the shortfall, the hosts and the times are about."""
+        """What all answers about room rest on: the policy's counts or, if too low, the load's."""
         return Counts.needed(self.unconstrained.timeline) if self.falls_behind else self.asked
 
     @property

@@ -27,7 +27,7 @@ def guarantee_to_raise(impact: Impact) -> Allotment | None:
     peak = min(side.wanted.peak, side.fit.room) if side.fit else side.wanted.peak
     if peak <= standing.admitted_count:
         return None
-    # Where tasks follow their guarantee, a bucket's first one brings in those of other tiers.
+    # A bucket's first guarantee can draw in its tasks from other tiers, so work it out again.
     changed = with_allotment(impact.workspace, standing.covering(peak))
     return (Impact(changed, impact.remembered).standing or standing).covering(peak)
 

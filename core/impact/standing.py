@@ -14,7 +14,7 @@ from core.tiers.config import RESOURCES, Allotment, Resource, TierConfig
 from core.tiers.demand import Demand, Homes, Tasks, TierDemand, tiers_of
 from core.tiers.growth import Growth
 
-# Up to this many extra instances are admitted one by one, with the drift of Fenzo's own sums.
+# Up to this many extra instances are admitted one by one, so that sums round as Fenzo's do.
 _MOST_STEPS = 10_000
 
 
@@ -82,14 +82,14 @@ class Standing:
         """The guarantee, raised in whole units as far as it takes to hold this count."""
         wanted, extra = self.usage(np.array([count]))[0], count - self.placed
         if 0 < extra <= _MOST_STEPS:
-            # Fenzo adds an instance at a time, with no tolerance for the drift that this leaves.
+            # Fenzo adds one instance at a time, and the rounding of that sum can exceed ours.
             steps = [self.usage(np.array([self.placed])), np.tile(self.growth.size, (extra, 1))]
             wanted = np.maximum(wanted, np.vstack(steps).cumsum(axis=0)[-1])
         amounts = np.where(wanted > self.guarantee, np.ceil(wanted), self.guarantee)
         return Allotment.of(self.tier, self.bucket, amounts.tolist())
 
     def _summed(self, growth: Growth, extra: int = 0) -> Growth:
-        """Let each bucket run one task, as large as all of its own: the same, but for drift."""
+        """Replace each bucket's tasks by one of their total size. Only the rounding differs."""
         tier = growth.demand.tiers[self.tier]
         usage, places = tier.usage.copy(), np.arange(len(tier.buckets))
         usage[tier.buckets.index(self.bucket)] = growth.usage(np.array([extra]))[0]
@@ -113,7 +113,7 @@ def stand(job: Job, config: TierConfig, demand: Demand, homes: Homes) -> Standin
 
 
 def _without_queue_of(job: Job, demand: Demand) -> Demand:
-    """The job's own queued tasks are among the instances that its policy asks for."""
+    """Take the job's tasks out of the queue: the count that its policy asks for includes them."""
     tiers = dict(demand.tiers)
     for number, tier in demand.tiers.items():
         queued = tier.queued

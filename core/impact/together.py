@@ -42,7 +42,7 @@ class Seat(NamedTuple):
 
 
 def place_together(fits: Sequence[Fit], counts: Sequence[int]) -> tuple[Seat, ...]:
-    """Shrink the jobs that fall, then grow the others in turn. Keep the best of a few orders."""
+    """Shrink the jobs above their count, then grow the others in turn, in a few orders."""
     cluster = _shrunk(fits, counts)
     growing = [at for at, job in enumerate(fits) if counts[at] > job.placed]
     # The job with the least room to spare has the fewest hosts to choose from.
@@ -64,7 +64,7 @@ def place_together(fits: Sequence[Fit], counts: Sequence[int]) -> tuple[Seat, ..
 
 
 def _shrunk(fits: Sequence[Fit], counts: Sequence[int]) -> Cluster:
-    """A job that falls gives up the instances that are listed last."""
+    """Remove instances of each job that is above its count, from the end of the allocations."""
     cluster = fits[0].cluster
     frame, placed = cluster.tasks.frame, cluster.ledger.rows
     leaving = [

@@ -1,18 +1,84 @@
-"""Hosts, the allocations on them, and the user's choices about both."""
+"""Hosts, what their allocations hold of them, and the user's choices about both."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from core.base.model import Frozen, Ints
+from core.base.codes import codes_of, places_among, places_by_code
+from core.base.model import Floats, Frozen, Ints
 from core.errors import InputError, Question
 from core.resources.allocations import ASSUMED_MHZ_NOTE, Allocations, allocation_frame
 from core.resources.demand import FitRules, JobDefinition, Size, WhatIf
-from core.resources.hosts import Hosts
-from core.resources.ledger import Ledger, host_rows, ledger_of
+from core.resources.hosts import REVOCABLE_COLUMNS, Hosts
+from core.resources.scalar import COLUMNS
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """Each host's totals. Amounts are (host, resource), with CPU in `Hosts.cpu_unit`."""
+
+    capacity: Floats
+    used: Floats
+    """By tasks that are not revocable."""
+    revocable: Floats
+    """By revocable tasks, beyond what the host's revocable pool covers."""
+    free: Floats
+    tasks: Ints
+    revocable_tasks: Ints
+    rows: Ints
+    """The allocations that hold a place on a host."""
+    row_hosts: Ints
+    hosts_by_job: dict[str, Ints]
+    """The host of each of a job's placed instances."""
+    hostless: int
+    """Placed allocations that name no host."""
+
+
+def _host_rows(names: pd.Index, column: pd.Series) -> Ints:
+    """Find each row's host among the names, or -1."""
+    return places_among(column.cat.categories, names).take(codes_of(column))
+
+
+def _ledger_of(hosts: Hosts, allocations: Allocations, located: Ints) -> Ledger:
+    """`located` is each allocation's row among the hosts, or -1."""
+    frame, size = allocations.frame, len(hosts.frame)
+    rows = np.flatnonzero(allocations.placed & (located >= 0))
+    on = located[rows]
+    amounts = [frame[column].to_numpy()[rows] for column in COLUMNS]
+    if hosts.in_mhz:
+        mhz = frame["cpu_mhz"].to_numpy()[rows]
+        amounts[0] = np.where(mhz > 0, mhz, amounts[0] * hosts.cpu_unit[on])
+
+    def of_hosts(columns: tuple[str, ...]) -> Floats:
+        table = np.column_stack([hosts.frame[column].to_numpy() for column in columns])
+        table[:, 0] *= hosts.cpu_unit
+        return table
+
+    # Revocable tasks are summed as if on a second set of hosts, so that one pass does both.
+    slots = on + size * frame["revocable"].to_numpy()[rows]
+    sums = np.column_stack([np.bincount(slots, amount, 2 * size) for amount in amounts])
+    counts = np.bincount(slots, minlength=2 * size)
+    capacity, used = of_hosts(COLUMNS), sums[:size].astype(np.float64)
+    revocable = np.maximum(sums[size:] - of_hosts(REVOCABLE_COLUMNS), 0)
+
+    jobs = frame["job"].cat.categories.tolist()
+    by_job = places_by_code(codes_of(frame["job"])[rows], len(jobs))
+    return Ledger(
+        capacity=capacity,
+        used=used,
+        revocable=revocable,
+        free=capacity - used - revocable,
+        tasks=counts[:size] + counts[size:],
+        revocable_tasks=counts[size:],
+        rows=rows,
+        row_hosts=on,
+        hosts_by_job={job: on[places] for job, places in zip(jobs, by_job, strict=True)},
+        hostless=int(allocations.placed.sum()) - len(rows),
+    )
 
 
 class Cluster(Frozen):
@@ -69,11 +135,11 @@ class Cluster(Frozen):
     @cached_property
     def located(self) -> Ints:
         """Each allocation's row among the hosts, or -1."""
-        return host_rows(self.require_hosts().names, self.tasks.frame["host"])
+        return _host_rows(self.require_hosts().names, self.tasks.frame["host"])
 
     @cached_property
     def ledger(self) -> Ledger:
-        return ledger_of(self.require_hosts(), self.tasks, self.located)
+        return _ledger_of(self.require_hosts(), self.tasks, self.located)
 
     def instances(self, *jobs: str) -> Ints:
         """Count the placed instances of these jobs on each host."""
@@ -125,11 +191,11 @@ def _in_terms_of(hosts: Hosts, allocations: Allocations) -> Allocations:
     """Take host names from node ids, which are unique, and cores from each host's own speed."""
     frame, notes = allocations.frame, allocations.notes
     if any(frame["node_id"].cat.categories) and (hosts.frame["node_id"] != "").all():
-        rows = host_rows(pd.Index(hosts.frame["node_id"]), frame["node_id"])
+        rows = _host_rows(pd.Index(hosts.frame["node_id"]), frame["node_id"])
         names = np.where(rows >= 0, hosts.names.to_numpy()[rows], frame["host"].to_numpy())
         frame = frame.assign(host=pd.Categorical(names))
     if hosts.in_mhz and frame["cpu_mhz"].any():
-        rows = host_rows(hosts.names, frame["host"])
+        rows = _host_rows(hosts.names, frame["host"])
         speeds = np.where(rows >= 0, hosts.cpu_unit[rows], np.median(hosts.cpu_unit))
         frame = frame.assign(cpu=frame["cpu"].mask(frame["cpu_mhz"] > 0, frame["cpu_mhz"] / speeds))
         notes = tuple(note for note in notes if not note.startswith(ASSUMED_MHZ_NOTE))

@@ -77,7 +77,7 @@ def _closed_hosts(fit: Fit) -> str:
 
 
 def warnings(fit: Fit) -> list[str]:
-    """What is wrong already: slips in values, overcommitted hosts, and broken limits."""
+    """What is wrong already: likely typos in values, overcommitted hosts, and broken limits."""
     sentences = [*_unknown_values(fit), *_near_twins(fit)]
     over = overcommitted(fit.cluster)
     for index, resource in enumerate(RESOURCES):

@@ -127,7 +127,7 @@ def _ports_free(cluster: Cluster, ports: tuple[int, ...]) -> Ints:
 
 
 def _require_attributes(hosts: Hosts, names: list[str], rule: object) -> None:
-    """Refuse to take an attribute for absent when the reply just leaves it out."""
+    """Refuse a rule on an attribute that Nomad's short list of nodes does not show."""
     if hosts.scheduler != "nomad" or set(names) <= set(nomad_constraints.LISTED_ATTRIBUTES):
         return
     unknown = hosts.frame[~hosts.frame["attributes_known"] & hosts.eligible]

@@ -32,8 +32,9 @@ class Site(Frozen):
 
 
 def sites_for(fit: Fit, shortfall: int, each: int) -> tuple[Site, ...] | None:
-    """Site the fewest hosts that take `each` instances, in today's racks where that costs no host.
+    """Say where the fewest new hosts go, if one takes `each` instances.
 
+    Existing racks come first, unless using them would take more hosts.
     None if the job's rules leave new hosts no place.
     """
     if _pinned(fit) & _NAMES_OF_A_HOST:
@@ -88,7 +89,7 @@ def _new_values(hosts: int, most_hosts: dict[str, int]) -> tuple[NewValues, ...]
 
 
 def _places(fit: Fit, left: dict[str, Ints]) -> Iterator[Sequence[tuple[str, int]]]:
-    """The sets of values that the job's hosts have today, those with the most to spare first."""
+    """Each mix of rack, zone and so on that the job may use, with the most room first."""
     if not left:
         yield ()
         return
@@ -104,7 +105,7 @@ def _places(fit: Fit, left: dict[str, Ints]) -> Iterator[Sequence[tuple[str, int
 
 
 def _pinned(fit: Fit) -> set[str]:
-    """The attributes of which a constraint may refuse a value that no host has yet."""
+    """The attributes that a constraint holds to certain values, so that a new one may not do."""
     return {name for constraint in fit.demand.constraints for name in _pinned_by(constraint)}
 
 

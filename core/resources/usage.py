@@ -29,7 +29,7 @@ class Usage(Frozen):
 
 
 class Stranded(Frozen):
-    """Free capacity on hosts that lack another resource for even one instance."""
+    """What is free of one resource, on hosts with too little of another for even one instance."""
 
     resource: str
     amount: float

@@ -98,7 +98,7 @@ def demand_for(cluster: Cluster, what_if: WhatIf) -> JobDefinition:
 
 
 def _require_sizes(cluster: Cluster, defined: JobDefinition, given: Collection[str]) -> None:
-    """A job's size comes from its allocations, unless it is defined or the user gives it."""
+    """Ask about sizes missing from a job's allocations, if its size must come from those."""
     if (
         defined in cluster.jobs
         or defined.job not in cluster.job_names
@@ -117,7 +117,7 @@ def _require_sizes(cluster: Cluster, defined: JobDefinition, given: Collection[s
 
 
 def _on_known_attribute(cluster: Cluster, rule: _Rule) -> _Rule:
-    """Accept other spellings of an attribute, and refuse one that no host has: it is a slip."""
+    """Accept other spellings of an attribute. One that no host has is refused as a typo."""
     hosts = cluster.require_hosts()
     known = hosts.attribute_names
     if rule.name in known:
@@ -141,13 +141,13 @@ def shown_what_if(cluster: Cluster, choices: ClusterChoices, job: str) -> WhatIf
 
 
 def shown_choices(cluster: Cluster, choices: ClusterChoices) -> ClusterChoices:
-    """Turn to a new job, if the chosen one is not in this cluster."""
+    """Show the what-if for a new job, if the chosen one is not in this cluster."""
     job = choices.job if choices.job in cluster.job_names else ""
     return choices.with_what_if(shown_what_if(cluster, choices, job))
 
 
 def resized(what_if: WhatIf, defined: JobDefinition, name: str, amount: float) -> WhatIf:
-    """The job's own amount goes back to following the job."""
+    """Set one amount. Setting it to what the job defines takes the override away."""
     follows = defined.job and amount == getattr(defined.size, name)
     changes = dict.fromkeys(("cpu", "cpu_mhz") if "cpu" in name else ())
     return what_if.replace(**changes | {name: None if follows else amount})

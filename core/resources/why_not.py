@@ -92,7 +92,7 @@ def _megahertz(value: float, digits: int) -> str:
 
 def _resource_checks(fit: Fit, host: int) -> list[HostCheck]:
     cpu, others = needs(fit.hosts, fit.demand.size, fit.rules.task_overhead)
-    # Row n has the host's own amount of resource n, and no end of the others.
+    # Count each resource alone: row n has the host's amount of it, and infinity of the others.
     alone = np.where(np.eye(len(RESOURCES), dtype=bool), fit.free[host], np.inf)
     copies = placement.room_on_hosts(alone, np.full(len(alone), cpu[host]), others)[0]
     checks = []

@@ -197,7 +197,7 @@ def _follow(instances: Ints, task: Ints, status: Ints, time_ms: Ints, spans: Spa
 
 
 def _order_in_time(instance: Ints, time_ms: Ints) -> Ints:
-    """Sort stably by instance, then time."""
+    """Sort stably by instance, then time. One key is quicker than two, if both fit in it."""
     elapsed = time_ms - time_ms.min()
     length = int(elapsed.max()) + 1
     if length * (int(instance.max()) + 1) > FOREVER_MS:

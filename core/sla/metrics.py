@@ -1,4 +1,4 @@
-"""Aurora's metrics for each group, and beside them what they hide."""
+"""Aurora's metrics for each group, with the slow and unfinished waits that its medians hide."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -42,7 +42,7 @@ def group_metrics(
     def count(which: Ints) -> Ints:
         return np.bincount(rows[which], minlength=size + 1)[:size]
 
-    # Whoever is short of any status is short of RUNNING, so the other tasks need no second look.
+    # A task that waits for any status also waits for RUNNING, so only those are looked at.
     short = np.flatnonzero(timings.waiting["RUNNING"])
 
     columns: dict[str, Ints | Floats] = {"tasks": np.bincount(rows, minlength=size + 1)[:size]}

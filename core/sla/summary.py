@@ -17,7 +17,7 @@ NO_DATA, MEETS, MISSES, HIDDEN_MISS = "no data", "meets", "misses", "median hide
 OVERDUE = "misses, still waiting"
 """No wait has ended, so there is no median, but one is already too long."""
 UPTIME_DECIMALS = 11
-"""Beyond these lies only the error of a division, which must not fail an exact 99.9%."""
+"""Uptime is rounded to these, so that the error of a division cannot fail an exact 99.9%."""
 
 
 def judged(metrics: pd.DataFrame, target: Target, objective: Objective) -> pd.DataFrame:
@@ -70,7 +70,7 @@ def rounded_uptime(uptime_percent: float, objective_percent: float = 0) -> str:
 
 
 def rounded_wait(seconds: float, objective_s: int) -> str:
-    """Round a wait, but never onto the objective or across it."""
+    """Round a wait, keeping enough digits to show which side of the objective it is on."""
     if math.isnan(seconds):
         return NO_DATA
     if seconds == objective_s:

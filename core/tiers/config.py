@@ -53,7 +53,7 @@ class TierConfig(Frozen):
 
     rows: tuple[Allotment, ...] = ()
     unstated: tuple[Resource, ...] = ()
-    """CPU or memory, while no row gives any. No tier can be meant to have none of these."""
+    """CPU or memory, if no row gives any. It then sets no limit, since 0 cannot be meant."""
 
     @model_validator(mode="after")
     def _once_each(self) -> Self:
@@ -71,7 +71,7 @@ class TierConfig(Frozen):
         return next((row for row in self.rows if row.key == (tier, bucket)), None)
 
     def row(self, tier: int, bucket: str) -> Allotment:
-        """As `find`, but a missing row is what stands in for it: no guarantee, or their sum."""
+        """As `find`, but a missing guarantee is 0, and a missing capacity the guarantees' sum."""
         if found := self.find(tier, bucket):
             return found
         parts = [] if bucket else [row for row in self.rows if row.tier == tier]

@@ -78,7 +78,7 @@ class TierDemand:
 
     @cached_property
     def can_drift(self) -> Bools:
-        """By resource, whether any running task's size has a fraction."""
+        """By resource, whether any running task's size has a fraction, so that sums get rounded."""
         return np.array([(np.rint(sizes) != sizes).any() for sizes in self.running.size.T])
 
 

@@ -26,7 +26,7 @@ class Growth:
 
     @classmethod
     def of(cls, config: TierConfig, demand: Demand, tier: int, bucket: str, size: Amounts) -> Self:
-        """Make room for a bucket or tier that has no tasks yet."""
+        """Add the bucket and its tier to the demand, if they have no tasks yet."""
         if demand.untiered:
             (tier,) = home_tiers(config, [bucket])
         demand = demand.under(config)

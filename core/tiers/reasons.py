@@ -180,7 +180,7 @@ def _refusal(
 
 
 def _apart(first: float, second: float) -> tuple[str, str]:
-    """Write two figures with enough digits to differ, since fitting has no tolerance."""
+    """Write two figures with enough digits to differ, since the smallest excess is refused."""
     texts = number(first, 6), number(second, 6)
     return texts if texts[0] != texts[1] else (repr(first), repr(second))
 

@@ -29,7 +29,7 @@ class Ledger:
         self.total = np.zeros(len(RESOURCES))
 
     def allocate(self, bucket: str, amounts: Amounts) -> None:
-        """Set or replace an allocation. Replacing can leave drift in the totals, as in Fenzo."""
+        """Set or replace an allocation. Replacing leaves Fenzo's rounding errors in the totals."""
         self.total = self.total - self.allocations.get(bucket, NOTHING) + amounts
         self.allocations[bucket] = amounts
 

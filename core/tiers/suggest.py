@@ -128,7 +128,7 @@ def draft(demand: Demand) -> TierConfig | None:
     for number, tier in demand.tiers.items():
         guarantees = np.ceil(tier.usage)
         needed = guarantees.sum(axis=0) + tier.queued.size.sum(axis=0)
-        # Strictly more than is needed, because a task that fits exactly can lose to drift.
+        # Strictly more than is needed, because rounding can refuse a task that just fits.
         rows.append(Allotment.of(number, "", (np.floor(needed) + (needed > 0)).tolist()))
         named = sorted(zip(tier.buckets, guarantees.tolist(), strict=True))
         rows += [Allotment.of(number, name, amounts) for name, amounts in named]

@@ -71,9 +71,9 @@ class Tier:
         return tried._replace(task=tasks[tried.task])
 
     def _taken(self) -> Floats:
-        """Total max(usage, guarantee) as Fenzo does: a task at a time, old term out, new one in.
+        """Sum max(usage, guarantee) over the buckets, updating it task by task as Fenzo does.
 
-        With fractions a plain sum differs in the last digits, and fitting has no tolerance.
+        With fractions a plain sum differs in the last digits, which can decide an admission.
         """
         taken: Floats = np.maximum(self.usage, self.guarantees).sum(axis=0)
         drifts = self.demand.can_drift | (self.guarantees % 1 > 0).any(axis=0)

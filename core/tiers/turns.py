@@ -72,7 +72,7 @@ def by_guarantee(
     winners: Ints,
     attempts: Attempts,
 ) -> None:
-    """`winners` is to work in: twice as long as a power of two that the buckets do not exceed."""
+    """`winners` is scratch space for `_enter`: twice a power of two that holds every bucket."""
     winners[:] = _NOBODY
     for bucket in range(len(shares)):
         _enter(winners, shares, queues, bucket)

@@ -1,4 +1,4 @@
-"""What a change did, in words. It is read off the two workspaces, so no change can omit it."""
+"""What a change did, in words. It comes from comparing the workspace before and after."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
@@ -33,7 +33,7 @@ class Effect(NamedTuple):
 
 
 def effects(before: Workspace, after: Workspace) -> tuple[Effect, ...]:
-    """Losses come first. The sample's parts make way in one phrase, since they are no loss."""
+    """Losses come first. Sample data that was replaced is no loss, and gets one phrase."""
     made_way = [part for part in PARTS if part in before.sample - after.sample]
     found = [
         *_of_services(before, after, made_way),

@@ -95,7 +95,7 @@ def with_successors(workspace: Workspace) -> Workspace:
 
 
 def _asked_again(service: Service) -> Service:
-    """Answers that were given for another policy or series stand only if they raise no doubt."""
+    """Ask again what the metrics mean, if the earlier answers may not suit the new files."""
     if not (workload := service.workload):
         return service
     checks = {check.name for check in service.current.checks if check.reads_signal}

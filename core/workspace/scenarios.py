@@ -61,7 +61,7 @@ def find_scenario(workspace: Workspace, name: str) -> Scenario:
 def restored(workspace: Workspace, scenario: Scenario) -> Workspace:
     """Apply a scenario's edits to the files that are loaded now, which may be newer.
 
-    Choices made on sample data never reach the user's own.
+    Choices that were made on sample data are never applied to the user's data.
     """
     services = tuple(
         _with_choices(service, choices)

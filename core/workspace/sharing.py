@@ -1,4 +1,4 @@
-"""A workspace as it may be handed to others, and made whole again by its owner."""
+"""Take possible secrets out of a workspace to share it, and put them back for its owner."""
 
 from collections.abc import Callable
 from typing import Any

@@ -10,7 +10,7 @@ from core.workspace.effects import Effect, effects
 
 MOST_STEPS = 200
 MOST_KEPT_BYTES = 128 * 2**20
-"""Of data that only Undo still needs. The last change can be undone whatever it removed."""
+"""The most removed data that is kept for Undo. The last change can always be undone."""
 
 
 class Step(NamedTuple):

@@ -63,7 +63,7 @@ def has_decimal_comma(column: Column, digits: pa.Array, options: ReadOptions) ->
 
 
 def _has_hundreds(column: Column) -> bool:
-    """Beside `998`, `1.005` and `1,005` are likely to be its neighbours."""
+    """In a column that also holds `998`, `1.005` and `1,005` are likely to be 1005."""
     return any(re.fullmatch(r"[1-9]\d\d\D*", cell) for cell in column.sample)
 
 

@@ -115,11 +115,8 @@ def _parse_formatted(
         meanings = units_of(suffixes.to_pylist(), column, options)
         factors, unit, notes = _factors(column, meanings, suffix_codes[codes], has_size)
     else:
-        factors, unit, notes = (
-            _allowed(column, suffixes.to_pylist(), suffix_codes[codes], units),
-            "",
-            (),
-        )
+        factors = _allowed(column, suffixes.to_pylist(), suffix_codes[codes], units)
+        unit, notes = "", ()
     notes = ("Read with decimal commas.",) * comma + notes
     return _finite(_scaled(values, factors[suffix_codes])[codes], unit, notes)
 

@@ -18,6 +18,7 @@ from core.base.wording import plural
 from core.errors import InputError, Problem
 
 _MOST_BAD_CELLS_NAMED = 5
+_MOST_QUOTED = 60
 _SAMPLE_CELLS = 200
 _TRIAL_CELLS = 50
 _CELLS_WORTH_THREADS = 250_000
@@ -33,10 +34,10 @@ def header_key(name: str) -> str:
     return _NOT_ALPHANUMERIC.sub("", name.casefold())
 
 
-def quoted(text: object, most: int = 60) -> str:
+def quoted(text: object) -> str:
     """A cell or name for a message, cut to a readable length."""
     whole = str(text)
-    return f'"{whole[:most]}…"' if len(whole) > most else f'"{whole}"'
+    return f'"{whole[:_MOST_QUOTED]}…"' if len(whole) > _MOST_QUOTED else f'"{whole}"'
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +61,7 @@ class Table:
 
     @cached_property
     def columns(self) -> tuple["Column", ...]:
-        # A twin, so that no cycle keeps a large table in memory until the collector runs.
+        # Columns point to a copy: a cycle would keep a large table until the collector runs.
         twin = replace(self)
         pairs = zip(self.cells.column_names, self.cells.columns, strict=True)
         return tuple(Column(name, cells, twin) for name, cells in pairs)

@@ -192,7 +192,7 @@ def _are_spreadsheet_days(
     steps = np.diff(np.unique(values))
     if not len(steps) or (usual := np.median(steps)) > 31:
         return False
-    # As seconds these would be several samples a second, yet all on one whole-second grid of days.
+    # Read as days, the steps are a steady number of whole seconds, which is hardly chance.
     if 1 <= usual * 86_400 < 86_400 / 2 and np.mean(np.abs(steps - usual) * 86_400 < 1) > 0.5:
         return True
     if options.day_numbers is not None:
@@ -234,7 +234,7 @@ def _in_zone(column: Column, wall: WallTimes, options: ReadOptions, groups: Ints
         cell = quoted(column.cells[row].as_py())
         question = skipped_time_question(cell, zone, column.table.source)
         raise InputError(question.replace(line=column.table.problem("", row).line))
-    # A mix cannot be moved to another zone later, so its note is not the one that `zone_of` knows.
+    # `zone_of` must not recognise a mix's note, since its zone cannot be changed later.
     notes = (
         *wall.notes,
         f"Times with no zone were read as {zone}." if is_mixed else zone_note(zone),

@@ -46,7 +46,7 @@ NO_UNIT = Unit("", "")
 
 
 def units_of(suffixes: list[str], column: Column, options: ReadOptions) -> list[Unit]:
-    """For one column, since what a letter means depends on the company that it keeps."""
+    """Read all of a column's suffixes together: `m` is minutes beside `s`, but milli beside `u`."""
     meanings = {suffix: _unit_of(suffix) for suffix in suffixes}
     if any(unit.family == "s" for unit in meanings.values()):
         meanings |= {letter: Unit(letter, "s", SECONDS[letter]) for letter in "mw"}
@@ -60,7 +60,7 @@ def units_of(suffixes: list[str], column: Column, options: ReadOptions) -> list[
 
 
 def _b_is_billions(suffixes: list[str], column: Column) -> bool:
-    """Bytes that reach `M` would pass `K` too. They are whole, and go on with `G`."""
+    """Tell billions from bytes. Bytes beside `M` come with `K` or `G`, and have no decimals."""
     if "M" not in suffixes:
         return False
     has_fraction = any(re.search(r"[.,]\d\d? ?B$", cell) for cell in column.sample)
@@ -105,7 +105,7 @@ def in_terms_of(usual: Unit, unit: Unit) -> float:
 
 
 def is_unknown_prefix(unit: Unit) -> bool:
-    """Whether a unit, met among `5 m` and `3 k`, is more likely one more of those."""
+    """Whether a one-letter unit, in a column with `3 k` or the like, may be a multiplier too."""
     return len(unit.name) == 1 and unit.name.isalpha() and unit.family not in ("B", "s")
 
 

@@ -82,7 +82,7 @@ def status_codes(column: Column, default: str = "", meanings: Meanings | None = 
 def why_closed(mapped: MappedTable, attributes: Iterable[Column]) -> Any:
     """For each host, why it takes no new task, or "". Any column of states can close it."""
     status = mapped.column("status")
-    # Whoever leaves the status out, with no other to take its place, asks for every host to count.
+    # The user has chosen to leave the status out, so every host counts as up.
     if not (status or mapped.is_unanswered("status")):
         return ""
     columns = [status] * bool(status) + list(filter(_gives_states, attributes))
@@ -105,11 +105,11 @@ def why_closed(mapped: MappedTable, attributes: Iterable[Column]) -> Any:
 
 
 def _gives_states(column: Column) -> bool:
-    """By its header or, under any other, by cells that all are states."""
+    """Whether a column says which hosts are up, going by its header and its words."""
     words = {header_key(cell) for cell in set(column.sample)}
     if _meaning_of_true(column.name):
         return bool(words & {*TRUTH, *_HOST_WORDS})
-    # A feature is enabled or disabled too.
+    # `enabled` or `active` may be about a feature, so those need a header such as "state".
     of_hosts = bool(words & {"up", "down", "ready", "notready", "online", "offline", "draining"})
     return of_hosts or bool(words & {*_HOST_WORDS} and re.search("(?i)stat(us|e)", column.name))
 

@@ -204,7 +204,7 @@ def read_allocation_table(
 
 
 def _ask_about_host_names(mapped: MappedTable, hosts: Hosts) -> None:
-    """Tasks with no host would leave every host looking empty."""
+    """Ask if an unused column holds hosts' names. Without it, every host would look empty."""
     for column in mapped.unused:
         if column.sample and hosts.names.get_indexer(pd.Index(column.sample)).max() >= 0:
             cause = f"{quoted(column.name)} holds names of hosts. Is it where each task runs?"
@@ -212,7 +212,7 @@ def _ask_about_host_names(mapped: MappedTable, hosts: Hosts) -> None:
 
 
 def tasks_per_row(table: Table, matches: Sequence[Match], options: ReadOptions) -> Ints:
-    """Only the user's own match makes a column the count."""
+    """One each, unless the user has matched a column to `count`. Its name is not enough."""
     given = tuple(match for match in matches if header_key(match.field) == _COUNT.name)
     mapped = map_table(table, [_COUNT] if given else [], ColumnMap(matches=given), options)
     counts = mapped.whole_numbers(_COUNT.name, 1, MOST_ROWS)
@@ -221,7 +221,7 @@ def tasks_per_row(table: Table, matches: Sequence[Match], options: ReadOptions) 
 
 
 def _one_row_a_task(frame: pd.DataFrame, counts: Ints) -> pd.DataFrame:
-    """Make a task of each that a row counts. Where there are several, their ids get a number."""
+    """Repeat each row by its count. The ids of a repeated row get `#1`, `#2` and so on."""
     rows = np.repeat(np.arange(len(frame)), counts)
     tasks, is_copy = frame.take(rows).reset_index(drop=True), counts[rows] > 1
     numbers = pd.Series(np.arange(len(rows)) - (counts.cumsum() - counts)[rows] + 1).astype("str")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from core.base.codes import codes_of
+from core.base.codes import codes_of, order_by
 from core.base.model import Ints
 from core.errors import InputError
 from core.formats.cells.raw_table import Column, Table, quoted
@@ -130,14 +130,12 @@ def _beginning(frame: pd.DataFrame) -> tuple[int, int]:
 
 def _as_they_happened(task: Ints, status: Ints, time_ms: Ints) -> tuple[Ints, tuple[str, ...]]:
     """Order the rows by task. Among a task's events of one time, only the file's order can tell."""
-    by_task = np.argsort(task, kind="stable")
+    by_task = order_by(task)
     steps = np.diff(time_ms[by_task])[np.diff(task[by_task]) == 0]
     if (steps >= 0).all():
         return by_task, ()
     if (steps <= 0).all():
-        return len(task) - 1 - np.argsort(task[::-1], kind="stable"), (
-            "The events were listed newest first.",
-        )
+        return len(task) - 1 - order_by(task[::-1]), ("The events were listed newest first.",)
     return np.lexsort((_STAGES[status], time_ms, task)), ("The events were sorted by time.",)
 
 
@@ -197,7 +195,7 @@ def _from_time_columns(
     if not parts:
         return None
     task, status, time_ms = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-    order = np.argsort(task, kind="stable")
+    order = order_by(task)
     task, status, time_ms = task[order], status[order], time_ms[order]
     if len(early := np.flatnonzero((np.diff(time_ms) < 0) & (np.diff(task) == 0))):
         first, second = (STATUSES[code] for code in status[early[0] : early[0] + 2])

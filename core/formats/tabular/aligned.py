@@ -34,7 +34,7 @@ def find_columns(lines: list[str]) -> Spans:
 
 
 def with_tabs(text: str, columns: Spans) -> str:
-    """A cell's position tells its column only where some are empty, since widths can change."""
+    """Put tabs between cells. Only rows with empty cells go by position: widths can change."""
 
     def tabbed(line: re.Match[str]) -> str:
         cells = _CELL.findall(line[0])

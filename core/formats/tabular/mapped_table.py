@@ -185,7 +185,7 @@ _NEEDED = ("cpu", "mem_mb")
 
 
 def open_sizes(mapped: MappedTable, counted: Bools) -> tuple[Question, ...]:
-    """Word what is unknown of the `counted` rows' CPU and memory, for whatever needs it to ask."""
+    """Questions about CPU or memory that the `counted` rows lack, to ask if it is needed."""
     questions = []
     for name in _NEEDED if counted.any() else ():
         empty = np.flatnonzero(counted & mapped.empty_amounts.get(name, False))

@@ -271,7 +271,7 @@ def _unit_in(column: Column, spec: Field) -> str | None:
 
 
 def _beside_alias(column: Column, spec: Field) -> list[str]:
-    """What is left of a header that starts with one of a field's names, or has a unit first."""
+    """What a header holds beside one of the field's names: `gib` of `Memory (GiB)`."""
     key = _FILLER.sub("", header_key(column.name))
     after = [key.removeprefix(alias) for alias in spec.aliases if key.startswith(alias)]
     before = (key.removesuffix(alias) for alias in spec.aliases if key.endswith(alias))

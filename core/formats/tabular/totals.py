@@ -24,12 +24,12 @@ _SUM = (
     r"|(sum|summe|gesamt(summe|ergebnis)?|somme|suma|summa|totaal|totale|razem|итого|合計|合计|总计):?"
 )
 _TOTAL = rf"{_SUM}|(average|avg|mean|median|minimum|maximum|mittelwert|durchschnitt|moyenne):?"
-# These are also names of people and teams, so alone among names they prove nothing.
+# `max` or `count` can also name a person or a team, so these need other signs of a total.
 SUMMARY = re.compile(rf"{_TOTAL}|(min|max|count|p\d\d|std ?dev):?", re.IGNORECASE)
 _EVERYTHING = r"(all|alle|whole|entire)( .*)?|overall|everything|combined"
 LABEL = f"{SUMMARY.pattern}|{_EVERYTHING}"
 _MAY_BE_TOTAL = "is the sum of other rows, so it may be their total."
-# Subtotals are made in spreadsheets. In a larger table, only the end is searched.
+# Only spreadsheets have subtotals, so in a larger table only the last rows are searched.
 _MOST_ROWS_SEARCHED = 5_000
 _LABEL_COLUMNS = 3
 # One host may well be as large as two or three others together.
@@ -85,7 +85,7 @@ def _labelled_totals(table: Table, options: ReadOptions) -> tuple[list[int], dic
 
 
 def _labels(table: Table) -> dict[int, tuple[str, bool]]:
-    """By row, labels that hint at a total, and whether each is plain: `Sum`, and no other text."""
+    """By row: a label that suggests a total, and whether it is the row's only text."""
     first = len(table) - MOST_FOOTER_ROWS if len(table) > _MOST_ROWS_SEARCHED else 0
     columns = table.cells.slice(first).columns[:_LABEL_COLUMNS]
     # One search of one array, since Arrow compiles the pattern anew for each.

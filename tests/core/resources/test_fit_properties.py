@@ -63,9 +63,8 @@ def demand_of(request, limits):
 
 def one_at_a_time(hosts, request, limits, order):
     def values(row, name):
-        entries = {"host": [[row]], "zone": [[hosts[row]["zone"]]], "rack": hosts[row]["rack"]}[
-            name
-        ]
+        host = hosts[row]
+        entries = {"host": [[row]], "zone": [[host["zone"]]], "rack": host["rack"]}[name]
         return entries, [(name, value) for entry in entries for value in set(entry)]
 
     def passes(row, limit):
