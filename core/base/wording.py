@@ -41,6 +41,8 @@ def percent(fraction: float, digits: int = 2) -> str:
 
 def cost_change(before_hours: float, after_hours: float) -> str:
     """Such as "costs 12% less"."""
+    if before_hours == after_hours:
+        return SAME_COST
     if not before_hours:
         return f"runs {number(after_hours)} instance-hours, against none"
     change = after_hours / before_hours - 1

@@ -1,34 +1,37 @@
 """Scenarios side by side: what each would do for the selected service, its job and the tiers."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from core.base.wording import listed, number, percent, span
+from core.decision.evidence import is_held_back
+from core.decision.judge import Decision, judge_workspace
 from core.errors import InputError
+from core.impact.assess import Memory, forgetful
 from core.impact.jobs import job_of
 from core.impact.sample import without_sample_cluster
 from core.impact.traffic import at_its_traffic
 from core.resources.cluster import Cluster, ClusterChoices
 from core.resources.fit import fit_job
 from core.scaling.changes import settings_of
-from core.scaling.policy import Policy
-from core.scaling.replay import Replay
+from core.scaling.replay import Replay, replay
 from core.scaling.score_words import coverage_clause
 from core.scaling.scores import Scores
-from core.scaling.world import Workload, World
+from core.scaling.timeline import prepare
 from core.tiers.admission import admit
 from core.tiers.config import RESOURCES, TierPlan, name_of
 from core.tiers.demand import demand_of, homes_in
 from core.workspace import Workspace
 from core.workspace.links import surroundings
 
-Replayer = Callable[[Policy, Workload, World], Replay]
-
 
 class Outcome(NamedTuple):
     name: str
     settings: dict[str, str]
+    decision: Decision | None
+    """On the recorded traffic."""
     replay: Replay | None
+    """At the scenario's traffic, within the same room as the decision."""
     room: int | None
     """For the service's job, with the scenario's sizes and limits."""
     refused: int | None
@@ -37,9 +40,7 @@ class Outcome(NamedTuple):
 
     @property
     def outgrows_room(self) -> bool:
-        return bool(
-            self.replay and self.room is not None and self.replay.scores.peak_count > self.room
-        )
+        return bool(self.replay and is_held_back(self.replay))
 
 
 def as_today(workspace: Workspace) -> Workspace:
@@ -48,15 +49,18 @@ def as_today(workspace: Workspace) -> Workspace:
     return workspace.with_service(candidate=workspace.service.current).replace(tiers=plan)
 
 
-def outcome_of(name: str, workspace: Workspace, replayer: Replayer) -> Outcome:
-    workspace = without_sample_cluster(workspace)
+def outcome_of(name: str, scenario: Workspace, remembered: Memory = forgetful) -> Outcome:
+    workspace = without_sample_cluster(scenario)
     service, cluster, plan = workspace.service, workspace.cluster, workspace.tiers
     job = job_of(service, cluster, workspace.cluster_choices) if cluster else None
-    replay, room, problems = None, None, []
+    decision, result, room, problems = None, None, None, []
     try:
         loaded = at_its_traffic(service)
         if loaded.workload and not service.needs_zone:
-            replay = replayer(service.candidate, loaded.workload, loaded.world)
+            decision = judge_workspace(scenario, remembered)
+            world = loaded.world.replace(room=decision.current.world.room)
+            timeline = remembered(prepare)(loaded.workload, world.hold_s)
+            result = remembered(replay)(service.candidate, timeline, world)
     except InputError as error:
         problems.append(str(error))
     try:
@@ -71,7 +75,8 @@ def outcome_of(name: str, workspace: Workspace, replayer: Replayer) -> Outcome:
         | (_job_settings(workspace.cluster_choices, job) if job is not None else {})
         | _tier_settings(plan)
     )
-    return Outcome(name, settings, replay, room, _refused(cluster, plan), tuple(problems))
+    refused = _refused(cluster, plan)
+    return Outcome(name, settings, decision, result, room, refused, tuple(problems))
 
 
 def differing_settings(outcomes: Sequence[Outcome]) -> dict[str, list[str]]:
@@ -80,14 +85,16 @@ def differing_settings(outcomes: Sequence[Outcome]) -> dict[str, list[str]]:
     return {name: values for name, values in rows.items() if len(set(values)) > 1}
 
 
-def verdict(outcomes: Sequence[Outcome]) -> str | None:
-    """Name the cheapest and the safest, with all that tie for either."""
+def ranking(outcomes: Sequence[Outcome]) -> str | None:
+    """Name the cheapest and the least overloaded, and any that breaks the user's limits."""
     replays = {outcome.name: outcome.replay for outcome in outcomes if outcome.replay}
     if len(replays) < 2:
         return None
     first, *_ = replays.values()
-    ranking = _ranking({name: replay.scores for name, replay in replays.items()})
-    return f"{ranking}{coverage_clause(first.scores, first.timeline.length_s)}."
+    said = _ranking({name: result.scores for name, result in replays.items()})
+    said += f"{coverage_clause(first.scores, first.timeline.length_s)}."
+    outside = [one.name for one in outcomes if one.decision and one.decision.breaches]
+    return said + (f" {_named(outside, 'is', 'are')} outside your limits." if outside else "")
 
 
 def _ranking(scores: dict[str, Scores]) -> str:

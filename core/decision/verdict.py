@@ -1,204 +1,211 @@
-"""A search's result in sentences, with the bad news first."""
+"""What the evidence says to do, and what could go wrong."""
 
-from core.base.wording import SAME_COST, cost_change, listed, number, percent, plural, told_apart
-from core.scaling.score_words import has_notable_gaps, side_by_side, time_covered
-from core.scaling.scores import Scores
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from core.base.wording import listed, plural, span
+from core.decision.evidence import Evidence, Pair, Period, is_held_back
+from core.resources.explain import reason_in_words
+from core.scaling.doubts import doubts
+from core.scaling.score_words import has_notable_gaps, time_covered, written
 from core.scaling.summary import failing_query_warning
-from core.scaling.tuning.picks import SAFE_UNSERVED
-from core.scaling.tuning.result import Trial, Tuning
+from core.tiers.admission import changes
+from core.tiers.reasons import names_text, warnings
 
-FAILING_UNSERVED = 0.01
-_TOO_SHORT = "There is too little data to hold any out"
-MONTH_S = 30 * 86400
-RECOMMENDED = "Recommended"
-SAFEST = "Safest at today's cost"
-CHEAPEST_SAFE = f"Cheapest under {percent(SAFE_UNSERVED)} unserved"
+Tone = Literal["good", "caution", "bad", "neutral"]
+_NOTABLE_CHURN, _FEW_ACTIONS = 1.25, 10
+_TIGHT = 1.1
 
 
-def headline(tuning: Tuning) -> str:
-    return " ".join(sentences(tuning))
-
-
-def sentences(tuning: Tuning) -> list[str]:
-    """The headline, a sentence at a time. The first is the one to print large."""
-    said = list(filter(None, [failing_query_warning(tuning.recommended.policy)]))
-    if faults := setbacks(tuning):
-        said.append(f"The recommendation does worse on the held-out days: {'; '.join(faults)}.")
-    if is_failing(tuning):
-        said += _failing(tuning)
-    said.append(_recommendation(tuning) if tuning.improved else _kept(tuning))
-    if tuning.improved and not tuning.within_limits:
-        said.append("No policy was found within your limits; this one comes closest.")
-    if tuning.kept:
-        kept = listed([f"{change.name} = {change.new or 'unset'}" for change in tuning.kept])
-        said.append(f"Every policy tried keeps the candidate's {kept}.")
-    if not is_checked(tuning):
-        why = "The later days have no demand" if tuning.baseline.holdout else _TOO_SHORT
-        said.append(f"{why}, so nothing is checked on unseen days.")
-    return said + coverage(tuning)
-
-
-def coverage(tuning: Tuning) -> list[str]:
+class Verdict(NamedTuple):
+    tone: Tone
+    label: str
+    reason: str
+    """One sentence."""
+    caveats: tuple[str, ...] = ()
+    coverage: str = ""
     """A sentence on the time that has demand, unless all of it has."""
-    cut = tuning.holdout_start or tuning.end
-    parts = [
-        (tuning.baseline.train, cut - tuning.start),
-        (tuning.baseline.holdout, tuning.end - cut),
-    ]
-    if not any(scores and has_notable_gaps(scores, length_s) for scores, length_s in parts):
-        return []
-    trained, held_out = (
-        time_covered(scores, length_s) if scores else "" for scores, length_s in parts
+
+    @property
+    def sentence(self) -> str:
+        return " ".join(filter(None, [self.reason, *self.caveats, self.coverage]))
+
+    def __str__(self) -> str:
+        return f"{self.label}. {self.sentence}"
+
+
+def verdict_on(facts: Evidence) -> Verdict:
+    found = _on_the_change(facts) if facts.differs else _on_no_change(facts)
+    current, scores = facts.current.policy, facts.current.scores
+    if has_notable_gaps(scores, facts.length_s):
+        found = found._replace(coverage=f"This rests on {time_covered(scores, facts.length_s)}.")
+    rest = (found.reason, *found.caveats), found.coverage
+    if warning := failing_query_warning(facts.candidate.policy):
+        return Verdict("bad", "Fix the query first", warning, *rest)
+    if unsettled := facts.remembered(doubts)(current, facts.current.timeline.workload):
+        return Verdict("bad", "Check the metrics first", unsettled[0].message, *rest)
+    if warning := failing_query_warning(current):
+        return Verdict(found.tone, found.label, f"In today’s policy: {warning}", *rest)
+    return found
+
+
+def _on_the_change(facts: Evidence) -> Verdict:
+    """The first rule that applies decides."""
+    whole = facts.whole
+    does = f"The proposed policy for {facts.current.policy.name} {whole.bill}"
+    if any(facts.faults.values()):
+        return Verdict("bad", "Do not adopt", f"{does}, but it has a fault to be fixed first.")
+    if facts.breaches:
+        return Verdict("bad", "Outside your limits", f"{does}, with {listed(facts.breaches)}.")
+    if not whole.is_scored:
+        return Verdict("caution", "Risk not measured", f"{does}, at a risk that is not known.")
+    said, failing = f"{does}, {_safety(facts)}.", facts.failing("candidate")
+    lost = (f"It leaves {lost_in(failing, 'candidate')}.",) if failing else ()
+    # A limit of the user's takes the place of today's risk, and meeting it is worth its price.
+    gains = whole.cost < 0 or whole.risk < 0 or facts.mends_a_breach
+    is_dearer = whole.cost > 0 and not facts.mends_a_breach
+    is_riskier = whole.risk > 0 and not facts.limits.has_risk_limit
+    if not gains and whole.cost == whole.risk == 0:
+        return Verdict("neutral", "No gain", said, lost)
+    if not gains or (failing and whole.risk > 0):
+        return Verdict("bad", "Do not adopt", said, lost)
+    if is_dearer or is_riskier:
+        return Verdict("caution", "A trade-off", said, lost)
+    if facts.setbacks:
+        worse = f"{said.removesuffix('.')} overall, but does worse on {facts.later_days}."
+        return Verdict("caution", "Not proven", worse, lost)
+    if failing:
+        return Verdict("caution", "Better, but not enough", said, ("It still falls short.", *lost))
+    no_room = ("Its peak does not fit in the cluster.",) * is_held_back(facts.candidate)
+    if not facts.held_out:
+        return Verdict("caution", "Promising, not yet tested on new days", said, no_room)
+    if no_room:
+        return Verdict("caution", "Adopt, and make room", said, no_room)
+    return Verdict("good", "Adopt", said)
+
+
+def _safety(facts: Evidence) -> str:
+    cost, risk = facts.whole.cost, facts.whole.risk
+    same = "no safer than" if cost > 0 else "as safe as"
+    safety = {-1: "safer than", 0: same, 1: "riskier than"}[risk]
+    said = f"{'but' if cost * risk < 0 else 'and'} is {safety} today’s"
+    if facts.mends_a_breach:
+        return f"{said}, which breaks your limits where this one keeps to them"
+    return said + ", though within your limits" * (risk > 0 and facts.limits.has_risk_limit)
+
+
+def _on_no_change(facts: Evidence) -> Verdict:
+    name, search = facts.current.policy.name, facts.search
+    failing = facts.failing("current")
+    if facts.breaches or failing:
+        does = f"leaves {lost_in(failing, 'current')}" if failing else ""
+        does = f"has {listed(facts.breaches)}" if facts.breaches else does
+        return Verdict("bad", "Needs attention", f"No change is proposed, but {name} {does}.")
+    if search and not search.improved and search.within_limits:
+        tried = plural(search.candidates, "alternative")
+        return Verdict("good", "Keep", f"Nothing beats the policy of {name}, among {tried}.")
+    return Verdict("neutral", "No change", f"No change is proposed to the policy of {name}.")
+
+
+def lost_in(period: Period, side: str) -> str:
+    share = written(getattr(period.pair, side), "unserved_fraction")
+    return f"{share} of demand unserved{period.where}"
+
+
+def harm(pair: Pair) -> str:
+    """Such as `is overloaded for 7 min (today: 63 min) and leaves…`."""
+    (was, now), (lost_today, lost) = pair.words("overload_seconds"), pair.words("unserved_fraction")
+    if not pair.candidate.overload_seconds:
+        return f"is never overloaded (today: {was if pair.current.overload_seconds else 'never'})"
+    return (
+        f"is overloaded for {now} (today: {was}) and leaves {lost} of demand unserved "
+        f"(today: {lost_today})"
     )
-    checked = f", and was checked on {held_out}" * is_checked(tuning)
-    return [f"The search chose on {trained}{checked}."]
 
 
-def offers(tuning: Tuning) -> dict[str, Trial]:
-    """The policies on offer, by name. Nobody wants a cheaper way to fail, so safety may lead."""
-    cheaper = {RECOMMENDED: tuning.recommended if tuning.improved else None}
-    safer = {SAFEST: tuning.safest, CHEAPEST_SAFE: tuning.cheapest_safe}
-    ordered = safer | cheaper if is_failing(tuning) else cheaper | safer
-    return {name: trial for name, trial in ordered.items() if trial}
-
-
-def is_checked(tuning: Tuning) -> bool:
-    """Whether some time was held out, and has samples to score."""
-    held_out = tuning.baseline.holdout
-    return held_out is not None and held_out.unserved_fraction is not None
-
-
-def evidence(tuning: Tuning, trial: Trial) -> Scores:
-    """The scores to judge by: the held-out ones, where there are any."""
-    return trial.holdout if trial.holdout and is_checked(tuning) else trial.train
-
-
-def evidence_s(tuning: Tuning) -> int:
-    """How long the time with a known demand is that `evidence` covers."""
-    cut = tuning.holdout_start or tuning.end
-    length_s = tuning.end - cut if is_checked(tuning) else cut - tuning.start
-    return evidence(tuning, tuning.baseline).compared_s(length_s)
-
-
-def is_failing(tuning: Tuning) -> bool:
-    return _worst_unserved(tuning)[0] > FAILING_UNSERVED
-
-
-def setbacks(tuning: Tuning) -> list[str]:
-    """Each way in which the recommendation breaks, on the held-out days, what it was chosen for."""
-    if not (tuning.improved and is_checked(tuning)):
-        return []
-    before, after = evidence(tuning, tuning.baseline), evidence(tuning, tuning.recommended)
-    choices, length_s, faults = tuning.choices, evidence_s(tuning), []
-    unserved, overload = _unserved(after), after.overload_seconds or 0
-    if not choices.has_risk_limit:
-        if unserved > _unserved(before) * (1 + 1e-9):
-            now, was = told_apart(percent, unserved, _unserved(before), digits=3)
-            faults.append(f"{now} of demand unserved against {was} today")
-        if overload > (was_s := before.overload_seconds or 0):
-            more = f" ({percent(overload / was_s - 1)} more)" if was_s else ""
-            now, was = side_by_side("overload_seconds", after, before)
-            faults.append(f"{now} overloaded against {was} today{more}")
-    if choices.max_unserved is not None and unserved > choices.max_unserved:
-        now, limit = told_apart(percent, unserved, choices.max_unserved, digits=3)
-        faults.append(f"{now} of demand unserved against a limit of {limit}")
-    share = after.under_timeshare or 0
-    if choices.max_overload is not None and share > choices.max_overload:
-        now, limit = told_apart(percent, share, choices.max_overload, digits=3)
-        faults.append(f"overloaded {now} of the time against a limit of {limit}")
-    daily = after.reversals * 86400 / length_s
-    if choices.max_reversals is not None and daily > choices.max_reversals:
-        now, limit = told_apart(number, daily, choices.max_reversals, digits=3)
-        faults.append(f"{now} reversals a day against {limit}")
-    meant_to_save = _waste(tuning.recommended.train) < _waste(tuning.baseline.train)
-    if meant_to_save and _waste(after) > _waste(before):
-        faults.append("more waste than today")
-    return faults
-
-
-def waste_cut(tuning: Tuning) -> float | None:
-    """The share of today's waste that the recommendation saves. None if there is no waste."""
-    before, after = evidence(tuning, tuning.baseline), evidence(tuning, tuning.recommended)
-    return 1 - _waste(after) / _waste(before) if _waste(before) else None
-
-
-def monthly_saving(tuning: Tuning, trial: Trial) -> tuple[float, float | None]:
-    """Instance-hours saved in 30 days, and their price."""
-    before, after = evidence(tuning, tuning.baseline), evidence(tuning, trial)
-    hours = (before.compared_hours - after.compared_hours) * MONTH_S / evidence_s(tuning)
-    return hours, None if tuning.world.price is None else hours * tuning.world.price
-
-
-def bill_change(tuning: Tuning, trial: Trial) -> str:
-    """Such as `costs 12% less (340 a month)`."""
-    before, after = evidence(tuning, tuning.baseline), evidence(tuning, trial)
-    change = cost_change(before.compared_hours, after.compared_hours)
-    money = monthly_saving(tuning, trial)[1]
-    if change == SAME_COST or not money:
-        return change
-    return f"{change} ({number(abs(money))} a month at your price)"
-
-
-def _recommendation(tuning: Tuning) -> str:
-    before, after = evidence(tuning, tuning.baseline), evidence(tuning, tuning.recommended)
-    cut, bill = waste_cut(tuning) or 0, bill_change(tuning, tuning.recommended)
-    gain = f"cuts waste by {percent(cut)} and {bill}" if cut >= 0.0005 else bill
-    now, was = side_by_side("overload_seconds", after, before)
-    risk = f"{now} of overload" if after.overload_seconds else "no overload"
-    risk += ", as today" if now == was else f" against {was} today"
-    if tuning.choices.max_unserved is not None:
-        risk = f"{percent(_unserved(after))} unserved and {risk}"
-    days = "On the held-out days, the" if is_checked(tuning) else "The"
-    return f"{days} recommended policy {gain}, with {risk}."
-
-
-def _kept(tuning: Tuning) -> str:
-    tried = plural(tuning.candidates, "candidate")
-    if not tuning.within_limits:
-        return f"Nothing among {tried} keeps to your limits, so the current policy stays."
-    how = "without risking more overload or unserved demand"
-    how = "within your limits" if tuning.choices.has_risk_limit else how
-    advice = "" if is_failing(tuning) else " Keep it."
-    return f"Nothing beats the current policy: of {tried}, none wastes less {how}.{advice}"
-
-
-def _failing(tuning: Tuning) -> list[str]:
-    unserved, days = _worst_unserved(tuning)
-    safest = _unserved(evidence(tuning, tuning.safest)) if tuning.safest else unserved
-    today, left = told_apart(percent, unserved, safest)
-    said = [f"The current policy is failing: it leaves {today} of demand unserved{days}."]
-    where = " on the held-out days" if is_checked(tuning) else ""
-    if tuning.safest:
-        said.append(f"The safest policy at today's cost leaves {left}{where}.")
-    else:
-        said.append("Nothing safer was found at today's cost.")
-    goal = percent(SAFE_UNSERVED)
-    if safe := tuning.cheapest_safe:
-        left = told_apart(percent, _unserved(evidence(tuning, safe)), SAFE_UNSERVED)[0]
-        bill = bill_change(tuning, safe)
-        said.append(f"The cheapest that trained under {goal} leaves {left}{where}, and {bill}.")
-    else:
-        searched = tuning.recommended
-        hint = f": max ({searched.policy.max:,}) may be too low" * (
-            searched.train.seconds_at_max > 0
+def risks_in(facts: Evidence) -> Iterator[str]:
+    """The worst first."""
+    faults, (was, now) = facts.faults.items(), facts.whole
+    yield from (f"The policy has a new fault. {fault}" for fault, is_new in faults if is_new)
+    if facts.breaches:
+        yield f"It is outside your limits: {listed(facts.breaches)}."
+    yield from _overload_risks(facts)
+    yield from _cluster_risks(facts)
+    if now.actions > _NOTABLE_CHURN * was.actions + _FEW_ACTIONS:
+        yield (
+            f"It resizes the service {now.actions:,} times (today: {was.actions:,}), and "
+            f"{now.reversals:,} of those undo the last within 15 min (today: {was.reversals:,}). "
+            "Each start and stop can disturb what the service depends on."
         )
-        said.append(f"No policy was found that leaves under {goal}{hint}.")
-    return said
+    harder = {case.name.lower(): Pair(*case.scores).added_risks for case in facts.stresses[1:]}
+    if worse := [f"{name} ({added[0]})" for name, added in harder.items() if added]:
+        yield f"It has less in reserve. It does worse in the tests of {listed(worse)}."
+    yield from (f"A fault of today’s policy remains. {fault}" for fault, new in faults if not new)
+    if facts.differs and not facts.held_out:
+        yield "It was judged on the days that it was chosen on. New days may go less well."
 
 
-def _worst_unserved(tuning: Tuning) -> tuple[float, str]:
-    trained = _unserved(tuning.baseline.train)
-    if not is_checked(tuning):
-        return trained, ""
-    held_out = _unserved(evidence(tuning, tuning.baseline))
-    if held_out > FAILING_UNSERVED:
-        return held_out, " on the held-out days"
-    return trained, " on the training days"
+def _overload_risks(facts: Evidence) -> Iterator[str]:
+    whole, (today, candidate) = facts.whole, facts.whole
+    if not whole.is_scored:
+        yield (
+            "Nobody has said how much load one instance can carry, so overload was not measured. "
+            "Users may be waiting, or getting errors, without it showing here."
+        )
+    elif whole.risk > 0:
+        yield f"It is worse than today: the service {harm(whole)}."
+    elif not facts.differs and today.overload_seconds:
+        yield (
+            f"As things are, the service is overloaded for {span(today.overload_seconds)} in "
+            f"{time_covered(today, facts.length_s)}, and {written(today, 'unserved_fraction')} of "
+            "demand goes unserved."
+        )
+    elif longest_s := candidate.longest_overload_seconds:
+        yield f"Some overload remains. The longest stretch lasts {span(longest_s)}."
+    if later := facts.later:
+        if facts.setbacks:
+            yield f"It does worse on {facts.later_days}: {listed(facts.setbacks)}."
+        elif later.risk > 0 >= whole.risk:
+            yield f"On {facts.later_days} it has {listed(later.added_risks)}."
+        if whole.cost < 0 and _share_saved(later) < _share_saved(whole) / 2:
+            yield f"The saving may not last: on {facts.later_days} it {later.bill}."
 
 
-def _unserved(scores: Scores) -> float:
-    return scores.unserved_fraction or 0.0
+def _share_saved(pair: Pair) -> float:
+    was, now = pair.current.compared_hours, pair.candidate.compared_hours
+    return 1 - now / was if was else 0
 
 
-def _waste(scores: Scores) -> float:
-    return scores.waste_instance_hours or 0.0
+def _cluster_risks(facts: Evidence) -> Iterator[str]:
+    impact, room = facts.impact, facts.candidate.world.room
+    side = impact.candidate if impact else None
+    is_clusters_room = side is not None and side.ceiling == room
+    if not is_clusters_room and is_held_back(facts.candidate):
+        yield f"It asks for more than the room of {room:,}, which the figures include."
+    if not (impact and side):
+        yield "Whether the instances fit on the machines was not checked."
+        return
+    if side.binds and side.ceiling is not None:
+        cause = "its team’s share of the cluster"
+        if side.fit and side.binds == "room":
+            cause = reason_in_words(side.fit.limited_by)
+        yield (
+            f"At its peak the policy asks for {plural(side.asked.peak, 'instance')}, and only "
+            f"{side.ceiling:,} can run because of {cause}. That holds it back for "
+            f"{span(side.asked.seconds_above(side.ceiling))}, which the figures include."
+        )
+    elif side.ceiling is not None and side.ceiling < _TIGHT * side.asked.peak:
+        yield (
+            f"Its peak of {plural(side.asked.peak, 'instance')} only just fits: {side.ceiling:,} "
+            "can run. A larger surge would be held back."
+        )
+    if side.displaced is not None and len(side.displaced):
+        tasks = plural(len(side.displaced), "waiting task")
+        teams = names_text(side.displaced["bucket"].unique().tolist())
+        yield f"At the peak, it takes the place of {tasks} of other teams ({teams})."
+    if side.standing and impact.admissions:
+        before, after = impact.admissions
+        if len(lost := changes(before, after)[1]):
+            teams = names_text(lost["bucket"].unique().tolist())
+            yield f"The new reservations turn away {plural(len(lost), 'waiting task')} of {teams}."
+        yield from (warning for warning in warnings(after) if warning not in warnings(before))

@@ -34,7 +34,7 @@ class Memory(Protocol):
         """Give a function that may remember this one's results. All arguments are hashable."""
 
 
-def _forgetful(step: _Step) -> _Step:
+def forgetful(step: _Step) -> _Step:
     return step
 
 
@@ -177,7 +177,7 @@ class Impact:
         return Outcome(result, self.fit, self.standing, new_host, self.remembered(replay))
 
 
-def assess(workspace: Workspace, remembered: Memory = _forgetful) -> Impact:
+def assess(workspace: Workspace, remembered: Memory = forgetful) -> Impact:
     """Join the selected service to its job. Input that is there but unusable is refused now."""
     impact = Impact(without_sample_cluster(workspace), remembered)
     _ = impact.fit, impact.standing, impact.sides

@@ -39,15 +39,15 @@ def plot_scores(replays: Mapping[str, Replay], colours: Mapping[str, str]) -> go
         reach = [0, 1.2 * max(values) or 1]
         return {"domain": [left, right], "range": reach, "title": {"text": title, "standoff": 6}}
 
-    hours = [own.instance_hours for own in scores]
+    hours = [one.instance_hours for one in scores]
     traces = [bars(hours, list(map(number, hours)), "x")]
     axes = {"xaxis": panel(hours, "Instance-hours", 0, 1)}
-    overloads = [own.overload_seconds for own in scores]
+    overloads = [one.overload_seconds for one in scores]
     if any(seconds is not None for seconds in overloads):
         longest = max(seconds or 0 for seconds in overloads)
-        unit, size = next((own for own in _TIME_UNITS if longest >= 2 * own[1]), _TIME_UNITS[-1])
+        unit, size = next((unit for unit in _TIME_UNITS if longest >= 2 * unit[1]), _TIME_UNITS[-1])
         lengths = [(seconds or 0) / size for seconds in overloads]
-        labels = [written(own, "overload_seconds") for own in scores]
+        labels = [written(one, "overload_seconds") for one in scores]
         traces.append(bars(lengths, labels, "x2"))
         axes = {
             "xaxis": panel(hours, "Instance-hours", 0, 0.47),

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import plotly.graph_objects as go
 
 from core.base.wording import number, percent, plural, span
-from core.decision import verdict
+from core.decision.judge import MONTH_S
 from core.scaling.changes import differences
 from core.scaling.policy import Policy
 from core.scaling.scores import Scores
-from core.scaling.tuning.result import Point, Tuning
+from core.scaling.tuning.result import CHEAPEST_SAFE, RECOMMENDED, SAFEST, Point, Tuning
 from dashboard.charts import style
 
 
@@ -26,9 +26,9 @@ class Mark(NamedTuple):
 MARKS = {
     "Frontier": Mark(style.NEUTRAL, "circle", 7, "●"),
     "Current": Mark(style.CURRENT, "diamond", 16, "◆"),
-    verdict.RECOMMENDED: Mark(style.CANDIDATE, "star", 20, "★"),
-    verdict.SAFEST: Mark(style.INFO, "square-open", 15, "□"),
-    verdict.CHEAPEST_SAFE: Mark(style.WARNING, "triangle-up-open", 16, "△"),
+    RECOMMENDED: Mark(style.CANDIDATE, "star", 20, "★"),
+    SAFEST: Mark(style.INFO, "square-open", 15, "□"),
+    CHEAPEST_SAFE: Mark(style.WARNING, "triangle-up-open", 16, "△"),
 }
 _LEAST_SHOWN = 1e-6
 
@@ -37,11 +37,11 @@ def policy_at(tuning: Tuning, trace: int, point: int) -> Policy:
     """The policy behind a point of `plot_frontier`."""
     if trace == 0:
         return tuning.policy_at(tuning.frontier[point])
-    return [tuning.baseline, *verdict.offers(tuning).values()][trace - 1].policy
+    return [tuning.baseline, *tuning.offers.values()][trace - 1].policy
 
 
 def plot_frontier(tuning: Tuning) -> go.Figure:
-    trials = {"Current": tuning.baseline, **verdict.offers(tuning)}
+    trials = {"Current": tuning.baseline, **tuning.offers}
     every: list[Point | Scores] = [*tuning.frontier, *(trial.train for trial in trials.values())]
     risks = [risk for one in every if (risk := one.unserved_fraction)]
     lowest = math.floor(math.log10(max(min(risks, default=1e-3), _LEAST_SHOWN)))
@@ -117,7 +117,7 @@ def _to_a_month(tuning: Tuning) -> float:
     trained_s = tuning.baseline.train.compared_s(
         (tuning.holdout_start or tuning.end) - tuning.start
     )
-    return (tuning.world.price or 1) * verdict.MONTH_S / trained_s
+    return (tuning.world.price or 1) * MONTH_S / trained_s
 
 
 def _hover(tuning: Tuning, name: str, one: Point | Scores, how: str) -> str:

@@ -1,5 +1,6 @@
 """`setpoint fleet`."""
 
+import math
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from pathlib import Path
@@ -8,15 +9,13 @@ from typing import Any, NamedTuple
 import click
 from pydantic import ValidationError
 
-from core.base.wording import number, percent, plural
-from core.decision import verdict
+from core.base.wording import percent, plural
+from core.decision import advice
+from core.decision.judge import Decision, Saving, judge, roughly
 from core.errors import InputError, Question, problems_in
-from core.scaling.gates import Gate
-from core.scaling.score_words import side_by_side
-from core.scaling.summary import failing_query_warning, source_warnings
-from core.scaling.tuning.result import Tuning
+from core.scaling.summary import source_warnings
 from core.scaling.tuning.tuner import tune
-from dashboard.cli.manifest import Entry, load_job, read_manifest
+from dashboard.cli.manifest import Entry, Job, load_job, read_manifest
 from dashboard.cli.scoring import FAILED_GATE, failed_gates
 from dashboard.cli.streams import UNUSABLE_INPUT
 from dashboard.cli.terminal import (
@@ -33,11 +32,12 @@ from dashboard.cli.workers import Workers, dask_workers, local_workers
 
 class Outcome(NamedTuple):
     name: str
-    tuning: Tuning | None = None
     error: str = ""
+    saving: Saving | None = None
+    """None after an error."""
+    document: dict[str, Any] | None = None
+    cells: tuple[str, ...] = ("-", "-", "-", "-", "error", "")
     failed_gates: tuple[str, ...] = ()
-    warnings: tuple[str, ...] = ()
-    """What the metrics' servers said that they left out."""
 
 
 @click.command("fleet")
@@ -55,7 +55,13 @@ def command(manifest: Path, scheduler: str | None, as_json: bool) -> None:
         running = _run(entries, manifest.parent, workers)
         outcomes = _ranked(list(bar.track(running, len(entries), description="Tuning")))
     if as_json:
-        print_json({"services": [_described(outcome) for outcome in outcomes]})
+        print_json(
+            {
+                "services": [
+                    {"name": one.name} | (one.document or {"error": one.error}) for one in outcomes
+                ]
+            }
+        )
     else:
         _print(outcomes)
     for outcome in outcomes:
@@ -71,30 +77,36 @@ def command(manifest: Path, scheduler: str | None, as_json: bool) -> None:
 
 def _run(entries: dict[str, Entry], folder: Path, workers: Workers) -> Iterator[Outcome]:
     """Read files only a little ahead of the workers, so memory does not grow with the fleet."""
-    pending: dict[Future[Tuning], tuple[Outcome, tuple[Gate, ...]]] = {}
+    pending: dict[Future[Outcome], str] = {}
 
     def finished() -> Iterator[Outcome]:
         for future in wait(pending, return_when=FIRST_COMPLETED).done:
-            outcome, gates = pending.pop(future)
+            name = pending.pop(future)
             try:
-                tuning = future.result()
-                failures = failed_gates(gates, verdict.evidence(tuning, tuning.recommended))
-                yield outcome._replace(tuning=tuning, failed_gates=tuple(failures))
+                yield future.result()
             except Exception as error:
-                yield outcome._replace(error=_cause(error))
+                yield Outcome(name, error=_cause(error))
 
     for name, entry in entries.items():
         try:
-            job = load_job(entry, folder)
-            search = workers.submit(tune, job.policy, job.workload, job.world, job.choices)
-            warnings = tuple(source_warnings(job.workload))
-            pending[search] = Outcome(name, warnings=warnings), job.gates
+            pending[workers.submit(_tuned, name, load_job(entry, folder))] = name
         except Exception as error:
             yield Outcome(name, error=_cause(error))
         if len(pending) > 2 * workers.slots:
             yield from finished()
     while pending:
         yield from finished()
+
+
+def _tuned(name: str, job: Job, threads: int) -> Outcome:
+    """Runs on a worker, and sends back words and figures but no replay."""
+    inputs = job.workload, job.world, job.choices
+    tuning = tune(job.policy, *inputs, threads=threads)
+    decision = judge(job.policy, tuning.recommended.policy, *inputs, search=tuning)
+    failures = tuple(failed_gates(job.gates, tuning.recommended.tested))
+    warnings = source_warnings(job.workload)
+    described = document(decision) | {"failed_gates": failures, "warnings": warnings}
+    return Outcome(name, "", decision.saving, described, _cells(decision, warnings), failures)
 
 
 def _cause(error: Exception) -> str:
@@ -111,61 +123,44 @@ def _cause(error: Exception) -> str:
 
 def _ranked(outcomes: list[Outcome]) -> list[Outcome]:
     """By money where every service has a price, and otherwise by instance-hours. Errors go last."""
-    savings = {
-        name: verdict.monthly_saving(tuning, tuning.recommended)
-        for name, tuning, *_ in outcomes
-        if tuning
-    }
-    priced = all(money is not None for _, money in savings.values())
+    priced = all(outcome.saving.cost is not None for outcome in outcomes if outcome.saving)
 
-    def rank(outcome: Outcome) -> tuple[bool, float, str]:
-        hours, money = savings.get(outcome.name, (0, 0))
-        return outcome.tuning is None, -((money or 0) if priced else hours), outcome.name
+    def rank(outcome: Outcome) -> tuple[float, str]:
+        if not (saving := outcome.saving):
+            return math.inf, outcome.name
+        return -((saving.cost or 0) if priced else saving.instance_hours), outcome.name
 
     return sorted(outcomes, key=rank)
 
 
-def _described(outcome: Outcome) -> dict[str, Any]:
-    if outcome.tuning is None:
-        return {"name": outcome.name, "error": outcome.error}
-    caveats = {"failed_gates": outcome.failed_gates, "warnings": outcome.warnings}
-    return {"name": outcome.name} | document(outcome.tuning) | caveats
-
-
 def _print(outcomes: list[Outcome]) -> None:
-    tunings = [outcome.tuning for outcome in outcomes if outcome.tuning]
-    hours = sum(verdict.monthly_saving(tuning, tuning.recommended)[0] for tuning in tunings)
+    improved = sum(outcome.document["improved"] for outcome in outcomes if outcome.document)
+    hours = sum(outcome.saving.instance_hours for outcome in outcomes if outcome.saving)
     print_line(
-        f"{sum(tuning.improved for tuning in tunings):,} of {plural(len(outcomes), 'service')} "
-        f"can be improved, {'saving' if hours >= 0 else 'adding'} {number(abs(hours))} "
-        "instance-hours a month.\n",
+        f"{improved:,} of {plural(len(outcomes), 'service')} can be improved, "
+        f"{'saving' if hours >= 0 else 'adding'} {roughly(abs(hours))} instance-hours a month.\n",
         "bold",
     )
-    header = ["service", "hours saved", "money saved", "waste cut", "unserved", "verdict"]
-    print_table("Savings in 30 days, at the held-out days' rate", header, map(_row, outcomes))
+    header = ["service", "hours saved", "money saved", "waste cut", "unserved", "verdict", "notes"]
+    title = "Savings in 30 days, at the whole recording's rate; waste and unserved as held out"
+    print_table(title, header, ([outcome.name, *outcome.cells] for outcome in outcomes))
 
 
-def _row(outcome: Outcome) -> list[str]:
-    if (tuning := outcome.tuning) is None:
-        return [outcome.name, "-", "-", "-", "-", "error"]
-    hours, money = verdict.monthly_saving(tuning, tuning.recommended)
-    scores = (verdict.evidence(tuning, trial) for trial in (tuning.baseline, tuning.recommended))
-    before, after = side_by_side("unserved_fraction", *scores)
+def _cells(decision: Decision, warnings: list[str]) -> tuple[str, ...]:
+    saving, tested = decision.saving, decision.later or decision.whole
     remarks = {
-        "worse on the held-out days": bool(verdict.setbacks(tuning)),
-        "failing today": verdict.is_failing(tuning),
-        "improved": tuning.improved,
-        "keep the current policy": not tuning.improved,
-        "outside the limits": not tuning.within_limits,
-        "nothing held out": not verdict.is_checked(tuning),
-        "demand partly unknown": bool(verdict.coverage(tuning) or outcome.warnings),
-        "its query always fails": bool(failing_query_warning(tuning.recommended.policy)),
+        "worse on the held-out days": decision.setbacks,
+        "failing today": decision.failing("current"),
+        "outside the limits": decision.breaches,
+        "nothing held out": not decision.later,
+        "under a day of demand": decision.whole.cost and not saving.is_quoted,
+        "demand partly unknown": advice.coverage(decision) or warnings,
     }
-    return [
-        outcome.name,
-        number(hours),
-        "-" if money is None else number(money),
-        percent(verdict.waste_cut(tuning) or 0),
-        f"{before} → {after}",
+    return (
+        roughly(saving.instance_hours),
+        "-" if saving.cost is None else roughly(saving.cost),
+        percent(tested.waste_cut or 0),
+        " → ".join(tested.words("unserved_fraction")),
+        decision.verdict.label,
         "; ".join(remark for remark, applies in remarks.items() if applies),
-    ]
+    )

@@ -77,7 +77,7 @@ def impact_options(command: Command) -> Command:
     ) -> Any:
         flags = click.get_current_context().params
         reading = ReadOptions(**{name: flags[name] for name in ReadOptions.model_fields})
-        held = _with_service(source, policy, workload, bool(flags["metrics"]))
+        held = workspace_for(source, policy, workload, bool(flags["metrics"]))
         held = held.with_service(
             world=world,
             candidate=apply_settings(policy, settings),
@@ -99,7 +99,7 @@ def impact_options(command: Command) -> Command:
     return with_workspace
 
 
-def _with_service(
+def workspace_for(
     source: PolicySource, policy: Policy, workload: Workload, has_metrics: bool
 ) -> Workspace:
     if (saved := given_workspace()) is None:

@@ -12,8 +12,7 @@ from click.core import ParameterSource
 
 from core.errors import InputError
 from core.impact.remedies import with_room
-from core.scaling.tuning.choices import TuningChoices
-from core.scaling.tuning.tuner import tune
+from core.scaling.tuning.choices import LIMITS, TuningChoices
 from core.workspace import Part, Workspace
 from dashboard.cli.impact_options import impact_options
 from dashboard.cli.terminal import (
@@ -24,10 +23,9 @@ from dashboard.cli.terminal import (
     print_line,
     write_whole,
 )
-from dashboard.cli.tuning import progress_bar, tuning_options
+from dashboard.cli.tuning import saving_document, tuning_options, watched_search
 from dashboard.cli.workspaces import given_workspace
-from dashboard.cores import usable_cores
-from dashboard.report import decision
+from dashboard.report import first_page
 from dashboard.report.case import Case, replayable
 from dashboard.report.document import write_report
 from sample_data import FILES
@@ -47,9 +45,12 @@ def _settled_first(command: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(command)
     def settled(**flags: Any) -> Any:
         context = click.get_current_context()
+        # Limits judge any candidate, so they start a search only where nothing else gives one.
+        has_candidate = flags["settings"] or flags["search"] is False
         asks_of_a_search = any(
             context.get_parameter_source(name) is ParameterSource.COMMANDLINE
             for name in TuningChoices.model_fields
+            if not (has_candidate and name in LIMITS)
         )
         if asks_of_a_search and flags["search"] is False:
             raise click.UsageError("The options of a search do not go with --no-tune.")
@@ -88,23 +89,30 @@ def _settled_first(command: Callable[..., Any]) -> Callable[..., Any]:
 def command(
     workspace: Workspace, out: Path, search: bool | None, choices: TuningChoices, as_json: bool
 ) -> None:
-    case = Case.of(workspace)
-    if workspace.cluster and not case.impact and not given_workspace():
+    case = Case.of(workspace.with_service(tuning_choices=choices))
+    if workspace.cluster and not case.decision.impact and not given_workspace():
         raise InputError(f"{case.why_no_impact} See --job, --hosts and --tiers.")
-    if search is None and not case.whole.is_scored:
+    if search is None and not case.decision.whole.is_scored:
         print_aside("Note: without --capacity there is no search, so no change is proposed.")
     elif search is not False:
         case = Case.of(_tuned(case, choices))
     case = replace(case, sample_files=_sample_files())
     write_whole(out, write_report(case))
-    verdict = decision.verdict_of(case)
+    decision = case.decision
     with beside(out):
         if as_json:
-            said = {"savings": decision.savings(case), "risks": decision.risks(case)}
-            answer = {"verdict": verdict.label, "answer": verdict.sentence}
-            print_json({"out": str(out)} | answer | said)
+            print_json(
+                {
+                    "out": str(out),
+                    "verdict": decision.verdict.label,
+                    "answer": decision.verdict.sentence,
+                    "monthly_saving": saving_document(decision),
+                    "savings": first_page.savings(decision),
+                    "risks": first_page.risks(decision),
+                }
+            )
         else:
-            print_line(f"{verdict.label}. {verdict.sentence}", "bold")
+            print_line(str(decision.verdict), "bold")
             print_line(f"Wrote {out}.")
 
 
@@ -134,20 +142,10 @@ def _sample_files() -> frozenset[Part]:
 
 
 def _tuned(case: Case, choices: TuningChoices) -> Workspace:
-    workspace, side = case.workspace, case.impact and case.impact.current
+    workspace, side = case.workspace, case.decision.impact and case.decision.impact.current
     if choices.within_room and side and workspace.service.world.room is None:
         workspace = with_room(workspace, side.ceiling)
     service, held = workspace.service, given_workspace()
     candidate = held.service.candidate if held and held.service.source == service.source else None
-    with progress_bar() as bar:
-        task = bar.add_task("Searching", total=choices.candidates)
-        tuning = tune(
-            service.current,
-            replayable(service),
-            service.world,
-            choices,
-            candidate=candidate,
-            threads=usable_cores(),
-            progress=lambda done, total: bar.update(task, completed=done, total=total),
-        )
+    tuning = watched_search(service.current, replayable(service), service.world, choices, candidate)
     return workspace.with_service(tuning=tuning, candidate=tuning.recommended.policy)

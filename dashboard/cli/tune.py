@@ -6,22 +6,21 @@ from collections.abc import Sequence
 import click
 
 from core.base.wording import moment, plural
-from core.decision import verdict
+from core.decision import advice
+from core.decision.judge import Decision, judge_workspace
 from core.errors import InputError
 from core.scaling.changes import differences
 from core.scaling.gates import Gate
 from core.scaling.policy import Policy, PolicySource
 from core.scaling.score_words import side_by_side
 from core.scaling.tuning.choices import TuningChoices
-from core.scaling.tuning.result import Tuning
-from core.scaling.tuning.tuner import tune
 from core.scaling.world import Workload, World
+from dashboard.cli.impact_options import workspace_for
 from dashboard.cli.replay_options import scenario_options
 from dashboard.cli.scoring import exit_on, failed_gates, gates_option, print_scores
 from dashboard.cli.terminal import json_option, print_json, print_line, print_table
-from dashboard.cli.tuning import document, progress_bar, tuning_options
+from dashboard.cli.tuning import document, tuning_options, watched_search
 from dashboard.cli.workspaces import given_workspace
-from dashboard.cores import usable_cores
 
 
 @click.command("tune", epilog="--fail-if judges the recommendation's held-out scores.")
@@ -46,40 +45,44 @@ def command(
         )
     held = given_workspace()
     candidate = held.service.candidate if held and source is held.service.source else None
-    with progress_bar() as bar:
-        task = bar.add_task("Searching", total=choices.candidates)
-
-        def show(done: int, total: int) -> None:
-            bar.update(task, completed=done, total=total)
-
-        threads = threads or usable_cores()
-        tuning = tune(
-            policy, workload, world, choices, candidate=candidate, threads=threads, progress=show
-        )
-    failures = failed_gates(gates, verdict.evidence(tuning, tuning.recommended))
+    tuning = watched_search(policy, workload, world, choices, candidate, threads)
+    has_metrics = bool(click.get_current_context().params["metrics"])
+    proposal = workspace_for(source, policy, workload, has_metrics).with_service(
+        current=policy,
+        candidate=tuning.recommended.policy,
+        world=world,
+        tuning_choices=choices,
+        tuning=tuning,
+    )
+    decision = judge_workspace(proposal)
+    failures = failed_gates(gates, tuning.recommended.tested)
     if as_json:
-        print_json(document(tuning))
+        print_json(document(decision))
     else:
-        _print(tuning)
+        _print(decision)
     exit_on(failures)
 
 
-def _print(tuning: Tuning) -> None:
-    first, *others = verdict.sentences(tuning)
+def _print(decision: Decision) -> None:
+    tuning, is_failing = advice.search_of(decision), decision.failing("current")
+    first, *others = advice.sentences(decision)
     print_line(first, "bold")
     print_line("".join(f"{sentence}\n" for sentence in others))
-    if verdict.is_failing(tuning):
-        _print_offers(tuning)
+    if is_failing:
+        _print_offers(decision)
     changes = differences(tuning.baseline.policy, tuning.recommended.policy)
     if changes:
         rows = [[change.name, change.old or "unset", change.new or "unset"] for change in changes]
         print_table("Changes", ["setting", "current", "recommended"], rows)
-    trials = {"current": tuning.baseline, "recommended": tuning.recommended}
-    columns = {f"{name}, training": trial.train for name, trial in trials.items()}
-    columns |= {f"{name}, held out": t.holdout for name, t in trials.items() if t.holdout}
+    parts = zip(("training", "held out"), decision.parts or [decision.whole], strict=False)
+    columns = {
+        f"{name}, {days}": scores
+        for days, pair in parts
+        for name, scores in zip(("current", "recommended"), pair, strict=True)
+    }
     print_scores(columns)
-    if not verdict.is_failing(tuning):
-        _print_offers(tuning)
+    if not is_failing:
+        _print_offers(decision)
     tried = f"Tried {plural(tuning.candidates, 'candidate')}"
     if tuning.holdout_start is not None:
         tried += f", and held out the time from {moment(tuning.holdout_start)}"
@@ -87,27 +90,31 @@ def _print(tuning: Tuning) -> None:
     if changes:
         flags = shlex.join(part for c in changes for part in ("--set", f"{c.name}={c.new}"))
         print_line(f"To write it into your file: setpoint export POLICY {flags}")
+    for risk in decision.risks:
+        print_line(f"Risk: {risk}")
     for note in tuning.notes:
         print_line(f"Note: {note}", "dim")
 
 
-def _print_offers(tuning: Tuning) -> None:
-    offers = verdict.offers(tuning)
-    evidence = [verdict.evidence(tuning, trial) for trial in offers.values()]
-    risks = (side_by_side(name, *evidence) for name in ("unserved_fraction", "overload_seconds"))
+def _print_offers(decision: Decision) -> None:
+    offers = advice.offers(decision)
+    scores = [(offer.later or offer.whole).candidate for offer in offers.values()]
+    risks = (side_by_side(name, *scores) for name in ("unserved_fraction", "overload_seconds"))
     rows = [
         [
             name,
+            offer.verdict.label,
             unserved,
             overloaded,
-            verdict.bill_change(tuning, trial),
+            str(offer.saving),
             ", ".join(
                 f"{change.name}={change.new or 'unset'}"
-                for change in differences(tuning.baseline.policy, trial.policy)
+                for change in differences(offer.current.policy, offer.candidate.policy)
             ),
         ]
-        for (name, trial), unserved, overloaded in zip(offers.items(), *risks, strict=True)
+        for (name, offer), unserved, overloaded in zip(offers.items(), *risks, strict=True)
     ]
     if rows:
-        title = "On offer" + (", on the held-out days" if verdict.is_checked(tuning) else "")
-        print_table(title, ["policy", "unserved", "overloaded", "bill", "changes"], rows)
+        title = "On offer" + (", with the risks of the held-out days" if decision.later else "")
+        header = ["policy", "verdict", "unserved", "overloaded", "bill", "changes"]
+        print_table(title, header, rows)

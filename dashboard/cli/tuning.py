@@ -1,4 +1,4 @@
-"""What `tune` and `fleet` share: the options of a search, its progress bar and its JSON."""
+"""What `tune`, `report` and `fleet` share: a search's options, its progress bar and its JSON."""
 
 from typing import Any
 
@@ -9,13 +9,18 @@ from rich.progress import MofNCompleteColumn, Progress
 from core.base.durations import parse_duration
 from core.base.wording import iso_time
 from core.controllers import is_duration
-from core.decision import verdict
+from core.decision import advice
+from core.decision.judge import Decision
 from core.formats.policies import forms_of
 from core.scaling.changes import differences
+from core.scaling.policy import Policy
 from core.scaling.series import MAY_BE_PARTIAL
 from core.scaling.tuning.choices import MOST_CANDIDATES, Range, TuningChoices
 from core.scaling.tuning.result import Trial, Tuning
+from core.scaling.tuning.tuner import tune
+from core.scaling.world import Workload, World
 from dashboard.cli.flags import Decorator, as_model, gathered
+from dashboard.cores import usable_cores
 
 
 def _ranges(
@@ -82,7 +87,35 @@ def progress_bar() -> Progress:
     return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
 
 
-def document(tuning: Tuning) -> dict[str, Any]:
+def watched_search(
+    current: Policy,
+    workload: Workload,
+    world: World,
+    choices: TuningChoices,
+    candidate: Policy | None,
+    threads: int | None = None,
+) -> Tuning:
+    with progress_bar() as bar:
+        task = bar.add_task("Searching", total=choices.candidates)
+        return tune(
+            current,
+            workload,
+            world,
+            choices,
+            candidate=candidate,
+            threads=threads or usable_cores(),
+            progress=lambda done, total: bar.update(task, completed=done, total=total),
+        )
+
+
+def saving_document(decision: Decision) -> dict[str, Any]:
+    saving = decision.saving
+    return {"instance_hours": saving.instance_hours, "cost": saving.cost, "basis": saving.basis}
+
+
+def document(decision: Decision) -> dict[str, Any]:
+    tuning = advice.search_of(decision)
+
     def described(trial: Trial | None) -> dict[str, Any] | None:
         if trial is None:
             return None
@@ -92,20 +125,21 @@ def document(tuning: Tuning) -> dict[str, Any]:
             "policy_hcl": forms_of(trial.policy)["standalone"].write(trial.policy),
         }
 
-    hours, money = verdict.monthly_saving(tuning, tuning.recommended)
     return {
         "policy": tuning.baseline.policy.name,
-        "headline": verdict.headline(tuning),
+        "headline": " ".join(advice.sentences(decision)),
+        "verdict": decision.verdict.label,
+        "risks": decision.risks,
         "candidates": tuning.candidates,
         "seed": tuning.choices.seed,
         "holdout_start": None if tuning.holdout_start is None else iso_time(tuning.holdout_start),
         "kept": [change.model_dump() for change in tuning.kept],
         "improved": tuning.improved,
         "within_limits": tuning.within_limits,
-        "failing": verdict.is_failing(tuning),
-        "worse_on_holdout": bool(verdict.setbacks(tuning)),
-        "waste_cut": verdict.waste_cut(tuning),
-        "monthly_saving": {"instance_hours": hours, "cost": money},
+        "failing": bool(decision.failing("current")),
+        "worse_on_holdout": bool(decision.setbacks),
+        "waste_cut": (decision.later or decision.whole).waste_cut,
+        "monthly_saving": saving_document(decision),
         "baseline": described(tuning.baseline),
         "recommended": described(tuning.recommended),
         "safest": described(tuning.safest),

@@ -12,11 +12,11 @@ from dashboard.report.case import Case
 
 
 def period(case: Case) -> str:
-    start, length_s = case.current.timeline.start, case.current.timeline.length_s
+    start, length_s = case.decision.current.timeline.start, case.decision.length_s
     if not is_dated(start):
         return f"{span(length_s)} of recorded load"
     first, last = (datetime.fromtimestamp(at, UTC) for at in (start, start + length_s - 1))
-    dates = dict.fromkeys(f"{own.day} {own:%B %Y}" for own in (first, last))
+    dates = dict.fromkeys(f"{date.day} {date:%B %Y}" for date in (first, last))
     return f"{span(length_s)} of load, {' to '.join(dates)}"
 
 
@@ -30,13 +30,11 @@ def sample_warning(case: Case) -> str:
 
 
 def assumptions(case: Case) -> list[str]:
-    return [
-        own for own in (sample_warning(case), *_of_the_load(case), *_of_the_cluster(case)) if own
-    ]
+    return list(filter(None, [sample_warning(case), *_of_the_load(case), *_of_the_cluster(case)]))
 
 
 def _of_the_load(case: Case) -> Iterator[str]:
-    timeline, world = case.current.timeline, case.service.world
+    timeline, world = case.decision.current.timeline, case.service.world
     yield (
         f"The figures come from a simulation on {period(case)}. They hold as far as future "
         "demand is like that, and demand is taken not to depend on the policy."
@@ -60,8 +58,8 @@ def _of_the_load(case: Case) -> Iterator[str]:
             f"An instance-hour costs {number(world.price, 6)}, in the currency of whoever gave "
             "that price. Instances that are not run are taken to be money saved."
         )
-    if recorded := recorded_counts(case.current):
-        error = number(agreement(case.current, *recorded).mean_error, 2)
+    if recorded := recorded_counts(case.decision.current):
+        error = number(agreement(case.decision.current, *recorded).mean_error, 2)
         yield (
             "As a check on the simulation: under the current policy it is, on average, "
             f"{error} instances away from the count that was recorded."
@@ -70,9 +68,9 @@ def _of_the_load(case: Case) -> Iterator[str]:
 
 
 def _of_the_cluster(case: Case) -> Iterator[str]:
-    if case.impact:
+    if case.decision.impact:
         yield "Both policies are held to the same limits and reservations, those of this report."
-        yield from words.notes(case.impact)
+        yield from words.notes(case.decision.impact)
     elif (room := case.service.world.room) is not None:
         yield f"{case.why_no_impact} There is taken to be room for {plural(room, 'instance')}."
     else:

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import plotly.graph_objects as go
 
 from core.base.wording import moment
+from core.decision.judge import Decision
 from core.impact.assess import Impact
 from core.scaling.overload import telling_moment
 from dashboard.charts.impact import plot_counts
 from dashboard.charts.replay import plot_replay
 from dashboard.charts.style import INFO, faded
 from dashboard.charts.time import dates
-from dashboard.report.case import Case
 
 _WIDTH = 840
 _CLOSE_UP_S = 8 * 3600
@@ -27,17 +27,19 @@ class Chart(NamedTuple):
     figure: Figure
 
 
-def load_charts(case: Case) -> list[Chart]:
+def load_charts(decision: Decision) -> list[Chart]:
     """The whole recording for each signal, then the hours that were hardest for each policy."""
-    timeline, checks = case.current.timeline, case.candidate.policy.checks
+    timeline, checks = decision.current.timeline, decision.candidate.policy.checks
     signals = timeline.workload.signals
     readers = {timeline.workload.index_for(check): at for at, check in enumerate(checks)}
     shown = sorted(readers, key=lambda index: signals[index].capacity is None)[:_MOST_SIGNALS]
     charts = []
     for index in shown:
-        figure = _load(case, readers[index], None)
-        if case.held_out and case.cut is not None:
-            _mark_held_out(figure, timeline.start + case.cut, timeline.start + timeline.length_s)
+        figure = _load(decision, readers[index], None)
+        if decision.held_out and decision.cut is not None:
+            _mark_held_out(
+                figure, timeline.start + decision.cut, timeline.start + timeline.length_s
+            )
         caption = "Grey is the demand. The lower panel counts the instances that serve it."
         if signals[index].capacity:
             caption = (
@@ -50,13 +52,13 @@ def load_charts(case: Case) -> list[Chart]:
     if timeline.length_s < 3 * _CLOSE_UP_S:
         return charts
     drawn: list[int] = []
-    for name, result in (("current policy", case.current), ("candidate", case.candidate)):
+    for name, result in (("current policy", decision.current), ("candidate", decision.candidate)):
         second = telling_moment(result, 0, timeline.length_s)
         is_new = all(abs(second - other) > _CLOSE_UP_S // 2 for other in drawn)
         if is_new and result.scores.overload_seconds:
             drawn.append(second)
             first = min(max(second - _CLOSE_UP_S // 2, 0), timeline.length_s - _CLOSE_UP_S)
-            figure = _load(case, readers[shown[0]], (first, first + _CLOSE_UP_S))
+            figure = _load(decision, readers[shown[0]], (first, first + _CLOSE_UP_S))
             caption = f"The hours around {moment(timeline.start + second)}."
             charts.append(Chart(f"The {name}’s longest overload", caption, figure))
     return charts
@@ -69,9 +71,9 @@ def room_chart(impact: Impact) -> Chart:
     return Chart("Instances asked for, against the limits", caption, _paper(plot_counts(impact)))
 
 
-def _load(case: Case, check: int, span: tuple[int, int] | None) -> Figure:
+def _load(decision: Decision, check: int, span: tuple[int, int] | None) -> Figure:
     """Without the third panel, which explains a policy to those who tune it."""
-    figure = _paper(plot_replay(case.current, case.candidate, check, span))
+    figure = _paper(plot_replay(decision.current, decision.candidate, check, span))
     figure["data"] = [trace for trace in figure["data"] if trace.get("yaxis") != "y3"]
     layout = figure["layout"]
     del layout["yaxis3"]

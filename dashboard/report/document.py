@@ -18,7 +18,7 @@ from core.impact import rows, words
 from core.impact.assess import Impact
 from core.workspace import Service
 from core.workspace.sharing import shareable
-from dashboard.report import assumptions, charts, decision, evidence, plain
+from dashboard.report import assumptions, charts, evidence, first_page, plain
 from dashboard.report.case import Case
 
 _TEMPLATES = Environment(
@@ -34,26 +34,26 @@ _TEMPLATES.filters["unbroken"] = partial(re.compile(r"(?<=\d) (?=(s|min|h)\b)").
 
 def write_report(case: Case) -> bytes:
     """The same case always gives the same bytes."""
-    service, impact = case.service, case.impact
+    service, decision, impact = case.service, case.decision, case.decision.impact
     page = _TEMPLATES.get_template("report.html").render(
         name=service.name,
-        differs=case.differs,
+        differs=decision.differs,
         period=assumptions.period(case),
         sample_warning=assumptions.sample_warning(case),
-        verdict=decision.verdict_of(case),
-        tiles=decision.tiles(case),
+        verdict=decision.verdict,
+        tiles=first_page.tiles(decision),
         changes=plain.policy_rows(service.current, service.candidate),
-        other_changes=list(decision.other_changes(impact)) if impact else [],
-        savings=decision.savings(case),
-        risks=decision.risks(case),
-        charts=charts.load_charts(case),
+        other_changes=list(first_page.other_changes(impact)) if impact else [],
+        savings=first_page.savings(decision),
+        risks=first_page.risks(decision),
+        charts=charts.load_charts(decision),
         origin=evidence.origin(case),
-        periods=evidence.periods(case),
-        strains=evidence.strains(case),
+        periods=evidence.periods(decision),
+        strains=evidence.strains(decision),
         impact=impact and _impact(impact),
         busier=case.busier and _impact(case.busier, is_brief=True),
         traffic=number(service.traffic),
-        edit=_edit(service) if case.differs else None,
+        edit=_edit(service) if decision.differs else None,
         assumptions=assumptions.assumptions(case),
         version=version("setpoint"),
         **_scripts(),
@@ -87,7 +87,7 @@ def _edit(service: Service) -> dict[str, Any]:
     except InputError:
         return {"file": service.source.file_name, "lines": [], "notes": []}
     # Line numbers would be the excerpt's, and not the file's.
-    lines = ["…" if own.startswith("@@") else own for own in export.diff.split("\n")[3:-1]]
+    lines = ["…" if line.startswith("@@") else line for line in export.diff.split("\n")[3:-1]]
     notes = [*export.notes, str(export.requires)]
     return {"file": service.source.file_name, "lines": lines, "notes": notes}
 
@@ -98,4 +98,4 @@ def _scripts() -> dict[str, list[str]]:
     draw = (files(__package__) / "assets" / "draw.js").read_text("utf-8")
     scripts = [get_plotlyjs(), draw]
     digests = (hashlib.sha256(script.encode()).digest() for script in scripts)
-    return {"scripts": scripts, "hashes": [base64.b64encode(own).decode() for own in digests]}
+    return {"scripts": scripts, "hashes": [base64.b64encode(one).decode() for one in digests]}

@@ -1,4 +1,4 @@
-"""Settings and scores in words that need no knowledge of an autoscaler."""
+"""Settings in words that need no knowledge of an autoscaler."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,10 +9,7 @@ from core.base.wording import percent
 from core.errors import InputError
 from core.scaling.changes import Change, all_settings, differences, settings_of
 from core.scaling.policy import Policy, named_checks
-from core.scaling.score_words import written
-from core.scaling.scores import Scores
 from core.scaling.settings import Setting
-from dashboard.report.case import Pair
 
 
 class Row(NamedTuple):
@@ -51,29 +48,3 @@ def _value(setting: Setting, text: str, policy: Policy) -> str:
             seconds = parse_duration(text)
             return f"{seconds:,} s" if seconds % 60 else f"{seconds // 60:,} min"
     return percent(float(text), 6) if setting.unit == "share" else text
-
-
-def overload(scores: Scores) -> str:
-    return written(scores, "overload_seconds")
-
-
-def unserved(scores: Scores) -> str:
-    return written(scores, "unserved_fraction")
-
-
-def against_today(pair: Pair, name: str) -> str:
-    """Such as `7 min (today: 63 min)`."""
-    was, now = pair.words(name)
-    return f"{now} (today: {was})"
-
-
-def harm(pair: Pair) -> str:
-    """Such as `is overloaded for 7 min (today: 63 min), and leaves…`."""
-    was, now = pair
-    if not now.overload_seconds:
-        return f"is never overloaded (today: {overload(was) if was.overload_seconds else 'never'})"
-    lost_today, lost = pair.words("unserved_fraction")
-    return (
-        f"is overloaded for {against_today(pair, 'overload_seconds')} and leaves {lost} of demand "
-        f"unserved (today: {lost_today})"
-    )

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import streamlit as st
 
 from core.base.wording import moment, number, span
-from core.decision import verdict
 from core.errors import InputError
 from core.impact import remedies
 from core.scaling.overload import telling_moment
@@ -84,7 +83,7 @@ def _search(held: Workspace) -> Scene:
         )
     return Scene(
         "Each point is a policy: further left is cheaper, and lower is safer. Compare the diamond, "
-        "today's policy, with the star. The headline comes from days that the search never saw."
+        "today's policy, with the star. The verdict is checked on days that the search never saw."
     )
 
 
@@ -92,7 +91,7 @@ def _adopt(held: Workspace) -> Scene:
     if (tuning := held.service.fresh_tuning) is None:
         return Scene("There is no recommendation yet. Go back a step, and run the search.")
     if not tuning.improved:
-        return Scene(verdict.headline(tuning))
+        return Scene("The search found nothing better than today's policy. The Tune page says why.")
     policy = tuning.recommended.policy
 
     def adopt() -> None:
@@ -123,7 +122,7 @@ def _rack(held: Workspace) -> Scene:
         state.change("Raise a limit", remedies.with_limit(state.workspace(), job, limit))
 
     return Scene(
-        "So far, every instance had somewhere to run. In the close-up on the right, the launch "
+        "Replay gave every instance somewhere to run. In the close-up on the right, the launch "
         f"runs into the “Room” line: only so many instances may share a {escape(limit.name)}.",
         _button(f"Allow {limit.limit:,} per {limit.name}", allow),
     )

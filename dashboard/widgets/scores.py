@@ -1,6 +1,7 @@
 """The candidate against the current policy: what it changes, and its leading scores."""
 
 import html
+from typing import TYPE_CHECKING
 
 import streamlit as st
 
@@ -11,10 +12,18 @@ from core.scaling.scores import Scores
 from core.workspace import Service
 from dashboard.widgets.page import escape
 
+if TYPE_CHECKING:  # The first page need not wait for the cluster's code to load.
+    from core.decision.verdict import Verdict
+
 _LEADING = [name for name in SCORE_WORDS if name != "longest_overload_seconds"]
 _MOST_LEADING = 6
 _MOST_CHANGES_SHOWN = 8
 _LONGEST_VALUE = 24
+_COLOURS = {"good": "green", "caution": "orange", "bad": "red", "neutral": "gray"}
+
+
+def verdict_badge(verdict: "Verdict") -> str:
+    return f":{_COLOURS[verdict.tone]}-badge[{verdict.label}]"
 
 
 def leading_scores(before: Scores, after: Scores, differs: bool) -> None:

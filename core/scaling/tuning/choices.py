@@ -7,6 +7,8 @@ from pydantic import Field, model_validator
 from core.base.model import Frozen
 
 MOST_CANDIDATES = 1_000_000
+LIMITS = "max_unserved", "max_overload", "max_reversals"
+"""The choices that judge any candidate, and not only a search's."""
 
 
 class Range(Frozen):

@@ -3,14 +3,20 @@
 import hashlib
 
 from core.base.model import Frozen
+from core.base.wording import percent
 from core.scaling.changes import Change, apply_settings
 from core.scaling.policy import Policy, named_checks
 from core.scaling.replay import replay
 from core.scaling.scores import Scores
 from core.scaling.timeline import Timeline
 from core.scaling.tuning.choices import TuningChoices
+from core.scaling.tuning.picks import SAFE_UNSERVED
 from core.scaling.tuning.split import holdout_start
 from core.scaling.world import Workload, World
+
+RECOMMENDED = "Recommended"
+SAFEST = "Safest at today's cost"
+CHEAPEST_SAFE = f"Cheapest under {percent(SAFE_UNSERVED)} unserved"
 
 
 class Trial(Frozen):
@@ -20,6 +26,11 @@ class Trial(Frozen):
     train: Scores
     holdout: Scores | None
     """None with too little data to hold any out."""
+
+    @property
+    def tested(self) -> Scores:
+        """The held-out scores, or the training ones if no held-out time has demand."""
+        return self.holdout if self.holdout and self.holdout.scored_seconds else self.train
 
 
 class Point(Frozen):
@@ -54,7 +65,7 @@ class Tuning(Frozen):
     recommended: Trial
     """The baseline again, when nothing beats it."""
     within_limits: bool
-    """Whether the recommendation keeps to the stated limits on the training days."""
+    """Whether the recommendation keeps to the limits on the training days."""
     safest: Trial | None
     """The safest at today's cost, if any is safer than today."""
     cheapest_safe: Trial | None
@@ -67,6 +78,12 @@ class Tuning(Frozen):
     @property
     def improved(self) -> bool:
         return self.recommended.policy != self.baseline.policy
+
+    @property
+    def offers(self) -> dict[str, Trial]:
+        recommended = self.recommended if self.improved else None
+        trials = {RECOMMENDED: recommended, SAFEST: self.safest, CHEAPEST_SAFE: self.cheapest_safe}
+        return {name: trial for name, trial in trials.items() if trial}
 
     def policy_at(self, point: Point) -> Policy:
         checks = named_checks(self.recommended.policy.checks).items()

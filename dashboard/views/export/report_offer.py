@@ -8,12 +8,10 @@ import streamlit as st
 from core.base.wording import number
 from core.errors import InputError
 from dashboard.report.case import Case
-from dashboard.report.decision import verdict_of
 from dashboard.report.document import write_report
 from dashboard.session import state
 from dashboard.widgets.page import escape
-
-_COLOURS = {"good": "green", "caution": "orange", "bad": "red", "neutral": "gray"}
+from dashboard.widgets.scores import verdict_badge
 
 
 def report_offer() -> None:
@@ -23,8 +21,8 @@ def report_offer() -> None:
     except InputError as error:
         row.markdown(f"**Report for stakeholders**  \n{escape(error)}", width="stretch")
         return
-    verdict = verdict_of(case)
-    badge = f":{_COLOURS[verdict.tone]}-badge[{verdict.label}]"
+    verdict = case.decision.verdict
+    badge = verdict_badge(verdict)
     says = escape(verdict.sentence)
     if case.busier:
         says += f" The report also covers {number(case.service.traffic)}× the traffic."

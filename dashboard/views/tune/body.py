@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import streamlit as st
 
 from core.base.wording import first_few, span
-from core.decision import verdict
+from core.decision import advice
+from core.decision.judge import judge_workspace
 from core.scaling.changes import Change, settings_of
 from core.scaling.tuning.kept import kept_settings
 from core.scaling.tuning.result import Tuning
 from core.workspace import Service
-from dashboard.caches import replay_of
+from dashboard.caches import remembered, replay_of
 from dashboard.session import state
 from dashboard.views.tune import frontier, offers, running
 from dashboard.views.tune.controls import choices_in_force, controls, setting_label, training_for
@@ -41,7 +42,9 @@ def tune_page() -> None:
         page.answer(f"Searching for a better policy for {search.policy.name}…")
         running.show_progress(search)
     elif tuning:
-        page.answer(*verdict.sentences(tuning))
+        proposal = state.workspace().with_service(candidate=tuning.recommended.policy)
+        decision = judge_workspace(proposal, remembered)
+        page.answer(*advice.sentences(decision))
         with st.container():
             if tuning.choices != choices:
                 st.info("You have changed the limits or settings. Search again to apply them.")
@@ -51,8 +54,8 @@ def tune_page() -> None:
                     "take that back. Search again to keep it."
                 )
         frontier.show_frontier(tuning)
-        offers.show_offers(tuning)
-        show_detail(tuning, workload, training)
+        offers.show_offers(decision)
+        show_detail(decision, workload, training)
     else:
         page.answer(f"Find a policy for {service.name} that wastes less, at no more risk.")
         if service.tuning:

@@ -4,43 +4,53 @@ from functools import lru_cache
 
 import streamlit as st
 
-from core.scaling.policy import Policy
+from core.decision import advice
+from core.decision.evidence import Pair
+from core.decision.judge import Decision
 from core.scaling.score_words import label_of, measured, side_by_side
-from core.scaling.scores import Scores
 from core.scaling.tuning.heatmap import heat_map
 from core.scaling.tuning.kept import starting_policy
 from core.scaling.tuning.knobs import knobs_of
 from core.scaling.tuning.result import Tuning
 from core.scaling.tuning.split import Training
-from core.scaling.tuning.stress import Stress, stress
-from core.scaling.world import Workload, World
-from dashboard.caches import timeline_of
+from core.scaling.world import Workload
 from dashboard.charts.heatmap import MEASURES, plot_heat_map
 from dashboard.views.tune.controls import setting_label
 from dashboard.views.tune.frontier import pick_from_frontier
 from dashboard.widgets import page
 
 _heat_map = lru_cache(maxsize=8)(heat_map)
+_SAFETY = {1: ":red[riskier]", 0: "as safe", -1: ":green[safer]"}
 
 
-def show_detail(tuning: Tuning, workload: Workload, training: Training) -> None:
+def show_detail(decision: Decision, workload: Workload, training: Training) -> None:
+    tuning = advice.search_of(decision)
     views = {
-        "Training and held-out scores": lambda: _show_scores(tuning),
-        "Pick from the frontier": lambda: pick_from_frontier(tuning, workload),
+        "Training and held-out scores": lambda: _show_scores(decision),
+        "Pick from the frontier": lambda: pick_from_frontier(tuning, decision),
         "Heat map": lambda: _show_heat_map(tuning, workload, training),
-        "Stress": lambda: _show_stress(tuning, workload),
+        "Stress": lambda: _show_stress(decision),
+        "Risks": lambda: _show_risks(decision),
     }
     page.tabs("tune-tab", views)
     for note in tuning.notes:
         st.caption(page.escape(note))
 
 
-def _show_scores(tuning: Tuning) -> None:
-    trials = {"current": tuning.baseline}
-    if tuning.improved:
-        trials["recommended"] = tuning.recommended
-    columns = {f"Training: {name}": trial.train for name, trial in trials.items()}
-    columns |= {f"Held out: {name}": t.holdout for name, t in trials.items() if t.holdout}
+def _show_risks(decision: Decision) -> None:
+    risks = "\n".join(f"- {page.escape(risk)}" for risk in decision.risks)
+    st.markdown(risks or "The replay shows none.")
+
+
+def _show_scores(decision: Decision) -> None:
+    columns = {
+        f"{days}: {name}": scores
+        for days, pair in zip(
+            ("Training", "Held out"), decision.parts or [decision.whole], strict=False
+        )
+        for name, scores in zip(("current", "recommended"), pair, strict=True)
+        if decision.differs or name == "current"
+    }
     rows = [
         {"Score": label_of(name)}
         | dict(zip(columns, side_by_side(name, *columns.values()), strict=True))
@@ -76,32 +86,17 @@ def _show_heat_map(tuning: Tuning, workload: Workload, training: Training) -> No
     st.caption(f"On the training days, with every other setting as in the {centre.lower()} policy.")
 
 
-@lru_cache(maxsize=8)
-def _stress(policies: tuple[Policy, ...], workload: Workload, world: World) -> list[Stress]:
-    return stress(policies, timeline_of(workload, world.hold_s), world)
-
-
-def _show_stress(tuning: Tuning, workload: Workload) -> None:
-    policies = tuple(dict.fromkeys([tuning.baseline.policy, tuning.recommended.policy]))
+def _show_stress(decision: Decision) -> None:
     rows = []
-    for case in _stress(policies, workload, tuning.world):
+    for case in decision.stresses:
+        pair = Pair(*case.scores)
         row = {"What if": f"**{case.name}**" + f" :gray[{case.detail}]" * bool(case.detail)}
         for name in ("unserved_fraction", "overload_seconds", "instance_hours"):
-            row[label_of(name)] = " → ".join(side_by_side(name, *case.scores))
-        if tuning.improved:
-            row["Recommended is"] = _riskier_or_safer(*case.scores)
+            was, now = pair.words(name)
+            row[label_of(name)] = f"{was} → {now}" if decision.differs else was
+        if decision.differs:
+            row["Recommended is"] = _SAFETY[pair.risk]
         rows.append(row)
     st.table(rows, border="horizontal")
-    order = "Current → recommended" if tuning.improved else "The current policy"
+    order = "Current → recommended" if decision.differs else "The current policy"
     st.caption(f"{order}, over the whole recording. None of these steered the choice.")
-
-
-def _riskier_or_safer(current: Scores, recommended: Scores) -> str:
-    signs = {
-        (now > was) - (now < was)
-        for field in ("unserved_fraction", "overload_seconds")
-        for was, now in [(getattr(current, field) or 0, getattr(recommended, field) or 0)]
-    }
-    if 1 in signs:
-        return ":orange[mixed]" if -1 in signs else ":red[riskier]"
-    return ":green[safer]" if -1 in signs else "as safe"

@@ -3,9 +3,8 @@
 import streamlit as st
 
 from core.base.wording import moment, plural, span
-from core.scaling.tuning.result import Tuning, trial
-from core.scaling.world import Workload
-from dashboard.caches import timeline_of
+from core.decision.judge import Decision
+from core.scaling.tuning.result import Tuning
 from dashboard.charts.frontier import plot_frontier, point_in_words, policy_at
 from dashboard.views.tune.offers import adopt, show_offer
 from dashboard.widgets import page
@@ -34,7 +33,7 @@ def show_frontier(tuning: Tuning) -> None:
         adopt(policy_at(tuning, point["curve_number"], point["point_index"]), "replay")
 
 
-def pick_from_frontier(tuning: Tuning, workload: Workload) -> None:
+def pick_from_frontier(tuning: Tuning, decision: Decision) -> None:
     left, right = st.columns([3, 2], gap="medium")
     place = left.container(height=380).radio(
         "From the cheapest to the safest, on the training days",
@@ -44,7 +43,6 @@ def pick_from_frontier(tuning: Tuning, workload: Workload) -> None:
         help="The chart's small points, from left to right. Arrow keys step through them.",
     )
     if place is not None:
-        policy = tuning.policy_at(tuning.frontier[place])
-        picked = trial(policy, timeline_of(workload, tuning.world.hold_s), tuning.world)
+        picked = decision.instead(tuning.policy_at(tuning.frontier[place]))
         with right.container(border=True):
-            show_offer(tuning, "This point", picked, leads=False)
+            show_offer("This point", picked, leads=False)

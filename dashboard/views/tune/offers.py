@@ -4,15 +4,15 @@ from typing import Literal
 
 import streamlit as st
 
-from core.decision import verdict
+from core.decision import advice
+from core.decision.judge import Decision
 from core.scaling.changes import differences
 from core.scaling.policy import Policy
-from core.scaling.score_words import side_by_side
-from core.scaling.tuning.result import Trial, Tuning
 from dashboard.charts.frontier import MARKS
 from dashboard.session import state
 from dashboard.views.tune.controls import setting_label
 from dashboard.widgets.page import escape, script_of
+from dashboard.widgets.scores import verdict_badge
 
 
 def adopt(policy: Policy, on_page: str) -> None:
@@ -20,28 +20,25 @@ def adopt(policy: Policy, on_page: str) -> None:
     st.switch_page(script_of(on_page))
 
 
-def show_offers(tuning: Tuning) -> None:
-    if offers := verdict.offers(tuning):
+def show_offers(decision: Decision) -> None:
+    if offers := advice.offers(decision):
         columns = st.columns(len(offers), border=True)
-        for place, (name, trial) in enumerate(offers.items()):
+        for place, (name, offer) in enumerate(offers.items()):
             with columns[place]:
-                show_offer(tuning, name, trial, leads=place == 0)
+                show_offer(name, offer, leads=place == 0)
 
 
-def show_offer(tuning: Tuning, name: str, trial: Trial, leads: bool) -> None:
-    mark = MARKS.get(name, MARKS["Frontier"])
-    days = "On the held-out days" if verdict.is_checked(tuning) else "On the training days"
-    st.markdown(
-        f':color[{mark.glyph}]{{foreground="{mark.colour}"}} **{name}**  \n'
-        f"{days}, it {verdict.bill_change(tuning, trial)}."
-    )
-    now, today = (verdict.evidence(tuning, own) for own in (trial, tuning.baseline))
-    risks = (
-        "{}: **{}** :gray[(today {})]".format(label, *map(escape, side_by_side(score, now, today)))
-        for label, score in (("Unserved", "unserved_fraction"), ("Overloaded", "overload_seconds"))
-    )
+def show_offer(name: str, offer: Decision, leads: bool) -> None:
+    mark, policy = MARKS.get(name, MARKS["Frontier"]), offer.candidate.policy
+    st.markdown(f':color[{mark.glyph}]{{foreground="{mark.colour}"}} **{name}**')
+    st.markdown(verdict_badge(offer.verdict), help=escape(offer.verdict.sentence))
+    st.markdown(escape(f"It {offer.saving}."), help=escape(f"Over {offer.saving.basis}."))
+    risks = ["On the held-out days:"] if offer.later else []
+    for label, score in (("Unserved", "unserved_fraction"), ("Overloaded", "overload_seconds")):
+        today, now = map(escape, (offer.later or offer.whole).words(score))
+        risks.append(f"{label}: **{now}** :gray[(today {today})]")
     st.markdown("  \n".join(risks))
-    changes = differences(tuning.baseline.policy, trial.policy)
+    changes = differences(offer.current.policy, policy)
     lines = (
         f":small[{escape(setting_label(change.name))} :gray[{change.old or 'unset'} →] "
         f"**{change.new or 'unset'}**]"
@@ -52,6 +49,6 @@ def show_offer(tuning: Tuning, name: str, trial: Trial, leads: bool) -> None:
     row, hint = st.container(horizontal=True, gap="xsmall"), "It becomes the candidate."
     kind: Literal["primary", "secondary"] = "primary" if leads else "secondary"
     if row.button("Open in Replay", key=f"open {name}", type=kind, help=hint):
-        adopt(trial.policy, "replay")
+        adopt(policy, "replay")
     if changes and row.button("Export", key=f"export {name}", help=hint):
-        adopt(trial.policy, "export")
+        adopt(policy, "export")

@@ -13,10 +13,11 @@ from core.scaling.policy import unique_names
 from core.scaling.score_words import label_of, measured, side_by_side
 from core.workspace import Workspace
 from core.workspace.scenarios import choices_for, restored, saved_as
-from dashboard.caches import replay_of
+from dashboard.caches import remembered
 from dashboard.charts.comparison import plot_counts, plot_scores
 from dashboard.charts.style import CANDIDATE, CATEGORIES, CURRENT
 from dashboard.widgets.page import chart, escape, tabs
+from dashboard.widgets.scores import verdict_badge
 
 MOST_COMPARED = 5
 _MOST_SETTINGS_SHOWN = 40
@@ -30,7 +31,7 @@ Side = tuple[Outcome, str]
 
 def chosen_sides(held: Workspace) -> list[Side]:
     """Ask which scenarios to compare. The open work is a side too, unless it is one already."""
-    usable = {own.name: own for own in held.scenarios if choices_for(held, own, held.selected)}
+    usable = {one.name: one for one in held.scenarios if choices_for(held, one, held.selected)}
     chosen: list[str] = []
     if usable:
         chosen = st.multiselect(
@@ -52,9 +53,9 @@ def chosen_sides(held: Workspace) -> list[Side]:
     if len({colours[name] for name in chosen}) < len(chosen):
         colours = dict(zip(chosen, CATEGORIES, strict=False))
     sides += [(name, restored(bare, usable[name]), colours[name]) for name in chosen]
-    names = unique_names(with_factor(name, own.service.traffic) for name, own, _ in sides)
+    names = unique_names(with_factor(name, side.service.traffic) for name, side, _ in sides)
     return [
-        (_outcome(name, workspace, replay_of), colour)
+        (_outcome(name, workspace, remembered), colour)
         for name, (_, workspace, colour) in zip(names, sides, strict=True)
     ]
 
@@ -67,12 +68,12 @@ def show_comparison(sides: Sequence[Side]) -> None:
         who = "any of them" if len(crowded) == len(outcomes) else escape(listed(crowded))
         st.caption(
             f":material/warning: There is no room for the peak of {who}. "
-            "These scores assume that there is; the Impact page replays within the room."
+            "These scores are those within the room; the Impact page says what would make more."
         )
     if replays:
         chart(plot_scores(replays, colours), "scenario-scores", "Cost and overload by scenario")
-    for problem in dict.fromkeys(problem for own in outcomes for problem in own.problems):
-        names = listed([own.name for own in outcomes if problem in own.problems])
+    for problem in dict.fromkeys(problem for one in outcomes for problem in one.problems):
+        names = listed([one.name for one in outcomes if problem in one.problems])
         st.warning(escape(f"{names}: {problem}"), icon=":material/warning:")
 
     def counts() -> None:
@@ -86,7 +87,12 @@ def show_comparison(sides: Sequence[Side]) -> None:
 
 def _table(outcomes: Sequence[Outcome]) -> None:
     scores = [outcome.replay.scores if outcome.replay else None for outcome in outcomes]
+    decisions = [outcome.decision for outcome in outcomes]
     rows = [
+        ["Verdict", *(verdict_badge(one.verdict) if one else "–" for one in decisions)],
+        ["Bill", *(escape(one.saving) if one and one.differs else "–" for one in decisions)],
+    ] * any(decisions)
+    rows += [
         [label_of(name), *map(escape, side_by_side(name, *scores))] for name in measured(scores)
     ]
     for label, counts in (
@@ -107,6 +113,8 @@ def _table(outcomes: Sequence[Outcome]) -> None:
         st.caption(f"{len(settings) - _MOST_SETTINGS_SHOWN:,} more settings differ.")
     st.caption(
         "Each scenario is replayed on the loaded metrics, in its own world and at its own traffic. "
+        "Its verdict and bill are against the current policy in that world, over the whole "
+        "recording as it was recorded, under your limits on the Tune page. "
         "The current policy has the loaded tiers, and the open work's world, traffic and limits."
     )
 

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from core.base.wording import plural
-from core.decision.comparison import verdict
+from core.decision.comparison import ranking
 from dashboard.session import state
 from dashboard.views.workspace import files, saved_scenarios, services
 from dashboard.views.workspace.comparison import chosen_sides, show_comparison
@@ -28,7 +28,7 @@ with st.container():
         services.ask_for_metrics(held.service)
     elif len(sides) > 1:
         outcomes = [outcome for outcome, _ in sides]
-        page.answer(verdict(outcomes) or "These scenarios cannot all be replayed yet.")
+        page.answer(ranking(outcomes) or "These scenarios cannot all be replayed yet.")
         show_comparison(sides)
     else:
         page.answer(

@@ -7,7 +7,6 @@ from core.formats.workspace import read_workspace, write_workspace
 from core.impact import words
 from core.impact.assess import assess
 from core.workspace.scenarios import restored, scenario_of
-from dashboard.caches import replay_of
 from tests.core.impact.cases import service, workspace
 
 
@@ -66,7 +65,7 @@ def test_the_factor_is_saved_restored_and_compared():
     sale = workspace(service().replace(traffic=2))
     assert read_workspace(write_workspace(sale), "file").service.traffic == 2
     assert restored(workspace(), scenario_of(sale, "Sale")) == sale
-    outcome = outcome_of("Sale", sale, replay_of)
+    outcome = outcome_of("Sale", sale.replace(cluster=None))
     assert (outcome.replay.scores.peak_count, outcome.settings["traffic"]) == (18, "2×")
 
 

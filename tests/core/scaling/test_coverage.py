@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from core.decision import verdict
+from core.decision import advice
 from core.scaling.holding import prevailing_step_s
 from core.scaling.replay import replay
 from core.scaling.series import Series
@@ -14,6 +14,7 @@ from core.scaling.tuning.tuner import tune
 from core.scaling.world import Signal, Workload, World
 from sample_data import FILES
 from tests.core.scaling.scenarios import START, policy, replayed, series
+from tests.core.scaling.tuning.loads import judged
 from tests.support import ROOT, public_data, setpoint, setpoint_json
 
 DATA = ROOT / "tests" / "data" / "replay"
@@ -88,12 +89,12 @@ def test_time_without_demand_changes_no_share():
 
 def test_a_search_is_checked_and_projected_on_the_days_with_demand():
     choices = TuningChoices(candidates=200)
-    week, month = (tune(policy(), counted_for_a_week(n), World(), choices) for n in (1, 4))
-    assert verdict.is_checked(month)
-    savings = [verdict.monthly_saving(one, one.recommended)[0] for one in (week, month)]
-    assert savings[1] == pytest.approx(savings[0], rel=0.05)
-    assert "checked on the 51 h with demand (of 23 days recorded)" in verdict.headline(month)
-    assert "with demand" not in verdict.headline(week)
+    loads = map(counted_for_a_week, (1, 4))
+    week, month = (judged(tune(policy(), load, World(), choices), load) for load in loads)
+    assert month.later
+    assert month.saving.instance_hours == pytest.approx(week.saving.instance_hours, rel=0.05)
+    assert "checked on the 51 h with demand (of 23 days recorded)" in advice.sentences(month)[-1]
+    assert "with demand" not in " ".join(advice.sentences(week))
 
 
 def test_a_headline_names_a_signal_that_is_missing_and_a_load_that_never_fits():

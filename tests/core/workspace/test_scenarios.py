@@ -1,10 +1,8 @@
 import pytest
 
-from core.decision.comparison import as_today, differing_settings, outcome_of, verdict
+from core.decision.comparison import as_today, differing_settings, outcome_of, ranking
 from core.errors import InputError
 from core.resources.demand import Limit
-from core.scaling.replay import replay
-from core.scaling.timeline import prepare
 from core.workspace import MOST_SCENARIOS
 from core.workspace.loading import with_metrics
 from core.workspace.scenarios import (
@@ -33,7 +31,7 @@ def everything_changed():
 
 
 def outcome(name, workspace):
-    return outcome_of(name, workspace, lambda p, load, world: replay(p, prepare(load), world))
+    return outcome_of(name, workspace.replace(cluster=None))
 
 
 def test_restoring_brings_back_policy_world_tiers_and_limits():
@@ -63,8 +61,9 @@ def test_choices_made_on_the_sample_never_reach_the_users_data():
 
 
 def test_outcomes_differ_where_the_scenarios_do():
-    today, bold = outcome("today", SAMPLE), outcome("bold", everything_changed())
+    today, bold = outcome_of("today", SAMPLE), outcome_of("bold", everything_changed())
     assert today.outgrows_room
+    assert today.replay.scores == today.decision.candidate.scores
     assert bold.room > today.room
     assert bold.refused < today.refused
     settings = differing_settings([today, bold])
@@ -73,13 +72,13 @@ def test_outcomes_differ_where_the_scenarios_do():
     assert "max" not in settings
 
 
-def test_the_verdict_names_the_cheapest_and_the_safest():
+def test_the_ranking_names_the_cheapest_and_the_safest():
     safe = changed(SAMPLE, {"min": "80"})
     today = outcome("today", as_today(safe))
-    assert verdict([today]) is None
-    assert verdict([today, outcome("same", SAMPLE)]) == "Both scenarios replay alike."
+    assert ranking([today]) is None
+    assert ranking([today, outcome("same", SAMPLE)]) == "Both scenarios replay alike."
     more = round(100 * (80 * 28 * 24 / today.replay.scores.instance_hours - 1))
-    assert verdict([today, outcome("safe", safe)]) == (
+    assert ranking([today, outcome("safe", safe)]) == (
         f"“today” runs the fewest instance-hours; “safe”, with {more}% more, is never overloaded."
     )
 
@@ -92,13 +91,13 @@ def test_removing_a_service_keeps_the_selection_if_it_can(selected, removed, lef
 
 def test_a_tie_is_called_a_tie():
     never = [outcome(str(n), changed(SAMPLE, {"min": str(n), "max": "99"})) for n in (80, 81, 82)]
-    assert verdict(never).startswith(
+    assert ranking(never).startswith(
         "“80” runs the fewest instance-hours; all 3 are never overloaded"
     )
-    assert "; “80” and “81” are never overloaded" in verdict([outcome("a", SAMPLE), *never[:2]])
+    assert "; “80” and “81” are never overloaded" in ranking([outcome("a", SAMPLE), *never[:2]])
 
 
 def test_the_samples_cluster_is_not_compared_for_the_users_service():
-    mine = outcome("mine", described(with_metrics(SAMPLE, export_of("load.csv"), SAMPLE)))
+    mine = outcome_of("mine", described(with_metrics(SAMPLE, export_of("load.csv"), SAMPLE)))
     assert (mine.room, mine.refused) == (None, None)
     assert not any("tier" in name or "rack" in name for name in mine.settings)

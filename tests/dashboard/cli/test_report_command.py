@@ -31,6 +31,8 @@ def written(out, *arguments):
         (SERVICE, "No change is proposed"),
         ([*SCORED, "--no-tune"], "stands in for the policy and metrics."),
         ([*SCORED, "--set", "max=20"], "+ max = 20"),
+        ([*SCORED, "--set", "max=20", "--max-unserved", 0.001], "Outside your limits"),
+        ([*SCORED, "--no-tune", "--max-unserved", 0.001], "Needs attention"),
         ([*SCORED, *CLUSTER, "--no-tune"], "there is room for 48: the rack limit"),
         ([*SCORED, *CLUSTER, "--within-room", "--candidates", 50], "+ max = 48"),
     ],

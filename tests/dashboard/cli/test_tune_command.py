@@ -35,7 +35,7 @@ def test_the_recommended_file_replays_to_the_scores_shown(files, tmp_path):
 def test_the_table_leads_with_the_headline_and_keeps_to_locks_and_ranges(files):
     flags = "--lock", "threshold", "--range", "target=60:65", "--range", "cooldown=7m:7m"
     result = setpoint("tune", *files, *SIGNAL, "--candidates", 300, *flags)
-    assert result.stdout.startswith("On the held-out days")
+    assert result.stdout.startswith("Adopt. The proposed policy")
     assert "--set cooldown=7m" in result.stdout
     assert re.search(r"--set check.load.target=6[0-5]\b", result.stdout)
     assert "check.load.threshold" not in result.stdout

@@ -66,7 +66,7 @@ def test_files_override_the_workspace(flag):
 
 
 def test_tune_starts_from_the_current_policy_with_the_kept_search(flag):
-    kept = changed(OWN, {"check.requests.target": "40"}).with_service(
+    kept = changed(OWN.replace(cluster=None), {"check.requests.target": "40"}).with_service(
         tuning_choices=TuningChoices(candidates=60, seed=3)
     )
     assert setpoint_json("tune", *flag(kept), "--seed", 0) == setpoint_json(

@@ -9,7 +9,7 @@ from core.scaling.policy import PolicySource
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.tuner import tune
 from core.workspace import Workspace
-from dashboard.report import decision, evidence
+from dashboard.report import evidence, first_page
 from dashboard.report.case import Case
 from sample_data.company import load_workspace
 from tests.core.impact import cases
@@ -47,21 +47,21 @@ def small(settings, **today):
 )
 def test_the_verdict_follows_cost_and_risk(today, settings, label, said):
     workspace = small(settings, **today)
-    verdict = decision.verdict_of(Case.of(workspace))
+    verdict = Case.of(workspace).decision.verdict
     assert verdict.label == label
     assert said in verdict.sentence
     assert verdict.sentence in text_of(report_of(workspace))
 
 
 def test_a_worse_candidate_says_so_first():
-    risks = decision.risks(Case.of(small({"max": "4"})))
+    risks = first_page.risks(Case.of(small({"max": "4"})).decision)
     assert risks[0].startswith("It is worse than today: the service is overloaded for 100 s")
 
 
 def test_a_fault_that_the_candidate_inherits_is_named_but_does_not_decide():
     case = Case.of(changed(load_workspace().replace(selected=2), {"max": "29"}))
-    assert decision.verdict_of(case).label == "No gain"
-    assert "A fault of today’s policy remains" in " ".join(decision.risks(case))
+    assert case.decision.verdict.label == "No gain"
+    assert "A fault of today’s policy remains" in " ".join(first_page.risks(case.decision))
 
 
 def test_without_a_capacity_the_risk_is_unknown_and_not_zero():
@@ -80,7 +80,7 @@ def test_the_figures_are_those_within_the_room_and_the_tier():
 def test_the_recommendation_is_shown_on_the_days_that_the_search_held_out():
     held = tuned_sample().replace(cluster=None)
     tuning, text = held.service.tuning, text_of(report_of(held))
-    assert Case.of(held).held_out == (tuning.baseline.holdout, tuning.recommended.holdout)
+    assert Case.of(held).decision.held_out == (tuning.baseline.holdout, tuning.recommended.holdout)
     assert "from Sat 21 Mar 14:23 UTC, were held out" in text
     assert "No cluster was given" in text
 
@@ -115,8 +115,8 @@ def test_a_recommendation_that_fails_on_the_held_out_days_is_not_advised():
     tuning = tune(service.current, load, service.world, TuningChoices(candidates=100))
     service = service.replace(workload=load, tuning=tuning, candidate=tuning.recommended.policy)
     case = Case.of(Workspace(services=(service,)))
-    assert decision.verdict_of(case).tone == "caution"
-    assert "did not hold up on the days kept for testing" in " ".join(decision.risks(case))
+    assert case.decision.verdict.label == "Do not adopt"
+    assert "does worse on the held-out days" in " ".join(first_page.risks(case.decision))
 
 
 @pytest.mark.parametrize("selected", range(3))
@@ -143,7 +143,7 @@ def test_the_diff_shows_no_neighbour_of_the_scaling_block():
 def test_more_traffic_gets_a_section_and_leaves_the_verdict_to_the_recording():
     held = cases.workspace()
     sale = held.with_service(traffic=2)
-    assert decision.verdict_of(Case.of(sale)) == decision.verdict_of(Case.of(held))
+    assert Case.of(sale).decision.verdict == Case.of(held).decision.verdict
     text = text_of(report_of(sale))
     assert "If traffic grows At 2× the traffic, web asks for up to 18 instances" in text
     assert "Does it fit the cluster? web asks for up to 9 instances" in text
@@ -152,7 +152,9 @@ def test_more_traffic_gets_a_section_and_leaves_the_verdict_to_the_recording():
 
 
 def test_a_projection_is_not_given_to_the_last_digit():
-    assert re.search(r"about \d,\d\d0 fewer", decision.savings(Case.of(tuned_sample()))[0])
+    assert re.search(
+        r"about \d,\d\d0 fewer", first_page.savings(Case.of(tuned_sample()).decision)[0]
+    )
 
 
 def test_every_figure_of_the_verdict_is_of_the_time_with_demand():
@@ -161,16 +163,16 @@ def test_every_figure_of_the_verdict_is_of_the_time_with_demand():
     values = np.where(np.arange(len(signal.series.values)) < 7 * 1440, signal.series.values, np.nan)
     week = held.service.workload.with_series(signal.series.replace(values=values))
     case = Case.of(changed(held.with_service(workload=week), {"check.requests.target": "70"}))
-    assert "the 7 days with demand (of 28 days recorded)" in decision.verdict_of(case).sentence
-    tile = decision.tiles(case)[0]
+    assert "the 7 days with demand (of 28 days recorded)" in case.decision.verdict.sentence
+    tile = first_page.tiles(case.decision)[0]
     now, was = (float(re.sub(r"[^\d.]", "", text)) for text in (tile.value, tile.today))
     assert tile.label == "Cost in 7 days"
-    assert evidence.periods(case).rows[-1][0] == "All 7 days with demand"
-    assert f"costs {1 - now / was:.0%} less" in decision.verdict_of(case).sentence
+    assert evidence.periods(case.decision).rows[-1][0] == "All 7 days with demand"
+    assert f"costs {1 - now / was:.0%} less" in case.decision.verdict.sentence
 
 
 def test_a_query_that_always_fails_leads_the_verdict():
     held = changed(load_workspace(), {"check.requests.source": "nomad-apm"})
-    verdict = decision.verdict_of(Case.of(held))
+    verdict = Case.of(held).decision.verdict
     assert verdict.label == "Fix the query first"
     assert verdict.sentence.startswith('Every query of "requests" fails')

@@ -12,9 +12,9 @@ from tests.support import ROOT
 def tune_page(**fields):
     source = PolicySource(file_name="web.hcl", content=b"")
     service = Service(source=source, current=CURRENT, candidate=CURRENT, **fields)
-    page = AppTest.from_file(ROOT / "dashboard" / "app.py", default_timeout=60)
+    page = AppTest.from_file(ROOT / "dashboard" / script_of("tune"), default_timeout=60)
     page.session_state["workspace"] = Workspace(services=(service,))
-    assert not page.switch_page(script_of("tune")).run().exception
+    assert not page.run().exception
     return page
 
 

@@ -21,7 +21,7 @@ print(*sys.modules)
 def test_the_first_page_offers_the_tour_without_loading_the_report():
     command = [sys.executable, "-c", FIRST_PAGE, ROOT / "dashboard" / "app.py"]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True)
-    assert {"dashboard.report", "dashboard.caches"}.isdisjoint(done.stdout.split())
+    assert {"dashboard.report", "core.decision"}.isdisjoint(done.stdout.split())
 
 
 @pytest.mark.parametrize(("limit", "refusals", "downloads"), [(1000, 1, 0), (33 * MIB, 0, 1)])

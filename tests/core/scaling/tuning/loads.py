@@ -3,6 +3,9 @@
 import numpy as np
 
 from core.controllers.nomad.strategies import TargetValue
+from core.decision import advice
+from core.decision.evidence import Pair
+from core.decision.judge import judge
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.tuner import tune
 from core.scaling.world import Signal, Workload, World
@@ -27,6 +30,20 @@ def tuned(current=CURRENT, workload=None, world=None, threads=1, progress=None, 
     choices = TuningChoices(**{"candidates": 600} | choices)
     workload, world = workload or load(), world or World()
     return tune(current, workload, world, choices, threads=threads, progress=progress)
+
+
+def judged(tuning, workload=None):
+    """The decision on a search's recommendation."""
+    policies = tuning.baseline.policy, tuning.recommended.policy
+    return judge(*policies, workload or load(), tuning.world, tuning.choices, search=tuning)
+
+
+def headline(tuning, workload=None):
+    return " ".join(advice.sentences(judged(tuning, workload)))
+
+
+def waste_cut(tuning):
+    return Pair(tuning.baseline.tested, tuning.recommended.tested).waste_cut
 
 
 def offered(tuning):

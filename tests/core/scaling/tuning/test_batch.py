@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from core.decision.verdict import headline
 from core.scaling import ladders
 from core.scaling.replay import replay
 from core.scaling.timeline import prepare
@@ -12,6 +11,7 @@ from core.scaling.tuning.split import Training
 from core.scaling.tuning.stress import stress
 from core.scaling.tuning.tuner import tune
 from tests.core.scaling.scenarios import random_scenario
+from tests.core.scaling.tuning.loads import headline
 
 
 def scored_scenario(seed):
@@ -49,7 +49,7 @@ def test_any_policy_is_tuned_to_no_more_risk_or_kept(seed):
     assert after.unserved_fraction <= before.unserved_fraction
     assert after.overload_seconds <= before.overload_seconds
     assert (after.waste_instance_hours < before.waste_instance_hours) == tuning.improved
-    assert tuning.improved != ("Nothing beats" in headline(tuning))
+    assert tuning.improved != ("No policy tried wastes less" in headline(tuning, workload))
     assert len(stress([policy], prepare(workload, world.hold_s), world)) == 5
 
 

@@ -4,13 +4,13 @@ import numpy as np
 
 from core.controllers.nomad.schedule import Schedule
 from core.controllers.nomad.strategies import FixedValue
-from core.decision import verdict
 from core.scaling.changes import apply_settings
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.heatmap import heat_map
 from core.scaling.tuning.tuner import tune
 from core.scaling.world import Signal, Workload, World
 from tests.core.scaling.scenarios import check, policy, series
+from tests.core.scaling.tuning.loads import headline
 
 LOAD = 1500 + 900 * np.sin(np.arange(4 * 1440) / 229)
 WORKLOAD = Workload(signals=(Signal(series=series(LOAD), kind="total", capacity=100),))
@@ -23,13 +23,13 @@ def tuned(candidate, **choices):
 
 
 def test_raising_max_as_advised_gives_a_pick_that_uses_it():
-    assert "max (15) may be too low" in verdict.headline(tuned(None))
+    assert "max (15) may be too low" in headline(tuned(None), WORKLOAD)
     tuning = tuned(CURRENT.replace(max=40))
     assert tuning.baseline.policy == CURRENT
-    assert {trial.policy.max for trial in verdict.offers(tuning).values()} == {40}
+    assert {trial.policy.max for trial in tuning.offers.values()} == {40}
     assert {tuning.policy_at(point).max for point in tuning.frontier} == {40}
     assert tuning.cheapest_safe.holdout.unserved_fraction < 0.002
-    assert "keeps the candidate's max = 40" in verdict.headline(tuning)
+    assert "keeps the candidate's max = 40" in headline(tuning, WORKLOAD)
 
 
 def test_searching_again_from_a_pick_does_not_ratchet():

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from core.controllers.nomad.strategies import TargetValue
-from core.decision.verdict import waste_cut
 from core.formats.metrics import read_metrics
 from core.formats.metrics.series_names import pick_series
 from core.scaling.tuning.choices import TuningChoices
@@ -15,6 +14,7 @@ from core.scaling.tuning.tuner import tune
 from core.scaling.world import Signal, Workload, World
 from dashboard.cores import usable_cores
 from tests.core.scaling.scenarios import check, policy
+from tests.core.scaling.tuning.loads import waste_cut
 from tests.support import public_data
 
 TRACES = {

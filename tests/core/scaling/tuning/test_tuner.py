@@ -2,18 +2,28 @@ import numpy as np
 import pytest
 
 from core.controllers.nomad.strategies import PassThrough, TargetValue, Threshold
-from core.decision import verdict
+from core.decision import advice
 from core.errors import InputError
 from core.scaling.changes import differences
 from core.scaling.replay import replay
 from core.scaling.timeline import prepare
 from core.scaling.tuning.choices import Range
 from core.scaling.tuning.heatmap import heat_map
-from core.scaling.tuning.result import trial
+from core.scaling.tuning.result import CHEAPEST_SAFE, SAFEST, trial
 from core.scaling.tuning.stress import stress
 from core.scaling.world import Signal, Workload, World
 from tests.core.scaling.scenarios import check, policy, series
-from tests.core.scaling.tuning.loads import CURRENT, CUT, daily, load, offered, tuned
+from tests.core.scaling.tuning.loads import (
+    CURRENT,
+    CUT,
+    daily,
+    headline,
+    judged,
+    load,
+    offered,
+    tuned,
+    waste_cut,
+)
 
 
 @pytest.fixture(scope="module")
@@ -26,8 +36,9 @@ def test_it_cuts_waste_at_no_more_risk_and_says_so(usual):
     assert after.waste_instance_hours < 0.4 * before.waste_instance_hours
     assert after.overload_seconds <= before.overload_seconds
     assert usual.candidates == 600
-    assert verdict.headline(usual).startswith("On the held-out days, the recommended policy cuts")
-    assert "a month at your price" in verdict.headline(usual)
+    assert headline(usual).startswith("Adopt. ")
+    assert "On the held-out days, it cuts waste" in headline(usual)
+    assert "a month at your price" in headline(usual)
 
 
 def test_the_scores_shown_are_those_of_the_typed_values(usual):
@@ -127,7 +138,7 @@ def test_threshold_bands_are_tuned_and_keep_their_order():
     }
     checks = (check(band, name, group="all") for name, band in bands.items())
     tuning = tuned(policy(*checks, max=100), world=World(initial=30))
-    assert verdict.waste_cut(tuning) > 0.4
+    assert waste_cut(tuning) > 0.4
     for one in offered(tuning):
         down, up, surge = (each.strategy for each in one.checks)
         assert down.upper_bound < up.lower_bound < up.upper_bound == surge.lower_bound <= 100
@@ -165,7 +176,7 @@ def test_when_nothing_beats_the_current_policy_it_is_kept():
     assert not tuning.improved
     assert tuning.recommended == tuning.baseline
     assert tuning.candidates < 50
-    assert verdict.headline(tuning).startswith("Nothing beats the current policy")
+    assert headline(tuning).startswith("Keep. Nothing beats")
 
 
 def test_the_users_limits_replace_the_comparison_with_today(usual):
@@ -188,23 +199,24 @@ def test_flapping_can_be_limited():
 def test_risk_that_no_policy_can_shed_does_not_block_a_saving():
     tuning = tuned(CURRENT.replace(max=20))
     assert tuning.baseline.train.overload_seconds == tuning.recommended.train.overload_seconds > 0
-    assert verdict.waste_cut(tuning) > 0.5
+    assert waste_cut(tuning) > 0.5
 
 
 def test_a_limit_that_today_breaks_is_met_even_at_a_higher_cost():
     tight = policy(check(TargetValue(target=99)), max=200)
     tuning = tuned(tight, max_unserved=0.00001)
     assert tuning.recommended.train.unserved_fraction <= 0.00001
-    assert "more" in verdict.bill_change(tuning, tuning.recommended)
+    assert judged(tuning).saving.instance_hours < 0
     hopeless = tuned(tight.replace(max=5), max_unserved=0.00001)
     assert (hopeless.improved, hopeless.within_limits) == (False, False)
-    assert "keeps to your limits" in verdict.headline(hopeless)
+    assert "keeps to your limits" in headline(hopeless)
 
 
 def test_a_failing_policy_is_called_so_and_safety_leads():
-    tuning = tuned(CURRENT.replace(cooldown_s=8 * 3600), load(daily() ** 2 / 1400))
-    assert "The current policy is failing" in " ".join(verdict.sentences(tuning)[:2])
-    assert list(verdict.offers(tuning))[:2] == [verdict.SAFEST, verdict.CHEAPEST_SAFE]
+    steep = load(daily() ** 2 / 1400)
+    tuning = tuned(CURRENT.replace(cooldown_s=8 * 3600), steep)
+    assert "The current policy is failing" in headline(tuning, steep)
+    assert list(advice.offers(judged(tuning, steep)))[:2] == [SAFEST, CHEAPEST_SAFE]
     assert tuning.safest.train.instance_hours <= tuning.baseline.train.instance_hours
     assert tuning.safest.train.unserved_fraction < 0.001
 
@@ -212,14 +224,15 @@ def test_a_failing_policy_is_called_so_and_safety_leads():
 def test_doing_worse_on_the_held_out_days_is_said_first():
     values = daily()
     values[CUT::97] *= 1.5
-    headline = verdict.headline(tuned(workload=load(values)))
-    assert headline.startswith("The recommendation does worse on the held-out days")
+    first, second, *_ = advice.sentences(judged(tuned(workload=load(values)), load(values)))
+    assert first.startswith("A trade-off.")
+    assert second.startswith("It does worse on the held-out days")
 
 
 def test_too_little_data_to_hold_out_is_said():
     tuning = tuned(workload=load(daily(40)))
     assert (tuning.holdout_start, tuning.recommended.holdout) == (None, None)
-    assert "too little data" in verdict.headline(tuning)
+    assert "too little data" in headline(tuning, load(daily(40)))
 
 
 def test_within_the_room_no_decision_exceeds_it_on_any_day():

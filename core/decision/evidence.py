@@ -1,0 +1,217 @@
+"""Two policies replayed on one load: the facts that a saving, a risk and a verdict rest on."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from core.base.wording import SAME_COST, number, percent, told_apart
+from core.controllers.nomad.lint import lint_policy
+from core.impact.assess import Impact, Memory
+from core.scaling.policy import Policy
+from core.scaling.replay import Replay
+from core.scaling.score_words import bill_change, side_by_side
+from core.scaling.scores import Scores
+from core.scaling.tuning.choices import TuningChoices
+from core.scaling.tuning.result import Tuning
+from core.scaling.tuning.split import holdout_start
+from core.scaling.tuning.stress import Stress, stress
+
+FAILING_UNSERVED = 0.01
+_RISKS = {"unserved_fraction": "of demand unserved", "overload_seconds": "overloaded"}
+
+
+class Pair(NamedTuple):
+    """Both policies over the same time. Only this says what is cheaper, and what is riskier."""
+
+    current: Scores
+    candidate: Scores
+
+    @property
+    def is_scored(self) -> bool:
+        return self.current.overload_seconds is not None
+
+    @property
+    def bill(self) -> str:
+        """Such as `costs 12% less`."""
+        return bill_change(*self)
+
+    @property
+    def cost(self) -> int:
+        """-1 if the candidate is cheaper, 1 if it is dearer, and 0 if nobody would notice."""
+        return 0 if self.bill == SAME_COST else self.change_in("compared_hours")
+
+    @property
+    def risk(self) -> int:
+        """1 if the candidate is worse on either measure, else -1 if it is better on one."""
+        changes = [self.change_in(name) for name in _RISKS]
+        return 1 if 1 in changes else min(changes)
+
+    @property
+    def waste_cut(self) -> float | None:
+        """The share of today's waste that the candidate saves. None if there is no waste."""
+        was, now = (scores.waste_instance_hours or 0 for scores in self)
+        return 1 - now / was if was else None
+
+    @property
+    def added_risks(self) -> list[str]:
+        """Such as `7 min overloaded against 3 min today`."""
+        worse = {name: self.words(name) for name in _RISKS if self.change_in(name) > 0}
+        return [f"{now} {_RISKS[name]} against {was} today" for name, (was, now) in worse.items()]
+
+    def change_in(self, name: str) -> int:
+        """1 if the candidate's score is higher, -1 if lower, and 0 if only rounding parts them."""
+        was, now = (round(getattr(scores, name) or 0, 12) for scores in self)
+        return (now > was) - (now < was)
+
+    def words(self, name: str) -> list[str]:
+        """One score of both, told apart."""
+        return side_by_side(name, *self)
+
+
+class Period(NamedTuple):
+    where: str
+    """To end a sentence, such as ` on the held-out days`. Empty for the whole recording."""
+    pair: Pair
+    length_s: int
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    current: Replay
+    candidate: Replay
+    limits: TuningChoices
+    search: Tuning | None
+    """A search from this current policy, on this load and world."""
+    impact: Impact | None
+    remembered: Memory
+
+    @property
+    def differs(self) -> bool:
+        return self.candidate.policy != self.current.policy
+
+    @property
+    def length_s(self) -> int:
+        return self.current.timeline.length_s
+
+    @property
+    def whole(self) -> Pair:
+        return Pair(self.current.scores, self.candidate.scores)
+
+    @cached_property
+    def cut(self) -> int | None:
+        """The second at which the later days begin, if the recording is long enough for any."""
+        start = holdout_start(self.current.timeline.workload)
+        return None if start is None else start - self.current.timeline.start
+
+    @cached_property
+    def parts(self) -> tuple[Pair, ...]:
+        """The earlier days and the later ones, or neither."""
+        spans = () if self.cut is None else ((0, self.cut), (self.cut, self.length_s))
+        return tuple(
+            Pair(self.current.scores_between(*span), self.candidate.scores_between(*span))
+            for span in spans
+        )
+
+    @property
+    def later(self) -> Pair | None:
+        """The days that a search holds out, if they have demand. Every candidate faces them."""
+        return self.parts[1] if self.parts and self.parts[1].is_scored else None
+
+    @property
+    def is_recommended(self) -> bool:
+        return self.search is not None and self.search.recommended.policy == self.candidate.policy
+
+    @property
+    def held_out(self) -> Pair | None:
+        """The later days, only if nothing in them had a say in the choice of the candidate."""
+        return self.later if self.is_recommended and self.differs else None
+
+    @property
+    def later_days(self) -> str:
+        return "the held-out days" if self.is_recommended else "the later days"
+
+    @property
+    def periods(self) -> list[Period]:
+        """A limit must hold in each part too, or good days would hide bad ones."""
+        periods = [Period("", self.whole, self.length_s)]
+        if self.later and self.cut is not None:
+            earlier = "training" if self.is_recommended else "earlier"
+            periods.append(Period(f" on {self.later_days}", self.later, self.length_s - self.cut))
+            periods.append(Period(f" on the {earlier} days", self.parts[0], self.cut))
+        return periods
+
+    @cached_property
+    def breaches(self) -> list[str]:
+        """Each of the user's limits that the candidate breaks."""
+        return self._breaches("candidate")
+
+    @property
+    def mends_a_breach(self) -> bool:
+        return not self.breaches and bool(self._breaches("current"))
+
+    @cached_property
+    def setbacks(self) -> list[str]:
+        """Each way in which the candidate fails on the later days."""
+        if not (self.later and self.differs):
+            return []
+        found = [] if self.limits.has_risk_limit else self.later.added_risks
+        found += _over_limits(self.later.candidate, self.periods[1].length_s, self.limits).values()
+        earlier, later = (pair.change_in("waste_instance_hours") for pair in self.parts)
+        return found + ["more waste than today"] * (earlier < 0 < later)
+
+    def failing(self, side: str) -> Period | None:
+        """When "current" or "candidate" loses more demand than anyone would accept."""
+        most = max(FAILING_UNSERVED, self.limits.max_unserved or 0)
+        lost = ((p, getattr(p.pair, side).unserved_fraction or 0) for p in self.periods)
+        return next((period for period, share in lost if share > most), None)
+
+    @cached_property
+    def faults(self) -> dict[str, bool]:
+        """The candidate's lint errors, and whether each is new. An old one decides nothing."""
+        current, candidate = self.current.policy, self.candidate.policy
+        known = _errors(current)
+        found = {message: key not in known for key, message in _errors(candidate).items()}
+        if current.enabled and not candidate.enabled:
+            found["It is switched off, so it would do none of what the figures show."] = True
+        return found
+
+    @cached_property
+    def stresses(self) -> list[Stress]:
+        """The recording first, then each harder case."""
+        if not self.whole.is_scored:
+            return []
+        policies = self.current.policy, self.candidate.policy
+        return self.remembered(stress)(policies, self.current.timeline, self.current.world)
+
+    def _breaches(self, side: str) -> list[str]:
+        found: dict[str, str] = {}
+        for where, pair, length_s in self.periods:
+            for limit, said in _over_limits(getattr(pair, side), length_s, self.limits).items():
+                found.setdefault(limit, said + where)
+        return list(found.values())
+
+
+def is_held_back(result: Replay) -> bool:
+    """Whether the policy asked for more instances than can run."""
+    room = result.world.room
+    return room is not None and bool(result.history["decided"].max() > room)
+
+
+def _over_limits(scores: Scores, length_s: int, limits: TuningChoices) -> dict[str, str]:
+    daily = scores.reversals * 86400 / scores.compared_s(length_s)
+    measures = (
+        ("max_unserved", scores.unserved_fraction, percent, "of demand unserved"),
+        ("max_overload", scores.under_timeshare, percent, "of the time overloaded"),
+        ("max_reversals", daily, number, "reversals a day"),
+    )
+    found = {}
+    for name, value, say, what in measures:
+        if (limit := getattr(limits, name)) is not None and value and value > limit:
+            now, most = told_apart(say, value, limit, digits=3)
+            found[name] = f"{now} {what} against a limit of {most}"
+    return found
+
+
+def _errors(policy: Policy) -> dict[tuple[str, str], str]:
+    errors = (finding for finding in lint_policy(policy) if finding.severity == "error")
+    return {(error.rule, error.check): error.message for error in errors}

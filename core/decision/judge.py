@@ -1,0 +1,164 @@
+"""The one place where a change of policy is judged. Pages, commands and the report only show it."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+from core.base.wording import number, plural
+from core.decision.evidence import Evidence, is_held_back
+from core.decision.verdict import Verdict, risks_in, verdict_on
+from core.errors import InputError
+from core.impact.assess import Impact, Memory, assess, forgetful
+from core.impact.traffic import as_recorded
+from core.impact.words import gaps
+from core.scaling.policy import Policy
+from core.scaling.replay import replay
+from core.scaling.score_words import has_notable_gaps, time_covered
+from core.scaling.timeline import prepare
+from core.scaling.tuning.choices import TuningChoices
+from core.scaling.tuning.result import Tuning
+from core.scaling.world import Workload, World
+from core.workspace import Workspace
+
+MONTH_S = 30 * 86400
+_LEAST_PROJECTED_S = 86400
+
+
+class Saving(NamedTuple):
+    """In 30 days, at the rate of all the recorded time with demand. Negative if it costs more."""
+
+    instance_hours: float
+    cost: float | None
+    """None without a price."""
+    bill: str
+    """Such as `costs 12% less`."""
+    basis: str
+    """Such as `the 28 days replayed`."""
+    is_quoted: bool
+    """Words give no monthly figure for no change in cost, or from under a day of demand."""
+
+    @property
+    def monthly(self) -> str:
+        """Such as `649 a month at your price`, without a sign."""
+        if self.cost:
+            return f"{roughly(abs(self.cost))} a month at your price"
+        return f"{roughly(abs(self.instance_hours))} instance-hours a month"
+
+    @property
+    def sentence(self) -> str:
+        return f"Over {self.basis}, it {self}."
+
+    def __str__(self) -> str:
+        return f"{self.bill} ({self.monthly})" if self.is_quoted else self.bill
+
+
+def roughly(projected: float) -> str:
+    return number(float(f"{projected:.3g}"))
+
+
+class Decision(Evidence):
+    """A candidate against today's policy: its `saving`, its `risks` and the `verdict`.
+
+    `current` and `candidate` are the two replays. Each answer is worked out when first read.
+    """
+
+    @cached_property
+    def saving(self) -> Saving:
+        (was, now), world = self.whole, self.current.world
+        known_s = was.compared_s(self.length_s)
+        hours = (was.compared_hours - now.compared_hours) * MONTH_S / known_s
+        basis = time_covered(was, self.length_s)
+        if not has_notable_gaps(was, self.length_s):
+            basis = f"the {basis} replayed"
+        if is_held_back(self.current) or is_held_back(self.candidate):
+            basis += f", with room for {plural(world.room or 0, 'instance')}"
+        money = None if world.price is None else hours * world.price
+        is_quoted = bool(self.whole.cost) and known_s >= _LEAST_PROJECTED_S
+        return Saving(hours, money, self.whole.bill, basis, is_quoted)
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return verdict_on(self)
+
+    @cached_property
+    def risks(self) -> list[str]:
+        """In sentences, the worst first."""
+        return list(risks_in(self))
+
+    def instead(self, policy: Policy) -> Self:
+        """The decision on another candidate, with all else the same."""
+        impact = self.impact and assess(
+            self.impact.workspace.with_service(candidate=policy), self.remembered
+        )
+        result = self.remembered(replay)(policy, self.current.timeline, self.current.world)
+        return replace(self, candidate=result, impact=impact)
+
+    def __repr__(self) -> str:
+        return f"<Decision: {self.verdict}>"
+
+
+def judge(
+    current: Policy,
+    candidate: Policy,
+    workload: Workload,
+    world: World,
+    limits: TuningChoices,
+    *,
+    search: Tuning | None = None,
+    impact: Impact | None = None,
+    remembered: Memory = forgetful,
+) -> Decision:
+    """Weigh a candidate against the current policy, under the user's limits.
+
+    A `search` that recommended the candidate makes the later days a fair test, and changes no
+    figure. An `impact` holds both policies to what the hosts and the tier let run.
+    """
+    if search and search.is_stale(current, workload, world):
+        search = None
+    if impact and impact.current:
+        rooms = (room for room in (world.room, impact.current.ceiling) if room is not None)
+        world = world.replace(room=min(rooms, default=None))
+    timeline = remembered(prepare)(workload, world.hold_s)
+    before, after = (remembered(replay)(p, timeline, world) for p in (current, candidate))
+    return Decision(before, after, limits, search, impact, remembered)
+
+
+def judge_workspace(workspace: Workspace, remembered: Memory = forgetful) -> Decision:
+    """Judge the selected service's candidate on its recorded traffic, in its cluster if loaded."""
+    service = workspace.service
+    if service.workload is None:
+        raise InputError("Say on the Replay page what the metrics mean.")
+    return judge(
+        service.current,
+        service.candidate,
+        service.workload,
+        service.world,
+        service.tuning_choices,
+        search=service.tuning,
+        impact=usable_impact(workspace, remembered)[0],
+        remembered=remembered,
+    )
+
+
+def usable_impact(workspace: Workspace, remembered: Memory) -> tuple[Impact | None, str]:
+    """The impact at the recorded traffic, or why the cluster tells nothing about this service."""
+    workspace = without_foreign_sample(as_recorded(workspace))
+    if not (workspace.cluster and (workspace.cluster.hosts or workspace.cluster.allocations)):
+        return None, "No cluster was given."
+    try:
+        impact = assess(workspace, remembered)
+    except InputError as error:
+        return None, f"The cluster could not be used: {error}"
+    return (impact, "") if impact.fit or impact.standing else (None, " ".join(gaps(impact)))
+
+
+def without_foreign_sample(workspace: Workspace) -> Workspace:
+    """No verdict rests on a cluster or tiers that are the sample's, beside the user's own data."""
+    sample = workspace.sample
+    if {"policy", "metrics", "hosts", "allocations"} <= sample:
+        return workspace
+    return workspace.replace(
+        cluster=None if sample & {"hosts", "allocations"} else workspace.cluster,
+        tiers=None if "tiers" in sample else workspace.tiers,
+        events=None if "events" in sample else workspace.events,
+    )

@@ -1,0 +1,145 @@
+"""Every place that weighs a change gives the same saving and the same verdict."""
+
+import re
+
+import numpy as np
+import pytest
+from streamlit.testing.v1 import AppTest
+
+from core.decision.judge import roughly
+from core.formats.policies.nomad.standalone import write_standalone
+from core.scaling.changes import differences
+from core.scaling.policy import PolicySource
+from core.scaling.tuning.choices import TuningChoices
+from core.scaling.tuning.tuner import tune
+from core.scaling.world import World
+from core.workspace import Service, Workspace
+from dashboard.widgets.page import script_of
+from sample_data.company import load_workspace
+from tests.core.scaling.tuning.loads import CURRENT, CUT, daily, load
+from tests.reports import text_of
+from tests.support import ROOT, setpoint_json
+from tests.workspaces import changed, saved
+
+
+def with_values(where, factor):
+    values = daily()
+    values[where] *= factor
+    return values
+
+
+def workspace_of(values=None, step_s=60, price=0.12, capacity=100, current=CURRENT):
+    source = PolicySource(file_name="web.hcl", content=write_standalone(current).encode())
+    workload = load(values, step_s, capacity=capacity)
+    loaded = {"series": (workload.signals[0].series,), "workload": workload}
+    policies = {"source": source, "current": current, "candidate": current}
+    return Workspace(services=(Service(**policies, **loaded, world=World(price=price)),))
+
+
+def limited(workspace, **limits):
+    return workspace.with_service(tuning_choices=TuningChoices(candidates=150, **limits))
+
+
+def page_of(name, workspace):
+    page = AppTest.from_file(ROOT / "dashboard" / script_of(name), default_timeout=120)
+    page.session_state["workspace"] = workspace
+    assert not page.run().exception
+    return page
+
+
+def plain(markdown):
+    return re.sub(r":\w+-badge\[(.*)\]", r"\1", markdown).replace("\\", "")
+
+
+def in_the_comparison(workspace):
+    rows = page_of("workspace", workspace).table[0].value.set_index("Result").iloc[:, -1]
+    return plain(rows["Verdict"]), plain(rows["Bill"])
+
+
+def in_the_report(workspace, folder, *flags):
+    out = folder / "report.html"
+    found = setpoint_json("report", "--workspace", saved(workspace, folder), "--out", out, *flags)
+    assert f"{found['verdict']} {found['answer']}" in text_of(out.read_text("utf-8"))
+    return found
+
+
+BURSTS = with_values(np.s_[CUT::97], 1.5)
+SEARCHES = {
+    "plain": (workspace_of, {}, "Adopt"),
+    "no price": (lambda: workspace_of(price=None), {}, "Adopt"),
+    "gaps": (lambda: workspace_of(with_values(np.s_[900:1700], np.nan)), {}, None),
+    "nothing held out": (lambda: workspace_of(daily()[::90], 5400), {}, None),
+    "worse later": (lambda: workspace_of(BURSTS), {}, "A trade-off"),
+    "riskier, and allowed": (workspace_of, {"max_unserved": 0.005}, "Adopt"),
+    "breaks a limit later": (
+        lambda: workspace_of(BURSTS),
+        {"max_overload": 0},
+        "Outside your limits",
+    ),
+    "calm": (lambda: workspace_of(daily(noise=0.06)), {"max_reversals": 1}, None),
+    "in a cluster": (load_workspace, {}, "Adopt, and make room"),
+}
+
+
+@pytest.mark.parametrize(("make", "limits", "label"), SEARCHES.values(), ids=SEARCHES)
+def test_a_recommendation(make, limits, label, tmp_path):
+    workspace = limited(make(), **limits)
+    command = setpoint_json("tune", "--workspace", saved(workspace, tmp_path))
+    assert command["improved"]
+    assert command["verdict"] == (label or command["verdict"])
+    service, saving = workspace.service, command["monthly_saving"]
+    tuning = tune(service.current, service.workload, service.world, service.tuning_choices)
+    searched = workspace.with_service(tuning=tuning)
+    adopted = searched.with_service(candidate=tuning.recommended.policy)
+
+    report = in_the_report(adopted, tmp_path)
+    assert (report["verdict"], report["monthly_saving"]) == (command["verdict"], saving)
+    assert report["risks"][: len(command["risks"])] == command["risks"]
+
+    verdict, bill = in_the_comparison(adopted)
+    assert verdict == command["verdict"]
+    assert f"({roughly(abs(saving['cost'] or saving['instance_hours']))} " in bill
+    assert bill in report["savings"][0]
+    assert bill in command["headline"]
+
+    page = page_of("tune", searched)
+    texts = [plain(element.value) for element in page.markdown]
+    assert command["headline"] in (f"{plain(page.header[0].value)} {text}" for text in texts)
+    assert {verdict, f"It {bill}."} <= set(texts)
+
+    # Typed by hand, it has the same figure, and lacks only the fair test of unseen days.
+    changes = differences(service.current, tuning.recommended.policy)
+    by_hand = in_the_report(workspace, tmp_path, *(f"--set={c.name}={c.new}" for c in changes))
+    assert by_hand["monthly_saving"] == saving
+    is_untested = by_hand["verdict"].startswith("Promising")
+    assert verdict.startswith("Adopt") or by_hand["verdict"] == verdict
+    assert is_untested or not verdict.startswith("Adopt")
+
+
+@pytest.mark.parametrize(
+    ("capacity", "settings", "limits", "label"),
+    [
+        (None, {"check.load.target": "70"}, {}, "Risk not measured"),
+        (100, {"min": "30"}, {}, "Do not adopt"),
+        (100, {"check.load.target": "92"}, {}, "A trade-off"),
+        (100, {"check.load.target": "92"}, {"max_unserved": 0}, "Outside your limits"),
+    ],
+)
+def test_an_edit_by_hand(capacity, settings, limits, label, tmp_path):
+    workspace = changed(limited(workspace_of(capacity=capacity), **limits), settings)
+    report, (verdict, bill) = in_the_report(workspace, tmp_path), in_the_comparison(workspace)
+    assert report["verdict"] == verdict == label
+    assert "a month at your price" in bill
+    assert bill in report["savings"][0]
+
+
+def test_a_limit_set_after_the_search_decides_too(tmp_path):
+    workspace = limited(workspace_of(), max_unserved=0.005)
+    service = workspace.service
+    tuning = tune(service.current, service.workload, service.world, service.tuning_choices)
+    adopted = workspace.with_service(tuning=tuning, candidate=tuning.recommended.policy)
+    stricter = limited(adopted, max_unserved=0)
+    assert plain(page_of("tune", stricter).header[0].value).startswith("Outside your limits.")
+    assert in_the_report(stricter, tmp_path)["verdict"] == "Outside your limits"
+    headline = page_of("workspace", stricter).header[0].value
+    assert plain(headline).endswith("“Open work” is outside your limits.")
