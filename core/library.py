@@ -1,0 +1,255 @@
+"""The five verbs that `from core import …` gives. Their keywords are the commands' flags."""
+
+import re
+from collections.abc import Collection, Mapping
+from functools import partial
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from core.base.durations import parse_duration
+from core.base.wording import nearest_hint
+from core.decision.judge import Decision, judge_workspace
+from core.errors import InputError, Problem, Question, problems_in
+from core.formats.export import Export, export_policy
+from core.formats.metrics import read_metrics, require_zone
+from core.formats.metrics.binding import SignalChoices, bind
+from core.formats.metrics.series_names import with_unique_names
+from core.formats.metrics.settling import Answers, settled
+from core.formats.options import ReadOptions
+from core.formats.policies import read_policy
+from core.scaling import replay as replaying
+from core.scaling.changes import apply_settings
+from core.scaling.mending import parse_factor
+from core.scaling.policy import Policy, PolicyOptions, PolicySource
+from core.scaling.timeline import prepare
+from core.scaling.tuning import tuner
+from core.scaling.tuning.choices import LIMITS, TuningChoices
+from core.scaling.world import Kind, Workload, World
+from core.workspace import Service, Workspace
+
+File = bytes | tuple[str, bytes]
+"""A file's content, or its name and its content. The name shows in messages and in the diff."""
+Candidate = Policy | Decision | Mapping[str, object]
+"""A policy, the one that a decision is about, or settings named as for `--set`."""
+
+_READ_OPTIONS = World, ReadOptions, SignalChoices, Answers, PolicyOptions
+_AS_KEYWORDS = {
+    "--signal CHECK COLUMN KIND": "signal=[(CHECK, COLUMN, KIND)]",
+    r"--(capacity|ceiling|scale) ([^\s=]+)=(\w[\w./]*\w|\w)": r"\1={\2: \3}",
+    r"--var (\S+)=VALUE": r'variables={"\1": VALUE}',
+    "--(step|bin) ": r"\1_s=",
+    "--policy ": "policy_name=",
+    "--sheet ": "sheets=",
+    "--month-first": "day_first=False",
+    "--elapsed-seconds": "day_numbers=False",
+    "--decimal-point": "decimal_comma=False",
+    "--keep-totals": "skip_totals=False",
+    r"--(rate|as-is|day-first|day-numbers|decimal-comma|skip-totals)(?!-)": r"\1=True",
+    r"(?<!\S)--(?!out\b)([a-z][a-z-]*) ?": r"\1=",
+}
+"""Readers name the flag that answers a question, and a caller needs the keyword."""
+
+
+def read(
+    policy: File,
+    *metrics: File,
+    kind: Kind | None = None,
+    column: str | None = None,
+    capacity: float | Mapping[str, float] | None = None,
+    count_column: str | None = None,
+    price: float | None = None,
+    policy_name: str | None = None,
+    **options: Any,
+) -> Service:
+    """Read a policy or job file, and the metrics that its checks would have seen.
+
+    `kind` says what the series `column` is: "total", "independent", or "per-instance", which needs
+    `count_column` too. `capacity` is the highest value per instance at which the service is fine,
+    and `price` that of an instance-hour. Other options are the fields of `World`, `ReadOptions`,
+    `SignalChoices`, `Answers` and `PolicyOptions`. Nothing is guessed: an `InputError` names the
+    option that settles what a file leaves open.
+
+    >>> cpu = read(
+    ...     Path("search.nomad").read_bytes(), Path("search.csv").read_bytes(),
+    ...     column="cpu", kind="per-instance", count_column="instances", capacity=80, startup_s=90,
+    ... )
+    >>> cpu.name, cpu.world.startup_s
+    ('search', 90)
+    """
+    name, content = _named(policy, "policy")
+    files = dict(_named(file, f"metrics {place}") for place, file in enumerate(metrics, 1))
+    if not files or len(files) < len(metrics):
+        raise TypeError("read() needs one file of metrics or more, each with a name of its own")
+    options |= {"kind": kind, "column": column, "count_column": count_column, "price": price}
+    options |= {"capacity": capacity}
+    try:
+        world, reading, signals, answers, surroundings = _sorted_into(options, *_READ_OPTIONS)
+        source = PolicySource(file_name=name, content=content, options=surroundings)
+        current = read_policy(source, policy_name)
+        series = with_unique_names(
+            [one for name, file in files.items() for one in read_metrics(file, name, reading)]
+        )
+        if current.has_schedule:
+            require_zone(series)
+        workload = settled(current, bind(current, series, signals), answers)
+    except (InputError, ValidationError) as error:
+        raise InputError(*map(_in_keywords, problems_in(error))) from None
+    return Service(
+        source=source,
+        current=current,
+        candidate=current,
+        series=series,
+        workload=workload,
+        world=world,
+    )
+
+
+def replay(service: Service, candidate: Candidate | None = None) -> replaying.Replay:
+    """What the service's policy, or a candidate, would have done: its `scores` and `events`.
+
+    Without a capacity, the scores of overload and waste are None.
+
+    >>> replay(service, {"max": 20}).scores.peak_count
+    20
+    """
+    timeline = prepare(_workload(service), service.world.hold_s)
+    policy = service.current if candidate is None else _policy(service, candidate)
+    return replaying.replay(policy, timeline, service.world)
+
+
+def judge(service: Service, candidate: Candidate, **limits: float | None) -> Decision:
+    """Weigh a candidate against today's policy: its `saving`, its `risks` and the `verdict`.
+
+    The limits are `max_unserved` and `max_overload`, as fractions, and `max_reversals` a day.
+
+    >>> judge(service, {"max": 20}, max_unserved=0.001).verdict.label
+    'Outside your limits'
+    """
+    _refuse_unknown(limits, LIMITS)
+    search = candidate.search if isinstance(candidate, Decision) else service.tuning
+    choices = candidate.limits if isinstance(candidate, Decision) else service.tuning_choices
+    proposal = service.replace(
+        candidate=_policy(service, candidate),
+        workload=_workload(service),
+        tuning=search,
+        tuning_choices=_with(choices, limits),
+    )
+    return judge_workspace(Workspace(services=(proposal,)))
+
+
+def tune(service: Service, *, threads: int = 1, **choices: Any) -> Decision:
+    """Search for a policy that wastes less, and judge it. Read the `verdict` before you ship it.
+
+    `choices` are `judge`'s limits and the other fields of `TuningChoices`. The decision's `search`
+    holds the frontier and the other offers. If nothing is better, the candidate is today's policy.
+
+    >>> decision = tune(service, candidates=400, max_unserved=0.005, locked=["min"])
+    >>> decision.verdict.label, decision.search.improved
+    ('Adopt', True)
+    """
+    workload, asked = _workload(service), _with(service.tuning_choices, choices)
+    if not any(signal.capacity for signal in workload.signals):
+        raise InputError(
+            "tune() needs read(capacity=…): the highest value per instance at which the service "
+            "is still fine. Without it, nothing tells waste from overload."
+        )
+    search = tuner.tune(
+        service.current,
+        workload,
+        service.world,
+        asked,
+        candidate=service.candidate,
+        threads=threads,
+    )
+    return judge(service.replace(tuning=search, tuning_choices=asked), search.recommended.policy)
+
+
+def export(service: Service, candidate: Candidate) -> Export:
+    """The service's own file with only the candidate's changes, as `content` and as a `diff`.
+
+    >>> "+      max = 20" in export(service, {"max": 20}).diff
+    True
+    """
+    return export_policy(_checked(service).source, _policy(service, candidate))
+
+
+def _named(file: object, otherwise: str) -> tuple[str, bytes]:
+    match file:
+        case bytes():
+            return otherwise, file
+        case (str(name), bytes(content)):
+            return name, content
+    raise TypeError(
+        f"core opens no files, so {otherwise} must be bytes or (name, bytes), not "
+        f"{type(file).__name__}. Pass Path(name).read_bytes(), or text.encode()."
+    )
+
+
+def _checked(service: object) -> Service:
+    if not isinstance(service, Service):
+        raise TypeError(f"pass the service that read() returns, not {type(service).__name__}")
+    return service
+
+
+def _workload(service: Service) -> Workload:
+    if (workload := _checked(service).workload) is None:
+        raise InputError(f"{service.name} has no metrics whose meaning is known")
+    return workload
+
+
+def _policy(service: Service, candidate: Candidate) -> Policy:
+    match candidate:
+        case Policy():
+            return candidate
+        case Decision():
+            return candidate.candidate.policy
+        case Mapping():
+            texts = {name: "" if value is None else str(value) for name, value in candidate.items()}
+            return apply_settings(_checked(service).current, texts)
+    raise TypeError('a candidate is a policy, a decision, or settings such as {"max": 20}')
+
+
+def _with(choices: TuningChoices, changes: Mapping[str, Any]) -> TuningChoices:
+    _refuse_unknown(changes, TuningChoices.model_fields)
+    try:
+        return choices.replace(**changes)
+    except ValidationError as error:
+        raise InputError(*problems_in(error)) from None
+
+
+def _sorted_into(options: Mapping[str, Any], *models: type[BaseModel]) -> list[Any]:
+    """Build each model from the options that are its fields."""
+    _refuse_unknown(options, [name for model in models for name in model.model_fields])
+    given = {name: _as_field(name, value) for name, value in options.items() if value is not None}
+    return [model(**{n: given[n] for n in model.model_fields if n in given}) for model in models]
+
+
+def _refuse_unknown(options: Mapping[str, Any], known: Collection[str]) -> None:
+    if unknown := next((name for name in options if name not in known), None):
+        raise TypeError(f'there is no option "{unknown}". {nearest_hint(unknown, known)}')
+
+
+def _as_field(name: str, value: Any) -> Any:
+    """Take an option as a person would write it: `capacity=80`, `startup_s="2m"`."""
+    if name in ("capacity", "ceiling", "scale"):
+        pairs = value.items() if isinstance(value, Mapping) else [("", value)]
+        return [(column, parse_factor(str(v)) if name == "scale" else v) for column, v in pairs]
+    if isinstance(value, str) and name.endswith("_s"):
+        return parse_duration(value)
+    if isinstance(value, str) and name in ("rate_column", "as_is_column"):
+        return [value]
+    return list(value.items()) if isinstance(value, Mapping) else value
+
+
+def _in_keywords(problem: Problem) -> Problem:
+    answer = f" Answer with {problem.flag}." if isinstance(problem, Question) else ""
+    message = problem.message + answer
+    for flag, keyword in _AS_KEYWORDS.items():
+        message = re.sub(flag, partial(_keyword, keyword), message)
+    return problem.replace(message=message)
+
+
+def _keyword(template: str, flag: re.Match[str]) -> str:
+    name, _, value = flag.expand(template).partition("=")
+    return f"{name.replace('-', '_')}={value}"
