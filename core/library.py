@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from core.base.durations import parse_duration
 from core.base.wording import nearest_hint
+from core.controllers import CONFIG, config_of
 from core.decision.judge import Decision, judge_workspace
 from core.errors import InputError, Problem, Question, problems_in
 from core.formats.export import Export, export_policy
@@ -33,7 +34,6 @@ File = bytes | tuple[str, bytes]
 Candidate = Policy | Decision | Mapping[str, object]
 """A policy, the one that a decision is about, or settings named as for `--set`."""
 
-_READ_OPTIONS = World, ReadOptions, SignalChoices, Answers, PolicyOptions
 _AS_KEYWORDS = {
     "--signal CHECK COLUMN KIND": "signal=[(CHECK, COLUMN, KIND)]",
     r"--(capacity|ceiling|scale) ([^\s=]+)=(\w[\w./]*\w|\w)": r"\1={\2: \3}",
@@ -66,9 +66,9 @@ def read(
 
     `kind` says what the series `column` is: "total", "independent", or "per-instance", which needs
     `count_column` too. `capacity` is the highest value per instance at which the service is fine,
-    and `price` that of an instance-hour. Other options are the fields of `World`, `ReadOptions`,
-    `SignalChoices`, `Answers` and `PolicyOptions`. Nothing is guessed: an `InputError` names the
-    option that settles what a file leaves open.
+    and `price` that of an instance-hour. The other options are the flags of `setpoint replay`,
+    with `_s` on durations. Nothing is guessed: an `InputError` names the option that settles what a
+    file leaves open.
 
     >>> cpu = read(
     ...     Path("search.nomad").read_bytes(), Path("search.csv").read_bytes(),
@@ -84,7 +84,7 @@ def read(
     options |= {"kind": kind, "column": column, "count_column": count_column, "price": price}
     options |= {"capacity": capacity}
     try:
-        world, reading, signals, answers, surroundings = _sorted_into(options, *_READ_OPTIONS)
+        world, reading, signals, answers, surroundings = _sorted_into_models(options)
         source = PolicySource(file_name=name, content=content, options=surroundings)
         current = read_policy(source, policy_name)
         series = with_unique_names(
@@ -218,10 +218,14 @@ def _with(choices: TuningChoices, changes: Mapping[str, Any]) -> TuningChoices:
         raise InputError(*problems_in(error)) from None
 
 
-def _sorted_into(options: Mapping[str, Any], *models: type[BaseModel]) -> list[Any]:
+def _sorted_into_models(options: Mapping[str, Any]) -> list[Any]:
     """Build each model from the options that are its fields."""
-    _refuse_unknown(options, [name for model in models for name in model.model_fields])
+    models: list[type[BaseModel]] = [World, ReadOptions, SignalChoices, Answers, PolicyOptions]
+    config = {f"{setting.key}_s": setting.key for setting in CONFIG}
+    fields = (name for model in models for name in model.model_fields if name != "config")
+    _refuse_unknown(options, [*fields, *config])
     given = {name: _as_field(name, value) for name, value in options.items() if value is not None}
+    given["config"] = config_of({key: given.get(name) for name, key in config.items()})
     return [model(**{n: given[n] for n in model.model_fields if n in given}) for model in models]
 
 

@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from core.base.wording import SAME_COST, number, percent, told_apart
-from core.controllers.nomad.lint import lint_policy
 from core.impact.assess import Impact, Memory
+from core.scaling.finding import errors_in
 from core.scaling.policy import Policy
 from core.scaling.replay import Replay
 from core.scaling.score_words import bill_change, side_by_side
@@ -213,5 +213,5 @@ def _over_limits(scores: Scores, length_s: int, limits: TuningChoices) -> dict[s
 
 
 def _errors(policy: Policy) -> dict[tuple[str, str], str]:
-    errors = (finding for finding in lint_policy(policy) if finding.severity == "error")
-    return {(error.rule, error.check): error.message for error in errors}
+
+    return {(error.rule, error.check): error.message for error in errors_in(policy.lint())}

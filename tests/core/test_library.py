@@ -72,6 +72,14 @@ def test_it_answers_as_the_command_does(service):
     assert replay(shipped).scores == decision.candidate.scores
 
 
+def test_options_reach_the_policy_the_signal_and_the_world():
+    job = re.sub(rb"\n *cooldown *=.*", b"", JOB)
+    options = {"default_cooldown_s": "7m", "lag_s": 5, "capacity": {"requests_per_second": 90}}
+    service = read(job, METRICS, **SIGNAL, **options)
+    assert (service.current.cooldown_s, service.world.lag_s) == (420, 5)
+    assert service.workload.signals[0].capacity == 90
+
+
 LOAD = [1500 + minute % 7 for minute in range(300)]
 COUNTER = csv([90_000 * minute + minute % 7 for minute in range(300)])
 EITHER_ORDER = csv(LOAD[:50], lambda minute: f"04/03/2026 10:{minute:02}")
