@@ -15,10 +15,12 @@ TIERS = "tier,bucket,cpu,mem_mb,disk_mb\n0,,9e6,9e9,9e10\n0,default,3e5,9e8,9e9\
 
 def open_impact(browser, url, folder, seed):
     """30 days of 10-second samples, a candidate, 10,000 hosts, 200,000 allocations and tiers."""
-    policy = traffic.plain_policy(traffic.target_check(target=1)).replace(max=10_000)
+    policy = traffic.plain_policy().replace(max=10_000)
+    series = traffic.demand(seed, 10)
+    heavy = series.replace(values=70 * series.values)  # About 1,400 instances.
     (folder / "tiers.csv").write_text(TIERS)
-    page = open_replay_of(browser, url, traffic.demand(seed, 10), folder, policy)
-    type_into(page, "target, exactly", 1.2)
+    page = open_replay_of(browser, url, heavy, folder, policy)
+    type_into(page, "target, exactly", 84)
     go_to(page, "Impact")
     files = (*clusters.write_tables(folder, HOSTS, seed), folder / "tiers.csv")
     for label, path in zip(("Hosts", "Allocations", "Tiers"), files, strict=True):
