@@ -85,7 +85,7 @@ def _load_waiting(kinds: Sequence[str], needs_sizes: bool) -> None:
     except (InputError, ValidationError) as error:
         _refuse(read[::-1], error)
         return
-    names = sources_named([upload.sheet.source for upload in read])
+    names = sources_named(upload.sheet for upload in read)
     name = f"Load {names}" + f" in place of {replaced}" * bool(replaced)
     inbox.load(f"Read {names} again" if correcting else name, changed, read)
     for upload in read:

@@ -141,7 +141,7 @@ def load(name: str, changed: Workspace, uploads: Collection[Upload]) -> None:
     tables = [upload for upload in uploads if upload.table is not None]
     sheets = remembering(changed.sheets, [upload.sheet for upload in tables])
     if (changed := changed.replace(sheets=sheets)) == state.workspace():
-        names = sources_named([upload.sheet.source for upload in uploads])
+        names = sources_named(upload.sheet for upload in uploads)
         st.toast(escape(f"Nothing changed: what is in {names} is loaded already."))
     state.change(name, changed)
     _tables().update({upload.key: upload for upload in tables})
