@@ -25,7 +25,7 @@ def choose_in(page, file, label, option):
         unfold(page, f"units of {file}")
     box = form.get_by_role("combobox", name=label, exact=True)
     box.click()
-    box.fill(option)  # A scroll shuts the list, and typing opens it again.
+    box.fill(option)
     page.get_by_role("option", name=option, exact=True).click()
     return form
 
@@ -148,3 +148,17 @@ def test_drawing_changes_nothing_and_a_cleared_field_is_put_back(visit):
     settle(page)
     answer(page).to_contain_text("for 48 in all")
     expect(page.get_by_role("spinbutton", name="Most per rack")).to_have_value("4")
+
+
+def test_a_fold_that_is_still_opening_cannot_be_scrolled(visit):
+    """A scroll would shut the list of a box in it."""
+    page = visit("cluster")
+    fold = page.locator("details", has_text="Overheads and new hosts")
+    scrolled = fold.evaluate(
+        """fold => {
+            fold.querySelector("summary").click();
+            fold.scrollTop = 100;
+            return [fold.scrollHeight > fold.clientHeight, fold.scrollTop];
+        }"""
+    )
+    assert scrolled == [True, 0]

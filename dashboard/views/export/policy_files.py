@@ -21,12 +21,6 @@ from dashboard.widgets.page import escape, link, tabs
 
 _exported = lru_cache(maxsize=8)(export_policies)
 
-# Streamlit's own red and green are too faint to read on a light page.
-_DIFF_COLOURS = """<style>
-.token.inserted { color: light-dark(#0b6b34, #7ee2a8) !important; background: #12a59422 }
-.token.deleted { color: light-dark(#a81f25, #ff9ea1) !important; background: #e5484d1c }
-</style>"""
-
 
 def exported(workspace: Workspace) -> Export:
     """The selected service's file, with the edits of every service that comes from it."""
@@ -76,7 +70,6 @@ def show_changes(export: Export) -> None:
     with deployment:
         _show_deployment(export)
     st.subheader("Diff", anchor=False)
-    st.html(_DIFF_COLOURS)
     st.code(export.diff, language="diff", wrap_lines=True)
     if export.notes:
         st.info("\n".join(f"- {escape(note)}" for note in export.notes))
