@@ -2,18 +2,25 @@
 
 from collections.abc import Sequence
 
-import plotly.graph_objects as go
-
 from core.base.wording import percent, plural
 from core.resources.amounts import RESOURCE_LABELS, RESOURCE_NAMES, amount
 from core.resources.scalar import RESOURCES
 from core.resources.usage import Stranded, Usage, stranded_totals
-from dashboard.charts.style import CATEGORIES, INFO, NEUTRAL, WARNING, Trace, faded, still_figure
+from dashboard.charts.style import (
+    CATEGORIES,
+    INFO,
+    NEUTRAL,
+    WARNING,
+    Figure,
+    Trace,
+    faded,
+    still_figure,
+)
 
 _PATTERNS = dict(zip(RESOURCES, ("", "\\", ".", "x"), strict=True))
 
 
-def plot_usage(totals: Sequence[Usage]) -> go.Figure:
+def plot_usage(totals: Sequence[Usage]) -> Figure:
     wholes = [
         max(own.capacity, own.used + own.revocable + own.unavailable + own.free) for own in totals
     ]
@@ -42,7 +49,7 @@ def _usage_label(own: Usage, whole: float) -> str:
     return f"<b>{name}: {used} used</b><br>{amount(own.resource, own.free)} free"
 
 
-def plot_stranded(parts: Sequence[Stranded], totals: Sequence[Usage]) -> go.Figure:
+def plot_stranded(parts: Sequence[Stranded], totals: Sequence[Usage]) -> Figure:
     capacity = {own.resource: own.capacity for own in totals}
     labels = {
         name: f"<b>{RESOURCE_LABELS[name]}</b><br>{amount(name, total)}"
@@ -78,7 +85,7 @@ def _bar(name: str, shares: list[float], labels: list[str], marker: object) -> T
 
 def _stacked(
     traces: list[Trace], labels: list[str], title: str, height: int, **axis: object
-) -> go.Figure:
+) -> Figure:
     return still_figure(
         traces,
         height,

@@ -3,13 +3,11 @@
 import textwrap
 from collections.abc import Mapping
 
-import plotly.graph_objects as go
-
 from core.base.wording import number
 from core.scaling.curves import serving_curve
 from core.scaling.replay import Replay
 from core.scaling.score_words import written
-from dashboard.charts.style import Trace, figure, literal
+from dashboard.charts.style import Figure, Trace, figure, literal
 from dashboard.charts.time import steps, time_axis
 
 _DASHES = ("dot", "solid", "dash", "dashdot", "longdash", "longdashdot")
@@ -17,7 +15,7 @@ _LONGEST_LINE = 36
 _TIME_UNITS = (("days", 86400), ("hours", 3600), ("minutes", 60))
 
 
-def plot_scores(replays: Mapping[str, Replay], colours: Mapping[str, str]) -> go.Figure:
+def plot_scores(replays: Mapping[str, Replay], colours: Mapping[str, str]) -> Figure:
     scores = [replay.scores for replay in replays.values()]
     places = list(range(len(scores)))
 
@@ -63,7 +61,7 @@ def plot_scores(replays: Mapping[str, Replay], colours: Mapping[str, str]) -> go
     )
 
 
-def plot_counts(replays: Mapping[str, Replay], colours: Mapping[str, str]) -> go.Figure:
+def plot_counts(replays: Mapping[str, Replay], colours: Mapping[str, str]) -> Figure:
     timeline = next(iter(replays.values())).timeline
     start, length = timeline.start, timeline.length_s
     traces = [

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-import plotly.graph_objects as go
+from dashboard.charts.style import Figure
 
 from core.base.wording import number, percent, plural, span
 from core.decision.judge import MONTH_S
@@ -40,7 +40,7 @@ def policy_at(tuning: Tuning, trace: int, point: int) -> Policy:
     return [tuning.baseline, *tuning.offers.values()][trace - 1].policy
 
 
-def plot_frontier(tuning: Tuning) -> go.Figure:
+def plot_frontier(tuning: Tuning) -> Figure:
     trials = {"Current": tuning.baseline, **tuning.offers}
     every: list[Point | Scores] = [*tuning.frontier, *(trial.train for trial in trials.values())]
     risks = [risk for one in every if (risk := one.unserved_fraction)]

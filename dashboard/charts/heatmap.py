@@ -3,11 +3,11 @@
 import math
 
 import numpy as np
-import plotly.graph_objects as go
 
 from core.base.wording import number, percent, span
 from core.scaling.tuning.heatmap import Axis, HeatMap
 from dashboard.charts import style
+from dashboard.charts.style import Figure
 
 MEASURES = {
     "Waste": ("waste", 1, "Wasted instance-hours", style.WARNING),
@@ -19,7 +19,7 @@ _ASIDE = 0.35
 """Marks stand this far left of a cell's middle, clear of its figure."""
 
 
-def plot_heat_map(heat: HeatMap, measure: str, around: str) -> go.Figure:
+def plot_heat_map(heat: HeatMap, measure: str, around: str) -> Figure:
     """`around` names the policy at the star."""
     field, scale, unit, colour = MEASURES[measure]
     values = np.where(np.isfinite(heat.marks[field]), heat.marks[field] * scale, np.nan)

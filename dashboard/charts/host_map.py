@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-import plotly.graph_objects as go
 
 from core.base.model import Floats, Ints
 from core.resources.cluster import Cluster
@@ -14,6 +13,7 @@ from dashboard.charts.style import (
     DANGER,
     INFO,
     NEUTRAL,
+    Figure,
     Trace,
     faded,
     literal,
@@ -30,7 +30,7 @@ _IN_PAGE_COLOUR = '<span style="color:currentColor;fill-opacity:1">{}</span>'
 _SCALE = [[0, faded(INFO, 0.12)], [0.6, faded(INFO, 0.4)], [1, faded(INFO, 0.8)]]
 
 
-def plot_hosts(cluster: Cluster, resource: str | None, group_by: str) -> go.Figure:
+def plot_hosts(cluster: Cluster, resource: str | None, group_by: str) -> Figure:
     """Colour by one resource or, with None, by each host's fullest."""
     hosts, used = cluster.require_hosts(), fullness(cluster)
     share = used[:, RESOURCES.index(resource)] if resource else np.fmax.reduce(used, axis=1)

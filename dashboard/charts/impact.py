@@ -5,7 +5,6 @@ from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
-import plotly.graph_objects as go
 
 from core.base.wording import number
 from core.impact.assess import Impact
@@ -24,6 +23,7 @@ from dashboard.charts.style import (
     INFO,
     NEUTRAL,
     WARNING,
+    Figure,
     Trace,
     faded,
     figure,
@@ -46,7 +46,7 @@ class _Level(NamedTuple):
     dash: str
 
 
-def plot_counts(impact: Impact) -> go.Figure:
+def plot_counts(impact: Impact) -> Figure:
     """Draw what each policy asks for under the room and the tier's limits. It needs a replay."""
     side, fit, standing = _candidate(impact), impact.fit, impact.standing
     start, levels = side.unconstrained.timeline.start, []
@@ -76,7 +76,7 @@ def plot_counts(impact: Impact) -> go.Figure:
     return _panels(draw, start, frames, levels, top, "Instances", height=400)
 
 
-def plot_usage(impact: Impact, resource: Resource) -> go.Figure:
+def plot_usage(impact: Impact, resource: Resource) -> Figure:
     """Draw the bucket's usage against its guarantee. It needs a replay and tiers."""
     standing, place = impact.standing, RESOURCES.index(resource)
     assert standing is not None
@@ -86,12 +86,12 @@ def plot_usage(impact: Impact, resource: Resource) -> go.Figure:
     return _by_count(impact, lambda counts: standing.usage(counts)[:, place], [level], title)
 
 
-def plot_share(impact: Impact) -> go.Figure:
+def plot_share(impact: Impact) -> Figure:
     assert impact.standing is not None
     return _by_count(impact, impact.standing.dominant_share, [], "Dominant share (ratio)")
 
 
-def plot_together(found: Together) -> go.Figure:
+def plot_together(found: Together) -> Figure:
     """Draw what each service asks for in the time that all recordings share. There must be some."""
     assert found.shared is not None
     assert found.tightest.time is not None
@@ -124,7 +124,7 @@ def _style(impact: Impact, name: str) -> tuple[str, str]:
 
 def _by_count(
     impact: Impact, measure: Callable[[Any], Any], levels: list[_Level], title: str
-) -> go.Figure:
+) -> Figure:
     """Draw a measure that rises with the count, which thinning the counts first leaves right."""
     side = _candidate(impact)
     start = side.unconstrained.timeline.start
@@ -161,7 +161,7 @@ def _panels(
     top: float,
     title: str,
     height: int,
-) -> go.Figure:
+) -> Figure:
     reach = _FARTHEST_LEVEL * (top or 1)
     top = max([top, *(level.value for level in levels if level.value <= reach)]) or 1
     traces, axes = [], {}

@@ -1,17 +1,13 @@
 """The count that was recorded, beside the replay of the current policy."""
 
-import plotly.graph_objects as go
-
 from core.base.model import Floats, Ints
 from core.scaling.curves import serving_curve, thinned
 from core.scaling.replay import Replay
-from dashboard.charts.style import CURRENT, WARNING, figure
+from dashboard.charts.style import CURRENT, WARNING, Figure, figure
 from dashboard.charts.time import steps, time_axis
 
 
-def plot_recorded(
-    current: Replay, seconds: Ints, counts: Floats, first: int, stop: int
-) -> go.Figure:
+def plot_recorded(current: Replay, seconds: Ints, counts: Floats, first: int, stop: int) -> Figure:
     start = current.timeline.start
     traces = [
         steps(serving_curve(current, first, stop), start, "Current policy, replayed", CURRENT)

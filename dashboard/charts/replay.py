@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import plotly.graph_objects as go
 
 from core.scaling.curves import CheckCurves, Curve, check_curves, serving_curve
 from core.scaling.replay import Replay
@@ -14,6 +13,7 @@ from dashboard.charts.style import (
     INFO,
     NEUTRAL,
     WARNING,
+    Figure,
     Trace,
     faded,
     figure,
@@ -32,7 +32,7 @@ def plot_replay(
     check: int = 0,
     span: tuple[int, int] | None = None,
     marked: int | None = None,
-) -> go.Figure:
+) -> Figure:
     """Draw the seconds of `span`. The metric and the shading are the candidate's."""
     timeline = candidate.timeline
     first, stop = span or (0, timeline.length_s)

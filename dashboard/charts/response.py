@@ -1,11 +1,20 @@
 """The new count against the metric, for one decision."""
 
 import numpy as np
-import plotly.graph_objects as go
 
 from core.scaling.calculator import Response
 from core.scaling.policy import Band
-from dashboard.charts.style import CANDIDATE, INFO, NEUTRAL, WARNING, Trace, faded, figure, literal
+from dashboard.charts.style import (
+    CANDIDATE,
+    INFO,
+    NEUTRAL,
+    WARNING,
+    Figure,
+    Trace,
+    faded,
+    figure,
+    literal,
+)
 
 
 def plot_response(
@@ -13,7 +22,7 @@ def plot_response(
     band: Band | None,
     metric: tuple[str, float],
     new_count: int,
-) -> go.Figure:
+) -> Figure:
     def line(name: str, counts: object, colour: str, dash: str) -> Trace:
         style = {"color": colour, "shape": "hvh", "dash": dash, "width": 2}
         return {"type": "scatter", "name": name, "x": response.metric, "y": counts, "line": style}

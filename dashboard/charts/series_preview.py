@@ -1,14 +1,13 @@
 """One series as it was read, with its gaps marked."""
 
 import numpy as np
-import plotly.graph_objects as go
 from tsdownsample import MinMaxDownsampler
 
 from core.base.model import Ints
 from core.base.wording import is_dated
 from core.scaling.coverage import Coverage
 from core.scaling.series import Series
-from dashboard.charts.style import INFO, WARNING, Trace, faded, literal, still_figure
+from dashboard.charts.style import INFO, WARNING, Figure, Trace, faded, literal, still_figure
 from dashboard.charts.time import dates
 
 POINTS = 1400
@@ -17,7 +16,7 @@ _FEW_POINTS = 60
 _LONGEST_TITLE = 26
 
 
-def plot_series(series: Series, covered: Coverage, first: int, last: int) -> go.Figure:
+def plot_series(series: Series, covered: Coverage, first: int, last: int) -> Figure:
     """Draw the samples between two times, with a break at each of the longest gaps.
 
     A preview is checked against the file, so it is thinned by picking real samples at their own

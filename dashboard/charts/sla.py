@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from core.base.wording import number
 from core.resources.amounts import amount
@@ -16,6 +15,7 @@ from dashboard.charts.style import (
     INFO,
     NEUTRAL,
     WARNING,
+    Figure,
     Trace,
     faded,
     still_figure,
@@ -31,7 +31,7 @@ _ABOVE: Trace = {"y": 1, "yref": "paper", "yanchor": "bottom", "showarrow": Fals
 _DASHED = {"color": NEUTRAL, "dash": "dash", "width": 1.5}
 
 
-def plot_sizes(sizes: Histogram, dimension: Dimension, bounds: Bounds) -> go.Figure:
+def plot_sizes(sizes: Histogram, dimension: Dimension, bounds: Bounds) -> Figure:
     """Sizes span many doublings, so the axis is logarithmic, with a tick at each edge."""
     low, high, edges = np.log2(sizes.low), np.log2(sizes.high), np.log2(bounds)
     texts = [f"{number(a)}–{number(b)}" for a, b in zip(sizes.low, sizes.high, strict=True)]
@@ -85,7 +85,7 @@ def plot_sizes(sizes: Histogram, dimension: Dimension, bounds: Bounds) -> go.Fig
     )
 
 
-def plot_bucket_totals(table: pd.DataFrame, dimension: Dimension) -> go.Figure:
+def plot_bucket_totals(table: pd.DataFrame, dimension: Dimension) -> Figure:
     totals = table[dimension.column].to_numpy()
     bars = {
         "type": "bar",
@@ -111,7 +111,7 @@ def plot_bucket_totals(table: pd.DataFrame, dimension: Dimension) -> go.Figure:
     )
 
 
-def plot_waits(groups: pd.DataFrame, target: Target, objective: Objective) -> go.Figure:
+def plot_waits(groups: pd.DataFrame, target: Target, objective: Objective) -> Figure:
     """Aurora's median, with the slow tail and the unfinished waits that it hides."""
     kinds = (
         ("median_s", "Median", INFO, "circle", 13),
@@ -162,7 +162,7 @@ def plot_waits(groups: pd.DataFrame, target: Target, objective: Objective) -> go
     )
 
 
-def plot_uptime(groups: pd.DataFrame, objective: Objective) -> go.Figure:
+def plot_uptime(groups: pd.DataFrame, objective: Objective) -> Figure:
     """Uptimes all lie near 100%, so the bars show what is missing from it."""
     uptimes, missing = groups[PLATFORM_UPTIME].to_numpy(), groups["uptime_verdict"] == MISSES
     down, allowed = np.nan_to_num(100 - uptimes), 100 - objective.uptime_percent

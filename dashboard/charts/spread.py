@@ -2,12 +2,12 @@
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from dashboard.charts.style import (
     CANDIDATE,
     CURRENT,
     DANGER,
+    Figure,
     Trace,
     faded,
     literal,
@@ -19,7 +19,7 @@ _MOST_BARS = 40
 _LONGEST_LABEL = 18
 
 
-def plot_spread(spread: pd.DataFrame, attribute: str) -> go.Figure:
+def plot_spread(spread: pd.DataFrame, attribute: str) -> Figure:
     """Draw `spread_table`: a bar for each value or, where they are too many, a rising outline."""
     name, limit = literal(attribute), spread["limit"].max()
     few = len(spread) <= _MOST_BARS

@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any
 
-import plotly.graph_objects as go
-
 CURRENT = "#8b7fd6"
 CANDIDATE = "#12a594"
 NEUTRAL = "#8a9694"
@@ -38,6 +36,8 @@ _LEGEND = {
 }
 
 Trace = dict[str, Any]
+Figure = dict[str, Any]
+"""Plotly's `data` and `layout`. Building its own classes from them would slow every redraw."""
 
 
 def faded(colour: str, opacity: float) -> str:
@@ -50,24 +50,19 @@ def literal(text: object) -> str:
     return html.escape(str(text), quote=False).replace("%{", "%&#123;")
 
 
-def figure(traces: Sequence[Trace], height: int = 360, **layout: Any) -> go.Figure:
-    """Build a figure from plain nested dicts, with the legend above the data.
-
-    Plotly's validation is off, since it costs more than the rest of a redraw. So shorthands
-    such as `line_shape` do not work; write `{"line": {"shape": ...}}`.
-    """
+def figure(traces: Sequence[Trace], height: int = 360, **layout: Any) -> Figure:
+    """The legend goes above the data. Write `{"line": {"shape": ...}}`, never `line_shape`."""
     shared = {
         "height": height,
         "margin": {"l": 8, "r": 8, "t": 36, "b": 8},
         "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom"},
-        "template": {},
     }
-    return go.Figure({"data": list(traces), "layout": shared | layout}, _validate=False)
+    return {"data": list(traces), "layout": shared | layout}
 
 
 def still_figure(
     traces: Sequence[Trace], height: int, xaxis: Trace, yaxis: Trace, **layout: Any
-) -> go.Figure:
+) -> Figure:
     """A figure with no zoom, no pan and no series to hide."""
     return figure(
         traces, height, xaxis=_AXIS | xaxis, yaxis=_AXIS | yaxis, legend=_LEGEND, **layout

@@ -9,7 +9,7 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from dashboard.charts.style import NEUTRAL, faded
+from dashboard.charts.style import NEUTRAL, Figure, faded
 
 # layout.css makes text of this colour darker on light, and lighter on dark.
 _TEXT = "rgb(125, 138, 136)"
@@ -46,21 +46,22 @@ _AXES = {
 
 
 class _Finished(go.Figure):  # type: ignore[misc]
-    """Streamlit validates a dict, but takes a figure's word for what it holds."""
+    """Streamlit validates a dict, but takes a figure's word for what it holds.
 
-    def __init__(self, content: dict[str, Any]) -> None:
+    This is the one place that relies on Plotly's internals: it skips the figure's constructor.
+    """
+
+    def __init__(self, content: Figure) -> None:
         self._content = content
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Figure:
         return self._content
 
 
-def themed(figure: go.Figure) -> go.Figure:
-    given = figure.layout.to_plotly_json()
-    given.pop("template", None)
+def themed(figure: Figure) -> go.Figure:
+    given = figure["layout"]
     axes = {name: _AXES[name[:5]] for name in (*_AXES, *given) if name[:5] in _AXES}
-    data = [trace.to_plotly_json() for trace in figure.data]
-    return _Finished({"data": data, "layout": _over(_LAYOUT | axes, given)})
+    return _Finished(figure | {"layout": _over(_LAYOUT | axes, given)})
 
 
 def _over(usual: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:

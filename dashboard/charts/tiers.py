@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from core.tiers.compare import keys_of
 from core.tiers.config import Resource
@@ -13,6 +12,7 @@ from dashboard.charts.style import (
     DANGER,
     INFO,
     NEUTRAL,
+    Figure,
     Trace,
     faded,
     figure,
@@ -31,7 +31,7 @@ _SIDES = (
 )
 
 
-def plot_buckets(buckets: pd.DataFrame, resource: Resource) -> go.Figure:
+def plot_buckets(buckets: pd.DataFrame, resource: Resource) -> Figure:
     """Takes rows of `compared`. The gap between a bar and its mark is idle guarantee."""
     names = [f"{shortened(name, _LONGEST_NAME)} · tier {tier}" for tier, name in keys_of(buckets)]
     shares = _shares(buckets)

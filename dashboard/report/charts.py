@@ -1,9 +1,9 @@
 """The dashboard's charts, cut down and sized for paper."""
 
 import json
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import plotly.graph_objects as go
+from plotly.io import to_json
 
 from core.base.wording import moment
 from core.decision.judge import Decision
@@ -11,14 +11,12 @@ from core.impact.assess import Impact
 from core.scaling.overload import telling_moment
 from dashboard.charts.impact import plot_counts
 from dashboard.charts.replay import plot_replay
-from dashboard.charts.style import INFO, faded
+from dashboard.charts.style import INFO, Figure, faded
 from dashboard.charts.time import dates
 
 _WIDTH = 840
 _CLOSE_UP_S = 8 * 3600
 _MOST_SIGNALS = 4
-
-Figure = dict[str, Any]
 
 
 class Chart(NamedTuple):
@@ -98,9 +96,9 @@ def _mark_held_out(figure: Figure, first: int, stop: int) -> None:
     ]
 
 
-def _paper(drawn: go.Figure) -> Figure:
+def _paper(drawn: Figure) -> Figure:
     # A fixed width: a browser prints before a responsive chart has redrawn.
-    figure: Figure = json.loads(drawn.to_json(validate=False))
+    figure: Figure = json.loads(to_json(drawn, validate=False))
     axis = {"gridcolor": "#e8ecea", "zerolinecolor": "#c9d1ce", "ticklabelstandoff": 4}
     figure["layout"] |= {
         "width": _WIDTH,

@@ -1,4 +1,7 @@
-"""Free uploaded files. Streamlit keeps each until its tab closes, even once its box is gone."""
+"""Free uploaded files. Streamlit keeps each until its tab closes, even once its box is gone.
+
+It has no public way to do so, and this is the one module that imports its internals.
+"""
 
 import gc
 from typing import cast
@@ -6,12 +9,12 @@ from typing import cast
 import streamlit as st
 from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
 from streamlit.runtime.scriptrunner import get_script_run_ctx
-from streamlit.runtime.uploaded_file_manager import UploadedFile
+from streamlit.typing import UploadedFile
 
 
 def in_boxes() -> set[str]:
     """The ids of the files that this tab's upload boxes hold."""
-    values = (own if isinstance(own, list) else [own] for own in st.session_state.values())
+    values = (held if isinstance(held, list) else [held] for held in st.session_state.values())
     return {file.file_id for files in values for file in files if isinstance(file, UploadedFile)}
 
 

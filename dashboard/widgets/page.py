@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from functools import wraps
 from typing import Any, ParamSpec
 
-import plotly.graph_objects as go
 import streamlit as st
 from pydantic import ValidationError
 from streamlit.delta_generator import DeltaGenerator
@@ -16,7 +15,7 @@ from core.errors import InputError, problems_in
 from core.workspace import Part
 from core.workspace.effects import in_a_row
 from core.workspace.undo import History
-from dashboard.charts.style import PLOTLY_CONFIG
+from dashboard.charts.style import PLOTLY_CONFIG, Figure
 from dashboard.charts.theme import themed
 from dashboard.session import state
 
@@ -126,7 +125,7 @@ def link(name: str, label: str) -> None:
         st.switch_page(script_of(name))
 
 
-def chart(figure: go.Figure, key: str, alt: str, tools: bool = True, **selecting: Any) -> Any:
+def chart(figure: Figure, key: str, alt: str, tools: bool = True, **selecting: Any) -> Any:
     config = PLOTLY_CONFIG if tools else PLOTLY_CONFIG | {"displayModeBar": False}
     return st.plotly_chart(themed(figure), key=key, alt=alt, theme=None, config=config, **selecting)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import streamlit as st
 from pydantic import ValidationError
-from streamlit.runtime.uploaded_file_manager import UploadedFile
+from streamlit.typing import UploadedFile
 
 from core.base.wording import first_few
 from core.errors import InputError

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from plotly.graph_objects import Figure
 
 from core.resources.usage import spread_table, usage
 from core.sla.inputs import Objective
@@ -30,17 +31,17 @@ def test_long_names_keep_what_tells_them_apart(names, labels):
 
 
 def test_every_share_is_given_in_figures_too():
-    assert list(plot_usage(usage(CLUSTER)).data[0].y) == [
+    assert list(Figure(plot_usage(usage(CLUSTER))).data[0].y) == [
         "<b>CPU: 50% used</b><br>4 cores free",
         "<b>Memory: 6.2% used</b><br>7,680 MB free",
     ]
-    full, empty = plot_hosts(CLUSTER, None, "rack").data[1].text
+    full, empty = Figure(plot_hosts(CLUSTER, None, "rack")).data[1].text
     assert ">a: 100%<" in full
     assert ">&lt;b&gt;: 0%<" in empty
 
 
 def test_the_spread_has_no_legend_entry_for_nothing_and_no_use_for_a_mouse():
-    figure = plot_spread(spread_table(fit_of(CLUSTER, job="web", cpu=8), "rack"), "rack")
+    figure = Figure(plot_spread(spread_table(fit_of(CLUSTER, job="web", cpu=8), "rack"), "rack"))
     assert [trace.name for trace in figure.data] == ["Placed"]
     assert figure.layout.xaxis.fixedrange
     assert figure.layout.legend.itemclick is False
@@ -48,7 +49,7 @@ def test_the_spread_has_no_legend_entry_for_nothing_and_no_use_for_a_mouse():
 
 def test_a_wait_that_has_just_begun_does_not_stretch_the_axis():
     groups = pd.DataFrame({"label": ["web"], "median_s": 40.0, "p90_s": np.nan, "waited_s": 0.001})
-    figure = plot_waits(groups, "RUNNING", Objective())
+    figure = Figure(plot_waits(groups, "RUNNING", Objective()))
     assert [trace.name for trace in figure.data] == ["Median", "Longest still waiting"]
     assert figure.layout.xaxis.ticktext[0] == "≤ 1 s"
 
@@ -57,4 +58,4 @@ def test_time_down_has_no_tick_past_the_whole():
     groups = pd.DataFrame(
         {"label": ["web"], "platform_uptime_percent": 6.0, "uptime_verdict": "misses"}
     )
-    assert max(plot_uptime(groups, Objective()).layout.xaxis.tickvals) == 100
+    assert max(Figure(plot_uptime(groups, Objective())).layout.xaxis.tickvals) == 100

@@ -1,6 +1,7 @@
 from itertools import product
 
 import pytest
+from plotly.graph_objects import Figure
 
 from core.impact import words
 from core.impact.assess import assess
@@ -16,26 +17,26 @@ def heights(figure):
 
 def test_the_limits_are_drawn_over_the_counts():
     impact = assess(workspace(tiers=tiers()))
-    assert heights(plot_counts(impact)) == {
+    assert heights(Figure(plot_counts(impact))) == {
         "Would have run": 7,
         "Current asks": 9,
         "Room: 8 (CPU)": 8,
         "Tier admits: 7": 7,
         "Guarantee: 4": 4,
     }
-    assert heights(plot_usage(impact, "cpu")) == {"Current": 10, "Guarantee: 6": 6}
-    assert heights(plot_share(impact))["Current"] == pytest.approx(10 / 11 / 0.75)
+    assert heights(Figure(plot_usage(impact, "cpu"))) == {"Current": 10, "Guarantee: 6": 6}
+    assert heights(Figure(plot_share(impact)))["Current"] == pytest.approx(10 / 11 / 0.75)
 
 
 def test_a_far_room_does_not_flatten_the_counts():
-    figure = plot_counts(assess(workspace(hosts=HOSTS.replace(",4,", ",400,"))))
+    figure = Figure(plot_counts(assess(workspace(hosts=HOSTS.replace(",4,", ",400,")))))
     assert figure.data[-1].name == "Room: 238 (memory), off the chart"
     assert figure.layout.yaxis.range[1] < 10
 
 
 def test_service_names_stay_text():
     held = workspace(service(), service(name="<b>db</b>").replace(job="db"))
-    assert "&lt;b&gt;db&lt;/b&gt;" in heights(plot_together(assess(held).together()[0]))
+    assert "&lt;b&gt;db&lt;/b&gt;" in heights(Figure(plot_together(assess(held).together()[0])))
 
 
 @pytest.mark.parametrize(
@@ -53,4 +54,4 @@ def test_any_mix_of_inputs_is_told_and_drawn(hosts, allocations, plan, job):
     assert bool(words.tier_sentences(side)) == bool(plan and allocations)
     assert bool(words.sla_sentences(impact)) == allocations
     assert bool(words.consequence(side)) == bool(side.binds)
-    assert heights(plot_counts(impact))["Current asks"] == 9
+    assert heights(Figure(plot_counts(impact)))["Current asks"] == 9

@@ -1,4 +1,5 @@
 import numpy as np
+from plotly.graph_objects import Figure
 
 from core.base.wording import moment
 from dashboard.charts.replay import plot_replay
@@ -8,7 +9,7 @@ from tests.core.scaling.scenarios import START, policy, replayed
 
 def shading(values, span=None):
     result = replayed(values, policy(max=2))
-    return plot_replay(result, result, span=span).data[-1]
+    return Figure(plot_replay(result, result, span=span)).data[-1]
 
 
 def test_an_overload_is_shaded_from_its_first_second_to_its_last():

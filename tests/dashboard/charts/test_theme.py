@@ -1,5 +1,8 @@
+import json
+
 import numpy as np
 import plotly.io
+from streamlit.testing.v1 import AppTest
 
 from dashboard.charts.style import figure
 from dashboard.charts.theme import themed
@@ -17,7 +20,16 @@ def test_a_chart_keeps_its_own_settings_and_every_axis_gets_the_look():
 
 
 def test_nothing_is_sent_that_would_make_plotly_draw_twice():
-    content = themed(figure([{"type": "scatter", "y": np.array([1, np.nan])}])).to_dict()
-    assert '"y":[1.0,null]' in plotly.io.to_json(content, validate=False)
+    """Through Streamlit, since `themed` relies on what that does with a figure."""
+
+    def app(chart):
+        import streamlit as st
+
+        st.plotly_chart(chart, theme=None)
+
+    chart = themed(figure([{"type": "scatter", "y": np.array([1, np.nan])}]))
+    page = AppTest.from_function(app, args=(chart,), default_timeout=60).run()
+    content = json.loads(page.get("plotly_chart")[0].proto.spec)
+    assert content["data"] == [{"type": "scatter", "y": [1, None]}]
     assert "template" not in content["layout"]
     assert "datarevision" in content["layout"]
