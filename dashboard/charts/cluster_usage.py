@@ -6,23 +6,16 @@ from core.base.wording import percent, plural
 from core.resources.amounts import RESOURCE_LABELS, RESOURCE_NAMES, amount
 from core.resources.scalar import RESOURCES
 from core.resources.usage import Stranded, Usage, stranded_totals
-from dashboard.charts.style import (
-    CATEGORIES,
-    INFO,
-    NEUTRAL,
-    WARNING,
-    Figure,
-    Trace,
-    faded,
-    still_figure,
-)
+from dashboard.charts.colours import CATEGORIES, INFO, NEUTRAL, WARNING, faded
+from dashboard.charts.style import Figure, Trace, still_figure
 
 _PATTERNS = dict(zip(RESOURCES, ("", "\\", ".", "x"), strict=True))
 
 
 def plot_usage(totals: Sequence[Usage]) -> Figure:
     wholes = [
-        max(own.capacity, own.used + own.revocable + own.unavailable + own.free) for own in totals
+        max(total.capacity, total.used + total.revocable + total.unavailable + total.free)
+        for total in totals
     ]
     labels = list(map(_usage_label, totals, wholes))
     markers = {
@@ -33,24 +26,24 @@ def plot_usage(totals: Sequence[Usage]) -> Figure:
     }
     traces: list[Trace] = []
     for part, marker in markers.items():
-        values = [getattr(own, part) for own in totals]
+        values = [getattr(total, part) for total in totals]
         shares = [value / whole for value, whole in zip(values, wholes, strict=True)]
         if any(values):
-            hover = [amount(own.resource, getattr(own, part)) for own in totals]
+            hover = [amount(total.resource, getattr(total, part)) for total in totals]
             traces.append(_bar(part.capitalize(), shares, labels, marker) | {"customdata": hover})
     return _stacked(traces, labels, "Share of the cluster", 340, range=[0, 1.05], dtick=0.25)
 
 
-def _usage_label(own: Usage, whole: float) -> str:
-    name = RESOURCE_LABELS[own.resource]
-    if not own.capacity:
-        return f"<b>{name}: none on hosts</b><br>{amount(own.resource, whole)} held"
-    used = percent(own.used / own.capacity)
-    return f"<b>{name}: {used} used</b><br>{amount(own.resource, own.free)} free"
+def _usage_label(total: Usage, whole: float) -> str:
+    name = RESOURCE_LABELS[total.resource]
+    if not total.capacity:
+        return f"<b>{name}: none on hosts</b><br>{amount(total.resource, whole)} held"
+    used = percent(total.used / total.capacity)
+    return f"<b>{name}: {used} used</b><br>{amount(total.resource, total.free)} free"
 
 
 def plot_stranded(parts: Sequence[Stranded], totals: Sequence[Usage]) -> Figure:
-    capacity = {own.resource: own.capacity for own in totals}
+    capacity = {total.resource: total.capacity for total in totals}
     labels = {
         name: f"<b>{RESOURCE_LABELS[name]}</b><br>{amount(name, total)}"
         for name, total in stranded_totals(parts).items()
@@ -58,14 +51,14 @@ def plot_stranded(parts: Sequence[Stranded], totals: Sequence[Usage]) -> Figure:
     traces: list[Trace] = []
     # The first two colours mean used and revocable, in the chart above this one.
     for short_of, colour in zip(RESOURCES, CATEGORIES[-len(RESOURCES) :], strict=False):
-        if own := [part for part in parts if part.short_of == short_of]:
+        if alike := [part for part in parts if part.short_of == short_of]:
             bar = _bar(
                 f"On hosts short of {RESOURCE_NAMES[short_of]}",
-                [part.amount / capacity[part.resource] for part in own],
-                [labels[part.resource] for part in own],
+                [part.amount / capacity[part.resource] for part in alike],
+                [labels[part.resource] for part in alike],
                 {"color": colour, "pattern": {"shape": _PATTERNS[short_of], "solidity": 0.7}},
             )
-            hover = [f"{amount(p.resource, p.amount)} on {plural(p.hosts, 'host')}" for p in own]
+            hover = [f"{amount(p.resource, p.amount)} on {plural(p.hosts, 'host')}" for p in alike]
             traces.append(bar | {"customdata": hover})
     height = 110 + 55 * len(labels)
     return _stacked(traces, list(labels.values()), "Stranded share of the cluster", height)

@@ -4,15 +4,14 @@ import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from dashboard.charts.style import Figure
-
 from core.base.wording import number, percent, plural, span
 from core.decision.judge import MONTH_S
 from core.scaling.changes import differences
 from core.scaling.policy import Policy
 from core.scaling.scores import Scores
 from core.scaling.tuning.result import CHEAPEST_SAFE, RECOMMENDED, SAFEST, Point, Tuning
-from dashboard.charts import style
+from dashboard.charts import colours, style
+from dashboard.charts.style import Figure
 
 
 class Mark(NamedTuple):
@@ -24,11 +23,11 @@ class Mark(NamedTuple):
 
 
 MARKS = {
-    "Frontier": Mark(style.NEUTRAL, "circle", 7, "●"),
-    "Current": Mark(style.CURRENT, "diamond", 16, "◆"),
-    RECOMMENDED: Mark(style.CANDIDATE, "star", 20, "★"),
-    SAFEST: Mark(style.INFO, "square-open", 15, "□"),
-    CHEAPEST_SAFE: Mark(style.WARNING, "triangle-up-open", 16, "△"),
+    "Frontier": Mark(colours.NEUTRAL, "circle", 7, "●"),
+    "Current": Mark(colours.CURRENT, "diamond", 16, "◆"),
+    RECOMMENDED: Mark(colours.CANDIDATE, "star", 20, "★"),
+    SAFEST: Mark(colours.INFO, "square-open", 15, "□"),
+    CHEAPEST_SAFE: Mark(colours.WARNING, "triangle-up-open", 16, "△"),
 }
 _LEAST_SHOWN = 1e-6
 
@@ -69,7 +68,7 @@ def plot_frontier(tuning: Tuning) -> Figure:
             "Frontier",
             ((point, _settings(point.settings)) for point in tuning.frontier),
             mode="lines+markers",
-            line={"color": style.faded(style.NEUTRAL, 0.5), "width": 1},
+            line={"color": colours.faded(colours.NEUTRAL, 0.5), "width": 1},
         )
     ]
     for name, trial in trials.items():

@@ -6,14 +6,14 @@ import numpy as np
 
 from core.base.wording import number, percent, span
 from core.scaling.tuning.heatmap import Axis, HeatMap
-from dashboard.charts import style
+from dashboard.charts import colours, style
 from dashboard.charts.style import Figure
 
 MEASURES = {
-    "Waste": ("waste", 1, "Wasted instance-hours", style.WARNING),
-    "Unserved": ("unserved", 100, "Demand unserved (%)", style.DANGER),
-    "Overload": ("overload_s", 1 / 60, "Overloaded (minutes)", style.DANGER),
-    "Reversals": ("reversals", 1, "Reversals", style.INFO),
+    "Waste": ("waste", 1, "Wasted instance-hours", colours.WARNING),
+    "Unserved": ("unserved", 100, "Demand unserved (%)", colours.DANGER),
+    "Overload": ("overload_s", 1 / 60, "Overloaded (minutes)", colours.DANGER),
+    "Reversals": ("reversals", 1, "Reversals", colours.INFO),
 }
 _ASIDE = 0.35
 """Marks stand this far left of a cell's middle, clear of its figure."""
@@ -36,7 +36,7 @@ def plot_heat_map(heat: HeatMap, measure: str, around: str) -> Figure:
             for row in range(len(values))
         ],
         "hovertemplate": "%{text}<extra></extra>",
-        "colorscale": [[0, style.faded(colour, 0.06)], [1, style.faded(colour, 0.6)]],
+        "colorscale": [[0, colours.faded(colour, 0.06)], [1, colours.faded(colour, 0.6)]],
         "colorbar": {
             "title": {"text": unit, "side": "right"},
             "tickvals": np.log10(ticks).tolist(),
@@ -49,10 +49,10 @@ def plot_heat_map(heat: HeatMap, measure: str, around: str) -> Figure:
     }
     dots = {"type": "scatter", "mode": "markers", "hoverinfo": "skip", "showlegend": True}
     passing = dots | {"name": "Within the limits, with a margin", "x": columns - _ASIDE, "y": rows}
-    passing["marker"] = {"color": style.CANDIDATE, "size": 5}
+    passing["marker"] = {"color": colours.CANDIDATE, "size": 5}
     x, y = (axis.labels.index(axis.chosen) for axis in (heat.across, heat.down))
     chosen = dots | {"name": around, "x": [x - _ASIDE], "y": [y]}
-    chosen["marker"] = {"color": style.CANDIDATE, "size": 14, "symbol": "star"}
+    chosen["marker"] = {"color": colours.CANDIDATE, "size": 14, "symbol": "star"}
     rows, columns = np.nonzero(np.isfinite(values))
     figures = dots | {"mode": "text", "showlegend": False, "textfont": {"size": 11}}
     figures |= {"x": columns + 0.08, "y": rows, "text": list(map(_brief, values[rows, columns]))}

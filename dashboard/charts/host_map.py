@@ -9,17 +9,8 @@ from core.resources.cluster import Cluster
 from core.resources.hosts import Attribute
 from core.resources.scalar import RESOURCES
 from core.resources.usage import fullness, overcommitted
-from dashboard.charts.style import (
-    DANGER,
-    INFO,
-    NEUTRAL,
-    Figure,
-    Trace,
-    faded,
-    literal,
-    still_figure,
-    tick_labels,
-)
+from dashboard.charts.colours import DANGER, INFO, NEUTRAL, faded
+from dashboard.charts.style import Figure, Trace, literal, still_figure, tick_labels
 
 MOST_GROUPS, _MOST_ROWS = 48, 12
 _LONGEST_LABEL = 22
@@ -91,7 +82,7 @@ def plot_hosts(cluster: Cluster, resource: str | None, group_by: str) -> Figure:
 
 
 def _shares(x: Ints, y: Ints, share: Floats, names: list[str] | None) -> Trace:
-    texts = ["–" if math.isnan(own) else f"{own:.0%}" for own in share.tolist()]
+    texts = ["–" if math.isnan(full) else f"{full:.0%}" for full in share.tolist()]
     if names:
         texts = list(map("{}: {}".format, tick_labels(names, _LONGEST_LABEL), texts))
     return {

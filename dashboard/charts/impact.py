@@ -15,7 +15,7 @@ from core.resources.explain import reason_in_words
 from core.scaling.curves import Curve
 from core.tiers.config import RESOURCES, Resource
 from core.tiers.reasons import UNITS
-from dashboard.charts.style import (
+from dashboard.charts.colours import (
     CANDIDATE,
     CATEGORIES,
     CURRENT,
@@ -23,12 +23,9 @@ from dashboard.charts.style import (
     INFO,
     NEUTRAL,
     WARNING,
-    Figure,
-    Trace,
     faded,
-    figure,
-    literal,
 )
+from dashboard.charts.style import Figure, Trace, figure, literal
 from dashboard.charts.time import dates, steps, time_axis
 
 _COLOURS = {"Current": CURRENT, "Candidate": CANDIDATE}
@@ -64,14 +61,14 @@ def plot_counts(impact: Impact) -> Figure:
             running = steps(side.running.curve(first, stop), start, "Would have run", NEUTRAL)
             running["line"]["width"] = 0
             traces.append(running | {"fill": "tozeroy", "fillcolor": faded(NEUTRAL, 0.35)})
-        for name, own in impact.sides.items():
-            curve = own.asked.curve(first, stop)
+        for name, outcome in impact.sides.items():
+            curve = outcome.asked.curve(first, stop)
             traces.append(steps(curve, start, f"{name} asks", *_style(impact, name)))
         if side.falls_behind:
             traces.insert(0, steps(side.wanted.curve(first, stop), start, "Load needs", NEUTRAL))
         return traces
 
-    top = max(side.wanted.peak, *(own.asked.peak for own in impact.sides.values()))
+    top = max(side.wanted.peak, *(outcome.asked.peak for outcome in impact.sides.values()))
     frames = _frames(0, side.asked.stop, side.wanted.peak_second)
     return _panels(draw, start, frames, levels, top, "Instances", height=400)
 
@@ -99,16 +96,16 @@ def plot_together(found: Together) -> Figure:
     def draw(first: int, stop: int) -> list[Trace]:
         return [
             steps(
-                own.counts.curve(first - own.start, stop - own.start),
-                own.start,
-                literal(own.name),
+                member.counts.curve(first - member.start, stop - member.start),
+                member.start,
+                literal(member.name),
                 colour,
                 dash,
             )
-            for own, colour, dash in zip(found.members, cycle(CATEGORIES), cycle(_DASHES))
+            for member, colour, dash in zip(found.members, cycle(CATEGORIES), cycle(_DASHES))
         ]
 
-    top = max(own.counts.peak for own in found.members)
+    top = max(member.counts.peak for member in found.members)
     frames = _frames(*found.shared, found.tightest.time)
     return _panels(draw, 0, frames, [], top, "Instances asked for", height=320)
 
@@ -128,7 +125,7 @@ def _by_count(
     """Draw a measure that rises with the count, which thinning the counts first leaves right."""
     side = _candidate(impact)
     start = side.unconstrained.timeline.start
-    known = np.unique(np.concatenate([own.housed.values for own in impact.sides.values()]))
+    known = np.unique(np.concatenate([outcome.housed.values for outcome in impact.sides.values()]))
     values = measure(known)
 
     def measured(counts: Counts, first: int, stop: int) -> Curve:
@@ -137,8 +134,8 @@ def _by_count(
 
     def draw(first: int, stop: int) -> list[Trace]:
         return [
-            steps(measured(own.housed, first, stop), start, name, *_style(impact, name))
-            for name, own in impact.sides.items()
+            steps(measured(outcome.housed, first, stop), start, name, *_style(impact, name))
+            for name, outcome in impact.sides.items()
         ]
 
     frames = _frames(0, side.housed.stop, side.wanted.peak_second)
@@ -167,9 +164,11 @@ def _panels(
     traces, axes = [], {}
     domains = [[0, 0.63], [0.67, 1]] if len(frames) > 1 else [[0, 1]]
     for (first, stop), domain, suffix in zip(frames, domains, ("", "2"), strict=False):
-        drawn = draw(first, stop) + [_line(own, start + first, start + stop, top) for own in levels]
+        drawn = draw(first, stop) + [
+            _line(level, start + first, start + stop, top) for level in levels
+        ]
         shared = {"xaxis": f"x{suffix}", "showlegend": not suffix}
-        traces += [own | shared | {"legendgroup": own["name"]} for own in drawn]
+        traces += [trace | shared | {"legendgroup": trace["name"]} for trace in drawn]
         axis: dict[str, Any] = time_axis(start + first, start + stop) | {
             "domain": domain,
             "anchor": "y",

@@ -3,7 +3,8 @@
 from core.base.model import Floats, Ints
 from core.scaling.curves import serving_curve, thinned
 from core.scaling.replay import Replay
-from dashboard.charts.style import CURRENT, WARNING, Figure, figure
+from dashboard.charts.colours import CURRENT, WARNING
+from dashboard.charts.style import Figure, figure
 from dashboard.charts.time import steps, time_axis
 
 

@@ -6,20 +6,8 @@ import numpy as np
 
 from core.scaling.curves import CheckCurves, Curve, check_curves, serving_curve
 from core.scaling.replay import Replay
-from dashboard.charts.style import (
-    CANDIDATE,
-    CURRENT,
-    DANGER,
-    INFO,
-    NEUTRAL,
-    WARNING,
-    Figure,
-    Trace,
-    faded,
-    figure,
-    literal,
-    shortened,
-)
+from dashboard.charts.colours import CANDIDATE, CURRENT, DANGER, INFO, NEUTRAL, WARNING, faded
+from dashboard.charts.style import Figure, Trace, figure, literal, shortened
 from dashboard.charts.time import dates, steps, time_axis
 
 _LONGEST_TITLE = 28

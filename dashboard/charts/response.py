@@ -4,17 +4,8 @@ import numpy as np
 
 from core.scaling.calculator import Response
 from core.scaling.policy import Band
-from dashboard.charts.style import (
-    CANDIDATE,
-    INFO,
-    NEUTRAL,
-    WARNING,
-    Figure,
-    Trace,
-    faded,
-    figure,
-    literal,
-)
+from dashboard.charts.colours import CANDIDATE, INFO, NEUTRAL, WARNING, faded
+from dashboard.charts.style import Figure, Trace, figure, literal
 
 
 def plot_response(

@@ -7,7 +7,8 @@ from core.base.model import Ints
 from core.base.wording import is_dated
 from core.scaling.coverage import Coverage
 from core.scaling.series import Series
-from dashboard.charts.style import INFO, WARNING, Figure, Trace, faded, literal, still_figure
+from dashboard.charts.colours import INFO, WARNING, faded
+from dashboard.charts.style import Figure, Trace, literal, still_figure
 from dashboard.charts.time import dates
 
 POINTS = 1400

@@ -10,17 +10,8 @@ from core.sla.groups import SIZES, Dimension
 from core.sla.inputs import Bounds, Objective, Target
 from core.sla.metrics import PLATFORM_UPTIME
 from core.sla.summary import MISSES, NO_DATA, exact_wait, rounded_uptime, rounded_wait
-from dashboard.charts.style import (
-    DANGER,
-    INFO,
-    NEUTRAL,
-    WARNING,
-    Figure,
-    Trace,
-    faded,
-    still_figure,
-    tick_labels,
-)
+from dashboard.charts.colours import DANGER, INFO, NEUTRAL, WARNING, faded
+from dashboard.charts.style import Figure, Trace, still_figure, tick_labels
 
 _HEIGHT = 400
 _LONGEST_LABEL = 26

@@ -3,17 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from dashboard.charts.style import (
-    CANDIDATE,
-    CURRENT,
-    DANGER,
-    Figure,
-    Trace,
-    faded,
-    literal,
-    still_figure,
-    tick_labels,
-)
+from dashboard.charts.colours import CANDIDATE, CURRENT, DANGER, faded
+from dashboard.charts.style import Figure, Trace, literal, still_figure, tick_labels
 
 _MOST_BARS = 40
 _LONGEST_LABEL = 18

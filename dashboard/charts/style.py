@@ -1,25 +1,10 @@
-"""Colours, labels and layout that all charts share. Each colour reads on light and on dark."""
+"""The frame and the labels that all charts share."""
 
 import html
 import re
 from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any
-
-CURRENT = "#8b7fd6"
-CANDIDATE = "#12a594"
-NEUTRAL = "#8a9694"
-DANGER = "#e5484d"
-WARNING = "#e2922b"
-INFO = "#3e8fe0"
-CATEGORIES = (INFO, WARNING, "#d6619f", "#6aa84f", "#b08968", "#4fb6d6", "#c2a83e", NEUTRAL)
-
-PLOTLY_CONFIG = {
-    "displaylogo": False,
-    "showSendToCloud": False,
-    # Autoscale stays: after a change to full screen, Reset axes goes back to the zoom of the time.
-    "modeBarButtonsToRemove": ["lasso2d"],
-}
 
 _AXIS = {"fixedrange": True, "automargin": True}
 _LEGEND = {
@@ -38,11 +23,6 @@ _LEGEND = {
 Trace = dict[str, Any]
 Figure = dict[str, Any]
 """Plotly's `data` and `layout`. Building its own classes from them would slow every redraw."""
-
-
-def faded(colour: str, opacity: float) -> str:
-    red, green, blue = bytes.fromhex(colour[1:])
-    return f"rgba({red},{green},{blue},{opacity})"
 
 
 def literal(text: object) -> str:
@@ -83,8 +63,8 @@ def tick_labels(names: Sequence[str], longest: int) -> list[str]:
         if len(set(names)) > 1 and max(map(len, names)) > longest:
             words = [re.split(r"[./]", name)[::step] for name in names]
             alike = takewhile(
-                lambda own: len(set(own)) == 1, zip(*(w[:-1] for w in words), strict=False)
+                lambda column: len(set(column)) == 1, zip(*(w[:-1] for w in words), strict=False)
             )
-            if letters := sum(len(own[0]) + 1 for own in alike):
+            if letters := sum(len(column[0]) + 1 for column in alike):
                 names = [f"…{name[::step][letters:]}"[::step] for name in names]
     return [literal(shortened(name, longest)) for name in names]

@@ -9,12 +9,20 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from dashboard.charts.style import NEUTRAL, Figure, faded
+from dashboard.charts.colours import NEUTRAL, faded
+from dashboard.charts.style import Figure
 
 # layout.css makes text of this colour darker on light, and lighter on dark.
 _TEXT = "rgb(125, 138, 136)"
 _FONT = '"Source Sans", sans-serif'
 _CLEAR, _RULE = "rgba(0,0,0,0)", faded(NEUTRAL, 0.22)
+
+PLOTLY_CONFIG = {
+    "displaylogo": False,
+    "showSendToCloud": False,
+    # Autoscale stays: after a change to full screen, Reset axes goes back to the zoom of the time.
+    "modeBarButtonsToRemove": ["lasso2d"],
+}
 
 _LAYOUT = {
     "datarevision": 0,

@@ -6,19 +6,8 @@ import pandas as pd
 from core.tiers.compare import keys_of
 from core.tiers.config import Resource
 from core.tiers.reasons import UNITS
-from dashboard.charts.style import (
-    CANDIDATE,
-    CURRENT,
-    DANGER,
-    INFO,
-    NEUTRAL,
-    Figure,
-    Trace,
-    faded,
-    figure,
-    literal,
-    shortened,
-)
+from dashboard.charts.colours import CANDIDATE, CURRENT, DANGER, INFO, NEUTRAL, faded
+from dashboard.charts.style import Figure, Trace, figure, literal, shortened
 
 MOST_BUCKETS = 12
 _LONGEST_NAME = 20

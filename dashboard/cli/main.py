@@ -1,5 +1,6 @@
 """The `setpoint` command. Subcommands load on use, so that `--help` is instant."""
 
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -95,6 +96,10 @@ def main(
 ) -> None:
     """Tune scheduling policies before you ship them. With no command, open the dashboard."""
     if ctx.invoked_subcommand is None:
+        # The imports' objects last for good, so no collection need look at them, now or later.
+        gc.disable()
         from dashboard.cli.launch import launch
 
+        gc.freeze()
+        gc.enable()
         launch(host, port, host_names, open_browser=not no_browser)

@@ -9,9 +9,10 @@ from core.base.wording import moment
 from core.decision.judge import Decision
 from core.impact.assess import Impact
 from core.scaling.overload import telling_moment
+from dashboard.charts.colours import INFO, faded
 from dashboard.charts.impact import plot_counts
 from dashboard.charts.replay import plot_replay
-from dashboard.charts.style import INFO, Figure, faded
+from dashboard.charts.style import Figure
 from dashboard.charts.time import dates
 
 _WIDTH = 840

@@ -93,7 +93,7 @@ class Autosave:
 
     def _write(self, workspace: Workspace) -> None:
         if self._overwrite:
-            # Loading sets aside what cannot be read, which nobody can have chosen to give up.
+            # Load first, so that saved work which cannot be read is set aside, not overwritten.
             _, self._revision, set_aside = self.store.load()
             self.set_aside, self._overwrite = set_aside or self.set_aside, False
         self._packed = pack(workspace, self._packed)

@@ -1,6 +1,5 @@
 """Serve the dashboard, to its own host names only."""
 
-import gc
 import sys
 import tomllib
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
@@ -29,8 +28,6 @@ def serve(host: str, port: int, extra_host_names: Sequence[str], token: str | No
     guard = Middleware(TrustedHostMiddleware, allowed_hosts=host_names, www_redirect=False)
     # A page's script would hold back each message that it sends for the default 5 ms.
     sys.setswitchinterval(0.0002)
-    # The imports' objects last for good, so collections need not stall a page to look at them.
-    gc.freeze()
     middleware = [guard, Middleware(VisitorCookie)]
     if token:
         middleware.append(Middleware(Lock, token=token, host=host))

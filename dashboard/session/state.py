@@ -1,4 +1,4 @@
-"""The one `Workspace` that a tab's pages share, its history, and how it stands to the saved one."""
+"""The one `Workspace` that a tab's pages share, its history, and whether it is saved."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -24,9 +24,9 @@ class Pending:
 
     search: Search | None = None
     link: dict[str, str] = field(default_factory=dict)
-    """One that waits for its files."""
+    """A link that waits for its files."""
     policy: PolicySource | None = None
-    """An uploaded one that cannot be loaded yet."""
+    """An uploaded policy that cannot be loaded yet."""
     waiting_tables: list[Any] = field(default_factory=list)
     """Uploaded tables whose questions are open."""
     tables: dict[str, Any] = field(default_factory=dict)
@@ -64,8 +64,8 @@ def tab() -> Tab:
         st.session_state.setdefault("workspace", saved or load_workspace())
         pending = _pending_of.setdefault(autosave, Pending()) if autosave else Pending()
         st.session_state["workspace:tab"] = Tab(autosave, turn, history, pending)
-    this: Tab = st.session_state["workspace:tab"]
-    return this
+    current: Tab = st.session_state["workspace:tab"]
+    return current
 
 
 def workspace() -> Workspace:
@@ -93,21 +93,21 @@ def redo() -> None:
 
 
 def select(service: int) -> None:
-    """Looking at another service is no change, but an Undo turns back to the one it concerns."""
+    """Open another service. This is not a step to undo, but Undo opens the service it changes."""
     if service != workspace().selected:
         _hold(tab().history, workspace().replace(selected=service))
 
 
 def amend(amended: Callable[[Workspace], Workspace]) -> None:
-    """Keep what is no change, so that no Undo takes it back: a dismissal, or a search's result."""
+    """Keep something that Undo must not take back, such as a dismissal or a search's result."""
     _hold(tab().history.throughout(amended), amended(workspace()))
 
 
 def arrive_at(page: str) -> None:
-    this = tab()
-    this.page, this.uploads = page, uploads.release(this.uploads)
-    if (search := this.pending.search) and (found := search.result):
-        this.pending.search = None
+    current = tab()
+    current.page, current.uploads = page, uploads.release(current.uploads)
+    if (search := current.pending.search) and (found := search.result):
+        current.pending.search = None
         amend(lambda held: with_search(held, found))
 
 
@@ -116,14 +116,14 @@ def save_again() -> None:
 
 
 def overwrite_saved() -> None:
-    this = tab()
-    if this.autosave:
-        this.turn = this.autosave.overwrite(workspace(), this.history)
+    current = tab()
+    if current.autosave:
+        current.turn = current.autosave.overwrite(workspace(), current.history)
 
 
 def _hold(history: History, held: Workspace) -> None:
-    this = tab()
-    st.session_state["workspace"] = this.latest = held
-    this.history = history
-    if this.autosave:
-        this.turn = this.autosave.offer(held, this.turn, history)
+    current = tab()
+    st.session_state["workspace"] = current.latest = held
+    current.history = history
+    if current.autosave:
+        current.turn = current.autosave.offer(held, current.turn, history)

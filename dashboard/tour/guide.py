@@ -6,7 +6,7 @@ import streamlit as st
 
 from core.errors import InputError
 from core.workspace import Workspace
-from dashboard.charts.style import CANDIDATE, faded
+from dashboard.charts.colours import CANDIDATE, faded
 from dashboard.session import state
 from dashboard.tour.steps import STEPS, Scene, Step
 from dashboard.widgets.page import escape, script_of

@@ -86,7 +86,7 @@ def _apply(place: int) -> bool:
     if linked.services == held.services:
         state.select(place)
         return True
-    # The history ends with the server, and a link is opened too lightly to cost any work.
+    # Undo does not survive a restart, so keep the work that the link replaces as a scenario.
     if held.services[place] not in load_workspace().services:
         with suppress(InputError):
             linked = linked.replace(scenarios=kept_aside(held, BEFORE_THE_LINK))

@@ -15,8 +15,8 @@ from core.errors import InputError, problems_in
 from core.workspace import Part
 from core.workspace.effects import in_a_row
 from core.workspace.undo import History
-from dashboard.charts.style import PLOTLY_CONFIG, Figure
-from dashboard.charts.theme import themed
+from dashboard.charts.style import Figure
+from dashboard.charts.theme import PLOTLY_CONFIG, themed
 from dashboard.session import state
 
 _MOST_PROBLEMS_SHOWN = 20
@@ -150,6 +150,15 @@ def show_refusal(error: InputError | ValidationError, *outcome: str) -> None:
     if len(problems) > len(lines):
         lines.append(f"and {len(problems) - len(lines):,} more")
     st.error("  \n".join([*lines, *outcome]), icon=":material/error:")
+
+
+@contextmanager
+def keeping_refusal(key: str) -> Iterator[None]:
+    """For a callback, which cannot draw: keep the error for `show_kept_refusal`."""
+    try:
+        yield
+    except (InputError, ValidationError) as error:
+        st.session_state[key] = error
 
 
 def show_kept_refusal(key: str) -> None:

@@ -48,7 +48,7 @@ def slider_and_box(
 
 
 def _ends(name: str, key: str, value: float, usual_top: float) -> tuple[float, float]:
-    """A slider keeps its ends while it alone moves the value. With others it would be a new one."""
+    """Keep a slider's ends while only it moves the value: new ends would make a new slider."""
     owner, ends = st.session_state.get(f"ends:{name}", (None, None))
     if owner != (key, usual_top):
         ends = min(0.0, 2 * value), usual_top if value <= usual_top else 2 * value

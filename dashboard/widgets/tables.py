@@ -58,7 +58,10 @@ def _width_px(name: str, values: "pd.Series[Any]") -> int:
     """Left alone, a column stays as wide as the first few rows that it ever showed."""
     longest = max(map(str, values.tolist()), key=len, default="")
     widths = (
-        sum(_WIDE_LETTER_PX if own.isupper() or own.isdigit() else _LETTER_PX for own in text)
+        sum(
+            _WIDE_LETTER_PX if letter.isupper() or letter.isdigit() else _LETTER_PX
+            for letter in text
+        )
         for text in (name, longest)
     )
     return min(round(_PADDING_PX + max(widths)), _WIDEST_PX)

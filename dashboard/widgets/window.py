@@ -29,8 +29,8 @@ class WindowScale(NamedTuple):
 
     def ends(self, positions: tuple[Any, Any]) -> Ends:
         start, end = (
-            own * self.step_ms if self.relative else (own.replace(tzinfo=UTC) - _EPOCH) // _MS
-            for own in positions
+            at * self.step_ms if self.relative else (at.replace(tzinfo=UTC) - _EPOCH) // _MS
+            for at in positions
         )
         return (start if start > self.first_ms else None), (end if end < self.last_ms else None)
 
@@ -58,3 +58,9 @@ class WindowScale(NamedTuple):
 def window_scale(start_ms: int, end_ms: int, relative: bool) -> WindowScale:
     step = next((step for length, step in _STEPS if end_ms - start_ms > length), _SECOND)
     return WindowScale(start_ms // step * step, -(-end_ms // step) * step, step, relative)
+
+
+def in_seconds(ends: Ends, first_s: int, last_s: int) -> tuple[int, int]:
+    """An open end becomes that of the recording."""
+    start, end = ends
+    return first_s if start is None else start // 1000, last_s if end is None else end // 1000

@@ -4,16 +4,14 @@ from collections.abc import Callable
 from typing import Any
 
 import streamlit as st
-from pydantic import ValidationError
 
-from core.errors import InputError
 from core.formats import typed
 from core.resources.cluster import Cluster, ClusterChoices
 from core.resources.demand import MOST_INSTANCES, Size, WhatIf
 from core.resources.what_ifs import own_definition, shown_choices
 from dashboard.session import state
 from dashboard.widgets.mirror import mirror
-from dashboard.widgets.page import escape, show_kept_refusal
+from dashboard.widgets.page import escape, keeping_refusal, show_kept_refusal
 from dashboard.widgets.what_if import WhatIfControls
 
 _REFUSED_CONSTRAINT, _REFUSED_RULE = "cluster:refused-constraint", "cluster:refused-rule"
@@ -21,10 +19,8 @@ _REFUSED_CONSTRAINT, _REFUSED_RULE = "cluster:refused-constraint", "cluster:refu
 
 def _change(name: str, edit: Callable[[ClusterChoices], ClusterChoices], refused: str) -> None:
     workspace = state.workspace()
-    try:
+    with keeping_refusal(refused):
         state.change(name, workspace.replace(cluster_choices=edit(workspace.cluster_choices)))
-    except (InputError, ValidationError) as error:
-        st.session_state[refused] = error
 
 
 def _change_what_if(name: str, edit: Callable[[WhatIf], WhatIf]) -> None:

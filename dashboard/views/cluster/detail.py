@@ -44,7 +44,7 @@ def _host_map(fit: Fit) -> None:
     drawable = (
         name for name in usual_groups(hosts) if 0 < len(hosts.attribute(name).values) <= MOST_GROUPS
     )
-    offered = [own.resource for own in results.totals(fit.cluster) if own.capacity]
+    offered = [total.resource for total in results.totals(fit.cluster) if total.capacity]
     with st.container(horizontal=True):
         resource = st.segmented_control(
             "Colour by",
@@ -113,7 +113,7 @@ def _readable(hosts: pd.DataFrame) -> pd.DataFrame:
     }
     if hosts["fits"].equals(hosts["fits_without_limits"]):
         del columns["Without limits"]
-    return pd.DataFrame({name: own for name, own in columns.items() if (own != "").any()})
+    return pd.DataFrame({name: column for name, column in columns.items() if (column != "").any()})
 
 
 def _stranded(fit: Fit) -> None:

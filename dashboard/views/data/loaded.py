@@ -29,7 +29,9 @@ _BADGES = {
 
 def overview(holdings: Sequence[Holding]) -> None:
     for holding in holdings:
-        facts = [shortened(own, _LONGEST_LABEL) for own in (holding.summary, holding.source) if own]
+        facts = [
+            shortened(fact, _LONGEST_LABEL) for fact in (holding.summary, holding.source) if fact
+        ]
         detail = f"  \n:small[{escape(' · '.join(facts))}]" if facts else ""
         st.markdown(f"**{holding.part.capitalize()}** {_BADGES[holding.owner]}{detail}")
 
@@ -70,9 +72,7 @@ def cluster() -> None:
     if held.hosts:
         hosts = held.hosts.frame.head(_PREVIEW_ROWS)[["host", "cpu", "mem_mb", "disk_mb", "gpu"]]
         # Nomad's own attributes, such as attr.kernel.name, run to hundreds.
-        names = [own for own in held.hosts.attribute_names if own not in hosts and "." not in own][
-            :8
-        ]
+        names = [n for n in held.hosts.attribute_names if n not in hosts and "." not in n][:8]
         attributes = {name: held.hosts.attribute(name).texts[:_PREVIEW_ROWS] for name in names}
         _preview("Hosts", hosts.assign(**attributes), len(held.hosts.frame))
     if held.allocations:

@@ -20,7 +20,7 @@ from dashboard.widgets.page import chart, escape
 from dashboard.widgets.tables import csv_button, show_table
 from dashboard.widgets.uploads.metrics import metrics_uploader, zone_form
 from dashboard.widgets.uploads.signals import signal_form
-from dashboard.widgets.window import Ends, window_scale
+from dashboard.widgets.window import Ends, in_seconds, window_scale
 
 _PREVIEW_ROWS = 200
 _ROWS_IN_SIGHT = 6
@@ -57,7 +57,7 @@ def show() -> None:
         first = _time_column("Time", series.times[:_PREVIEW_ROWS], covered)
         # As text, since a rounded value could not be checked against the file.
         first["Value"] = [
-            None if np.isnan(own) else f"{own:,.12g}" for own in series.values[:_PREVIEW_ROWS]
+            None if np.isnan(value) else f"{value:,.12g}" for value in series.values[:_PREVIEW_ROWS]
         ]
         show_table(pd.DataFrame(first), "The series' first rows", ["Value"], _ROWS_IN_SIGHT)
     with gaps:
@@ -103,12 +103,8 @@ def _preview(series: Series, covered: Coverage) -> None:
             key=f"data-range-{hash(scale)}",
             help="A long series is thinned, with its peaks kept. Narrow this to see every sample.",
         )
-    first, last = (
-        whole if ms is None else ms // 1000
-        for ms, whole in zip(ends, (covered.start, covered.end), strict=True)
-    )
     with place:
-        figure = _figure(series, first, last)
+        figure = _figure(series, *in_seconds(ends, covered.start, covered.end))
         chart(figure, "series-preview", "The chosen series over time, with its gaps")
 
 

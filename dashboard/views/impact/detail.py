@@ -30,7 +30,7 @@ def show_detail(impact: Impact, side: Outcome) -> None:
 
 
 def say(sentences: list[str]) -> None:
-    """As one element, since each more slows every edit."""
+    """As one element, since each extra one slows every edit."""
     said = [escape(sentence) for sentence in sentences if sentence]
     st.markdown("\n".join(f"- {one}" for one in said) if len(said) > 1 else "".join(said))
 
@@ -93,7 +93,7 @@ def _sla(impact: Impact) -> None:
 
 def _together(impact: Impact) -> None:
     candidates = True
-    if any(own.candidate != own.current for own in impact.workspace.services):
+    if any(service.candidate != service.current for service in impact.workspace.services):
         options = ("Candidate policies", "Current policies")
         chosen = st.segmented_control(
             "Policies",

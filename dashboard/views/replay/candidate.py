@@ -16,7 +16,7 @@ from dashboard.widgets.uploads.policy import keep_policy
 
 
 def why_unwritable(policy: Policy) -> str:
-    """A file that is written on the click cannot say why it failed. No slider bears on this."""
+    """A file that is written on the click cannot say why it failed. So it is tried first."""
     try:
         _written(policy)
     except InputError as error:
@@ -30,11 +30,8 @@ def _written(policy: Policy) -> str:
 
 def candidate_buttons(service: Service, unwritable: str) -> None:
     unchanged = service.candidate == service.current
-    file_name = (
-        re.sub(r"[^\w.-]+", "-", service.name)
-        + "."
-        + forms_of(service.candidate)["standalone"].language
-    )
+    suffix = forms_of(service.candidate)["standalone"].language
+    file_name = re.sub(r"[^\w.-]+", "-", service.name) + f".{suffix}"
     row = st.container(horizontal=True)
     row.button(
         "Reset",

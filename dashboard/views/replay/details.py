@@ -1,6 +1,5 @@
 """The tabs under the chart. Only the open one is worked out."""
 
-from collections.abc import Callable
 from functools import lru_cache
 
 import pandas as pd
@@ -16,9 +15,8 @@ from dashboard.views.replay.calculator import calculator
 from dashboard.views.replay.trust import trust
 from dashboard.views.replay.why import action_table, chosen_moment, why
 from dashboard.widgets.lint import lint_service, reading_of, show_findings
-from dashboard.widgets.page import escape
+from dashboard.widgets.page import escape, tabs
 
-_TABS = ("Findings", "Why?", "Actions", "Calculator", "Can I trust this?", "All scores")
 _OPEN_TAB = "replay:tab"
 
 _findings = lru_cache(maxsize=8)(findings)
@@ -31,18 +29,15 @@ def marked_moment(candidate: Replay) -> int | None:
 def details(
     service: Service, current: Replay, candidate: Replay, check: int, moment: int | None
 ) -> None:
-    contents: tuple[Callable[[], None], ...] = (
-        lambda: _findings_tab(service, candidate),
-        lambda: why(candidate, moment or 0),
-        lambda: action_table(candidate),
-        lambda: calculator(candidate.policy, check, candidate.timeline.workload),
-        lambda: trust(current),
-        lambda: _all_scores(current.scores, candidate.scores),
-    )
-    for tab, draw in zip(st.tabs(_TABS, key=_OPEN_TAB, on_change="rerun"), contents, strict=True):
-        if tab.open:
-            with tab:
-                draw()
+    views = {
+        "Findings": lambda: _findings_tab(service, candidate),
+        "Why?": lambda: why(candidate, moment or 0),
+        "Actions": lambda: action_table(candidate),
+        "Calculator": lambda: calculator(candidate.policy, check, candidate.timeline.workload),
+        "Can I trust this?": lambda: trust(current),
+        "All scores": lambda: _all_scores(current.scores, candidate.scores),
+    }
+    tabs(_OPEN_TAB, views)
 
 
 def _findings_tab(service: Service, candidate: Replay) -> None:

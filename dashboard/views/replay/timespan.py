@@ -12,7 +12,7 @@ from core.scaling.timeline import Timeline
 from dashboard.charts.replay import plot_replay
 from dashboard.widgets.mirror import mirror
 from dashboard.widgets.page import chart
-from dashboard.widgets.window import window_scale
+from dashboard.widgets.window import in_seconds, window_scale
 
 _SPAN, _SLIDER, _CHART = "replay:span", "replay:span-slider", "replay-chart"
 _SHORTEST_S = 10
@@ -66,15 +66,14 @@ def replay_chart(current: Replay, candidate: Replay, check: int, marked: int | N
 
 def span_controls(axis: TimeAxis) -> None:
     span, whole = axis.shown(), (0, axis.length_s)
-    scale = window_scale(
-        1000 * axis.start, 1000 * (axis.start + axis.length_s), not is_dated(axis.start)
-    )
+    start, end = axis.start, axis.start + axis.length_s
+    scale = window_scale(1000 * start, 1000 * end, not is_dated(start))
     pairs = zip(span, whole, strict=True)
-    shown = scale.positions(*(None if s == end else 1000 * (axis.start + s) for s, end in pairs))
+    shown = scale.positions(*(None if s == edge else 1000 * (start + s) for s, edge in pairs))
 
     def narrow(positions: tuple[Any, Any]) -> None:
-        pairs = zip(scale.ends(positions), whole, strict=True)
-        axis.show(*(end if ms is None else ms // 1000 - axis.start for ms, end in pairs))
+        first, stop = in_seconds(scale.ends(positions), start, end)
+        axis.show(first - start, stop - start)
 
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
         scale.slider(

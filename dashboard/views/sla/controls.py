@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 import streamlit as st
-from pydantic import ValidationError
 
 from core.base.durations import format_duration, parse_typed_duration
 from core.errors import InputError
@@ -14,11 +13,11 @@ from core.sla.inputs import Edges, SlaChoices
 from dashboard.session import state
 from dashboard.views.sla.results import Measured
 from dashboard.widgets.mirror import mirror
-from dashboard.widgets.page import show_kept_refusal
+from dashboard.widgets.page import keeping_refusal, show_kept_refusal
 from dashboard.widgets.window import window_scale
 
 _GROUPING_NAMES = {"JOB": "Job", "CLUSTER": "Cluster"}
-_GROUPING_NAMES |= {grouping: f"{own.label} size" for grouping, own in DIMENSIONS.items()}
+_GROUPING_NAMES |= {grouping: f"{size.label} size" for grouping, size in DIMENSIONS.items()}
 
 
 def _bound(
@@ -32,12 +31,10 @@ def _bound(
 
     def keep(new: Any) -> None:
         workspace = state.workspace()
-        try:
+        with keeping_refusal("sla-refusal"):
             if new is None:
                 raise InputError("That field needs a value, so it is as it was.")
             state.change(name, workspace.replace(sla_choices=change(workspace.sla_choices, new)))
-        except (InputError, ValidationError) as error:
-            st.session_state["sla-refusal"] = error
 
     return mirror(key, value, keep)
 

@@ -2,16 +2,14 @@
 
 import pandas as pd
 import streamlit as st
-from pydantic import ValidationError
 
-from core.errors import InputError
 from core.impact.words import RESOURCE_NAMES
 from core.tiers.compare import keys_of
 from core.tiers.config import CAPACITY, RESOURCES, UNFILLED, TierConfig, TierPlan
 from core.tiers.edits import exactly, with_typed
 from core.workspace.tier_changes import edited_tiers, with_drafted_tiers
 from dashboard.session import state
-from dashboard.widgets.page import show_kept_refusal
+from dashboard.widgets.page import keeping_refusal, show_kept_refusal
 from dashboard.widgets.tier_plan import RESOURCE_LABELS, change_plan
 
 _SHARES = {
@@ -86,17 +84,14 @@ def _apply(widget: str, keys: Keys) -> None:
         return
     edits = st.session_state[widget]["edited_rows"]
     del st.session_state[_SHOWN]
-    try:
+    with keeping_refusal(_REFUSAL):
         for place, cells in edits.items():
             tiers = with_typed(tiers, *keys[int(place)], cells)
-    except (InputError, ValidationError) as error:
-        st.session_state[_REFUSAL] = error
-        return
-    # While it holds only plain figures the table stays, and keeps the keyboard's focus.
-    if all(text and text.strip() for cells in edits.values() for text in cells.values()):
-        st.session_state[_SHOWN] = tiers, keys
-    if tiers != before:
-        change_plan("Edit the tiers", candidate=tiers if tiers.rows else None)
+        # While it holds only plain figures the table stays, and keeps the keyboard's focus.
+        if all(text and text.strip() for cells in edits.values() for text in cells.values()):
+            st.session_state[_SHOWN] = tiers, keys
+        if tiers != before:
+            change_plan("Edit the tiers", candidate=tiers if tiers.rows else None)
 
 
 def offer_draft(has_tasks: bool) -> None:

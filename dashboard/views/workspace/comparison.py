@@ -14,8 +14,8 @@ from core.scaling.score_words import label_of, measured, side_by_side
 from core.workspace import Workspace
 from core.workspace.scenarios import choices_for, restored, saved_as
 from dashboard.caches import remembered
+from dashboard.charts.colours import CANDIDATE, CATEGORIES, CURRENT
 from dashboard.charts.comparison import plot_counts, plot_scores
-from dashboard.charts.style import CANDIDATE, CATEGORIES, CURRENT
 from dashboard.widgets.page import chart, escape, tabs
 from dashboard.widgets.scores import verdict_badge
 

@@ -117,7 +117,7 @@ def try_again(*kinds: str) -> None:
 
 
 def read_as(upload: Upload, sheet: SheetAnswers) -> None:
-    """Try a waiting or a loaded file with other columns or answers."""
+    """Try a waiting or loaded file with other columns or answers."""
     if upload not in _waiting():
         upload = Upload(upload.content, sheet, is_correction=True, parsed=upload.parsed)
         _waiting().append(upload)
