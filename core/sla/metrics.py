@@ -108,7 +108,7 @@ def aurora_metrics(tables: dict[Grouping, pd.DataFrame]) -> AuroraMetrics:
         groups = table["group"].to_numpy().tolist()
         suffixes = np.where(table["production"].to_numpy(), "", "_nonprod").tolist()
         for metric in _reported(grouping, table):
-            names = [g + metric + s for g, s in zip(groups, suffixes, strict=True)]
+            names = [f"{group}{metric}{end}" for group, end in zip(groups, suffixes, strict=True)]
             values = table[metric].to_numpy()
             missing = np.isnan(values)
             default = 100.0 if metric == PLATFORM_UPTIME else 0.0

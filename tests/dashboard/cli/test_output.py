@@ -39,9 +39,13 @@ def run(*arguments, **options):
     return subprocess.run(command(*arguments), cwd=ROOT, **streams | options)
 
 
-def at_most(size):
+def at_most(size, **variables):
     """Stand in for a full disk: no file of the process may grow past this."""
-    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+    return {
+        "preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size)),
+        # Python would leave its bytecode files cut short, and every later import would fail.
+        "env": os.environ | {"PYTHONDONTWRITEBYTECODE": "1"} | variables,
+    }
 
 
 def assert_refused(result, cause):
@@ -78,7 +82,7 @@ def fetching():
 
 def test_a_full_disk_leaves_the_earlier_file(fetching, tmp_path):
     (out := tmp_path / "load.json").write_text("earlier")
-    result = run(*fetching, "--out", out, preexec_fn=at_most(100))
+    result = run(*fetching, "--out", out, **at_most(100))
     assert result.returncode == 2
     assert b"load.json cannot be written" in result.stderr
     assert (out.read_text(), list(tmp_path.iterdir())) == ("earlier", [out])
@@ -112,7 +116,7 @@ def test_closed_output():
 
 
 def test_unbuffered_output_that_is_cut_short(tmp_path):
-    options = {"env": os.environ | {"PYTHONUNBUFFERED": "1"}, "preexec_fn": at_most(100)}
+    options = at_most(100, PYTHONUNBUFFERED="1")
     with (tmp_path / "out").open("wb") as out:
         assert_refused(run("export", POLICY, stdout=out, **options), "File too large")
 
