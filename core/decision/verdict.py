@@ -9,6 +9,7 @@ from core.resources.explain import reason_in_words
 from core.scaling.doubts import doubts
 from core.scaling.score_words import has_notable_gaps, time_covered, written
 from core.scaling.summary import failing_query_warning
+from core.scaling.tuning.limits import calm_reversals
 from core.tiers.admission import changes
 from core.tiers.reasons import names_text, warnings
 
@@ -71,8 +72,8 @@ def _on_the_change(facts: Evidence) -> Verdict:
         return Verdict("bad", "Do not adopt", said, lost)
     if is_dearer or is_riskier:
         return Verdict("caution", "A trade-off", said, lost)
-    if facts.setbacks:
-        worse = f"{said.removesuffix('.')} overall, but does worse on {facts.later_days}."
+    if where := _where_it_does_worse(facts):
+        worse = f"{said.removesuffix('.')} overall, but does worse{where}."
         return Verdict("caution", "Not proven", worse, lost)
     if failing:
         return Verdict("caution", "Better, but not enough", said, ("It still falls short.", *lost))
@@ -84,13 +85,20 @@ def _on_the_change(facts: Evidence) -> Verdict:
     return Verdict("good", "Adopt", said)
 
 
+def _where_it_does_worse(facts: Evidence) -> str:
+    if facts.setbacks:
+        return f" on {facts.later_days}"
+    riskier = (period.where for period in facts.periods if period.pair.risk > 0)
+    return "" if facts.limits.has_risk_limit else next(riskier, "")
+
+
 def _safety(facts: Evidence) -> str:
     cost, risk = facts.whole.cost, facts.whole.risk
     same = "no safer than" if cost > 0 else "as safe as"
     safety = {-1: "safer than", 0: same, 1: "riskier than"}[risk]
     said = f"{'but' if cost * risk < 0 else 'and'} is {safety} today’s"
     if facts.mends_a_breach:
-        return f"{said}, which breaks your limits where this one keeps to them"
+        return f"{said}, and unlike it keeps to your limits"
     return said + ", though within your limits" * (risk > 0 and facts.limits.has_risk_limit)
 
 
@@ -131,11 +139,13 @@ def risks_in(facts: Evidence) -> Iterator[str]:
         yield f"It is outside your limits: {listed(facts.breaches)}."
     yield from _overload_risks(facts)
     yield from _cluster_risks(facts)
-    if now.actions > _NOTABLE_CHURN * was.actions + _FEW_ACTIONS:
+    flaps_more = now.reversals > calm_reversals(was.reversals, was.compared_s(facts.length_s))
+    if flaps_more or now.actions > _NOTABLE_CHURN * was.actions + _FEW_ACTIONS:
         yield (
             f"It resizes the service {now.actions:,} times (today: {was.actions:,}), and "
             f"{now.reversals:,} of those undo the last within 15 min (today: {was.reversals:,}). "
-            "Each start and stop can disturb what the service depends on."
+            "Each start and stop can disturb what the service depends on. A limit on "
+            "reversals keeps a search calmer."
         )
     harder = {case.name.lower(): Pair(*case.scores).added_risks for case in facts.stresses[1:]}
     if worse := [f"{name} ({added[0]})" for name, added in harder.items() if added]:
@@ -162,13 +172,13 @@ def _overload_risks(facts: Evidence) -> Iterator[str]:
         )
     elif longest_s := candidate.longest_overload_seconds:
         yield f"Some overload remains. The longest stretch lasts {span(longest_s)}."
-    if later := facts.later:
-        if facts.setbacks:
-            yield f"It does worse on {facts.later_days}: {listed(facts.setbacks)}."
-        elif later.risk > 0 >= whole.risk:
-            yield f"On {facts.later_days} it has {listed(later.added_risks)}."
-        if whole.cost < 0 and _share_saved(later) < _share_saved(whole) / 2:
-            yield f"The saving may not last: on {facts.later_days} it {later.bill}."
+    if facts.setbacks:
+        yield f"It does worse on {facts.later_days}: {listed(facts.setbacks)}."
+    elif whole.risk <= 0:
+        added = ((period.where, period.pair.added_risks) for period in facts.periods)
+        yield from (f"It has {listed(risks)}{where}." for where, risks in added if risks)
+    if (later := facts.later) and whole.cost < 0 and _share_saved(later) < _share_saved(whole) / 2:
+        yield f"The saving may not last: on {facts.later_days} it {later.bill}."
 
 
 def _share_saved(pair: Pair) -> float:

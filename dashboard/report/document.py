@@ -18,7 +18,7 @@ from core.impact import rows, words
 from core.impact.assess import Impact
 from core.workspace import Service
 from core.workspace.sharing import shareable
-from dashboard.report import assumptions, charts, evidence, first_page, plain
+from dashboard.report import appendix, charts, first_page
 from dashboard.report.case import Case
 
 _TEMPLATES = Environment(
@@ -38,23 +38,23 @@ def write_report(case: Case) -> bytes:
     page = _TEMPLATES.get_template("report.html").render(
         name=service.name,
         differs=decision.differs,
-        period=assumptions.period(case),
-        sample_warning=assumptions.sample_warning(case),
+        period=appendix.period(case),
+        sample_warning=appendix.sample_warning(case),
         verdict=decision.verdict,
         tiles=first_page.tiles(decision),
-        changes=plain.policy_rows(service.current, service.candidate),
+        changes=first_page.policy_rows(service.current, service.candidate),
         other_changes=list(first_page.other_changes(impact)) if impact else [],
         savings=first_page.savings(decision),
         risks=first_page.risks(decision),
         charts=charts.load_charts(decision),
-        origin=evidence.origin(case),
-        periods=evidence.periods(decision),
-        strains=evidence.strains(decision),
+        origin=appendix.origin(case),
+        periods=appendix.periods(decision),
+        strains=appendix.strains(decision),
         impact=impact and _impact(impact),
         busier=case.busier and _impact(case.busier, is_brief=True),
         traffic=number(service.traffic),
         edit=_edit(service) if decision.differs else None,
-        assumptions=assumptions.assumptions(case),
+        assumptions=appendix.assumptions(case),
         version=version("setpoint"),
         **_scripts(),
     )
@@ -75,7 +75,7 @@ def _impact(impact: Impact, is_brief: bool = False) -> dict[str, Any]:
     return {
         "headline": words.headline(impact),
         "chart": charts.room_chart(impact),
-        "figures": plain.Table(*rows.figure_rows(impact)),
+        "figures": appendix.Table(*rows.figure_rows(impact)),
         "paragraphs": {title: " ".join(said) for title, said in paragraphs.items() if said},
     }
 

@@ -1,18 +1,30 @@
 """The report's first page: the decision as tiles, a table of changes and two lists."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
+from core.base.durations import parse_duration
 from core.base.wording import number, percent, span, told_apart
 from core.decision.judge import Decision, roughly
 from core.decision.verdict import harm
+from core.errors import InputError
 from core.impact.assess import Impact
 from core.impact.words import RESOURCE_NAMES
 from core.resources.what_ifs import own_definition
+from core.scaling.changes import Change, all_settings, differences, settings_of
+from core.scaling.policy import Policy, named_checks
+from core.scaling.settings import Setting
 from core.tiers.config import RESOURCES, Allotment
 from core.tiers.reasons import UNITS
-from dashboard.report import plain
-from dashboard.report.evidence import RISK_COLUMNS
+from dashboard.report.appendix import RISK_COLUMNS
+
+
+class Row(NamedTuple):
+    what: str
+    setting: str
+    old: str
+    new: str
 
 
 class Tile(NamedTuple):
@@ -43,7 +55,7 @@ def tiles(decision: Decision) -> list[Tile]:
     return [*found, tile("Most instances", f"{was.peak_count:,}", f"{now.peak_count:,}", 0)]
 
 
-def other_changes(impact: Impact) -> Iterator[plain.Row]:
+def other_changes(impact: Impact) -> Iterator[Row]:
     """Limits and guarantees that the figures rest on, and that are not in the policy's file."""
     if impact.fit and impact.job:
         defined = {n.name: n.limit for n in own_definition(impact.cluster, impact.job.name).limits}
@@ -51,7 +63,7 @@ def other_changes(impact: Impact) -> Iterator[plain.Row]:
             if limit.limit != (old := defined.get(limit.name)):
                 what = f"Most instances in one {limit.name}"
                 today = "not recorded" if old is None else f"{old:,}"
-                yield plain.Row(what, "spread limit", today, f"{limit.limit:,}")
+                yield Row(what, "spread limit", today, f"{limit.limit:,}")
     plan = impact.workspace.tiers
     if not (plan and impact.standing):
         return
@@ -67,7 +79,7 @@ def other_changes(impact: Impact) -> Iterator[plain.Row]:
                 what = f"Reserved {name} of {bucket}" if bucket else f"All {name} of the tier"
                 unit = UNITS[resource].split()[0]
                 texts = (f"{number(value, 6)} {unit}" for value in (then, amount))
-                yield plain.Row(what, f"tier {tier}", *texts)
+                yield Row(what, f"tier {tier}", *texts)
 
 
 def savings(decision: Decision) -> list[str]:
@@ -99,12 +111,35 @@ def _left_on_the_table(decision: Decision) -> Iterator[str]:
 
 
 def risks(decision: Decision) -> list[str]:
-    """The decision's, and what else the search that made the proposal had to say."""
+    """The decision's, and a way out if the search's recommendation still fails."""
     said = list(decision.risks)
-    if (search := decision.search) and decision.is_recommended:
-        if not search.within_limits:
-            said.append("No policy was found that keeps to the limits on risk that were asked for.")
-        if decision.failing("candidate") and search.cheapest_safe:
-            saving = decision.instead(search.cheapest_safe.policy).saving
-            said.append(f"A far safer policy exists, and {saving}.")
+    safe = decision.search and decision.is_recommended and decision.search.cheapest_safe
+    if safe and decision.failing("candidate"):
+        said.append(f"A far safer policy exists, and {decision.instead(safe.policy).saving}.")
     return said or ["The replay shows none. It cannot show what the recording does not hold."]
+
+
+def policy_rows(current: Policy, candidate: Policy) -> list[Row]:
+    has_several = len(named_checks(current.checks) | named_checks(candidate.checks)) > 1
+
+    known = all_settings(current) | all_settings(candidate)
+
+    def row(change: Change) -> Row:
+        setting = known[change.name]
+        what = setting.meaning + f" (rule “{setting.check}”)" * bool(has_several and setting.check)
+        old, new = _value(setting, change.old, current), _value(setting, change.new, candidate)
+        return Row(what, setting.key, old, new)
+
+    return [row(change) for change in differences(current.harmless(), candidate.harmless())]
+
+
+def _value(setting: Setting, text: str, policy: Policy) -> str:
+    if setting.follows:
+        text = text or settings_of(policy)[setting.follows]
+    if not text:
+        return "no limit" if setting.empty == "no limit" else "none"
+    with suppress(InputError):  # A duration may have words for a value, such as instant.
+        if setting.unit == "duration":
+            seconds = parse_duration(text)
+            return f"{seconds:,} s" if seconds % 60 else f"{seconds // 60:,} min"
+    return percent(float(text), 6) if setting.unit == "share" else text

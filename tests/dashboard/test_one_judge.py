@@ -130,6 +130,7 @@ def test_an_edit_by_hand(capacity, settings, limits, label, tmp_path):
     report, (verdict, bill) = in_the_report(workspace, tmp_path), in_the_comparison(workspace)
     assert report["verdict"] == verdict == label
     assert "a month at your price" in bill
+    assert bill.partition(" (")[0] in plain(page_of("replay", workspace).header[0].value)
     assert bill in report["savings"][0]
 
 

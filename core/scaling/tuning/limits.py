@@ -1,7 +1,8 @@
 """Whether a candidate keeps to the limits on risk, and would on days like these.
 
 The cheapest policy that only just passes on the training days usually fails on the next ones. So
-a candidate must also pass on most mixes of the training blocks, and once more under strain.
+a candidate must also pass on most mixes of the training blocks, and with a little more
+traffic and a little less capacity, which is called strain.
 """
 
 import numpy as np
@@ -15,6 +16,7 @@ from core.scaling.tuning.choices import TuningChoices
 MARGIN = 0.9
 """The part of a limit that a candidate may use."""
 CONFIDENCE = 0.85
+"""The share of the mixes in which it must pass."""
 STRAIN_TRAFFIC = 1.05
 STRAIN_CAPACITY = 0.97
 
@@ -32,7 +34,7 @@ def calm_reversals(today: float, length_s: int) -> float:
 
 
 class Limits:
-    """The limits on one course. An excess above zero breaks them, and says by how much."""
+    """The limits on one load. An excess above zero breaks them, and says by how much."""
 
     def __init__(self, course: Course, current: Outcomes, choices: TuningChoices) -> None:
         draws = np.random.default_rng(0).multinomial(_BLOCKS_PER_MIX, [1 / BLOCKS] * BLOCKS, _MIXES)
@@ -73,7 +75,8 @@ class Limits:
         """Over the limits less a margin, and over them in all but the worst mixes of blocks."""
         over = np.sort(self._risks_in_mixes(outcomes) - self._allowed_in_mixes)
         usually, always = over[..., int(CONFIDENCE * _MIXES)], over[..., -1]
-        # Some risk no policy can shed, such as demand beyond max. Never being worse is margin too.
+        # No policy can get a margin under some risks, such as demand beyond max. So keeping to the
+        # limit in every mix counts instead.
         marginal = np.minimum(self._risks(outcomes.summary) - MARGIN * self._allowed, always)
         with_margin = (np.maximum(usually, marginal) / self._unit).max(axis=0)
         excess: Floats = np.maximum(with_margin, self.excess(outcomes.summary))

@@ -12,6 +12,7 @@ TIE = 0.01
 CALM_TIE = 0.06
 """The share of the saving that may go to avoid flapping far more than today."""
 _CALM_BILL = 0.05
+"""The most that this may add to the new bill, as a share."""
 _SIMILAR_RISK = 2
 _SIMILAR_FLAPPING = 1.1
 
@@ -37,6 +38,7 @@ def frontier(marks: Records, most: int | None = None) -> Ints:
 
 
 def least_waste(marks: Records) -> Ints:
+    """Of those that keep to the limits with a margin."""
     passing = np.flatnonzero(marks["excess_with_margin"] <= 0)
     return passing[np.argsort(marks["waste"][passing], kind="stable")]
 
@@ -67,15 +69,16 @@ def recommended(marks: Records, current: np.void) -> Ints:
     if not len(passing):
         return passing
     best, close = marks[passing[0]], _cheapest(marks, passing, current)
-    # Equal waste at far more risk is no tie.
+    # A candidate that leaves far more unserved than the others is not tied with them.
     similar = _SIMILAR_RISK * marks["unserved"][close].min() + TIE * current["unserved"]
     tied = _calmest(marks, close[marks["unserved"][close] <= similar])
     if marks["flaps_more"][tied].all():
+        # All of them flap far more than today, so allow a little more waste for a calmer one.
         wider = passing[marks["waste"][passing] <= most_tied_waste(best, current)]
         wider = wider[marks["unserved"][wider] <= similar + CALM_TIE * current["unserved"]]
         calm = wider[marks["flaps_more"][wider] == 0]
         halving = wider[marks["reversals"][wider] <= marks["reversals"][tied].min() / 2]
-        # Once a policy is calm, more calm is not worth more waste.
+        # Take the cheapest that is calm or, if none is, one that reverses half as often.
         if len(calmer := _cheapest(marks, calm, current) if len(calm) else halving):
             tied = _calmest(marks, calmer)
     return _by(marks, tied, "settings_changed", "unserved", "waste")

@@ -37,7 +37,7 @@ class Point(Frozen):
     """A policy on the frontier, with its scores on the training days."""
 
     settings: tuple[tuple[str, str], ...]
-    """What differs from the current policy, but for queries, which are the recommendation's."""
+    """What differs from the current policy, except queries: `policy_at` adds those."""
     instance_hours: float
     waste_instance_hours: float
     unserved_fraction: float

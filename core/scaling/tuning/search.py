@@ -19,7 +19,9 @@ _SCATTERED_SHARE = 0.1
 _MOST_SCATTERINGS = 20
 _MOST_SIMPLIFICATIONS = 10
 _NEAR = 10
+"""How many places from a parent, in its aim's ranking, its mates may be."""
 _ELITE = 16
+"""How many of the best candidates for an aim are bred from."""
 _FRONTIER_PARENTS = 100
 
 
@@ -134,7 +136,7 @@ class _Breeder:
         return self._fresh(count, [offspring] * 3)
 
     def _neighbours(self, places: Ints, count: int) -> Ints:
-        """Parents, each with two mates from close by: a frontier's ends have little to share."""
+        """Parents, each with two mates from close by: the cheapest and the safest mix badly."""
         parents = self._random.integers(len(places), size=count)
         low, high = np.maximum(parents - _NEAR, 0), np.minimum(parents + _NEAR + 1, len(places))
         return places[np.vstack([parents, self._random.integers(low, high, (2, count))])]

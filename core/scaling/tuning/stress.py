@@ -27,6 +27,7 @@ class Stress(NamedTuple):
 
 def stress(policies: Sequence[Policy], timeline: Timeline, world: World) -> list[Stress]:
     def run(seen: Timeline, true: Timeline | None = None, at: World = world) -> tuple[Scores, ...]:
+        """The policies act on what is `seen`, and are scored against the `true` demand."""
         true = true or seen
         histories = ((replay(policy, seen, at).history, policy.max) for policy in policies)
         return tuple(score(h, true, most, at.price, 0, true.length_s) for h, most in histories)

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from core.base.wording import number, span, told_apart
+from core.base.wording import span
 from core.errors import InputError
 from core.scaling.changes import Change, differences
 from core.scaling.doubts import doubts
@@ -16,7 +16,6 @@ from core.scaling.tuning import picks
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.kept import starting_policy
 from core.scaling.tuning.knobs import why_locked
-from core.scaling.tuning.limits import calm_reversals
 from core.scaling.tuning.marking import Marker
 from core.scaling.tuning.result import Point, Trial, Tuning, digest_of, trial
 from core.scaling.tuning.search import Progress, search, simplified
@@ -91,7 +90,6 @@ def tune(
         ),
         notes=(
             *(doubt.message for doubt in doubts(current, workload)),
-            *_more_flapping(baseline, recommended, training),
             *_notes(start, training),
             *caveats(timeline),
         ),
@@ -99,7 +97,7 @@ def tune(
 
 
 def _stored_changes(old: Policy, new: Policy) -> tuple[Change, ...]:
-    """Queries can hold secrets, and a shared workspace takes those out of policies alone."""
+    """Leave out queries: they can hold secrets, and sharing a workspace cleans only policies."""
     return tuple(change for change in differences(old, new) if not change.name.endswith(".query"))
 
 
@@ -109,7 +107,8 @@ def _choice(marks: Records, today: np.void, must_change: bool) -> int | None:
     if today["excess_over_limits"] <= 0 and not must_change:
         saves = best is not None and marks["waste"][best] < (1 - picks.TIE) * today["waste"]
         return best if saves else None
-    # Today's policy is ruled out. The search's starting point, if cheaper, is the smaller change.
+    # Today's policy breaks a limit, or lacks the user's edits. If the search's starting point
+    # keeps to the limits and wastes no more than the best, it is the smaller change.
     is_home = (marks["settings_changed"] == 0) & (marks["excess_over_limits"] <= 0)
     for home in np.flatnonzero(is_home).tolist():
         if best is None or marks["waste"][home] <= marks["waste"][best]:
@@ -132,17 +131,6 @@ def _point(settings: dict[str, str], mark: np.void) -> Point:
     )
 
 
-def _more_flapping(baseline: Trial, recommended: Trial, training: Training) -> list[str]:
-    if recommended.train.reversals <= calm_reversals(baseline.train.reversals, training.scored_s):
-        return []
-    daily = (one.train.reversals * 86400 / training.scored_s for one in (baseline, recommended))
-    was, now = told_apart(number, *daily)
-    return [
-        f"The recommendation reverses {now} times a day, against {was} "
-        "today. If starting instances is costly, set or lower the limit on reversals."
-    ]
-
-
 def _notes(policy: Policy, training: Training) -> list[str]:
     notes = [
         f'The check "{name}" stays as it is: {reason}.'
@@ -151,7 +139,7 @@ def _notes(policy: Policy, training: Training) -> list[str]:
     ]
     if training.step_s > 60:
         notes.append(
-            f"Samples are {span(training.step_s)} apart, so no cooldown is shortened below that, "
+            f"Samples are {span(training.step_s)} apart, so no wait is shortened below that, "
             "and shorter bursts are not in the scores."
         )
     return notes

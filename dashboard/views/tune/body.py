@@ -13,7 +13,7 @@ from core.scaling.tuning.result import Tuning
 from core.workspace import Service
 from dashboard.caches import remembered, replay_of
 from dashboard.session import state
-from dashboard.views.tune import frontier, offers, running
+from dashboard.views.tune import offers, running
 from dashboard.views.tune.controls import choices_in_force, controls, setting_label, training_for
 from dashboard.views.tune.detail import show_detail
 from dashboard.widgets import page
@@ -53,7 +53,7 @@ def tune_page() -> None:
                     f"This search came before you set {_worded(ignored)}, so its policies would "
                     "take that back. Search again to keep it."
                 )
-        frontier.show_frontier(tuning)
+        offers.show_frontier(tuning)
         offers.show_offers(decision)
         show_detail(decision, workload, training)
     else:

@@ -16,7 +16,7 @@ from core.scaling.tuning.split import Training
 from core.scaling.world import Workload
 from dashboard.charts.heatmap import MEASURES, plot_heat_map
 from dashboard.views.tune.controls import setting_label
-from dashboard.views.tune.frontier import pick_from_frontier
+from dashboard.views.tune.offers import pick_from_frontier
 from dashboard.widgets import page
 
 _heat_map = lru_cache(maxsize=8)(heat_map)

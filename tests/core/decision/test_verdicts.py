@@ -25,7 +25,7 @@ def decided(target, today=50, workload=None, world=None, **limits):
         (50, 92, {"max_overload": 1e-4}, "Outside your limits", "of the time overloaded"),
         (50, 92, {"max_reversals": 1000}, "A trade-off", "but is riskier"),
         (92, 50, {}, "A trade-off", "more, but is safer"),
-        (92, 50, {"max_unserved": 0}, PROMISING, "which breaks your limits"),
+        (92, 50, {"max_unserved": 0}, PROMISING, "unlike it keeps to your limits"),
         (92, 92, {"max_unserved": 0}, "Needs attention", "against a limit of 0%"),
         (50, 110, {}, "Do not adopt", "of demand unserved"),
         (50, 110, {"max_unserved": 0.5}, PROMISING, "though within your limits"),
@@ -54,6 +54,17 @@ def test_good_days_do_not_pay_for_a_limit_broken_on_others(days, bursts):
     decision = decided(70, workload=load(values), max_unserved=1.1 * whole)
     assert decision.verdict.label == "Outside your limits"
     assert f"on the {days} days" in decision.risks[0]
+
+
+def test_nor_does_winning_one_incident_hide_being_worse_on_ordinary_days():
+    values = daily()
+    values[CUT + 300 : CUT + 900] = 9000
+    today = CURRENT.replace(max=60)
+    candidate = apply_settings(CURRENT, {"check.load.target": "92"})
+    decision = judge(today, candidate, load(values), World(), TuningChoices())
+    assert (decision.whole.risk, decision.verdict.label) == (-1, "Not proven")
+    assert decision.verdict.reason.endswith("does worse on the earlier days.")
+    assert "today on the earlier days" in " ".join(decision.risks)
 
 
 def test_a_saving_is_of_the_whole_recording_for_thirty_days():

@@ -9,7 +9,7 @@ from core.scaling.policy import PolicySource
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.tuner import tune
 from core.workspace import Workspace
-from dashboard.report import evidence, first_page
+from dashboard.report import appendix, first_page
 from dashboard.report.case import Case
 from sample_data.company import load_workspace
 from tests.core.impact import cases
@@ -167,7 +167,7 @@ def test_every_figure_of_the_verdict_is_of_the_time_with_demand():
     tile = first_page.tiles(case.decision)[0]
     now, was = (float(re.sub(r"[^\d.]", "", text)) for text in (tile.value, tile.today))
     assert tile.label == "Cost in 7 days"
-    assert evidence.periods(case.decision).rows[-1][0] == "All 7 days with demand"
+    assert appendix.periods(case.decision).rows[-1][0] == "All 7 days with demand"
     assert f"costs {1 - now / was:.0%} less" in case.decision.verdict.sentence
 
 
