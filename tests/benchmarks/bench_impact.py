@@ -10,6 +10,7 @@ from tests.browser.steps import choose, go_to, headline, type_into, unfold, uplo
 
 HOSTS, ROUNDS = clusters.SIZES[-1], sized(3, tiny=1)
 ZONE_LIMIT = sized(600, tiny=10)
+GUARANTEE = 30 * HOSTS  # In cores: a tenth more than the allocations take.
 TIERS = "tier,bucket,cpu,mem_mb,disk_mb\n0,,9e6,9e9,9e10\n0,default,3e5,9e8,9e9\n"
 
 
@@ -54,6 +55,6 @@ def impact_page(seed):
             # The limit binds throughout, so that each step fits again and replays both policies.
             limit.append(stepped_down_ms(page, "Most per zone", ZONE_LIMIT - 50 * turn))
             assert "the zone limit holds it back" in headline(page).inner_text()
-            guarantee.append(stepped_down_ms(page, "CPU (cores)", 300_000 - 1000 * turn))
+            guarantee.append(stepped_down_ms(page, "CPU (cores)", GUARANTEE - 1000 * turn))
             floor.append(floor_ms(browser))
     return {"limit": min(limit) / min(floor), "guarantee": min(guarantee) / min(floor)}
