@@ -140,8 +140,11 @@ def test_a_check_cannot_be_given_two_signals():
     assert (result.exit_code, "given two signals" in result.stderr) == (2, True)
 
 
-@pytest.mark.parametrize("command", [("replay",), ("tune", "--candidates", 20)])
-def test_a_query_that_always_fails_is_replayed_and_leads(command):
+@pytest.mark.parametrize(
+    ("command", "verdict"),
+    [(("replay",), ""), (("tune", "--candidates", 20), "Fix the query first. ")],
+)
+def test_a_query_that_always_fails_is_replayed_and_leads(command, verdict):
     files = (ROOT / "tests" / "data" / "replay" / name for name in ("apm_typo.nomad", "sunday.csv"))
     said = setpoint_json(*command, *files, "--kind", "total", "--capacity", 100)
-    assert said["headline"].startswith('Every query of "load" fails')
+    assert said["headline"].startswith(f'{verdict}Every query of "load" fails')

@@ -8,7 +8,8 @@ import pygohcl
 import pytest
 
 from core.errors import InputError
-from core.formats.policies import read_all, read_policy
+from core.formats.policies import read_policy
+from core.formats.policies.nomad.reader import read_all
 from core.formats.syntax.hcl.bulk import MOST_CODE, MOST_INTERPOLATIONS, lightened
 from tests.core.formats.policy_support import CHECK, JOBS, group, job, source
 
