@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import pandas as pd
 
@@ -70,7 +70,12 @@ def frame_of(rows: Sequence[Fields]) -> pd.DataFrame:
     return allocation_frame(pd.DataFrame(rows) if rows else {"id": []})
 
 
-def sources_named(parts: Iterable[Any]) -> str:
+class _FromFile(Protocol):
+    @property
+    def source(self) -> str: ...
+
+
+def sources_named(parts: Iterable[_FromFile]) -> str:
     """Name the files that some documents, entries or tables came from."""
     names = list(dict.fromkeys(part.source for part in parts))
     return ", ".join(names) if len(names) <= 3 else f"{names[0]} and {len(names) - 1:,} more files"
