@@ -61,23 +61,26 @@ def _on_the_change(facts: Evidence) -> Verdict:
     if not whole.is_scored:
         return Verdict("caution", "Risk not measured", f"{does}, at a risk that is not known.")
     said, failing = f"{does}, {_safety(facts)}.", facts.failing("candidate")
+    no_room = ("Its peak does not fit in the cluster.",) * is_held_back(facts.candidate)
     lost = (f"It leaves {lost_in(failing, 'candidate')}.",) if failing else ()
+    caveats = *lost, *no_room
     # A limit of the user's takes the place of today's risk, and meeting it is worth its price.
     gains = whole.cost < 0 or whole.risk < 0 or facts.mends_a_breach
     is_dearer = whole.cost > 0 and not facts.mends_a_breach
     is_riskier = whole.risk > 0 and not facts.limits.has_risk_limit
     if not gains and whole.cost == whole.risk == 0:
-        return Verdict("neutral", "No gain", said, lost)
+        return Verdict("neutral", "No gain", said, caveats)
     if not gains or (failing and whole.risk > 0):
-        return Verdict("bad", "Do not adopt", said, lost)
+        return Verdict("bad", "Do not adopt", said, caveats)
     if is_dearer or is_riskier:
-        return Verdict("caution", "A trade-off", said, lost)
+        return Verdict("caution", "A trade-off", said, caveats)
     if where := _where_it_does_worse(facts):
         worse = f"{said.removesuffix('.')} overall, but does worse{where}."
-        return Verdict("caution", "Not proven", worse, lost)
+        return Verdict("caution", "Not proven", worse, caveats)
     if failing:
-        return Verdict("caution", "Better, but not enough", said, ("It still falls short.", *lost))
-    no_room = ("Its peak does not fit in the cluster.",) * is_held_back(facts.candidate)
+        return Verdict(
+            "caution", "Better, but not enough", said, ("It still falls short.", *caveats)
+        )
     if not facts.held_out:
         return Verdict("caution", "Promising, not yet tested on new days", said, no_room)
     if no_room:
@@ -122,7 +125,10 @@ def lost_in(period: Period, side: str) -> str:
 
 def harm(pair: Pair) -> str:
     """Such as `is overloaded for 7 min (today: 63 min) and leaves…`."""
-    (was, now), (lost_today, lost) = pair.words("overload_seconds"), pair.words("unserved_fraction")
+    (was, now), (lost_today, caveats) = (
+        pair.words("overload_seconds"),
+        pair.words("unserved_fraction"),
+    )
     if not pair.candidate.overload_seconds:
         return f"is never overloaded (today: {was if pair.current.overload_seconds else 'never'})"
     return (

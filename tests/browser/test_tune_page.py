@@ -33,7 +33,7 @@ def test_one_click_gives_a_recommendation_and_a_point_opens_in_replay(page):
     set_candidates(page, 1000)
     start(page)
     wait_for_result(page)
-    expect(page.get_by_role("heading", name="Adopt, and make room")).to_be_visible()
+    expect(page.get_by_role("heading", name="The proposed policy for storefront")).to_be_visible()
     expect(page.get_by_text("Held out: recommended")).to_be_visible()
     traces = {trace["name"]: trace for trace in chart_data(page, "frontier")}
     assert traces["Recommended"]["x"] < traces["Current"]["x"]

@@ -53,7 +53,7 @@ def tune_page() -> None:
                     f"This search came before you set {_worded(ignored)}, so its policies would "
                     "take that back. Search again to keep it."
                 )
-        offers.show_frontier(tuning)
+        offers.show_frontier(tuning, decision)
         offers.show_offers(decision)
         show_detail(decision, workload, training)
     else:

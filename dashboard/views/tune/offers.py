@@ -57,7 +57,7 @@ def show_offer(name: str, offer: Decision, leads: bool) -> None:
         adopt(policy, "export")
 
 
-def show_frontier(tuning: Tuning) -> None:
+def show_frontier(tuning: Tuning, decision: Decision) -> None:
     clicked = page.chart(
         plot_frontier(tuning),
         key="frontier",
@@ -75,6 +75,8 @@ def show_frontier(tuning: Tuning) -> None:
         days += f"The last {span(tuning.end - cut)} were held out"
     aside = " The recommendation keeps a margin, so it can lie off the frontier."
     aside = aside if tuning.improved else ""
+    if decision.current.world.room != tuning.world.room:
+        aside += " Only this chart and the heat map leave out the cluster's room."
     st.caption(f"The best of {tried} on {days}.{aside} A click opens a point in Replay.")
     for point in clicked["selection"]["points"]:
         adopt(policy_at(tuning, point["curve_number"], point["point_index"]), "replay")

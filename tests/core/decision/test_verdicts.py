@@ -87,6 +87,7 @@ def test_a_saving_that_fades_on_the_later_days_is_a_risk():
 def test_a_room_that_binds_is_in_the_basis_and_the_risks():
     decision = decided(70, world=World(room=25))
     assert decision.saving.basis.endswith("with room for 25 instances")
+    assert "Its peak does not fit" in decision.verdict.sentence
     assert "more than the room of 25" in " ".join(decision.risks)
 
 
