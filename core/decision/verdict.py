@@ -125,10 +125,8 @@ def lost_in(period: Period, side: str) -> str:
 
 def harm(pair: Pair) -> str:
     """Such as `is overloaded for 7 min (today: 63 min) and leaves…`."""
-    (was, now), (lost_today, caveats) = (
-        pair.words("overload_seconds"),
-        pair.words("unserved_fraction"),
-    )
+    was, now = pair.words("overload_seconds")
+    lost_today, lost = pair.words("unserved_fraction")
     if not pair.candidate.overload_seconds:
         return f"is never overloaded (today: {was if pair.current.overload_seconds else 'never'})"
     return (
