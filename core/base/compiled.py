@@ -12,14 +12,18 @@ from numba.extending import is_jitted, register_jitable
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Callers own every array, so nothing here allocates and Numba's reference counting can go.
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
-_INLINED = {"forceinline": True, "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+}
 _LIBRARIES = ("math", "numba", "numpy")
 
 
 def inlined(function: Function) -> Function:
     """Compile a rule into each kernel that calls it. From Python it is a plain function."""
-    return register_jitable(**_OPTIONS | _INLINED)(function)
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
 at: Callable[[int], Any] = np.uint64

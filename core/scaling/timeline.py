@@ -1,25 +1,28 @@
 """Turn recorded signals into demand over time. Done once, however many policies are replayed."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from core.base.compiled import kernel
+from core.base.compiled import at, kernel
 from core.base.model import Bools, Floats, Ints
 from core.base.wording import number, span
 from core.errors import InputError
 from core.scaling.holding import expiries, prevailing_step_s
 from core.scaling.kernel.layout import UNSCORED, Grid, Need, Seconds
+from core.scaling.kernel.lookups import segment_at
 from core.scaling.policy import MOST_INSTANCES
 from core.scaling.series import Series
 from core.scaling.world import Signal, Workload, why_count_is_needed
 
 LONGEST_SPAN_S = 50 * 365 * 86400
 _SEGMENTS_PER_BLOCK = 24
+_RUNS, _SEGMENTS_PER_RUN = 50, 12
 
 
 class Totals(NamedTuple):
@@ -39,6 +42,7 @@ class Timeline:
     grid: Grid
     need: Need
     ceilings: tuple[float, ...]
+    first_demand: tuple[float, ...]
 
     @cached_property
     def length_s(self) -> int:
@@ -54,8 +58,9 @@ class Timeline:
         return max(prevailing_step_s(signal.series.times) for signal in self.workload.signals)
 
     @cached_property
-    def first_demand(self) -> tuple[float, ...]:
-        return tuple(float(row[np.isnan(row).argmin()]) for row in self.grid.demand)
+    def lacking(self) -> Bools:
+        """By segment: whether some signal has no demand."""
+        return reduce(np.logical_or, map(np.isnan, self.grid.demand))
 
     @cached_property
     def whole(self) -> Totals:
@@ -66,7 +71,9 @@ class Timeline:
 
     def totals(self, first: int, stop: int) -> Totals:
         demand = np.zeros(len(self.grid.demand))
-        scored_s, needed, without_data_s = _sum_up(self.grid, self.need, first, stop, demand)
+        scored_s, needed, without_data_s = _sum_up(
+            self.grid, self.need, self.lacking, first, stop, demand
+        )
         return Totals(scored_s, needed, without_data_s, tuple(demand.tolist()))
 
 
@@ -86,19 +93,16 @@ def prepare(workload: Workload, hold_s: int | None = None) -> Timeline:
         )
     held = [_held(s.series.times, _demand(s, workload, hold_s), hold_s, stop) for s in signals]
     edges = _edges([times for times, _ in held], start, stop)
-    demand = np.empty((len(signals), len(edges) - 1))
-    sampled = np.empty(demand.shape, np.bool_)
-    for signal, steps, row, is_sample in zip(signals, held, demand, sampled, strict=True):
-        _look_up(*steps, edges, row, is_sample)
-        if np.isnan(row).all():
+    rows, sampled = zip(
+        *(_spread(times, values, edges, start) for times, values in held), strict=True
+    )
+    first_demand = tuple(float(row[np.isnan(row).argmin()]) for row in rows)
+    for signal, first in zip(signals, first_demand, strict=True):
+        if math.isnan(first):
             raise InputError(_why_empty(signal, workload.recorded_count))
-    usual_step = signals[0].series.step_s
-    if len(edges) > 1.1 * len(signals[0].series.times) or not usual_step:
-        usual_step = (stop - start) / len(edges)
-    per_second = int(2**32 / max(usual_step, 1)) + 1
-    grid = Grid((edges - start).astype(np.int32), demand, sampled, per_second)
+    grid = Grid(edges, _stacked(rows), _stacked(sampled), _segments_per_second(edges))
     ceilings = tuple(ceiling_of(signal) for signal in signals)
-    return Timeline(workload, start, grid, _need(signals, grid), ceilings)
+    return Timeline(workload, start, grid, _need(signals, grid), ceilings, first_demand)
 
 
 def ceiling_of(signal: Signal) -> float:
@@ -110,22 +114,52 @@ def ceiling_of(signal: Signal) -> float:
 
 def _held(times: Ints, values: Floats, hold_s: int | None, stop: int) -> tuple[Ints, Floats]:
     """The samples, with an empty one wherever one runs out."""
+    if np.isinf(values).any():
+        values = np.where(np.isinf(values), np.nan, values)
     samples, seconds = expiries(times, hold_s, stop)
     if not len(samples):
         return times, values
     return np.insert(times, samples + 1, seconds), np.insert(values, samples + 1, np.nan)
 
 
-def _edges(of_signals: list[Ints], start: int, stop: int) -> Ints:
+def _edges(of_signals: list[Ints], start: int, stop: int) -> Seconds:
     """Every second at which some sample arrives or expires, and then `stop`."""
-    changes: list[Ints] = []
-    for times in of_signals:
-        if not any(np.array_equal(times, other) for other in changes):
-            changes.append(times)
-    if len(changes) == 1:
-        return np.append(changes[0], stop)
-    merged = np.sort(np.concatenate([*changes, [stop]]), kind="stable")
-    return merged[np.diff(merged, prepend=start - 1) > 0]
+    times = of_signals[0]
+    if others := [other for other in of_signals[1:] if not np.array_equal(other, times)]:
+        times = np.sort(np.concatenate([times, *others]), kind="stable")
+        times = times[np.diff(times, prepend=start - 1) > 0]
+    edges = np.empty(len(times) + 1, np.int32)
+    np.subtract(times, start, out=edges[:-1], casting="unsafe")
+    edges[-1] = stop - start
+    return edges
+
+
+def _spread(times: Ints, values: Floats, edges: Seconds, start: int) -> tuple[Floats, Bools]:
+    """The value that holds in each segment, and whether the segment begins with its sample."""
+    if len(times) == len(edges) - 1:
+        return values, np.ones(len(times), np.bool_)
+    return _held_at(times, values, edges[:-1] + np.int64(start))
+
+
+def _held_at(times: Ints, values: Floats, wanted: Ints) -> tuple[Floats, Bools]:
+    held, is_sample = np.empty(len(wanted)), np.empty(len(wanted), np.bool_)
+    _look_up(times, values, wanted, held, is_sample)
+    return held, is_sample
+
+
+def _stacked(rows: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """A single row is not copied, so the result is read-only. Fresh memory is slow to touch."""
+    stacked = np.ascontiguousarray(rows[0])[np.newaxis] if len(rows) == 1 else np.stack(rows)
+    stacked.flags.writeable = False
+    return stacked
+
+
+def _segments_per_second(edges: Seconds) -> int:
+    """From a few runs of segments, since a wrong guess costs only time."""
+    run = min(_SEGMENTS_PER_RUN, len(edges) - 1)
+    firsts = np.arange(0, len(edges) - run, len(edges) // _RUNS + 1)
+    lengths = np.sort(edges[firsts + run] - edges[firsts])
+    return 2**32 * run // int(lengths[len(lengths) // 2]) + 1
 
 
 def _demand(signal: Signal, workload: Workload, hold_s: int | None) -> Floats:
@@ -135,10 +169,8 @@ def _demand(signal: Signal, workload: Workload, hold_s: int | None) -> Floats:
     if recorded is None:
         raise InputError(why_count_is_needed(signal.name))
     if isinstance(recorded, Series):
-        counts = np.empty(len(times))
         stop = max(int(times[-1]), int(recorded.times[-1])) + 1
-        steps = _held(recorded.times, recorded.values, hold_s, stop)
-        _look_up(*steps, times, counts, np.empty(len(times), np.bool_))
+        counts, _ = _held_at(*_held(recorded.times, recorded.values, hold_s, stop), times)
     else:
         counts = np.array(float(recorded))
     with np.errstate(over="ignore"):
@@ -165,18 +197,17 @@ def _need(signals: tuple[Signal, ...], grid: Grid) -> Need:
     capacity = np.array([signal.capacity or np.nan for signal in signals])
     if np.isnan(capacity).all():
         return Need(np.empty(0, np.int32), capacity, np.empty(0, np.int32), 0)
-    for signal, row in zip(signals, grid.demand, strict=True):
-        largest = max(np.nanmax(row), -np.nanmin(row))
-        if signal.capacity and largest > MOST_INSTANCES * signal.capacity:
-            raise InputError(
-                f'"{signal.name}" reaches {number(largest)}, which at a capacity of '
-                f"{number(signal.capacity)} needs over a billion instances. Are both in one unit?"
-            )
     length_s, segments = int(grid.edges[-1]), len(grid.edges) - 1
     shift = round(math.log2(_SEGMENTS_PER_BLOCK * length_s / segments))
-    block_peak = np.full((length_s >> shift) + 1, -UNSCORED, np.int32)
-    need = Need(np.empty(segments, np.int32), capacity, block_peak, shift)
-    _fill_need(grid, need)
+    block_peak = np.empty(((length_s - 1) >> shift) + 1, np.int32)
+    need = Need(np.full(segments, UNSCORED, np.int32), capacity, block_peak, shift)
+    for signal, row in zip(signals, grid.demand, strict=True):
+        if signal.capacity and _raise_need(row, signal.capacity, need.needed):
+            raise InputError(
+                f'"{signal.name}" reaches {number(np.nanmax(abs(row)))}, which at a capacity of '
+                f"{number(signal.capacity)} needs over a billion instances. Are both in one unit?"
+            )
+    _find_peaks(grid, need)
     return need
 
 
@@ -184,40 +215,57 @@ def _need(signals: tuple[Signal, ...], grid: Grid) -> Need:
 def _look_up(times: Ints, values: Floats, seconds: Ints, held: Floats, is_sample: Bools) -> None:
     """Find the latest value at each of the ascending `seconds`, and whether it is new there."""
     sample = -1
-    for at in range(len(held)):
-        while sample + 1 < len(times) and times[sample + 1] <= seconds[at]:
+    for place in range(len(held)):
+        while sample + 1 < len(times) and times[sample + 1] <= seconds[place]:
             sample += 1
-        held[at] = values[sample] if sample >= 0 and np.isfinite(values[sample]) else np.nan
-        is_sample[at] = times[sample] == seconds[at]
+        held[place] = values[sample] if sample >= 0 else np.nan
+        is_sample[place] = times[sample] == seconds[place]
 
 
 @kernel
-def _fill_need(grid: Grid, need: Need) -> None:
-    edges: Seconds = grid.edges
-    for segment in range(len(need.needed)):
-        most = -np.inf
-        for signal in range(len(need.capacity)):
-            instances = np.ceil(grid.demand[signal, segment] / need.capacity[signal])
-            most = instances if instances > most else most
-        needed = int(most) if most > -np.inf else UNSCORED
-        need.needed[segment] = needed
-        last_block = (edges[segment + 1] - 1) >> need.block_shift
-        for block in range(edges[segment] >> need.block_shift, last_block + 1):
-            need.block_peak[block] = max(need.block_peak[block], needed)
+def _raise_need(demand: Floats, capacity: float, needed: Seconds) -> bool:
+    """Raise `needed` to what this signal needs. Return whether that is ever past the limit."""
+    is_too_large = False
+    for segment in range(len(needed)):
+        instances = np.ceil(demand[segment] / capacity)
+        is_too_large |= abs(instances) > MOST_INSTANCES
+        is_higher = (instances > needed[segment]) | (needed[segment] == UNSCORED)
+        is_usable = is_higher & (abs(instances) <= MOST_INSTANCES)
+        needed[segment] = np.int32(instances) if is_usable else needed[segment]
+    return is_too_large
 
 
 @kernel
-def _sum_up(grid: Grid, need: Need, first: int, stop: int, demand: Floats) -> tuple[int, int, int]:
+def _find_peaks(grid: Grid, need: Need) -> None:
+    first, last_second = 0, grid.edges[-1] - 1
+    for block in range(len(need.block_peak)):
+        first = segment_at(grid, block << need.block_shift, first)
+        last = segment_at(grid, min(((block + 1) << need.block_shift) - 1, last_second), first)
+        peak = need.needed[at(first)]
+        for segment in range(at(first), at(last + 1)):
+            peak = need.needed[segment] if need.needed[segment] > peak else peak
+        need.block_peak[block] = peak
+
+
+@kernel
+def _sum_up(
+    grid: Grid, need: Need, lacking: Bools, first: int, stop: int, demand: Floats
+) -> tuple[int, int, int]:
+    edges, stop = grid.edges, min(stop, grid.edges[-1])
     scored_s = needed = without_data_s = 0
-    for segment in range(len(grid.edges) - 1):
-        length = max(min(grid.edges[segment + 1], stop) - max(grid.edges[segment], first), 0)
-        if len(need.needed) and need.needed[segment] != UNSCORED:
-            scored_s += length
-            needed += need.needed[segment] * length
-        lacking = False
-        for signal in range(len(demand)):
-            value = grid.demand[signal, segment]
-            lacking |= np.isnan(value)
-            demand[signal] += 0.0 if np.isnan(value) else value * length
-        without_data_s += lacking * length
+    if first >= stop:
+        return scored_s, needed, without_data_s
+    segments = range(at(segment_at(grid, first, 0)), at(segment_at(grid, stop - 1, 0) + 1))
+    for signal in range(len(demand)):
+        total, row = 0.0, grid.demand[signal]
+        for segment in segments:
+            length = min(edges[segment + at(1)], stop) - max(edges[segment], first)
+            total += 0.0 if np.isnan(row[segment]) else row[segment] * length
+        demand[signal] = total
+    for segment in segments:
+        length = min(edges[segment + at(1)], stop) - max(edges[segment], first)
+        is_scored = len(need.needed) > 0 and need.needed[segment] != UNSCORED
+        scored_s += is_scored * length
+        needed += need.needed[segment] * length if is_scored else 0
+        without_data_s += lacking[segment] * length
     return scored_s, needed, without_data_s

@@ -8,7 +8,7 @@ import pytest
 from numba.core.caching import NullCache
 from numba.extending import is_jitted
 
-from core.base.compiled import digest
+from core.base.compiled import _OPTIONS, digest
 from tests.support import ROOT
 
 RULES = """
@@ -100,7 +100,5 @@ def test_every_cached_kernel_is_named_after_all_that_it_uses():
     kernels = [function for function in compiled if not isinstance(function._cache, NullCache)]
     assert len(kernels) > 10
     for kernel in kernels:
-        options = {
-            name: kernel.targetoptions.get(name) for name in ("nogil", "error_model", "_nrt")
-        }
+        options = {name: kernel.targetoptions.get(name) for name in _OPTIONS}
         assert kernel.py_func.__qualname__.endswith(digest(kernel.py_func, options))

@@ -56,6 +56,8 @@ def evaluate(
             if rule.strategy == THRESHOLD:
                 count_hits(rule, reader, vote, grid, history, now)
         cast_vote(rule, count, plan.min, plan.max, vote)
+        if len(rules) == 1:  # Nothing to weigh it against.
+            return (ACTS if (vote.direction != NONE) & (vote.capped != count) else STAYS), index
         groups |= rule.group_bit
         falling |= rule.group_bit * (vote.direction == DOWN)
         rank = (vote.direction << 32) + vote.capped
