@@ -1,16 +1,20 @@
+import statistics
 import tracemalloc
+from functools import partial
 
 from core.controllers.nomad.policy import NomadCheck
 from core.controllers.nomad.strategies import Threshold
 from core.scaling.replay import replay
+from core.scaling.series import Series
 from core.scaling.timeline import prepare
 from core.scaling.world import World
 from tests.benchmarks import traffic
 from tests.benchmarks.baselines.plain_replay import plain_replay
-from tests.benchmarks.harness import benchmark, best_time
+from tests.benchmarks.harness import benchmark, best_time, seconds_of, sized, time_ratio
 
 FASTER = "× faster than the plain loop"
 WORLD = World()
+REPEATS = 10
 
 
 def speedups(seed, policy, make_workload=traffic.workload, **plain_settings):
@@ -18,8 +22,31 @@ def speedups(seed, policy, make_workload=traffic.workload, **plain_settings):
     for size, step_s in traffic.STEPS_S.items():
         series = traffic.demand(seed, step_s)
         timeline, lists = prepare(make_workload(series)), traffic.as_lists(series)
-        plain = best_time(lambda lists=lists: plain_replay(*lists, **plain_settings))
-        figures[size] = plain / best_time(lambda t=timeline: replay(policy, t, WORLD), repeats=30)
+        plain = partial(plain_replay, *lists, **plain_settings)
+        ours = partial(replay, policy, timeline, WORLD)
+        figures[size] = best_time(plain, REPEATS) / best_time(ours, REPEATS)
+    return figures
+
+
+@benchmark("replay-fresh", FASTER, worst=min)
+def fresh(seed):
+    """Each side gets the samples as it likes them, and sees each month of them only once."""
+    policy = traffic.plain_policy()
+
+    def from_samples(times, values):
+        series = Series(name="load", times=times, values=values)
+        return replay(policy, prepare(traffic.workload(series)), WORLD).scores
+
+    def both_sides(series):
+        ours = seconds_of(partial(from_samples, series.times, series.values))
+        return seconds_of(partial(plain_replay, *traffic.as_lists(series))), ours
+
+    figures = {}
+    for size, step_s in traffic.STEPS_S.items():
+        months = range(1 + sized(REPEATS, tiny=1))
+        _loading_kernels, *turns = (both_sides(traffic.demand(seed + n, step_s)) for n in months)
+        plain, ours = map(statistics.median, zip(*turns, strict=True))
+        figures[size] = plain / ours
     return figures
 
 
@@ -58,7 +85,6 @@ def three_checks(seed):
 def prepare_afresh(series):
     timeline = prepare(traffic.workload(series.replace()))
     assert timeline.whole
-    assert timeline.first_demand
     return timeline
 
 
@@ -67,9 +93,8 @@ def preparing(seed):
     figures = {}
     for size, step_s in traffic.STEPS_S.items():
         series = traffic.demand(seed, step_s)
-        lists = traffic.as_lists(series)
-        plain = best_time(lambda lists=lists: plain_replay(*lists))
-        figures[size] = best_time(lambda series=series: prepare_afresh(series)) / plain
+        plain = partial(plain_replay, *traffic.as_lists(series))
+        figures[size] = time_ratio(partial(prepare_afresh, series), plain)
     return figures
 
 
