@@ -47,13 +47,15 @@ def against_flapping(result: Replay) -> Advice:
     policy, reversals = result.policy, result.scores.reversals
     outcomes = tried(result, policy.controller.calmer(policy))
     # A longer wait always helps, at the price of overload; prefer a remedy that costs less.
-    if halving := [one for one, scores in outcomes.items() if scores.reversals <= reversals / 2]:
+    halving = [one for one, scores in outcomes.items() if scores.reversals <= reversals / 2]
+    calmer = [one for one, scores in outcomes.items() if scores.reversals < reversals]
+    if halving:
         best = min(
             halving, key=lambda r: (outcomes[r].overload_seconds or 0, outcomes[r].reversals)
         )
+    elif calmer:
+        best = min(calmer, key=lambda remedy: outcomes[remedy].reversals)
     else:
-        best = min(outcomes, key=lambda remedy: outcomes[remedy].reversals)
-    if outcomes[best].reversals >= reversals:
         return Advice("No wider dead band or longer wait alone stops it. Smooth the query.")
     left = plural(outcomes[best].reversals, "reversal")
     return Advice(f"{best.words(policy)} leaves {left}.", best.setting, best.check)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from core.base.compiled import at, inlined, kernel
+from core.base.compiled import at, inlined, kernel, wide
 from core.base.model import Floats, Ints
 from core.scaling.kernel.layout import Grid, Record, Records
 
@@ -52,7 +52,8 @@ def seek(cursor: Record, grid: Grid, history: Records, latest: int, second: int)
 
 @inlined
 def point_at(rule: Record, grid: Grid, history: Records, segment: int, row: int) -> float:
-    return seen_value(rule, grid.demand[at(rule.signal), at(segment)], history[at(row)].serving)
+    demand = grid.demand[at(rule.signal), at(segment)]
+    return seen_value(rule, demand, wide(history[at(row)].serving))
 
 
 @kernel

@@ -10,6 +10,9 @@ STAYS, NO_DATA, OFF_SCHEDULE = range(1, 4)
 # What kept a replay from acting, beyond those.
 COOLING, STARTING, NO_ROOM, AT_BOUND, VETOED = range(4, 9)
 
+MARGIN = 1e-9
+"""A shortcut keeps this far from any edge, in proportion: far more than rounding error."""
+
 PLAN = record(
     "min max interval initial startup room "
     "cooldown cooldown_on_scale_up deadline schedule_stop scheduled"

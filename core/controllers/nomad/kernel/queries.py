@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from core.base.compiled import at, inlined
+from core.base.compiled import at, inlined, wide
+from core.controllers.nomad.kernel.layout import MARGIN
 from core.controllers.nomad.kernel.votes import within_bounds
 from core.scaling.kernel.layout import Grid, Record, Records
 from core.scaling.kernel.lookups import point_at, seek, seen_value, segment_at
@@ -28,7 +29,7 @@ def _newest_sample(rule: Record, vote: Record, grid: Grid, history: Records, las
     segment, row = vote.segment, vote.row
     while segment >= 0 and grid.edges[segment] >= last - rule.window:
         if grid.sampled[rule.signal, segment]:
-            row = _row_at(history, grid.edges[segment], row)
+            row = _row_at(history, wide(grid.edges[segment]), row)
             value = point_at(rule, grid, history, segment, row)
             if not np.isnan(value):
                 return float(value)
@@ -97,16 +98,30 @@ def _hits(
     first, stop, segment, row, hits = max(first, 0), last + 1, vote.segment, vote.row, 0
     while first < stop:
         row = _row_at(history, stop - 1, row)
-        begin, serving = max(history[at(row)].serves_from, first), history[at(row)].running
+        begin, serving = max(history[at(row)].serves_from, first), wide(history[at(row)].serving)
         newest = segment_at(grid, stop - 1, segment)
         segment = segment_at(grid, begin, newest)
+        low, high = _demand_near_bounds(rule, reader, serving)
         for each in range(at(segment), at(newest + 1)):
-            points = min(edges[each + at(1)], stop) - max(edges[each], begin)
+            if not ((low <= demand[each]) & (demand[each] <= high)):
+                continue
+            if not within_bounds(rule, seen_value(reader, demand[each], serving)):
+                continue
             if reader.sampled:
-                points = grid.sampled[at(reader.signal), each] and edges[each] >= begin
-            hits += within_bounds(rule, seen_value(reader, demand[each], serving)) * points
+                hits += grid.sampled[at(reader.signal), each] and edges[each] >= begin
+            else:
+                hits += min(edges[each + at(1)], stop) - max(edges[each], begin)
         stop = begin
     return hits
+
+
+@inlined
+def _demand_near_bounds(rule: Record, reader: Record, serving: int) -> tuple[float, float]:
+    """Demand outside this range is surely outside the bounds, and needs no division to tell."""
+    scale = serving if reader.divided else 1
+    low, high = rule.lower_bound * scale, rule.upper_bound * scale
+    is_capped = reader.ceiling < rule.upper_bound
+    return low - abs(low) * MARGIN, np.inf if is_capped else high + abs(high) * MARGIN
 
 
 @inlined

@@ -10,6 +10,7 @@ from core.base.model import Floats
 from core.controllers.nomad.kernel.evaluation import schedule_state
 from core.controllers.nomad.kernel.layout import (
     FIXED_VALUE,
+    MARGIN,
     NO_DATA,
     NONE,
     OFF_SCHEDULE,
@@ -20,9 +21,6 @@ from core.controllers.nomad.kernel.layout import (
 from core.controllers.nomad.kernel.votes import stepped
 from core.scaling.kernel.layout import UNLIMITED, Grid, Program, Record, Records
 from core.scaling.kernel.lookups import segment_at
-
-# Bands are narrowed by far more than rounding error, so that their edges need no thought.
-_MARGIN = 1e-9
 
 Band = tuple[float, float]
 """An open range of demand."""
@@ -145,8 +143,8 @@ def _target_band(rule: Record, divided: bool, count: int) -> Band:
         return _EMPTY
     # Rounding up holds the count until a whole instance can go.
     scale, one_fewer = (count, count - 1.0) if divided else (1, (count - 1) / count)
-    low = rule.target * (1 + _MARGIN) * min(max(1 - rule.threshold, 0.0) * scale, one_fewer)
-    return low, rule.target * (1 + rule.threshold) * (1 - _MARGIN) * scale
+    low = rule.target * (1 + MARGIN) * min(max(1 - rule.threshold, 0.0) * scale, one_fewer)
+    return low, rule.target * (1 + rule.threshold) * (1 - MARGIN) * scale
 
 
 @inlined
@@ -175,7 +173,7 @@ def _quiet_band(
     if rule.strategy == TARGET_VALUE:
         band = _target_band(rule, reader.divided != 0, count)
     elif rule.strategy == PASS_THROUGH:
-        band = _narrowed(count, count + 1, scale) if _can_move(rule, count) else _EMPTY
+        band = _narrowed(float(count), count + 1.0, scale) if _can_move(rule, count) else _EMPTY
     else:
         wanted = stepped(rule, count)
         if wanted == count or (may_rise if wanted > count else may_fall):
@@ -196,4 +194,4 @@ def _quiet_band(
 
 @inlined
 def _narrowed(low: float, high: float, scale: int) -> Band:
-    return low * scale * (1 + np.sign(low) * _MARGIN), high * scale * (1 - np.sign(high) * _MARGIN)
+    return low * scale * (1 + np.sign(low) * MARGIN), high * scale * (1 - np.sign(high) * MARGIN)
