@@ -91,7 +91,8 @@ def test_the_tables_own_download_loads_again_unchanged(visit):
     # Chromium would otherwise open its own dialog, which a test cannot answer.
     page.evaluate("window.showSaveFilePicker = undefined")
     with page.expect_download() as download:
-        table.get_by_role("button", name="Download as CSV").click()
+        # By key: the toolbar slides away for good if a click misses it while it slides in.
+        table.get_by_role("button", name="Download as CSV").press("Enter")
     saved, loaded = download.value.path().read_bytes(), text.encode()
     assert len({read_tiers(read_table(file, "t.csv")).current for file in (saved, loaded)}) == 1
 
