@@ -1,4 +1,4 @@
-// What only the browser can know: a double click, text that is still being typed, and its history.
+// What only the browser can know: a double click, unsent text, a slow redraw, and its history.
 if (!window.setpointListens) {
   window.setpointListens = true;
 
@@ -7,6 +7,8 @@ if (!window.setpointListens) {
 
   const QUIET_MS = 400; // Longer than Streamlit's table editor waits before it reports an edit.
   const IDLE_MS = 120; // Shorter than the pause between two redraws of a search's progress.
+  const SLOW_MS = 250;
+  let slowTimer = null;
   let typedAt = -Infinity;
   let isTyping = false;
   let isReleasing = false;
@@ -24,8 +26,19 @@ if (!window.setpointListens) {
     event.preventDefault();
     event.stopPropagation();
   };
-  const isRedrawing = () =>
-    document.querySelector('[data-testid="stApp"]').dataset.testScriptState !== "notRunning";
+  const app = document.querySelector('[data-testid="stApp"]');
+  const isRedrawing = () => app.dataset.testScriptState !== "notRunning";
+
+  // One timer for the page: a delay in CSS would add a tenth to the time of every redraw.
+  new MutationObserver(() => {
+    if (isRedrawing()) {
+      slowTimer ??= setTimeout(() => document.body.classList.add("slow-redraw"), SLOW_MS);
+    } else {
+      clearTimeout(slowTimer);
+      slowTimer = null;
+      document.body.classList.remove("slow-redraw");
+    }
+  }).observe(app, { attributeFilter: ["data-test-script-state"] });
 
   const releaseWhenRedrawn = (button) => {
     const label = button.innerText;

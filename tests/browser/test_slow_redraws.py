@@ -77,12 +77,15 @@ def test_they_fade_in_a_fragment_too(visit, path, label):
 
 
 def test_nothing_fades_as_a_redraw_begins(visit):
+    """With long timers switched off, a redraw stays at its beginning."""
     page = visit()
+    server = SlowServer(page)
     page.evaluate(
-        """() => new MutationObserver(() => {
-            const stale = document.querySelector('[data-stale="true"]:has(.scores)');
-            if (stale) window.look ??= [getComputedStyle(stale).opacity, stale.getAnimations()];
-        }).observe(document.body, {subtree: true, attributeFilter: ["data-stale"]})"""
+        "const set = setTimeout; void (setTimeout = (run, ms) => ms > 200 ? 0 : set(run, ms))"
     )
-    type_into(page, "target, exactly", 41)
-    assert page.evaluate("window.look") == ["1", []]
+    server.is_slow = True
+    field(page, "target, exactly").fill("41")
+    field(page, "target, exactly").press("Enter")
+    scores = page.locator('[data-stale="true"]:has(.scores)')
+    assert scores.evaluate("stale => stale.getAnimations().length") == 0
+    assert set(page.evaluate(OPACITIES, FIGURES)) == {1}
