@@ -3,7 +3,7 @@
 from typing import Any
 
 from core.base.wording import plural
-from core.errors import Choice, InputError, Problem, Question
+from core.errors import Choice, InputError, Question
 from core.formats.policies.format import Form, PolicyFormat
 from core.formats.policies.nomad.format import NOMAD
 from core.formats.policies.reading import Reading, named, refusal, replayable
@@ -44,7 +44,7 @@ def pick(source: PolicySource, name: str | None) -> Reading:
             "there is no scaling block here. Load a job file whose group has one, or a policy "
             "file. A block in a comment, or in a file that a template includes, is not seen."
         )
-        raise InputError(Problem(message=message, source=source.file_name))
+        raise InputError(message, source=source.file_name)
     if name is not None:
         return named(source, readings, name)
     autoscaled = [reading for reading in readings.values() if reading.is_autoscaled]
@@ -70,7 +70,7 @@ def refuse_empty(source: PolicySource) -> None:
             "the file is empty. If you sent a command's output to it with >, the shell emptied it "
             "before it was read: restore it, and use `setpoint export --out` instead."
         )
-        raise InputError(Problem(message=message, source=source.file_name))
+        raise InputError(message, source=source.file_name)
 
 
 def read_named(source: PolicySource) -> dict[str, Reading]:

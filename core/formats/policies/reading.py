@@ -10,7 +10,7 @@ from typing_extensions import TypeVar
 from core.base.wording import nearest_hint
 from core.errors import InputError, Problem
 from core.formats.limits import MIB
-from core.formats.syntax.hcl.syntax import Text
+from core.formats.syntax.positions import Text
 from core.formats.syntax.text import decode
 from core.scaling.finding import Finding
 from core.scaling.policy import Policy, PolicySource, VariableFile
@@ -60,18 +60,18 @@ R = TypeVar("R", bound=Reading)
 def text_of(file: PolicySource | VariableFile) -> Text:
     if len(file.content) > LARGEST_FILE_BYTES:
         message = f"a policy or job file can be at most {LARGEST_FILE_BYTES // MIB} MiB"
-        raise InputError(Problem(message=message, source=file.file_name))
+        raise InputError(message, source=file.file_name)
     if sum(map(file.content.count, b"\n{[(,=\\")) > _MOST_PARTS:
         parts = "lines, brackets, commas, backslashes and ="
         message = f"the file can have at most {_MOST_PARTS:,} {parts} in all"
-        raise InputError(Problem(message=message, source=file.file_name))
+        raise InputError(message, source=file.file_name)
     return Text(file.file_name, decode(file.content, file.file_name).encode())
 
 
 def named(source: PolicySource, readings: Mapping[str, R], name: str) -> R:
     if name not in readings:
         message = f'there is no policy named "{name}". {nearest_hint(name, readings)}'
-        raise InputError(Problem(message=message, source=source.file_name))
+        raise InputError(message, source=source.file_name)
     return readings[name]
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from core.errors import InputError
-from core.formats.syntax.hcl.syntax import Text
 from core.formats.syntax.hcl.values import Value, as_number
+from core.formats.syntax.positions import Text
 from core.formats.syntax.text import parse_json, without_half_characters
 
 _TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"|[\[\]{}]|[^\s\[\]{},:"]+')
@@ -24,6 +24,10 @@ class Span:
     key_start: int = 0
     """Where its key starts in an object; in a list, where it starts itself."""
     children: list["Span"] = field(default_factory=list)
+
+    def adopt(self, child: "Span", key: str, key_start: int) -> None:
+        child.parent, child.key, child.key_start = self, key, key_start
+        self.children.append(child)
 
     def get(self, key: str) -> "Span | None":
         """Nomad takes keys in any letter case."""
@@ -68,9 +72,8 @@ def _span(text: Text, first: re.Match[bytes], rest: Iterator[re.Match[bytes]]) -
     is_object = first[0] == b"{"
     while (token := next(rest))[0] not in (b"}", b"]"):
         child = _span(text, next(rest) if is_object else token, rest)
-        child.parent, child.key_start = span, token.start()
-        child.key = json.loads(without_half_characters(token[0].decode())) if is_object else ""
-        span.children.append(child)
+        key = json.loads(without_half_characters(token[0].decode())) if is_object else ""
+        span.adopt(child, key, token.start())
     span.end = token.end()
     span.value = (
         {child.key: child.value for child in span.children}

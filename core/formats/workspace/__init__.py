@@ -6,7 +6,7 @@ import zipfile
 import zlib
 
 from core.base.model import Columnar
-from core.errors import InputError, Problem
+from core.errors import InputError
 from core.formats.limits import MIB, MOST_FILE_BYTES
 from core.formats.policies import read_named
 from core.formats.workspace.manifest import (
@@ -50,7 +50,7 @@ def is_surely_writable(workspace: Workspace) -> bool:
 def read_workspace(content: bytes, source: str) -> Workspace:
     if len(content) > MOST_FILE_BYTES:
         message = f"a workspace file can be at most {MOST_FILE_BYTES // MIB} MiB."
-        raise InputError(Problem(message=message, source=source))
+        raise InputError(message, source=source)
     if not content.startswith(b"PK"):
         raise _not_a_workspace(source)
     try:
@@ -82,4 +82,4 @@ def _member(archive: zipfile.ZipFile, name: str, most: int, source: str) -> byte
 
 def _not_a_workspace(source: str) -> InputError:
     message = f"this is not a workspace. The Workspace page downloads one, ending in {SUFFIX}."
-    return InputError(Problem(message=message, source=source))
+    return InputError(message, source=source)

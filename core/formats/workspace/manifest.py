@@ -16,7 +16,7 @@ from pydantic import ValidationError
 
 from core.base.model import Columnar, Frozen
 from core.controllers import POLICIES
-from core.errors import InputError, Problem
+from core.errors import InputError
 from core.formats.limits import MIB
 from core.formats.workspace.arrays import (
     MEMBER_NAME,
@@ -153,12 +153,12 @@ def too_large(source: str) -> InputError:
         f"a workspace can hold {MOST_DATA_BYTES // MIB:,} MiB of data and "
         f"{MOST_MANIFEST_BYTES // MIB} MiB of settings, and this one holds more."
     )
-    return InputError(Problem(message=message, source=source))
+    return InputError(message, source=source)
 
 
 def damaged(cause: object, source: str) -> InputError:
     message = f"the workspace is damaged: {str(cause)[:300].rstrip('.')}."
-    return InputError(Problem(message=message, source=source))
+    return InputError(message, source=source)
 
 
 def _check_version(document: Any, source: str) -> None:
@@ -169,7 +169,7 @@ def _check_version(document: Any, source: str) -> None:
             f"a newer Setpoint wrote this workspace, in format {version}; this one reads format "
             f"{VERSION}. Upgrade Setpoint to open it."
         )
-        raise InputError(Problem(message=message, source=source))
+        raise InputError(message, source=source)
     if version < 1:
         raise ValueError(f"there is no format {version}")
 

@@ -5,8 +5,8 @@ import os
 import subprocess
 from textwrap import indent
 
+from core.formats.export import export_policy
 from core.formats.policies import read_policy
-from core.formats.policies.nomad.editing.editor import edit_policies
 from core.scaling.changes import apply_settings
 from core.scaling.policy import PolicyOptions, PolicySource
 from tests.support import INPUTS, require_network_namespace, require_tool
@@ -48,7 +48,7 @@ def job(*groups, top=""):
 
 
 def edit(file, changes, name=None):
-    return edit_policies(file, [apply_settings(read_policy(file, name), changes)])
+    return export_policy(file, apply_settings(read_policy(file, name), changes))
 
 
 def nomad_output(content, *flags):

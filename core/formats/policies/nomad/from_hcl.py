@@ -1,10 +1,9 @@
 """Find the scaling blocks in an HCL policy file or job file."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import NamedTuple
 
-from core.errors import InputError, Problem
+from core.errors import InputError
 from core.formats.policies.nomad.hcl_sections import (
     as_nomad_reads,
     line_of,
@@ -17,31 +16,29 @@ from core.formats.policies.nomad.hcl_sections import (
 from core.formats.policies.nomad.templates import blocks_in_data, parse_rendered
 from core.formats.policies.nomad.tree import ScalingBlock, Section, group_target
 from core.formats.syntax.hcl.evaluate import Scope
-from core.formats.syntax.hcl.syntax import Attribute, Block, Text
+from core.formats.syntax.hcl.syntax import Block
 from core.formats.syntax.hcl.values import UnknownValueError, Value, as_list, as_text, entries
 from core.formats.syntax.hcl.variables import UnsetVariableError, Variables
+from core.formats.syntax.positions import Text
 
 _MOST_EXPANSIONS = 1000
 
 
-class GivenVariables(NamedTuple):
-    values: Mapping[str, Value]
-    must_exist: Collection[str]
-    """Nomad refuses these if the job does not declare them. The environment's it passes over."""
-
-
-def blocks_in_hcl(text: Text, given: GivenVariables) -> list[ScalingBlock] | None:
+def blocks_in_hcl(
+    text: Text, stated: Mapping[str, Value], environment: Mapping[str, Value]
+) -> list[ScalingBlock] | None:
     """None if it has content, but is neither a job nor a policy."""
     if b"\r" in text.content and b"\n" not in text.content:
         message = "its lines end in a lone CR, which HCL does not take. Save it with LF or CRLF."
-        raise InputError(Problem(message=message, source=text.file_name))
+        raise InputError(message, source=text.file_name)
     root = parse_rendered(text)
     if (root.blocks or root.attributes) and not (root.all("job") or root.all("scaling")):
         return None
-    variables = Variables(text, root, given.values)
-    if strays := [name for name in given.must_exist if f"var.{name}" not in variables.definitions]:
+    variables = Variables(text, root, {**environment, **stated})
+    # Nomad passes over the environment's variables, if the job does not declare them.
+    if strays := [name for name in stated if f"var.{name}" not in variables.definitions]:
         message = f"this file declares no variable named {' or '.join(strays)}"
-        raise InputError(Problem(message=message, source=text.file_name))
+        raise InputError(message, source=text.file_name)
     found = list(standalone_blocks(root, Scope(text)))
     for job in root.all("job"):
         for group, scope in _expanded(job, "group", variables.scope):
@@ -54,20 +51,15 @@ def _in_group(
 ) -> Iterator[ScalingBlock]:
     name = "".join(group.labels[:1])
     for scaling, inner in _expanded(group, "scaling", scope):
-        needs = {key: job.attributes[key] for key in ("id", "namespace") if key in job.attributes}
-        # A replay does not need the job's name, so that is no reason to ask for a variable.
-        job_id, namespace = (
-            _text_or_reference(needs[key], scope) if key in needs else ""
-            for key in ("id", "namespace")
-        )
+        job_id, namespace = (_text_or_reference(job, key, scope) for key in ("id", "namespace"))
         count = group.attributes.get("count")
         settings = {"count": setting_in(count, scope)} if count else {}
         around = Section("group", (name,), settings, [], line_of(group.node, scope), group)
         section = as_nomad_reads(section_in(scaling, inner), inner).without_shadowed()
-        waiting = [
-            *waiting_settings(section),
-            *([] if "min" in section.settings else waiting_settings(around)),
-        ]
+        waiting = list(waiting_settings(section))
+        if "min" not in section.settings:
+            waiting += waiting_settings(around)
+        references = variables.needed_by(scaling.node, *([count.node] if count else []))
         yield ScalingBlock(
             name,
             "group",
@@ -75,10 +67,7 @@ def _in_group(
             group=around,
             target=group_target(namespace, job_id or "".join(job.labels[:1]), name),
             variables=variables,
-            references=tuple(
-                variables.needed_by(scaling.node)
-                + (variables.needed_by(count.node) if count else [])
-            ),
+            references=references,
             obstacles=variable_questions(waiting, variables),
         )
     for task, inner in _expanded(group, "task", scope):
@@ -88,7 +77,7 @@ def _in_group(
         for template in task.all("template"):
             if data := template.attributes.get("data"):
                 for block in blocks_in_data(data, inner, variables):
-                    references = tuple(variables.needed_by(data.node))
+                    references = variables.needed_by(data.node)
                     yield replace(block, variables=variables, references=references)
 
 
@@ -123,6 +112,9 @@ def _generated(dynamic: Block, scope: Scope) -> Iterator[tuple[Block, Scope]]:
             yield replace(content, type=dynamic.labels[0], labels=tuple(names)), inner
 
 
-def _text_or_reference(attribute: Attribute, scope: Scope) -> str:
+def _text_or_reference(job: Block, name: str, scope: Scope) -> str:
+    """A replay does not need the job's name, so that is no reason to ask for a variable."""
+    if not (attribute := job.attributes.get(name)):
+        return ""
     value = setting_in(attribute, scope).value
     return value if isinstance(value, str) else f"${{{scope.text.of(attribute.expression)}}}"

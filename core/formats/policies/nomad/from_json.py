@@ -2,15 +2,21 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import replace
 
 from core.errors import InputError
-from core.formats.policies.nomad.from_spans import section_from, sections_from, setting_from
 from core.formats.policies.nomad.templates import blocks_in_template
-from core.formats.policies.nomad.tree import ScalingBlock, Section, Setting, group_target
-from core.formats.syntax.hcl.embedded import Embedded
-from core.formats.syntax.hcl.syntax import Text, literal_pieces
+from core.formats.policies.nomad.tree import (
+    ScalingBlock,
+    Section,
+    Setting,
+    group_target,
+    section_from,
+    sections_from,
+    setting_from,
+)
+from core.formats.syntax.hcl.syntax import unescaped
 from core.formats.syntax.json_spans import Span, documents, string_pieces
+from core.formats.syntax.positions import Embedded, Text
 
 
 def blocks_in_json(text: Text) -> list[ScalingBlock] | None:
@@ -36,9 +42,10 @@ def blocks_in_json(text: Text) -> list[ScalingBlock] | None:
 
 
 def _standalone(text: Text, document: Span) -> Iterator[ScalingBlock]:
+    """The strings of a JSON policy file are HCL templates."""
     member = document.get("scaling")
     for section in sections_from(text, member) if member else ():
-        yield ScalingBlock(section.labels[0], "standalone", _unescaped(section))
+        yield ScalingBlock(section.labels[0], "standalone", section.with_texts(unescaped))
 
 
 def _in_job(text: Text, job: Span) -> Iterator[ScalingBlock]:
@@ -84,17 +91,6 @@ def _scaling(text: Text, scaling: Span) -> Section:
 
 def _named(text: Text, parent: Span, *names: str) -> dict[str, Setting]:
     return {name: setting_from(text, span) for name in names if (span := parent.get(name))}
-
-
-def _unescaped(section: Section) -> Section:
-    """The strings of a JSON policy file are HCL templates."""
-    settings = {
-        name: replace(s, value="".join(meant for _, meant in literal_pieces(s.value, quoted=False)))
-        if isinstance(s.value, str)
-        else s
-        for name, s in section.settings.items()
-    }
-    return replace(section, settings=settings, sections=list(map(_unescaped, section.sections)))
 
 
 def _escape(text: str) -> str:

@@ -6,12 +6,17 @@ from dataclasses import replace
 from tree_sitter import Node
 
 from core.errors import Question
-from core.formats.policies.nomad.from_spans import holds_blocks, sections_from
-from core.formats.policies.nomad.tree import LABELLED, ScalingBlock, Section, Setting
+from core.formats.policies.nomad.tree import (
+    LABELLED,
+    ScalingBlock,
+    Section,
+    Setting,
+    holds_blocks,
+    sections_from,
+)
 from core.formats.syntax.hcl.evaluate import Scope
-from core.formats.syntax.hcl.spans import adopt, span_of
 from core.formats.syntax.hcl.syntax import Attribute, Block, parts
-from core.formats.syntax.hcl.values import UnknownValueError
+from core.formats.syntax.hcl.values import UnknownValueError, Value
 from core.formats.syntax.hcl.variables import Variables
 from core.formats.syntax.json_spans import Span
 
@@ -43,11 +48,13 @@ def as_nomad_reads(section: Section, scope: Scope) -> Section:
     ]
     for name, setting in section.settings.items() if section.type in ("policy", "check") else ():
         assert isinstance(setting.origin, Attribute)
-        member = span_of(setting.origin.expression, setting.value, scope)
-        member.key, (member.key_start, _) = name, scope.text.range_of(setting.origin.node)
+        member = _span_of(setting.origin.expression, setting.value, scope)
+        start, _ = scope.text.range_of(setting.origin.node)
+        around = Span(start, member.end, {name: member.value})
+        around.adopt(member, name, start)
         if holds_blocks(member) and not section.all(name):
             del settings[name]
-            values[name] = adopt(Span(member.key_start, member.end, {name: member.value}), member)
+            values[name] = around
             # Nomad puts an object in a list, though only at the top of a value.
             sections += sections_from(scope.text, member, in_list=True)
     return replace(section, settings=settings, sections=sections, values=values)
@@ -87,7 +94,7 @@ def waiting_settings(section: Section) -> Iterator[Node]:
 
 
 def variable_questions(nodes: list[Node], variables: Variables) -> tuple[Question, ...]:
-    needed = {reference for node in nodes for reference in variables.needed_by(node)}
+    needed = variables.needed_by(*nodes)
     return tuple(
         Question(
             message=f'the variable "{name}" has no default, and the policy needs its value.',
@@ -105,3 +112,26 @@ def variable_questions(nodes: list[Node], variables: Variables) -> tuple[Questio
 
 def line_of(node: Node, scope: Scope) -> int:
     return scope.text.line_at(parts(node)[0].start_byte)
+
+
+def _span_of(expression: Node, value: Value, scope: Scope) -> Span:
+    """A value with the bytes of its parts, so that it can be read and edited as JSON is.
+
+    The parts of a value that is worked out, as by `for`, all have the expression's bytes.
+    """
+    span = Span(*scope.text.range_of(expression), value)
+    node = expression
+    while len(inner := parts(node)) == 1:
+        node = inner[0]
+    if isinstance(value, list):
+        items = [child for child in node.children if child.type == "expression"]
+        for index, item in enumerate(value):
+            child = _span_of(items[index] if node.type == "tuple" else expression, item, scope)
+            span.adopt(child, "", child.start)
+    elif isinstance(value, dict):
+        members = [parts(child) for child in node.children if child.type == "object_elem"]
+        written = {scope.object_key(key): (key, item) for key, _, item in members}
+        for name, item in value.items():
+            key, item_node = written.get(name, (expression, expression))
+            span.adopt(_span_of(item_node, item, scope), name, scope.text.range_of(key)[0])
+    return span

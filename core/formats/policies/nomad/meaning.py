@@ -1,5 +1,6 @@
 """What a scaling block means to the autoscaler, with every fault and its line."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import get_args
 
@@ -12,15 +13,14 @@ from core.controllers.nomad.schedule import Schedule
 from core.controllers.nomad.settings import DEFAULT_QUERY_WINDOW_S, INSTANT, NOMAD_APM, OF_AGENT
 from core.controllers.nomad.strategies import (
     STRATEGIES,
+    Strategy,
     Threshold,
     Unusable,
     parse_strategy,
     setting_names,
 )
 from core.errors import problems_in
-from core.formats.policies.nomad.job_shape import shape_remarks
-from core.formats.policies.nomad.sections import SectionReader
-from core.formats.policies.nomad.strays import CHECK, POLICY, SCALING, SCHEDULE
+from core.formats.policies.nomad.sections import CHECK, POLICY, SCALING, SCHEDULE, SectionReader
 from core.formats.policies.nomad.tree import ScalingBlock, Section, Setting
 from core.formats.syntax.hcl.values import Value, as_bool, as_text, as_whole
 from core.scaling.policy import MOST_INSTANCES, PolicyOptions
@@ -82,7 +82,7 @@ class BlockReader(SectionReader):
         self._refuse_unknown(body, POLICY, ("check", "target", "schedule", "dynamic"))
         target = self._target(body)
         if self.in_job:
-            self.remarks += (r.replace(policy=self.block.name) for r in shape_remarks(body))
+            self._remark_on_shape(body)
         elif not target:
             message = "The policy has no target, so the autoscaler has nothing to scale, and fails"
             fix = 'Add one to policy, such as target "nomad-target" with the Job and Group.'
@@ -192,9 +192,7 @@ class BlockReader(SectionReader):
         if len(self.faults) > fault_count:
             return NomadCheck(name=name, strategy=NO_STRATEGY)
         if kind in STRATEGIES:
-            self._remark_on_ignored(
-                block, config, strategy if isinstance(strategy, Unusable) else None
-            )
+            self._remark_on_ignored(block, config, strategy)
         check = NomadCheck.model_validate({**fields, "strategy": strategy})
         self._refuse_impossible_query(check, section, target)
         return check
@@ -232,11 +230,10 @@ class BlockReader(SectionReader):
                 "Write it like percentage-allocated_cpu; the target block names the pool.",
             )
 
-    def _remark_on_ignored(
-        self, block: Section, config: dict[str, str], unusable: Unusable | None
-    ) -> None:
+    def _remark_on_ignored(self, block: Section, config: Iterable[str], strategy: Strategy) -> None:
         known = setting_names(STRATEGIES[block.labels[0]])
-        explained = " ".join(message for _, message in unusable.faults) if unusable else ""
+        faults = strategy.faults if isinstance(strategy, Unusable) else ()
+        explained = " ".join(message for _, message in faults)
         for name in config:
             if name not in known and f'"{name}"' not in explained:
                 message = f'{block.labels[0]} has no setting "{name}", and ignores it'
@@ -280,9 +277,8 @@ class BlockReader(SectionReader):
                     self._fault((setting or section).line, message, fix, "invalid-schedule")
             return None
         for name, message in schedule.faults:
-            self._fault(
-                section.settings[name].line, message, f"Correct {name}.", "invalid-schedule"
-            )
+            line = section.settings[name].line
+            self._fault(line, message, f"Correct {name}.", "invalid-schedule")
         return None if schedule.faults else schedule
 
     def _legacy(self, line: int | None) -> None:

@@ -1,21 +1,39 @@
 """Policies from a policy file, a job file in HCL or JSON, or a reply of Nomad's scaling API."""
 
+import re
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from core.controllers.nomad.policy import NomadPolicy
 from core.errors import InputError
-from core.formats.policies.nomad.foreign import neither_job_nor_policy, refuse_foreign
-from core.formats.policies.nomad.from_hcl import GivenVariables, blocks_in_hcl
+from core.formats.policies.nomad.from_hcl import blocks_in_hcl
 from core.formats.policies.nomad.from_json import blocks_in_json
 from core.formats.policies.nomad.meaning import BlockReader
 from core.formats.policies.nomad.tree import ScalingBlock
 from core.formats.policies.reading import ENVIRONMENT_PREFIX, Reading, text_of
-from core.formats.syntax.hcl.syntax import Text
 from core.formats.syntax.hcl.values import Value
-from core.formats.syntax.hcl.variable_files import values_in
+from core.formats.syntax.hcl.variables import values_in
+from core.formats.syntax.positions import Text
 from core.scaling.finding import Finding
 from core.scaling.policy import PolicyOptions, PolicySource
+
+_NOMADS = re.compile(rb'^[ \t]*(?:job|scaling)[ \t]+(?:"[^"\n]*"|[\w-]+)[ \t]*\{', re.MULTILINE)
+_TERRAFORM = re.compile(
+    rb'^[ \t]*(?:(?:resource|data|module|provider)[ \t]+"[^\n=]*|terraform[ \t]*)\{'
+    rb'|\A\s*\{\s*"(?:resource|module|provider|terraform)"\s*:|"terraform_version"\s*:',
+    re.MULTILINE,
+)
+_OTHERS = (
+    (
+        rb"\b(?:Target(?:Tracking|TrackingScalingPolicy)Configuration|StepAdjustments|PolicyType"
+        rb'|(?:Predefined|Customized)MetricSpecification|AutoScalingGroupName|ScalableDimension)"?:'
+        rb"|\bAWS::\w+::",
+        "an AWS scaling policy or template",
+    ),
+    (rb'\bapiVersion"?[ \t]*:', "a Kubernetes manifest"),
+)
+_READS = "Setpoint reads Nomad job files and Nomad Autoscaler policy files."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,15 +58,23 @@ class NomadReading(Reading[NomadPolicy]):
 
 
 def read_all(source: PolicySource) -> list[NomadReading]:
-    text, given = text_of(source), _given_variables(source.options)
+    text, options = text_of(source), source.options
+    stated: dict[str, Value] = {}
+    for file in options.variable_files:
+        stated |= values_in(text_of(file))
+    stated |= options.variables
     try:
-        blocks = blocks_in_json(text) if is_json(text) else blocks_in_hcl(text, given)
+        if is_json(text):
+            blocks = blocks_in_json(text)
+        else:
+            blocks = blocks_in_hcl(text, stated, dict(options.environment))
         if blocks is None:
-            raise neither_job_nor_policy(text)
+            message = f"there is no job and no scaling block here. {_READS}"
+            raise InputError(message, source=text.file_name)
     except InputError:
-        refuse_foreign(text)
+        _refuse_foreign(text)
         raise
-    return [_read(block, source.options, given) for block in _told_apart(blocks)]
+    return [_read(block, options, stated) for block in _told_apart(blocks)]
 
 
 def read_named(source: PolicySource) -> dict[str, NomadReading]:
@@ -69,7 +95,7 @@ def is_json(text: Text) -> bool:
     return start.startswith((b"{", b"[")) and not start.startswith((b"[[", b"{{", b"{%", b"{#"))
 
 
-def _read(block: ScalingBlock, options: PolicyOptions, given: GivenVariables) -> NomadReading:
+def _read(block: ScalingBlock, options: PolicyOptions, stated: Collection[str]) -> NomadReading:
     reader = BlockReader(block, options)
     policy = None if block.obstacles else reader.policy()
     return NomadReading(
@@ -83,18 +109,10 @@ def _read(block: ScalingBlock, options: PolicyOptions, given: GivenVariables) ->
         from_environment=tuple(
             ENVIRONMENT_PREFIX + name
             for name, _ in options.environment
-            if name not in given.must_exist and f"var.{name}" in block.references
+            if name not in stated and f"var.{name}" in block.references
         ),
         block=block,
     )
-
-
-def _given_variables(options: PolicyOptions) -> GivenVariables:
-    stated: dict[str, Value] = {}
-    for file in options.variable_files:
-        stated |= values_in(text_of(file))
-    stated |= options.variables
-    return GivenVariables(dict(options.environment) | stated, must_exist=stated)
 
 
 def _told_apart(blocks: list[ScalingBlock]) -> list[ScalingBlock]:
@@ -106,3 +124,16 @@ def _told_apart(blocks: list[ScalingBlock]) -> list[ScalingBlock]:
         else block
         for block in blocks
     ]
+
+
+def _refuse_foreign(text: Text) -> None:
+    """Name a file for what it is, if it could not be parsed or has neither a job nor a policy."""
+    nomads = _NOMADS.search(text.content)
+    # Terraform may hold a job in a string, and a job with a syntax error may hold any file.
+    head = text.content[: nomads.start()] if nomads else text.content
+    if _TERRAFORM.search(head):
+        advice = "If it deploys a job, load that job's file, or what `nomad job inspect` prints."
+        raise InputError(f"this is Terraform. {_READS} {advice}", source=text.file_name)
+    for marks, kind in () if nomads else _OTHERS:
+        if re.search(marks, head):
+            raise InputError(f"this is {kind}. {_READS}", source=text.file_name)

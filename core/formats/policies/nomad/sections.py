@@ -1,18 +1,31 @@
 """Take settings and blocks out of a scaling block, and keep each fault with its line."""
 
 from collections.abc import Callable, Collection
+from difflib import get_close_matches
 from fractions import Fraction
 from typing import TypeVar
 
 from core.base.durations import parse_duration
 from core.base.wording import nearest_hint
-from core.formats.policies.nomad.strays import judge_stray
+from core.controllers.nomad.strategies import STRATEGIES, setting_names
 from core.formats.policies.nomad.tree import ScalingBlock, Section
-from core.formats.syntax.hcl.values import Value, as_text
-from core.formats.syntax.hcl.write import is_name
+from core.formats.syntax.hcl.values import Value, as_text, is_name
 from core.scaling.finding import Finding
 
 T = TypeVar("T")
+SCALING = ("enabled", "type", "min", "max")
+POLICY = ("cooldown", "cooldown_on_scale_up", "evaluation_interval", "on_check_error")
+CHECK = ("source", "query", "query_window", "query_window_offset", "group", "on_error")
+SCHEDULE = ("start", "end", "duration")
+_NEVER_NULL = ("source", "query", "query_window", "query_window_offset")
+
+_HOMES = {
+    "the scaling block": ("enabled", "min", "max"),
+    "the policy block": (*POLICY, "check"),
+    "a check": (*CHECK, "strategy"),
+    "a schedule block": SCHEDULE,
+    **{f"a {name} strategy": setting_names(model) for name, model in STRATEGIES.items()},
+}
 
 
 def as_seconds(value: Value) -> int:
@@ -103,8 +116,44 @@ class SectionReader:
     def _remark_on_stray(
         self, name: str, line: int | None, section: Section, known: Collection[str], message: str
     ) -> None:
-        severity, fix = judge_stray(name, section, known)
+        """A name that the autoscaler ignores is an error if it is misspelt or misplaced."""
+        unset = [one for one in known if one not in section.settings]
+        if homes := [home for home, names in _HOMES.items() if name in names]:
+            severity, fix = "error", f"It belongs in {' or '.join(homes)}: move it, or remove it."
+        elif meant := get_close_matches(name.lower(), unset, n=1, cutoff=0.65):
+            severity, fix = "error", f'Did you mean "{meant[0]}"?'
+        else:
+            severity, fix = "warning", "It does no harm, and can be removed."
         self._remark("unknown-setting", line, message, fix, severity=severity)
+
+    def _remark_on_shape(self, section: Section, check: str = "") -> None:
+        """Nomad hands a job's policy on as it is, and the autoscaler needs one exact shape."""
+        for hidden in section.shadowed:
+            message = (
+                f'A later {hidden.type} is named "{hidden.labels[0]}" too. '
+                "The last one silently wins, so this one never runs"
+            )
+            fix = "Rename or remove one of them."
+            self._remark(
+                "duplicate-name", hidden.line, message, fix, check=check, severity="warning"
+            )
+        for name in _NEVER_NULL if section.type == "check" else ():
+            if (null := section.settings.get(name)) and null.value is None and not null.fault:
+                message = f"{name} is null. Nomad keeps that, and the autoscaler rejects the policy"
+                fix = f"Give {name} a value, or remove it."
+                self._remark("invalid-policy", null.line, message, fix, check=check, setting=name)
+        for inner in section.sections:
+            within = "".join(inner.labels[:1]) if inner.type == "check" else check
+            if inner.in_lists:
+                self._remark_on_shape(inner, within)
+                continue
+            message = (
+                f"This {inner.type} is an object where the autoscaler needs a list, so it "
+                f"rejects the policy or loads no {inner.type}"
+            )
+            body = f'{{"{inner.labels[0]}": [{{…}}]}}' if inner.labels else "{…}"
+            fix = f'Write "{inner.type}": [{body}], and every block inside it in the same way.'
+            self._remark("invalid-policy", inner.line, message, fix, check=within)
 
     def _remark(self, rule: str, line: int | None, message: str, fix: str, **more: str) -> None:
         self.remarks.append(self._finding(rule, line, message, fix).replace(**more))

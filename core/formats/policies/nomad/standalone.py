@@ -1,15 +1,19 @@
-"""A policy as a file of its own, for the autoscaler's policy directory."""
+"""Policies in new files: one for the autoscaler's policy directory, or a file's own, to share."""
 
 import json
+from dataclasses import replace
+from fractions import Fraction
 
+from core.controllers.nomad.harmless import harmless
 from core.controllers.nomad.policy import NOMAD_TARGET, NomadPolicy
 from core.errors import InputError
-from core.formats.policies.nomad.reader import read_all
-from core.formats.policies.nomad.tree import group_target
+from core.formats.policies.nomad.reader import is_json, read_all, read_named
+from core.formats.policies.nomad.tree import ScalingBlock, Section, Setting, group_target
 from core.formats.policies.nomad.write import hcl_lines, json_body, json_member, section_of
-from core.formats.policies.reading import loadable
+from core.formats.policies.reading import STRIPPED, loadable, text_of
+from core.formats.syntax.hcl.values import escape_template
 from core.scaling.changes import differences
-from core.scaling.policy import PolicySource
+from core.scaling.policy import PolicyOptions, PolicySource
 
 
 def as_standalone(policy: NomadPolicy) -> NomadPolicy:
@@ -44,9 +48,9 @@ def write_json(policy: NomadPolicy) -> str:
     if is_of_a_group(policy):
         (body,) = section_of(policy.replace(target=None)).sections
         document = {"Enabled": True, "Type": policy.type, "Min": policy.min, "Max": policy.max}
-        document |= {"Target": config, "Policy": json_body(body, is_policy_file=False)}
+        document |= {"Target": config, "Policy": json_body(body)}
     else:
-        document = {"scaling": [json_member(section_of(policy), is_policy_file=True)]}
+        document = {"scaling": [json_member(section_of(policy).with_texts(escape_template))]}
     return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
 
 
@@ -57,3 +61,33 @@ def verified(written: str, policy: NomadPolicy) -> str:
     if [differences(one, as_standalone(policy)) for one in read] != [()]:
         raise InputError("the export does not read back as this policy")
     return written
+
+
+def scaling_only(source: PolicySource, in_use: NomadPolicy | None) -> PolicySource:
+    """The policies are written anew, since any other byte of the file may be a secret."""
+    written = []
+    for name, reading in read_named(source).items():
+        policy = reading.policy
+        if not policy or reading.faults or policy.replay_faults():
+            policy = in_use if in_use and in_use.name == name else None
+        if policy:
+            written.append("\n".join(hcl_lines(_placed(policy.harmless(), reading.block))) + "\n")
+    return PolicySource(
+        file_name=source.file_name.removesuffix(".json") + ".hcl" * is_json(text_of(source)),
+        content=(STRIPPED + "\n".join(written)).encode(errors="replace"),
+        options=PolicyOptions(config=source.options.config),
+    )
+
+
+def _placed(policy: NomadPolicy, block: ScalingBlock) -> Section:
+    """A group's policy stays in a group, since it has other defaults and rules there."""
+    if not (block.target and policy.target):
+        return section_of(policy)
+    around = harmless(policy.replace(target=block.target)).target
+    assert around
+    namespace, job, group = (value for _, value in around.config)
+    scaling = section_of(policy.replace(target=None) if policy.target == around else policy)
+    count = block.group.value("count") if block.group else None
+    counted = {"count": Setting(count)} if isinstance(count, Fraction) else {}
+    in_group = Section("group", (group,), counted, [replace(scaling, labels=())])
+    return Section("job", (job,), {"namespace": Setting(namespace)}, [in_group])

@@ -9,12 +9,11 @@ from itertools import islice
 from core.errors import InputError, Problem
 from core.formats.policies.nomad.hcl_sections import UNKNOWN, standalone_blocks, variable_questions
 from core.formats.policies.nomad.tree import ScalingBlock, Section
-from core.formats.syntax.hcl.embedded import Embedded
 from core.formats.syntax.hcl.evaluate import Scope
-from core.formats.syntax.hcl.syntax import Attribute, Block, Text, parse
-from core.formats.syntax.hcl.values import UnknownValueError
+from core.formats.syntax.hcl.syntax import Attribute, Block, parse
+from core.formats.syntax.hcl.values import UnknownValueError, escape_quoted, escape_template
 from core.formats.syntax.hcl.variables import UnsetVariableError, Variables
-from core.formats.syntax.hcl.write import escape_quoted, escape_template
+from core.formats.syntax.positions import Embedded, Text
 
 _POLICY_START = re.compile(rb'(?:^|\\n|")[ \t]*scaling[ \t]+\\?"?([^\n"\\{]*)\\?"?[ \t]*\{', re.M)
 _CONSUL_ACTION = re.compile(rb"\{\{[^\n]{0,500}?\}\}")
@@ -28,15 +27,14 @@ _TEMPLATE_MARKS = (
 )
 
 
-def blocks_in_template(template: Embedded) -> list[ScalingBlock]:
-    text = template.text
+def blocks_in_template(text: Embedded) -> list[ScalingBlock]:
     if not _POLICY_START.search(text.content):
         return []
     try:
         root = _parse_template(text)
     except InputError as error:
         return list(_unread(text, 0, len(text.content), error.problems))
-    return [replace(block, template=template) for block in standalone_blocks(root, Scope(text))]
+    return [replace(block, template=text) for block in standalone_blocks(root, Scope(text))]
 
 
 def _parse_template(text: Text) -> Block:
@@ -96,7 +94,7 @@ def blocks_in_data(data: Attribute, scope: Scope, variables: Variables) -> list[
 
 
 def _needs_unknown(template: Embedded, blocks: list[ScalingBlock]) -> bool:
-    holes = [hole.start() for hole in re.finditer(UNKNOWN.encode(), template.text.content)]
+    holes = [hole.start() for hole in re.finditer(UNKNOWN.encode(), template.content)]
     read = [block.section.origin for block in blocks if isinstance(block.section.origin, Block)]
     return not _only_in_targets(read, holes)
 

@@ -1,15 +1,16 @@
 """A scaling block as it is written, with its expressions worked out but no meaning given."""
 
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from core.controllers.nomad.policy import NOMAD_TARGET, Target
 from core.errors import Problem
-from core.formats.syntax.hcl.embedded import Embedded
 from core.formats.syntax.hcl.syntax import Attribute, Block
 from core.formats.syntax.hcl.values import Value
 from core.formats.syntax.hcl.variables import Variables
 from core.formats.syntax.json_spans import Span
+from core.formats.syntax.positions import Embedded, Text
 from core.scaling.policy import unique_names
 
 LABELLED = ("check", "strategy", "target", "dynamic")
@@ -66,6 +67,15 @@ class Section:
                 kept.append(inner.without_shadowed())
         return replace(self, sections=kept, shadowed=shadowed)
 
+    def with_texts(self, change: Callable[[str], str]) -> "Section":
+        """With a change to each text, at any depth."""
+        settings = {
+            name: replace(one, value=change(one.value)) if isinstance(one.value, str) else one
+            for name, one in self.settings.items()
+        }
+        sections = [inner.with_texts(change) for inner in self.sections]
+        return replace(self, settings=settings, sections=sections)
+
     def value(self, name: str) -> Value:
         return self.settings[name].value if name in self.settings else None
 
@@ -82,7 +92,7 @@ class ScalingBlock:
     """The group, as a standalone policy would name it."""
     template: Embedded | None = None
     variables: Variables | None = None
-    references: tuple[str, ...] = ()
+    references: Collection[str] = ()
     """The variables and locals that it uses, such as `var.ceiling`."""
     obstacles: tuple[Problem, ...] = ()
     """What keeps it from being read at all, such as a variable with no value."""
@@ -91,3 +101,38 @@ class ScalingBlock:
 def group_target(namespace: str, job: str, group: str) -> Target:
     config = (("Namespace", namespace or "default"), ("Job", job), ("Group", group))
     return Target(name=NOMAD_TARGET, config=config)
+
+
+def section_from(text: Text, section_type: str, labels: tuple[str, ...], body: Span) -> Section:
+    """A block that is spelled as lists and objects: in JSON, or as a value in a job's HCL."""
+    section = Section(section_type, labels, line=text.line_at(body.key_start), origin=body)
+    for member in body.children:
+        if holds_blocks(member):
+            section.sections.extend(sections_from(text, member))
+        elif member.value != []:
+            section.settings[member.key] = setting_from(text, member)
+    return section
+
+
+def holds_blocks(member: Span) -> bool:
+    is_legacy = member.key == "strategy" and any(one.text("name") for one in member.objects())
+    return member.key in (*LABELLED, *UNLABELLED) and bool(member.objects()) and not is_legacy
+
+
+def sections_from(text: Text, member: Span, *, in_list: bool = False) -> Iterator[Section]:
+    in_list = in_list or isinstance(member.value, list)
+    for wrapper in member.objects():
+        if member.key in UNLABELLED:
+            yield replace(section_from(text, member.key, (), wrapper), in_lists=in_list)
+            continue
+        for label in wrapper.children:
+            for body in label.objects():
+                yield replace(
+                    section_from(text, member.key.lower(), (label.key,), body),
+                    line=text.line_at(label.key_start),
+                    in_lists=in_list and label.value == [body.value],
+                )
+
+
+def setting_from(text: Text, span: Span) -> Setting:
+    return Setting(span.value, text.line_at(span.key_start), origin=span)

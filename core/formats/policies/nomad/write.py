@@ -8,8 +8,7 @@ from core.controllers.nomad.schedule import Schedule
 from core.controllers.nomad.settings import DEFAULT_QUERY_WINDOW_S, INSTANT
 from core.controllers.nomad.strategies import Strategy, Unusable
 from core.formats.policies.nomad.tree import Section, Setting
-from core.formats.syntax.hcl.values import Value
-from core.formats.syntax.hcl.write import escape_template, literal
+from core.formats.syntax.hcl.values import Value, literal
 
 
 def section_of(policy: NomadPolicy, *, with_defaults: bool = False) -> Section:
@@ -42,24 +41,21 @@ def hcl_lines(section: Section, indent: str = "  ") -> list[str]:
     return [f"{header} {{", *(indent + line if line else "" for line in body), "}"]
 
 
-def json_value(value: Value, is_policy_file: bool) -> object:
-    """The autoscaler reads the strings of a JSON policy file as HCL templates; Nomad does not."""
+def json_value(value: Value) -> object:
     if isinstance(value, Fraction):
         return int(value) if value.denominator == 1 else float(value)
-    return escape_template(value) if is_policy_file and isinstance(value, str) else value
+    return value
 
 
-def json_body(section: Section, is_policy_file: bool) -> dict[str, object]:
+def json_body(section: Section) -> dict[str, object]:
     blocks: dict[str, list[object]] = {}
     for inner in section.sections:
-        blocks.setdefault(inner.type, []).append(json_member(inner, is_policy_file))
-    values = {name: json_value(s.value, is_policy_file) for name, s in section.settings.items()}
-    return {**values, **blocks}
+        blocks.setdefault(inner.type, []).append(json_member(inner))
+    return {name: json_value(s.value) for name, s in section.settings.items()} | blocks
 
 
-def json_member(section: Section, is_policy_file: bool) -> dict[str, object]:
-    body = json_body(section, is_policy_file)
-    return {section.labels[0]: [body]} if section.labels else body
+def json_member(section: Section) -> dict[str, object]:
+    return {section.labels[0]: [json_body(section)]} if section.labels else json_body(section)
 
 
 def _check(check: NomadCheck, with_defaults: bool) -> Section:
@@ -94,11 +90,8 @@ def _schedule(schedule: Schedule | None) -> list[Section]:
     if not schedule:
         return []
     duration = format_duration(schedule.duration_s) if schedule.duration_s else None
-    return [
-        Section(
-            "schedule", (), _settings(start=schedule.start, end=schedule.end, duration=duration)
-        )
-    ]
+    settings = _settings(start=schedule.start, end=schedule.end, duration=duration)
+    return [Section("schedule", (), settings)]
 
 
 def _settings(**values: Value) -> dict[str, Setting]:

@@ -12,7 +12,7 @@ from typing import Protocol
 from tree_sitter import Node
 
 from core.formats.syntax.hcl.functions import FUNCTIONS
-from core.formats.syntax.hcl.syntax import Text, literal_pieces, parts
+from core.formats.syntax.hcl.syntax import literal_pieces, parts
 from core.formats.syntax.hcl.values import (
     UnknownValueError,
     Value,
@@ -24,6 +24,7 @@ from core.formats.syntax.hcl.values import (
     equal,
     item_of,
 )
+from core.formats.syntax.positions import Text
 
 _MOST_WORK = 2_000_000
 _LONGEST_NUMBER_BITS = 4096

@@ -5,18 +5,17 @@ positions but is lax, so it only sees text that has passed.
 """
 
 import re
-from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import pygohcl
 import tree_sitter_hcl
 from tree_sitter import Language, Node, Parser
 
-from core.errors import InputError, Problem
+from core.errors import InputError
 from core.formats.limits import MOST_NESTING
 from core.formats.syntax.hcl.bulk import blanked, lightened, plain_runs
+from core.formats.syntax.positions import Text
 
 _MOST_OPENINGS = 10_000
 _HCL = Language(tree_sitter_hcl.language())
@@ -30,42 +29,7 @@ _CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
 
 
 @dataclass(frozen=True)
-class Text:
-    """UTF-8 text, and the way from a position in it to a line of the user's file."""
-
-    file_name: str
-    content: bytes
-    outer_line: Callable[[int], int] | None = None
-    """Set for text that is a string inside the file."""
-
-    @cached_property
-    def _line_starts(self) -> list[int]:
-        return [0, *(match.end() for match in re.finditer(b"\n", self.content))]
-
-    def line_at(self, position: int) -> int:
-        if self.outer_line:
-            return self.outer_line(position)
-        return bisect_right(self._line_starts, position)
-
-    def start_of(self, inner_line: int) -> int:
-        return self._line_starts[min(inner_line, len(self._line_starts)) - 1]
-
-    def of(self, node: Node) -> str:
-        return self.content[node.start_byte : node.end_byte].decode()
-
-    def range_of(self, node: Node) -> tuple[int, int]:
-        """Without the spaces that tree-sitter sometimes counts in."""
-        written = self.content[node.start_byte : node.end_byte]
-        start = node.end_byte - len(written.lstrip())
-        return start, start + len(written.strip())
-
-    def problem(self, position: int, message: str) -> Problem:
-        return Problem(message=message, source=self.file_name, line=self.line_at(position))
-
-
-@dataclass(frozen=True)
 class Attribute:
-    name: str
     node: Node
 
     @property
@@ -73,7 +37,7 @@ class Attribute:
         return parts(self.node)[-1]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Block:
     type: str
     labels: tuple[str, ...]
@@ -106,8 +70,7 @@ def parse(text: Text, stand_in: bytes | None = None) -> Block:
         _check_syntax(text, lightened(content, runs))
     if root.has_error:
         place = next(node for node in walk(root) if node.is_error or node.is_missing)
-        message = "this cannot be read as HCL"
-        raise InputError(text.problem(place.start_byte, message))
+        raise InputError(text.problem(place.start_byte, "this cannot be read as HCL"))
     return _block(text, root)
 
 
@@ -139,6 +102,10 @@ def literal_pieces(raw: str, *, quoted: bool) -> Iterator[tuple[str, str]]:
         yield written, meant
         done = match.end()
     yield raw[done:], raw[done:]
+
+
+def unescaped(raw: str, *, quoted: bool = False) -> str:
+    return "".join(meant for _, meant in literal_pieces(raw, quoted=quoted))
 
 
 def _without_exponents(content: bytes) -> bytes:
@@ -185,13 +152,10 @@ def _block(text: Text, node: Node) -> Block:
             if item.type == "block":
                 block.blocks.append(_block(text, item))
             elif item.type == "attribute":
-                name = text.of(item.children[0])
-                block.attributes[name] = Attribute(name, item)
+                block.attributes[text.of(item.children[0])] = Attribute(item)
     return block
 
 
 def _label(text: Text, node: Node) -> str:
-    if node.type == "identifier":
-        return text.of(node)
-    written = text.of(node).strip()[1:-1]
-    return "".join(meant for _, meant in literal_pieces(written, quoted=True))
+    written = text.of(node)
+    return written if node.type == "identifier" else unescaped(written.strip()[1:-1], quoted=True)

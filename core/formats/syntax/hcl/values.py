@@ -1,5 +1,6 @@
-"""HCL's values and their conversions. Numbers are exact, as they nearly are in HCL."""
+"""HCL's values, their conversions and their literals. Numbers are exact, as HCL's nearly are."""
 
+import json
 import re
 from decimal import Decimal
 from fractions import Fraction
@@ -8,6 +9,7 @@ from typing import TypeAlias
 Value: TypeAlias = "str | Fraction | bool | list[Value] | dict[str, Value] | None"
 
 _NUMBER = re.compile(r"[+-]?([0-9]{1,400}\.?[0-9]{0,400}|\.[0-9]{1,400})([eE][+-]?[0-9]{1,3})?")
+_SHORT_ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 
 
 class UnknownValueError(Exception):
@@ -86,3 +88,37 @@ def item_of(collection: Value, key: Value) -> Value:
 
 def equal(left: Value, right: Value) -> bool:
     return type(left) is type(right) and left == right
+
+
+def is_name(text: str) -> bool:
+    """Whether it can stand before an `=`. JSON's keys need not."""
+    return not text.startswith("-") and text.replace("-", "_").isidentifier()
+
+
+def escape_template(text: str) -> str:
+    return text.replace("${", "$${").replace("%{", "%%{")
+
+
+def escape_quoted(text: str) -> str:
+    def escaped(match: re.Match[str]) -> str:
+        return _SHORT_ESCAPES.get(match[0], f"\\u{ord(match[0]):04x}")
+
+    # A run of marks is ambiguous before an escaped `${`, so all but its last are spelled out.
+    special = r'[\\"\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff]|[$%](?=[$%]++\{)'
+    return escape_template(re.sub(special, escaped, text))
+
+
+def json_as_hcl(text: str) -> str:
+    """JSON is valid HCL, once its strings are escaped as HCL's are."""
+    return re.sub(r'"(?:[^"\\]|\\.)*+"', lambda string: literal(json.loads(string[0])), text)
+
+
+def literal(value: Value) -> str:
+    if isinstance(value, str):
+        return f'"{escape_quoted(value)}"'
+    if isinstance(value, list):
+        return f"[{', '.join(map(literal, value))}]"
+    if isinstance(value, dict):
+        members = ", ".join(f"{literal(key)} = {literal(item)}" for key, item in value.items())
+        return f"{{ {members} }}"
+    return "null" if value is None else as_text(value)

@@ -7,11 +7,13 @@ from functools import cached_property
 
 from tree_sitter import Node
 
-from core.errors import InputError
+from core.errors import InputError, Problem
 from core.formats.syntax.hcl.evaluate import Scope
 from core.formats.syntax.hcl.functions import CONVERSIONS
-from core.formats.syntax.hcl.syntax import Attribute, Block, Text, parse, walk
+from core.formats.syntax.hcl.syntax import Attribute, Block, parse, walk
 from core.formats.syntax.hcl.values import UnknownValueError, Value, as_text, kind_of
+from core.formats.syntax.json_spans import documents
+from core.formats.syntax.positions import Text
 
 _PLAIN_REFERENCE = re.compile(r'((?:var|local)\.[\w-]+)|"\$\{\s*((?:var|local)\.[\w-]+)\s*\}"')
 
@@ -31,7 +33,7 @@ class Variables:
         }
         for prefix, block_type in (("var", "variables"), ("local", "locals")):
             for block in root.all(block_type):
-                self.definitions |= {f"{prefix}.{a.name}": a for a in block.attributes.values()}
+                self.definitions |= {f"{prefix}.{name}": a for name, a in block.attributes.items()}
         self._root = root
         self._values: dict[str, Value] = {}
         self._pending: set[str] = set()
@@ -65,13 +67,13 @@ class Variables:
                 name = text.of(step).strip('.[]" ') if step else ""
                 yield f"{text.of(part)}.{name}"
 
-    def needed_by(self, node: Node) -> list[str]:
-        """The variables and locals that a node uses, directly or through locals."""
-        needed = list(dict.fromkeys(self.references(node)))
+    def needed_by(self, *nodes: Node) -> set[str]:
+        """The variables and locals that these use, directly or through locals."""
+        needed = list({reference for node in nodes for reference in self.references(node)})
         for reference in needed:
             if definition := self.definitions.get(reference):
                 needed += [r for r in set(self.references(definition.node)) if r not in needed]
-        return needed
+        return set(needed)
 
     def sole_source(self, attribute: Attribute, value: Value) -> tuple[str, str]:
         """The variable or local to change so that only this attribute gets a new value.
@@ -144,3 +146,24 @@ def _typed_in(written: str) -> Value:
         return Scope(text).evaluate(parse(text).attributes["value"].expression)
     except InputError as error:
         raise ValueError(f"{kind_of(written)} is not an HCL value") from error
+
+
+def values_in(text: Text) -> dict[str, Value]:
+    """Read a file that `nomad job run -var-file` takes, in HCL or JSON."""
+    if text.content.lstrip().startswith(b"{"):
+        return {member.key: member.value for one in documents(text) for member in one.children}
+    root, scope = parse(text), Scope(text)
+    values: dict[str, Value] = {}
+    problems: list[Problem] = []
+    for block in root.blocks[:1]:
+        message = f"a variable file holds only lines of NAME = VALUE, and no {block.type} block"
+        problems.append(text.problem(block.node.start_byte, message))
+    for name, attribute in root.attributes.items():
+        try:
+            values[name] = scope.evaluate(attribute.expression)
+        except ValueError:
+            message = f"{name} must be a plain value, with text in quotes"
+            problems.append(text.problem(attribute.node.start_byte, message))
+    if problems:
+        raise InputError(*problems)
+    return values

@@ -12,9 +12,8 @@ from core.controllers.nomad.strategies import FixedValue, PassThrough, TargetVal
 from core.errors import InputError
 from core.formats.export import export_policies, export_policy
 from core.formats.policies import read_policies, read_policy, scaling_only
-from core.formats.policies.nomad.editing.editor import edit_policies
 from core.formats.policies.nomad.standalone import write_json, write_standalone
-from core.formats.syntax.hcl.write import literal
+from core.formats.syntax.hcl.values import literal
 from core.scaling.changes import apply_settings, differences
 from tests.core.formats.policy_support import (
     CHECK,
@@ -116,7 +115,7 @@ def test_any_candidate_can_be_written_into_any_file(named, first, second):
     others = [policy for policy in read_policies(file) if policy.name != name]
     for variation in (first, second):
         candidate = read_policy(file, name).replace(**variation)
-        file = file.replace(content=edit_policies(file, [candidate]).content)
+        file = file.replace(content=export_policy(file, candidate).content)
         assert differences(read_policy(file, name), candidate) == ()
     assert [policy for policy in read_policies(file) if policy.name != name] == others
 
@@ -133,7 +132,7 @@ def test_only_the_set_bytes_change_whatever_the_text(name, query, comment, most,
     assert (policy.checks[0].name, policy.checks[0].query) == (name, query)
     check = policy.checks[0].replace(strategy=TargetValue(target=62.5))
     candidate = policy.replace(max=most, checks=(check,))
-    assert edit_policies(file(9, 70), [candidate]).content == file(most, 62.5).content
+    assert export_policy(file(9, 70), candidate).content == file(most, 62.5).content
 
 
 @settings(max_examples=50)
@@ -167,7 +166,7 @@ def test_real_nomad_accepts_the_export_and_shows_the_new_values(file, name):
     candidate = apply_settings(read_policy(file, name), changes)
     as_json = source(nomad_output(file.content))
     for original, flags in ((file, ()), (as_json, ("-json",))):
-        shown = nomad_output(edit_policies(original, [candidate]).content, *flags)
+        shown = nomad_output(export_policy(original, candidate).content, *flags)
         assert read_policy(source(shown), name) == candidate
 
 

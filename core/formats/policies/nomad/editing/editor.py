@@ -1,69 +1,102 @@
 """Turn a file's policies into their candidates, and prove that nothing else changed."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
-from core.base.model import Frozen
 from core.controllers.nomad.policy import NomadPolicy
-from core.errors import InputError, Problem
-from core.formats.policies.format import PolicyChange
+from core.controllers.nomad.versions import oldest_autoscaler
+from core.errors import InputError
+from core.formats.policies.format import Edited, FileKind, PolicyChange
 from core.formats.policies.nomad.editing.hcl import HclEditor
 from core.formats.policies.nomad.editing.json import JsonEditor
-from core.formats.policies.nomad.editing.splices import Editor, Splice, spliced
 from core.formats.policies.nomad.reader import NomadReading, is_json, read_named
 from core.formats.policies.nomad.tree import ScalingBlock, Section, Setting
 from core.formats.policies.nomad.write import section_of
-from core.formats.policies.reading import loadable, named, text_of
+from core.formats.policies.reading import is_stripped, loadable, named, text_of
 from core.formats.syntax.hcl.syntax import Attribute, Block
-from core.formats.syntax.hcl.values import Value, as_text, as_whole
-from core.formats.syntax.hcl.write import json_as_hcl
+from core.formats.syntax.hcl.values import Value, as_text, as_whole, json_as_hcl
+from core.formats.syntax.json_spans import Span
+from core.formats.syntax.positions import Splice, spliced
 from core.formats.syntax.text import encode_like
 from core.scaling.changes import Change, differences
 from core.scaling.policy import PolicySource
 
+_DEPLOYMENT: dict[FileKind, str] = {
+    "job": "Without -preserve-counts, Nomad resets the live count to the file's.",
+    "policy-file": "Put the file in the autoscaler's policy directory, and restart the agent: "
+    "from 0.4.8, it keeps running the old policy after a SIGHUP. The live count is not touched.",
+    "excerpt": "This holds only scaling blocks, and is not a job that can be deployed. Make the "
+    "same changes in the original file. Run a job with nomad job run -preserve-counts.",
+}
 
-class Spliced(Frozen):
-    content: bytes
-    changes: tuple[PolicyChange, ...] = ()
-    """A group's `count` is among them, if it had to move."""
-    notes: tuple[str, ...] = ()
-    """What was done beyond the obvious: about variables, and about the group's count."""
 
-
-def edit_policies(source: PolicySource, candidates: Sequence[NomadPolicy]) -> Spliced:
+def edit_policies(source: PolicySource, candidates: Sequence[NomadPolicy], path: str) -> Edited:
     """The user's file, with each policy changed into the candidate of its name."""
     readings = read_named(source)
+    kind = _kind(source, named(source, readings, candidates[0].name).block)
     changes: list[PolicyChange] = []
     notes: list[str] = []
     splices: list[Splice] = []
     for candidate in candidates:
         reading = named(source, readings, candidate.name)
-        current = loadable(source, reading)
-        if not (differing := differences(current, candidate)):
-            continue
-        edit = _Edit(source, reading.block)
-        edit.match(
-            reading.block.section,
-            section_of(current, with_defaults=True),
-            section_of(candidate, with_defaults=True),
-            section_of(candidate),
-        )
-        differing += edit.keep_count_within(candidate)
+        current, edit = loadable(source, reading), _Edit(source, reading.block)
+        if differing := differences(current, candidate):
+            old, new = (section_of(one, with_defaults=True) for one in (current, candidate))
+            edit.match(reading.block.section, old, new, section_of(candidate))
+            differing += edit.keep_count_within(candidate)
         # Groups that a dynamic block makes share their lines, and may ask for the same splice.
         splices += [splice for splice in edit.splices() if splice not in splices]
         changes += (PolicyChange(policy=candidate.name, **dict(change)) for change in differing)
-        notes += (about(candidate, candidates, note) for note in edit.notes)
-    if not changes:
-        return Spliced(content=source.content)
-    content = encode_like(source.content, spliced(text_of(source).content, splices).decode())
-    _verify(source.replace(content=content), readings, candidates)
-    return Spliced(content=content, changes=tuple(changes), notes=tuple(notes))
+        about = f"{candidate.name}: " if len(candidates) > 1 else ""
+        notes += (about + note for note in (*edit.notes, *_cautions(reading, candidate, kind)))
+    content = source.content
+    if changes:
+        content = encode_like(content, spliced(text_of(source).content, splices).decode())
+        _verify(source.replace(content=content), readings, candidates)
+    in_policy_file = any(readings[one.name].block.form == "standalone" for one in candidates)
+    return Edited(
+        kind=kind,
+        content=content,
+        changes=tuple(changes),
+        notes=tuple(notes),
+        requires=oldest_autoscaler(*candidates, in_policy_file=in_policy_file),
+        command=_run_command(source, path) if kind == "job" else "",
+        deployment=_DEPLOYMENT[kind],
+    )
 
 
-def about(candidate: NomadPolicy, candidates: Sequence[NomadPolicy], note: str) -> str:
-    """Among several policies, a note says which it concerns."""
-    return f"{candidate.name}: {note}" if len(candidates) > 1 else note
+def _cautions(reading: NomadReading, candidate: NomadPolicy, kind: FileKind) -> Iterator[str]:
+    current = reading.policy
+    if kind == "job" and reading.block.group and current and candidate.max < current.max:
+        yield (
+            f"-preserve-counts keeps a live count even above the new max of {candidate.max}, "
+            "until the policy next acts."
+        )
+    if used := reading.from_environment:
+        yield f"This was read with {', '.join(used)} from the environment. Deploy it with the same."
+    if not candidate.enabled:
+        yield "The policy is not enabled, so it will not act until enabled = true."
+
+
+def _kind(source: PolicySource, block: ScalingBlock) -> FileKind:
+    is_api_reply = (
+        block.form == "group" and isinstance(block.section.origin, Span) and not block.group
+    )
+    if is_stripped(source) or is_api_reply:
+        return "excerpt"
+    return "job" if block.group or block.template else "policy-file"
+
+
+def _run_command(source: PolicySource, path: str) -> str:
+    words = ["nomad", "job", "run", "-preserve-counts"]
+    if is_json(text_of(source)):
+        words.append("-json")
+    else:
+        words += (f"-var-file={file.file_name}" for file in source.options.variable_files)
+        words += (f"-var={name}={value}" for name, value in source.options.variables)
+    return shlex.join([*words, "./" * path.startswith("-") + path])
 
 
 class _Edit:
@@ -71,7 +104,7 @@ class _Edit:
         self.notes: list[str] = []
         self._block = block
         self._file = text_of(source)
-        text = block.template.text if block.template else self._file
+        text = block.template or self._file
         self._hcl = HclEditor(text)
         self._json = JsonEditor(text, is_policy_file=block.form == "standalone")
 
@@ -140,22 +173,20 @@ class _Edit:
             self.notes += self._replaced_in_template(splices)
         return splices
 
-    def _editor(self, section: Section) -> Editor:
+    def _editor(self, section: Section) -> HclEditor | JsonEditor:
         return self._hcl if isinstance(section.origin, Block) else self._json
 
     def _set(self, section: Section, name: str, value: Value) -> None:
         setting = section.settings.get(name, Setting(None))
         if isinstance(setting.value, str):
             value = as_text(value)
-        variables, attribute = self._block.variables, setting.origin
-        in_job = variables and not self._block.template and isinstance(attribute, Attribute)
-        if not (in_job and self._set_through_variable(name, setting, value)):
+        if not self._set_through_variable(name, setting, value):
             self._editor(section).set(section, name, value)
 
     def _set_through_variable(self, name: str, setting: Setting, value: Value) -> bool:
         variables, attribute = self._block.variables, setting.origin
-        assert variables
-        assert isinstance(attribute, Attribute)
+        if not variables or self._block.template or not isinstance(attribute, Attribute):
+            return False
         used = ", ".join(dict.fromkeys(variables.references(attribute.node)))
         if not used:
             return False
@@ -216,4 +247,4 @@ def _verify(
             reason = f'"{name}" would not read back as this policy. Change it by hand.'
         else:
             continue
-        raise InputError(Problem(message=f"cannot be edited: {reason}", source=edited.file_name))
+        raise InputError(f"cannot be edited: {reason}", source=edited.file_name)

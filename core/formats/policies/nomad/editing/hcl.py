@@ -2,24 +2,16 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass, field
 
 from tree_sitter import Node
 
-from core.formats.policies.nomad.editing.splices import Splice, indent_at, line_start, newline_at
-from core.formats.policies.nomad.tree import Section
+from core.formats.policies.nomad.tree import Section, Setting
 from core.formats.policies.nomad.write import hcl_lines
-from core.formats.syntax.hcl.syntax import Attribute, Block, Text, parts
-from core.formats.syntax.hcl.values import Value
-from core.formats.syntax.hcl.write import literal
+from core.formats.syntax.hcl.syntax import Attribute, Block, parts
+from core.formats.syntax.hcl.values import Value, literal
+from core.formats.syntax.positions import Splice, Text, indent_at, line_start, newline_at
 
 _REST_OF_LINE = re.compile(rb"(?:[ \t]|/\*.*?\*/)*+[^\n]*\n?", re.DOTALL)
-
-
-@dataclass
-class _Additions:
-    settings: dict[str, Value] = field(default_factory=dict)
-    sections: list[Section] = field(default_factory=list)
 
 
 class HclEditor:
@@ -27,14 +19,14 @@ class HclEditor:
         self._content = text.content
         self._range_of = text.range_of
         self._splices: list[Splice] = []
-        self._blocks: dict[int, Block] = {}
-        self._additions: defaultdict[int, _Additions] = defaultdict(_Additions)
+        self._added: defaultdict[Block, Section] = defaultdict(lambda: Section(""))
+        """What each block gains."""
 
     def set(self, section: Section, name: str, value: Value) -> None:
         if attribute := _block(section).attributes.get(name):
             self.replace(attribute, value)
         else:
-            self._additions_to(section).settings[name] = value
+            self._added[_block(section)].settings[name] = Setting(value)
 
     def replace(self, attribute: Attribute, value: Value) -> None:
         self._splices.append(Splice(*self._range_of(attribute.expression), literal(value)))
@@ -43,24 +35,18 @@ class HclEditor:
         self._delete(_block(section).attributes[name].node)
 
     def add(self, parent: Section, section: Section) -> None:
-        self._additions_to(parent).sections.append(section)
+        self._added[_block(parent)].sections.append(section)
 
     def remove(self, parent: Section, section: Section) -> None:
         self._delete(_block(section).node)
 
     def relabel(self, section: Section, label: str) -> None:
-        self._splices.append(
-            Splice(*self._range_of(parts(_block(section).node)[1]), literal(label))
-        )
+        old = parts(_block(section).node)[1]
+        self._splices.append(Splice(*self._range_of(old), literal(label)))
 
     def splices(self) -> list[Splice]:
-        added = (self._insert(self._blocks[key], new) for key, new in self._additions.items())
-        return [*self._splices, *(splice for splices in added for splice in splices)]
-
-    def _additions_to(self, section: Section) -> _Additions:
-        block = _block(section)
-        self._blocks[block.node.id] = block
-        return self._additions[block.node.id]
+        added = [one for block, new in self._added.items() for one in self._insert(block, new)]
+        return self._splices + added
 
     def _delete(self, node: Node) -> None:
         content = self._content
@@ -76,7 +62,7 @@ class HclEditor:
             first = before
         self._splices.append(Splice(first, after, ""))
 
-    def _insert(self, block: Block, new: _Additions) -> list[Splice]:
+    def _insert(self, block: Block, new: Section) -> list[Splice]:
         opening, closing = (
             next(child for child in block.node.children if child.type == mark)
             for mark in ("block_start", "block_end")
@@ -91,7 +77,7 @@ class HclEditor:
 
         if first < self._next_line(opening.end_byte):
             # A block on one line holds at most one setting, so it must be opened up.
-            lines = [f"{name} = {literal(value)}" for name, value in new.settings.items()]
+            lines = [f"{name} = {literal(s.value)}" for name, s in new.settings.items()]
             lines += (line for section in new.sections for line in hcl_lines(section, step))
             end = len(self._content[: closing.start_byte].rstrip())
             tail = newline + text(lines, outer + step) + outer
@@ -108,7 +94,7 @@ class HclEditor:
         leading = [a for a in block.attributes.values() if a.node.start_byte < first_block]
         anchor = leading[-1].node if leading else opening
         width = self._aligned_width(leading)
-        lines = [f"{name:{width}} = {literal(value)}" for name, value in new.settings.items()]
+        lines = [f"{name:{width}} = {literal(s.value)}" for name, s in new.settings.items()]
         insertions = [(anchor, lines)]
         for section in new.sections:
             alike = [b.node for b in block.all(section.type)]

@@ -4,24 +4,25 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 
-from core.formats.policies.nomad.editing.splices import Splice, indent_at
 from core.formats.policies.nomad.tree import Section
 from core.formats.policies.nomad.write import json_body, json_member, json_value
-from core.formats.syntax.hcl.syntax import Text
-from core.formats.syntax.hcl.values import Value
+from core.formats.syntax.hcl.values import Value, escape_template
 from core.formats.syntax.json_spans import Span
+from core.formats.syntax.positions import Splice, Text, indent_at
 
 
 class JsonEditor:
     def __init__(self, text: Text, *, is_policy_file: bool) -> None:
         self._content = text.content
         self._is_policy_file = is_policy_file
+        # The autoscaler reads the strings of a JSON policy file as HCL templates; Nomad does not.
+        self._escape = escape_template if is_policy_file else str
         self._splices: list[Splice] = []
         self._added: defaultdict[Span, list[tuple[str | None, object]]] = defaultdict(list)
         self._removed: defaultdict[Span, list[Span]] = defaultdict(list)
 
     def set(self, section: Section, name: str, value: Value) -> None:
-        plain = json_value(value, self._is_policy_file)
+        plain = self._escape(value) if isinstance(value, str) else json_value(value)
         if name in section.settings:
             span = _span(section.settings[name].origin)
             self._splices.append(Splice(span.start, span.end, _dump(plain)))
@@ -33,15 +34,15 @@ class JsonEditor:
         self._removed[_span(section.origin)].append(_span(section.settings[name].origin))
 
     def add(self, parent: Section, section: Section) -> None:
-        body = _span(parent.origin)
+        body, section = _span(parent.origin), section.with_texts(self._escape)
         alike = body.get(section.type)
         if alike and isinstance(alike.value, list):
-            self._added[alike].append((None, json_member(section, self._is_policy_file)))
+            self._added[alike].append((None, json_member(section)))
         elif alike and isinstance(alike.value, dict):
-            self._added[alike].append((section.labels[0], json_body(section, self._is_policy_file)))
+            self._added[alike].append((section.labels[0], json_body(section)))
         else:
             self._removed[body] += [alike] if alike else []
-            self._added[body].append((section.type, [json_member(section, self._is_policy_file)]))
+            self._added[body].append((section.type, [json_member(section)]))
 
     def remove(self, parent: Section, section: Section) -> None:
         span = _span(section.origin)
