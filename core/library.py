@@ -14,9 +14,8 @@ from core.decision.judge import Decision, judge_workspace
 from core.errors import InputError, Problem, Question, problems_in
 from core.formats.export import Export, export_policy
 from core.formats.metrics import read_metrics, require_zone
-from core.formats.metrics.binding import SignalChoices, bind
+from core.formats.metrics.binding import Answers, SignalChoices, bind, settled
 from core.formats.metrics.series_names import with_unique_names
-from core.formats.metrics.settling import Answers, settled
 from core.formats.options import ReadOptions
 from core.formats.policies import read_policy
 from core.scaling import replay as replaying

@@ -1,6 +1,7 @@
 """The user's answers to what a file leaves open."""
 
 import re
+from collections.abc import Mapping
 from datetime import timedelta, timezone, tzinfo
 from functools import cache
 from typing import Literal
@@ -10,6 +11,7 @@ from pydantic import field_validator
 
 from core.base.durations import parse_duration
 from core.base.model import Frozen
+from core.errors import Choice, Problem, Question
 from core.scaling.policy import PositiveSeconds
 
 Duplicates = Literal["first", "last", "mean", "max"]
@@ -63,6 +65,25 @@ class ReadOptions(Frozen):
 
 
 NO_ANSWERS = ReadOptions()
+_FLAGS = {
+    "timezone": "--timezone ZONE",
+    "day_first": "--day-first or --month-first",
+    "time_column": "--time-column NAME",
+    "step_s": "--step DURATION, such as --step 5m, or with --time-column NAME",
+    "bin_s": "--bin DURATION, such as --bin 1m",
+    "duplicates": "--duplicates first|last|mean|max",
+    "decimal_comma": "--decimal-comma or --decimal-point",
+    "day_numbers": "--day-numbers or --elapsed-seconds",
+    "m_means": "--m-means thousandths|minutes|millions",
+    "sheets": "--sheet NAME",
+    "skip_totals": "--skip-totals or --keep-totals",
+}
+
+
+def ask(option: str, cause: str, problem: Problem, choices: Mapping[str, str]) -> Question:
+    """A question that a field of `ReadOptions` answers. Each choice comes with what it means."""
+    given = tuple(Choice(value=value, explanation=meaning) for value, meaning in choices.items())
+    return Question(**dict(problem), cause=cause, option=option, flag=_FLAGS[option], choices=given)
 
 
 @cache

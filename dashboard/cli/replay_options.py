@@ -11,8 +11,7 @@ from pydantic import BaseModel
 from core.base.wording import number
 from core.controllers import CONFIG
 from core.errors import InputError
-from core.formats.metrics.binding import PerColumn, SignalChoices, rebind
-from core.formats.metrics.settling import Answers, settled
+from core.formats.metrics.binding import Answers, PerColumn, SignalChoices, rebind, settled
 from core.formats.options import ReadOptions
 from core.scaling.mending import parse_factor
 from core.scaling.policy import Policy, PolicySource

@@ -5,7 +5,7 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-from core.formats.policies.nomad.standalone import write_standalone
+from core.formats.policies.nomad.write import write_standalone
 from tests.benchmarks import bench_sla_tiers, clusters, traffic
 from tests.benchmarks.harness import benchmark, run_command, run_python, sized
 

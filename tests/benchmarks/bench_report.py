@@ -1,7 +1,7 @@
 import tempfile
 from pathlib import Path
 
-from core.formats.policies.nomad.standalone import write_standalone
+from core.formats.policies.nomad.write import write_standalone
 from tests.benchmarks import clusters, traffic
 from tests.benchmarks.bench_impact import HOSTS, TIERS
 from tests.benchmarks.harness import benchmark, run_command

@@ -2,7 +2,7 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from core.formats.policies.nomad.standalone import write_standalone
+from core.formats.policies.nomad.write import write_standalone
 from tests.benchmarks import traffic
 from tests.benchmarks.harness import benchmark, sized
 from tests.benchmarks.redraw import floor_times, redraw_times

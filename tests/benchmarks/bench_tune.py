@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from core.formats.policies.nomad.standalone import write_standalone
+from core.formats.policies.nomad.write import write_standalone
 from core.scaling.tuning.batch import Course
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.space import Space

@@ -7,7 +7,7 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from core.decision.judge import roughly
-from core.formats.policies.nomad.standalone import write_standalone
+from core.formats.policies.nomad.write import write_standalone
 from core.scaling.changes import differences
 from core.scaling.policy import PolicySource
 from core.scaling.tuning.choices import TuningChoices

@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from core.base.model import Bools, Ints
-from core.errors import Choice, InputError, Question
+from core.errors import InputError, Question
 from core.formats.cells.raw_table import Column, distinct
 from core.formats.cells.zones import DAY_MS, zone_question
-from core.formats.options import ReadOptions, zone_named
+from core.formats.options import ReadOptions, ask, zone_named
 
 NOT_A_TIME = "is not a time such as 2024-03-04T10:00:00Z or 1709546400"
 
@@ -189,19 +189,12 @@ def _order_question(column: Column, day: _Day, row: int, days: list[_Day]) -> Qu
     day_first = f"{day.first} {_MONTHS[(day.second - 1) % 12]}"
     month_first = f"{day.second} {_MONTHS[(day.first - 1) % 12]}"
     choices = [
-        Choice(value="true", explanation=f"Day first: {day_first} {day.year}"),
-        Choice(value="false", explanation=f"Month first: {month_first} {day.year}"),
+        ("true", f"Day first: {day_first} {day.year}"),
+        ("false", f"Month first: {month_first} {day.year}"),
     ]
     # The likelier reading keeps the days close together.
     if len({day.second for day in days}) > len({day.first for day in days}):
         choices.reverse()
-    place = column.table.problem(
-        f"{written[0] if written else ''} can be {day_first} or {month_first}.", row
-    )
-    return Question(
-        **place.model_dump(),
-        cause="day_month_ambiguous",
-        option="day_first",
-        flag="--day-first or --month-first",
-        choices=tuple(choices),
-    )
+    message = f"{written[0] if written else ''} can be {day_first} or {month_first}."
+    problem = column.table.problem(message, row)
+    return ask("day_first", "day_month_ambiguous", problem, dict(choices))

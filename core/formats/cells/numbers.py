@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 
 from core.base.model import Bools, Floats, Ints
 from core.base.wording import plural
-from core.formats.cells.decimal_marks import WELL_FORMED, has_decimal_comma, may_group_by_points
-from core.formats.cells.raw_table import Column, distinct
+from core.errors import InputError, Question
+from core.formats.cells.raw_table import Column, distinct, quoted
 from core.formats.cells.units import (
     NO_UNIT,
     SECONDS,
@@ -20,7 +20,7 @@ from core.formats.cells.units import (
     is_unknown_prefix,
     units_of,
 )
-from core.formats.options import NO_ANSWERS, ReadOptions
+from core.formats.options import NO_ANSWERS, ReadOptions, ask
 
 # What a formula leaves where it fails. In a series that is a gap, but it is never a size.
 FAILED_WORDS = frozenset(
@@ -42,6 +42,20 @@ _NUMBER = (
 )
 # As Go, kubectl and Grafana print them: `1m30s`, `2d4h`, `1m 30s`.
 _DURATION = re.compile(r"(?:\d{1,6}(?:\.\d{1,9})?(?:d|h|ms|m|s) ?){2,4}")
+# What digits may look like, by whether the decimal mark is a comma.
+_WELL_FORMED = {
+    False: r"^(?:[0-9]*|[1-9][0-9]{0,2}(?:,[0-9]{2,3})*,[0-9]{3})(?:\.[0-9]*)?$",
+    True: r"^(?:[0-9]*|[1-9][0-9]{0,2}(?:\.[0-9]{3})+)(?:,[0-9]*)?$",
+}
+# Cells that can be read in only one way. Four groups with points are left out: they are addresses.
+TELLING = {
+    False: re.compile(r"-?(\d+\.(\d\d?|\d{4,})|0\.\d+|[1-9]\d{0,2}(,\d{3}){2,}(\.\d+)?)\D*"),
+    True: re.compile(
+        r"-?((0|[1-9][\d.]*),(\d\d?|\d{4,})|0,\d+|[1-9]\d{0,2}(\.\d{3}){2}(,\d+)?)[^\d.,]*"
+    ),
+}
+_DOTTED_DATE = re.compile(r"\d\d?\. ?\d\d?\. ?(\d\d|20\d\d)($|[ ,])")
+_POINTED_THOUSANDS = r"-?[1-9]\d{0,2}\.\d{3}\D*"
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +80,7 @@ def parse_numbers(
         return _finite(column.cells.cast(pa.float64(), safe=False).to_numpy())
     if whole := column.cast(pa.int64()):
         return Numbers(whole.cast(pa.float64(), safe=False).to_numpy())
-    if not may_group_by_points(column, options) and (plain := column.cast(pa.float64())):
+    if not _may_group_by_points(column, options) and (plain := column.cast(pa.float64())):
         return _finite(plain.to_numpy())
     return _parse_formatted(column, options, units)
 
@@ -99,8 +113,8 @@ def _parse_formatted(
     sign, digits, exponent, suffix = (part.fill_null("") for part in parts.flatten())
     digits = pc.replace_substring_regex(digits, _GROUPING, "")
 
-    comma = has_decimal_comma(column, digits, options)
-    if (bad := ~np.asarray(pc.match_substring_regex(digits, WELL_FORMED[comma]))).any():
+    comma = _has_decimal_comma(column, digits, options)
+    if (bad := ~np.asarray(pc.match_substring_regex(digits, _WELL_FORMED[comma]))).any():
         mark = "comma" if comma else "point"
         raise column.refusal(bad[codes], f"does not fit a column with decimal {mark}s")
     digits = pc.replace_substring(digits, "." if comma else ",", "")
@@ -178,3 +192,71 @@ def _factors(
     if any(size != 1 for size in sizes):
         notes.append("The values were formatted for display, so they may have been rounded.")
     return np.array(sizes), usual.name, tuple(notes)
+
+
+def _may_group_by_points(column: Column, options: ReadOptions) -> bool:
+    """Whether the column's points could all be thousands marks, as in a German spreadsheet."""
+    if options.decimal_comma is False:
+        return False
+    if not all(re.fullmatch(_POINTED_THOUSANDS, cell) for cell in column.sample if "." in cell):
+        return False
+    is_likely = options.decimal_comma or _is_european(column) or True in _marks_in_table(column)
+    if not (is_likely or (column.table.separator not in ("", ",") and _has_hundreds(column))):
+        return False
+    return bool(pc.any(pc.match_substring(column.cells, ".")).as_py())
+
+
+def _has_decimal_comma(column: Column, digits: pa.Array, options: ReadOptions) -> bool:
+    """Let the digits decide; then the user, and the other columns. Otherwise ask."""
+    fits = {
+        comma: pc.sum(pc.match_substring_regex(digits, pattern)).as_py()
+        for comma, pattern in _WELL_FORMED.items()
+    }
+    if fits[True] != fits[False]:
+        return bool(fits[True] > fits[False])
+    marked = digits.filter(pc.match_substring_regex(digits, "[.,]"))
+    if not len(marked):
+        return False
+    if options.decimal_comma is not None:
+        return options.decimal_comma
+    example, marks = marked[0].as_py(), _marks_in_table(column)
+    if len(marks) == 1:
+        return marks.pop()
+    if "," in example:
+        in_doubt = not _has_hundreds(column) and column.table.separator != ","
+    else:
+        in_doubt = bool(marks) or _may_group_by_points(column, options)
+    if in_doubt or _is_european(column):
+        raise InputError(_mark_question(column, example))
+    return False
+
+
+def _has_hundreds(column: Column) -> bool:
+    """In a column that also holds `998`, `1.005` and `1,005` are likely to be 1005."""
+    return any(re.fullmatch(r"[1-9]\d\d\D*", cell) for cell in column.sample)
+
+
+def _is_european(column: Column) -> bool:
+    """Semicolons and dotted dates are written where the decimal mark is a comma."""
+    table = column.table
+    is_dotted = table.separator and any(map(_DOTTED_DATE.match, table.marked_cells))
+    return table.separator == ";" or bool(is_dotted)
+
+
+def _marks_in_table(column: Column) -> set[bool]:
+    """True if some cell of the table needs a decimal comma, and False if one needs a point."""
+    cells = column.table.marked_cells - column.table.guarded
+    return {comma for comma, telling in TELLING.items() if any(map(telling.fullmatch, cells))}
+
+
+def _mark_question(column: Column, example: str) -> Question:
+    whole, fraction = re.sub("[.,]", "", example), example.replace(",", ".")
+    # To someone who writes thousands with points, the fraction alone would read as the whole.
+    small = f"{fraction}, about {float(fraction):.0f}"
+    as_comma, as_point = (small, whole) if "," in example else (whole, small)
+    message = f"{example} in {quoted(column.name)} can be {whole} or {fraction}."
+    choices = {
+        "true": f"Decimal comma: it is {as_comma}",
+        "false": f"Decimal point: it is {as_point}",
+    }
+    return ask("decimal_comma", "decimal_mark_ambiguous", column.table.problem(message), choices)

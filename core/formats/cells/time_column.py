@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from core.errors import Choice, InputError, Question
+from core.errors import InputError
 from core.formats.cells.dates import is_date
 from core.formats.cells.numbers import holds_numbers, parse_numbers
 from core.formats.cells.raw_table import Column, Table, quoted
 from core.formats.cells.times import SPREADSHEET_DAYS, holds_dates, parse_times
 from core.formats.cells.zones import DAY_MS
-from core.formats.options import ReadOptions
+from core.formats.options import ReadOptions, ask
 
 _NAMES = ("_time", "timestamp", "time", "datetime", "date", "ts", "epoch", "period", "ds")
 _ELAPSED_NAMES = {"t", "second", "seconds", "sec", "secs", "s", "elapsed", "offset", "minute"}
@@ -25,12 +25,12 @@ _NAMED_WITH_UNIT = re.compile(
 )
 _EPOCH = re.compile(r"(9\d{8}|[12]\d{9})(\d{3}){0,3}([.,]\d+)?")
 _CLOCK = re.compile(r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?( ?(z|utc|[-+]\d\d:?\d\d))?")
-_STEPS = (
-    Choice(value="1m", explanation="One row a minute"),
-    Choice(value="5m", explanation="One row every five minutes"),
-    Choice(value="15s", explanation="One row for each scrape"),
-    Choice(value="1h", explanation="One row an hour"),
-)
+_STEPS = {
+    "1m": "One row a minute",
+    "5m": "One row every five minutes",
+    "15s": "One row for each scrape",
+    "1h": "One row an hour",
+}
 
 
 def find_time_column(table: Table, options: ReadOptions) -> tuple[Column | None, set[str]]:
@@ -59,11 +59,17 @@ def find_time_column(table: Table, options: ReadOptions) -> tuple[Column | None,
         likely = likely or [c for c in table.columns[:1] if _counts_seconds(table)]
     if len(likely) == 1:
         return with_clock(likely[0], table)
-    if options.step_s and not likely:
+    if likely:
+        names = " and ".join(quoted(column.name) for column in likely[:5])
+        problem = table.problem(f"{names} could each be the time.")
+        starts = {column.name: f"Starts {column.sample[0]}" for column in likely}
+        raise InputError(ask("time_column", "time_column_ambiguous", problem, starts))
+    if options.step_s:
         return None, set()
-    if not likely and not any(map(holds_numbers, table.columns)):
+    if not any(map(holds_numbers, table.columns)):
         raise InputError(table.problem("these are not metrics: no column holds times or numbers"))
-    raise InputError(_question(table, likely))
+    problem = table.problem("there is no time column, so the time between rows is needed.")
+    raise InputError(ask("step_s", "no_time_column", problem, _STEPS))
 
 
 def _counts_seconds(table: Table) -> bool:
@@ -173,23 +179,3 @@ def _runs_across(table: Table) -> bool:
         return is_date(column.name) or (is_date(cells[0]) and not is_date(cells[-1]))
 
     return sum(map(is_headed_by_time, table.columns[:10])) > 2
-
-
-def _question(table: Table, likely: list[Column]) -> Question:
-    if not likely:
-        return Question(
-            message="there is no time column, so the time between rows is needed.",
-            source=table.source,
-            cause="no_time_column",
-            option="step_s",
-            flag="--step DURATION, such as --step 5m, or with --time-column NAME",
-            choices=_STEPS,
-        )
-    return Question(
-        message=f"{' and '.join(quoted(c.name) for c in likely[:5])} could each be the time.",
-        source=table.source,
-        cause="time_column_ambiguous",
-        option="time_column",
-        flag="--time-column NAME",
-        choices=tuple(Choice(value=c.name, explanation=f"Starts {c.sample[0]}") for c in likely),
-    )

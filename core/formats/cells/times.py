@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from core.base.model import Bools, Floats, Ints
 from core.base.wording import EARLIEST_EPOCH_S, iso_time
-from core.errors import Choice, InputError, Question
+from core.errors import InputError
 from core.formats.cells.dates import NOT_A_TIME, WallTimes, is_date, parse_dates
 from core.formats.cells.numbers import holds_numbers, parse_numbers
 from core.formats.cells.raw_table import Column, quoted
@@ -21,7 +21,7 @@ from core.formats.cells.zones import (
     zone_question,
     zones_repeating,
 )
-from core.formats.options import NO_ANSWERS, ReadOptions
+from core.formats.options import NO_ANSWERS, ReadOptions, ask
 
 ZONE_ASSUMED = "The times carry no zone, and were read as UTC."
 
@@ -198,18 +198,13 @@ def _are_spreadsheet_days(
     if options.day_numbers is not None:
         return options.day_numbers
     day = iso_time(round((values[0] - _SPREADSHEET_1970) * 86_400))[:10]
-    question = Question(
-        message=f"{values[0]:.12g} in {quoted(column.name)} can be a day or a second.",
-        source=column.table.source,
-        cause="day_numbers_ambiguous",
-        option="day_numbers",
-        flag="--day-numbers or --elapsed-seconds",
-        choices=(
-            Choice(value="true", explanation=f"A spreadsheet's days: it is {day}"),
-            Choice(value="false", explanation="Seconds from the start of a trace"),
-        ),
-    )
-    raise InputError(question)
+    message = f"{values[0]:.12g} in {quoted(column.name)} can be a day or a second."
+    choices = {
+        "true": f"A spreadsheet's days: it is {day}",
+        "false": "Seconds from the start of a trace",
+    }
+    problem = column.table.problem(message)
+    raise InputError(ask("day_numbers", "day_numbers_ambiguous", problem, choices))
 
 
 def _in_zone(column: Column, wall: WallTimes, options: ReadOptions, groups: Ints | None) -> Times:
@@ -235,11 +230,8 @@ def _in_zone(column: Column, wall: WallTimes, options: ReadOptions, groups: Ints
         question = skipped_time_question(cell, zone, column.table.source)
         raise InputError(question.replace(line=column.table.problem("", row).line))
     # `zone_of` must not recognise a mix's note, since its zone cannot be changed later.
-    notes = (
-        *wall.notes,
-        f"Times with no zone were read as {zone}." if is_mixed else zone_note(zone),
-    )
-    return Times(np.where(wall.zoneless, ms, wall.ms), empty, notes=notes)
+    note = f"Times with no zone were read as {zone}." if is_mixed else zone_note(zone)
+    return Times(np.where(wall.zoneless, ms, wall.ms), empty, notes=(*wall.notes, note))
 
 
 def _ask_if_clocks_went_back(wall_ms: Ints, source: str) -> None:

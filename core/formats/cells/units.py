@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
-from core.errors import Choice, InputError, Question
+from core.errors import InputError
 from core.formats.cells.raw_table import Column, quoted
-from core.formats.options import ReadOptions
+from core.formats.options import ReadOptions, ask
 
 _BINARY = {f"{letter}i": 1024.0**power for power, letter in enumerate("KMGTP", 1)}
 _SMALL = {"m": 1e-3, "µ": 1e-6, "μ": 1e-6, "u": 1e-6, "n": 1e-9}
@@ -22,6 +22,11 @@ SECONDS = {"ms": 1e-3, "s": 1.0, "m": 60.0, "h": 3600.0, "d": 86400.0, "w": 6048
 _TIME_WORDS = {"sec": "s", "second": "s", "min": "m", "minute": "m", "h": "h", "hr": "h"}
 _TIME_WORDS |= {"hour": "h", "d": "d", "day": "d", "week": "w"}
 _M_SPELLED_OUT = {"thousandths": "m", "minutes": "min", "millions": "M"}
+_M_MEANINGS = {
+    "thousandths": "2m is 0.002, as with millicores",
+    "minutes": "2m is two minutes",
+    "millions": "2m is 2,000,000",
+}
 _OF_TIME = re.compile(
     r"wait|time|latency|duration|delay|elapsed|oldest|\(s\)"
     r"|(?<![a-z])(lag|age|secs?|seconds|mins?|minutes)(?![a-z])",
@@ -52,7 +57,10 @@ def units_of(suffixes: list[str], column: Column, options: ReadOptions) -> list[
         meanings |= {letter: Unit(letter, "s", SECONDS[letter]) for letter in "mw"}
     elif "m" in meanings and not _m_is_milli(suffixes, column):
         if options.m_means is None:
-            raise InputError(_letter_question(column))
+            example = quoted(next((cell for cell in column.sample if cell.endswith("m")), "m"))
+            message = f"the m of {example} in {quoted(column.name)} can mean several things."
+            problem = column.table.problem(message)
+            raise InputError(ask("m_means", "suffix_ambiguous", problem, _M_MEANINGS))
         meanings["m"] = _unit_of(_M_SPELLED_OUT[options.m_means])
     if _b_is_billions(suffixes, column):
         meanings["B"] = _unit_of("Bil")
@@ -78,22 +86,6 @@ def _m_is_milli(suffixes: list[str], column: Column) -> bool:
     has_hundreds = any(re.fullmatch(r"\d{3,} ?m", cell) for cell in column.sample)
     is_of_other = _OF_TIME.search(column.name) or _OF_MEMORY.search(column.name)
     return has_hundreds and not company and not is_of_other
-
-
-def _letter_question(column: Column) -> Question:
-    example = next((cell for cell in column.sample if cell.endswith("m")), "m")
-    return Question(
-        message=f"the m of {quoted(example)} in {quoted(column.name)} can mean several things.",
-        source=column.table.source,
-        cause="suffix_ambiguous",
-        option="m_means",
-        flag=f"--m-means {'|'.join(_M_SPELLED_OUT)}",
-        choices=(
-            Choice(value="thousandths", explanation="2m is 0.002, as with millicores"),
-            Choice(value="minutes", explanation="2m is two minutes"),
-            Choice(value="millions", explanation="2m is 2,000,000"),
-        ),
-    )
 
 
 def in_terms_of(usual: Unit, unit: Unit) -> float:

@@ -7,8 +7,8 @@ import pandas as pd
 
 from core.base.model import Bools, Ints
 from core.base.wording import iso_time
-from core.errors import Choice, Question
-from core.formats.options import zone_named
+from core.errors import Problem, Question
+from core.formats.options import ask, zone_named
 
 DAY_MS = 86_400_000
 _LIKELY_ZONES = (
@@ -62,8 +62,7 @@ def clock_change_question(repeated_ms: Ints, zones: list[str], source: str) -> Q
         f"{' and '.join(clocks)} on {day} {verb} twice, as when clocks go back. "
         "The times carry no zone, so a time zone is needed."
     )
-    choices = [Choice(value=zone, explanation="Its clocks went back then") for zone in zones]
-    return zone_question(message, source, "local_time_dst_change", choices)
+    return zone_question(message, source, "local_time_dst_change", zones)
 
 
 def skipped_time_question(time: str, zone: str, source: str) -> Question:
@@ -71,18 +70,9 @@ def skipped_time_question(time: str, zone: str, source: str) -> Question:
     return zone_question(message, source, "local_time_skipped")
 
 
-def zone_question(
-    message: str, source: str, cause: str, choices: Sequence[Choice] = ()
-) -> Question:
-    utc = Choice(value="UTC", explanation="The times are UTC")
-    return Question(
-        message=message,
-        source=source,
-        cause=cause,
-        option="timezone",
-        flag="--timezone ZONE",
-        choices=(*choices, utc),
-    )
+def zone_question(message: str, source: str, cause: str, went_back: Sequence[str] = ()) -> Question:
+    choices = dict.fromkeys(went_back, "Its clocks went back then") | {"UTC": "The times are UTC"}
+    return ask("timezone", cause, Problem(message=message, source=source), choices)
 
 
 def _readings(wall_ms: Ints, zone: str) -> tuple[Ints, Ints, Bools]:

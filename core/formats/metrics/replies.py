@@ -11,13 +11,15 @@ from core.errors import InputError
 from core.formats.cells.numbers import parse_numbers
 from core.formats.cells.times import parse_times
 from core.formats.limits import MOST_ROWS, MOST_SERIES, check_count
-from core.formats.metrics.reply_warnings import Pages, grafana_results, warnings_in
 from core.formats.metrics.samples import Samples, to_series
 from core.formats.metrics.series_names import identity_notes, names_for
 from core.formats.options import ReadOptions
 from core.formats.tabular import table_of_columns
-from core.scaling.series import Series
+from core.scaling.series import MAY_BE_PARTIAL, Series
 
+Pages = Sequence[dict[str, Any]]
+
+_LONGEST_WARNING = 300
 _STATISTICS = ("Average", "Sum", "Maximum", "Minimum", "SampleCount")
 _UNITS = {"Percent": "%", "percent": "%", "None": "", "Count": ""}
 
@@ -71,7 +73,16 @@ def _warnings_by_query(pages: Pages) -> dict[str, tuple[str, ...]]:
     by_query: dict[str, list[dict[str, Any]]] = {}
     for page in pages:
         by_query.setdefault(str(page.get("query")), []).append(page)
-    return {query: warnings_in(its_pages) for query, its_pages in by_query.items()}
+    return {query: _warnings(its_pages) for query, its_pages in by_query.items()}
+
+
+def _warnings(pages: Pages) -> tuple[str, ...]:
+    """What a reply says that it lacks. A later page can finish a series, but undoes no warning."""
+    said = [*_prometheus_warnings(pages), *_cloudwatch_warnings(pages)]
+    said += (f"Datadog warned: {page['errors']}" for page in pages if page.get("errors"))
+    said += [*_influxdb_warnings(pages), *_grafana_warnings(pages)]
+    shortened = (warning[:_LONGEST_WARNING].rstrip(". ") for warning in dict.fromkeys(said))
+    return tuple(f"{warning}. {MAY_BE_PARTIAL}" for warning in shortened)
 
 
 def _runs(page: dict[str, Any]) -> Iterator[_Run] | None:
@@ -122,6 +133,17 @@ def _prometheus(page: dict[str, Any]) -> Iterator[_Run]:
         yield _Run("Prometheus", metric, times, values, labels, query=query, title=title)
 
 
+def _prometheus_warnings(pages: Pages) -> Iterator[str]:
+    for page in pages:
+        yield from (f"Prometheus warned: {warning}" for warning in page.get("warnings") or ())
+        if page.get("isPartial"):
+            yield "VictoriaMetrics did not hear from all of its storage nodes"
+        data = page.get("data", page)
+        results = data.get("result") if isinstance(data, dict) else None
+        if any("histograms" in result for result in results or ()):
+            yield "Native histograms were left out: query a number, as histogram_count() gives"
+
+
 def _cloudwatch_data(page: dict[str, Any]) -> Iterator[_Run]:
     for result in page["MetricDataResults"]:
         metric = result.get("Label") or result["Id"]
@@ -142,6 +164,21 @@ def _cloudwatch_statistics(page: dict[str, Any]) -> Iterator[_Run]:
         unit = "" if key == "SampleCount" else points[0].get("Unit", "")
         values = [point.get(key) for point in points]
         yield _Run("CloudWatch", metric, times, values, column=key, unit=unit)
+
+
+def _cloudwatch_warnings(pages: Pages) -> Iterator[str]:
+    statuses: dict[str, str] = {}
+    for page in pages:
+        results = page.get("MetricDataResults", ())
+        for part in (page, *results):
+            for message in part.get("Messages") or ():
+                yield f"CloudWatch warned: {message.get('Value') or message.get('Code')}"
+        statuses |= {r.get("Label") or r["Id"]: r.get("StatusCode", "Complete") for r in results}
+    for name, status in statuses.items():
+        if status != "Complete":
+            yield f"CloudWatch marked {name} as incomplete ({status})"
+    if pages[-1].get("NextToken"):
+        yield "CloudWatch has more pages, which the NextToken fetches"
 
 
 def _datadog(page: dict[str, Any]) -> Iterator[_Run]:
@@ -191,8 +228,28 @@ def _influxdb(page: dict[str, Any]) -> Iterator[_Run]:
                 yield from _by_label(replace(run, title=f"{metric} ({query})"), texts)
 
 
+def _influxdb_warnings(pages: Pages) -> Iterator[str]:
+    is_partial = {}
+    lists = (page["results"] for page in pages if isinstance(page.get("results"), list))
+    for result in (result for results in lists for result in results):
+        said = [result.get("error"), *(one.get("text") for one in result.get("messages") or ())]
+        yield from (f"InfluxDB warned: {warning}" for warning in said if warning)
+        for part in (result, *result.get("series", ())):
+            identity = repr((result.get("statement_id"), part.get("name"), part.get("tags")))
+            is_partial[identity] = part.get("partial")
+    if any(is_partial.values()):
+        yield "InfluxDB cut its reply short, as it does at max-row-limit"
+
+
+def _grafana_results(page: dict[str, Any]) -> dict[str, Any]:
+    """By query. A page may also be a lone frame."""
+    if isinstance(page.get("results"), dict):
+        return dict(page["results"])
+    return {"": {"frames": [page]}} if "schema" in page else {}
+
+
 def _grafana(page: dict[str, Any]) -> Iterator[_Run]:
-    for key, result in grafana_results(page).items():
+    for key, result in _grafana_results(page).items():
         for frame in result.get("frames") or ():
             yield from _grafana_frame(frame["schema"], frame["data"]["values"], key)
 
@@ -209,6 +266,16 @@ def _grafana_frame(schema: dict[str, Any], columns: list[list[Any]], key: str) -
             query = " ".join(filter(None, [schema.get("refId", key), shown or schema.get("name")]))
             run = _Run("Grafana", metric, times, values, labels, about["name"], query=query)
             yield from _by_label(replace(run, title=f"{metric} ({query})"), texts)
+
+
+def _grafana_warnings(pages: Pages) -> Iterator[str]:
+    for result in (result for page in pages for result in _grafana_results(page).values()):
+        if result.get("error"):
+            yield f"Grafana warned: {result['error']}"
+        for frame in result.get("frames") or ():
+            for notice in (frame["schema"].get("meta") or {}).get("notices") or ():
+                if notice.get("severity") in ("warning", "error"):
+                    yield f"Grafana warned: {notice.get('text')}"
 
 
 def _by_label(run: _Run, texts: dict[str, list[Any]]) -> list[_Run]:

@@ -1,26 +1,35 @@
-"""Samples in file order become a series: sorted, in whole seconds, with one value for each time."""
+"""Rows in file order become series: samples sorted into whole seconds, or requests counted."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from core.base.durations import format_duration
 from core.base.model import Floats, Ints
 from core.base.wording import is_dated, iso_time, plural
-from core.errors import Choice, InputError, Question
+from core.errors import InputError, Problem, Question
+from core.formats.cells.numbers import Numbers
 from core.formats.cells.raw_table import quoted
 from core.formats.cells.times import Times
 from core.formats.cells.zones import clock_change_question, zones_repeating
-from core.formats.limits import MOST_SPAN_S, MOST_SPAN_YEARS
-from core.formats.options import ReadOptions
+from core.formats.limits import MOST_SPAN_S, MOST_SPAN_YEARS, check_shape
+from core.formats.options import ReadOptions, ask
 from core.scaling.series import Series
 
-_DUPLICATE_CHOICES = (
-    Choice(value="mean", explanation="Average them"),
-    Choice(value="max", explanation="Keep the highest, which is the cautious choice for load"),
-    Choice(value="first", explanation="Keep the first in the file"),
-    Choice(value="last", explanation="Keep the last in the file, as after a correction"),
-)
+_DUPLICATE_CHOICES = {
+    "mean": "Average them",
+    "max": "Keep the highest, which is the cautious choice for load",
+    "first": "Keep the first in the file",
+    "last": "Keep the last in the file, as after a correction",
+}
+_LEAST_ROWS = 20
+_BINS = {
+    "1m": "The usual window of a check",
+    "10s": "Shows short bursts",
+    "5m": "Smoother, for a quiet service",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +46,7 @@ class Samples:
 def to_series(samples: Samples, options: ReadOptions) -> Series:
     ms, values = samples.times.ms, samples.values
     notes = [*samples.notes, *samples.times.notes]
-    check_span(samples.times, samples.source)
+    _check_span(samples.times, samples.source)
     if (ms[1:] <= ms[:-1]).any():
         order = np.argsort(ms, kind="stable")
         if (ms[1:] < ms[:-1]).any():
@@ -60,7 +69,7 @@ def to_series(samples: Samples, options: ReadOptions) -> Series:
     )
 
 
-def check_span(times: Times, source: str) -> None:
+def _check_span(times: Times, source: str) -> None:
     first, last = int(times.ms.min()) // 1000, int(times.ms.max()) // 1000
     if last - first > MOST_SPAN_S:
         message = (
@@ -112,11 +121,63 @@ def _duplicates_question(samples: Samples, rows: Ints, more: int) -> Question:
     )
     if more:
         message += f" There are duplicates at {plural(more, 'more time')}."
-    return Question(
-        message=message,
-        source=samples.source,
-        cause="duplicate_timestamps",
-        option="duplicates",
-        flag="--duplicates first|last|mean|max",
-        choices=_DUPLICATE_CHOICES,
+    problem = Problem(message=message, source=samples.source)
+    return ask("duplicates", "duplicate_timestamps", problem, _DUPLICATE_CHOICES)
+
+
+def arrives_irregularly(ms: Ints, slowest_ms: float = 30_000) -> bool:
+    """Whether rows come at random moments, as requests do, rather than at a sampler's steps."""
+    if len(ms) < _LEAST_ROWS:
+        return False
+    steps = np.diff(np.sort(ms[:100_000]))
+    moves = steps[steps > 0]
+    if not len(moves) or (usual := np.median(moves)) > slowest_ms:
+        return False
+    if np.mean(np.abs(moves - usual) <= usual / 4) < 0.4:
+        return True
+    # A busy log stamped to the second has a varying number of rows in each.
+    sizes = np.diff(np.flatnonzero(steps))
+    return bool(usual <= 1000 and len(sizes) and np.mean(sizes == np.median(sizes)) < 0.6)
+
+
+def count_requests(
+    times: Times, columns: Mapping[str, Numbers], bin_s: int | None, source: str
+) -> list[Series]:
+    """Requests per interval, the same per second, and each numeric column's sum."""
+    if bin_s is None:
+        message = (
+            f"the {len(times.ms):,} rows come at no steady step, so this looks like one row per "
+            "request. They need an interval to be counted over."
+        )
+        problem = Problem(message=message, source=source)
+        raise InputError(ask("bin_s", "one_row_per_request", problem, _BINS))
+    _check_span(times, source)
+    bins = times.ms // (1000 * bin_s)
+    first = int(bins.min())
+    size = int(bins.max()) - first + 1
+    check_shape(size, len(columns) + 2, source)
+    bins -= first
+    per_bin = f"per {format_duration(bin_s)}"
+    counts = np.bincount(bins).astype(np.float64)
+    totals = [("requests", counts, per_bin), ("requests per second", counts / bin_s, "req/s")]
+    for name, numbers in columns.items():
+        sums = np.bincount(bins, np.nan_to_num(numbers.values)).astype(np.float64)
+        sums[(counts > 0) & (np.bincount(bins, np.isnan(numbers.values)) == counts)] = np.nan
+        totals.append((name, sums, f"{numbers.unit} {per_bin}".strip()))
+    note = (
+        f"Added up {plural(len(bins), 'row')} {per_bin}. An interval with no row is 0, and the "
+        "first and last may be partial."
     )
+    seconds = (first + np.arange(size, dtype=np.int64)) * bin_s
+    return [
+        Series(
+            name=name,
+            times=seconds,
+            values=values,
+            unit=unit,
+            source=source,
+            notes=(note, *times.notes),
+            zone_assumed=times.zone_assumed,
+        )
+        for name, values, unit in totals
+    ]

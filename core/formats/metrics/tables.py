@@ -18,8 +18,7 @@ from core.formats.cells.raw_table import Column, Table, header_key, quoted
 from core.formats.cells.time_column import find_time_column
 from core.formats.cells.times import Times, holds_dates, parse_times
 from core.formats.limits import MOST_SERIES, MOST_SPAN_S, check_count
-from core.formats.metrics.request_logs import arrives_irregularly, count_requests
-from core.formats.metrics.samples import Samples, to_series
+from core.formats.metrics.samples import Samples, arrives_irregularly, count_requests, to_series
 from core.formats.metrics.series_names import Labels, identity_notes, names_for
 from core.formats.options import ReadOptions
 from core.scaling.series import Series

@@ -15,8 +15,8 @@ from core.formats.options import NO_ANSWERS, ReadOptions
 from core.formats.syntax.text import decode, looks_like_json, parse_json, unpack
 from core.formats.tabular.delimited import NO_ROWS, read_delimited
 from core.formats.tabular.excel import is_workbook, read_sheets
+from core.formats.tabular.filler import without_totals
 from core.formats.tabular.json_rows import columns_in, rows_in
-from core.formats.tabular.totals import without_totals
 
 
 def read_table(

@@ -5,9 +5,9 @@ import re
 
 import pandas as pd
 
-from core.formats.cells.decimal_marks import TELLING
+from core.formats.cells.numbers import TELLING
 from core.formats.cells.raw_table import NO_NAMES
-from core.formats.tabular.totals import LABEL
+from core.formats.tabular.filler import LABEL
 
 # Text that starts so gets an apostrophe in front. A spreadsheet would run = + - @ as a formula,
 # a reader would trim the blanks, and an apostrophe of the text's own must survive the way back.

@@ -20,12 +20,18 @@ from core.errors import InputError
 from core.formats.cells.raw_table import Table, in_parallel
 from core.formats.limits import check_shape
 from core.formats.syntax.text import looks_like_json
-from core.formats.tabular.aligned import SPACES, find_columns, with_tabs
 from core.formats.tabular.comments import without_comments
 from core.formats.tabular.csv_export import GUARDED_CELL, GUARDED_START
-from core.formats.tabular.filler import only_data
-from core.formats.tabular.layout import SEPARATORS, Layout, find_layout, is_figure
-from core.formats.tabular.totals import MOST_FOOTER_ROWS
+from core.formats.tabular.filler import MOST_FOOTER_ROWS, only_data
+from core.formats.tabular.layout import (
+    SEPARATORS,
+    SPACES,
+    Layout,
+    find_columns,
+    find_layout,
+    is_figure,
+    with_tabs,
+)
 
 NO_ROWS = "the file has a header but no data rows"
 _HEAD_LINES = 100

@@ -11,7 +11,7 @@ from datetime import datetime, time, timedelta
 from typing import Any
 
 from core.base.wording import first_few
-from core.errors import Choice, InputError, Question
+from core.errors import InputError, Problem
 from core.formats.cells.raw_table import Table, header_key, quoted
 from core.formats.limits import (
     MOST_SHEET_ROWS,
@@ -21,7 +21,7 @@ from core.formats.limits import (
     check_size,
     unpacked_within_limits,
 )
-from core.formats.options import EVERY_SHEET, ReadOptions
+from core.formats.options import EVERY_SHEET, ReadOptions, ask
 from core.formats.tabular.delimited import read_delimited
 
 _WORKBOOK_PART = "xl/workbook.xml"
@@ -110,22 +110,13 @@ def _chosen(sheets: dict[str, Any], options: ReadOptions, holding: str, source: 
         return likely
     if len(shown) == 1 and not named:
         return shown
-    choices = [
-        Choice(value=prefix + name, explanation=_first_cells(sheets[name], source))
-        for name in shown
-    ]
+    choices = {prefix + name: _first_cells(sheets[name], source) for name in shown}
     if holding == "metrics":
-        choices.append(Choice(value=EVERY_SHEET, explanation="Every sheet"))
-    question = Question(
-        message=f"the workbook has the sheets {first_few([*map(quoted, shown)], _MOST_NAMED)}. "
-        f"Which holds the {holding or 'table'}?",
-        source=source,
-        cause="sheet_unclear",
-        option="sheets",
-        flag=f"--sheet {prefix}NAME",
-        choices=tuple(choices),
-    )
-    raise InputError(question)
+        choices[EVERY_SHEET] = "Every sheet"
+    listed = first_few([*map(quoted, shown)], _MOST_NAMED)
+    message = f"the workbook has the sheets {listed}. Which holds the {holding or 'table'}?"
+    question = ask("sheets", "sheet_unclear", Problem(message=message, source=source), choices)
+    raise InputError(question.replace(flag=f"--sheet {prefix}NAME"))
 
 
 def _is_prose(sheet: Any, source: str) -> bool:

@@ -1,9 +1,9 @@
-"""Find the separator and the header of delimited text, from its first lines."""
+"""Find the separator and the header of delimited text, or its columns if blanks line them up."""
 
 import csv
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import groupby
@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 from core.formats.cells.numbers import EMPTY_WORDS
 from core.formats.cells.raw_table import header_key
-from core.formats.tabular.aligned import SPACES
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "vertical bars", " ": "spaces"}
 
@@ -21,6 +20,15 @@ _USUAL_HEADERS = frozenset(
     | {"diskmb", "gpu", "id", "job", "status", "tier", "bucket", "networkmbps"}
 )
 _MOST_TITLE_ROWS = 40
+# Spaces between cells, but not those inside a time such as `2024-03-04 10:00 AM`.
+SPACES = r"(?<=\S) ++(?=\S)(?!(?<=[-/.]\d\d )\d\d?:\d\d|(?<=[-/.]\d{4} )\d\d?:\d\d|[AP]M\b|UTC\b)"
+
+_CELL = re.compile(r"\S++(?: \S++)*+")
+_WORD = re.compile(r"\S+")
+_TWO_NUMBERS = re.compile(r"[-+]?[\d.]+%? [-+]?[\d.]+%?")
+_MOST_HEADERS_TRIED = 10
+
+Spans = Sequence[tuple[int, int]]
 
 
 @dataclass(frozen=True)
@@ -139,3 +147,52 @@ def _find_header(rows: list[_Row], width: int) -> int | None:
         # One familiar word far above the figures is a title, such as `Host,web-1`.
         ranks = [rank for rank in ranks[:-2] if rank[0] > 1] + ranks[-2:]
     return abs(max(ranks)[-1])
+
+
+def find_columns(lines: list[str]) -> Spans:
+    """Where a header's cells lie, if the rows below line up with them and need them to be read.
+
+    `nomad` and `kubectl` print such tables, whose cells may hold blanks too.
+    """
+    filled = [line.rstrip() for line in lines if line.strip()]
+    for at, header in enumerate(filled[:_MOST_HEADERS_TRIED]):
+        if re.search("[\t;,|]", header) or len(columns := _spans(_CELL, header)) < 2:
+            continue
+        rows = filled[at + 1 :]
+        placed = [cells for row in rows if (cells := _placed(row, columns))]
+        if not placed or 3 * len(placed) < 2 * len(rows):
+            continue
+        starts = [start for start, _ in _spans(_WORD, header)]
+        by_words = len(starts) > len(columns) and all(
+            [start for start, _ in _spans(_WORD, row)] == starts for row in rows
+        )
+        joins_numbers = any(_TWO_NUMBERS.fullmatch(cell) for cells in placed for cell in cells)
+        return () if by_words or joins_numbers else columns
+    return ()
+
+
+def with_tabs(text: str, columns: Spans) -> str:
+    """Put tabs between cells. Only rows with empty cells go by position: widths can change."""
+
+    def tabbed(line: re.Match[str]) -> str:
+        cells = _CELL.findall(line[0])
+        if len(cells) < len(columns):
+            cells = _placed(line[0], columns) or cells
+        return "\t".join(cells)
+
+    return re.sub(".+", tabbed, text)
+
+
+def _spans(pattern: re.Pattern[str], line: str) -> Spans:
+    return [found.span() for found in pattern.finditer(line)]
+
+
+def _placed(line: str, columns: Spans) -> list[str] | None:
+    """A row's cells by column, if each starts or ends where a header does, and under no other."""
+    cells = [""] * len(columns)
+    for start, end in (spans := _spans(_CELL, line)):
+        above = [at for at, (left, right) in enumerate(columns) if left < end and start < right]
+        if len(above) != 1 or (start != columns[above[0]][0] and end != columns[above[0]][1]):
+            return None
+        cells[above[0]] = line[start:end]
+    return cells if len(spans) > 1 else None

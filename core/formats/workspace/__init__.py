@@ -68,9 +68,7 @@ def read_workspace(content: bytes, source: str) -> Workspace:
 
 
 def _member(archive: zipfile.ZipFile, name: str, most: int, source: str) -> bytes:
-    if name not in archive.NameToInfo:
-        raise KeyError(name)
-    about = archive.getinfo(name)
+    about = archive.NameToInfo[name]  # The KeyError of getinfo() holds a sentence, not the name.
     if about.file_size > most:
         raise too_large(source)
     # The other methods unpack without a bound, whatever size the zip states.

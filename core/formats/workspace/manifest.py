@@ -64,11 +64,12 @@ def pack(workspace: Workspace, earlier: Packed | None = None) -> Packed:
     def node_of(value: object, members: Members) -> Any:
         match value:
             case Columnar():
-                table = tables.get(id(value)) or known.get(id(value))
-                own: Members = {}
-                tables[id(value)] = table or _Table(value, fields_of(value, own), own)
-                members.update(tables[id(value)].members)
-                return tables[id(value)].node
+                if not (table := tables.get(id(value)) or known.get(id(value))):
+                    its_members: Members = {}
+                    table = _Table(value, fields_of(value, its_members), its_members)
+                tables[id(value)] = table
+                members.update(table.members)
+                return table.node
             case Frozen():
                 return fields_of(value, members)
             case tuple():

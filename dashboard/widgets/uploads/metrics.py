@@ -78,7 +78,7 @@ def ask_zone_for_schedule(key: str) -> None:
 
 def zone_form(source: str, why: str, key: str) -> None:
     """Ask for the zone of a loaded file's times, and move its series there."""
-    error = InputError(zone_question(why, source, "zone_needed", []))
+    error = InputError(zone_question(why, source, "zone_needed"))
     if zone := questions.reading(key).timezone:
         held = state.workspace()
         try:

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from core.errors import InputError
-from core.formats.policies.nomad.standalone import write_standalone
+from core.formats.policies.nomad.write import write_standalone
 from dashboard.cli.manifest import load_job, read_manifest
 from tests.core.scaling.tuning.loads import CURRENT, load
 from tests.servers import dask_process, free_port

@@ -4,7 +4,7 @@ from datetime import datetime
 
 import pytest
 
-from core.formats.policies.nomad.standalone import write_standalone
+from core.formats.policies.nomad.write import write_standalone
 from sample_data import FILES
 from tests.core.scaling.scenarios import check, policy
 from tests.support import ROOT, public_data, setpoint, setpoint_json, vectors

@@ -3,7 +3,7 @@ import re
 import pandas as pd
 import pytest
 
-from core.formats.policies.nomad.standalone import write_standalone
+from core.formats.policies.nomad.write import write_standalone
 from tests.core.scaling.tuning.loads import CURRENT, load
 from tests.support import setpoint, setpoint_json
 

@@ -5,7 +5,7 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from core.controllers.nomad.strategies import FixedValue, PassThrough, TargetValue, Threshold
-from core.formats.policies.nomad.standalone import write_standalone
+from core.formats.policies.nomad.write import write_standalone
 from core.scaling.policy import PolicySource
 from core.scaling.world import Signal, Workload
 from core.workspace import Service, Workspace

@@ -7,7 +7,7 @@ from core.controllers.nomad.versions import oldest_autoscaler
 from core.formats.policies.format import Form, PolicyFormat
 from core.formats.policies.nomad.editing.editor import edit_policies
 from core.formats.policies.nomad.reader import read_all
-from core.formats.policies.nomad.standalone import (
+from core.formats.policies.nomad.write import (
     is_of_a_group,
     scaling_only,
     verified,

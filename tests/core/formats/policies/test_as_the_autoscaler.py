@@ -10,7 +10,7 @@ from core.errors import InputError, Question
 from core.formats.policies import read_policy
 from core.formats.policies.lint import lint_file
 from core.formats.policies.nomad.reader import without_shadowed_checks
-from core.formats.policies.nomad.standalone import write_standalone
+from core.formats.policies.nomad.write import write_standalone
 from core.scaling.changes import apply_settings
 from core.scaling.policy import PolicyOptions, PolicySource, VariableFile
 from tests.core.formats.policies.test_job_files import with_template

@@ -12,7 +12,7 @@ from core.controllers.nomad.strategies import FixedValue, PassThrough, TargetVal
 from core.errors import InputError
 from core.formats.export import export_policies, export_policy
 from core.formats.policies import read_policies, read_policy, scaling_only
-from core.formats.policies.nomad.standalone import write_json, write_standalone
+from core.formats.policies.nomad.write import write_json, write_standalone
 from core.formats.syntax.hcl.values import literal
 from core.scaling.changes import apply_settings, differences
 from tests.core.formats.policy_support import (

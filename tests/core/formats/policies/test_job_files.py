@@ -7,7 +7,7 @@ import pytest
 from core.controllers.nomad.harmless import harmless
 from core.errors import InputError, Question
 from core.formats.policies import read_policies, read_policy, scaling_only
-from core.formats.policies.nomad.standalone import verified, write_json, write_standalone
+from core.formats.policies.nomad.write import verified, write_json, write_standalone
 from core.formats.policies.reading import LARGEST_FILE_BYTES, is_stripped
 from core.scaling.policy import PolicyOptions
 from tests.core.formats.policy_support import (

@@ -5,7 +5,7 @@ import pytest
 from core.controllers.nomad.strategies import parse_strategy
 from core.errors import InputError
 from core.formats.policies import read_policies
-from core.formats.policies.nomad.standalone import write_standalone
+from core.formats.policies.nomad.write import write_standalone
 from core.scaling.policy import PolicySource
 from tests.support import vectors
 
