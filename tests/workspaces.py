@@ -6,7 +6,7 @@ import zipfile
 
 import numpy as np
 
-from core.formats.policies import read_policies, read_policy
+from core.formats.policies import read_policy
 from core.formats.workspace import write_workspace
 from core.scaling.policy import PolicyOptions, PolicySource
 from core.scaling.series import Series
@@ -15,6 +15,7 @@ from core.workspace.links import with_settings
 from core.workspace.loading import with_policy_file, with_workload
 from sample_data import FILES
 from sample_data.company import load_workspace
+from tests.core.formats.policy_support import read_policies
 
 SECRET = "hunter2-planted"
 

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from core.formats.policies import read_policies, read_policy
+from core.formats.policies import read_policy
 from core.scaling.policy import PolicySource
 from tests.browser.driver import chart_data, settle
 from tests.browser.replay_page import describe_signal, start_replay, target_slider
@@ -18,6 +18,7 @@ from tests.browser.steps import (
     unfold,
     upload,
 )
+from tests.core.formats.policy_support import read_policies
 from tests.workspaces import job
 
 PAGES = ("Tune", "Cluster", "SLA", "Tiers", "Impact", "Data", "Export", "Workspace", "Replay")

@@ -15,11 +15,10 @@ from core.formats.cells.raw_table import Column, quoted
 from core.formats.cells.units import SECONDS
 from core.formats.cells.zones import (
     DAY_MS,
-    clock_change_question,
+    ask_if_clocks_went_back,
     localize,
     skipped_time_question,
     zone_question,
-    zones_repeating,
 )
 from core.formats.options import NO_ANSWERS, ReadOptions, ask
 
@@ -220,8 +219,11 @@ def _in_zone(column: Column, wall: WallTimes, options: ReadOptions, groups: Ints
         question = zone_question(message, column.table.source, "zone_needed")
         raise InputError(question.replace(line=column.table.problem("", row).line))
     if zone is None:
-        if options.duplicates is None:
-            _ask_if_clocks_went_back(wall.ms, column.table.source)
+        # Rows that are otherwise in order may step back inside an hour that some zone repeats.
+        back = np.flatnonzero(wall.ms[1:] < wall.ms[:-1])
+        if options.duplicates is None and 0 < len(back) <= 10 and len(wall.ms) > 10 * len(back):
+            ends = np.unique(wall.ms[np.concatenate([back, back + 1])])
+            ask_if_clocks_went_back(ends, column.table.source)
         return Times(wall.ms, empty, zone_assumed=True, notes=(*wall.notes, ZONE_ASSUMED))
     ms, skipped = localize(wall.ms, zone, groups)
     if (skipped := skipped & wall.zoneless).any():
@@ -232,12 +234,3 @@ def _in_zone(column: Column, wall: WallTimes, options: ReadOptions, groups: Ints
     # `zone_of` must not recognise a mix's note, since its zone cannot be changed later.
     note = f"Times with no zone were read as {zone}." if is_mixed else zone_note(zone)
     return Times(np.where(wall.zoneless, ms, wall.ms), empty, notes=(*wall.notes, note))
-
-
-def _ask_if_clocks_went_back(wall_ms: Ints, source: str) -> None:
-    """Ask when rows that are otherwise in order step back inside an hour that some zone repeats."""
-    back = np.flatnonzero(wall_ms[1:] < wall_ms[:-1])
-    if 0 < len(back) <= 10 and len(wall_ms) > 10 * len(back):
-        ends = np.unique(wall_ms[np.concatenate([back, back + 1])])
-        if zones := zones_repeating(ends):
-            raise InputError(clock_change_question(ends, zones, source))

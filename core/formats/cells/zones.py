@@ -7,7 +7,7 @@ import pandas as pd
 
 from core.base.model import Bools, Ints
 from core.base.wording import iso_time
-from core.errors import Problem, Question
+from core.errors import InputError, Problem, Question
 from core.formats.options import ask, zone_named
 
 DAY_MS = 86_400_000
@@ -44,14 +44,13 @@ def wall_clock(ms: Ints, zone: str) -> Ints:
     return moments.tz_convert(zone_named(zone)).tz_localize(None).to_numpy().astype(np.int64)
 
 
-def zones_repeating(wall_ms: Ints) -> list[str]:
-    """The likely zones in which all these times came twice."""
-    if not len(wall_ms) or len(np.unique(wall_ms // DAY_MS)) > 20:
-        return []
-    return [z for z in _LIKELY_ZONES if np.not_equal(*_readings(wall_ms, z)[:2]).all()]
-
-
-def clock_change_question(repeated_ms: Ints, zones: list[str], source: str) -> Question:
+def ask_if_clocks_went_back(repeated_ms: Ints, source: str) -> None:
+    """Ask for the zone, if all these times came twice in a likely one."""
+    if not len(repeated_ms) or len(np.unique(repeated_ms // DAY_MS)) > 20:
+        return
+    zones = [z for z in _LIKELY_ZONES if np.not_equal(*_readings(repeated_ms, z)[:2]).all()]
+    if not zones:
+        return
     day = iso_time(repeated_ms[0] // 1000)[:10]
     that_night = repeated_ms[repeated_ms < repeated_ms[0] + DAY_MS]
     clocks = list(dict.fromkeys(iso_time(ms // 1000)[11:16] for ms in that_night))
@@ -62,7 +61,7 @@ def clock_change_question(repeated_ms: Ints, zones: list[str], source: str) -> Q
         f"{' and '.join(clocks)} on {day} {verb} twice, as when clocks go back. "
         "The times carry no zone, so a time zone is needed."
     )
-    return zone_question(message, source, "local_time_dst_change", zones)
+    raise InputError(zone_question(message, source, "local_time_dst_change", zones))
 
 
 def skipped_time_question(time: str, zone: str, source: str) -> Question:

@@ -9,10 +9,9 @@ from core.errors import InputError
 from core.formats.cells.times import ZONE_ASSUMED, zone_in_note, zone_note
 from core.formats.cells.zones import localize, skipped_time_question, wall_clock, zone_question
 from core.formats.limits import MOST_SERIES, check_count
-from core.formats.metrics.influx_csv import annotated_tables, is_annotated
 from core.formats.metrics.replies import series_in_reply
 from core.formats.metrics.series_names import with_unique_names
-from core.formats.metrics.tables import series_in_table
+from core.formats.metrics.tables import annotated_tables, is_annotated, series_in_table
 from core.formats.options import NO_ANSWERS, ReadOptions
 from core.formats.syntax.text import decode, looks_like_json, parse_json, unpack
 from core.formats.tabular import is_parquet, read_parquet, table_of_records
@@ -41,9 +40,9 @@ def require_zone(series: Sequence[Series]) -> None:
 
 def zone_of(series: Series) -> str | None:
     """The zone that a series' times were read in. None if they carried their own, or no date."""
-    return (
-        "UTC" if series.zone_assumed else next(filter(None, map(zone_in_note, series.notes)), None)
-    )
+    if series.zone_assumed:
+        return "UTC"
+    return next(filter(None, map(zone_in_note, series.notes)), None)
 
 
 def in_zone(series: Series, zone: str) -> Series:
@@ -53,9 +52,8 @@ def in_zone(series: Series, zone: str) -> Series:
     wall_ms = wall_clock(series.times * 1000, earlier)
     ms, skipped = localize(wall_ms, zone)
     if skipped.any():
-        raise InputError(
-            skipped_time_question(_as_written(wall_ms[skipped][0]), zone, series.source)
-        )
+        time = _as_written(wall_ms[skipped][0])
+        raise InputError(skipped_time_question(time, zone, series.source))
     order = np.argsort(ms, kind="stable")
     if (repeated := order[1:][np.diff(ms[order]) == 0]).size:
         time = _as_written(wall_ms[repeated[0]])
@@ -73,20 +71,16 @@ def _as_written(wall_ms: int) -> str:
     return iso_time(wall_ms // 1000).removesuffix("Z")
 
 
-def _in_workbook(content: bytes, source: str, options: ReadOptions) -> list[Series]:
-    sheets = read_sheets(content, source, options, "metrics")
-    return [
-        one.replace(name=f"{sheet}: {one.name}") if len(sheets) > 1 else one
-        for sheet, table in sheets.items()
-        for one in series_in_table(table, options)
-    ]
-
-
 def _series_in(content: bytes, source: str, options: ReadOptions) -> list[Series]:
     if is_parquet(content):
         return series_in_table(read_parquet(content, source), options)
     if is_workbook(content):
-        return _in_workbook(content, source, options)
+        sheets = read_sheets(content, source, options, "metrics")
+        return [
+            one.replace(name=f"{sheet}: {one.name}") if len(sheets) > 1 else one
+            for sheet, table in sheets.items()
+            for one in series_in_table(table, options)
+        ]
     text = decode(content, source)
     if looks_like_json(text):
         document = parse_json(text, source)

@@ -13,7 +13,7 @@ from core.errors import InputError, Problem, Question
 from core.formats.cells.numbers import Numbers
 from core.formats.cells.raw_table import quoted
 from core.formats.cells.times import Times
-from core.formats.cells.zones import clock_change_question, zones_repeating
+from core.formats.cells.zones import ask_if_clocks_went_back
 from core.formats.limits import MOST_SPAN_S, MOST_SPAN_YEARS, check_shape
 from core.formats.options import ReadOptions, ask
 from core.scaling.series import Series
@@ -96,8 +96,8 @@ def _merge_repeats(
     if options.duplicates is None:
         repeated = ms[starts[sizes > 1]]
         could_be_clocks = samples.times.zone_assumed and (len(disputed) or len(repeated) > 1)
-        if could_be_clocks and sizes.max() == 2 and (zones := zones_repeating(repeated)):
-            raise InputError(clock_change_question(repeated, zones, samples.source))
+        if could_be_clocks and sizes.max() == 2:
+            ask_if_clocks_went_back(repeated, samples.source)
         if len(disputed):
             start = starts[disputed[0]]
             rows = order[start : start + sizes[disputed[0]]]

@@ -1,7 +1,7 @@
 """Metrics in a table: wide, with a column for each series, or long, with labels on each row."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from unicodedata import normalize
 
@@ -21,6 +21,7 @@ from core.formats.limits import MOST_SERIES, MOST_SPAN_S, check_count
 from core.formats.metrics.samples import Samples, arrives_irregularly, count_requests, to_series
 from core.formats.metrics.series_names import Labels, identity_notes, names_for
 from core.formats.options import ReadOptions
+from core.formats.tabular.delimited import read_delimited
 from core.scaling.series import Series
 
 _NAME_COLUMNS = ("_field", "series", "metric", "metric_name", "__name__", "name", "variable")
@@ -33,6 +34,10 @@ _NUMBERED_LABELS |= {"port", "partition", "le", "quantile", "replica"}
 _INFLUX_BOOKKEEPING = {"table", "_start", "_stop"}
 _NO_NUMBERS = "no column holds any numbers"
 _ROW_NUMBERS = re.compile(r"column 1|Unnamed: 0|index|#")
+_SECTION = re.compile(r"(?<=\n)(?=\r?\n#(?:group|datatype),)")
+_ANNOTATION = re.compile(r"^#(group|default),(.*?)\r?$", re.MULTILINE)
+_ANNOTATED_HEADER = re.compile(r"^,(.*?)\r?$", re.MULTILINE)
+_HEAD_CHARACTERS = 2**16
 
 
 def series_in_table(table: Table, options: ReadOptions, tags: Collection[str] = ()) -> list[Series]:
@@ -57,7 +62,11 @@ def series_in_table(table: Table, options: ReadOptions, tags: Collection[str] = 
     labels = [_one_spelling(column, time_column) for column in labels]
     groups = _groups(labels, len(table))
 
-    times = _times(time_column, table, options, groups, numeric)
+    if time_column:
+        _require_times(time_column, numeric)
+        times = parse_times(time_column, options, allow_empty=True, groups=groups)
+    else:
+        times = _times_by_step(table, options.step_s or 1, groups)
     numbers = {column.name: _numbers(column, options) for column in numeric}
     if time_column and _is_request_log(times, groups, numbers, texts, options):
         kept = ~times.empty
@@ -137,20 +146,11 @@ def _one_spelling(label: Column, time: Column | None) -> Column:
     return replace(label, cells=pa.chunked_array([pa.array(texts).take(commonest[kinds][codes])]))
 
 
-def _times(
-    column: Column | None,
-    table: Table,
-    options: ReadOptions,
-    groups: Ints | None,
-    numeric: list[Column],
-) -> Times:
-    if column is None:
-        return _times_by_step(table, options.step_s or 1, groups)
+def _require_times(column: Column, numeric: list[Column]) -> None:
     if column.cells.null_count:
         valued = np.logical_or.reduce([~other.empty for other in numeric], initial=False)
         if (orphans := column.empty & (valued | column.empty.all())).any():
             raise column.refusal(orphans, "needs a time")
-    return parse_times(column, options, allow_empty=True, groups=groups)
 
 
 def _times_by_step(table: Table, step_s: int, groups: Ints | None) -> Times:
@@ -243,3 +243,38 @@ def _split(
             )
     names = names_for(identities)
     return [replace(part, name=name) for part, name in zip(parts, names, strict=True)]
+
+
+def is_annotated(text: str) -> bool:
+    """InfluxDB's annotated CSV says itself which columns tell its series apart."""
+    return text.startswith(("#group,", "#datatype,"))
+
+
+def annotated_tables(text: str, source: str) -> Iterator[tuple[Table, set[str]]]:
+    """Each table with its tags. A new one starts wherever the columns or their types change."""
+    sections = _SECTION.split(text)
+    check_count(len(sections), MOST_SERIES, "tables", source)
+    lines_above = 0
+    for section in sections:
+        table = read_delimited(section, source, lines_above)
+        lines_above += section.count("\n")
+        if table.names == ("error", "reference"):
+            message = f"InfluxDB broke off its reply: {table.columns[0].text()[0]}"
+            raise InputError(table.problem(message, 0))
+        said = _annotations(section[:_HEAD_CHARACTERS])
+        # Each `yield` of a query names its result here, and leaves the column empty.
+        result = said.get("default", {}).get("result", "_result")
+        if result not in ("", "_result") and "result" in table.names:
+            filled = table.cells["result"].fill_null(pa.scalar(result))
+            cells = table.cells.set_column(table.names.index("result"), "result", filled)
+            table = replace(table, cells=cells)
+        yield table, {name for name, cell in said.get("group", {}).items() if cell == "true"}
+
+
+def _annotations(head: str) -> dict[str, dict[str, str]]:
+    """Each annotation's cells, by column."""
+    names = header[1].split(",") if (header := _ANNOTATED_HEADER.search(head)) else []
+    return {
+        kind: dict(zip(names, cells.split(","), strict=False))
+        for kind, cells in _ANNOTATION.findall(head)
+    }

@@ -18,19 +18,6 @@ def format_of(source: PolicySource) -> PolicyFormat[Policy]:
     return FORMATS["nomad"]
 
 
-def read_policies(source: PolicySource) -> tuple[Policy, ...]:
-    """Every policy that loads, even with a check that cannot be replayed.
-
-    A fault refuses a policy file. In a job file it only leaves that group out, unless none is left.
-    """
-    readings = read_named(source)
-    sound = tuple(r.policy for r in readings.values() if r.policy and not r.faults)
-    is_job = not all(reading.fails_file for reading in readings.values())
-    if len(sound) < len(readings) and not (is_job and sound):
-        raise refusal(source, readings.values())
-    return sound
-
-
 def read_policy(source: PolicySource, name: str | None = None) -> Policy:
     """The one policy to replay. Asks which, if there are several and no name."""
     return replayable(source, pick(source, name))

@@ -39,8 +39,6 @@ class Reading(ABC, Generic[P]):
     """Mistakes that the policy does not show. It is replayed as it was meant."""
     obstacles: tuple[Problem, ...] = ()
     """What keeps it from being read at all, such as a variable with no value."""
-    fails_file: bool = True
-    """Whether its faults keep the autoscaler from loading the file's other policies too."""
     from_environment: tuple[str, ...] = ()
     """The environment variables that its values come from."""
 

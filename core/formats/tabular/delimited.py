@@ -20,7 +20,6 @@ from core.errors import InputError
 from core.formats.cells.raw_table import Table, in_parallel
 from core.formats.limits import check_shape
 from core.formats.syntax.text import looks_like_json
-from core.formats.tabular.comments import without_comments
 from core.formats.tabular.csv_export import GUARDED_CELL, GUARDED_START
 from core.formats.tabular.filler import MOST_FOOTER_ROWS, only_data
 from core.formats.tabular.layout import (
@@ -31,6 +30,7 @@ from core.formats.tabular.layout import (
     find_layout,
     is_figure,
     with_tabs,
+    without_comments,
 )
 
 NO_ROWS = "the file has a header but no data rows"

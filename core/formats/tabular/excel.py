@@ -75,11 +75,7 @@ def _filled_sheets(content: bytes, source: str) -> dict[str, Any]:
     )
     for sheet in book.worksheets:
         sheet.reset_dimensions()  # Some programs state them wrongly, which would cut rows off.
-    return {
-        sheet.title: sheet
-        for sheet in book.worksheets
-        if any(cell.value is not None for row in _rows(sheet, source) for cell in row)
-    }
+    return {sheet.title: sheet for sheet in book.worksheets if any(_filled_rows(sheet, source))}
 
 
 def _rows(sheet: Any, source: str) -> Iterator[Any]:
@@ -119,15 +115,18 @@ def _chosen(sheets: dict[str, Any], options: ReadOptions, holding: str, source: 
     raise InputError(question.replace(flag=f"--sheet {prefix}NAME"))
 
 
+def _filled_rows(sheet: Any, source: str) -> Iterator[list[Any]]:
+    rows = ([cell.value for cell in row if cell.value is not None] for row in _rows(sheet, source))
+    return filter(None, rows)
+
+
 def _is_prose(sheet: Any, source: str) -> bool:
     """A cover or a page of notes has no number, and no two cells side by side."""
-    rows = ([c.value for c in row if c.value is not None] for row in _rows(sheet, source))
-    return all(len(row) == 1 and isinstance(row[0], str) for row in rows if row)
+    return all(len(row) == 1 and isinstance(row[0], str) for row in _filled_rows(sheet, source))
 
 
 def _first_cells(sheet: Any, source: str) -> str:
-    rows = ([str(c.value) for c in row if c.value is not None] for row in _rows(sheet, source))
-    return f"Starts {quoted(', '.join(next(filter(None, rows))))}"
+    return f"Starts {quoted(', '.join(map(str, next(_filled_rows(sheet, source)))))}"
 
 
 def _as_text(sheet: Any, source: str) -> str:

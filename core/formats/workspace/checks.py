@@ -44,16 +44,12 @@ def _events(events: Events) -> None:
     _within(events.frame["time_ms"].to_numpy(), -furthest, furthest, "an event's time")
 
 
-def _cluster(cluster: Cluster) -> None:
-    assemble(cluster.hosts, cluster.allocations)
-
-
-CHECKS: dict[type[Frozen], Callable[[Any], None]] = {
+CHECKS: dict[type[Frozen], Callable[[Any], object]] = {
     Series: _series,
     Hosts: _hosts,
     Allocations: _allocations,
     Events: _events,
-    Cluster: _cluster,
+    Cluster: lambda cluster: assemble(cluster.hosts, cluster.allocations),
 }
 
 

@@ -7,7 +7,6 @@ import base64
 import json
 import math
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -100,7 +99,7 @@ def pack(workspace: Workspace, earlier: Packed | None = None) -> Packed:
 
 
 def unpack(read: Read, source: str) -> Workspace:
-    with _refusing_damage(source):
+    try:
         manifest = read(MANIFEST, MOST_MANIFEST_BYTES)
         if len(manifest) > MOST_MANIFEST_BYTES:
             raise too_large(source)
@@ -113,6 +112,15 @@ def unpack(read: Read, source: str) -> Workspace:
         for model in models_in(workspace):
             if check := CHECKS.get(type(model)):
                 check(model)
+    except InputError as error:
+        first = error.problems[0]
+        raise (error if first.source == source else damaged(first.message, source)) from None
+    except KeyError as error:
+        raise damaged(f"{error.args[0]} is missing", source) from error
+    except ValueError as error:
+        raise damaged(error, source) from error
+    except (TypeError, AttributeError, OverflowError, RecursionError) as error:
+        raise damaged(f"{MANIFEST} does not follow the format", source) from error
     return as_read_today(workspace) if document["version"] == 1 else workspace
 
 
@@ -212,18 +220,3 @@ class _Values:
         if self.used_bytes > _MOST_USED_BYTES:
             raise too_large(self.source)
         return self.arrays[name]
-
-
-@contextmanager
-def _refusing_damage(source: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        first = error.problems[0]
-        raise (error if first.source == source else damaged(first.message, source)) from None
-    except KeyError as error:
-        raise damaged(f"{error.args[0]} is missing", source) from error
-    except ValueError as error:
-        raise damaged(error, source) from error
-    except (TypeError, AttributeError, OverflowError, RecursionError) as error:
-        raise damaged(f"{MANIFEST} does not follow the format", source) from error

@@ -6,7 +6,8 @@ import subprocess
 from textwrap import indent
 
 from core.formats.export import export_policy
-from core.formats.policies import read_policy
+from core.formats.policies import read_named, read_policy
+from core.formats.policies.reading import loadable
 from core.scaling.changes import apply_settings
 from core.scaling.policy import PolicyOptions, PolicySource
 from tests.support import INPUTS, require_network_namespace, require_tool
@@ -45,6 +46,10 @@ def group(name="web", bounds="min = 1\nmax = 9", policy=CHECK, rest=""):
 
 def job(*groups, top=""):
     return f'{top}\njob "shop" {{\n{indent("".join(groups) or group(), "  ")}}}\n'.lstrip()
+
+
+def read_policies(file):
+    return tuple(loadable(file, one) for one in read_named(file).values() if one.is_autoscaled)
 
 
 def edit(file, changes, name=None):

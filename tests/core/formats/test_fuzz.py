@@ -16,8 +16,9 @@ from core.formats.cluster.files import parse, read_cluster
 from core.formats.events import events_in, read_events_file
 from core.formats.export import export_policy
 from core.formats.metrics import read_metrics
-from core.formats.policies import read_policies
+from core.formats.policies import read_named
 from core.formats.policies.lint import lint_file
+from core.formats.policies.reading import loadable
 from core.formats.tabular import read_table
 from core.formats.tiers import read_tiers
 from core.resources.demand import JobDefinition, Size
@@ -115,8 +116,9 @@ def policy(content):
     source = PolicySource(file_name="fuzzed", content=content)
     with suppress(InputError):
         lint_file(source)
-    for found in read_policies(source):
-        export_policy(source, found.replace(cooldown_s=77))
+    for reading in read_named(source).values():
+        with suppress(InputError):
+            export_policy(source, loadable(source, reading).replace(cooldown_s=77))
 
 
 def hosts(content):

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from core.formats.export import export_policies
-from core.formats.policies import read_policies
 from core.formats.workspace import read_workspace, write_workspace
 from core.scaling.policy import PolicySource
 from core.scaling.world import Signal, Workload, World
@@ -14,6 +13,7 @@ from core.workspace.loading import successors, with_metrics, with_successors, wi
 from core.workspace.scenarios import restored, saved_as, with_scenario
 from core.workspace.services import shipped_together
 from sample_data.company import load_workspace
+from tests.core.formats.policy_support import read_policies
 from tests.workspaces import changed, described, export_of, job, with_job
 
 SAMPLE = load_workspace()

@@ -67,7 +67,7 @@ class BlockReader(SectionReader):
             return None
         if not self.in_job and len(scaling.labels) != 1:
             self._fault(scaling.line, "scaling needs one name", 'Write scaling "NAME" { … }.')
-        self._refuse_unknown(scaling, SCALING, ("policy",), strict=True)
+        self._refuse_unknown(scaling, SCALING, ("policy",))
         low, high = self._bounds()
         enabled = self._get(scaling, "enabled", as_bool, self.in_job)
         kind = self._get(scaling, "type", as_text, "") or (
@@ -111,12 +111,10 @@ class BlockReader(SectionReader):
 
     def _bounds(self) -> tuple[int, int]:
         scaling, group = self.block.section, self.block.group
-        if scaling.value("max") is None and not getattr(scaling.settings.get("max"), "fault", ""):
+        if not scaling.sets("max"):
             self._fault(scaling.line, "max is missing", "Set max to the most instances allowed.")
         high = self._get(scaling, "max", as_instances, MOST_INSTANCES)
-        has_min = "min" in scaling.settings and (
-            scaling.settings["min"].fault or scaling.value("min") is not None
-        )
+        has_min = scaling.sets("min")
         count = None
         if group and (not has_min or group.value("count") is not None):
             count = self._get(group, "count", as_instances, None)

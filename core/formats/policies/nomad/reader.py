@@ -105,7 +105,6 @@ def _read(block: ScalingBlock, options: PolicyOptions, stated: Collection[str]) 
         faults=tuple(reader.faults),
         remarks=tuple(reader.remarks),
         obstacles=block.obstacles,
-        fails_file=block.form == "standalone" and not block.template,
         from_environment=tuple(
             ENVIRONMENT_PREFIX + name
             for name, _ in options.environment

@@ -41,7 +41,7 @@ class SectionReader:
         self._check_name = ""
 
     def _config(self, section: Section) -> dict[str, str]:
-        self._refuse_unknown(section, list(filter(is_name, section.settings)), (), strict=True)
+        self._refuse_unknown(section, list(filter(is_name, section.settings)), ())
         return {name: self._get(section, name, as_text, "") for name in section.settings}
 
     def _seconds(self, section: Section, name: str) -> int:
@@ -69,9 +69,8 @@ class SectionReader:
     ) -> T:
         setting = section.settings.get(name)
         if setting and setting.fault:
-            self._fault(
-                setting.line, f"{name}: {setting.fault}", f"Correct {name}.", "invalid-value"
-            )
+            message = f"{name}: {setting.fault}"
+            self._fault(setting.line, message, f"Correct {name}.", "invalid-value")
         elif setting and setting.value is not None:
             try:
                 return convert(setting.value)
@@ -92,21 +91,16 @@ class SectionReader:
         return parent.first(section_type)
 
     def _refuse_unknown(
-        self,
-        section: Section,
-        settings: Collection[str],
-        blocks: Collection[str],
-        *,
-        strict: bool = False,
+        self, section: Section, settings: Collection[str], blocks: Collection[str]
     ) -> None:
-        """Inside a job's policy block nothing checks names: a wrong one is simply ignored."""
+        """In a job's policy, check and schedule nothing checks names: a wrong one is ignored."""
         strays = [("setting", n, s.line) for n, s in section.settings.items() if n not in settings]
         strays += [("block", s.type, s.line) for s in section.sections if s.type not in blocks]
         for what, name, line in strays:
             known = settings if what == "setting" else blocks
             if what == "setting" and name in blocks and (fault := section.settings[name].fault):
                 self._fault(line, f"{name}: {fault}", f"Write each {name} as a block.")
-            elif self.in_job and not strict:
+            elif self.in_job and section.type in ("policy", "check", "schedule"):
                 message = f'{section.type} has no {what} "{name}", so the autoscaler ignores it'
                 self._remark_on_stray(name, line, section, known, message)
             else:
@@ -138,7 +132,7 @@ class SectionReader:
                 "duplicate-name", hidden.line, message, fix, check=check, severity="warning"
             )
         for name in _NEVER_NULL if section.type == "check" else ():
-            if (null := section.settings.get(name)) and null.value is None and not null.fault:
+            if (null := section.settings.get(name)) and not section.sets(name):
                 message = f"{name} is null. Nomad keeps that, and the autoscaler rejects the policy"
                 fix = f"Give {name} a value, or remove it."
                 self._remark("invalid-policy", null.line, message, fix, check=check, setting=name)

@@ -76,6 +76,11 @@ class Section:
         sections = [inner.with_texts(change) for inner in self.sections]
         return replace(self, settings=settings, sections=sections)
 
+    def sets(self, name: str) -> bool:
+        """A null sets nothing, but an expression that cannot be worked out does."""
+        setting = self.settings.get(name, Setting(None))
+        return setting.value is not None or bool(setting.fault)
+
     def value(self, name: str) -> Value:
         return self.settings[name].value if name in self.settings else None
 

@@ -11,7 +11,7 @@ from core.controllers.nomad.schedule import Schedule
 from core.controllers.nomad.strategies import FixedValue, PassThrough, TargetValue, Threshold
 from core.errors import InputError
 from core.formats.export import export_policies, export_policy
-from core.formats.policies import read_policies, read_policy, scaling_only
+from core.formats.policies import read_policy, scaling_only
 from core.formats.policies.nomad.write import write_json, write_standalone
 from core.formats.syntax.hcl.values import literal
 from core.scaling.changes import apply_settings, differences
@@ -25,6 +25,7 @@ from tests.core.formats.policy_support import (
     nomad_job,
     nomad_output,
     policy_file,
+    read_policies,
     source,
 )
 from tests.support import INPUTS

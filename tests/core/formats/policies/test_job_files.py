@@ -6,7 +6,7 @@ import pytest
 
 from core.controllers.nomad.harmless import harmless
 from core.errors import InputError, Question
-from core.formats.policies import read_policies, read_policy, scaling_only
+from core.formats.policies import read_named, read_policy, scaling_only
 from core.formats.policies.nomad.write import verified, write_json, write_standalone
 from core.formats.policies.reading import LARGEST_FILE_BYTES, is_stripped
 from core.scaling.policy import PolicyOptions
@@ -17,6 +17,7 @@ from tests.core.formats.policy_support import (
     job,
     job_file,
     nomad_output,
+    read_policies,
     source,
 )
 from tests.support import INPUTS
@@ -128,7 +129,7 @@ def test_several_policies_ask_which():
 
 def test_a_faulty_group_does_not_stop_a_sound_one():
     file = source(job(group("bad", policy=f'cooldown = "1d"\n{CHECK}'), group("good")))
-    assert [policy.name for policy in read_policies(file)] == ["good"]
+    assert [name for name, reading in read_named(file).items() if not reading.faults] == ["good"]
     assert read_policy(file, "good").max == 9
     assert isinstance(problems(file)[0], Question)
     assert "24h" in problems(file, "bad")[0].message

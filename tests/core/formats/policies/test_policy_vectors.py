@@ -4,9 +4,9 @@ import pytest
 
 from core.controllers.nomad.strategies import parse_strategy
 from core.errors import InputError
-from core.formats.policies import read_policies
 from core.formats.policies.nomad.write import write_standalone
 from core.scaling.policy import PolicySource
+from tests.core.formats.policy_support import read_policies
 from tests.support import vectors
 
 VECTORS = vectors("policy-files")
