@@ -12,7 +12,6 @@ from core.errors import InputError
 from core.formats.cells.raw_table import Column, Table
 from core.formats.options import NO_ANSWERS, ReadOptions
 from core.formats.tabular.csv_export import write_csv
-from core.formats.tabular.delimited import NO_ROWS
 from core.formats.tabular.mapped_table import MappedTable, map_table, open_sizes
 from core.formats.tabular.mapping import (
     BY_NAME,
@@ -52,8 +51,7 @@ def read_tiers(
     cells: CellAnswers = BY_NAME,
 ) -> TierPlan:
     """Give a plan whose current and candidate tiers are both the table's."""
-    if not len(table):
-        raise InputError(table.problem(NO_ROWS))
+    table.require_rows()
     if len(table) > MOST_ROWS:
         raise InputError(table.problem(f"it has more than {MOST_ROWS:,} rows, which is the limit"))
     mapped = map_table(table, TIER_FIELDS, cells.with_matches(columns), reading, TIER_FLAG)

@@ -91,6 +91,10 @@ class Table:
         found = ", ".join(map(quoted, self.names[:20]))
         raise InputError(self.problem(f'there is no "{names[0]}" column. The columns are {found}.'))
 
+    def require_rows(self) -> None:
+        if not len(self):
+            raise InputError(self.problem("the file has a header but no data rows"))
+
     def take(self, rows: Ints | Bools) -> Self:
         """Keep some rows, by position or by mask."""
         positions = np.flatnonzero(rows) if rows.dtype == np.bool_ else rows

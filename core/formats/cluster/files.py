@@ -43,7 +43,7 @@ def parse(
 ) -> Document:
     """`holding` is what the file lists, such as "hosts". It chooses among a workbook's sheets."""
     # A header alone is how an empty cluster's allocations are exported.
-    found = open_table(content, source, allow_empty=True, options=reading, holding=holding)
+    found = open_table(content, source, reading, holding)
     if isinstance(found, Table):
         return Document(source, found)
     from_scheduler = (

@@ -18,7 +18,6 @@ from core.formats.cluster.states import status_codes
 from core.formats.cluster.tables import tasks_per_row
 from core.formats.events.schedulers import mesos_events, nomad_events
 from core.formats.options import NO_ANSWERS, ReadOptions
-from core.formats.tabular.delimited import NO_ROWS
 from core.formats.tabular.mapped_table import map_table
 from core.formats.tabular.mapping import ColumnMap, Field, Match
 from core.resources.allocations import ACTIVE, STATUS_TYPE, STATUSES, Allocations, among
@@ -53,8 +52,7 @@ def read_events(
         if events := _from_schedulers([document]):
             return events
         raise InputError("this reply holds no task events", source=source)
-    if not len(table):
-        raise InputError(table.problem(NO_ROWS))
+    table.require_rows()
     if reading.time_column:
         columns = (*columns, Match(field="time", column=reading.time_column))
     mapped = map_table(table, EVENT_FIELDS, ColumnMap(matches=columns), reading, EVENT_FLAG)

@@ -42,6 +42,7 @@ _HEAD_CHARACTERS = 2**16
 
 def series_in_table(table: Table, options: ReadOptions, tags: Collection[str] = ()) -> list[Series]:
     """`tags` are columns that the file itself says are labels."""
+    table.require_rows()
     time_column, used = find_time_column(table, options)
     if "_value" in table.names or tags:
         used |= _INFLUX_BOOKKEEPING
@@ -258,7 +259,7 @@ def annotated_tables(text: str, source: str) -> Iterator[tuple[Table, set[str]]]
     for section in sections:
         table = read_delimited(section, source, lines_above)
         lines_above += section.count("\n")
-        if table.names == ("error", "reference"):
+        if len(table) and table.names == ("error", "reference"):
             message = f"InfluxDB broke off its reply: {table.columns[0].text()[0]}"
             raise InputError(table.problem(message, 0))
         said = _annotations(section[:_HEAD_CHARACTERS])

@@ -13,7 +13,7 @@ from core.formats.cells.raw_table import Table
 from core.formats.limits import MOST_UNPACKED_BYTES, check_shape, check_size
 from core.formats.options import NO_ANSWERS, ReadOptions
 from core.formats.syntax.text import decode, looks_like_json, parse_json, unpack
-from core.formats.tabular.delimited import NO_ROWS, read_delimited
+from core.formats.tabular.delimited import read_delimited
 from core.formats.tabular.excel import is_workbook, read_sheets
 from core.formats.tabular.filler import without_totals
 from core.formats.tabular.layout import is_figure
@@ -25,17 +25,13 @@ def read_table(
     content: bytes, source: str, options: ReadOptions = NO_ANSWERS, holding: str = ""
 ) -> Table:
     """A list of things, such as tiers, with at least one row."""
-    found = open_table(content, source, options=options, holding=holding)
-    return found if isinstance(found, Table) else table_of_records(found, source)
+    found = open_table(content, source, options, holding)
+    table = found if isinstance(found, Table) else table_of_records(found, source)
+    table.require_rows()
+    return table
 
 
-def open_table(
-    content: bytes,
-    source: str,
-    allow_empty: bool = False,
-    options: ReadOptions = NO_ANSWERS,
-    holding: str = "",
-) -> Table | Any:
+def open_table(content: bytes, source: str, options: ReadOptions, holding: str) -> Table | Any:
     """A `Table`, or parsed JSON. The content decides the format, never the file's name.
 
     `holding` is what the table lists, such as "hosts". It chooses among a workbook's sheets.
@@ -44,15 +40,12 @@ def open_table(
     if is_parquet(content):
         return read_parquet(content, source)
     if is_workbook(content):
-        (table,) = read_sheets(content, source, options, holding, allow_empty).values()
+        (table,) = read_sheets(content, source, options, holding).values()
     elif looks_like_json(text := decode(content, source)):
         return parse_json(text, source)
     else:
-        table = read_delimited(text, source, allow_empty=allow_empty)
-    table = without_totals(table, options)
-    if not (len(table) or allow_empty):
-        raise InputError(table.problem(NO_ROWS))
-    return table
+        table = read_delimited(text, source)
+    return without_totals(table, options)
 
 
 def is_parquet(content: bytes) -> bool:

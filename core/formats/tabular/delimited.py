@@ -33,7 +33,6 @@ from core.formats.tabular.layout import (
     without_comments,
 )
 
-NO_ROWS = "the file has a header but no data rows"
 _HEAD_LINES = 100
 _HEAD_CHARACTERS = 2**20
 _BLOCK_BYTES = 2**22
@@ -71,9 +70,7 @@ class _Body:
         return pa.BufferReader(memoryview(self.content)[self.start :] or b"\n")
 
 
-def read_delimited(
-    text: str, source: str, lines_above: int = 0, allow_empty: bool = False, separator: str = ""
-) -> Table:
+def read_delimited(text: str, source: str, lines_above: int = 0, separator: str = "") -> Table:
     if text.find("\n", 0, _HEAD_CHARACTERS) < 0:
         text = text.replace("\r", "\n")
     # Joining files leaves their byte order marks inside and, on Windows, a Ctrl-Z at the end.
@@ -113,8 +110,6 @@ def read_delimited(
     del text  # A copy as large as the file.
     check_shape(body.line_ends, len(layout.header), source)
     table = only_data(_parse(body, layout, source), layout.header)
-    if not (len(table) or allow_empty):
-        raise InputError(table.problem(NO_ROWS))
     if layout.title_rows:
         notes.append(f"Skipped {plural(layout.title_rows, 'title row')} above the header.")
     table = _named(_unguarded(table) if "'" in body else table, layout.header)

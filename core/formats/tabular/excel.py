@@ -36,7 +36,7 @@ def is_workbook(content: bytes) -> bool:
 
 
 def read_sheets(
-    content: bytes, source: str, options: ReadOptions, holding: str, allow_empty: bool = False
+    content: bytes, source: str, options: ReadOptions, holding: str
 ) -> dict[str, Table]:
     """The chosen sheets, by name. Only metrics can come from several."""
     try:
@@ -55,7 +55,7 @@ def read_sheets(
     left = f" Not read: {first_few(others, _MOST_NAMED)}." if others else ""
     tables = {}
     for name, text in texts.items():
-        table = read_delimited(text, source, allow_empty=allow_empty, separator="\t")
+        table = read_delimited(text, source, separator="\t")
         tables[name] = replace(table, notes=(f"Excel, sheet {quoted(name)}.{left}", *table.notes))
     return tables
 

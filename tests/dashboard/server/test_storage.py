@@ -60,6 +60,7 @@ KILLED_SAVE = """
 import os, signal, sys
 from core.formats.workspace.manifest import pack
 from dashboard.server.storage import Store
+from tests.dashboard.server.test_storage import with_other_data
 
 store, packed, steps = Store(), pack(with_other_data()), int(sys.argv[1])
 

@@ -65,8 +65,8 @@ class BlockReader(SectionReader):
                 "Setpoint replays the scaling block of a group: add one there.",
             )
             return None
-        if not self.in_job and len(scaling.labels) != 1:
-            self._fault(scaling.line, "scaling needs one name", 'Write scaling "NAME" { … }.')
+        if not self.in_job:
+            self._label(scaling)
         self._refuse_unknown(scaling, SCALING, ("policy",))
         low, high = self._bounds()
         enabled = self._get(scaling, "enabled", as_bool, self.in_job)

@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 
 from core.controllers.nomad.policy import NomadPolicy
 from core.errors import InputError
-from core.formats.policies.nomad.from_hcl import blocks_in_hcl
-from core.formats.policies.nomad.from_json import blocks_in_json
+from core.formats.policies.nomad.blocks import blocks_in_hcl, blocks_in_json
 from core.formats.policies.nomad.meaning import BlockReader
 from core.formats.policies.nomad.tree import ScalingBlock
 from core.formats.policies.reading import ENVIRONMENT_PREFIX, Reading, text_of

@@ -114,11 +114,5 @@ def json_as_hcl(text: str) -> str:
 
 
 def literal(value: Value) -> str:
-    if isinstance(value, str):
-        return f'"{escape_quoted(value)}"'
-    if isinstance(value, list):
-        return f"[{', '.join(map(literal, value))}]"
-    if isinstance(value, dict):
-        members = ", ".join(f"{literal(key)} = {literal(item)}" for key, item in value.items())
-        return f"{{ {members} }}"
-    return "null" if value is None else as_text(value)
+    """A single value as HCL. Text always stays text."""
+    return f'"{escape_quoted(value)}"' if isinstance(value, str) else as_text(value)

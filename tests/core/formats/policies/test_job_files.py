@@ -135,6 +135,16 @@ def test_a_faulty_group_does_not_stop_a_sound_one():
     assert "24h" in problems(file, "bad")[0].message
 
 
+def test_a_tasks_policy_in_json_is_named_by_its_group_task_and_resource():
+    scaling = {"Type": "vertical_cpu", "Max": 500}
+    in_job = {
+        "TaskGroups": [{"Name": "web", "Tasks": [{"Name": "app", "ScalingPolicies": [scaling]}]}]
+    }
+    from_api = scaling | {"Target": {"Job": "shop", "Group": "web", "Task": "app"}}
+    for document in (in_job, from_api):
+        assert list(read_named(source(json.dumps(document)))) == ["web/app/cpu"]
+
+
 def test_a_group_with_only_bounds_is_not_a_choice():
     assert read_policy(source(job(group("manual", policy=""), group("auto")))).name == "auto"
 

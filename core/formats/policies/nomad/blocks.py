@@ -1,5 +1,6 @@
-"""Find the scaling blocks in an HCL policy file or job file."""
+"""Find the scaling blocks in a policy file, a job file or a reply of Nomad's scaling API."""
 
+import json
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
@@ -13,13 +14,22 @@ from core.formats.policies.nomad.hcl_sections import (
     variable_questions,
     waiting_settings,
 )
-from core.formats.policies.nomad.templates import blocks_in_data, parse_rendered
-from core.formats.policies.nomad.tree import ScalingBlock, Section, group_target
+from core.formats.policies.nomad.templates import blocks_in_data, blocks_in_template, parse_rendered
+from core.formats.policies.nomad.tree import (
+    ScalingBlock,
+    Section,
+    Setting,
+    group_target,
+    section_from,
+    sections_from,
+    setting_from,
+)
 from core.formats.syntax.hcl.evaluate import Scope
-from core.formats.syntax.hcl.syntax import Block
+from core.formats.syntax.hcl.syntax import Block, unescaped
 from core.formats.syntax.hcl.values import UnknownValueError, Value, as_list, as_text, entries
 from core.formats.syntax.hcl.variables import UnsetVariableError, Variables
-from core.formats.syntax.positions import Text
+from core.formats.syntax.json_spans import Span, documents, string_pieces
+from core.formats.syntax.positions import Embedded, Text
 
 _MOST_EXPANSIONS = 1000
 
@@ -42,11 +52,11 @@ def blocks_in_hcl(
     found = list(standalone_blocks(root, Scope(text)))
     for job in root.all("job"):
         for group, scope in _expanded(job, "group", variables.scope):
-            found += _in_group(job, group, scope, variables)
+            found += _in_hcl_group(job, group, scope, variables)
     return found
 
 
-def _in_group(
+def _in_hcl_group(
     job: Block, group: Block, scope: Scope, variables: Variables
 ) -> Iterator[ScalingBlock]:
     name = "".join(group.labels[:1])
@@ -118,3 +128,81 @@ def _text_or_reference(job: Block, name: str, scope: Scope) -> str:
         return ""
     value = setting_in(attribute, scope).value
     return value if isinstance(value, str) else f"${{{scope.text.of(attribute.expression)}}}"
+
+
+def blocks_in_json(text: Text) -> list[ScalingBlock] | None:
+    """None if it is neither a job nor a policy."""
+    found: list[ScalingBlock] = []
+    has_job = False
+    for document in (one for span in documents(text) for one in span.objects()):
+        job = next(iter(document.objects("Job")), document)
+        if job.get("TaskGroups"):
+            has_job = True
+            found += _in_json_job(text, job)
+        elif document.get("Target") and document.get("Max"):
+            found.append(_from_api(text, document))
+        elif document.get("Target"):
+            message = (
+                "this is Nomad's list of scaling policies, which leaves out their settings. "
+                "Save one policy, from /v1/scaling/policy/ID, or use `setpoint fetch`."
+            )
+            raise InputError(text.problem(document.start, message))
+        else:
+            found += _in_json_policy_file(text, document)
+    return found if found or has_job else None
+
+
+def _in_json_policy_file(text: Text, document: Span) -> Iterator[ScalingBlock]:
+    """The strings of a JSON policy file are HCL templates."""
+    member = document.get("scaling")
+    for section in sections_from(text, member) if member else ():
+        yield ScalingBlock(section.labels[0], "standalone", section.with_texts(unescaped))
+
+
+def _in_json_job(text: Text, job: Span) -> Iterator[ScalingBlock]:
+    for group in job.objects("TaskGroups"):
+        name = group.text("Name")
+        around = Section("group", (name,), _named(text, group, "count"), origin=group)
+        target = group_target(job.text("Namespace"), job.text("ID") or job.text("Name"), name)
+        for scaling in group.objects("Scaling"):
+            yield ScalingBlock(name, "group", _scaling(text, scaling), around, target)
+        for task in group.objects("Tasks"):
+            for scaling in task.objects("ScalingPolicies"):
+                yield _of_task(text, scaling, name, task.text("Name"))
+            for template in task.objects("Templates"):
+                if template.text("EmbeddedTmpl") and (data := template.get("EmbeddedTmpl")):
+                    yield from blocks_in_template(
+                        Embedded(text, string_pieces(text, data), _escape_json)
+                    )
+
+
+def _from_api(text: Text, policy: Span) -> ScalingBlock:
+    where = next(iter(policy.objects("Target")), policy)
+    namespace, job, group, task = map(where.text, ("Namespace", "Job", "Group", "Task"))
+    if task:
+        return _of_task(text, policy, group, task)
+    target = group_target(namespace, job, group)
+    return ScalingBlock(group, "group", _scaling(text, policy), target=target)
+
+
+def _of_task(text: Text, scaling: Span, group: str, task: str) -> ScalingBlock:
+    resource = scaling.text("Type").removeprefix("vertical_")
+    return ScalingBlock(f"{group}/{task}/{resource}", "task", _scaling(text, scaling))
+
+
+def _scaling(text: Text, scaling: Span) -> Section:
+    return Section(
+        "scaling",
+        settings=_named(text, scaling, "enabled", "type", "min", "max"),
+        sections=[section_from(text, "policy", (), body) for body in scaling.objects("Policy")],
+        line=text.line_at(scaling.key_start),
+        origin=scaling,
+    ).without_shadowed()
+
+
+def _named(text: Text, parent: Span, *names: str) -> dict[str, Setting]:
+    return {name: setting_from(text, span) for name in names if (span := parent.get(name))}
+
+
+def _escape_json(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)[1:-1]
