@@ -1,17 +1,26 @@
-"""The synthetic company's hosts, and what runs and waits on them."""
+"""The synthetic company's hosts and tiers, what runs and waits on them, and a week of events."""
 
+import csv
 import random
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from core.base.wording import iso_time
 from core.formats.cluster.files import parse, read_cluster
+from core.formats.events import read_events_file
+from core.formats.tabular import read_table
+from core.formats.tiers import read_tiers
 from core.resources.cluster import Cluster, ClusterChoices
 from core.resources.demand import Limit, WhatIf
 from core.resources.scalar import Resources
-from sample_data import FILES
+from core.sla.inputs import Events
+from core.tiers.config import TierPlan
+from sample_data import END_S, FILES
 
 HOSTS_FILE, ALLOCATIONS_FILE = "hosts.csv", "allocations.csv"
+EVENTS_FILE, TIERS_FILE = "events.csv", "tiers.csv"
 CHOICES = ClusterChoices(
     job="storefront",
     what_ifs=(
@@ -21,7 +30,7 @@ CHOICES = ClusterChoices(
     ),
 )
 
-_SEED = 7
+_PLACEMENT_SEED, _EVENTS_SEED = 7, 11
 _GB = 1024
 _RACKS, _RACKS_IN_ZONE = 12, 4
 _SHAPES = {
@@ -75,6 +84,23 @@ _JOBS = (
     _Job("autocomplete", "discovery", 0.5, 0.75, 1, 20, network_mbps=50),
     _Job("webhooks", "payments", 0.25, 0.5, 0.5, 12, network_mbps=20),
 )
+_HOUR_S = 3600
+_WEEK_S = 7 * 24 * _HOUR_S
+# In tier 0, shop's guarantee and the tier's remainder hold 56 storefront instances, while payments
+# leaves much of its own idle. In tier 1, ml starves beside the idle guarantees of the other two.
+_GUARANTEES = """tier,bucket,cpu,mem_mb,network_mbps,disk_mb
+0,,554,2752512,45000,4325376
+0,shop,160,1048576,28000,524288
+0,discovery,160,655360,6000,1048576
+0,payments,200,786432,6000,2359296
+1,,688,2621440,44000,6815744
+1,analytics,400,1179648,20000,2359296
+1,media,180,262144,16000,786432
+1,ml,64,393216,2000,1572864
+"""
+# The chance that a task is lost in the week, and the longest that it then stays unplaced.
+_OUTAGES = {"ranking-model": (0.9, 6 * _HOUR_S), "warehouse": (0.6, 2 * _HOUR_S)}
+_USUAL_OUTAGE = (0.08, 120)
 
 
 @dataclass
@@ -89,7 +115,7 @@ class _Host:
 
 
 def generate() -> dict[str, str]:
-    rng = random.Random(_SEED)
+    rng = random.Random(_PLACEMENT_SEED)
     hosts = [
         _Host(f"r{rack:02}-h{slot}", rack, kind, _SHAPES[kind], rng.choice((1, 3, 12)))
         for rack in range(1, _RACKS + 1)
@@ -101,15 +127,16 @@ def generate() -> dict[str, str]:
     placed.append((stray, stray.placed, min(hosts, key=lambda host: host.free.mem).name))
     waiting = [(job, job.placed + n, "") for job in _JOBS for n in range(job.waiting)]
     waiting.sort(key=lambda task: task[1] - task[0].placed)
+    allocations = _csv(
+        "id,job,host,status,cpu,mem_mb,disk_mb,gpu,network_mbps,tier,bucket,instance,"
+        "production,service,revocable",
+        (_allocation_row(*task) for task in placed + waiting),
+    )
     return {
-        HOSTS_FILE: _csv(
-            "host,cpu,mem_mb,disk_mb,gpu,rack,zone,class", list(map(_host_row, hosts))
-        ),
-        ALLOCATIONS_FILE: _csv(
-            "id,job,host,status,cpu,mem_mb,disk_mb,gpu,network_mbps,tier,bucket,instance,"
-            "production,service,revocable",
-            [_allocation_row(*task) for task in placed + waiting],
-        ),
+        HOSTS_FILE: _csv("host,cpu,mem_mb,disk_mb,gpu,rack,zone,class", map(_host_row, hosts)),
+        ALLOCATIONS_FILE: allocations,
+        EVENTS_FILE: _events(allocations),
+        TIERS_FILE: _GUARANTEES,
     }
 
 
@@ -118,6 +145,14 @@ def load() -> Cluster:
         parse((FILES / name).read_bytes(), name) for name in (HOSTS_FILE, ALLOCATIONS_FILE)
     )
     return read_cluster([hosts], [allocations])
+
+
+def load_events() -> Events:
+    return read_events_file((FILES / EVENTS_FILE).read_bytes(), EVENTS_FILE).replace(notes=())
+
+
+def load_tiers() -> TierPlan:
+    return read_tiers(read_table((FILES / TIERS_FILE).read_bytes(), TIERS_FILE))
 
 
 def _size(job: _Job) -> Resources:
@@ -158,5 +193,39 @@ def _amounts(resources: Resources) -> list[str]:
     return [f"{amount:.10g}" for amount in resources.amounts]
 
 
-def _csv(header: str, rows: list[list[object]]) -> str:
+def _csv(header: str, rows: Iterable[list[object]]) -> str:
     return "\n".join([header, *(",".join(map(str, row)) for row in rows), ""])
+
+
+def _events(allocations: str) -> str:
+    rng, tasks = random.Random(_EVENTS_SEED), csv.DictReader(allocations.splitlines())
+    events = [(at, task["id"], status) for task in tasks for status, at in _life(task, rng)]
+    events.sort(key=lambda event: event[0])
+    return _csv("id,status,time", [[task, status, iso_time(at)] for at, task, status in events])
+
+
+def _life(task: dict[str, str], rng: random.Random) -> Iterator[tuple[str, int]]:
+    starved = task["bucket"] == "ml"
+    if task["status"] == "PENDING":
+        yield "PENDING", END_S - rng.randint(*((1200, 3 * _HOUR_S) if starved else (5, 60)))
+        return
+    # Large tasks wait longer for a host with room.
+    usual_s = 600 if starved else 3 * max(float(task["cpu"]), 1) ** 1.6
+    at = END_S - rng.randint(_WEEK_S // 2, _WEEK_S)
+    yield from _start(task, at, round(usual_s * rng.lognormvariate(0, 0.5)), rng)
+    chance, longest_s = _OUTAGES.get(task["job"], _USUAL_OUTAGE)
+    if rng.random() < chance:
+        at = END_S - rng.randint(12 * _HOUR_S, _WEEK_S // 3)
+        yield "PREEMPTING" if starved else "LOST", at
+        yield from _start(task, at + 5, rng.randint(longest_s // 4, longest_s), rng)
+
+
+def _start(
+    task: dict[str, str], at: int, unplaced_s: int, rng: random.Random
+) -> Iterator[tuple[str, int]]:
+    boot_s = (35 if float(task["cpu"]) <= 1 else 75) * rng.lognormvariate(0, 0.15)
+    starting = at + unplaced_s + rng.randint(2, 6)
+    yield "PENDING", at
+    yield "ASSIGNED", at + unplaced_s
+    yield "STARTING", starting
+    yield "RUNNING", starting + round(boot_s)

@@ -4,11 +4,11 @@ from functools import cache
 from typing import get_args
 
 from core.workspace import Part, Workspace
-from sample_data import cluster, services, tiers
+from sample_data import cluster, services
 
 
 def generate() -> dict[str, str]:
-    return services.generate() | cluster.generate() | tiers.generate()
+    return services.generate() | cluster.generate()
 
 
 @cache
@@ -17,7 +17,7 @@ def load_workspace() -> Workspace:
         services=services.load(),
         cluster=cluster.load(),
         cluster_choices=cluster.CHOICES,
-        events=tiers.load_events(),
-        tiers=tiers.load_tiers(),
+        events=cluster.load_events(),
+        tiers=cluster.load_tiers(),
         sample=frozenset(get_args(Part)),
     )

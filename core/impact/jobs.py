@@ -15,8 +15,7 @@ from core.resources.cluster import Cluster, ClusterChoices
 from core.resources.demand import Size, WhatIf
 from core.resources.fit import needs
 from core.resources.what_ifs import demand_for, find_job
-from core.sla.buckets import counted_tasks, size_table
-from core.sla.groups import DIMENSIONS, SIZES, Dimension, size_codes
+from core.sla.groups import DIMENSIONS, SIZES, Dimension, counted_tasks, size_codes, size_table
 from core.sla.inputs import SlaChoices
 from core.tiers.config import Amounts
 from core.workspace import Service

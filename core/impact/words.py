@@ -16,13 +16,12 @@ from core.resources.explain import reason_in_words
 from core.scaling.score_words import coverage_clause
 from core.scaling.summary import failing_query_warning
 from core.tiers.admission import changes
-from core.tiers.reasons import names_text
+from core.tiers.reasons import RESOURCE_NAMES, names_text
 from core.tiers.reasons import warnings as tier_warnings
 
 _SNAPSHOT = (
     "Everything else in the cluster stays as in the snapshot: no other job grows, shrinks or moves."
 )
-RESOURCE_NAMES = {"cpu": "CPU", "mem_mb": "memory", "network_mbps": "network", "disk_mb": "disk"}
 _MOST_COINCIDENCES = 3
 
 

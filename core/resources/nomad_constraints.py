@@ -37,16 +37,9 @@ _VERSION = re.compile(
     re.ASCII,
 )
 _BOUND = re.compile(r"(~>|>=|<=|!=|=|>|<|)\s*(\S+)")
-_ACCEPTED_ORDERS = {
-    "": (0,),
-    "=": (0,),
-    "!=": (-1, 1),
-    ">": (1,),
-    ">=": (0, 1),
-    "<": (-1,),
-    "<=": (-1, 0),
-    "~>": (0, 1),
-}
+_ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_EQUALITIES = {"": operator.eq, "=": operator.eq, "!=": operator.ne}
+_BOUND_TESTS = _ORDERINGS | _EQUALITIES | {"~>": operator.ge}
 
 
 def attribute_for(variable: str) -> str:
@@ -126,7 +119,7 @@ class _Version(NamedTuple):
     def padded(self, length: int) -> tuple[int, ...]:
         return self.numbers + (0,) * (length - len(self.numbers))
 
-    def rank(self, length: int) -> tuple[object, ...]:
+    def rank(self, length: int) -> tuple[Any, ...]:
         parts = [
             (0, len(part), part) if part.isdigit() else (1, 0, part)
             for part in self.prerelease.split(".")
@@ -150,8 +143,8 @@ def _meets(actual: _Version, bound: str, semver: bool) -> bool:
     other = _parse(match[2]) if match else None
     if match is None or other is None or (semver and match[1] == "~>"):
         return False
-    operator, length = match[1], max(len(actual.numbers), len(other.numbers))
-    if not semver and operator not in ("", "=", "!="):
+    sign, length = match[1], max(len(actual.numbers), len(other.numbers))
+    if not semver and sign not in _EQUALITIES:
         # Under `version`, a prerelease only compares with a prerelease of the same numbers.
         if actual.prerelease and not (
             other.prerelease and actual.padded(length) == other.padded(length)
@@ -159,18 +152,14 @@ def _meets(actual: _Version, bound: str, semver: bool) -> bool:
             return False
         fixed = len(other.numbers) - 1
         other_line = actual.padded(length)[:fixed] != other.numbers[:fixed]
-        if operator == "~>" and (other_line or bool(actual.prerelease) != bool(other.prerelease)):
+        if sign == "~>" and (other_line or bool(actual.prerelease) != bool(other.prerelease)):
             return False
-    left, right = actual.rank(length), other.rank(length)
-    return (left > right) - (left < right) in _ACCEPTED_ORDERS[operator]
+    return bool(_BOUND_TESTS[sign](actual.rank(length), other.rank(length)))
 
 
 _COMPARISONS: dict[str, Callable[[str, str], bool]] = {
     **dict.fromkeys(("=", "==", "is"), operator.eq),
-    "<": partial(_ordered, operator.lt),
-    "<=": partial(_ordered, operator.le),
-    ">": partial(_ordered, operator.gt),
-    ">=": partial(_ordered, operator.ge),
+    **{sign: partial(_ordered, compare) for sign, compare in _ORDERINGS.items()},
     "regexp": _searches,
     "version": partial(in_range, semver=False),
     "semver": partial(in_range, semver=True),

@@ -99,11 +99,8 @@ def demand_for(cluster: Cluster, what_if: WhatIf) -> JobDefinition:
 
 def _require_sizes(cluster: Cluster, defined: JobDefinition, given: Collection[str]) -> None:
     """Ask about sizes missing from a job's allocations, if its size must come from those."""
-    if (
-        defined in cluster.jobs
-        or defined.job not in cluster.job_names
-        or not cluster.tasks.open_sizes
-    ):
+    is_from_allocations = defined not in cluster.jobs and defined.job in cluster.job_names
+    if not (is_from_allocations and cluster.tasks.open_sizes):
         return
     frame = cluster.tasks.frame
     files = set(frame["source"][frame["job"] == defined.job])

@@ -50,9 +50,6 @@ def worst_first(groups: pd.DataFrame) -> pd.DataFrame:
     return groups.sort_values([PLATFORM_UPTIME, "median_s"], ascending=[True, False])
 
 
-_USUAL = Objective()
-
-
 def rounded_uptime(uptime_percent: float, objective_percent: float = 0) -> str:
     """Keep two digits of the downtime, and round down, so that any downtime is below 100%.
 
@@ -99,7 +96,7 @@ def size_headline(sizes: pd.DataFrame, dimension: Dimension) -> str:
 
 
 def sentences(
-    groups: pd.DataFrame, jobs: pd.DataFrame, target: Target, objective: Objective = _USUAL
+    groups: pd.DataFrame, jobs: pd.DataFrame, target: Target, objective: Objective
 ) -> list[str]:
     """Who waits longest, who still waits and who is down, from two `judged` tables.
 

@@ -1,4 +1,4 @@
-"""Every tier's shares, and the fate of the whole queue."""
+"""Every tier's shares and the fate of the whole queue, as tables that can be compared."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -9,15 +9,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from core.base.model import Bools, Floats, Ints
+from core.base.model import Bools, Floats
 from core.tiers.config import RESOURCES, Allotment, TierConfig
 from core.tiers.demand import Demand, Tasks, TierDemand
-from core.tiers.tier import Tier
-from core.tiers.turns import Verdict
+from core.tiers.tier import Tier, Verdict
 
 _Columns = dict[str, NDArray[Any]]
 # A share that no resource sets has the place -1.
 _RESOURCE_NAMES = np.array([*RESOURCES, ""], object)
+_COMPARED = (
+    *(f"{kind}_share{part}" for kind in ("allocation", "dominant") for part in ("", "_set_by")),
+    *(f"guarantee_{resource}" for resource in RESOURCES),
+    "refused",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,10 +48,6 @@ class Admission:
     def named(self, tried: pd.DataFrame) -> pd.DataFrame:
         """Some rows of `tried`, with each task's id."""
         return tried.assign(id=self.demand.ids.array.take(tried["row"].to_numpy()))
-
-    @cached_property
-    def admitted_rows(self) -> Ints:
-        return self.tried["row"].to_numpy(np.int64)[self.tried["admitted"].to_numpy()]
 
 
 def admit(config: TierConfig | None, demand: Demand) -> Admission:
@@ -76,7 +76,8 @@ def changes(before: Admission, after: Admission) -> tuple[pd.DataFrame, pd.DataF
 
 def changed_outcomes(before: Admission, after: Admission) -> Bools:
     """For each turn of the later queue, whether its task fared otherwise before."""
-    was_admitted = np.isin(after.tried["row"].to_numpy(), before.admitted_rows, kind="table")
+    admitted_rows = before.tried["row"].to_numpy(np.int64)[before.tried["admitted"].to_numpy()]
+    was_admitted = np.isin(after.tried["row"].to_numpy(), admitted_rows, kind="table")
     return np.asarray(was_admitted != after.tried["admitted"].to_numpy())
 
 
@@ -102,10 +103,8 @@ def _run(number: int, tier: Tier) -> tuple[_Columns, _Columns]:
         **_spread("remaining_", remaining),
     }
 
-    gained, denied = (
-        Tasks(task[which], bucket[which], size[which]).totals(count)
-        for which in (admitted, ~admitted)
-    )
+    in_turn = Tasks(task, bucket, size)
+    gained, denied = in_turn.take(admitted).totals(count), in_turn.take(~admitted).totals(count)
     dominant = tier.dominant_shares(tier.usage)
     buckets = {
         "tier": np.full(count, number),
@@ -129,3 +128,48 @@ def _run(number: int, tier: Tier) -> tuple[_Columns, _Columns]:
 
 def _spread(prefix: str, table: Floats) -> _Columns:
     return {prefix + name: column for name, column in zip(RESOURCES, table.T, strict=True)}
+
+
+def compared(current: Admission, candidate: Admission) -> pd.DataFrame:
+    """Give the candidate's buckets, with `current_` shares, guarantees and refusals beside them."""
+    before = current.buckets[["tier", "bucket", *_COMPARED]]
+    before = before.set_axis(["tier", "bucket", *(f"current_{n}" for n in _COMPARED)], axis=1)
+    return candidate.buckets.merge(before, "left", ["tier", "bucket"])
+
+
+def keys_of(buckets: pd.DataFrame) -> list[tuple[int, str]]:
+    return list(zip(buckets["tier"].tolist(), buckets["bucket"].tolist(), strict=True))
+
+
+def most_notable(buckets: pd.DataFrame, count: int) -> pd.DataFrame:
+    """Pick rows of `compared`: edited buckets first, then those most refused, then the largest."""
+    edited = amounts(buckets, "guarantee_") != np.nan_to_num(amounts(buckets, "current_guarantee_"))
+    order = np.lexsort((-buckets["usage_cpu"], -buckets["refused"], ~edited.any(axis=1)))
+    return buckets.iloc[np.sort(order[:count])]
+
+
+def idle_guarantees(admission: Admission) -> pd.DataFrame:
+    """Give what each bucket still has reserved and unused, once its own queue is admitted."""
+    table = admission.buckets
+    idle = amounts(table, "guarantee_") - amounts(table, "usage_") - amounts(table, "admitted_")
+    columns = dict(zip(RESOURCES, idle.clip(min=0).T, strict=True))
+    return table[["tier", "bucket"]].assign(**columns).iloc[np.flatnonzero(idle.max(axis=1) > 0)]
+
+
+def tier_totals(admission: Admission) -> pd.DataFrame:
+    """Give each tier's totals before any admission, one row a resource."""
+    rows = [
+        (number, *row)
+        for number, tier in admission.tiers.items()
+        for row in zip(
+            RESOURCES,
+            tier.capacity,
+            tier.guaranteed,
+            tier.usage.sum(axis=0),
+            (tier.guarantees - tier.usage).clip(min=0).sum(axis=0),
+            tier.remaining,
+            strict=True,
+        )
+    ]
+    names = ["tier", "resource", "capacity", "guaranteed", "running", "idle", "remaining"]
+    return pd.DataFrame(rows, columns=names)

@@ -1,11 +1,14 @@
-"""Tier capacities and guarantees."""
+"""Tier capacities and guarantees, and the edits that are typed into their table."""
 
+import re
 from collections import Counter
+from collections.abc import Mapping
 from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
 from core.base.model import Frozen
+from core.errors import InputError
 
 Resource = Literal["cpu", "mem_mb", "network_mbps", "disk_mb"]
 RESOURCES: tuple[Resource, ...] = get_args(Resource)
@@ -19,6 +22,7 @@ CAPACITY = "(capacity)"
 MOST_TIER = 10**9
 LARGEST_AMOUNT = 1e18
 _Amount = Annotated[float, Field(ge=0, le=LARGEST_AMOUNT, allow_inf_nan=False)]
+_FIGURE = re.compile(r"(([1-9]\d{0,2}(,\d{3})+|\d+)(\.\d*)?|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
 
 class Allotment(Frozen):
@@ -102,3 +106,35 @@ class TierPlan(Frozen):
     """Move each bucket's tasks to the tier that guarantees it, whatever tier they name."""
     resource: Resource = "cpu"
     """The one that the usage chart shows."""
+
+
+def exactly(amount: float) -> str:
+    """Write every digit, so that what is read off the page is the amount itself."""
+    return f"{float(amount):,}".removesuffix(".0")
+
+
+def parse_amount(text: str) -> float:
+    figure = text.strip()
+    if not _FIGURE.fullmatch(figure):
+        raise InputError(f'"{figure}" is not an amount from 0 up, such as 61,000 or 2.5.')
+    if (amount := float(figure.replace(",", ""))) > LARGEST_AMOUNT:
+        raise InputError(f'"{figure}" is too large to be an amount.')
+    return amount
+
+
+def with_typed(
+    config: TierConfig, tier: int, bucket: str, cells: Mapping[str, str | None]
+) -> TierConfig:
+    """Apply a row's edited cells. Clearing all removes the row; clearing one alone is refused."""
+    typed = {name: parse_amount(text) for name, text in cells.items() if text and text.strip()}
+    if typed:
+        config = config.with_rows(config.row(tier, bucket).replace(**typed))
+    row, cleared = config.find(tier, bucket), cells.keys() - typed.keys()
+    if row is None or cleared.isdisjoint(config.weighed):
+        return config
+    if not typed and not any(row.replace(**dict.fromkeys(cleared, 0)).amounts):
+        return config.without(tier, bucket)
+    raise InputError(
+        f"An empty cell is no amount, so {name_of(tier, bucket)} is as it was. "
+        "Type 0 for none, or clear all of the row's figures at once to remove it."
+    )

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,8 +19,7 @@ Homes = tuple[tuple[str, int], ...]
 """Buckets, each with the tier that its tasks are moved to."""
 
 
-@dataclass(frozen=True)
-class Tasks:
+class Tasks(NamedTuple):
     """Some of one tier's tasks, in file order."""
 
     row: Ints
@@ -28,13 +28,8 @@ class Tasks:
     """Each task's place in its tier's bucket names."""
     size: Floats
 
-    def only(self, buckets: Bools) -> "Tasks":
-        """Keep the tasks of some buckets, and number those buckets afresh."""
-        kept = buckets[self.bucket]
-        return Tasks(self.row[kept], (buckets.cumsum() - 1)[self.bucket[kept]], self.size[kept])
-
-    def scaled(self, factors: Floats) -> "Tasks":
-        return Tasks(self.row, self.bucket, self.size * factors)
+    def take(self, which: Bools) -> "Tasks":
+        return Tasks(self.row[which], self.bucket[which], self.size[which])
 
     def totals(self, buckets: int) -> Floats:
         """Sum each bucket's tasks, left to right."""
@@ -57,13 +52,16 @@ class TierDemand:
         return self.running.totals(len(self.buckets))
 
     def only(self, buckets: Bools) -> "TierDemand":
+        """Keep the tasks of some buckets, and number those buckets afresh."""
         if buckets.all():
             return self
-        names = tuple(compress(self.buckets, buckets))
-        return TierDemand(names, self.running.only(buckets), self.queued.only(buckets))
+        kept = (tasks.take(buckets[tasks.bucket]) for tasks in (self.running, self.queued))
+        renumbered = (tasks._replace(bucket=(buckets.cumsum() - 1)[tasks.bucket]) for tasks in kept)
+        return TierDemand(tuple(compress(self.buckets, buckets)), *renumbered)
 
     def scaled(self, factors: Floats) -> "TierDemand":
-        return TierDemand(self.buckets, self.running.scaled(factors), self.queued.scaled(factors))
+        both = (tasks._replace(size=tasks.size * factors) for tasks in (self.running, self.queued))
+        return TierDemand(self.buckets, *both)
 
     def usage_steps(self, resource: int) -> Floats:
         """For each running task: the usage of its bucket before it, and with it."""

@@ -11,14 +11,13 @@ from core.base.wording import first_few, number, plural
 from core.errors import InputError
 from core.resources.allocations import Allocations
 from core.tiers.admission import Admission, amounts, changed_outcomes
-from core.tiers.config import ESSENTIAL, RESOURCES
+from core.tiers.config import ESSENTIAL, RESOURCES, exactly
 from core.tiers.demand import homes_in
-from core.tiers.edits import exactly
 from core.tiers.suggest import Suggestion
-from core.tiers.turns import Verdict
+from core.tiers.tier import Verdict
 
 UNITS = dict(zip(RESOURCES, ("cores", "MB of memory", "Mbps", "MB of disk"), strict=True))
-_NOUNS = ("CPU", "memory", "network", "disk")
+RESOURCE_NAMES = dict(zip(RESOURCES, ("CPU", "memory", "network", "disk"), strict=True))
 _ADMITTED = {
     Verdict.WITHIN_GUARANTEE: "within the bucket's guarantee",
     Verdict.FROM_REMAINING: "beyond the bucket's guarantee, but it fits what remains of the tier",
@@ -63,17 +62,12 @@ def headline(current: Admission, candidate: Admission) -> str:
         )
     if not refused:
         return f"The whole queue of {plural(queued, 'task')} is admitted."
+    refuses = f"Fenzo refuses {refused:,} of {plural(queued, 'queued task')}"
     if lacking := _lacking(candidate):
-        return (
-            f"Fenzo refuses {refused:,} of {plural(queued, 'queued task')}: "
-            f"the tiers have no {' or '.join(lacking)}, which counts as a limit of 0."
-        )
+        return f"{refuses}: the tiers have no {' or '.join(lacking)}, which counts as a limit of 0."
     worst = candidate.buckets.iloc[int(candidate.buckets["refused"].argmax())]
     whose = "all" if worst["refused"] == refused else f"{worst['refused']:,}"
-    return (
-        f"Fenzo refuses {refused:,} of {plural(queued, 'queued task')}, "
-        f"{whose} of them from {worst['bucket']} in tier {worst['tier']}."
-    )
+    return f"{refuses}, {whose} of them from {worst['bucket']} in tier {worst['tier']}."
 
 
 def require_sizes(allocations: Allocations | None) -> None:
@@ -89,12 +83,12 @@ def coverage(admission: Admission, allocations: Allocations | None) -> list[str]
     config, found = admission.config, []
     if not (config and allocations and len(admission.tried)):
         return []
-    for name, noun in zip(ESSENTIAL, _NOUNS, strict=False):
+    for name in ESSENTIAL:
         asked = allocations.frame[name].any()
         if asked and name not in config.weighed:
-            found.append(f"The tiers give no {noun}, so it is not weighed.")
+            found.append(f"The tiers give no {RESOURCE_NAMES[name]}, so it is not weighed.")
         elif not asked and any(getattr(row, name) for row in config.rows):
-            found.append(f"The tasks give no {noun}, so it is not weighed.")
+            found.append(f"The tasks give no {RESOURCE_NAMES[name]}, so it is not weighed.")
     table, named = admission.buckets, {row.bucket for row in config.rows if row.bucket}
     busy = set(table["bucket"][table["running"] + table["queued"] > 0])
     spellings = {name.casefold(): name for name in sorted(named)}
@@ -160,7 +154,7 @@ def _lacking(admission: Admission) -> list[str]:
     """Name the resources that refused tasks ask for, and that no tier or bucket has any of."""
     asked = amounts(admission.buckets, "refused_").any(axis=0)
     given = np.any([tier.capacity + tier.guaranteed for tier in admission.tiers.values()], axis=0)
-    return list(compress(_NOUNS, asked & ~given))
+    return list(compress(RESOURCE_NAMES.values(), asked & ~given))
 
 
 def _refusal(

@@ -9,8 +9,15 @@ import pandas as pd
 from core.base.wording import first_few, listed, plural
 from core.errors import InputError, Question
 from core.formats.cluster.entries import sources_named
-from core.formats.cluster.files import ClusterOptions, Document, read_hosts, read_jobs, read_tasks
-from core.formats.cluster.joining import joined_allocations, joined_hosts
+from core.formats.cluster.files import (
+    ClusterOptions,
+    Document,
+    joined_allocations,
+    joined_hosts,
+    read_hosts,
+    read_jobs,
+    read_tasks,
+)
 from core.formats.cluster.mesos import is_state
 from core.formats.events import events_in, joined_events
 from core.resources.allocations import Allocations

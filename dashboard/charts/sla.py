@@ -5,8 +5,7 @@ import pandas as pd
 
 from core.base.wording import number
 from core.resources.amounts import amount
-from core.sla.buckets import Histogram
-from core.sla.groups import SIZES, Dimension
+from core.sla.groups import SIZES, Dimension, Histogram
 from core.sla.inputs import Bounds, Objective, Target
 from core.sla.metrics import PLATFORM_UPTIME
 from core.sla.summary import MISSES, NO_DATA, exact_wait, rounded_uptime, rounded_wait

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from core.tiers.compare import keys_of
+from core.tiers.admission import keys_of
 from core.tiers.config import Resource
 from core.tiers.reasons import UNITS
 from dashboard.charts.colours import CANDIDATE, CURRENT, DANGER, INFO, NEUTRAL, faded

@@ -7,7 +7,7 @@ import click
 from core.errors import InputError
 from core.formats.options import ReadOptions
 from core.impact.jobs import job_of
-from core.resources import explain, why_not
+from core.resources import explain
 from core.resources.cluster import Cluster, ClusterChoices
 from core.resources.fit import Fit, fit_job
 from core.resources.headroom import Expansion, hosts_needed, worst_losses
@@ -56,13 +56,13 @@ def command(
     fit = fit_job(cluster, choices)
     count = choices.what_if().count
     expansion = None if count is None else hosts_needed(fit, count, choices.new_host)
-    checks = why_not.check_host(fit, why) if why else []
+    checks = explain.check_host(fit, why) if why else []
     if as_json:
         print_json(_document(fit, expansion, checks))
         return
     _print_answer(fit, expansion)
     if why:
-        print_table(why_not.host_in_words(fit, why), *why_not.check_rows(checks))
+        print_table(explain.host_in_words(fit, why), *explain.check_rows(checks))
     else:
         _print_detail(fit, count or fit.placed, all_hosts)
     for note in cluster.notes:
@@ -81,7 +81,7 @@ def _job(workspace: Workspace, cluster: Cluster, given: ClusterChoices) -> str:
 
 
 def _document(
-    fit: Fit, expansion: Expansion | None, checks: list[why_not.HostCheck]
+    fit: Fit, expansion: Expansion | None, checks: list[explain.HostCheck]
 ) -> dict[str, Any]:
     return {
         "job": fit.demand.job or None,

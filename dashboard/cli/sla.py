@@ -14,8 +14,14 @@ from core.formats.sla_export import sla_csv, sla_document
 from core.formats.typed import parse_time
 from core.resources.allocations import Allocations
 from core.resources.cluster import Cluster
-from core.sla.buckets import counted_tasks, require_filled_sizes, size_table, unsized_groupings
-from core.sla.groups import DIMENSIONS, GROUPINGS
+from core.sla.groups import (
+    DIMENSIONS,
+    GROUPINGS,
+    counted_tasks,
+    require_filled_sizes,
+    size_table,
+    unsized_groupings,
+)
 from core.sla.history import assumed_running, join, with_statuses
 from core.sla.inputs import Edges, Events, Grouping, Objective, SlaChoices
 from core.sla.metrics import PLATFORM_UPTIME, all_metrics

@@ -10,13 +10,12 @@ from core.decision.judge import Decision, roughly
 from core.decision.verdict import harm
 from core.errors import InputError
 from core.impact.assess import Impact
-from core.impact.words import RESOURCE_NAMES
 from core.resources.what_ifs import own_definition
 from core.scaling.changes import Change, all_settings, differences, settings_of
 from core.scaling.policy import Policy, named_checks
 from core.scaling.settings import Setting
 from core.tiers.config import RESOURCES, Allotment
-from core.tiers.reasons import UNITS
+from core.tiers.reasons import RESOURCE_NAMES, UNITS
 from dashboard.report.appendix import RISK_COLUMNS
 
 

@@ -122,10 +122,6 @@ def _node_row(node: Fields) -> dict[str, Any]:
         for core in dig(total, "Processors", "Topology", "Cores") or ()
     ]
     reservable = set(dig(total, "Cpu", "ReservableCpuCores") or ())
-    networks = total.get("NodeNetworks") or ()
-    aliases = [
-        address["Alias"] for network in networks for address in network.get("Addresses") or ()
-    ]
     ports = (dig(reserved, "Networks", "ReservedHostPorts") or "").replace(" ", "")
     gpus = [
         (_model(device), sum(bool(one.get("Healthy")) for one in device.get("Instances") or ()))
@@ -145,11 +141,17 @@ def _node_row(node: Fields) -> dict[str, Any]:
         "core_mhz": max(speeds, default=0) or mhz_per_core,
         "reservable_cores": len(reservable - set(dig(reserved, "Cpu", "ReservedCpuCores") or ())),
         "reserved_ports": ports,
-        "addresses": max(aliases.count("default"), 1),
+        "addresses": max(_aliases(total).count("default"), 1),
         "max_tasks": int(size(node.get("NodeMaxAllocs"))),
         "ineligible": _ineligibility(node),
         "attributes_known": _is_whole(node),
     }
+
+
+def _aliases(resources: Fields) -> list[str]:
+    """The host network of each of a node's addresses."""
+    networks = resources.get("NodeNetworks") or ()
+    return [address["Alias"] for network in networks for address in network.get("Addresses") or ()]
 
 
 def _gpus(resources: Fields) -> list[Fields]:
@@ -180,7 +182,7 @@ def _node_attributes(node: Fields) -> Entries:
         **{f"attr.{key}": value for key, value in (node.get("Attributes") or {}).items()},
     }
     drivers = (node.get("Drivers") or {}).items()
-    networks = resources.get("NodeNetworks") or ()
+    modes = [f"mode {network.get('Mode') or 'host'}" for network in resources.get("Networks") or ()]
     several = {
         "driver": [
             name for name, driver in drivers if driver.get("Detected") and driver.get("Healthy")
@@ -193,17 +195,7 @@ def _node_attributes(node: Fields) -> Entries:
         "device": [
             name for gpu in _gpus(resources) for name in (f"{gpu['Vendor']}/gpu", _model(gpu))
         ],
-        "network": [
-            *(
-                f"mode {network.get('Mode') or 'host'}"
-                for network in resources.get("Networks") or ()
-            ),
-            *(
-                address["Alias"]
-                for network in networks
-                for address in network.get("Addresses") or ()
-            ),
-        ],
+        "network": modes + _aliases(resources),
     }
     return [
         *((name, [str(value)]) for name, value in single.items()),

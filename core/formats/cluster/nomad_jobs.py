@@ -142,12 +142,8 @@ def _network_rules(network: Fields) -> Iterator[_Rule]:
 def _volume_rules(group: Fields) -> Iterator[_Rule]:
     for name, volume in (group.get("Volumes") or {}).items():
         exclusive = volume.get("AccessMode") == "single-node-single-writer"
-        if (
-            volume.get("Type") != "host"
-            or volume.get("PerAlloc")
-            or volume.get("Sticky")
-            or exclusive
-        ):
+        tied_to_one = exclusive or volume.get("PerAlloc") or volume.get("Sticky")
+        if volume.get("Type") != "host" or tied_to_one:
             yield f"the {volume.get('Type')} volume {name}"
         else:
             access = "" if volume.get("ReadOnly") else " (writable)"

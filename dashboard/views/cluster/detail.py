@@ -3,7 +3,7 @@
 import pandas as pd
 import streamlit as st
 
-from core.resources import explain, why_not
+from core.resources import explain
 from core.resources.amounts import MB_PER_GB, RESOURCE_LABELS, RESOURCE_NAMES
 from core.resources.cluster import ClusterChoices
 from core.resources.fit import Fit
@@ -149,13 +149,13 @@ def _why_not(fit: Fit) -> None:
         width=360,
         help="Type to search.",
     )
-    st.markdown(f"**{escape(why_not.host_in_words(fit, host))}**")
+    st.markdown(f"**{escape(explain.host_in_words(fit, host))}**")
     show_table(_rule_table(fit, host), "Rules", rows=20)
     fit_csv_button("Rules", "host-rules", lambda now, _: _rule_table(now, host))
 
 
 def _rule_table(fit: Fit, host: str) -> pd.DataFrame:
-    return _frame(why_not.check_rows(why_not.check_host(fit, host)))
+    return _frame(explain.check_rows(explain.check_host(fit, host)))
 
 
 def _frame(rows: explain.Rows) -> pd.DataFrame:

@@ -12,8 +12,7 @@ from core.formats.sla_export import sla_csv, sla_document
 from core.resources.allocations import Allocations
 from core.resources.amounts import MB_PER_GB
 from core.resources.cluster import Cluster
-from core.sla.buckets import size_table
-from core.sla.groups import DIMENSIONS, measured_rows
+from core.sla.groups import DIMENSIONS, measured_rows, size_table
 from core.sla.inputs import SlaChoices
 from core.sla.metrics import JOB_UPTIMES, PLATFORM_UPTIME, UPTIME_PERCENTILES
 from core.sla.summary import HIDDEN_MISS, MISSES, OVERDUE, rounded_uptime, rounded_wait

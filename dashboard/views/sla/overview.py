@@ -4,8 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from core.base.wording import plural
-from core.sla.buckets import histogram, moves, size_table
-from core.sla.groups import DIMENSIONS, Dimension
+from core.sla.groups import DIMENSIONS, Dimension, histogram, moves, size_table
 from core.sla.inputs import Edges, SlaChoices
 from core.sla.summary import sentences, side_measured, size_headline, worst_first
 from dashboard.charts import sla as charts

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from core.resources.allocations import Allocations
-from core.sla import buckets
+from core.sla import groups as buckets
 from core.sla.inputs import Edges, Grouping, Objective, SlaChoices, Target
 from core.sla.metrics import group_metrics
 from core.sla.summary import judged, worst_first

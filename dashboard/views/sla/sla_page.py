@@ -4,7 +4,7 @@ import streamlit as st
 
 from core.errors import InputError
 from core.resources.cluster import Cluster
-from core.sla.buckets import require_filled_sizes
+from core.sla.groups import require_filled_sizes
 from dashboard.caches import task_history, timings_in
 from dashboard.session import state
 from dashboard.views.sla import controls, detail, overview, results

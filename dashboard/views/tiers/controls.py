@@ -5,8 +5,7 @@ import streamlit as st
 from pydantic import ValidationError
 
 from core.errors import InputError
-from core.tiers.admission import Admission
-from core.tiers.compare import keys_of
+from core.tiers.admission import Admission, keys_of
 from core.tiers.config import CAPACITY, MOST_TIER, RESOURCES, TierPlan, name_of
 from core.workspace.tier_changes import edited_tiers, with_allotment
 from dashboard.session import state

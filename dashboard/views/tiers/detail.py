@@ -8,10 +8,8 @@ from core.base.model import Bools
 from core.formats.tabular.csv_export import write_csv
 from core.formats.tiers import tiers_csv, tiers_json
 from core.tiers import reasons
-from core.tiers.admission import Admission, changed_outcomes
-from core.tiers.compare import idle_guarantees, keys_of, tier_totals
-from core.tiers.config import Allotment
-from core.tiers.edits import exactly
+from core.tiers.admission import Admission, changed_outcomes, idle_guarantees, keys_of, tier_totals
+from core.tiers.config import Allotment, exactly
 from core.tiers.reasons import queue_table
 from core.workspace import Workspace
 from core.workspace.tier_changes import edited_tiers, with_allotment

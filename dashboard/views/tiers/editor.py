@@ -3,10 +3,17 @@
 import pandas as pd
 import streamlit as st
 
-from core.impact.words import RESOURCE_NAMES
-from core.tiers.compare import keys_of
-from core.tiers.config import CAPACITY, RESOURCES, UNFILLED, TierConfig, TierPlan
-from core.tiers.edits import exactly, with_typed
+from core.tiers.admission import keys_of
+from core.tiers.config import (
+    CAPACITY,
+    RESOURCES,
+    UNFILLED,
+    TierConfig,
+    TierPlan,
+    exactly,
+    with_typed,
+)
+from core.tiers.reasons import RESOURCE_NAMES
 from core.workspace.tier_changes import edited_tiers, with_drafted_tiers
 from dashboard.session import state
 from dashboard.widgets.page import keeping_refusal, show_kept_refusal

@@ -6,8 +6,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from core.errors import InputError
 from core.tiers import reasons
-from core.tiers.admission import Admission
-from core.tiers.compare import compared, most_notable
+from core.tiers.admission import Admission, compared, most_notable
 from core.tiers.config import TierPlan
 from core.workspace import Workspace
 from core.workspace.tier_changes import plan_of

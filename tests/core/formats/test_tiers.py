@@ -6,8 +6,7 @@ from core.errors import InputError
 from core.formats.cluster.files import parse
 from core.formats.tabular import read_table
 from core.formats.tiers import read_tiers, tiers_csv, tiers_json
-from core.tiers.config import UNFILLED, Allotment, TierConfig
-from core.tiers.edits import exactly, parse_amount, with_typed
+from core.tiers.config import UNFILLED, Allotment, TierConfig, exactly, parse_amount, with_typed
 from tests.support import ROOT
 
 AWKWARD = (

@@ -1,7 +1,7 @@
 import pytest
 
 from core.errors import InputError
-from core.resources import explain, why_not
+from core.resources import explain
 from core.resources.demand import FitRules, Size
 from core.resources.headroom import hosts_needed, worst_losses
 from core.resources.usage import spread_table, stranded, usage
@@ -135,6 +135,6 @@ def test_room_after_the_worst_failures():
 
 def test_why_not_this_host():
     result = fit_of(CLUSTER, "rack=2", job="web")
-    refusing = [check for check in why_not.check_host(result, "b") if check.allows == 0]
+    refusing = [check for check in explain.check_host(result, "b") if check.allows == 0]
     assert [(own.rule, own.found) for own in refusing] == [("Needs 1 GB of memory", "596 MB free")]
-    assert why_not.host_in_words(result, "b") == "b takes no more, because of memory."
+    assert explain.host_in_words(result, "b") == "b takes no more, because of memory."

@@ -1,6 +1,6 @@
 import pytest
 
-from core.resources import explain, why_not
+from core.resources import explain
 from core.resources.amounts import named_amount
 from core.resources.usage import usage
 from tests.core.resources.clusters import cluster_of, fit_of
@@ -32,7 +32,7 @@ def test_a_rule_that_closes_most_hosts_is_named():
 
 def test_the_rule_that_refuses_comes_first():
     result = fit_of(cluster_of("host,cpu,mem_mb\na,4,512\n"), cpu=1, mem=1024)
-    _, rows = why_not.check_rows(why_not.check_host(result, "a"))
+    _, rows = explain.check_rows(explain.check_host(result, "a"))
     assert [row[2] for row in rows] == ["✗ refuses", "allows 4", "passes", "passes"]
 
 

@@ -7,7 +7,7 @@ import pytest
 from core.errors import InputError
 from core.formats.cluster.files import Document, read_cluster
 from core.impact.together import place_together
-from core.resources import explain, why_not
+from core.resources import explain
 from core.resources.headroom import hosts_needed
 from core.resources.usage import usage
 from tests.core.resources.clusters import by_host, cluster_of, fit_of
@@ -109,5 +109,5 @@ def test_racks_that_differ_only_in_case_are_pointed_out():
 
 def test_a_host_that_is_just_too_small_does_not_read_as_large_enough():
     found = fit_of(cluster_of(RACKS), mem=15001)
-    [check] = [check for check in why_not.check_host(found, "a") if check.allows == 0]
+    [check] = [check for check in explain.check_host(found, "a") if check.allows == 0]
     assert (check.rule, check.found) == ("Needs 14.649 GB of memory", "14.648 GB free")

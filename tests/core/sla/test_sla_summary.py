@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 
 from core.base.durations import parse_typed_duration
 from core.resources.allocations import allocation_frame
-from core.sla.buckets import size_table
-from core.sla.groups import DIMENSIONS
+from core.sla.groups import DIMENSIONS, size_table
 from core.sla.inputs import Edges, Objective
 from core.sla.summary import (
     HIDDEN_MISS,
@@ -46,7 +45,7 @@ def test_without_waits_the_answer_leads_with_who_is_down():
     jobs = pd.DataFrame(
         {"label": ["web", "db"], "platform_uptime_percent": [99.0, 96.0], "median_s": math.nan}
     ).assign(waiting=0, uptime_verdict="misses")
-    assert sentences(jobs, jobs, "RUNNING") == [
+    assert sentences(jobs, jobs, "RUNNING", Objective()) == [
         "2 jobs miss the uptime objective: at worst, db has 96%.",
         "No active task's wait to RUNNING ends in this window.",
     ]

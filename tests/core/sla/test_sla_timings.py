@@ -5,8 +5,7 @@ from hypothesis import strategies as st
 
 from core.formats.events import read_events_file
 from core.resources.allocations import allocation_frame
-from core.sla.buckets import Move, histogram, moves, size_table
-from core.sla.groups import DIMENSIONS
+from core.sla.groups import DIMENSIONS, Move, histogram, moves, size_table
 from core.sla.history import join
 from core.sla.inputs import Edges, Objective
 from core.sla.metrics import group_metrics, usual_wait

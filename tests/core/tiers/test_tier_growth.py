@@ -1,12 +1,12 @@
 import numpy as np
 
+from core.impact.standing import Growth
 from core.tiers.admission import admit
 from core.tiers.config import Allotment, TierConfig
 from core.tiers.demand import demand_of, homes_in
-from core.tiers.growth import Growth
 from core.tiers.reasons import misplaced, reasons, warnings
 from core.tiers.suggest import suggest
-from sample_data import FILES, tiers
+from sample_data import FILES, cluster
 from tests.allocations import read_allocations
 
 TASKS = read_allocations(
@@ -72,7 +72,7 @@ def test_growth_worked_by_hand():
 
 def test_the_sample_refuses_storefront_past_56_until_shop_is_raised():
     demand = demand_of(read_allocations((FILES / "allocations.csv").read_bytes(), "sample"))
-    held, size = tiers.load_tiers().current, (2, 4096, 200, 4096)
+    held, size = cluster.load_tiers().current, (2, 4096, 200, 4096)
     assert 24 + Growth.of(held, demand, 0, "shop", size).admitted(46) == 56
     raised = held.with_rows(
         held.find(0, "shop").replace(cpu=222), held.find(0, "payments").replace(cpu=144)

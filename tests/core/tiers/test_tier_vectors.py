@@ -5,8 +5,8 @@ from core.tiers.admission import admit
 from core.tiers.config import RESOURCES, Allotment, TierConfig
 from core.tiers.demand import demand_of
 from core.tiers.reasons import reasons
-from core.tiers.shares import Ledger
 from core.tiers.suggest import draft, suggest
+from core.tiers.tier import Ledger
 from tests.support import vectors
 
 KEYS = ("cpu", "mem", "network", "disk")

@@ -5,7 +5,7 @@ import pytest
 
 from core.formats.tabular import read_table
 from core.formats.tiers import read_tiers
-from sample_data import FILES, tiers
+from sample_data import FILES, cluster
 from tests.support import INPUTS, public_data, setpoint, setpoint_json
 
 OPENB = ("--allocation-column", "gpu=num_gpu*gpu_milli", "--allocation-column", "bucket=qos")
@@ -115,4 +115,4 @@ def test_sla_prints_tables_and_csv(events):
 
 
 def test_the_sample_files_are_what_the_script_writes():
-    assert all((FILES / name).read_text() == text for name, text in tiers.generate().items())
+    assert all((FILES / name).read_text() == text for name, text in cluster.generate().items())

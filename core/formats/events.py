@@ -1,6 +1,9 @@
 """Task events: the plain table, and the history that some allocation files carry."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from itertools import accumulate
+from operator import itemgetter
 
 import numpy as np
 import pandas as pd
@@ -11,12 +14,13 @@ from core.errors import InputError
 from core.formats.cells.raw_table import Column, Table, quoted
 from core.formats.cells.time_column import with_clock
 from core.formats.cells.times import parse_times
-from core.formats.cluster import mesos
-from core.formats.cluster.entries import sources_named
+from core.formats.cluster import entries, mesos
+from core.formats.cluster.entries import Fields, dig, sources_named
 from core.formats.cluster.files import UNMAPPED, ClusterOptions, Document, parse
+from core.formats.cluster.mesos import MESOS_STATUSES, mesos_tasks
+from core.formats.cluster.nomad import NOMAD_STATUSES, nomad_entries
 from core.formats.cluster.states import status_codes
 from core.formats.cluster.tables import tasks_per_row
-from core.formats.events.schedulers import mesos_events, nomad_events
 from core.formats.options import NO_ANSWERS, ReadOptions
 from core.formats.tabular.mapped_table import map_table
 from core.formats.tabular.mapping import ColumnMap, Field, Match
@@ -38,6 +42,9 @@ _TIME_COLUMNS = {
 }
 _LIFECYCLE = ("INIT", "THROTTLED", "PENDING", "ASSIGNED", "STARTING", "RUNNING")
 _STAGES = np.array([_LIFECYCLE.index(s) if s in _LIFECYCLE else len(_LIFECYCLE) for s in STATUSES])
+Row = tuple[str, str, int]
+"""A task's id, a status, and epoch milliseconds."""
+_LATEST_MS = 2**43
 
 
 def read_events(
@@ -138,11 +145,9 @@ def _as_they_happened(task: Ints, status: Ints, time_ms: Ints) -> tuple[Ints, tu
 
 
 def _from_schedulers(documents: Sequence[Document]) -> Events | None:
+    nomad_rows = [row for file in documents for row in _nomad_events(file)]
     states = [file for file in documents if mesos.is_state(file.content)]
-    nomad_rows = list(
-        nomad_events([file for file in documents if not mesos.is_state(file.content)])
-    )
-    rows = nomad_rows + [row for state in states for row in mesos_events(state)]
+    rows = nomad_rows + [row for state in states for row in _mesos_events(state)]
     if not rows:
         return None
     ids, statuses, times_ms = zip(*rows, strict=True)
@@ -180,11 +185,11 @@ def _from_time_columns(
     parts, notes, relative = [], [], set()
     for stage, column in found.items():
         times = parse_times(column, options.reading, allow_empty=True)
+        ended = stage == _ENDED
         # The status is the task's latest word: an end time on an active task is only a plan.
-        tasks = np.flatnonzero(~times.empty[row_of] & ~(active & (stage == _ENDED)))
+        tasks = np.flatnonzero(~times.empty[row_of] & ~(active & ended))
         if not len(tasks):
             continue
-        ended = stage == _ENDED
         status = latest[tasks] if ended else np.full(len(tasks), STATUSES.index(stage))
         parts.append((tasks, status, times.ms[row_of[tasks]]))
         meaning = "the end of tasks that are no longer active" if ended else stage
@@ -207,3 +212,77 @@ def _from_time_columns(
         last_stage=next((stage for stage in reversed(found) if stage != _ENDED), "RUNNING"),
         partial=True,
     )
+
+
+def _nomad_events(reply: Document) -> Iterator[Row]:
+    for kind, entry in nomad_entries(reply.content, reply.source):
+        with entries.reading(entry) as allocation:
+            if kind != "allocation" or not allocation.get("CreateTime"):
+                continue
+            statuses, times_ms = zip(*_life(allocation), strict=True)
+            # Servers and clients stamp with different clocks, and a wait cannot be negative.
+            for status, ms in zip(statuses, accumulate(times_ms, max), strict=True):
+                yield str(allocation["ID"]), status, _checked(ms)
+
+
+def _mesos_events(state: Document) -> Iterator[Row]:
+    for task_id, _, entry in mesos_tasks(state.content, state.source):
+        with entries.reading(entry) as task:
+            for update in sorted(task.get("statuses") or (), key=itemgetter("timestamp")):
+                if update["state"] not in MESOS_STATUSES:
+                    raise entry.refusal(f"unknown state {update['state']!r}")
+                ms = _checked(round(float(update["timestamp"]) * 1000))
+                yield task_id, MESOS_STATUSES[update["state"]], ms
+
+
+def _life(allocation: Fields) -> Iterator[tuple[str, int]]:
+    """An allocation runs while all of its main tasks do."""
+    lifecycles = dig(allocation, "AllocatedResources", "TaskLifecycles") or {}
+    states = allocation.get("TaskStates") or {}
+    main = {name: state for name, state in states.items() if not lifecycles.get(name)}
+    events = sorted(
+        (int(event["Time"]) // 10**6, name, event["Type"])
+        for name, state in main.items()
+        for event in state.get("Events") or ()
+    )
+    created_ms = int(allocation["CreateTime"]) // 10**6
+    received = [ms for ms, _, kind in events if kind == "Received"]
+    # Nomad keeps a task's last ten events. Once the first start is gone, there is no wait to tell.
+    if len(received) >= len(main) or not any(state.get("Restarts") for state in main.values()):
+        yield "PENDING", created_ms
+    yield "ASSIGNED", created_ms
+    yield "STARTING", min(received, default=created_ms)
+
+    started = {name for _, name, kind in events if kind == "Started"}
+    events += [
+        (ms, name, "Started")
+        for name, state in main.items()
+        if name not in started and (ms := _moment_ms(state.get("StartedAt")))
+    ]
+    running: set[str] = set()
+    for ms, name, kind in sorted(events):
+        if kind == "Started":
+            running.add(name)
+            if len(running) == len(main):
+                yield "RUNNING", ms
+        elif kind == "Restarting":
+            running.discard(name)
+            yield "RESTARTING", ms
+
+    status = NOMAD_STATUSES[allocation["ClientStatus"]]
+    if status not in ("STARTING", "RUNNING"):
+        finished = max((_moment_ms(state.get("FinishedAt")) for state in main.values()), default=0)
+        yield status, finished or int(allocation.get("ModifyTime") or 0) // 10**6
+
+
+def _moment_ms(text: str | None) -> int:
+    """Read RFC 3339. Null, and Go's zero time, give 0."""
+    if not text or text.startswith("0001"):
+        return 0
+    return int(datetime.fromisoformat(text).timestamp() * 1000)
+
+
+def _checked(ms: int) -> int:
+    if not 0 <= ms < _LATEST_MS:
+        raise ValueError("a time is out of range")
+    return ms
