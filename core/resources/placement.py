@@ -1,36 +1,13 @@
 """The compiled loops of fit: room on each host, then placement under spread limits."""
 
-import math
-
 import numpy as np
 
 from core.base.compiled import allocating_kernel, inlined
 from core.base.model import Bools, Floats, Ints
 from core.resources import scalar
-from core.resources.demand import MOST_INSTANCES
 
-_below = inlined(scalar.below)
-_EPSILON = scalar.EPSILON
-_MOST_STEPS = 10_000
-
-
-@inlined
-def _copies(free: float, need: float) -> int:
-    """How often `need` can be taken from `free`, one at a time, by Peloton's `try_subtract`."""
-    if _below(free, need):
-        return 0
-    if need * MOST_INSTANCES <= free + _EPSILON:
-        return MOST_INSTANCES
-    quotient = (free + _EPSILON) / need
-    whole = math.ceil(quotient)
-    if quotient > _MOST_STEPS or 1e-7 < whole - quotient < 1 - 1e-7:
-        return whole - 1
-    # On the very edge of the tolerance, the rounding of each subtraction decides.
-    copies = 0
-    while not _below(free, need):
-        free -= need
-        copies += 1
-    return copies
+inlined(scalar.below)  # `copies_in` calls it.
+_copies = inlined(scalar.copies_in)
 
 
 @allocating_kernel

@@ -1,22 +1,19 @@
 """Peloton's scalar resources: four amounts, compared with a small tolerance."""
 
+import math
 import operator
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
 from core.base.model import Frozen
+from core.resources.demand import MOST_INSTANCES
 
 EPSILON = 0.0009
 RESOURCES = ("cpu", "mem", "disk", "gpu")
 COLUMNS = ("cpu", "mem_mb", "disk_mb", "gpu")
 """What the tables call `RESOURCES`."""
 MESOS_NAMES = ("cpus", "mem", "disk", "gpus")
-
-
-Message = Mapping[str, Any]
-"""From Mesos or Peloton, as decoded JSON. What is missing or null counts as zero."""
-_CONFIG_FIELDS = ("cpuLimit", "memLimitMb", "diskLimitMb", "gpuLimit")
-_CONTAINER_FIELDS = ("cpu_limit", "mem_limit_mb", None, "gpu_limit")
+_MOST_STEPS = 10_000
 
 
 def below(have: Any, need: Any) -> Any:
@@ -27,6 +24,24 @@ def below(have: Any, need: Any) -> Any:
 def is_some(amount: Any) -> Any:
     """Whether an amount, or each in an array, is too large to count as nothing."""
     return abs(amount) > EPSILON
+
+
+def copies_in(free: float, need: float) -> int:
+    """How often `need` can be taken from `free`, one at a time. Fit compiles this."""
+    if below(free, need):
+        return 0
+    if need * MOST_INSTANCES <= free + EPSILON:
+        return MOST_INSTANCES
+    quotient = (free + EPSILON) / need
+    whole = math.ceil(quotient)
+    if quotient > _MOST_STEPS or 1e-7 < whole - quotient < 1 - 1e-7:
+        return whole - 1
+    # On the very edge of the tolerance, the rounding of each subtraction decides.
+    copies = 0
+    while not below(free, need):
+        free -= need
+        copies += 1
+    return copies
 
 
 class Resources(Frozen):
@@ -59,7 +74,7 @@ class Resources(Frozen):
         return self.of(map(min, self.amounts, other.amounts))
 
     def contains(self, other: Self) -> bool:
-        return not any(map(below, self.amounts, other.amounts))
+        return all(map(copies_in, self.amounts, other.amounts))
 
     def compare(self, other: Self, less: bool) -> bool:
         """Whether all (if `less`) or none of the amounts that `other` asks for are below it."""
@@ -91,52 +106,10 @@ class Resources(Frozen):
         return f"CPU:{self.cpu:.2f} MEM:{self.mem:.2f} DISK:{self.disk:.2f} GPU:{self.gpu:.2f}"
 
 
-def split_revocable(resources: Sequence[Message] | None) -> tuple[list[Message], list[Message]]:
-    """Return the revocable resources, then the others. `"revocable": {}` counts as revocable."""
-    revocable: list[Message] = []
-    regular: list[Message] = []
-    for resource in resources or ():
-        (regular if (resource or {}).get("revocable") is None else revocable).append(resource)
-    return revocable, regular
-
-
-def from_mesos_resources(resources: Sequence[Message] | None) -> Resources:
-    amounts = dict.fromkeys(MESOS_NAMES, 0.0)
-    for resource in filter(None, resources or ()):
-        if resource.get("name") in amounts:
-            amounts[resource["name"]] += (resource.get("scalar") or {}).get("value") or 0
-    return Resources.of(amounts.values())
-
-
-def from_offers(offers: Sequence[Message] | None) -> Resources:
-    return Resources.total(
-        from_mesos_resources(offer.get("resources")) for offer in offers or () if offer
-    )
-
-
-def from_resource_config(config: Message | None) -> Resources:
-    return _pick(config, _CONFIG_FIELDS)
-
-
-def from_pod_spec(pod: Message | None) -> Resources:
-    """Sum a pod's containers, init containers included. As in Peloton, disk is lost."""
-    return Resources.total(
-        _pick(container.get("resource"), _CONTAINER_FIELDS) for container in containers_of(pod)
-    )
-
-
-def containers_of(pod: Message | None) -> list[Message]:
-    kinds = ("containers", "init_containers")
-    return [container for kind in kinds for container in (pod or {}).get(kind) or () if container]
-
-
-def from_peloton(message: Message | None) -> Resources:
-    return _pick(message, COLUMNS)
+def from_peloton(message: Mapping[str, Any] | None, fields: Sequence[str] = COLUMNS) -> Resources:
+    """Read a message, or a table's row. What is missing or null counts as zero."""
+    return Resources.of((message or {}).get(field) or 0 for field in fields)
 
 
 def to_peloton(resources: Resources) -> dict[str, float]:
     return dict(zip(COLUMNS, resources.amounts, strict=True))
-
-
-def _pick(message: Message | None, fields: Sequence[str | None]) -> Resources:
-    return Resources.of((message or {}).get(field) or 0 if field else 0 for field in fields)

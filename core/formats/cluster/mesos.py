@@ -1,26 +1,14 @@
 """A Mesos master's `/state`, and lists of offers."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from core.base.wording import plural
 from core.formats.cluster.entries import Entry, Fields, dig, frame_of, hosts_of, reading, size
 from core.resources.allocations import PLACED, Allocations
-from core.resources.hosts import (
-    REVOCABLE_COLUMNS,
-    Entries,
-    Hosts,
-    Reservation,
-)
-from core.resources.scalar import (
-    COLUMNS,
-    MESOS_NAMES,
-    Resources,
-    from_mesos_resources,
-    split_revocable,
-    to_peloton,
-)
+from core.resources.hosts import REVOCABLE_COLUMNS, Entries, Hosts, Reservation
+from core.resources.scalar import COLUMNS, MESOS_NAMES, Resources, to_peloton
 
 MESOS_STATUSES = {
     "TASK_STAGING": "ASSIGNED",
@@ -185,19 +173,21 @@ def read_tasks(state: Fields, source: str) -> Allocations:
 
 def read_offers(offers: Sequence[Fields], source: str) -> Hosts:
     """Take each host's offers together as its resources."""
-    totals: dict[str, tuple[Resources, Resources]] = {}
+    offered = defaultdict(list)
     attributes: dict[str, Entries] = {}
     for number, offer in enumerate(offers, 1):
         with reading(Entry(offer, source, f"offer {number}")):
             host = str(offer["hostname"])
-            regular, revocable = _amounts(offer["resources"])
-            before = totals.get(host, (Resources(), Resources()))
-            totals[host] = (before[0] + regular, before[1] + revocable)
+            _amounts(offer["resources"])  # Refuses a bad size while the offer's number is known.
+            offered[host].append(split_revocable(offer["resources"]))
             listed = offer.get("attributes") or ()
             attributes[host] = [
                 (str(attribute["name"]), _offered_values(attribute)) for attribute in listed
             ]
-    rows = [_host_row(host, *amounts) for host, amounts in totals.items()]
+    rows = []
+    for host, parts in offered.items():
+        revocable, regular = map(from_offers, zip(*parts, strict=True))
+        rows.append(_host_row(host, regular, revocable))
     note = "Offers hold only what is free. Allocations loaded with them are subtracted again."
     return hosts_of(rows, list(attributes.values()), source=source, notes=(note,))
 
@@ -209,6 +199,27 @@ def _offered_values(attribute: Fields) -> list[str]:
         return [str(attribute["text"]["value"])]
     spans = [f"{span['begin']}-{span['end']}" for span in dig(attribute, "ranges", "range") or ()]
     return [*map(str, dig(attribute, "set", "item") or ()), *spans]
+
+
+def split_revocable(resources: Sequence[Fields] | None) -> tuple[list[Fields], list[Fields]]:
+    """Return the revocable resources, then the others. `"revocable": {}` counts as revocable."""
+    revocable: list[Fields] = []
+    regular: list[Fields] = []
+    for resource in resources or ():
+        (regular if dig(resource, "revocable") is None else revocable).append(resource)
+    return revocable, regular
+
+
+def from_mesos_resources(resources: Sequence[Fields] | None) -> Resources:
+    amounts = dict.fromkeys(MESOS_NAMES, 0.0)
+    for resource in filter(None, resources or ()):
+        if resource.get("name") in amounts:
+            amounts[resource["name"]] += dig(resource, "scalar", "value") or 0
+    return Resources.of(amounts.values())
+
+
+def from_offers(resources_by_offer: Iterable[Sequence[Fields] | None]) -> Resources:
+    return Resources.total(map(from_mesos_resources, resources_by_offer))
 
 
 def _amounts(resources: Any) -> tuple[Resources, Resources]:

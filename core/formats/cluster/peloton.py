@@ -7,7 +7,7 @@ from pydantic.alias_generators import to_camel, to_snake
 from core.base.wording import number
 from core.formats.cluster.entries import Entry, Fields, dig, reading, size
 from core.resources.demand import JobDefinition, Size
-from core.resources.scalar import containers_of, from_pod_spec, from_resource_config
+from core.resources.scalar import Resources, from_peloton
 
 _KEYS = {"containers", "init_containers", "default_spec", "default_config"}
 
@@ -21,7 +21,7 @@ def read_spec(document: Fields, source: str) -> JobDefinition:
     with reading(Entry(document, source, "pod spec")):
         job = _in_snake_case(document)
         pod = job.get("default_spec") or job.get("default_config") or job
-        parts = containers_of(pod)
+        parts = _containers(pod)
         if job.get("default_config"):
             config = {to_camel(key): limit for key, limit in (pod.get("resource") or {}).items()}
             resources, lost_disk, parts = from_resource_config(config), 0.0, [pod]
@@ -41,6 +41,22 @@ def read_spec(document: Fields, source: str) -> JobDefinition:
             unsupported=("the Peloton placement constraint",) if pod.get("constraint") else (),
             notes=(warning,) if lost_disk else (),
         )
+
+
+def from_resource_config(config: Fields | None) -> Resources:
+    return from_peloton(config, ("cpuLimit", "memLimitMb", "diskLimitMb", "gpuLimit"))
+
+
+def from_pod_spec(pod: Fields | None) -> Resources:
+    """Sum a pod's containers, init containers included. As in Peloton, disk is lost."""
+    fields = ("cpu_limit", "mem_limit_mb", "disk_limit_mb", "gpu_limit")
+    parts = (from_peloton(container.get("resource"), fields) for container in _containers(pod))
+    return Resources.total(parts).replace(disk=0)
+
+
+def _containers(pod: Fields | None) -> list[Fields]:
+    kinds = ("containers", "init_containers")
+    return [container for kind in kinds for container in dig(pod, kind) or () if container]
 
 
 def _in_snake_case(value: Any) -> Any:

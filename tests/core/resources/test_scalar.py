@@ -1,6 +1,8 @@
+import numpy as np
 import pytest
 
-from core.resources import scalar
+from core.formats.cluster import mesos, peloton
+from core.resources import placement, scalar
 from core.resources.scalar import Resources
 from tests.support import vectors
 
@@ -10,7 +12,7 @@ VECTORS = vectors("resources")
 def split_indexes(case):
     resources = case.get("resources") or []
     position = {id(resource): index for index, resource in enumerate(resources)}
-    parts = scalar.split_revocable(resources)
+    parts = mesos.split_revocable(resources)
     revocable, regular = ([position[id(resource)] for resource in part] for part in parts)
     return {"revocable": revocable, "non_revocable": regular}
 
@@ -28,10 +30,12 @@ OPERATIONS = {
     "string": lambda a, b, case: str(a),
     "has_resource_type": lambda a, b, case: a.has_resource_type(b, case["type"]),
     "split_revocable": lambda a, b, case: split_indexes(case),
-    "from_mesos_resources": lambda a, b, case: scalar.from_mesos_resources(case["resources"]),
-    "from_offers": lambda a, b, case: scalar.from_offers(case["offers"]),
-    "from_resource_config": lambda a, b, case: scalar.from_resource_config(case["config"]),
-    "from_pod_spec": lambda a, b, case: scalar.from_pod_spec(case["pod"]),
+    "from_mesos_resources": lambda a, b, case: mesos.from_mesos_resources(case["resources"]),
+    "from_offers": lambda a, b, case: mesos.from_offers(
+        (offer or {}).get("resources") for offer in case["offers"] or ()
+    ),
+    "from_resource_config": lambda a, b, case: peloton.from_resource_config(case["config"]),
+    "from_pod_spec": lambda a, b, case: peloton.from_pod_spec(case["pod"]),
 }
 
 
@@ -42,6 +46,13 @@ def test_every_vector(operation):
         result = OPERATIONS[operation](a, b, case)
         plain = result.model_dump() if isinstance(result, Resources) else result
         assert plain == case["expect"], case
+
+
+def test_fits_compiled_loop_takes_an_instance_exactly_where_peloton_does():
+    for case in (case for case in VECTORS if case["op"] in ("contains", "try_subtract")):
+        free, need = (np.array(Resources(**case.get(side) or {}).amounts, float) for side in "ab")
+        [room], _ = placement.room_on_hosts(free[None], need[:1], need[1:])
+        assert (room > 0) == bool(case["expect"]), case
 
 
 def test_pelotons_message_converts_both_ways():

@@ -89,3 +89,11 @@ def test_negative_sizes_are_refused_with_their_place():
         read_cluster([document([{"hostname": "a", "resources": [scalar("cpus", -1)]}])])
     with pytest.raises(InputError, match=r"pod spec: .*negative"):
         read_cluster(jobs=[document({"containers": [{"resource": {"cpu_limit": -1}}]})])
+
+
+def test_a_hosts_offers_add_up_with_the_revocable_kept_apart():
+    lent = scalar("cpus", 8) | {"revocable": {}}
+    offered = (("a", [scalar("cpus", 1), lent]), ("b", []), ("a", [scalar("cpus", 2), lent]))
+    offers = [{"hostname": host, "resources": resources} for host, resources in offered]
+    frame = read_cluster([document(offers)]).hosts.frame
+    assert frame[["host", "cpu", "revocable_cpu"]].values.tolist() == [["a", 3, 16], ["b", 0, 0]]
