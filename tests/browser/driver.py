@@ -139,9 +139,10 @@ def settle(page):
                 || window.unanswered?.size
                 || document.getAnimations().some(move => move.effect.target?.matches("details"))
                 || document.querySelector('[data-stale="true"], [data-testid="stSkeleton"]');
-            if (busy || !window.quietSince) window.quietSince = performance.now();
-            const settled = performance.now() - window.quietSince > 400;
-            if (settled) window.quietSince = null;
+            // Counted in looks, not by the clock: a stalled page has not been quiet.
+            window.quietLooks = busy ? 0 : (window.quietLooks ?? 0) + 1;
+            const settled = window.quietLooks > 16;
+            if (settled) window.quietLooks = 0;
             return settled;
         }""",
         polling=25,

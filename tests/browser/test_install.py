@@ -68,6 +68,6 @@ def test_a_read_only_installation_replays_and_serves(source, browser, tmp_path):
     files = FILES / "storefront.nomad", FILES / "storefront.csv"
     signal = "--kind", "total", "--count-column", "instances"
     assert json.loads(run(*setpoint, "replay", *files, *signal, "--json", **options))["events"]
-    assert list((tmp_path / "cache").rglob("controller.control*.nbi")), "the kernel was not kept"
+    assert list((tmp_path / "cache").rglob("step.control*.nbi")), "the kernel was not kept"
     run("chmod", "-R", "u+w", venv)
     shutil.rmtree(venv)

@@ -55,7 +55,9 @@ def test_from_a_grafana_export_to_a_tuned_job_file_that_nomad_accepts(visit):
     replay_page.describe_signal(page, "total", 250)
     press(page, "Use these metrics")
     press(page, "Find the best policy")
-    expect(headline(page)).to_contain_text("recommended policy cuts waste", timeout=120_000)
+    expect(headline(page)).to_contain_text(
+        re.compile(r"^Adopt\. .* costs \d+% less"), timeout=120_000
+    )
     driver.settle(page)
     press(page, "Export")
     expect(headline(page)).to_contain_text("Ship web.nomad with")

@@ -11,7 +11,7 @@ from sample_data import FILES
 from tests.browser import driver, replay_page
 from tests.browser.driver import open_tab, settle
 from tests.browser.keyboard import button, keys
-from tests.browser.steps import choose, go_to, headline, press, type_into, upload
+from tests.browser.steps import choose, go_to, headline, last_change, press, type_into, upload
 from tests.workspaces import SECRET, edited, job_with_secret, members_of, saved, with_max
 
 
@@ -113,6 +113,7 @@ def test_looking_changes_nothing_and_tabs_that_disagree_ask(visit, local):
 def test_a_link_does_not_cost_the_saved_candidate(visit, server):
     page = visit()
     type_into(page, "max", 70)
+    expect(last_change(page)).to_contain_text("to 70")
     linked = open_tab(page.context, f"{server}/?service=storefront&max=33")
     expect(max_box(linked)).to_have_value("33")
     press(linked, "Undo")
@@ -130,6 +131,7 @@ def test_a_link_does_not_cost_the_saved_candidate(visit, server):
 def test_visitors_of_a_shared_dashboard_see_only_their_own_work(visit, server):
     mine = visit()
     type_into(mine, "max", 70)
+    expect(last_change(mine)).to_contain_text("to 70")
     expect(max_box(visit())).to_have_value("80")
     expect(max_box(open_tab(mine.context, server))).to_have_value("70")
     (cookie,) = (own for own in mine.context.cookies() if own["name"] == COOKIE)
