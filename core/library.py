@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from core.base.durations import parse_duration
 from core.base.wording import nearest_hint
 from core.controllers import CONFIG, config_of
-from core.decision.judge import Decision, judge_workspace
+from core.decision.judge import Decision, judge_workspace, with_recommendation
 from core.errors import InputError, Problem, Question, problems_in
 from core.formats.export import Export, export_policy
 from core.formats.metrics import read_metrics, require_zone
@@ -23,10 +23,9 @@ from core.scaling.changes import apply_settings
 from core.scaling.mending import parse_factor
 from core.scaling.policy import Policy, PolicyOptions, PolicySource
 from core.scaling.timeline import prepare
-from core.scaling.tuning import tuner
 from core.scaling.tuning.choices import LIMITS, TuningChoices
-from core.scaling.world import Kind, Workload, World
-from core.workspace import Service, Workspace
+from core.scaling.world import Kind, World
+from core.workspace import Service, Workspace, workload_of
 
 File = bytes | tuple[str, bytes]
 """A file's content, or its name and its content. The name shows in messages and in the diff."""
@@ -112,7 +111,7 @@ def replay(service: Service, candidate: Candidate | None = None) -> replaying.Re
     >>> replay(service, {"max": 20}).scores.peak_count
     20
     """
-    timeline = prepare(_workload(service), service.world.hold_s)
+    timeline = prepare(workload_of(_checked(service)), service.world.hold_s)
     policy = service.current if candidate is None else _policy(service, candidate)
     return replaying.replay(policy, timeline, service.world)
 
@@ -126,15 +125,10 @@ def judge(service: Service, candidate: Candidate, **limits: float | None) -> Dec
     'Outside your limits'
     """
     _refuse_unknown(limits, LIMITS)
-    search = candidate.search if isinstance(candidate, Decision) else service.tuning
-    choices = candidate.limits if isinstance(candidate, Decision) else service.tuning_choices
-    proposal = service.replace(
-        candidate=_policy(service, candidate),
-        workload=_workload(service),
-        tuning=search,
-        tuning_choices=_with(choices, limits),
-    )
-    return judge_workspace(Workspace(services=(proposal,)))
+    proposal = _checked(service).replace(candidate=_policy(service, candidate))
+    if isinstance(candidate, Decision):
+        proposal = proposal.replace(tuning=candidate.search, tuning_choices=candidate.limits)
+    return judge_workspace(_workspace(proposal, limits))
 
 
 def tune(service: Service, *, threads: int = 1, **choices: Any) -> Decision:
@@ -147,21 +141,13 @@ def tune(service: Service, *, threads: int = 1, **choices: Any) -> Decision:
     >>> decision.verdict.label, decision.search.improved
     ('Adopt', True)
     """
-    workload, asked = _workload(service), _with(service.tuning_choices, choices)
-    if not any(signal.capacity for signal in workload.signals):
+    workspace = _workspace(_checked(service), choices)
+    if not any(signal.capacity for signal in workload_of(service).signals):
         raise InputError(
             "tune() needs read(capacity=…): the highest value per instance at which the service "
             "is still fine. Without it, nothing tells waste from overload."
         )
-    search = tuner.tune(
-        service.current,
-        workload,
-        service.world,
-        asked,
-        candidate=service.candidate,
-        threads=threads,
-    )
-    return judge(service.replace(tuning=search, tuning_choices=asked), search.recommended.policy)
+    return judge_workspace(with_recommendation(workspace, threads))
 
 
 def export(service: Service, candidate: Candidate) -> Export:
@@ -191,12 +177,6 @@ def _checked(service: object) -> Service:
     return service
 
 
-def _workload(service: Service) -> Workload:
-    if (workload := _checked(service).workload) is None:
-        raise InputError(f"{service.name} has no metrics whose meaning is known")
-    return workload
-
-
 def _policy(service: Service, candidate: Candidate) -> Policy:
     match candidate:
         case Policy():
@@ -209,12 +189,13 @@ def _policy(service: Service, candidate: Candidate) -> Policy:
     raise TypeError('a candidate is a policy, a decision, or settings such as {"max": 20}')
 
 
-def _with(choices: TuningChoices, changes: Mapping[str, Any]) -> TuningChoices:
-    _refuse_unknown(changes, TuningChoices.model_fields)
+def _workspace(service: Service, choices: Mapping[str, Any]) -> Workspace:
+    _refuse_unknown(choices, TuningChoices.model_fields)
     try:
-        return choices.replace(**changes)
+        asked = service.tuning_choices.replace(**choices)
     except ValidationError as error:
         raise InputError(*problems_in(error)) from None
+    return Workspace(services=(service.replace(tuning_choices=asked),))
 
 
 def _sorted_into_models(options: Mapping[str, Any]) -> list[Any]:

@@ -62,7 +62,7 @@ def offers(decision: Decision) -> dict[str, Decision]:
 
 
 def _outcome(decision: Decision) -> str:
-    pair = decision.later or decision.whole
+    pair = decision.tested
     was, now = pair.words("overload_seconds")
     risk = f"{now} of overload" if pair.candidate.overload_seconds else "no overload"
     risk += ", as today" if now == was else f" against {was} today"

@@ -17,6 +17,7 @@ from core.scaling.tuning.split import holdout_start
 from core.scaling.tuning.stress import Stress, stress
 
 FAILING_UNSERVED = 0.01
+_SHORTEST_TEST_S = 3600
 _RISKS = {"unserved_fraction": "of demand unserved", "overload_seconds": "overloaded"}
 
 
@@ -118,13 +119,20 @@ class Evidence:
         return self.parts[1] if self.parts and self.parts[1].is_scored else None
 
     @property
+    def tested(self) -> Pair:
+        """The later days if they have demand, and otherwise those that a search trains on."""
+        return self.later or (self.parts[0] if self.parts else self.whole)
+
+    @property
     def is_recommended(self) -> bool:
         return self.search is not None and self.search.recommended.policy == self.candidate.policy
 
     @property
     def held_out(self) -> Pair | None:
-        """The later days, only if nothing in them had a say in the choice of the candidate."""
-        return self.later if self.is_recommended and self.differs else None
+        """The later days, if they had no say in the choice, and have enough demand to test it."""
+        known_s = (self.later and self.later.current.scored_seconds) or 0
+        is_a_test = self.is_recommended and self.differs and known_s >= _SHORTEST_TEST_S
+        return self.later if is_a_test else None
 
     @property
     def later_days(self) -> str:
@@ -213,5 +221,4 @@ def _over_limits(scores: Scores, length_s: int, limits: TuningChoices) -> dict[s
 
 
 def _errors(policy: Policy) -> dict[tuple[str, str], str]:
-
     return {(error.rule, error.check): error.message for error in errors_in(policy.lint())}

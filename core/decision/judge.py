@@ -9,6 +9,8 @@ from core.decision.evidence import Evidence, is_held_back
 from core.decision.verdict import Verdict, risks_in, verdict_on
 from core.errors import InputError
 from core.impact.assess import Impact, Memory, assess, forgetful
+from core.impact.remedies import with_room
+from core.impact.sample import without_sample_cluster
 from core.impact.traffic import as_recorded
 from core.impact.words import gaps
 from core.scaling.policy import Policy
@@ -17,8 +19,10 @@ from core.scaling.score_words import has_notable_gaps, time_covered
 from core.scaling.timeline import prepare
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.result import Tuning
+from core.scaling.tuning.search import Progress
+from core.scaling.tuning.tuner import tune
 from core.scaling.world import Workload, World
-from core.workspace import Workspace
+from core.workspace import Workspace, workload_of
 
 MONTH_S = 30 * 86400
 _LEAST_PROJECTED_S = 86400
@@ -126,12 +130,10 @@ def judge(
 def judge_workspace(workspace: Workspace, remembered: Memory = forgetful) -> Decision:
     """Judge the selected service's candidate on its recorded traffic, in its cluster if loaded."""
     service = workspace.service
-    if service.workload is None:
-        raise InputError("Say on the Replay page what the metrics mean.")
     return judge(
         service.current,
         service.candidate,
-        service.workload,
+        workload_of(service),
         service.world,
         service.tuning_choices,
         search=service.tuning,
@@ -140,9 +142,24 @@ def judge_workspace(workspace: Workspace, remembered: Memory = forgetful) -> Dec
     )
 
 
+def with_recommendation(
+    workspace: Workspace, threads: int = 1, progress: Progress | None = None
+) -> Workspace:
+    """Search for the selected service, and make the recommendation its candidate."""
+    service = workspace.service
+    if service.tuning_choices.within_room and service.world.room is None:
+        impact, _ = usable_impact(workspace, forgetful)
+        if impact and impact.current:
+            workspace = with_room(workspace, impact.current.ceiling)
+            service = workspace.service
+    inputs = service.current, workload_of(service), service.world, service.tuning_choices
+    search = tune(*inputs, candidate=service.candidate, threads=threads, progress=progress)
+    return workspace.with_service(tuning=search, candidate=search.recommended.policy)
+
+
 def usable_impact(workspace: Workspace, remembered: Memory) -> tuple[Impact | None, str]:
     """The impact at the recorded traffic, or why the cluster tells nothing about this service."""
-    workspace = without_foreign_sample(as_recorded(workspace))
+    workspace = without_sample_cluster(as_recorded(workspace))
     if not (workspace.cluster and (workspace.cluster.hosts or workspace.cluster.allocations)):
         return None, "No cluster was given."
     try:
@@ -150,15 +167,3 @@ def usable_impact(workspace: Workspace, remembered: Memory) -> tuple[Impact | No
     except InputError as error:
         return None, f"The cluster could not be used: {error}"
     return (impact, "") if impact.fit or impact.standing else (None, " ".join(gaps(impact)))
-
-
-def without_foreign_sample(workspace: Workspace) -> Workspace:
-    """No verdict rests on a cluster or tiers that are the sample's, beside the user's own data."""
-    sample = workspace.sample
-    if {"policy", "metrics", "hosts", "allocations"} <= sample:
-        return workspace
-    return workspace.replace(
-        cluster=None if sample & {"hosts", "allocations"} else workspace.cluster,
-        tiers=None if "tiers" in sample else workspace.tiers,
-        events=None if "events" in sample else workspace.events,
-    )

@@ -6,8 +6,11 @@ from typing import Literal, NamedTuple
 from core.base.wording import listed, plural, span
 from core.decision.evidence import Evidence, Pair, Period, is_held_back
 from core.resources.explain import reason_in_words
+from core.scaling.changes import all_settings, differences
 from core.scaling.doubts import doubts
+from core.scaling.policy import Policy
 from core.scaling.score_words import has_notable_gaps, time_covered, written
+from core.scaling.settings import Setting
 from core.scaling.summary import failing_query_warning
 from core.scaling.tuning.limits import calm_reversals
 from core.tiers.admission import changes
@@ -154,9 +157,31 @@ def risks_in(facts: Evidence) -> Iterator[str]:
     harder = {case.name.lower(): Pair(*case.scores).added_risks for case in facts.stresses[1:]}
     if worse := [f"{name} ({added[0]})" for name, added in harder.items() if added]:
         yield f"It has less in reserve. It does worse in the tests of {listed(worse)}."
+    if brakes := list(_brakes(facts.current.policy, facts.candidate.policy)):
+        yield f"It can be slower to add instances, since it changes {listed(brakes)}."
     yield from (f"A fault of today’s policy remains. {fault}" for fault, new in faults if not new)
     if facts.differs and not facts.held_out:
         yield "It was judged on the days that it was chosen on. New days may go less well."
+
+
+def _brakes(current: Policy, candidate: Policy) -> Iterator[str]:
+    """The changed settings that slow a scale-up, whether or not the recording shows it."""
+    before, after = in_force(current), in_force(candidate)
+    for change in differences(current, candidate):
+        was, now = before.get(change.name), after.get(change.name)
+        if was and now and now.brake:
+            slower = now.number > was.number if now.brake == "higher" else now.number < was.number
+            if slower:
+                yield f"{change.name} from {was.text or was.empty} to {now.text or now.empty}"
+
+
+def in_force(policy: Policy) -> dict[str, Setting]:
+    """Every setting, with an empty one given the value of the setting that it follows."""
+    settings = all_settings(policy)
+    return {
+        name: one._replace(text=one.text or settings[one.follows].text) if one.follows else one
+        for name, one in settings.items()
+    }
 
 
 def _overload_risks(facts: Evidence) -> Iterator[str]:

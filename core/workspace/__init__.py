@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import Field, NonNegativeInt, model_validator
 
 from core.base.model import Columnar, Frozen
+from core.errors import InputError
 from core.resources.cluster import Cluster, ClusterChoices
 from core.scaling.policy import Policy, PolicySource, unique_names
 from core.scaling.series import Series
@@ -77,6 +78,12 @@ class Service(Frozen):
     def needs_zone(self) -> bool:
         scheduled = self.current.has_schedule or self.candidate.has_schedule
         return scheduled and any(series.zone_assumed for series in self.series)
+
+
+def workload_of(service: Service) -> Workload:
+    if service.workload is None:
+        raise InputError(f"{service.name} has no metrics whose meaning is known")
+    return service.workload
 
 
 class SignalLimits(Frozen):

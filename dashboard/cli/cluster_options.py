@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import click
 
 from core.errors import InputError
 from core.formats.cluster.files import ClusterOptions, Document, parse, read_cluster, read_jobs
 from core.formats.events import EVENT_FLAG, events_in, joined_events, read_events
-from core.formats.options import NO_ANSWERS, ReadOptions
+from core.formats.options import NO_ANSWERS
 from core.formats.tabular import read_table
-from core.formats.tabular.mapping import CellAnswers, Match
+from core.formats.tabular.mapping import Match
 from core.formats.tiers import TIER_FLAG, read_tiers
 from core.resources.cluster import Cluster
 from core.sla.history import cluster_with_statuses
@@ -21,65 +21,82 @@ from core.sla.inputs import Events
 from core.tiers.config import TierPlan
 from core.workspace import Workspace
 from core.workspace.cluster_changes import own_cluster, with_cluster
-from dashboard.cli.flags import Decorator, Typed, gathered
-from dashboard.cli.terminal import FILE, read_file
-
-MATCH = Typed("field=column[:unit]", Match.parse)
+from dashboard.cli.flags import FILE, Decorator, Given, Typed, gathered, together, with_flags
+from dashboard.cli.terminal import read_file
 
 
 @dataclass(frozen=True)
 class ClusterFiles:
-    hosts: Sequence[Path]
-    allocations: Sequence[Path]
-    jobs: Sequence[Path]
-    mapping: ClusterOptions
+    """Each field but the first is a flag's, and is empty for a command that lacks the flag."""
+
+    options: ClusterOptions
+    hosts: Sequence[Path] = ()
+    allocations: Sequence[Path] = ()
+    jobs: Sequence[Path] = ()
+    events: Sequence[Path] = ()
+    event_columns: tuple[Match, ...] = ()
+    tier_columns: tuple[Match, ...] = ()
     _parsed: dict[str, list[Document]] = field(default_factory=dict)
 
-    def documents(self, kind: str, reading: ReadOptions) -> list[Document]:
+    def documents(self, kind: str) -> list[Document]:
         """The hosts, the allocations or the jobs."""
         paths = dict.fromkeys([*self.hosts, *self.allocations, *self.jobs])
         distinct = len({path.name for path in paths}) == len(paths)
         if kind not in self._parsed:
             self._parsed[kind] = [
-                parse(read_file(path), path.name if distinct else path.as_posix(), reading, kind)
+                self._parse(path, path.name if distinct else path.as_posix(), kind)
                 for path in dict.fromkeys(getattr(self, kind))
             ]
         return self._parsed[kind]
 
-    def load(self, reading: ReadOptions = NO_ANSWERS, held: Cluster | None = None) -> Cluster:
-        hosts, tasks, jobs = (self.documents(k, reading) for k in ("hosts", "allocations", "jobs"))
-        options = self.mapping.replace(reading=reading)
-        cluster = read_cluster(hosts, tasks, jobs, options, held or Cluster())
-        if not tasks or cluster.tasks.frame["status_stated"].all():
-            return cluster
-        return cluster_with_statuses(cluster, self.events(cluster, reading)) or cluster
+    def read(self, held: Cluster | None = None) -> Cluster:
+        """With the tasks' statuses as their files state them."""
+        hosts, tasks, jobs = map(self.documents, ("hosts", "allocations", "jobs"))
+        return read_cluster(hosts, tasks, jobs, self.options, held or Cluster())
 
-    def events(self, cluster: Cluster, reading: ReadOptions) -> Events | None:
+    def load(self, held: Cluster | None = None) -> Cluster:
+        cluster = self.read(held)
+        if not self.allocations or cluster.tasks.frame["status_stated"].all():
+            return cluster
+        return cluster_with_statuses(cluster, self.carried_events(cluster)) or cluster
+
+    def carried_events(self, cluster: Cluster) -> Events | None:
         """The events that the allocations carry. Bad times in them do not stop the command."""
-        documents = self.documents("allocations", reading)
+        documents = self.documents("allocations")
         with suppress(InputError):
-            return events_in(documents, cluster.tasks, self.mapping.replace(reading=reading))
+            return events_in(documents, cluster.tasks, self.options)
         return None
 
-    def load_into(self, workspace: Workspace, reading: ReadOptions) -> Workspace:
+    def load_into(self, workspace: Workspace) -> Workspace:
         """Replace the parts that files are given for. The sample's cluster gives way whole."""
         if not (self.hosts or self.allocations):
             if not self.jobs:
                 return workspace
-            jobs = tuple(read_jobs(self.documents("jobs", reading)))
+            jobs = tuple(read_jobs(self.documents("jobs")))
             return workspace.replace(cluster=(workspace.cluster or Cluster()).replace(jobs=jobs))
-        cluster = self.load(reading, own_cluster(workspace))
-        return with_cluster(workspace, cluster, self.events(cluster, reading))
+        cluster = self.load(own_cluster(workspace))
+        return with_cluster(workspace, cluster, self.carried_events(cluster))
 
-    def tiers(self, path: Path, columns: tuple[Match, ...], reading: ReadOptions) -> TierPlan:
-        table = read_table(read_file(path), path.name, reading, "tiers")
-        return read_tiers(table, columns, reading, self.mapping)
+    def load_events(self) -> Events:
+        files = (self._parse(path, path.name, "events") for path in self.events)
+        return joined_events(
+            [read_events(f, self.event_columns, self.options.reading) for f in files]
+        )
+
+    def load_tiers(self, path: Path) -> TierPlan:
+        table = read_table(read_file(path), path.name, self.options.reading, "tiers")
+        return read_tiers(table, self.tier_columns, self.options.reading, self.options)
+
+    def _parse(self, path: Path, name: str, kind: str) -> Document:
+        return parse(read_file(path), name, self.options.reading, kind)
 
 
 def column_option(flag: str, name: str, table: str) -> Decorator:
     """A repeatable flag that maps a table's columns. The command gets a tuple of `Match`."""
     text = f"Where a field of the {table} table is, if it has another name or unit. Repeatable."
-    return click.option(flag, name, type=MATCH, multiple=True, help=text)
+    return click.option(
+        flag, name, type=Typed("field=column[:unit]", Match.parse), multiple=True, help=text
+    )
 
 
 def _word_and_meaning(text: str) -> tuple[str, str]:
@@ -89,17 +106,15 @@ def _word_and_meaning(text: str) -> tuple[str, str]:
     return word.strip(), meaning.strip()
 
 
-def _mapping(given: dict[str, Any]) -> ClusterOptions:
-    names = ("host_columns", "allocation_columns", *CellAnswers.model_fields)
-    return ClusterOptions(**{name: given.pop(name) for name in names})
+def _files(given: Given) -> ClusterFiles:
+    options = with_flags(ClusterOptions(reading=with_flags(NO_ANSWERS, given)), given)
+    names = [one.name for one in fields(ClusterFiles) if one.name in given]
+    return ClusterFiles(options, **{name: given.pop(name) for name in names})
 
 
-def _files(given: dict[str, Any]) -> ClusterFiles:
-    hosts, allocations, jobs = map(given.pop, ("host_files", "allocation_files", "job_files"))
-    return ClusterFiles(hosts, allocations, jobs, _mapping(given))
-
-
-_MAPPING_FLAGS = (
+mapping_options = gathered(
+    "files",
+    _files,
     column_option("--host-column", "host_columns", "hosts"),
     column_option("--allocation-column", "allocation_columns", "allocations"),
     click.option(
@@ -116,49 +131,19 @@ _MAPPING_FLAGS = (
         help="What a word in a status column means: Error=FAILED, or busy=up. Repeatable.",
     ),
 )
+"""Gives the command `files: ClusterFiles`, from these flags and from those that it has below."""
 
-mapping_options = gathered("mapping", _mapping, *_MAPPING_FLAGS)
-"""Gives the command `mapping: ClusterOptions`."""
-
-cluster_file_options = gathered(
-    "cluster_files",
-    _files,
-    *(
-        click.option(flag, name, type=FILE, multiple=True, help=f"{what}. Repeatable.")
-        for flag, name, what in (
-            ("--hosts", "host_files", "A table, Nomad's nodes, or Mesos state or offers"),
-            ("--allocations", "allocation_files", "A table, Nomad's allocations, or Mesos state"),
-            ("--jobs", "job_files", "A Nomad job or a Peloton pod spec, in JSON"),
-        )
-    ),
-    *_MAPPING_FLAGS,
+_file_option = partial(click.option, type=FILE, multiple=True)
+cluster_file_options = together(
+    _file_option("--hosts", help="A table, Nomad's nodes, or Mesos state or offers. Repeatable."),
+    _file_option("--allocations", help="A table, Nomad's allocations, or Mesos state. Repeatable."),
+    _file_option("--jobs", help="A Nomad job or a Peloton pod spec, in JSON. Repeatable."),
+    mapping_options,
 )
-"""Gives the command `cluster_files: ClusterFiles`. It includes the mapping flags."""
-
-
-@dataclass(frozen=True)
-class EventFiles:
-    paths: Sequence[Path]
-    columns: tuple[Match, ...]
-
-    def load(self, reading: ReadOptions) -> Events:
-        documents = (parse(read_file(path), path.name, reading, "events") for path in self.paths)
-        return joined_events([read_events(file, self.columns, reading) for file in documents])
-
-
-events_option = gathered(
-    "event_files",
-    lambda given: EventFiles(given.pop("event_paths"), given.pop("event_columns")),
-    click.option(
-        "--events",
-        "event_paths",
-        type=FILE,
-        multiple=True,
-        help="A table of id, status and time. Repeatable.",
-    ),
+events_option = together(
+    _file_option("--events", help="A table of id, status and time. Repeatable."),
     column_option(EVENT_FLAG, "event_columns", "events"),
 )
-"""Gives the command `event_files: EventFiles`."""
 partial_option = click.option(
     "--partial", is_flag=True, help="Leave out events of unknown tasks, and waits with no PENDING."
 )

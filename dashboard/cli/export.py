@@ -1,6 +1,5 @@
 """`setpoint export`: the user's own file, with only the given values changed."""
 
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,16 +12,9 @@ from core.formats.policies.reading import Reading, loadable, named, replayable
 from core.scaling.changes import apply_settings
 from core.scaling.finding import Finding, errors_in
 from core.scaling.policy import Policy, PolicySource
-from dashboard.cli.flags import pairs_option
+from dashboard.cli.flags import OUT_FILE, all_flags, json_option, pairs_option
 from dashboard.cli.policies import source_options
-from dashboard.cli.terminal import (
-    beside,
-    json_option,
-    print_aside,
-    print_data,
-    print_json,
-    write_whole,
-)
+from dashboard.cli.terminal import beside, print_aside, print_data, print_json, write_whole
 
 _FORMS = list(dict.fromkeys(name for kind in FORMATS.values() for name in kind.forms))
 _OF_A_POLICY = "policy."
@@ -51,9 +43,7 @@ class _Output(NamedTuple):
     help="The edited file, its diff, or the policy alone as a policy file or as JSON.",
 )
 @click.option(
-    "--out",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Write to this file, whole or not at all. It may be POLICY itself.",
+    "--out", type=OUT_FILE, help="Write to this file, whole or not at all. It may be POLICY itself."
 )
 @json_option
 def command(
@@ -68,8 +58,7 @@ def command(
 
     What changed, and how to deploy it, goes to standard error.
     """
-    policy_file = click.get_current_context().params["policy_file"]
-    if out and form != "file" and out.exists() and out.samefile(policy_file):
+    if out and form != "file" and out.exists() and out.samefile(all_flags()["policy_file"]):
         raise click.UsageError(f"--format {form} would replace POLICY by something else.")
     edits = [
         (reading, apply_settings(loadable(source, reading), settings))
@@ -82,9 +71,9 @@ def command(
     else:
         raise click.UsageError(f"--format {form} holds one policy. Export them one at a time.")
     if out:
-        write_whole(out, output.content)
+        write_whole({out: output.content})
     if as_json:
-        with beside(out) if out else nullcontext():
+        with beside(out):
             print_json(output.document)
         return
     if not out:

@@ -1,31 +1,27 @@
 """`setpoint fetch`: save what Prometheus and Nomad hold, as files for the other commands."""
 
+import json
 import re
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import click
-from rich.console import Console
-from rich.progress import BarColumn, TaskProgressColumn, TextColumn
-from rich.progress import Progress as Bar
 
 from core.base.wording import first_few, iso_time
 from core.errors import InputError
 from core.formats.metrics import read_metrics
 from core.formats.typed import time_range
+from dashboard.cli.flags import DURATION, OUT_FILE, json_option
 from dashboard.cli.reading import warn_of_partial
 from dashboard.cli.terminal import (
-    DURATION,
     beside,
-    json_option,
     print_json,
     print_line,
     print_table,
-    write_together,
+    progress_bar,
+    write_whole,
 )
-from dashboard.sources.connection import DEFAULT_TIMEOUT_S, Connection, Progress
+from dashboard.sources.connection import DEFAULT_TIMEOUT_S, Connection
 from dashboard.sources.endpoints import NOMAD, PROMETHEUS, TENANT_HEADER, endpoint
 from dashboard.sources.nomad import ALL_NAMESPACES, fetch_snapshot, policy_file
 from dashboard.sources.prometheus import Query, Range, fetch_metrics, job_queries
@@ -47,9 +43,7 @@ def command() -> None:
 
 @command.command()
 @click.argument("queries", metavar="[QUERY]...", nargs=-1)
-@click.option(
-    "--out", required=True, type=click.Path(dir_okay=False, path_type=Path), help="A JSON file."
-)
+@click.option("--out", required=True, type=OUT_FILE, help="A JSON file.")
 @click.option("--name", "names", multiple=True, help="A name for each query's series, in order.")
 @click.option(
     "--job",
@@ -91,7 +85,7 @@ def prometheus(
         asked += job_queries(*_group(job))
     span = Range(*time_range(start, end, last, now=int(time.time())), step_s)
     where = endpoint(PROMETHEUS, address, tenant=tenant)
-    with Connection(where, timeout_s) as connection, _bar() as progress:
+    with Connection(where, timeout_s) as connection, progress_bar("Connecting") as progress:
         content = fetch_metrics(connection, asked, span, progress)
     series = read_metrics(content, "Prometheus")
     _save({out: content})
@@ -126,12 +120,15 @@ def prometheus(
 @json_option
 def nomad(out: Path, namespace: str, address: str | None, timeout_s: int, as_json: bool) -> None:
     """Save nodes, allocations, jobs and scaling policies, for `fit`, `sla` and `replay`."""
-    with Connection(endpoint(NOMAD, address), timeout_s) as connection, _bar() as progress:
+    with (
+        Connection(endpoint(NOMAD, address), timeout_s) as connection,
+        progress_bar("Connecting") as progress,
+    ):
         snapshot = fetch_snapshot(connection, namespace, progress)
     contents, counts = {}, {}
     for part in ("nodes", "allocations", "jobs"):
-        path = out / f"{part}.json"
-        contents[path], counts[path] = snapshot.file(part), len(snapshot.parts[part])
+        path, items = out / f"{part}.json", snapshot.parts[part]
+        contents[path], counts[path] = json.dumps(items).encode(), len(items)
     for policy in snapshot.policies:
         name, content = policy_file(policy)
         # The server chooses these names, so they must not be able to leave the folder.
@@ -161,19 +158,10 @@ def _group(path: str) -> tuple[str, str, str]:
     return "/".join(parts[:-1]), parts[-1], namespace
 
 
-@contextmanager
-def _bar() -> Iterator[Progress]:
-    console = Console(stderr=True)
-    columns = (BarColumn(), TaskProgressColumn(), TextColumn("{task.description}", markup=False))
-    with Bar(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("Connecting", total=1)
-        yield lambda fraction, doing: bar.update(task, completed=fraction, description=doing)
-
-
 def _save(files: dict[Path, bytes]) -> None:
     for folder in {path.parent for path in files}:
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"the folder {folder} cannot be made: {error.strerror}") from error
-    write_together(files)
+    write_whole(files)

@@ -5,7 +5,6 @@ from typing import Any
 import click
 
 from core.errors import InputError
-from core.formats.options import ReadOptions
 from core.impact.jobs import job_of
 from core.resources import explain
 from core.resources.cluster import Cluster, ClusterChoices
@@ -16,9 +15,10 @@ from core.resources.what_ifs import find_job, shown_what_if
 from core.workspace import Workspace
 from dashboard.cli.cluster_options import ClusterFiles, cluster_file_options
 from dashboard.cli.fit_options import fit_options, laid_over
-from dashboard.cli.reading import table_options
-from dashboard.cli.terminal import json_option, print_json, print_line, print_table
-from dashboard.cli.workspaces import names_a_service, note_sample, workspace_option
+from dashboard.cli.flags import all_flags, json_option, together
+from dashboard.cli.reading import TABLE_FLAGS
+from dashboard.cli.terminal import print_json, print_line, print_table
+from dashboard.cli.workspaces import note_sample, workspace_option
 
 _MOST_HOSTS_SHOWN = 20
 
@@ -29,26 +29,25 @@ _MOST_HOSTS_SHOWN = 20
 @fit_options
 @click.option("--why", metavar="HOST", help="Show every rule as it stands on this host.")
 @click.option("--all-hosts", is_flag=True, help=f"List all hosts, not {_MOST_HOSTS_SHOWN}.")
-@table_options
+@together(*TABLE_FLAGS)
 @json_option
 def command(
-    cluster_files: ClusterFiles,
+    files: ClusterFiles,
     workspace: Workspace | None,
     choices: ClusterChoices,
     why: str | None,
     all_hosts: bool,
-    reading: ReadOptions,
     as_json: bool,
 ) -> None:
     if workspace:
-        workspace = cluster_files.load_into(workspace, reading)
+        workspace = files.load_into(workspace)
         note_sample(workspace, hosts=True, allocations=True)
         cluster = workspace.cluster or Cluster()
         choices = laid_over(workspace.cluster_choices, choices, _job(workspace, cluster, choices))
         if len(cluster.jobs) != 1:
             choices = choices.with_what_if(shown_what_if(cluster, choices, choices.job))
     else:
-        cluster = cluster_files.load(reading)
+        cluster = files.load()
     if cluster.hosts is None:
         raise InputError("Fit needs hosts: name their file with --hosts.")
     if not choices.job and len(cluster.jobs) == 1:
@@ -73,7 +72,7 @@ def _job(workspace: Workspace, cluster: Cluster, given: ClusterChoices) -> str:
     """The job that is named, or the named service's, or the one chosen on the Cluster page."""
     if given.job:
         return find_job(cluster, given.job) or given.job
-    if not names_a_service():
+    if all_flags()["service"] is None:
         return workspace.cluster_choices.job
     if (job := job_of(workspace.service, cluster, workspace.cluster_choices)) is None:
         raise InputError(f"No job is named like {workspace.service.name}: say which with --job.")

@@ -9,12 +9,12 @@ from core.formats import typed
 from core.resources.cluster import ClusterChoices
 from core.resources.demand import FitRules, Size, WhatIf
 from core.resources.scalar import RESOURCES
-from dashboard.cli.flags import Typed, gathered
+from dashboard.cli.flags import Given, Typed, gathered
 
 _SIZE = Typed("sizes", typed.parse_size)
 
 
-def _choices(given: dict[str, Any]) -> ClusterChoices:
+def _choices(given: Given) -> ClusterChoices:
     sizes = {key: size for name in RESOURCES for key, size in (given.pop(name) or {}).items()}
     others = {name: given.pop(name) for name in ("job", "count", "limits", "constraints")}
     rules = FitRules(**{name: given.pop(name) for name in FitRules.model_fields})

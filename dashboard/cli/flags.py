@@ -1,17 +1,22 @@
-"""How commands share flags: types read by core's parsers, and groups handed on as one value."""
+"""How commands share flags: types that core's parsers read, and flags that fill in its models."""
 
-from collections.abc import Callable
-from functools import wraps
-from typing import Any
+from collections.abc import Callable, Iterable
+from functools import reduce, wraps
+from pathlib import Path
+from typing import Any, TypeVar
 
 import click
+from click.core import ParameterSource
 
+from core.base.durations import parse_duration
+from core.base.model import Frozen
 from core.errors import InputError
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
-Gather = Callable[[dict[str, Any]], Any]
-"""Takes its flags out of those given, and makes one value of them."""
+Given = dict[str, Any]
+"""The arguments on their way to a command. Whoever uses one takes it out."""
+_Model = TypeVar("_Model", bound=Frozen)
 
 
 class Typed(click.ParamType[Any]):
@@ -27,31 +32,56 @@ class Typed(click.ParamType[Any]):
             self.fail(str(error), param, ctx)
 
 
-def gathered(name: str, gather: Gather, *flags: Decorator) -> Decorator:
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+OUT_FILE = click.Path(dir_okay=False, path_type=Path)
+DURATION = Typed("duration", parse_duration)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+
+
+def together(*decorators: Decorator) -> Decorator:
+    """One decorator that does what these do, when they are written in this order."""
+    return lambda command: reduce(lambda inner, outer: outer(inner), decorators[::-1], command)
+
+
+def gathered(name: str, gather: Callable[[Given], Any], *flags: Decorator) -> Decorator:
     """Make a decorator that adds flags, and hands them to the command as one argument."""
 
-    def decorate(command: Command) -> Command:
+    def gathering(command: Command) -> Command:
         @wraps(command)
-        def with_argument(*arguments: Any, **given: Any) -> Any:
+        def with_argument(**given: Any) -> Any:
             given[name] = gather(given)
-            return command(*arguments, **given)
+            return command(**given)
 
-        decorated: Command = with_argument
-        for flag in reversed(flags):
-            decorated = flag(decorated)
-        return decorated
+        return with_argument
 
-    return decorate
+    return together(*flags, gathering)
 
 
-def as_model(model: Any) -> Gather:
-    """For flags named like a model's fields. One that is left out stays unset."""
+def all_flags() -> dict[str, Any]:
+    """Every flag and argument of the running command, whoever has used it."""
+    return click.get_current_context().params
 
-    def gather(given: dict[str, Any]) -> Any:
-        values = {name: given.pop(name, None) for name in model.model_fields}
-        return model(**{name: value for name, value in values.items() if value is not None})
 
-    return gather
+def typed_flags(names: Iterable[str]) -> dict[str, Any]:
+    """Those of these flags that the user gave."""
+    source_of = click.get_current_context().get_parameter_source
+    return {n: all_flags()[n] for n in names if source_of(n) is ParameterSource.COMMANDLINE}
+
+
+def with_flags(model: _Model, given: Given) -> _Model:
+    """Use the flags that are named like a model's fields. One that is left out changes nothing."""
+    fields = type(model).model_fields
+    for name in fields:
+        given.pop(name, None)
+    return model.replace(**typed_flags(fields))
+
+
+def field_option(model: type[Frozen], field: str, **settings: Any) -> Decorator:
+    """The flag for a model's field, with the field's description and default as its help."""
+    flag, about = "--" + field.removesuffix("_s").replace("_", "-"), model.model_fields[field]
+    unit = "s" if field.endswith("_s") else ""
+    default = f" [default: {about.default}{unit}]" if type(about.default) is int else ""
+    return click.option(flag, field, help=f"{about.description}{default}", **settings)
 
 
 def pairs_option(flag: str, name: str, text: str) -> Decorator:

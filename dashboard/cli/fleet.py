@@ -15,18 +15,12 @@ from core.decision.judge import Decision, Saving, judge, roughly
 from core.errors import InputError, Question, problems_in
 from core.scaling.summary import source_warnings
 from core.scaling.tuning.tuner import tune
+from dashboard.cli.flags import FILE, json_option
 from dashboard.cli.manifest import Entry, Job, load_job, read_manifest
 from dashboard.cli.scoring import FAILED_GATE, failed_gates
 from dashboard.cli.streams import UNUSABLE_INPUT
-from dashboard.cli.terminal import (
-    FILE,
-    json_option,
-    print_aside,
-    print_json,
-    print_line,
-    print_table,
-)
-from dashboard.cli.tuning import document, progress_bar
+from dashboard.cli.terminal import print_aside, print_json, print_line, print_table, progress_bar
+from dashboard.cli.tuning import document
 from dashboard.cli.workers import Workers, dask_workers, local_workers
 
 
@@ -38,6 +32,8 @@ class Outcome(NamedTuple):
     document: dict[str, Any] | None = None
     cells: tuple[str, ...] = ("-", "-", "-", "-", "error", "")
     failed_gates: tuple[str, ...] = ()
+    is_improved: bool = False
+    """There is a recommendation, and the verdict does not reject it."""
 
 
 @click.command("fleet")
@@ -51,17 +47,15 @@ class Outcome(NamedTuple):
 def command(manifest: Path, scheduler: str | None, as_json: bool) -> None:
     entries = read_manifest(manifest)
     place = dask_workers(scheduler) if scheduler else local_workers(len(entries))
-    with place as workers, progress_bar() as bar:
-        running = _run(entries, manifest.parent, workers)
-        outcomes = _ranked(list(bar.track(running, len(entries), description="Tuning")))
+    outcomes = []
+    with place as workers, progress_bar("Tuning") as show:
+        for outcome in _run(entries, manifest.parent, workers):
+            outcomes.append(outcome)
+            show(len(outcomes) / len(entries), f"Tuned {len(outcomes):,} of {len(entries):,}")
+    outcomes = _ranked(outcomes)
     if as_json:
-        print_json(
-            {
-                "services": [
-                    {"name": one.name} | (one.document or {"error": one.error}) for one in outcomes
-                ]
-            }
-        )
+        services = [{"name": one.name} | (one.document or {"error": one.error}) for one in outcomes]
+        print_json({"services": services})
     else:
         _print(outcomes)
     for outcome in outcomes:
@@ -103,10 +97,14 @@ def _tuned(name: str, job: Job, threads: int) -> Outcome:
     inputs = job.workload, job.world, job.choices
     tuning = tune(job.policy, *inputs, threads=threads)
     decision = judge(job.policy, tuning.recommended.policy, *inputs, search=tuning)
-    failures = tuple(failed_gates(job.gates, tuning.recommended.tested))
+    failures = tuple(failed_gates(job.gates, decision.tested.candidate))
     warnings = source_warnings(job.workload)
     described = document(decision) | {"failed_gates": failures, "warnings": warnings}
-    return Outcome(name, "", decision.saving, described, _cells(decision, warnings), failures)
+    cells, is_improved = (
+        _cells(decision, warnings),
+        tuning.improved and decision.verdict.tone != "bad",
+    )
+    return Outcome(name, "", decision.saving, described, cells, failures, is_improved)
 
 
 def _cause(error: Exception) -> str:
@@ -134,10 +132,10 @@ def _ranked(outcomes: list[Outcome]) -> list[Outcome]:
 
 
 def _print(outcomes: list[Outcome]) -> None:
-    improved = sum(outcome.document["improved"] for outcome in outcomes if outcome.document)
-    hours = sum(outcome.saving.instance_hours for outcome in outcomes if outcome.saving)
+    savings = [outcome.saving for outcome in outcomes if outcome.saving and outcome.is_improved]
+    hours = sum(saving.instance_hours for saving in savings)
     print_line(
-        f"{improved:,} of {plural(len(outcomes), 'service')} can be improved, "
+        f"{len(savings):,} of {plural(len(outcomes), 'service')} can be improved, "
         f"{'saving' if hours >= 0 else 'adding'} {roughly(abs(hours))} instance-hours a month.\n",
         "bold",
     )
@@ -147,7 +145,7 @@ def _print(outcomes: list[Outcome]) -> None:
 
 
 def _cells(decision: Decision, warnings: list[str]) -> tuple[str, ...]:
-    saving, tested = decision.saving, decision.later or decision.whole
+    saving, tested = decision.saving, decision.tested
     remarks = {
         "worse on the held-out days": decision.setbacks,
         "failing today": decision.failing("current"),

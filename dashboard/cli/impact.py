@@ -18,9 +18,10 @@ from core.scaling.gates import Gate
 from core.scaling.summary import caveats
 from core.tiers.config import RESOURCES
 from core.workspace import Workspace
+from dashboard.cli.flags import json_option
 from dashboard.cli.impact_options import impact_options
 from dashboard.cli.scoring import exit_on, failed_gates, gates_option, print_scores
-from dashboard.cli.terminal import json_option, print_json, print_line, print_table
+from dashboard.cli.terminal import print_json, print_line, print_table
 from dashboard.cli.workspaces import note_sample
 
 

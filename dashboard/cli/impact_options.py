@@ -1,28 +1,18 @@
 """The flags of `impact` and `report`, gathered into one workspace."""
 
-from functools import wraps
-from pathlib import Path
-from typing import Any
-
 import click
 
-from core.formats.options import ReadOptions
-from core.formats.tabular.mapping import Match
 from core.impact.jobs import NEW_JOB, job_of
 from core.resources.cluster import Cluster, ClusterChoices
 from core.resources.what_ifs import demand_for, find_job
 from core.scaling.changes import apply_settings
-from core.scaling.policy import Policy, PolicySource
-from core.scaling.world import Workload, World
 from core.sla.history import join
 from core.sla.timings import measure
-from core.workspace import LEAST_TRAFFIC, MOST_TRAFFIC, Service, Workspace
+from core.workspace import LEAST_TRAFFIC, MOST_TRAFFIC, Workspace
 from core.workspace.cluster_changes import with_events
-from core.workspace.loading import with_workload
 from core.workspace.tier_changes import with_plan, with_tiers
 from dashboard.cli.cluster_options import (
     ClusterFiles,
-    EventFiles,
     cluster_file_options,
     events_option,
     follow_guarantees_option,
@@ -30,86 +20,56 @@ from dashboard.cli.cluster_options import (
     tier_columns_option,
 )
 from dashboard.cli.fit_options import fit_options, laid_over
-from dashboard.cli.flags import Command, pairs_option
+from dashboard.cli.flags import FILE, Given, gathered, pairs_option
 from dashboard.cli.replay_options import scenario_options
-from dashboard.cli.terminal import FILE
-from dashboard.cli.workspaces import given_workspace
 
 
-def impact_options(command: Command) -> Command:
-    """Hand a command `workspace: Workspace`. Only a policy and its metrics are required."""
+def _workspace(given: Given) -> Workspace:
+    files: ClusterFiles = given.pop("files")
+    held: Workspace = given["workspace"]
+    held = held.with_service(
+        candidate=apply_settings(held.service.candidate, given.pop("settings")),
+        traffic=given.pop("traffic") or held.service.traffic,
+    )
+    held = files.load_into(held)
+    if tiers_file := given.pop("tiers_file"):
+        held = with_tiers(held, files.load_tiers(tiers_file))
+    if given.pop("follow_guarantees") and held.tiers:
+        held = with_plan(held, follow_guarantees=True)
+    partial = given.pop("partial")
+    if files.events:
+        events = files.load_events()
+        events = events.replace(partial=events.partial or partial)
+        held = with_events(held, events)
+        history = join((held.cluster or Cluster()).tasks, events)
+        measure(history, history.window())  # Events that were asked for must be usable.
+    return _with_choices(held, given.pop("choices"))
 
-    @scenario_options
-    @pairs_option(
+
+impact_options = gathered(
+    "workspace",
+    _workspace,
+    scenario_options,
+    pairs_option(
         "--set",
         "settings",
         "A setting in which the candidate differs, such as check.cpu.target=65.",
-    )
-    @click.option(
+    ),
+    click.option(
         "--traffic",
         type=click.FloatRange(LEAST_TRAFFIC, MOST_TRAFFIC),
         help="Multiply the recorded load, to ask whether a sale would fit. "
         "[default: 1, or the workspace's]",
-    )
-    @cluster_file_options
-    @fit_options
-    @click.option("--tiers", "tiers_file", type=FILE, help="A table of capacities and guarantees.")
-    @tier_columns_option
-    @follow_guarantees_option
-    @events_option
-    @partial_option
-    @wraps(command)
-    def with_workspace(
-        source: PolicySource,
-        policy: Policy,
-        workload: Workload,
-        world: World,
-        settings: dict[str, str],
-        traffic: float | None,
-        cluster_files: ClusterFiles,
-        choices: ClusterChoices,
-        tiers_file: Path | None,
-        tier_columns: tuple[Match, ...],
-        follow_guarantees: bool,
-        event_files: EventFiles,
-        partial: bool,
-        **others: Any,
-    ) -> Any:
-        flags = click.get_current_context().params
-        reading = ReadOptions(**{name: flags[name] for name in ReadOptions.model_fields})
-        held = workspace_for(source, policy, workload, bool(flags["metrics"]))
-        held = held.with_service(
-            world=world,
-            candidate=apply_settings(policy, settings),
-            traffic=traffic or held.service.traffic,
-        )
-        held = cluster_files.load_into(held, reading)
-        if tiers_file:
-            held = with_tiers(held, cluster_files.tiers(tiers_file, tier_columns, reading))
-        if follow_guarantees and held.tiers:
-            held = with_plan(held, follow_guarantees=True)
-        if event_files.paths:
-            events = event_files.load(reading)
-            events = events.replace(partial=events.partial or partial)
-            held = with_events(held, events)
-            history = join((held.cluster or Cluster()).tasks, events)
-            measure(history, history.window())  # Events that were asked for must be usable.
-        return command(workspace=_with_choices(held, choices), **others)
-
-    return with_workspace
-
-
-def workspace_for(
-    source: PolicySource, policy: Policy, workload: Workload, has_metrics: bool
-) -> Workspace:
-    if (saved := given_workspace()) is None:
-        saved = Workspace(services=(Service(source=source, current=policy, candidate=policy),))
-    if source != saved.service.source:
-        saved = saved.with_policy(source, policy)
-    series = tuple(signal.series for signal in workload.signals)
-    if has_metrics and not set(series) <= set(saved.service.series):
-        saved = saved.with_series(series)
-    return with_workload(saved, workload)
+    ),
+    cluster_file_options,
+    fit_options,
+    click.option("--tiers", "tiers_file", type=FILE, help="A table of capacities and guarantees."),
+    tier_columns_option,
+    follow_guarantees_option,
+    events_option,
+    partial_option,
+)
+"""Gives the command `workspace: Workspace`. Only a policy and its metrics are required."""
 
 
 def _with_choices(held: Workspace, given: ClusterChoices) -> Workspace:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,9 @@ from core.formats.metrics.series_names import pick_series
 from core.formats.options import ReadOptions
 from core.scaling.coverage import coverage
 from core.scaling.series import Series
-from dashboard.cli.reading import load_series, reading_options
-from dashboard.cli.terminal import FILE, json_option, print_line, print_table
+from dashboard.cli.flags import FILE, gathered, json_option, with_flags
+from dashboard.cli.reading import READING_FLAGS, load_series
+from dashboard.cli.terminal import print_line, print_table
 
 _PREVIEW_ROWS = 5
 _MOST_PREVIEWS = 6
@@ -32,7 +34,7 @@ _CHUNK = 100_000
     multiple=True,
     help='Show only this series: its name, its column, or a label such as job="web".',
 )
-@reading_options
+@gathered("reading", partial(with_flags, ReadOptions()), *READING_FLAGS)
 @json_option
 def command(
     metrics: tuple[Path, ...], columns: tuple[str, ...], reading: ReadOptions, as_json: bool

@@ -7,8 +7,9 @@ import click
 from core.base.wording import plural
 from core.formats.policies.lint import lint_file
 from core.scaling.policy import PolicySource
+from dashboard.cli.flags import json_option
 from dashboard.cli.policies import source_options
-from dashboard.cli.terminal import json_option, print_json, print_line
+from dashboard.cli.terminal import print_json, print_line
 
 _STYLES = {"error": "bold red", "warning": "bold yellow", "info": "bold"}
 

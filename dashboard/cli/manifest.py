@@ -13,9 +13,10 @@ from core.errors import InputError
 from core.formats.limits import MIB
 from core.formats.syntax.text import decode
 from core.scaling.gates import Gate
-from core.scaling.policy import Policy, PolicySource
+from core.scaling.policy import Policy
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.world import Workload, World
+from core.workspace import Workspace, workload_of
 from dashboard.cli.replay_options import scenario_options
 from dashboard.cli.scoring import gates_option
 from dashboard.cli.terminal import read_file
@@ -39,8 +40,9 @@ class Job(NamedTuple):
 @scenario_options
 @tuning_options
 @gates_option
-def _parser(source: PolicySource, **job: Any) -> Job:
-    return Job(**job)
+def _parser(workspace: Workspace, gates: tuple[Gate, ...]) -> Job:
+    service = workspace.service
+    return Job(service.current, workload_of(service), service.world, service.tuning_choices, gates)
 
 
 _OPTIONS = {

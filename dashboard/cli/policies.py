@@ -1,7 +1,6 @@
 """The POLICY argument, and the options that go with it in every command."""
 
 import os
-from typing import Any
 
 import click
 
@@ -12,8 +11,8 @@ from core.formats.policies.lint import lint_reading
 from core.formats.policies.reading import ENVIRONMENT_PREFIX, LARGEST_FILE_BYTES, replayable
 from core.scaling.finding import errors_in
 from core.scaling.policy import Policy, PolicyOptions, PolicySource, VariableFile
-from dashboard.cli.flags import Decorator, gathered, pairs_option
-from dashboard.cli.terminal import DURATION, FILE, print_aside, read_file
+from dashboard.cli.flags import DURATION, FILE, Decorator, Given, gathered, pairs_option
+from dashboard.cli.terminal import print_aside, read_file
 
 
 def source_options(*, required: bool = True) -> Decorator:
@@ -52,7 +51,7 @@ def source_options(*, required: bool = True) -> Decorator:
     )
 
 
-def _source(given: dict[str, Any]) -> PolicySource | None:
+def _source(given: Given) -> PolicySource | None:
     options = PolicyOptions(
         variables=tuple(given.pop("variables").items()),
         variable_files=tuple(

@@ -11,10 +11,10 @@ from core.formats.metrics import read_metrics, require_zone
 from core.formats.metrics.series_names import with_unique_names
 from core.formats.options import Duplicates, LetterM, ReadOptions
 from core.scaling.series import Series
-from dashboard.cli.flags import as_model, gathered
-from dashboard.cli.terminal import DURATION, print_aside, read_file
+from dashboard.cli.flags import DURATION
+from dashboard.cli.terminal import print_aside, read_file
 
-_TABLE_FLAGS = (
+TABLE_FLAGS = (
     click.option(
         "--decimal-comma/--decimal-point", default=None, help="Whether 1,280 is 1.28 or 1280."
     ),
@@ -32,13 +32,7 @@ _TABLE_FLAGS = (
     ),
 )
 
-
-table_options = gathered("reading", as_model(ReadOptions), *_TABLE_FLAGS)
-"""Gives a command that reads no times `reading: ReadOptions`."""
-
-reading_options = gathered(
-    "reading",
-    as_model(ReadOptions),
+READING_FLAGS = (
     click.option(
         "--timezone", metavar="ZONE", help="The zone of times that carry none: Europe/Berlin."
     ),
@@ -65,9 +59,9 @@ reading_options = gathered(
     click.option(
         "--m-means", type=click.Choice(get_args(LetterM)), help="What the m of a value like 2m is."
     ),
-    *_TABLE_FLAGS,
+    *TABLE_FLAGS,
 )
-"""Gives the command `reading: ReadOptions`."""
+"""The fields of `ReadOptions`. A command that reads no times needs only `TABLE_FLAGS`."""
 
 
 def load_series(

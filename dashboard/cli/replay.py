@@ -10,7 +10,6 @@ from core.base.wording import iso_time
 from core.scaling.diagnosis import findings
 from core.scaling.explain import actions
 from core.scaling.gates import Gate
-from core.scaling.policy import Policy, PolicySource
 from core.scaling.replay import Replay, replay
 from core.scaling.summary import (
     caveats,
@@ -20,10 +19,11 @@ from core.scaling.summary import (
     source_warnings,
 )
 from core.scaling.timeline import prepare
-from core.scaling.world import Workload, World
+from core.workspace import Workspace, workload_of
+from dashboard.cli.flags import json_option
 from dashboard.cli.replay_options import scenario_options
 from dashboard.cli.scoring import exit_on, failed_gates, gates_option, print_scores
-from dashboard.cli.terminal import json_option, print_line, print_table
+from dashboard.cli.terminal import print_line, print_table
 
 _EVENTS_AT_A_TIME = 1000
 
@@ -40,16 +40,10 @@ _EVENTS_AT_A_TIME = 1000
     help="How many actions the table lists. --json has them all.",
 )
 @json_option
-def command(
-    source: PolicySource,
-    policy: Policy,
-    workload: Workload,
-    world: World,
-    gates: Sequence[Gate],
-    most_actions: int,
-    as_json: bool,
-) -> None:
-    result = replay(policy, prepare(workload, world.hold_s), world)
+def command(workspace: Workspace, gates: Sequence[Gate], most_actions: int, as_json: bool) -> None:
+    service = workspace.service
+    timeline = prepare(workload_of(service), service.world.hold_s)
+    result = replay(service.candidate, timeline, service.world)
     failures = failed_gates(gates, result.scores)
     if as_json:
         _print_json(result)

@@ -1,19 +1,17 @@
 """`setpoint sla`: tasks by job and size, with their waits and uptime."""
 
-from pathlib import Path
+import functools
 from typing import Any
 
 import click
 
 from core.base.wording import number, plural
 from core.errors import InputError
-from core.formats.cluster.files import ClusterOptions, read_cluster
 from core.formats.events import events_in
 from core.formats.options import ReadOptions
 from core.formats.sla_export import sla_csv, sla_document
 from core.formats.typed import parse_time
 from core.resources.allocations import Allocations
-from core.resources.cluster import Cluster
 from core.sla.groups import (
     DIMENSIONS,
     GROUPINGS,
@@ -23,7 +21,7 @@ from core.sla.groups import (
     unsized_groupings,
 )
 from core.sla.history import assumed_running, join, with_statuses
-from core.sla.inputs import Edges, Events, Grouping, Objective, SlaChoices
+from core.sla.inputs import Events, Grouping, SlaChoices
 from core.sla.metrics import PLATFORM_UPTIME, all_metrics
 from core.sla.summary import (
     judged,
@@ -39,40 +37,32 @@ from core.workspace import Workspace
 from core.workspace.cluster_changes import own_cluster, with_cluster
 from dashboard.cli.cluster_options import (
     ClusterFiles,
-    EventFiles,
     events_option,
     mapping_options,
     partial_option,
 )
-from dashboard.cli.reading import reading_options
-from dashboard.cli.terminal import (
-    DURATION,
-    FILE,
-    json_option,
-    print_data,
-    print_json,
-    print_line,
-    print_table,
-)
-from dashboard.cli.workspaces import flag_or, note_sample, workspace_option
+from dashboard.cli.flags import DURATION, FILE, json_option, together, with_flags
+from dashboard.cli.reading import READING_FLAGS
+from dashboard.cli.terminal import print_data, print_json, print_line, print_table
+from dashboard.cli.workspaces import note_sample, workspace_option
 
 _MOST_JOBS_SHOWN = 40
-_EDGES: dict[str, Any] = {"type": float, "nargs": 4, "metavar": "A B C D"}
+_edges_option = functools.partial(click.option, type=float, nargs=4, metavar="A B C D")
 
 
 @click.command("sla")
-@click.argument("allocation_files", metavar="[ALLOCATIONS]...", type=FILE, nargs=-1)
+@click.argument("allocations", metavar="[ALLOCATIONS]...", type=FILE, nargs=-1)
 @workspace_option
 @events_option
 @click.option("--start", metavar="TIME", help="The window's start. By default, the first event.")
 @click.option("--end", metavar="TIME", help="Its end, excluded. By default, just after the last.")
 @click.option("--hosts", type=FILE, multiple=True, help="Nomad's nodes, to turn MHz into cores.")
-@click.option("--cpu-edges", default=Edges().cpu, help="The buckets' bounds, in cores.", **_EDGES)
-@click.option("--ram-edges", default=Edges().mem_mb, help="The same for RAM, in MB.", **_EDGES)
-@click.option("--disk-edges", default=Edges().disk_mb, help="The same for disk, in MB.", **_EDGES)
-@click.option("--max-wait", type=DURATION, default=Objective().wait_s, help="The wait objective.")
+@_edges_option("--cpu-edges", "cpu", help="The buckets' bounds, in cores.")
+@_edges_option("--ram-edges", "mem_mb", help="The same for RAM, in MB.")
+@_edges_option("--disk-edges", "disk_mb", help="The same for disk, in MB.")
+@click.option("--max-wait", "wait_s", type=DURATION, help="The wait objective.")
 @click.option(
-    "--min-uptime", default=Objective().uptime_percent, help="The uptime objective, in percent."
+    "--min-uptime", "uptime_percent", type=float, help="The uptime objective, in percent."
 )
 @click.option(
     "--count-ended/--skip-ended",
@@ -81,52 +71,37 @@ _EDGES: dict[str, Any] = {"type": float, "nargs": 4, "metavar": "A B C D"}
 )
 @partial_option
 @mapping_options
-@reading_options
+@together(*READING_FLAGS)
 @click.option("--csv", "as_csv", is_flag=True, help="Print one CSV row a group.")
 @json_option
 def command(
-    allocation_files: tuple[Path, ...],
+    files: ClusterFiles,
     workspace: Workspace | None,
-    event_files: EventFiles,
     start: str | None,
     end: str | None,
-    hosts: tuple[Path, ...],
     partial: bool,
-    mapping: ClusterOptions,
-    reading: ReadOptions,
     as_csv: bool,
     as_json: bool,
-    **_read_by_flag_or: object,
+    **given: Any,
 ) -> None:
-    if not (allocation_files or workspace):
+    if not (files.allocations or workspace):
         raise click.UsageError("Give ALLOCATIONS, or --workspace.")
     kept = workspace.sla_choices if workspace else SlaChoices()
-    edges = Edges(
-        cpu=flag_or("cpu_edges", kept.edges.cpu),
-        mem_mb=flag_or("ram_edges", kept.edges.mem_mb),
-        disk_mb=flag_or("disk_edges", kept.edges.disk_mb),
-    )
-    objective = Objective(
-        wait_s=flag_or("max_wait", kept.objective.wait_s),
-        uptime_percent=flag_or("min_uptime", kept.objective.uptime_percent),
-    )
-    count_ended = flag_or("count_ended", kept.count_ended)
-    choices = kept.replace(edges=edges, objective=objective, count_ended=count_ended)
-    files = ClusterFiles(hosts, allocation_files, (), mapping)
-    nodes, documents = (files.documents(kind, reading) for kind in ("hosts", "allocations"))
-    held = workspace and (own_cluster(workspace) if documents else workspace.cluster)
-    options = mapping.replace(reading=reading)
-    cluster = read_cluster(nodes, documents, (), options, held or Cluster())
+    edges, objective = with_flags(kept.edges, given), with_flags(kept.objective, given)
+    choices = with_flags(kept, given).replace(edges=edges, objective=objective)
+    documents, reading = files.documents("allocations"), files.options.reading
+    held = (own_cluster(workspace) if documents else workspace.cluster) if workspace else None
+    cluster = files.read(held)
     allocations = cluster.tasks
     require_filled_sizes(allocations)
-    if event_files.paths:
-        events: Events | None = event_files.load(reading)
+    if files.events:
+        events: Events | None = files.load_events()
     elif workspace and not documents:
         events = workspace.events
     else:
-        events = events_in(documents, allocations, options)
+        events = events_in(documents, allocations, files.options)
         events = with_cluster(workspace, cluster, events).events if workspace else events
-    note_sample(workspace, allocations=not documents, events=not (documents or event_files.paths))
+    note_sample(workspace, allocations=not documents, events=not (documents or files.events))
     allocations = with_statuses(allocations, events)
 
     timings = None

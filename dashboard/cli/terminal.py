@@ -1,4 +1,4 @@
-"""What every command shares: file and duration arguments, tables and JSON."""
+"""How every command reads and writes files, and prints text, tables, JSON and its progress."""
 
 import errno
 import json
@@ -7,32 +7,20 @@ import re
 import secrets
 import shutil
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import (
-    AbstractContextManager,
-    ExitStack,
-    contextmanager,
-    nullcontext,
-    redirect_stdout,
-    suppress,
-)
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from pathlib import Path
 from typing import IO, Any
 
 import click
 from rich import box
 from rich.console import Console
+from rich.progress import Progress, TextColumn
 from rich.table import Table
 from rich.text import Text
 
-from core.base.durations import parse_duration
 from core.errors import InputError
 from core.formats.limits import MOST_FILE_BYTES
-from dashboard.cli.flags import Typed
-
-FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-DURATION = Typed("duration", parse_duration)
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 
 # A carriage return overwrites the line, unless it ends it.
 _CONTROL_CHARACTERS = re.compile(r"(?!\r\n)[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -53,21 +41,16 @@ def read_file(path: Path, most_bytes: int = MOST_FILE_BYTES) -> bytes:
         raise InputError(f"cannot be read: {error.strerror}", source=str(path)) from error
 
 
-def write_whole(path: Path, content: bytes) -> None:
-    """Write a file whole, or leave what was there. A device or a pipe is written in place."""
-    write_together({path: content})
-
-
-def write_together(files: Mapping[Path, bytes]) -> None:
-    """Replace no file until all are on the disk, so that old and new are not left side by side."""
+def write_whole(files: Mapping[Path, bytes]) -> None:
+    """Replace no file until all are on the disk. A device or a pipe is written in place."""
     with ExitStack() as replacements:
         for path, content in files.items():
             replacements.enter_context(_writing(path, content))
 
 
-def beside(path: Path) -> AbstractContextManager[object]:
+def beside(path: Path | None) -> redirect_stdout[Any]:
     """For what a command says of a file: it goes to standard error if the file went to output."""
-    return redirect_stdout(sys.stderr) if _is_standard_output(path) else nullcontext()
+    return redirect_stdout(sys.stderr if path and _is_standard_output(path) else sys.stdout)
 
 
 @contextmanager
@@ -149,6 +132,18 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
     if not console.is_terminal:
         console.width = 200
     console.print(table)
+
+
+@contextmanager
+def progress_bar(doing: str) -> Iterator[Callable[[float, str], None]]:
+    """Takes the fraction that is done, and a text. It shows only where a person is watching."""
+    console = Console(stderr=True)
+    columns = *Progress.get_default_columns()[1:], TextColumn("{task.description}", markup=False)
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task(doing, total=1)
+        yield lambda fraction, text: bar.update(task, completed=fraction, description=text)
 
 
 def harmless(text: str) -> str:

@@ -7,8 +7,6 @@ import click
 
 from core.base.wording import number, plural
 from core.errors import InputError
-from core.formats.options import ReadOptions
-from core.formats.tabular.mapping import Match
 from core.formats.tiers import tiers_csv, tiers_json
 from core.sla.history import assumed_running, join
 from core.tiers import reasons
@@ -19,21 +17,14 @@ from core.tiers.suggest import Suggestion, draft, suggest_in_each_tier
 from core.workspace import Workspace
 from dashboard.cli.cluster_options import (
     ClusterFiles,
-    EventFiles,
     cluster_file_options,
     events_option,
     follow_guarantees_option,
     tier_columns_option,
 )
-from dashboard.cli.reading import reading_options
-from dashboard.cli.terminal import (
-    FILE,
-    json_option,
-    print_data,
-    print_json,
-    print_line,
-    print_table,
-)
+from dashboard.cli.flags import FILE, json_option, together
+from dashboard.cli.reading import READING_FLAGS
+from dashboard.cli.terminal import print_data, print_json, print_line, print_table
 from dashboard.cli.workspaces import note_sample, workspace_option
 
 _MOST_ROWS_SHOWN = 100
@@ -55,7 +46,7 @@ _MOST_ROWS_SHOWN = 100
 @cluster_file_options
 @events_option
 @workspace_option
-@reading_options
+@together(*READING_FLAGS)
 @json_option
 def command(
     tiers_file: Path | None,
@@ -63,26 +54,23 @@ def command(
     starved: str | None,
     follow_guarantees: bool,
     export: str | None,
-    tier_columns: tuple[Match, ...],
-    cluster_files: ClusterFiles,
-    event_files: EventFiles,
+    files: ClusterFiles,
     workspace: Workspace | None,
-    reading: ReadOptions,
     as_json: bool,
 ) -> None:
-    workspace = workspace and cluster_files.load_into(workspace, reading)
+    workspace = workspace and files.load_into(workspace)
     note_sample(workspace, allocations=True, tiers=not tiers_file)
     plan = (workspace and workspace.tiers) or TierPlan()
-    loaded = cluster_files.tiers(tiers_file, tier_columns, reading) if tiers_file else plan
-    edited = cluster_files.tiers(edited_file, tier_columns, reading) if edited_file else None
+    loaded = files.load_tiers(tiers_file) if tiers_file else plan
+    edited = files.load_tiers(edited_file) if edited_file else None
     current, config = loaded.current, (edited or loaded).candidate
-    cluster = (workspace and workspace.cluster) or cluster_files.load(reading)
+    cluster = (workspace and workspace.cluster) or files.load()
     allocations, events = cluster.allocations, workspace.events if workspace else None
-    if event_files.paths:
-        events = event_files.load(reading)
+    if files.events:
+        events = files.load_events()
         allocations = join(cluster.tasks, events.replace(partial=True)).allocations
     elif not (events or cluster.tasks.frame["status_stated"].all()):
-        events = cluster_files.events(cluster, reading)
+        events = files.carried_events(cluster)
     reasons.require_sizes(allocations)
     follow_guarantees |= plan.follow_guarantees
     if config is None and allocations is None:

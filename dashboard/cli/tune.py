@@ -11,16 +11,13 @@ from core.decision.judge import Decision, judge_workspace
 from core.errors import InputError
 from core.scaling.changes import differences
 from core.scaling.gates import Gate
-from core.scaling.policy import Policy, PolicySource
 from core.scaling.score_words import side_by_side
-from core.scaling.tuning.choices import TuningChoices
-from core.scaling.world import Workload, World
-from dashboard.cli.impact_options import workspace_for
+from core.workspace import Workspace, workload_of
+from dashboard.cli.flags import all_flags, json_option
 from dashboard.cli.replay_options import scenario_options
 from dashboard.cli.scoring import exit_on, failed_gates, gates_option, print_scores
-from dashboard.cli.terminal import json_option, print_json, print_line, print_table
+from dashboard.cli.terminal import print_json, print_line, print_table
 from dashboard.cli.tuning import document, tuning_options, watched_search
-from dashboard.cli.workspaces import given_workspace
 
 
 @click.command("tune", epilog="--fail-if judges the recommendation's held-out scores.")
@@ -30,32 +27,17 @@ from dashboard.cli.workspaces import given_workspace
 @click.option("--threads", type=click.IntRange(1, 1024), help="[default: one for each core]")
 @json_option
 def command(
-    source: PolicySource,
-    policy: Policy,
-    workload: Workload,
-    world: World,
-    choices: TuningChoices,
-    gates: Sequence[Gate],
-    threads: int | None,
-    as_json: bool,
+    workspace: Workspace, gates: Sequence[Gate], threads: int | None, as_json: bool
 ) -> None:
-    if not any(signal.capacity for signal in workload.signals):
+    service = workspace.service
+    if not any(signal.capacity for signal in workload_of(service).signals):
         raise InputError(
             "tune needs --capacity: the highest value per instance at which the service is fine"
         )
-    held = given_workspace()
-    candidate = held.service.candidate if held and source is held.service.source else None
-    tuning = watched_search(policy, workload, world, choices, candidate, threads)
-    has_metrics = bool(click.get_current_context().params["metrics"])
-    proposal = workspace_for(source, policy, workload, has_metrics).with_service(
-        current=policy,
-        candidate=tuning.recommended.policy,
-        world=world,
-        tuning_choices=choices,
-        tuning=tuning,
-    )
-    decision = judge_workspace(proposal)
-    failures = failed_gates(gates, tuning.recommended.tested)
+    if all_flags()["use"] == "candidate":
+        workspace = workspace.with_service(current=service.candidate)
+    decision = judge_workspace(watched_search(workspace, threads))
+    failures = failed_gates(gates, decision.tested.candidate)
     if as_json:
         print_json(document(decision))
     else:
@@ -98,7 +80,7 @@ def _print(decision: Decision) -> None:
 
 def _print_offers(decision: Decision) -> None:
     offers = advice.offers(decision)
-    scores = [(offer.later or offer.whole).candidate for offer in offers.values()]
+    scores = [offer.tested.candidate for offer in offers.values()]
     risks = (side_by_side(name, *scores) for name in ("unserved_fraction", "overload_seconds"))
     rows = [
         [

@@ -1,58 +1,50 @@
 """What `tune`, `report` and `fleet` share: a search's options, its progress bar and its JSON."""
 
+from functools import partial
 from typing import Any
 
 import click
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 
 from core.base.durations import parse_duration
 from core.base.wording import iso_time
 from core.controllers import is_duration
 from core.decision import advice
-from core.decision.judge import Decision
+from core.decision.judge import Decision, with_recommendation
+from core.errors import InputError
 from core.formats.policies import forms_of
 from core.scaling.changes import differences
-from core.scaling.policy import Policy
 from core.scaling.series import MAY_BE_PARTIAL
 from core.scaling.tuning.choices import MOST_CANDIDATES, Range, TuningChoices
-from core.scaling.tuning.result import Trial, Tuning
-from core.scaling.tuning.tuner import tune
-from core.scaling.world import Workload, World
-from dashboard.cli.flags import Decorator, as_model, gathered
+from core.scaling.tuning.result import Trial
+from core.workspace import Workspace
+from dashboard.cli.flags import Given, Typed, field_option, gathered, with_flags
+from dashboard.cli.terminal import progress_bar
 from dashboard.cores import usable_cores
 
 
-def _ranges(
-    ctx: click.Context, param: click.Parameter, written: tuple[str, ...]
-) -> tuple[Range, ...]:
-    ranges = []
-    for text in written:
-        name, _, ends = text.rpartition("=")
-        read = parse_duration if is_duration(name) else float
-        try:
-            low, high = (read(end.strip()) for end in ends.replace("..", ":").split(":"))
-        except ValueError:
-            name = ""
-        if not name:
-            message = f'"{text}" is not NAME=LOW:HIGH, such as target=60:80 or cooldown=2m:10m'
-            raise click.BadParameter(message, ctx, param)
-        ranges.append(Range(name=name.strip(), low=low, high=high))
-    return tuple(ranges)
+def _range(text: str) -> Range:
+    name, _, ends = text.rpartition("=")
+    read = parse_duration if is_duration(name) else float
+    try:
+        low, high = (read(end.strip()) for end in ends.replace("..", ":").split(":"))
+    except ValueError:
+        name = ""
+    if not name:
+        raise InputError(f'"{text}" is not NAME=LOW:HIGH, such as target=60:80 or cooldown=2m:10m')
+    return Range(name=name.strip(), low=low, high=high)
 
 
-def _option(field: str, **settings: Any) -> Decorator:
-    about = TuningChoices.model_fields[field]
-    flag = "--" + field.replace("_", "-")
-    shown = type(about.default) is int
-    return click.option(
-        flag, default=about.default, show_default=shown, help=about.description, **settings
+def _with_choices(given: Given) -> Workspace:
+    workspace: Workspace = given["workspace"]
+    return workspace.with_service(
+        tuning_choices=with_flags(workspace.service.tuning_choices, given)
     )
 
 
+_option = partial(field_option, TuningChoices)
 tuning_options = gathered(
-    "choices",
-    as_model(TuningChoices),
+    "workspace",
+    _with_choices,
     _option("candidates", type=click.IntRange(1, MOST_CANDIDATES)),
     _option("seed", type=click.IntRange(min=0)),
     _option("max_unserved", type=click.FloatRange(0, 1), metavar="FRACTION"),
@@ -71,40 +63,20 @@ tuning_options = gathered(
     click.option(
         "--range",
         "ranges",
-        metavar="NAME=LOW:HIGH",
+        type=Typed("name=low:high", _range),
         multiple=True,
-        callback=_ranges,
         help="Keep a setting within a range, such as target=60:80. Can be repeated.",
     ),
 )
-"""Gives the command `choices: TuningChoices`."""
+"""Lays the flags over the choices in the `workspace` that `scenario_options` gives."""
 
 
-def progress_bar() -> Progress:
-    """On standard error, and only where a person is watching."""
-    console = Console(stderr=True)
-    columns = *Progress.get_default_columns(), MofNCompleteColumn()
-    return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
-
-
-def watched_search(
-    current: Policy,
-    workload: Workload,
-    world: World,
-    choices: TuningChoices,
-    candidate: Policy | None,
-    threads: int | None = None,
-) -> Tuning:
-    with progress_bar() as bar:
-        task = bar.add_task("Searching", total=choices.candidates)
-        return tune(
-            current,
-            workload,
-            world,
-            choices,
-            candidate=candidate,
-            threads=threads or usable_cores(),
-            progress=lambda done, total: bar.update(task, completed=done, total=total),
+def watched_search(workspace: Workspace, threads: int | None = None) -> Workspace:
+    with progress_bar("Searching") as show:
+        return with_recommendation(
+            workspace,
+            threads or usable_cores(),
+            lambda done, total: show(done / total, f"Searching: {done:,} of {total:,}"),
         )
 
 
@@ -119,8 +91,13 @@ def document(decision: Decision) -> dict[str, Any]:
     def described(trial: Trial | None) -> dict[str, Any] | None:
         if trial is None:
             return None
+        # The judge's scores, since the search's own know nothing of the cluster's room.
+        offer = decision.instead(trial.policy)
+        train, *holdout = (pair.candidate.model_dump() for pair in offer.parts or [offer.whole])
         changes = differences(tuning.baseline.policy, trial.policy)
-        return trial.model_dump(exclude={"policy"}) | {
+        return {
+            "train": train,
+            "holdout": holdout[0] if holdout else None,
             "changes": [change.model_dump() for change in changes],
             "policy_hcl": forms_of(trial.policy)["standalone"].write(trial.policy),
         }
@@ -138,7 +115,7 @@ def document(decision: Decision) -> dict[str, Any]:
         "within_limits": tuning.within_limits,
         "failing": bool(decision.failing("current")),
         "worse_on_holdout": bool(decision.setbacks),
-        "waste_cut": (decision.later or decision.whole).waste_cut,
+        "waste_cut": decision.tested.waste_cut,
         "monthly_saving": saving_document(decision),
         "baseline": described(tuning.baseline),
         "recommended": described(tuning.recommended),

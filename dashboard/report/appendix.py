@@ -42,6 +42,8 @@ def origin(case: Case) -> list[str]:
         return ["There is no candidate to test. These are the current policy’s figures.", *searched]
     if decision.is_recommended:
         how = "A search chose the candidate, but the recording is too short to keep days back"
+        if decision.cut is not None:
+            how = "A search chose the candidate, but the days kept back have too little demand"
     elif tuning and service.candidate in (
         *(trial.policy for trial in tuning.offers.values()),
         *map(tuning.policy_at, tuning.frontier),

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Self
 
-from core.decision.judge import Decision, judge_workspace, usable_impact, without_foreign_sample
+from core.decision.judge import Decision, judge_workspace, usable_impact
 from core.errors import InputError
 from core.impact.assess import Impact
+from core.impact.sample import without_sample_cluster
 from core.scaling.doubts import doubts
-from core.scaling.world import Workload
 from core.workspace import Part, Service, Workspace
 from dashboard.caches import impact_of, remembered
 
@@ -24,8 +24,8 @@ class Case:
 
     @classmethod
     def of(cls, workspace: Workspace) -> Self:
-        replayable(workspace.service)
-        workspace = without_foreign_sample(workspace)
+        _require_a_replay(workspace.service)
+        workspace = without_sample_cluster(workspace)
         decision, busier = judge_workspace(workspace, remembered), None
         if workspace.service.traffic != 1:
             busier = impact_of(workspace if decision.impact else workspace.replace(cluster=None))
@@ -47,12 +47,10 @@ class Case:
         return [part for part in used if part in self.workspace.sample | self.sample_files]
 
 
-def replayable(service: Service) -> Workload:
-    """The service's load, or a refusal that says what a report still needs."""
+def _require_a_replay(service: Service) -> None:
     if service.workload is None:
         raise InputError("A report needs a replay: say on the Replay page what the metrics mean.")
     if found := doubts(service.current, service.workload):
         raise InputError("A report needs an answer on the Replay page first.", *found)
     if service.needs_zone:
         raise InputError("A report needs a replay: the policy's schedule needs a time zone first.")
-    return service.workload

@@ -114,7 +114,10 @@ def risks(decision: Decision) -> list[str]:
     said = list(decision.risks)
     safe = decision.search and decision.is_recommended and decision.search.cheapest_safe
     if safe and decision.failing("candidate"):
-        said.append(f"A far safer policy exists, and {decision.instead(safe.policy).saving}.")
+        # It was safe in training, which knew neither the later days nor the cluster's room.
+        way_out = decision.instead(safe.policy)
+        if not way_out.failing("candidate"):
+            said.append(f"A far safer policy exists, and {way_out.saving}.")
     return said or ["The replay shows none. It cannot show what the recording does not hold."]
 
 

@@ -38,9 +38,6 @@ class Snapshot:
         names = ("nodes", "allocations", "jobs", "policies")
         return {name: getattr(self, name) for name in names}
 
-    def file(self, part: str) -> bytes:
-        return json.dumps(self.parts[part]).encode()
-
 
 def policy_file(policy: Item) -> tuple[str, bytes]:
     """A policy's path, `namespace/job/group`, and its content with one setting a line."""

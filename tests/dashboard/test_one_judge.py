@@ -1,12 +1,13 @@
 """Every place that weighs a change gives the same saving and the same verdict."""
 
+import json
 import re
 
 import numpy as np
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from core.decision.judge import roughly
+from core.decision.judge import judge_workspace, roughly
 from core.formats.policies.nomad.write import write_standalone
 from core.scaling.changes import differences
 from core.scaling.policy import PolicySource
@@ -18,7 +19,7 @@ from dashboard.widgets.page import script_of
 from sample_data.company import load_workspace
 from tests.core.scaling.tuning.loads import CURRENT, CUT, daily, load
 from tests.reports import text_of
-from tests.support import ROOT, setpoint_json
+from tests.support import ROOT, setpoint, setpoint_json
 from tests.workspaces import changed, saved
 
 
@@ -144,3 +145,50 @@ def test_a_limit_set_after_the_search_decides_too(tmp_path):
     assert in_the_report(stricter, tmp_path)["verdict"] == "Outside your limits"
     headline = page_of("workspace", stricter).header[0].value
     assert plain(headline).endswith("“Open work” is outside your limits.")
+
+
+def test_gates_and_json_have_the_scores_within_the_clusters_room(tmp_path):
+    workspace = limited(load_workspace())
+    load, (signal,) = workspace.service.workload, workspace.service.workload.signals
+    values = signal.series.values.copy()
+    values[-1440:] *= 3
+    busier = signal.replace(series=signal.series.replace(values=values))
+    workspace = workspace.with_service(
+        series=(busier.series,), workload=load.replace(signals=(busier,), recorded_count=None)
+    )
+    service = workspace.service
+    tuning = tune(service.current, service.workload, service.world, service.tuning_choices)
+    adopted = workspace.with_service(tuning=tuning, candidate=tuning.recommended.policy)
+    peak = judge_workspace(adopted).later.candidate.peak_count
+    assert peak < tuning.recommended.holdout.peak_count
+    flags = "--workspace", saved(workspace, tmp_path), "--fail-if", f"peak_count=={peak}"
+    result = setpoint("tune", *flags, "--json")
+    assert result.exit_code == 1
+    assert json.loads(result.stdout)["recommended"]["holdout"]["peak_count"] == peak
+
+
+def test_both_commands_keep_a_search_to_the_clusters_room(tmp_path):
+    workspace = limited(load_workspace())
+    command = setpoint_json("tune", "--workspace", saved(workspace, tmp_path), "--within-room")
+    report = in_the_report(workspace, tmp_path, "--within-room")
+    assert "max" in [change["name"] for change in command["recommended"]["changes"]]
+    assert all(report[key] == command[key] for key in ("verdict", "monthly_saving"))
+
+
+@pytest.mark.parametrize(
+    ("values", "said", "unsaid"),
+    [
+        (with_values(np.s_[CUT::97], 6), "on the held-out days", "A far safer policy"),
+        (with_values(np.s_[CUT - 10 : -1], np.nan), "kept back have too little demand", "Adopt"),
+    ],
+)
+def test_the_report_claims_nothing_that_the_later_days_deny(values, said, unsaid, tmp_path):
+    in_the_report(limited(workspace_of(values)), tmp_path, "--tune")
+    text = text_of((tmp_path / "report.html").read_text("utf-8"))
+    assert said in text
+    assert unsaid not in text
+
+
+def test_a_report_is_never_written_over_its_workspace(tmp_path):
+    file = saved(workspace_of(), tmp_path)
+    assert "one of the inputs" in setpoint("report", "--workspace", file, "--out", file).stderr

@@ -93,3 +93,35 @@ def test_a_room_that_binds_is_in_the_basis_and_the_risks():
 
 def test_metrics_in_doubt_are_never_a_reason_to_adopt():
     assert decided(70, workload=load(daily() / 1e6)).verdict.label == "Check the metrics first"
+
+
+CLAMP, ON_SCALE_UP = "check.load.max_scale_up", "cooldown_on_scale_up"
+
+
+@pytest.mark.parametrize(
+    ("today", "changes", "named"),
+    [
+        ({}, {"cooldown": "10m"}, "cooldown from 5m to 10m"),
+        ({}, {"cooldown": "1m"}, None),
+        ({}, {CLAMP: "50"}, f"{CLAMP} from no limit to 50"),
+        ({CLAMP: "50"}, {CLAMP: "40"}, f"{CLAMP} from 50 to 40"),
+        ({CLAMP: "50"}, {CLAMP: ""}, None),
+        ({}, {ON_SCALE_UP: "6m"}, f"{ON_SCALE_UP} from 5m to 6m"),
+        ({}, {ON_SCALE_UP: "5m"}, None),
+        ({ON_SCALE_UP: "1m"}, {ON_SCALE_UP: ""}, f"{ON_SCALE_UP} from 1m to 5m"),
+        ({ON_SCALE_UP: "9m"}, {ON_SCALE_UP: ""}, None),
+        ({}, {"check.load.max_scale_down": "1"}, None),
+    ],
+)
+def test_a_setting_that_slows_a_scale_up_is_named(today, changes, named):
+    current = apply_settings(CURRENT, {"cooldown": "5m"} | today)
+    decision = judge(current, apply_settings(current, changes), load(), World(), TuningChoices())
+    notes = [risk for risk in decision.risks if "slower to add" in risk]
+    assert notes == [f"It can be slower to add instances, since it changes {named}."] * bool(named)
+
+
+def test_nor_does_such_a_setting_change_the_verdict():
+    plain = decided(70)
+    clamped = plain.instead(apply_settings(plain.candidate.policy, {CLAMP: "150"}))
+    assert clamped.verdict == plain.verdict
+    assert len(clamped.risks) == len(plain.risks) + 1

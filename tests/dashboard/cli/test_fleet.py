@@ -13,7 +13,7 @@ import pytest
 from core.errors import InputError
 from core.formats.policies.nomad.write import write_standalone
 from dashboard.cli.manifest import load_job, read_manifest
-from tests.core.scaling.tuning.loads import CURRENT, load
+from tests.core.scaling.tuning.loads import CURRENT, CUT, load
 from tests.servers import dask_process, free_port
 from tests.support import ROOT, setpoint, setpoint_json
 
@@ -58,6 +58,18 @@ def test_a_failed_gate_exits_1_after_the_table(folder):
     result = setpoint("fleet", manifest)
     assert result.stdout.startswith("1 of 1 service can be improved")
     assert result.exit_code == 1
+
+
+def test_a_rejected_recommendation_is_not_counted_as_a_saving(folder):
+    series = load().signals[0].series
+    values = series.values.copy()
+    values[CUT::97] *= 6
+    pd.DataFrame({"time": series.times, "load": values}).to_csv(folder / "bursts.csv", index=False)
+    manifest = folder / "rejected.toml"
+    manifest.write_text(f'{SHARED}[[service]]\nmetrics = "bursts.csv"\ncapacity = 100')
+    said = setpoint("fleet", manifest).stdout
+    assert "Do not adopt" in said
+    assert said.startswith("0 of 1 service can be improved, saving 0 instance-hours")
 
 
 def test_keys_are_read_as_options_are(folder):

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from core.errors import InputError
-from dashboard.cli.terminal import write_together, write_whole
+from dashboard.cli.terminal import write_whole
 from sample_data import FILES
 from tests.servers import scripted, wait_for
 from tests.support import ROOT
@@ -59,7 +59,7 @@ def test_a_file_keeps_its_mode_and_its_links(tmp_path):
     (file := tmp_path / "job.nomad").write_text("earlier")
     file.chmod(0o640)
     (link := tmp_path / "link").symlink_to(file.name)
-    write_whole(link, b"later")
+    write_whole({link: b"later"})
     assert (link.is_symlink(), file.read_text()) == (True, "later")
     assert stat.S_IMODE(file.stat().st_mode) == 0o640
     assert set(tmp_path.iterdir()) == {file, link}
@@ -68,7 +68,7 @@ def test_a_file_keeps_its_mode_and_its_links(tmp_path):
 def test_files_that_belong_together_are_replaced_together(tmp_path):
     (file := tmp_path / "nodes.json").write_text("earlier")
     with pytest.raises(InputError, match=r"jobs\.json cannot be written: No such file"):
-        write_together({file: b"later", tmp_path / "missing" / "jobs.json": b"later"})
+        write_whole({file: b"later", tmp_path / "missing" / "jobs.json": b"later"})
     assert (file.read_text(), list(tmp_path.iterdir())) == ("earlier", [file])
 
 
