@@ -12,7 +12,7 @@ from core.scaling.policy import Policy
 from core.scaling.score_words import has_notable_gaps, time_covered, written
 from core.scaling.settings import Setting
 from core.scaling.summary import failing_query_warning
-from core.scaling.tuning.limits import calm_reversals
+from core.scaling.tuning.marking import calm_reversals
 from core.tiers.admission import changes
 from core.tiers.reasons import names_text, warnings
 

@@ -6,7 +6,7 @@ from core.base.wording import number
 from core.errors import InputError
 from core.scaling.program import initial_count
 from core.scaling.timeline import prepare
-from core.scaling.tuning.harder_loads import heavier
+from core.scaling.tuning.stress import heavier
 from core.workspace import Service, Workspace
 
 

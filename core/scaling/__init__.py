@@ -1,1 +1,1 @@
-"""Nomad Autoscaler's controller, the service that it scales, and the search for a better policy."""
+"""What every autoscaler shares: signals, the world, the replay, its scores, and tuning."""

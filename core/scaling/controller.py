@@ -6,12 +6,12 @@ from typing import Generic, TypeVar
 
 from core.base.model import Bools, Floats, Ints
 from core.scaling.calculator import Response
+from core.scaling.diagnosis import Remedy
 from core.scaling.explain import Explanation
 from core.scaling.finding import Finding
 from core.scaling.kernel.layout import Batch, Grid, Need, Program, Records
 from core.scaling.overload import Moments
 from core.scaling.policy import Policy
-from core.scaling.remedies import Remedy
 from core.scaling.replay import Replay
 from core.scaling.timeline import Timeline
 from core.scaling.world import Workload, World

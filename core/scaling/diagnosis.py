@@ -1,16 +1,24 @@
-"""Faults that show only in a replay. Each says what happened, and what to change."""
+"""Faults that show only in a replay. Each says what happened, and what to change.
 
-from collections.abc import Iterator
+A setting is replayed before it is advised, and the advice gives its result.
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from core.base.model import Ints
-from core.base.wording import moment, span, with_total
+from core.base.wording import SAME_COST, moment, plural, span, with_total
+from core.scaling.changes import apply_settings
 from core.scaling.finding import Finding
 from core.scaling.kernel.tally import mark_reversals
 from core.scaling.overload import Cause, overload_by_cause
-from core.scaling.remedies import Advice, against_flapping, against_overload
-from core.scaling.replay import Replay
+from core.scaling.policy import MOST_INSTANCES, Policy, named_checks
+from core.scaling.replay import Replay, replay
+from core.scaling.score_words import bill_change, side_by_side
+from core.scaling.scores import Scores
 
 NOTABLE_SHARE = 0.1
 _LEAST_REVERSALS = 3
@@ -21,6 +29,29 @@ _FIX_OUTSIDE_THE_SETTINGS = {
 }
 _ALWAYS_HAS_DATA = "Make every query return a value at all times, also with no instance running."
 _NO_SINGLE_FIX = "No single setting that was tried shortens it. Tune searches several at once."
+# An overload must shrink by more than chance would shrink it.
+_HELPFUL = 0.9
+_LOWER_LEVELS = (0.9, 0.75)
+
+
+class Remedy(NamedTuple):
+    setting: str
+    value: str
+    check: str = ""
+
+    def applied(self, policy: Policy) -> Policy:
+        name = f"check.{self.check}.{self.setting}" if self.check else self.setting
+        return apply_settings(policy, {name: self.value})
+
+    def words(self, policy: Policy) -> str:
+        where = f" in {self.check}" if self.check and len(policy.checks) > 1 else ""
+        return f"{self.setting} = {self.value}{where}"
+
+
+class Advice(NamedTuple):
+    fix: str
+    setting: str = ""
+    check: str = ""
 
 
 def findings(result: Replay) -> tuple[Finding, ...]:
@@ -56,7 +87,7 @@ def _overload(result: Replay) -> Iterator[Finding]:
 def _fix_for(result: Replay, name: str, cause: Cause) -> Advice:
     if name in _FIX_OUTSIDE_THE_SETTINGS:
         return Advice(_FIX_OUTSIDE_THE_SETTINGS[name])
-    advice = against_overload(result, name, cause.needed)
+    advice = _against_overload(result, name, cause.needed)
     if name != "no data":
         return advice or Advice(_NO_SINGLE_FIX)
     if not advice:
@@ -74,5 +105,78 @@ def _flapping(result: Replay) -> Iterator[Finding]:
         rule="flapping",
         message=f"{reversals:,} of {result.scores.actions:,} actions undo the one before within 15 "
         f"minutes ({first_times(result, result.history['second'][reversed_here])}).",
-        **against_flapping(result)._asdict(),
+        **_against_flapping(result)._asdict(),
     )
+
+
+def tried(result: Replay, remedies: Iterable[Remedy]) -> dict[Remedy, Scores]:
+    return {
+        remedy: replay(remedy.applied(result.policy), result.timeline, result.world).scores
+        for remedy in remedies
+    }
+
+
+def _against_flapping(result: Replay) -> Advice:
+    policy, reversals = result.policy, result.scores.reversals
+    outcomes = tried(result, policy.controller.calmer(policy))
+    # A longer wait always helps, at the price of overload; prefer a remedy that costs less.
+    halving = [one for one, scores in outcomes.items() if scores.reversals <= reversals / 2]
+    calmer = [one for one, scores in outcomes.items() if scores.reversals < reversals]
+    if halving:
+        best = min(
+            halving, key=lambda r: (outcomes[r].overload_seconds or 0, outcomes[r].reversals)
+        )
+    elif calmer:
+        best = min(calmer, key=lambda remedy: outcomes[remedy].reversals)
+    else:
+        return Advice("No wider dead band or longer wait alone stops it. Smooth the query.")
+    left = plural(outcomes[best].reversals, "reversal")
+    return Advice(f"{best.words(policy)} leaves {left}.", best.setting, best.check)
+
+
+def _against_overload(result: Replay, cause: str, needed: int) -> Advice | None:
+    """`needed` is the most instances that were needed while `cause` stood in the way."""
+    today = result.scores
+    for remedies in (_for_cause(result, cause, needed), _more_reserve(result.policy, needed)):
+        outcomes = tried(result, remedies)
+        left = {remedy: scores.overload_seconds or 0 for remedy, scores in outcomes.items()}
+        # Remedies come mildest first, so the first that halves the overload is enough.
+        for share in (0.5, _HELPFUL):
+            for remedy, scores in outcomes.items():
+                if left[remedy] <= share * (today.overload_seconds or 0):
+                    return _promise(result, remedy, scores)
+    return None
+
+
+def _promise(result: Replay, remedy: Remedy, scores: Scores) -> Advice:
+    left = side_by_side("overload_seconds", scores, result.scores)[0]
+    bill = bill_change(result.scores, scores)
+    fix = (
+        f"{remedy.words(result.policy)} leaves {f'{left} of' if scores.overload_seconds else 'no'}"
+    )
+    fix += " overload." if bill == SAME_COST else f" overload, and {bill}."
+    return Advice(fix, remedy.setting, remedy.check)
+
+
+def _for_cause(result: Replay, cause: str, needed: int) -> Iterator[Remedy]:
+    policy = result.policy
+    if cause == "max":
+        higher = (needed, min(math.ceil(1.5 * needed), MOST_INSTANCES))
+        yield from (Remedy("max", str(count)) for count in higher if count > policy.max)
+    if cause == "no data" and policy.min < needed <= policy.max:
+        yield Remedy("min", str(needed))
+    yield from policy.controller.quicker(result, cause, needed)
+
+
+def _more_reserve(policy: Policy, needed: int) -> Iterator[Remedy]:
+    for share in _LOWER_LEVELS:
+        for name, check in named_checks(policy.checks).items():
+            for key, level in check.levels.items():
+                if key != "upper_bound" and level > 0:
+                    yield Remedy(key, _rounded(share * level), name)
+    if policy.min < (count := min(needed, policy.max)):
+        yield Remedy("min", str(count))
+
+
+def _rounded(level: float) -> str:
+    return f"{float(f'{level:.2g}'):.15g}"

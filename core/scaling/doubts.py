@@ -63,7 +63,7 @@ class _Aim(NamedTuple):
     @property
     def words(self) -> str:
         if self.setting == "max":
-            return "any count that pass-through could use"
+            return "any count that the check could ask for"
         return f"the {self.setting} of {number(self.level, 6)}"
 
 

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from core.controllers.nomad import program, remedies, working
-from core.controllers.nomad.findings import findings
+from core.controllers.nomad import findings, program, working
 from core.controllers.nomad.kernel.layout import VOTE
 from core.controllers.nomad.kernel.step import control, control_each
 from core.scaling.controller import Controller
@@ -19,7 +18,7 @@ CONTROLLER = Controller(
     obstacles=working.obstacles,
     respond=working.respond,
     word_response=working.word_response,
-    findings=findings,
-    calmer=remedies.calmer,
-    quicker=remedies.quicker,
+    findings=findings.findings,
+    calmer=findings.calmer,
+    quicker=findings.quicker,
 )

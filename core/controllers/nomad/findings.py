@@ -1,4 +1,4 @@
-"""Faults that only Nomad Autoscaler has, and that show only in a replay."""
+"""Nomad Autoscaler's own faults that show in a replay, and its settings that might end one."""
 
 import math
 from collections.abc import Iterator
@@ -11,19 +11,16 @@ from core.base.durations import format_duration
 from core.base.model import Bools, Floats, Ints
 from core.base.wording import number, percent, plural, span
 from core.controllers.nomad.kernel import layout
+from core.controllers.nomad.policy import NomadPolicy
 from core.controllers.nomad.program import most_points, returns_samples
 from core.controllers.nomad.settings import NOMAD_APM
-from core.controllers.nomad.strategies import TargetValue, Threshold
+from core.controllers.nomad.strategies import PassThrough, TargetValue, Threshold
 from core.controllers.nomad.working import NomadReplay, evaluations
-from core.scaling.diagnosis import NOTABLE_SHARE, first_times
+from core.scaling.diagnosis import NOTABLE_SHARE, Remedy, first_times, tried
 from core.scaling.finding import Finding
 from core.scaling.holding import prevailing_step_s
 from core.scaling.kernel.layout import Records
 from core.scaling.policy import named_checks
-from core.scaling.remedies import (
-    Remedy,
-    tried,
-)
 from core.scaling.replay import replay
 from core.scaling.score_words import bill_change
 from core.scaling.timeline import holding
@@ -268,3 +265,32 @@ def _fix_for_rounding(result: NomadReplay, index: int, values: Floats, counts: I
 def _rounded(level: float, direction: str) -> str:
     """Round a limit towards the side on which what is said of it stays true."""
     return number(float(Context(3, direction).create_decimal(f"{level:.12g}")))
+
+
+def calmer(policy: NomadPolicy) -> Iterator[Remedy]:
+    for name, check in named_checks(policy.checks).items():
+        if isinstance(check.strategy, TargetValue):
+            wider = (band for band in (0.1, 0.2, 0.3) if band > check.strategy.threshold)
+            yield from (Remedy("threshold", str(band), name) for band in wider)
+    waits = {"cooldown": policy.cooldown_s, "cooldown_on_scale_up": policy.cooldown_on_scale_up_s}
+    for setting, wait_s in waits.items():
+        if wait_s:
+            longer = max(min(2 * wait_s, 3600), 300), max(min(3 * wait_s, 3600), 900)
+            yield from (Remedy(setting, format_duration(seconds)) for seconds in longer)
+
+
+def quicker(result: NomadReplay, cause: str, needed: int) -> Iterator[Remedy]:
+    policy, world = result.policy, result.world
+    if cause == "cooldown":
+        # Any shorter, and the next action would rest on a metric from before this one.
+        settled_s = max(world.startup_s, 1) + int(result.program.rules["delay"].max())
+        waits = {"cooldown_on_scale_up": policy.wait_after_up_s, "cooldown": policy.cooldown_s}
+        for setting, wait_s in waits.items():
+            shorter = sorted({max(wait_s // 2, settled_s), settled_s}, reverse=True)
+            yield from (Remedy(setting, format_duration(s)) for s in shorter if s < wait_s)
+    if cause == "max_scale_up":
+        for name, check in named_checks(policy.checks).items():
+            if isinstance(step := check.strategy, TargetValue | PassThrough):
+                today = needed if step.max_scale_up is None else max(step.max_scale_up, 0)
+                wider = sorted({min(2 * today + 2, needed), needed})
+                yield from (Remedy("max_scale_up", str(n), name) for n in wider if n > today)

@@ -49,7 +49,7 @@ def query_findings(check: NomadCheck, target: Target | None) -> Iterator[Finding
 
 
 def error_lets_it_shrink(policy: NomadPolicy) -> Iterator[Finding]:
-    asking = [check for check in policy.checks if not isinstance(check.strategy, FixedValue)]
+    asking = [check for check in policy.checks if check.reads_signal]
     lenient = [check for check in asking if check.on_error != "fail"]
     queries = {(check.source, check.query) if check in asking else None for check in policy.checks}
     if len(queries) > 1 and lenient and policy.on_check_error != "fail":

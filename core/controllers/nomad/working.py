@@ -1,5 +1,6 @@
 """The autoscaler's working at a decision, found by running its step again."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,15 +9,14 @@ from core.base.durations import format_duration
 from core.base.model import Bools, Floats, Ints
 from core.base.wording import number, plural
 from core.controllers.nomad.kernel import layout
-from core.controllers.nomad.kernel.hindsight import evaluate_again, vote_on
 from core.controllers.nomad.kernel.layout import RULE, VERDICT, VOTE
+from core.controllers.nomad.kernel.step import evaluate_again, vote_on
 from core.controllers.nomad.policy import NomadCheck, NomadPolicy
 from core.controllers.nomad.program import most_points, strategy_fields
-from core.controllers.nomad.reasons import reason, telling_digits
-from core.controllers.nomad.strategies import TargetValue, Threshold
+from core.controllers.nomad.strategies import PassThrough, TargetValue, Threshold
 from core.scaling.calculator import Response
 from core.scaling.explain import Explanation, Working
-from core.scaling.kernel.layout import ACTS, Record, Records
+from core.scaling.kernel.layout import ACTS, UNLIMITED, Record, Records
 from core.scaling.overload import Moments
 from core.scaling.program import filled
 from core.scaling.replay import Replay
@@ -41,6 +41,9 @@ _WAITS = {
     layout.STARTING: "new instances are still starting",
     layout.NO_ROOM: "the deployment is stuck for lack of room",
 }
+_FEWEST_DIGITS = 4
+_MOST_DIGITS = 13
+_ROUNDING = 5.01 * 10.0**-_FEWEST_DIGITS
 
 
 def evaluations(result: NomadReplay, seconds: Ints) -> tuple[Records, Records]:
@@ -184,3 +187,74 @@ def _working(check: NomadCheck, index: int, verdict: Record, vote: Record) -> Wo
     }
     direction = _DIRECTIONS[vote["direction"]]
     return Working(check=check.name, figures=tuple(figures.items()), vote=direction)
+
+
+def reason(check: NomadCheck, vote: Record, count: int) -> str:
+    """What a check saw, what that asked for, and what limited it."""
+    settings, digits = check.strategy, telling_digits(check, vote, count)
+    value = number(vote["value"], digits)
+    if isinstance(settings, TargetValue):
+        factor = number(vote["factor"], digits)
+        product = f"{max(count, 1)} × {factor}"
+        if digits == _MOST_DIGITS and _product_as_read(count, factor) == vote["raw"] - 1:
+            product += f" is a hair over {vote['raw'] - 1} in the autoscaler's arithmetic, and"
+        against = f"against a target of {number(settings.target, max(digits, 6))}"
+        text = f"{check.name} is {value} {against}, and {product} rounds up to {vote['raw']}"
+    elif isinstance(settings, PassThrough):
+        text = f"{check.name} is {value}, which asks for {vote['raw']}"
+    elif isinstance(settings, Threshold):
+        text = (
+            f"{check.name} has {plural(vote['hits'], 'point')} within its bounds "
+            f"(it needs {settings.within_bounds_trigger}), which asks for {vote['raw']}"
+        )
+    else:
+        text = f"{check.name} asks for a fixed {vote['raw']}"
+    if vote["direction"] == layout.NONE:
+        return text
+    if vote["clamped"] != vote["raw"]:
+        clamp = "max_scale_up" if vote["clamped"] < vote["raw"] else "max_scale_down"
+        text += f"; {clamp} makes that {vote['clamped']}"
+    if vote["capped"] != vote["clamped"]:
+        text += f"; {'max' if vote['capped'] < vote['clamped'] else 'min'} is {vote['capped']}"
+    return text
+
+
+def telling_digits(check: NomadCheck, vote: Record, count: int) -> int:
+    """Enough digits that a reader who works from the rounded figures comes to the same vote."""
+    settings, value, factor = check.strategy, float(vote["value"]), float(vote["factor"])
+    if not (math.isfinite(value) and abs(vote["raw"]) < UNLIMITED):
+        return _FEWEST_DIGITS
+    # Most votes are clear, and a replay may have millions to word.
+    if isinstance(settings, TargetValue):
+        product, drift = max(count, 1) * factor, abs(abs(factor - 1) - settings.threshold)
+        is_clear = abs(product - round(product)) > _ROUNDING * abs(product)
+        if is_clear and settings.threshold >= 0 and drift > _ROUNDING * abs(factor):
+            return _FEWEST_DIGITS
+
+    def side(figure: float, edges: tuple[float | None, ...]) -> list[bool]:
+        return [figure < edge for edge in edges if edge is not None] + [figure in edges]
+
+    def agrees(digits: int) -> bool:
+        shown = _figure(number(value, digits))
+        if isinstance(settings, TargetValue):
+            written, band = number(factor, digits), (1 - settings.threshold, 1 + settings.threshold)
+            products = (
+                _product_as_read(count, written),
+                max(count, 1) * shown / (settings.target or 1),
+            )
+            rounds_alike = all(math.ceil(round(one, 12)) == vote["raw"] for one in products)
+            return rounds_alike and side(_figure(written), band) == side(factor, band)
+        if isinstance(settings, Threshold):
+            bounds = settings.lower_bound, settings.upper_bound
+            return side(shown, bounds) == side(value, bounds)
+        return int(shown) == int(value) and side(shown, (count,)) == side(value, (count,))
+
+    return next(filter(agrees, range(_FEWEST_DIGITS, _MOST_DIGITS)), _MOST_DIGITS)
+
+
+def _figure(text: str) -> float:
+    return float(text.replace(",", ""))
+
+
+def _product_as_read(count: int, factor: str) -> float:
+    return round(max(count, 1) * _figure(factor), 12)

@@ -10,8 +10,7 @@ from core.scaling.changes import differences
 from core.scaling.kernel.layout import Records
 from core.scaling.policy import Policy
 from core.scaling.tuning.choices import TuningChoices
-from core.scaling.tuning.kept import starting_policy
-from core.scaling.tuning.knobs import Knob
+from core.scaling.tuning.knobs import Knob, starting_policy
 from core.scaling.tuning.marking import Marker
 from core.scaling.tuning.split import training_of
 from core.scaling.world import Workload, World

@@ -8,6 +8,7 @@ from difflib import get_close_matches
 
 from core.errors import InputError
 from core.scaling import ladders
+from core.scaling.changes import Change, all_settings, apply_settings, differences, settings_of
 from core.scaling.kernel.layout import UNSCORED
 from core.scaling.policy import MOST_INSTANCES, Check, Policy, named_checks
 from core.scaling.settings import MIN, UNSET, Reach, Setting
@@ -128,3 +129,33 @@ def _narrowed(knob: Knob, wanted: Range | None) -> Knob:
     if low > knob.most:
         raise InputError(f"{knob.name} cannot go above {knob.text(knob.most)}")
     raise InputError(f"{knob.name} is a whole number, and there is none from {low:g} to {high:g}")
+
+
+def starting_policy(
+    current: Policy, candidate: Policy, training: Training, choices: TuningChoices
+) -> Policy:
+    """The candidate with today's values for all that is varied, so that searches do not ratchet."""
+    if candidate == current:
+        return current
+    today = settings_of(current)
+    redefined = {
+        setting.check
+        for name, setting in all_settings(candidate).items()
+        if setting.defines_check and today.get(name) != setting.text
+    }
+    restored = {}
+    for knob in knobs_of(candidate, training, choices):
+        is_varied = knob.values != (knob.current,)
+        is_comparable = knob.name in today and knob.setting.check not in redefined
+        # A bound or a step that is unset today is a different rule, not a value.
+        if is_varied and is_comparable and (today[knob.name] or UNSET in knob.values):
+            restored[knob.name] = today[knob.name]
+    if current.min > candidate.max:
+        restored.pop("min", None)
+    return apply_settings(candidate, restored)
+
+
+def kept_settings(
+    current: Policy, candidate: Policy, training: Training, choices: TuningChoices
+) -> tuple[Change, ...]:
+    return differences(current, starting_policy(current, candidate, training, choices))

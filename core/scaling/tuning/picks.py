@@ -4,7 +4,7 @@ import numpy as np
 
 from core.base.model import Floats, Ints
 from core.scaling.kernel.layout import Records
-from core.scaling.tuning.limits import MARGIN
+from core.scaling.tuning.marking import MARGIN
 
 SAFE_UNSERVED = 0.001
 TIE = 0.01

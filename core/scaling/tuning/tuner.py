@@ -14,8 +14,7 @@ from core.scaling.summary import caveats
 from core.scaling.timeline import prepare
 from core.scaling.tuning import picks
 from core.scaling.tuning.choices import TuningChoices
-from core.scaling.tuning.kept import starting_policy
-from core.scaling.tuning.knobs import why_locked
+from core.scaling.tuning.knobs import starting_policy, why_locked
 from core.scaling.tuning.marking import Marker
 from core.scaling.tuning.result import Point, Trial, Tuning, digest_of, trial
 from core.scaling.tuning.search import Progress, search, simplified

@@ -8,7 +8,7 @@ from core.base.wording import first_few, span
 from core.decision import advice
 from core.decision.judge import judge_workspace
 from core.scaling.changes import Change, settings_of
-from core.scaling.tuning.kept import kept_settings
+from core.scaling.tuning.knobs import kept_settings
 from core.scaling.tuning.result import Tuning
 from core.workspace import Service
 from dashboard.caches import remembered, replay_of

@@ -8,8 +8,7 @@ import streamlit as st
 
 from core.scaling.settings import UNSET
 from core.scaling.tuning.choices import MOST_CANDIDATES, Range, TuningChoices
-from core.scaling.tuning.kept import starting_policy
-from core.scaling.tuning.knobs import Knob, knobs_of
+from core.scaling.tuning.knobs import Knob, knobs_of, starting_policy
 from core.scaling.tuning.split import Training, training_of
 from core.workspace import Service
 from dashboard.session import state

@@ -9,8 +9,7 @@ from core.decision.evidence import Pair
 from core.decision.judge import Decision
 from core.scaling.score_words import label_of, measured, side_by_side
 from core.scaling.tuning.heatmap import heat_map
-from core.scaling.tuning.kept import starting_policy
-from core.scaling.tuning.knobs import knobs_of
+from core.scaling.tuning.knobs import knobs_of, starting_policy
 from core.scaling.tuning.result import Tuning
 from core.scaling.tuning.split import Training
 from core.scaling.world import Workload
