@@ -12,7 +12,7 @@ from core.scaling.policy import PolicyOptions, PolicySource
 from core.scaling.series import Series
 from core.scaling.world import Signal, Workload
 from core.workspace.links import with_settings
-from core.workspace.loading import with_policy_file, with_workload
+from core.workspace.services import with_policy_file, with_workload
 from sample_data import FILES
 from sample_data.company import load_workspace
 from tests.core.formats.policy_support import read_policies

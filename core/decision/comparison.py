@@ -20,7 +20,7 @@ from core.scaling.scores import Scores
 from core.scaling.timeline import prepare
 from core.tiers.admission import admit
 from core.tiers.config import RESOURCES, TierPlan, name_of
-from core.tiers.demand import demand_of, homes_in
+from core.tiers.demand import demand_under
 from core.workspace import Workspace
 from core.workspace.links import surroundings
 
@@ -135,17 +135,14 @@ def _named(names: Sequence[str], verb: str, plural_verb: str) -> str:
 def _refused(cluster: Cluster | None, plan: TierPlan | None) -> int | None:
     if not (cluster and cluster.allocations and plan):
         return None
-    homes = homes_in(plan.candidate) if plan.follow_guarantees else ()
-    return int(
-        admit(plan.candidate, demand_of(cluster.allocations, homes)).buckets["refused"].sum()
-    )
+    demand = demand_under(cluster.allocations, plan.candidate, plan.follow_guarantees)
+    return int(admit(plan.candidate, demand).buckets["refused"].sum())
 
 
 def _job_settings(choices: ClusterChoices, job: str) -> dict[str, str]:
     what_if, rules = choices.what_if(job), choices.rules
-    sizes = what_if.sizes
     return {
-        **{f"instance {name}": number(size, 6) for name, size in sizes.items()},
+        **{f"instance {name}": number(size, 6) for name, size in what_if.sizes.items()},
         **{f"limit per {limit.name}": str(limit.limit) for limit in what_if.limits},
         "constraints": ", ".join(map(str, what_if.constraints)),
         **{name.replace("_", " "): str(rule) for name, rule in rules},

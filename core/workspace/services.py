@@ -1,50 +1,31 @@
-"""Changes to a workspace's services: a policy file adds or renews them, and one can be removed."""
+"""Changes to a workspace's services: their policies, metrics and searches."""
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import reduce
+from itertools import count
 
+import numpy as np
 from pydantic import ValidationError
 
 from core.errors import InputError
+from core.formats.policies.reading import is_stripped
 from core.scaling.changes import apply_settings, differences
+from core.scaling.doubts import doubts
 from core.scaling.policy import Policy, PolicySource
+from core.scaling.series import Series
 from core.scaling.tuning.result import Tuning
-from core.workspace import Service, Workspace, identity_of
-
-
-def with_policies(
-    workspace: Workspace, source: PolicySource, policies: Sequence[Policy]
-) -> Workspace:
-    """Hold a service for each policy of a file, and select the first.
-
-    That one takes the place of the sample's policy. A loaded service is touched only by a newer
-    file of its own job, and keeps the user's edits.
-    """
-    if "policy" in workspace.sample:
-        workspace = workspace.with_policy(source, policies[0])
-    services = list(workspace.services)
-    for policy in policies:
-        if (place := _place_of(policy, services, workspace.selected)) is None:
-            services.append(Service(source=source, current=policy, candidate=policy))
-        else:
-            services[place] = _renewed(services[place], source, policy)
-    selected = _place_of(policies[0], services, workspace.selected)
-    return workspace.replace(services=tuple(services), selected=selected)
-
-
-def _place_of(policy: Policy, services: Sequence[Service], selected: int) -> int | None:
-    places = [
-        n for n, one in enumerate(services) if identity_of(one.current) == identity_of(policy)
-    ]
-    return selected if selected in places else next(iter(places), None)
-
-
-def _renewed(service: Service, source: PolicySource, policy: Policy) -> Service:
-    """Where the file and the user have both changed a setting, the file is the newer."""
-    in_file = {change.name for change in differences(service.current, policy)}
-    edits = edits_of(service.current, service.candidate)
-    candidate = with_edits(policy, {n: text for n, text in edits.items() if n not in in_file})
-    return service.replace(source=source, current=policy, candidate=candidate)
+from core.scaling.world import Workload, World
+from core.workspace import (
+    Part,
+    Scenario,
+    Service,
+    ServiceChoices,
+    Workspace,
+    identity_of,
+    series_in,
+)
+from core.workspace.sharing import made_whole
 
 
 def edits_of(current: Policy, candidate: Policy) -> dict[str, str]:
@@ -93,3 +74,191 @@ def without_service(workspace: Workspace, index: int) -> Workspace:
     services = workspace.services[:index] + workspace.services[index + 1 :]
     selected = workspace.selected - (index < workspace.selected)
     return workspace.replace(services=services, selected=min(selected, len(services) - 1))
+
+
+def with_policy_file(
+    workspace: Workspace, source: PolicySource, policies: Sequence[Policy], sample: Workspace
+) -> Workspace:
+    """`policies` are those of the file, with the one to open first."""
+    if any(is_stripped(service.source) for service in workspace.services):
+        workspace = reduce(made_whole, policies, workspace)
+    loaded = _with_policies(workspace, source, policies)
+    if "policy" in workspace.sample:
+        untouched = _sample_world(workspace, sample)
+        scenarios = (_for_policy(s, workspace, policies[0], untouched) for s in loaded.scenarios)
+        loaded = loaded.replace(scenarios=tuple(scenarios))
+    services = (_asked_again(s) if s.source == source else s for s in loaded.services)
+    return loaded.replace(services=tuple(services))
+
+
+def _with_policies(
+    workspace: Workspace, source: PolicySource, policies: Sequence[Policy]
+) -> Workspace:
+    """Hold a service for each policy of a file, and select the first.
+
+    That one takes the place of the sample's policy. A loaded service is touched only by a newer
+    file of its own job, and keeps the user's edits.
+    """
+    if "policy" in workspace.sample:
+        workspace = workspace.with_policy(source, policies[0])
+    services = list(workspace.services)
+    for policy in policies:
+        if (place := _place_of(policy, services, workspace.selected)) is None:
+            services.append(Service(source=source, current=policy, candidate=policy))
+        else:
+            services[place] = _renewed(services[place], source, policy)
+    selected = _place_of(policies[0], services, workspace.selected)
+    return workspace.replace(services=tuple(services), selected=selected)
+
+
+def _place_of(policy: Policy, services: Sequence[Service], selected: int) -> int | None:
+    places = [
+        n for n, one in enumerate(services) if identity_of(one.current) == identity_of(policy)
+    ]
+    return selected if selected in places else next(iter(places), None)
+
+
+def _renewed(service: Service, source: PolicySource, policy: Policy) -> Service:
+    """Where the file and the user have both changed a setting, the file is the newer."""
+    in_file = {change.name for change in differences(service.current, policy)}
+    edits = edits_of(service.current, service.candidate)
+    candidate = with_edits(policy, {n: text for n, text in edits.items() if n not in in_file})
+    return service.replace(source=source, current=policy, candidate=candidate)
+
+
+def with_metrics(workspace: Workspace, series: Sequence[Series], sample: Workspace) -> Workspace:
+    """Add series, whose names differ, to the selected service. The sample's are never mixed in."""
+    service = workspace.service
+    if "metrics" not in workspace.sample:
+        new = _apart_from(service.series, series)
+        offered = tuple(one.name for one in new) if service.workload else ()
+        added = workspace.with_service(series=service.series + new, offered=offered)
+        return added if new else workspace
+    untouched = _sample_world(workspace, sample)
+    loaded = workspace.with_series(tuple(series)).with_service(
+        world=_as_typed(service.world, untouched), traffic=service.traffic
+    )
+    scenarios = (_for_metrics(one, service, untouched) for one in workspace.scenarios)
+    return loaded.replace(scenarios=tuple(scenarios))
+
+
+def with_workload(workspace: Workspace, workload: Workload) -> Workspace:
+    """Say what the metrics mean. A series that was mended for it is kept with the others."""
+    by_name = {one.name: one for one in (*workspace.service.series, *series_in(workload))}
+    series = tuple(by_name.values())
+    return workspace.with_service(series=series, workload=workload, proposed=None, offered=())
+
+
+def without_series(workspace: Workspace, name: str) -> Workspace:
+    return workspace.with_series(tuple(one for one in workspace.service.series if one.name != name))
+
+
+def successors(service: Service) -> dict[str, Series]:
+    """For series in use, the newly loaded ones that could take their places."""
+    if not (workload := service.workload):
+        return {}
+    new = {_column(one): one for one in service.on_offer}
+    found = {one.name: new[_column(one)] for one in series_in(workload) if _column(one) in new}
+    if not found and len(new) == len(workload.signals) == 1:
+        return {workload.signals[0].name: service.on_offer[0]}
+    return found
+
+
+def with_successors(workspace: Workspace) -> Workspace:
+    """Replay on the new series, with all that was said of the old ones, which stay loaded."""
+    workload, new = workspace.service.workload, successors(workspace.service)
+    if workload is None or not new:
+        return workspace
+    recorded = workload.recorded_count
+    swapped = Workload(
+        signals=tuple(s.replace(series=new.get(s.name, s.series)) for s in workload.signals),
+        recorded_count=new.get(recorded.name, recorded)
+        if isinstance(recorded, Series)
+        else recorded,
+        bindings=tuple((c, new[n].name if n in new else n) for c, n in workload.bindings),
+    )
+    in_use = with_workload(workspace, swapped)
+    return in_use.with_service(**dict(_asked_again(in_use.service)))
+
+
+def _asked_again(service: Service) -> Service:
+    """Ask again what the metrics mean, if the earlier answers may not suit the new files."""
+    if not (workload := service.workload):
+        return service
+    checks = {check.name for check in service.current.checks if check.reads_signal}
+    is_unbound = len(workload.signals) > 1 and not checks <= dict(workload.bindings).keys()
+    if is_unbound or doubts(service.current, workload):
+        return service.replace(workload=None, proposed=workload)
+    return service
+
+
+def _column(series: Series) -> str:
+    return series.name.removeprefix(f"{series.source}:")
+
+
+def _apart_from(held: Sequence[Series], new: Sequence[Series]) -> tuple[Series, ...]:
+    """A second `load.csv` becomes `load.csv (2)`. A series that is held already is left out."""
+    new = [one for one in new if not any(_is_same(one, other) for other in held)]
+    sources, names = {one.source for one in held}, {one.name for one in held}
+    taken, renamed, added = sources | {one.source for one in new}, dict[str, str](), []
+    for source in dict.fromkeys(one.source for one in new if one.source in sources):
+        renamed[source] = next(n for i in count(2) if (n := f"{source} ({i})") not in taken)
+    for one in new:
+        source = renamed.get(one.source, one.source)
+        name = f"{source}:{_column(one)}" if one.name in names else one.name
+        is_as_read = (name, source) == (one.name, one.source)
+        added.append(one if is_as_read else one.replace(name=name, source=source))
+    return tuple(added)
+
+
+def _is_same(new: Series, held: Series) -> bool:
+    return (
+        (_column(new), new.unit) == (_column(held), held.unit)
+        and held.source.startswith(new.source)
+        and np.array_equal(new.times, held.times)
+        and np.array_equal(new.values, held.values, equal_nan=True)
+    )
+
+
+def _sample_world(workspace: Workspace, sample: Workspace) -> World:
+    """The world that the selected service had before the user set anything."""
+    held = workspace.service.series[:1] if "metrics" in workspace.sample else ()
+    sources = {one.source for one in held}
+    return next((s.world for s in sample.services if s.series[0].source in sources), World())
+
+
+def _as_typed(world: World, untouched: World) -> World:
+    return World(**{field: value for field, value in world if value != getattr(untouched, field)})
+
+
+def _for_metrics(scenario: Scenario, service: Service, untouched: World) -> Scenario:
+    """Carry a scenario over to the user's first metrics, without what it said of the sample's."""
+    if "metrics" not in scenario.sample:
+        return scenario
+    services = (
+        choices.replace(world=_as_typed(choices.world, untouched), signals=())
+        for choices in scenario.services
+        if identity_of(choices.candidate) == identity_of(service.current)
+    )
+    return _no_longer_sample(scenario, "metrics", tuple(services))
+
+
+def _for_policy(
+    scenario: Scenario, workspace: Workspace, policy: Policy, untouched: World
+) -> Scenario:
+    """Carry a scenario's world over to the user's first policy, if it has one of its own."""
+    services = tuple(
+        choices.replace(name=policy.name, base=policy, candidate=policy)
+        for choices in scenario.services
+        if identity_of(choices.candidate) == identity_of(workspace.service.current)
+        and (choices.world, choices.traffic) != (untouched, 1)
+    )
+    return _no_longer_sample(scenario, "policy", services)
+
+
+def _no_longer_sample(
+    scenario: Scenario, part: Part, services: tuple[ServiceChoices, ...]
+) -> Scenario:
+    if not services or part not in scenario.sample:
+        return scenario
+    return scenario.replace(services=services, sample=scenario.sample - {part})

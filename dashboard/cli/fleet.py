@@ -20,7 +20,7 @@ from dashboard.cli.manifest import Entry, Job, load_job, read_manifest
 from dashboard.cli.scoring import FAILED_GATE, failed_gates
 from dashboard.cli.streams import UNUSABLE_INPUT
 from dashboard.cli.terminal import print_aside, print_json, print_line, print_table, progress_bar
-from dashboard.cli.tuning import document
+from dashboard.cli.tune import document
 from dashboard.cli.workers import Workers, dask_workers, local_workers
 
 

@@ -20,7 +20,7 @@ from core.workspace import Workspace, workload_of
 from dashboard.cli.replay_options import scenario_options
 from dashboard.cli.scoring import gates_option
 from dashboard.cli.terminal import read_file
-from dashboard.cli.tuning import tuning_options
+from dashboard.cli.tune import tuning_options
 
 LARGEST_MANIFEST_BYTES = 10 * MIB
 Entry = dict[str, Any]

@@ -16,7 +16,7 @@ from core.scaling.summary import failing_queries
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.world import KINDS, Signal, Workload, World
 from core.workspace import Service, Workspace
-from core.workspace.loading import with_workload
+from core.workspace.services import with_workload
 from dashboard.cli.flags import (
     DURATION,
     FILE,

@@ -12,9 +12,9 @@ from core.errors import InputError
 from core.scaling.tuning.choices import LIMITS, TuningChoices
 from core.workspace import Part, Workspace
 from dashboard.cli.flags import OUT_FILE, Given, all_flags, gathered, json_option, typed_flags
-from dashboard.cli.impact_options import impact_options
+from dashboard.cli.impact import impact_options
 from dashboard.cli.terminal import beside, print_aside, print_json, print_line, write_whole
-from dashboard.cli.tuning import saving_document, tuning_options, watched_search
+from dashboard.cli.tune import saving_document, tuning_options, watched_search
 from dashboard.report import first_page
 from dashboard.report.case import Case
 from dashboard.report.document import write_report

@@ -1,23 +1,144 @@
-"""`setpoint tune`."""
+"""`setpoint tune`, whose options and JSON `report` and `fleet` use too."""
 
 import shlex
 from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 import click
 
-from core.base.wording import moment, plural
+from core.base.durations import parse_duration
+from core.base.wording import iso_time, moment, plural
+from core.controllers import is_duration
 from core.decision import advice
-from core.decision.judge import Decision, judge_workspace
+from core.decision.judge import Decision, judge_workspace, with_recommendation
 from core.errors import InputError
+from core.formats.policies import forms_of
 from core.scaling.changes import differences
 from core.scaling.gates import Gate
 from core.scaling.score_words import side_by_side
+from core.scaling.series import MAY_BE_PARTIAL
+from core.scaling.tuning.choices import MOST_CANDIDATES, Range, TuningChoices
+from core.scaling.tuning.result import Trial
 from core.workspace import Workspace, workload_of
-from dashboard.cli.flags import all_flags, json_option
+from dashboard.cli.flags import (
+    Given,
+    Typed,
+    all_flags,
+    field_option,
+    gathered,
+    json_option,
+    with_flags,
+)
 from dashboard.cli.replay_options import scenario_options
 from dashboard.cli.scoring import exit_on, failed_gates, gates_option, print_scores
-from dashboard.cli.terminal import print_json, print_line, print_table
-from dashboard.cli.tuning import document, tuning_options, watched_search
+from dashboard.cli.terminal import print_json, print_line, print_table, progress_bar
+from dashboard.cores import usable_cores
+
+
+def _range(text: str) -> Range:
+    name, _, ends = text.rpartition("=")
+    read = parse_duration if is_duration(name) else float
+    try:
+        low, high = (read(end.strip()) for end in ends.replace("..", ":").split(":"))
+    except ValueError:
+        name = ""
+    if not name:
+        raise InputError(f'"{text}" is not NAME=LOW:HIGH, such as target=60:80 or cooldown=2m:10m')
+    return Range(name=name.strip(), low=low, high=high)
+
+
+def _with_choices(given: Given) -> Workspace:
+    workspace: Workspace = given["workspace"]
+    return workspace.with_service(
+        tuning_choices=with_flags(workspace.service.tuning_choices, given)
+    )
+
+
+_option = partial(field_option, TuningChoices)
+tuning_options = gathered(
+    "workspace",
+    _with_choices,
+    _option("candidates", type=click.IntRange(1, MOST_CANDIDATES)),
+    _option("seed", type=click.IntRange(min=0)),
+    _option("max_unserved", type=click.FloatRange(0, 1), metavar="FRACTION"),
+    _option("max_overload", type=click.FloatRange(0, 1), metavar="FRACTION"),
+    _option("max_reversals", type=click.FloatRange(min=0), metavar="PER_DAY"),
+    _option("free_min", is_flag=True),
+    _option("within_room", is_flag=True),
+    click.option(
+        "--lock",
+        "locked",
+        metavar="NAME",
+        multiple=True,
+        help="Leave a setting as it is: cooldown, check.cpu.target, target for every check's, or "
+        "check.cpu for all of one check. Can be repeated.",
+    ),
+    click.option(
+        "--range",
+        "ranges",
+        type=Typed("name=low:high", _range),
+        multiple=True,
+        help="Keep a setting within a range, such as target=60:80. Can be repeated.",
+    ),
+)
+"""Lays the flags over the choices in the `workspace` that `scenario_options` gives."""
+
+
+def watched_search(workspace: Workspace, threads: int | None = None) -> Workspace:
+    with progress_bar("Searching") as show:
+        return with_recommendation(
+            workspace,
+            threads or usable_cores(),
+            lambda done, total: show(done / total, f"Searching: {done:,} of {total:,}"),
+        )
+
+
+def saving_document(decision: Decision) -> dict[str, Any]:
+    saving = decision.saving
+    return {"instance_hours": saving.instance_hours, "cost": saving.cost, "basis": saving.basis}
+
+
+def document(decision: Decision) -> dict[str, Any]:
+    tuning = advice.search_of(decision)
+
+    def described(trial: Trial | None) -> dict[str, Any] | None:
+        if trial is None:
+            return None
+        # The judge's scores, since the search's own know nothing of the cluster's room.
+        offer = decision.instead(trial.policy)
+        train, *holdout = (pair.candidate.model_dump() for pair in offer.parts or [offer.whole])
+        changes = differences(tuning.baseline.policy, trial.policy)
+        return {
+            "train": train,
+            "holdout": holdout[0] if holdout else None,
+            "changes": [change.model_dump() for change in changes],
+            "policy_hcl": forms_of(trial.policy)["standalone"].write(trial.policy),
+        }
+
+    return {
+        "policy": tuning.baseline.policy.name,
+        "headline": " ".join(advice.sentences(decision)),
+        "verdict": decision.verdict.label,
+        "risks": decision.risks,
+        "candidates": tuning.candidates,
+        "seed": tuning.choices.seed,
+        "holdout_start": None if tuning.holdout_start is None else iso_time(tuning.holdout_start),
+        "kept": [change.model_dump() for change in tuning.kept],
+        "improved": tuning.improved,
+        "within_limits": tuning.within_limits,
+        "failing": bool(decision.failing("current")),
+        "worse_on_holdout": bool(decision.setbacks),
+        "waste_cut": decision.tested.waste_cut,
+        "monthly_saving": saving_document(decision),
+        "baseline": described(tuning.baseline),
+        "recommended": described(tuning.recommended),
+        "safest": described(tuning.safest),
+        "cheapest_safe": described(tuning.cheapest_safe),
+        "frontier": [p.model_dump() | {"settings": dict(p.settings)} for p in tuning.frontier],
+        "warnings": [note for note in tuning.notes if note.endswith(MAY_BE_PARTIAL)],
+        "notes": list(tuning.notes),
+    }
 
 
 @click.command("tune", epilog="--fail-if judges the recommendation's held-out scores.")

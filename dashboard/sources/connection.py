@@ -3,8 +3,7 @@
 import ssl
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 from urllib.request import getproxies
 
 import httpx
@@ -37,8 +36,7 @@ class Refused(InputError):
     status = 0
 
 
-@dataclass(frozen=True)
-class Reply:
+class Reply(NamedTuple):
     document: Any
     headers: httpx.Headers
 

@@ -5,7 +5,6 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from ipaddress import ip_address
-from typing import NamedTuple
 
 import httpx
 
@@ -81,12 +80,6 @@ class Endpoint:
         return self.socket is not None or is_loopback(httpx.URL(self.address).host)
 
 
-class _Address(NamedTuple):
-    shown: str
-    login: Login | None = None
-    parameters: Parameters = ()
-
-
 def is_loopback(host: str) -> bool:
     try:
         return ip_address(host.strip("[]")).is_loopback
@@ -97,7 +90,7 @@ def is_loopback(host: str) -> bool:
 def configured_address(service: Service) -> str | None:
     """The address that the environment gives, safe to show."""
     configured = _configured(service)
-    return configured.shown if configured else None
+    return configured.address if configured else None
 
 
 def endpoint(
@@ -115,7 +108,7 @@ def endpoint(
             configured = _configured(service)
     else:
         configured = _configured(service)
-        target = configured or _Address(service.usual_address)
+        target = configured or Endpoint(service, service.usual_address)
     # Parameters and a tenant choose among a server's data, so they are the operator's to set too.
     if configured_only and (address or tenant or not configured):
         raise InputError(
@@ -123,7 +116,7 @@ def endpoint(
             f"named in {service.address_variable}."
         )
     token, tenant, login = token.strip(), tenant.strip(), target.login if address else None
-    is_configured = configured is not None and target.shown == configured.shown
+    is_configured = configured is not None and target.address == configured.address
     if configured and is_configured:
         # A login would overwrite a typed bearer token, since they share a header.
         if not (token and service.token_header == "Authorization"):
@@ -136,7 +129,7 @@ def endpoint(
     # A region is no secret. As for Nomad's own command, it applies to any address.
     if (region := service.setting("REGION")) and "region" not in dict(parameters):
         parameters += (("region", region),)
-    return Endpoint(service, target.shown, is_configured, token, login, parameters, tenant)
+    return Endpoint(service, target.address, is_configured, token, login, parameters, tenant)
 
 
 def _login(text: str) -> Login | None:
@@ -144,15 +137,15 @@ def _login(text: str) -> Login | None:
     return (user, password) if text else None
 
 
-def _configured(service: Service) -> _Address | None:
+def _configured(service: Service) -> Endpoint | None:
     address = os.environ.get(service.address_variable, "").strip()
     return _parse(service, address, service.address_variable) if address else None
 
 
-def _parse(service: Service, address: str, what: str) -> _Address:
+def _parse(service: Service, address: str, what: str) -> Endpoint:
     address = address.strip()
     if address.startswith(UNIX_SOCKET) and address != UNIX_SOCKET and address.isprintable():
-        return _Address(address)
+        return Endpoint(service, address)
     refusal = InputError(
         f"{what} must be an http or https URL, such as {service.usual_address}, or unix:// and a "
         "socket's path"
@@ -172,5 +165,6 @@ def _parse(service: Service, address: str, what: str) -> _Address:
         if not (is_interface and re.match(service.interface_parameters, name))
     )
     path = _API_PATH.sub("", _INTERFACE_PATH.sub("", path))
+    shown = f"{url.scheme}://{url.netloc.decode()}{path}"
     login = (url.username, url.password) if url.userinfo else None
-    return _Address(f"{url.scheme}://{url.netloc.decode()}{path}", login, parameters)
+    return Endpoint(service, shown, login=login, parameters=parameters)

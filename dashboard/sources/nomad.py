@@ -48,13 +48,10 @@ def policy_file(policy: Item) -> tuple[str, bytes]:
 
 
 def fetch_snapshot(
-    connection: Connection,
-    namespace: str = ALL_NAMESPACES,
-    progress: Progress = no_progress,
-    page_size: int = PAGE_SIZE,
+    connection: Connection, namespace: str = ALL_NAMESPACES, progress: Progress = no_progress
 ) -> Snapshot:
     """Fetch all that the token may read. It fails only if that is nothing."""
-    nomad = _Nomad(connection, page_size)
+    nomad = _Nomad(connection)
     snapshot = Snapshot()
     scope = {"namespace": namespace}
     progress(0, "Listing allocations")
@@ -88,15 +85,14 @@ def fetch_snapshot(
 
 
 class _Nomad:
-    def __init__(self, connection: Connection, page_size: int) -> None:
+    def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self._page_size = page_size
         self.denied: dict[str, Refused] = {}
 
     def listed(self, what: str, path: str, query: dict[str, str]) -> list[Item]:
         """Every page of a list."""
         items: dict[object, Item] = {}
-        query = query | {"per_page": str(self._page_size)}
+        query = query | {"per_page": str(PAGE_SIZE)}
         tokens: set[str] = set()
         while True:
             try:
@@ -114,7 +110,7 @@ class _Nomad:
                 raise InputError(f"Nomad has more {what} than the limit of {MOST_ITEMS:,}.")
             if not (token := reply.headers.get("X-Nomad-NextToken")):
                 return list(items.values())
-            if token in tokens or len(tokens) > MOST_ITEMS // self._page_size:
+            if token in tokens or len(tokens) > MOST_ITEMS // PAGE_SIZE:
                 raise InputError(f"Nomad's pages of {what} never end. A proxy may be caching them.")
             tokens.add(token)
             query["next_token"] = token

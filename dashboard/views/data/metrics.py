@@ -13,7 +13,7 @@ from core.base.wording import is_dated, number, span
 from core.formats.metrics import zone_of
 from core.scaling.coverage import Coverage, coverage
 from core.scaling.series import Series
-from core.workspace.loading import without_series
+from core.workspace.services import without_series
 from dashboard.charts.series_preview import plot_series
 from dashboard.session import state
 from dashboard.widgets.page import chart, escape

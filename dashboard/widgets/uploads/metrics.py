@@ -13,7 +13,7 @@ from core.formats.metrics import ZONE_NEEDED, in_zone, read_metrics, require_zon
 from core.formats.metrics.series_names import with_unique_names
 from core.formats.options import ReadOptions
 from core.scaling.series import Series
-from core.workspace.loading import with_metrics
+from core.workspace.services import with_metrics
 from dashboard.session import state
 from dashboard.widgets.page import escape
 from dashboard.widgets.uploads import questions

@@ -4,7 +4,7 @@ import streamlit as st
 
 from core.base.wording import first_few, listed, number
 from core.workspace import Workspace
-from core.workspace.loading import successors, with_successors
+from core.workspace.services import successors, with_successors
 from dashboard.session import state
 from dashboard.widgets.page import escape, notice_row, script_of
 from dashboard.widgets.uploads.own_data import open_fold

@@ -13,7 +13,7 @@ from core.formats.policies import read_named, read_policy
 from core.formats.policies.reading import LARGEST_FILE_BYTES, replayable
 from core.scaling.policy import Policy, PolicyOptions, PolicySource, VariableFile
 from core.workspace import Workspace, identity_of
-from core.workspace.loading import with_policy_file
+from core.workspace.services import with_policy_file
 from dashboard.session import state
 from dashboard.widgets.page import escape, refusals
 from dashboard.widgets.uploads import questions

@@ -8,7 +8,7 @@ from core.scaling.policy import Policy
 from core.scaling.series import Series
 from core.scaling.world import KINDS, Signal, Workload, why_count_is_needed
 from core.workspace import Service
-from core.workspace.loading import with_workload
+from core.workspace.services import with_workload
 from dashboard.caches import timeline_of
 from dashboard.session import state
 from dashboard.widgets.page import escape, refusals

@@ -4,7 +4,6 @@ from core.decision.comparison import as_today, differing_settings, outcome_of, r
 from core.errors import InputError
 from core.resources.demand import Limit
 from core.workspace import MOST_SCENARIOS
-from core.workspace.loading import with_metrics
 from core.workspace.scenarios import (
     find_scenario,
     restored,
@@ -12,7 +11,7 @@ from core.workspace.scenarios import (
     with_scenario,
     without_scenario,
 )
-from core.workspace.services import without_service
+from core.workspace.services import with_metrics, without_service
 from sample_data.company import load_workspace
 from tests.workspaces import changed, described, export_of
 

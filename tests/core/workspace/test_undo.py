@@ -13,9 +13,8 @@ from core.scaling.changes import differences
 from core.workspace import identity_of, undo
 from core.workspace.cluster_changes import with_cluster
 from core.workspace.links import link_of, with_link
-from core.workspace.loading import with_metrics, with_successors, without_series
 from core.workspace.scenarios import restored, with_scenario, without_scenario
-from core.workspace.services import without_service
+from core.workspace.services import with_metrics, with_successors, without_series, without_service
 from core.workspace.undo import History
 from sample_data.company import load_workspace
 from tests.workspaces import changed, described, export_of, job, with_job

@@ -71,9 +71,11 @@ def test_everything_comes_from_every_namespace(agent):
 
 
 @pytest.mark.parametrize("page_size", [1, 2, 4])
-def test_pages_add_up_to_the_whole(agent, page_size):
+def test_pages_add_up_to_the_whole(agent, page_size, monkeypatch):
     assert len(agent.get(f"/v1/allocations?namespace=*&per_page={page_size}")) == page_size
-    assert ids(fetch(agent, agent.token, page_size=page_size)) == ids(fetch(agent, agent.token))
+    whole = ids(fetch(agent, agent.token))
+    monkeypatch.setattr("dashboard.sources.nomad.PAGE_SIZE", page_size)
+    assert ids(fetch(agent, agent.token)) == whole
 
 
 def test_one_namespace_narrows_the_policies_but_not_the_room_taken(agent):

@@ -9,9 +9,14 @@ from core.scaling.policy import PolicySource
 from core.scaling.world import Signal, Workload, World
 from core.tiers.config import Allotment, TierConfig, TierPlan
 from core.workspace.effects import effects
-from core.workspace.loading import successors, with_metrics, with_successors, with_workload
 from core.workspace.scenarios import restored, saved_as, with_scenario
-from core.workspace.services import shipped_together
+from core.workspace.services import (
+    shipped_together,
+    successors,
+    with_metrics,
+    with_successors,
+    with_workload,
+)
 from sample_data.company import load_workspace
 from tests.core.formats.policy_support import read_policies
 from tests.workspaces import changed, described, export_of, job, with_job
