@@ -23,9 +23,9 @@ def _cooldowns(today: float, reach: Reach) -> Trials:
     return Trials((s for s in ladders.WAITS_S if reach.step_s <= s <= longest), reach.step_s)
 
 
-def _targets(today: float, reach: Reach) -> Trials | None:
+def _targets(today: float, reach: Reach) -> Trials:
     top = reach.level
-    return Trials(ladders.levels(top), top / 1000, top) if today > 0 else None
+    return Trials(ladders.levels(top), top / 1000, top)
 
 
 def _clamps(today: float, reach: Reach) -> Trials:

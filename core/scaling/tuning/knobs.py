@@ -82,7 +82,11 @@ def _highest_level(check: Check, timeline: Timeline) -> float:
 
 def _knobs(settings: Sequence[Setting], reach: Reach, check: int | None = None) -> Iterator[Knob]:
     by_key = {setting.key: setting for setting in settings}
+    # Without a target to keep within capacity, nothing would bound a tolerance.
+    has_target = any(setting.role == "target" and setting.number > 0 for setting in settings)
     for setting in settings:
+        if setting.role in ("target", "tolerance") and not has_target:
+            continue
         if not (setting.trials and (trials := setting.trials(today := setting.number, reach))):
             continue
         values = set(trials.values)

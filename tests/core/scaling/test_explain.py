@@ -124,3 +124,8 @@ def test_the_response_curve_of_a_huge_target_is_finite(target):
     cpu = NomadCheck(name="cpu", strategy=TargetValue(target=target))
     curve = response(NomadPolicy(name="web", max=9, checks=(cpu,)), 0, 3, telling_metric(cpu))
     assert np.isfinite(curve.metric).all()
+
+
+def test_a_wait_says_when_it_ends():
+    result = replayed(STEP_UP)
+    assert [explain(result, moment).until for moment in (305, 320, 500)] == [None, 610, 610]

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from core.controllers.nomad.strategies import TargetValue
 from core.scaling import ladders
 from core.scaling.replay import replay
 from core.scaling.timeline import prepare
@@ -10,7 +11,8 @@ from core.scaling.tuning.space import Space
 from core.scaling.tuning.split import Training
 from core.scaling.tuning.stress import stress
 from core.scaling.tuning.tuner import tune
-from tests.core.scaling.scenarios import random_scenario
+from core.scaling.world import World
+from tests.core.scaling.scenarios import check, policy, random_scenario, replayed
 from tests.core.scaling.tuning.loads import headline
 
 
@@ -59,3 +61,11 @@ def test_any_policy_is_tuned_to_no_more_risk_or_kept(seed):
 )
 def test_levels_are_round_and_end_at_the_top(top, last):
     assert ladders.levels(top)[-2:] == last
+
+
+def test_a_dead_band_is_left_alone_beside_a_target_of_zero():
+    timeline = replayed([100] * 5).timeline
+    space = Space(
+        policy(check(TargetValue(target=0))), Training(timeline, 240), World(), TuningChoices()
+    )
+    assert not {knob.setting.key for knob in space.knobs} & {"target", "threshold"}
