@@ -5,6 +5,7 @@ kernel, which is the largest, and leaves it in Numba's cache. If that fails, the
 Imports are late, since the second process should start before the server's own imports.
 """
 
+import gc
 import subprocess
 import sys
 from contextlib import suppress
@@ -65,4 +66,5 @@ def _compile_controller() -> None:
 
 
 if __name__ == "__main__":
+    gc.disable()  # Compiling makes many objects, and this process is about to end.
     _compile_controller()
