@@ -35,16 +35,18 @@ def load_other_kernels() -> None:
 
     from core.scaling.curves import check_curves
     from core.scaling.kernel.layout import ACTION
+    from core.scaling.replay import Replay
     from core.scaling.scores import score
-    from dashboard.caches import replay_of, timeline_of
+    from dashboard.caches import timeline_of
     from sample_data.company import load_workspace
 
     service = load_workspace().service
     assert service.workload
-    timeline = timeline_of(service.workload, service.world.hold_s)
-    score(np.zeros(1, ACTION), timeline, 0, None, 0, timeline.length_s)
-    wait_for_compiler()
-    check_curves(replay_of(service.current, service.workload, service.world), 0, 0, 1)
+    policy, world = service.current, service.world
+    timeline = timeline_of(service.workload, world.hold_s)
+    program, no_actions = policy.controller.assemble(policy, timeline, world), np.zeros(1, ACTION)
+    scores = score(no_actions, timeline, policy.max, None, 0, timeline.length_s)
+    check_curves(Replay(policy, timeline, world, program, no_actions, scores), 0, 0, 1)
 
 
 def _compile_controller() -> None:
