@@ -7,7 +7,7 @@ from core.base.wording import number
 from core.scaling.curves import serving_curve
 from core.scaling.replay import Replay
 from core.scaling.score_words import written
-from dashboard.charts.style import Figure, Trace, figure, literal
+from dashboard.charts.style import Figure, Trace, figure, literal, titled
 from dashboard.charts.time import steps, time_axis
 
 _DASHES = ("dot", "solid", "dash", "dashdot", "longdash", "longdashdot")
@@ -77,11 +77,7 @@ def plot_counts(replays: Mapping[str, Replay], colours: Mapping[str, str]) -> Fi
     return figure(
         traces,
         xaxis=time_axis(start, start + length),
-        yaxis={
-            "title": {"text": "Serving (instances)"},
-            "rangemode": "tozero",
-            "tickformat": ",~r",
-        },
+        yaxis=titled("Serving (instances)", rangemode="tozero", tickformat=",~r"),
         hovermode="x unified",
         showlegend=True,
         # A legend that outgrows its margin covers the data after a resize.

@@ -10,7 +10,7 @@ from core.resources.hosts import Attribute
 from core.resources.scalar import RESOURCES
 from core.resources.usage import fullness, overcommitted
 from dashboard.charts.colours import DANGER, INFO, NEUTRAL, faded
-from dashboard.charts.style import Figure, Trace, literal, still_figure, tick_labels
+from dashboard.charts.style import Figure, Trace, dots, literal, still_figure, tick_labels, titled
 
 MOST_GROUPS, _MOST_ROWS = 48, 12
 _LONGEST_LABEL = 22
@@ -41,12 +41,7 @@ def plot_hosts(cluster: Cluster, resource: str | None, group_by: str) -> Figure:
             "xgap": border,
             "ygap": border,
             "colorscale": _SCALE,
-            "colorbar": {
-                "outlinewidth": 0,
-                "title": {"text": "In use"},
-                "tickformat": ".0%",
-                "thickness": 12,
-            },
+            "colorbar": titled("In use", outlinewidth=0, tickformat=".0%", thickness=12),
             "hoverongaps": False,
             "hovertemplate": "%{hovertext}: %{z:.0%}<extra></extra>",
         }
@@ -60,18 +55,10 @@ def plot_hosts(cluster: Cluster, resource: str | None, group_by: str) -> Figure:
     ):
         if marked.any():
             marker = {"symbol": symbol, "color": colour, "size": 6 if small else 11}
-            traces.append(
-                {
-                    "type": "scatter",
-                    "mode": "markers",
-                    "name": f"{name}: {marked.sum():,}",
-                    "x": x[marked] - 0.37 * worded,
-                    "y": y[marked],
-                    "marker": marker | {"line": {"color": "white", "width": 0 if small else 1}},
-                    "showlegend": True,
-                    "hoverinfo": "skip",
-                }
-            )
+            edge = {"color": "white", "width": 0 if small else 1}
+            marks = dots(f"{name}: {marked.sum():,}", x[marked] - 0.37 * worded, y[marked])
+            looks = {"marker": marker | {"line": edge}, "showlegend": True, "hoverinfo": "skip"}
+            traces.append(marks | looks)
     plain = {"showgrid": False, "zeroline": False}
     return still_figure(
         traces,
@@ -115,9 +102,6 @@ def _cells(share: Floats, attribute: Attribute, name: str) -> tuple[Ints, Ints, 
     rank = np.empty(size, dtype=np.int64)
     rank[np.lexsort((-np.nan_to_num(share, nan=-1), groups))] = np.arange(size)
     rank -= (np.cumsum(counts) - counts)[groups]
-    axis: dict[str, object] = {
-        "title": {"text": title},
-        "tickvals": (lefts + (widths - 1) / 2).tolist(),
-        "ticktext": [ticks[code] for code in present],
-    }
+    middles = (lefts + (widths - 1) / 2).tolist()
+    axis = titled(title, tickvals=middles, ticktext=[ticks[code] for code in present])
     return lefts[groups] + rank // rows, rank % rows, axis

@@ -25,7 +25,7 @@ from dashboard.charts.colours import (
     WARNING,
     faded,
 )
-from dashboard.charts.style import Figure, Trace, figure, literal
+from dashboard.charts.style import Figure, Trace, figure, lines, literal, titled
 from dashboard.charts.time import dates, steps, time_axis
 
 _COLOURS = {"Current": CURRENT, "Candidate": CANDIDATE}
@@ -169,10 +169,7 @@ def _panels(
         ]
         shared = {"xaxis": f"x{suffix}", "showlegend": not suffix}
         traces += [trace | shared | {"legendgroup": trace["name"]} for trace in drawn]
-        axis: dict[str, Any] = time_axis(start + first, start + stop) | {
-            "domain": domain,
-            "anchor": "y",
-        }
+        axis = time_axis(start + first, start + stop) | {"domain": domain, "anchor": "y"}
         # With no standoff, the two titles share a line whatever their ticks need.
         axis["title"] = {"text": axis["title"]["text"]}
         if suffix:
@@ -181,12 +178,7 @@ def _panels(
     return figure(
         traces,
         height=height,
-        yaxis={
-            "title": {"text": title},
-            "range": [0, 1.08 * top],
-            "fixedrange": True,
-            "tickformat": ",~r",
-        },
+        yaxis=titled(title, range=[0, 1.08 * top], fixedrange=True, tickformat=",~r"),
         hovermode="x unified",
         # Room for a second row: a legend that outgrows its margin covers the data after a resize.
         margin={"l": 64, "r": 16, "t": 72 if len(levels) > 1 else 36, "b": 72},
@@ -195,12 +187,6 @@ def _panels(
 
 
 def _line(level: _Level, first: int, stop: int, top: float) -> Trace:
-    return {
-        "type": "scatter",
-        "mode": "lines",
-        "name": literal(level.name) + ", off the chart" * (level.value > top),
-        "x": dates([first, stop]),
-        "y": [level.value] * 2,
-        "line": {"color": level.colour, "width": 1.5, "dash": level.dash},
-        "hoverinfo": "skip",
-    }
+    name = literal(level.name) + ", off the chart" * (level.value > top)
+    line = {"color": level.colour, "width": 1.5, "dash": level.dash}
+    return lines(name, dates([first, stop]), [level.value] * 2, line=line, hoverinfo="skip")

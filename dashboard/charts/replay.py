@@ -1,13 +1,26 @@
-"""Demand against capacity, counts and the metric, on one time axis."""
+"""The Replay page's charts: a replay over time, the recorded count, and one decision."""
 
 from typing import Any
 
 import numpy as np
 
-from core.scaling.curves import CheckCurves, Curve, check_curves, serving_curve
+from core.base.model import Floats, Ints
+from core.scaling.calculator import Response
+from core.scaling.curves import CheckCurves, Curve, check_curves, serving_curve, thinned
+from core.scaling.policy import Band
 from core.scaling.replay import Replay
 from dashboard.charts.colours import CANDIDATE, CURRENT, DANGER, INFO, NEUTRAL, WARNING, faded
-from dashboard.charts.style import Figure, Trace, figure, literal, shortened
+from dashboard.charts.style import (
+    Figure,
+    Trace,
+    area,
+    dots,
+    figure,
+    literal,
+    shortened,
+    titled,
+    upright,
+)
 from dashboard.charts.time import dates, steps, time_axis
 
 _LONGEST_TITLE = 28
@@ -61,7 +74,7 @@ def plot_replay(
         yaxis=_panel(0.58, 1, "Demand and capacity" if signal.capacity else "Demand", load),
         yaxis2=_panel(0.29, 0.53, "Serving", "instances"),
         yaxis3=_panel(0, 0.24, seen + unit, shown.name),
-        shapes=[] if marked is None else [_marker(start + marked)],
+        shapes=[] if marked is None else [upright(dates(start + marked), WARNING)],
         hovermode="x unified",
         hoversubplots="axis",
         dragmode="select",
@@ -103,34 +116,61 @@ def _shading(curves: CheckCurves, start: int, top: float, of_candidate: bool) ->
     bottom = 0.96 * top if curves.overload_count > _MOST_BANDS else 0
     heights = np.tile([bottom, top, top, bottom], len(runs.first))
     name = "Candidate overloaded" if of_candidate else "Overloaded"
-    area = _area(seconds, heights, start, name, DANGER)
+    bands = _area(seconds, heights, start, name, DANGER)
     # The outline keeps a short overload visible, but must not run along the axis between them.
     gaps = np.arange(4, len(seconds), 4)
-    times = np.insert(area["x"], gaps, "").tolist()
-    return area | {"x": times, "y": np.insert(area["y"], gaps, np.nan)}
+    times = np.insert(bands["x"], gaps, "").tolist()
+    return bands | {"x": times, "y": np.insert(bands["y"], gaps, np.nan)}
 
 
 def _area(seconds: Any, heights: Any, start: int, name: str, colour: str) -> Trace:
-    return {
-        "type": "scatter",
-        "mode": "lines",
-        "name": name,
-        "x": dates(seconds + float(start)),
-        "y": np.asarray(heights, dtype=np.float64),
-        "fill": "toself",
-        "fillcolor": faded(colour, 0.22),
-        "line": {"color": faded(colour, 0.45), "width": 1},
-        "hoverinfo": "skip",
-    }
+    x, y = dates(seconds + float(start)), np.asarray(heights, dtype=np.float64)
+    return area(name, x, y, faded(colour, 0.22), faded(colour, 0.45))
 
 
-def _marker(time: int) -> dict[str, Any]:
-    return {
-        "type": "line",
-        "x0": dates(time),
-        "x1": dates(time),
-        "yref": "paper",
-        "y0": 0,
-        "y1": 1,
-        "line": {"color": WARNING, "width": 1.5, "dash": "dash"},
-    }
+def plot_recorded(current: Replay, seconds: Ints, counts: Floats, first: int, stop: int) -> Figure:
+    start = current.timeline.start
+    traces = [
+        steps(serving_curve(current, first, stop), start, "Current policy, replayed", CURRENT)
+    ]
+    shown = max(first, int(seconds[0])), min(stop, int(seconds[-1]) + 1)
+    if shown[0] < shown[1]:
+        recorded = thinned(seconds, counts, *shown)
+        traces.append(steps(recorded, start, "Recorded", WARNING, "dot"))
+    return figure(
+        traces,
+        height=320,
+        xaxis=time_axis(start + first, start + stop),
+        yaxis=titled("Instances", rangemode="tozero"),
+        hovermode="x unified",
+    )
+
+
+def plot_response(
+    response: Response, band: Band | None, metric: tuple[str, float], new_count: int
+) -> Figure:
+    def line(name: str, counts: object, colour: str, dash: str) -> Trace:
+        style = {"color": colour, "shape": "hvh", "dash": dash, "width": 2}
+        return {"type": "scatter", "name": name, "x": response.metric, "y": counts, "line": style}
+
+    name, value = metric
+    diamond = {"color": WARNING, "size": 13, "symbol": "diamond"}
+    traces = [
+        line("Without clamps, min and max", response.unclamped, NEUTRAL, "dot"),
+        line("New count", response.new_count, CANDIDATE, "solid"),
+        dots("This decision", [value], [new_count], marker=diamond),
+    ]
+    shapes = []
+    if band:
+        low, high = np.clip(band[:2], response.metric[0], response.metric[-1]).tolist()
+        shapes.append(
+            {"type": "rect", "x0": low, "x1": high, "yref": "paper", "y0": 0, "y1": 1}
+            | {"fillcolor": faded(INFO, 0.18), "line": {"width": 0}, "layer": "below"}
+            | {"showlegend": True, "name": band.name}
+        )
+    return figure(
+        traces,
+        shapes=shapes,
+        xaxis=titled(f"Metric, as {literal(name)} sees it"),
+        yaxis=titled("New count (instances)", rangemode="tozero"),
+    )

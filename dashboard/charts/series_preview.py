@@ -8,7 +8,7 @@ from core.base.wording import is_dated
 from core.scaling.coverage import Coverage
 from core.scaling.series import Series
 from dashboard.charts.colours import INFO, WARNING, faded
-from dashboard.charts.style import Figure, Trace, literal, still_figure
+from dashboard.charts.style import Figure, Trace, area, literal, still_figure, titled
 from dashboard.charts.time import dates
 
 POINTS = 1400
@@ -59,12 +59,15 @@ def plot_series(series: Series, covered: Coverage, first: int, last: int) -> Fig
     traces = [line]
     if len(gaps):
         shown = "Gap" if len(gaps) == len(within) else f"The {len(gaps)} longest gaps"
-        traces.insert(0, _bands(on_axis(gaps[:, [0, 0, 1, 1, 0, 0]].ravel()), len(gaps), shown))
+        corners = on_axis(gaps[:, [0, 0, 1, 1, 0, 0]].ravel())
+        heights = np.tile([0, 1, 1, 0, 0, np.nan], len(gaps))
+        bands = area(shown, corners, heights, faded(WARNING, 0.25), faded(WARNING, 0.7))
+        traces.insert(0, bands | {"yaxis": "y2"})
     if dated:
         zone = "UTC, assumed" if series.zone_assumed else "UTC"
-        x_axis: Trace = {"type": "date", "title": {"text": f"Time ({zone})"}}
+        x_axis = titled(f"Time ({zone})", type="date")
     else:
-        x_axis = {"title": {"text": f"{'Days' if days else 'Hours'} from the start"}}
+        x_axis = titled(f"{'Days' if days else 'Hours'} from the start")
     name = series.name if len(series.name) <= _LONGEST_TITLE else "Value"
     if first < last:
         x_axis["range"] = on_axis(np.array([first, last]))
@@ -73,10 +76,7 @@ def plot_series(series: Series, covered: Coverage, first: int, last: int) -> Fig
         height=300,
         showlegend=bool(len(gaps)),
         xaxis=x_axis,
-        yaxis={
-            "title": {"text": literal(series.unit or name)},
-            "rangemode": "tozero",
-        },
+        yaxis=titled(literal(series.unit or name), rangemode="tozero"),
         yaxis2={
             "overlaying": "y",
             "range": [0, 1],
@@ -85,19 +85,3 @@ def plot_series(series: Series, covered: Coverage, first: int, last: int) -> Fig
             "fixedrange": True,
         },
     )
-
-
-def _bands(corners: object, gaps: int, name: str) -> Trace:
-    """Their outline keeps a short gap visible in a long series."""
-    return {
-        "type": "scatter",
-        "mode": "lines",
-        "name": name,
-        "x": corners,
-        "y": np.tile([0, 1, 1, 0, 0, np.nan], gaps),
-        "yaxis": "y2",
-        "fill": "toself",
-        "fillcolor": faded(WARNING, 0.25),
-        "line": {"color": faded(WARNING, 0.7), "width": 1},
-        "hoverinfo": "skip",
-    }

@@ -1,8 +1,11 @@
 """Task sizes against the bucket edges, and waits and uptime against the objective."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
+from core.base.model import Floats
 from core.base.wording import number
 from core.resources.amounts import amount
 from core.sla.groups import SIZES, Dimension, Histogram
@@ -10,13 +13,20 @@ from core.sla.inputs import Bounds, Objective, Target
 from core.sla.metrics import PLATFORM_UPTIME
 from core.sla.summary import MISSES, NO_DATA, exact_wait, rounded_uptime, rounded_wait
 from dashboard.charts.colours import DANGER, INFO, NEUTRAL, WARNING, faded
-from dashboard.charts.style import Figure, Trace, still_figure, tick_labels
+from dashboard.charts.style import (
+    Figure,
+    Trace,
+    lines,
+    row_bars,
+    still_figure,
+    tick_labels,
+    titled,
+    upright,
+)
 
-_HEIGHT = 400
 _LONGEST_LABEL = 26
 _TIME_TICKS = {0.1: "0.1 s", 1: "1 s", 10: "10 s", 60: "1 min", 600: "10 min", 3600: "1 h"}
 _TIME_TICKS |= {36000: "10 h", 604800: "7 days"}
-_MARGIN = {"l": 8, "r": 8, "t": 56, "b": 8}
 _ABOVE: Trace = {"y": 1, "yref": "paper", "yanchor": "bottom", "showarrow": False}
 _DASHED = {"color": NEUTRAL, "dash": "dash", "width": 1.5}
 
@@ -40,15 +50,8 @@ def plot_sizes(sizes: Histogram, dimension: Dimension, bounds: Bounds) -> Figure
         "hovertemplate": "%{hovertext}<br>%{y:,} tasks<extra></extra>",
     }
     top = 1.05 * max(1, int(sizes.tasks.max()))
-    lines = {
-        "type": "scatter",
-        "name": "Edges",
-        "mode": "lines",
-        "x": [x for edge in edges.tolist() for x in (edge, edge, None)],
-        "y": [0, top, None] * len(edges),
-        "line": _DASHED,
-        "hoverinfo": "skip",
-    }
+    at_edges = [x for edge in edges.tolist() for x in (edge, edge, None)]
+    dashes = lines("Edges", at_edges, [0, top, None] * len(edges), line=_DASHED, hoverinfo="skip")
     fences = np.concatenate([low[:1], edges, high[-1:]])
     # Narrow buckets would have their names collide, so those alternate between two lines.
     crowded = np.diff(fences).min() < (fences[-1] - fences[0]) / 10
@@ -57,10 +60,8 @@ def plot_sizes(sizes: Histogram, dimension: Dimension, bounds: Bounds) -> Figure
         for place, (size, x) in enumerate(zip(SIZES, (fences[1:] + fences[:-1]) / 2, strict=True))
     ]
     zeros = "; first bar includes 0" if sizes.zeros else ""
-    return still_figure(
-        [bars, lines],
-        _HEIGHT,
-        margin=_MARGIN,
+    return _figure(
+        [bars, dashes],
         showlegend=False,
         annotations=names,
         xaxis={
@@ -77,26 +78,12 @@ def plot_sizes(sizes: Histogram, dimension: Dimension, bounds: Bounds) -> Figure
 
 def plot_bucket_totals(table: pd.DataFrame, dimension: Dimension) -> Figure:
     totals = table[dimension.column].to_numpy()
-    bars = {
-        "type": "bar",
-        "name": dimension.label,
-        "orientation": "h",
-        "x": totals,
-        "y": np.arange(len(table)),
-        "width": 0.6,
-        "marker": {"color": INFO},
-        "text": [amount(dimension.resource, total) for total in totals.tolist()],
-        "textposition": "outside",
-        "hoverinfo": "skip",
-    }
-    return still_figure(
-        [bars],
-        _HEIGHT,
-        margin=_MARGIN,
-        xaxis={
-            "title": {"text": f"{dimension.label} asked for in all ({dimension.unit})"},
-            "range": [0, 1.3 * (totals.max() or 1)],
-        },
+    texts = [amount(dimension.resource, total) for total in totals.tolist()]
+    bars = _bars(dimension.label, totals, INFO)
+    title = f"{dimension.label} asked for in all ({dimension.unit})"
+    return _figure(
+        [bars | {"text": texts, "textposition": "outside", "hoverinfo": "skip"}],
+        xaxis=titled(title, range=[0, 1.3 * (totals.max() or 1)]),
         yaxis=_rows(table["size"].tolist()) | {"showgrid": False},
     )
 
@@ -133,11 +120,9 @@ def plot_waits(groups: pd.DataFrame, target: Target, objective: Objective) -> Fi
     shown = np.log10(np.append(seconds[~np.isnan(seconds)], limit).clip(min=least))
     rows = np.flatnonzero(np.isnan(seconds).all(axis=1))
     goal = _goal(float(np.log10(limit)), exact_wait(objective.wait_s))
-    return still_figure(
+    return _figure(
         traces,
-        _HEIGHT,
-        margin=_MARGIN,
-        shapes=[_upright(limit)],
+        shapes=[upright(limit, NEUTRAL)],
         showlegend=True,
         annotations=[goal, *map(_no_data, rows.tolist())],
         xaxis={
@@ -156,16 +141,7 @@ def plot_uptime(groups: pd.DataFrame, objective: Objective) -> Figure:
     """Uptimes all lie near 100%, so the bars show what is missing from it."""
     uptimes, missing = groups[PLATFORM_UPTIME].to_numpy(), groups["uptime_verdict"] == MISSES
     down, allowed = np.nan_to_num(100 - uptimes), 100 - objective.uptime_percent
-    bars = {
-        "type": "bar",
-        "name": "Downtime",
-        "orientation": "h",
-        "x": down,
-        "y": np.arange(len(groups)),
-        "width": 0.6,
-        "marker": {"color": [DANGER if miss else INFO for miss in missing]},
-        "hoverinfo": "x",
-    }
+    bars = _bars("Downtime", down, [DANGER if miss else INFO for miss in missing])
     # Room for the longest bar's label.
     reach = 1.7 * (down.max(initial=allowed) or 1)
     texts = [rounded_uptime(uptime, objective.uptime_percent) for uptime in uptimes]
@@ -174,23 +150,25 @@ def plot_uptime(groups: pd.DataFrame, objective: Objective) -> Figure:
         | {"text": text + " up" * (text != NO_DATA) + ", misses" * miss}
         for row, (x, text, miss) in enumerate(zip(down, texts, missing, strict=True))
     ]
-    return still_figure(
-        [bars],
-        _HEIGHT,
-        margin=_MARGIN,
-        shapes=[_upright(allowed)],
+    return _figure(
+        [bars | {"hoverinfo": "x"}],
+        shapes=[upright(allowed, NEUTRAL)],
         annotations=[
             _goal(allowed, f"{number(objective.uptime_percent, 12)}% up", "left"),
             *labels,
         ],
-        xaxis={
-            "title": {"text": "Share of time down"},
-            "ticksuffix": "%",
-            "range": [0, reach],
-        }
+        xaxis=titled("Share of time down", ticksuffix="%", range=[0, reach])
         | ({"tickvals": [0, 50, 100]} if reach > 100 else {}),
         yaxis=_rows(groups["label"].tolist()) | {"showgrid": False},
     )
+
+
+def _figure(traces: list[Trace], **layout: Any) -> Figure:
+    return still_figure(traces, 400, margin={"l": 8, "r": 8, "t": 56, "b": 8}, **layout)
+
+
+def _bars(name: str, values: Floats, colour: str | list[str]) -> Trace:
+    return row_bars(name, values, np.arange(len(values)), width=0.6, marker={"color": colour})
 
 
 def _rows(labels: list[str]) -> Trace:
@@ -200,10 +178,6 @@ def _rows(labels: list[str]) -> Trace:
         "range": [len(labels) - 0.5, -0.5],
         "zeroline": False,
     }
-
-
-def _upright(x: float) -> Trace:
-    return {"type": "line", "x0": x, "x1": x, "y0": 0, "y1": 1, "yref": "paper", "line": _DASHED}
 
 
 def _goal(x: float, objective: str, anchor: str = "auto") -> Trace:

@@ -1,4 +1,4 @@
-"""The frame and the labels that all charts share."""
+"""The frame, the traces and the labels that all charts share."""
 
 import html
 import re
@@ -47,6 +47,34 @@ def still_figure(
     return figure(
         traces, height, xaxis=_AXIS | xaxis, yaxis=_AXIS | yaxis, legend=_LEGEND, **layout
     )
+
+
+def titled(title: str, **axis: Any) -> Trace:
+    return {"title": {"text": title}, **axis}
+
+
+def lines(name: str, x: object, y: object, **looks: Any) -> Trace:
+    return {"type": "scatter", "mode": "lines", "name": name, "x": x, "y": y, **looks}
+
+
+def dots(name: str, x: object, y: object, **looks: Any) -> Trace:
+    return lines(name, x, y, mode="markers", **looks)
+
+
+def row_bars(name: str, x: object, y: object, **looks: Any) -> Trace:
+    return {"type": "bar", "orientation": "h", "name": name, "x": x, "y": y, **looks}
+
+
+def area(name: str, x: object, y: object, fill: str, outline: str) -> Trace:
+    """Shade the shapes with these corners. The outline keeps a narrow one visible."""
+    edge = {"color": outline, "width": 1}
+    return lines(name, x, y, fill="toself", fillcolor=fill, line=edge, hoverinfo="skip")
+
+
+def upright(x: object, colour: str) -> Trace:
+    """A dashed line from the bottom of a chart to its top."""
+    line = {"color": colour, "width": 1.5, "dash": "dash"}
+    return {"type": "line", "x0": x, "x1": x, "yref": "paper", "y0": 0, "y1": 1, "line": line}
 
 
 def shortened(name: str, longest: int) -> str:

@@ -9,7 +9,7 @@ from core.resources.cluster import ClusterChoices
 from core.resources.fit import Fit
 from core.resources.headroom import worst_losses
 from core.resources.usage import stranded
-from dashboard.charts.cluster_usage import plot_stranded
+from dashboard.charts.cluster import plot_stranded
 from dashboard.charts.host_map import MOST_GROUPS
 from dashboard.views.cluster import results
 from dashboard.views.cluster.overview import usual_groups

@@ -10,7 +10,7 @@ from core.resources.fit import Fit
 from core.resources.headroom import hosts_needed
 from core.resources.hosts import Hosts
 from core.resources.usage import spread_table
-from dashboard.charts.spread import plot_spread
+from dashboard.charts.cluster import plot_spread
 from dashboard.views.cluster import results
 from dashboard.views.cluster.results import fit_csv_button
 from dashboard.widgets.page import answer, chart, escape

@@ -11,7 +11,7 @@ from core.resources.cluster import Cluster, ClusterChoices
 from core.resources.fit import Fit, fit_job
 from core.resources.what_ifs import shown_choices
 from core.workspace import Workspace
-from dashboard.charts.cluster_usage import plot_usage
+from dashboard.charts.cluster import plot_usage
 from dashboard.charts.host_map import plot_hosts
 from dashboard.widgets.downloads import download_button
 

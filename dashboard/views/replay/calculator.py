@@ -5,7 +5,7 @@ import streamlit as st
 from core.scaling.calculator import decide, response, telling_metric
 from core.scaling.policy import MOST_INSTANCES, Policy
 from core.scaling.world import Workload
-from dashboard.charts.response import plot_response
+from dashboard.charts.replay import plot_response
 from dashboard.widgets.page import chart, escape
 
 _LARGEST_METRIC = 1e18

@@ -8,7 +8,7 @@ from core.base.durations import format_duration
 from core.base.wording import number, percent, told_apart
 from core.scaling.calibration import Agreement, agreement, best_fit, recorded_counts
 from core.scaling.replay import Replay
-from dashboard.charts.recorded import plot_recorded
+from dashboard.charts.replay import plot_recorded
 from dashboard.views.replay.fields import change
 from dashboard.views.replay.timespan import axis_of
 from dashboard.widgets.page import chart

@@ -5,10 +5,9 @@ from plotly.graph_objects import Figure
 
 from core.resources.usage import spread_table, usage
 from core.sla.inputs import Objective
-from dashboard.charts.cluster_usage import plot_usage
+from dashboard.charts.cluster import plot_spread, plot_usage
 from dashboard.charts.host_map import plot_hosts
 from dashboard.charts.sla import plot_uptime, plot_waits
-from dashboard.charts.spread import plot_spread
 from dashboard.charts.style import tick_labels
 from tests.core.resources.clusters import cluster_of, fit_of
 
