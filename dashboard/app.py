@@ -8,9 +8,8 @@ from dashboard.session import state
 from dashboard.tour.banner import tour
 from dashboard.widgets.compiling import compile_notice
 from dashboard.widgets.links import follow_link
+from dashboard.widgets.notices import offer_new_series, saving_notices
 from dashboard.widgets.page import script_of
-from dashboard.widgets.saving_notices import saving_notices
-from dashboard.widgets.uploads.new_series import offer_new_series
 
 HERE = Path(__file__).parent
 _CLICKS = (HERE / "assets" / "clicks.js").read_text(encoding="utf-8")

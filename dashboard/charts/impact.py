@@ -169,7 +169,7 @@ def _panels(
         ]
         shared = {"xaxis": f"x{suffix}", "showlegend": not suffix}
         traces += [trace | shared | {"legendgroup": trace["name"]} for trace in drawn]
-        axis = time_axis(start + first, start + stop) | {"domain": domain, "anchor": "y"}
+        axis: Trace = time_axis(start + first, start + stop) | {"domain": domain, "anchor": "y"}
         # With no standoff, the two titles share a line whatever their ticks need.
         axis["title"] = {"text": axis["title"]["text"]}
         if suffix:

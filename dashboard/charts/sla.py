@@ -16,6 +16,7 @@ from dashboard.charts.colours import DANGER, INFO, NEUTRAL, WARNING, faded
 from dashboard.charts.style import (
     Figure,
     Trace,
+    dots,
     lines,
     row_bars,
     still_figure,
@@ -103,16 +104,14 @@ def plot_waits(groups: pd.DataFrame, target: Target, objective: Objective) -> Fi
     if (seconds < least).any():
         ticks[least] = f"≤ {ticks[least]}"
     traces: list[Trace] = [
-        {
-            "type": "scatter",
-            "mode": "markers",
-            "name": name,
-            "x": seconds[:, place].clip(min=least),
-            "y": np.arange(len(groups)),
-            "marker": {"color": colour, "symbol": symbol, "size": size},
-            "hovertext": [rounded_wait(wait, objective.wait_s) for wait in seconds[:, place]],
-            "hovertemplate": "%{hovertext}",
-        }
+        dots(
+            name,
+            seconds[:, place].clip(min=least),
+            np.arange(len(groups)),
+            marker={"color": colour, "symbol": symbol, "size": size},
+            hovertext=[rounded_wait(wait, objective.wait_s) for wait in seconds[:, place]],
+            hovertemplate="%{hovertext}",
+        )
         for place, (_, name, colour, symbol, size) in enumerate(kinds)
         if not np.isnan(seconds[:, place]).all()
     ]

@@ -7,7 +7,7 @@ from core.tiers.admission import keys_of
 from core.tiers.config import Resource
 from core.tiers.reasons import UNITS
 from dashboard.charts.colours import CANDIDATE, CURRENT, DANGER, INFO, NEUTRAL, faded
-from dashboard.charts.style import Figure, Trace, figure, literal, shortened
+from dashboard.charts.style import Figure, Trace, figure, literal, row_bars, shortened
 
 MOST_BUCKETS = 12
 _LONGEST_NAME = 20
@@ -60,8 +60,8 @@ def _usage(buckets: pd.DataFrame, resource: Resource) -> list[Trace]:
         ("refused", "Refused", {"color": faded(DANGER, 0.8), "pattern": {"shape": "/"}}),
     )
     traces: list[Trace] = [
-        {"type": "bar", "orientation": "h", "name": name, "marker": marker, "width": 0.42}
-        | {"x": buckets[f"{part}_{resource}"].to_numpy(), "y": rows, "hoverinfo": "x+name"}
+        row_bars(name, buckets[f"{part}_{resource}"].to_numpy(), rows, hoverinfo="x+name")
+        | {"marker": marker, "width": 0.42}
         for part, name, marker in parts
     ]
     return traces + [
@@ -75,19 +75,17 @@ def _usage(buckets: pd.DataFrame, resource: Resource) -> list[Trace]:
 def _shares(buckets: pd.DataFrame) -> list[Trace]:
     """The current bar is above the candidate's, as with the marks."""
     return [
-        {
-            "type": "bar",
-            "orientation": "h",
-            "name": side,
-            "legendgroup": side,
-            "showlegend": False,
-            "xaxis": "x2",
-            "x": buckets[f"{prefix}dominant_share"].to_numpy(),
-            "y": np.arange(len(buckets)) + 0.17 * way,
-            "width": 0.3,
-            "marker": {"color": colour},
-            "hovertext": buckets[f"{prefix}dominant_share_set_by"].fillna("").tolist(),
-            "hovertemplate": "%{x:.3g} %{hovertext}",
-        }
+        row_bars(
+            side,
+            buckets[f"{prefix}dominant_share"].to_numpy(),
+            np.arange(len(buckets)) + 0.17 * way,
+            legendgroup=side,
+            showlegend=False,
+            xaxis="x2",
+            width=0.3,
+            marker={"color": colour},
+            hovertext=buckets[f"{prefix}dominant_share_set_by"].fillna("").tolist(),
+            hovertemplate="%{x:.3g} %{hovertext}",
+        )
         for side, prefix, colour, _, way in _SIDES
     ]

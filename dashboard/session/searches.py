@@ -25,9 +25,8 @@ class Search:
         )
         self._thread.start()
 
-    def wait(self, seconds: float) -> bool:
-        """Whether the search has ended, after waiting at most this long for it to."""
-        self._thread.join(seconds)
+    @property
+    def has_ended(self) -> bool:
         return not self._thread.is_alive()
 
     def stop(self) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Concatenate, ParamSpec
 from weakref import WeakKeyDictionary
 
 import streamlit as st
@@ -16,6 +16,8 @@ from dashboard.server.visitors import is_shared, visitor
 from dashboard.session import uploads
 from dashboard.session.searches import Search
 from sample_data.company import load_workspace
+
+P = ParamSpec("P")
 
 
 @dataclass
@@ -82,6 +84,16 @@ def change(name: str, changed: Workspace) -> None:
     """
     if changed != (held := workspace()):
         _hold(tab().history.with_step(name, held, changed), changed)
+
+
+def changing(
+    name: str,
+    edit: Callable[Concatenate[Workspace, P], Workspace],
+    *args: P.args,
+    **named: P.kwargs,
+) -> Callable[[], None]:
+    """A button's callback, which makes this edit to the workspace as it is at the click."""
+    return lambda: change(name, edit(workspace(), *args, **named))
 
 
 def undo() -> None:

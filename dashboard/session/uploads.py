@@ -25,10 +25,9 @@ def release(seen: set[str]) -> set[str]:
     """
     held, run = in_boxes(), get_script_run_ctx()
     if run and (gone := seen - held):
+        files = cast(MemoryUploadedFileManager, run.uploaded_file_mgr)
         for file_id in gone:
-            cast(MemoryUploadedFileManager, run.uploaded_file_mgr).remove_file(
-                run.session_id, file_id
-            )
+            files.remove_file(run.session_id, file_id)
         # Parsed tables sit in reference cycles, and the collector counts objects, not bytes.
         gc.collect()
     return held

@@ -20,7 +20,7 @@ def tour(page: str) -> None:
     if not can_tour(held, load_workspace()):
         return
     if held.is_touring:
-        from dashboard.tour.guide import show_step
+        from dashboard.tour.steps import show_step
 
         show_step(held, page, _end)
     elif page == "Workspace" or (page == "Replay" and held.tour == "offered"):
@@ -46,7 +46,7 @@ def _invitation(can_decline: bool) -> None:
 
 
 def _begin() -> None:
-    from dashboard.tour.guide import go
+    from dashboard.tour.steps import go
 
     # A button can outlive the sample: its page may have been drawn before an upload.
     if can_tour(state.workspace(), load_workspace()):

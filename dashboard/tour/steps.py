@@ -1,4 +1,7 @@
-"""The tour's story. Each step reads the workspace, so every figure is worked out as it is shown."""
+"""The tour's story, and the buttons that lead through it.
+
+Each step reads the workspace, so every figure is worked out as it is shown.
+"""
 
 from collections.abc import Callable
 from functools import reduce
@@ -14,17 +17,19 @@ from core.scaling.replay import Replay
 from core.workspace import Workspace
 from core.workspace.tier_changes import with_allotment
 from dashboard.caches import impact_of, replay_of
+from dashboard.charts.colours import CANDIDATE, faded
 from dashboard.report.case import Case
 from dashboard.session import state
-from dashboard.views.export.policy_files import exported
-from dashboard.views.export.report_offer import report_button
+from dashboard.views.export.downloads import exported, report_button
 from dashboard.views.replay.timespan import axis_of
-from dashboard.views.tune.running import start_search
-from dashboard.widgets.page import escape
-from sample_data.tour import moved_guarantees
+from dashboard.views.tune.body import start_search
+from dashboard.widgets.page import escape, script_of
+from sample_data.company import load_workspace
+from sample_data.tour import can_tour, moved_guarantees
 
 _ACTION = "tour-action"
 _BEFORE_S, _AFTER_S = 2 * 3600, 5 * 3600
+_TINT = f"<style>.st-key-tour {{ background: {faded(CANDIDATE, 0.08)} }}</style>"
 
 
 class Scene(NamedTuple):
@@ -116,11 +121,7 @@ def _rack(held: Workspace) -> Scene:
         return Scene(
             "No spread limit holds the peak back now. The headline says whether anything else does."
         )
-    job = impact.job.name
-
-    def allow() -> None:
-        state.change("Raise a limit", remedies.with_limit(state.workspace(), job, limit))
-
+    allow = state.changing("Raise a limit", remedies.with_limit, impact.job.name, limit)
     return Scene(
         "Replay gave every instance somewhere to run. In the close-up on the right, the launch "
         f"runs into the “Room” line: only so many instances may share a {escape(limit.name)}.",
@@ -134,10 +135,7 @@ def _guarantee(held: Workspace) -> Scene:
         if impact.candidate and impact.candidate.binds:
             return Scene("The hosts stop the peak before the tier does. Go back a step first.")
         return Scene("The peak fits, and the tier admits it. The Tiers page shows any edits.")
-
-    def move() -> None:
-        state.change("Move a guarantee", reduce(with_allotment, rows, state.workspace()))
-
+    move = state.changing("Move a guarantee", lambda now: reduce(with_allotment, rows, now))
     raised, *lowered = rows
     paid = "".join(
         f" {escape(row.bucket)} leaves much of its own idle, and can drop to {number(row.cpu)}."
@@ -187,3 +185,60 @@ STEPS = (
     Step("Export", "The config is exported", _export),
     Step("Export", "The report makes the case", _report),
 )
+
+
+def show_step(held: Workspace, page: str, end: Callable[[], None]) -> None:
+    place = min(int(held.tour), len(STEPS) - 1)
+    step = STEPS[place]
+    scene, is_last = _scene(held, step, page), place == len(STEPS) - 1
+    st.html(_TINT)
+    with st.container(border=True, key="tour", gap="xsmall"):
+        st.markdown(
+            f":gray-badge[Tour · {place + 1} of {len(STEPS)}] **{step.title}**  \n{scene.text}"
+        )
+        with st.container(horizontal=True, vertical_alignment="center"):
+            if scene.button:
+                scene.button()
+            st.space("stretch")
+            st.button(
+                "Back",
+                key="tour-back",
+                shortcut="B",
+                disabled=not place,
+                on_click=go,
+                args=(place - 1,),
+            )
+            st.button(
+                "Next",
+                key="tour-next",
+                shortcut="N",  # A new step takes the focus off the button.
+                type="secondary" if scene.button else "primary",
+                disabled=is_last,
+                on_click=go,
+                args=(place + 1,),
+            )
+            st.button("End", key="tour-end", on_click=end, help="What you have done stays.")
+
+
+def _scene(held: Workspace, step: Step, page: str) -> Scene:
+    story = load_workspace().service
+    if page != step.page or held.service.current != story.current:
+        return Scene(
+            f"This step is on the {step.page} page, with {story.name}.",
+            lambda: st.button("Return to the step", type="primary", on_click=go, args=(held.tour,)),
+        )
+    try:
+        return step.scene(held)
+    except InputError as error:
+        return Scene(escape(f"This step cannot be done with the present settings: {error}"))
+
+
+def go(place: int) -> None:
+    held, place = state.workspace(), min(max(place, 0), len(STEPS) - 1)
+    if can_tour(held, load_workspace()):
+        policies = [service.current for service in held.services]
+        story = policies.index(load_workspace().service.current)
+        state.amend(lambda held: held.replace(tour=place))
+        state.select(story)
+        if state.tab().page != STEPS[place].page:
+            st.switch_page(script_of(STEPS[place].page))

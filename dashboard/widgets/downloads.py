@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
+import pandas as pd
 import streamlit as st
 
+from core.formats.tabular.csv_export import write_csv
 from core.workspace import Workspace
 from dashboard.session import state
 
@@ -25,3 +27,17 @@ def download_button(
 
     options = {"icon": ":material/download:", "on_click": "ignore"} | options
     st.download_button(label, content, file_name, mime, **options)
+
+
+def csv_button(
+    what: str, name: str, table: Callable[[Workspace], pd.DataFrame], help_text: str | None = None
+) -> None:
+    download_button(
+        f"{what} as CSV",
+        lambda workspace: write_csv(table(workspace)),
+        f"{name}.csv",
+        "text/csv",
+        key=f"{name}-csv",
+        type="tertiary",
+        help=help_text,
+    )

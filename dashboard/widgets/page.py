@@ -105,9 +105,9 @@ def _travel(move: Callable[[], None]) -> None:
     st.rerun()  # The buttons may stand in a fragment.
 
 
-def notice_row() -> DeltaGenerator:
+def notice_row(**options: Any) -> DeltaGenerator:
     """For a message with its buttons."""
-    return st.container(horizontal=True, vertical_alignment="center", wrap=False)
+    return st.container(horizontal=True, vertical_alignment="center", wrap=False, **options)
 
 
 def answer(sentence: str, *more: str) -> None:

@@ -49,8 +49,8 @@ def _card(name: str, before: Scores, after: Scores, differs: bool) -> str:
 
 def changes(service: Service) -> None:
     listed = [
-        f"{escape(change.name.removeprefix('check.'))} {_brief(change.old)} → "
-        f"**{_brief(change.new)}**"
+        f"{escape(change.name.removeprefix('check.'))} {brief(change.old)} → "
+        f"**{brief(change.new)}**"
         for change in differences(service.current, service.candidate)
     ]
     if len(listed) > _MOST_CHANGES_SHOWN:
@@ -60,7 +60,6 @@ def changes(service: Service) -> None:
     )
 
 
-def _brief(value: str) -> str:
-    return escape(
-        value[: _LONGEST_VALUE - 1] + "…" if len(value) > _LONGEST_VALUE else value or "unset"
-    )
+def brief(value: str, longest: int = _LONGEST_VALUE) -> str:
+    """A setting's value in Markdown, cut short."""
+    return escape(value[: longest - 1] + "…" if len(value) > longest else value or "unset")

@@ -1,12 +1,10 @@
-"""Tables to read: no text cut off, figures to the right, and a CSV beside them."""
+"""Tables to read: no text cut off, and figures to the right."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import Any
 
 import pandas as pd
 import streamlit as st
-
-from core.formats.tabular.csv_export import write_csv
 
 WRAPPING_ROW_PX = 62
 """Only a row over 4 rem wraps its text."""
@@ -65,20 +63,3 @@ def _width_px(name: str, values: "pd.Series[Any]") -> int:
         for text in (name, longest)
     )
     return min(round(_PADDING_PX + max(widths)), _WIDEST_PX)
-
-
-def csv_button(
-    what: str, name: str, table: Callable[[], pd.DataFrame], help_text: str | None = None
-) -> None:
-    """The table is only made if the button is pressed."""
-    st.download_button(
-        f"{what} as CSV",
-        lambda: write_csv(table()),
-        f"{name}.csv",
-        "text/csv",
-        key=f"{name}-csv",
-        on_click="ignore",
-        icon=":material/download:",
-        type="tertiary",
-        help=help_text,
-    )

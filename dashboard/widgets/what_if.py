@@ -49,12 +49,13 @@ class WhatIfControls:
 
     def _size(self, name: str) -> None:
         def resize(what_if: WhatIf, amount: float | None) -> WhatIf:
-            return (
-                what_if if amount is None else what_ifs.resized(what_if, self.defined, name, amount)
-            )
+            if amount is None:
+                return what_if
+            return what_ifs.resized(what_if, self.defined, name, amount)
 
         (label, step), usual = _SIZES[name], getattr(self.defined.size, name)
         kept = getattr(self.what_if, name)
+        shown = float(usual if kept is None else kept)
         today = f" The job's own is {usual:,.10g}." * bool(self.defined.job)
         st.number_input(
             label,
@@ -64,9 +65,7 @@ class WhatIfControls:
             step,
             format="%.10g",
             help=f"For each new instance.{today}",
-            **self.bound(
-                name, float(usual if kept is None else kept), "Resize an instance", resize
-            ),
+            **self.bound(name, shown, "Resize an instance", resize),
         )
 
     def limits(self, cluster: Cluster) -> None:

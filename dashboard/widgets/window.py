@@ -46,9 +46,8 @@ class WindowScale(NamedTuple):
             label, form = "UTC", "D MMM HH:mm"
         step: Any = 1 if self.relative else self.step_ms * _MS
         whole = (first, last)
-        return self.ends(
-            st.slider(f"{name} ({label})", *whole, shown or whole, step, form, **options)
-        )
+        positions = st.slider(f"{name} ({label})", *whole, shown or whole, step, form, **options)
+        return self.ends(positions)
 
     def _position(self, ms: int | None, otherwise: int) -> Any:
         ms = otherwise if ms is None else min(max(ms, self.first_ms), self.last_ms)

@@ -28,8 +28,5 @@ def start_again_button() -> None:
         with st.popover("Start again", icon=":material/restart_alt:", width="stretch"):
             st.markdown("This drops all data, changes and scenarios, and loads the sample.")
             st.caption("Undo brings them back.")
-            st.button("Start again from the sample", type="primary", on_click=_start_again)
-
-
-def _start_again() -> None:
-    state.change("Start again", load_workspace())
+            again = state.changing("Start again", lambda _: load_workspace())
+            st.button("Start again from the sample", type="primary", on_click=again)

@@ -1,5 +1,7 @@
 """The tabs under the Cluster charts."""
 
+from functools import lru_cache
+
 import pandas as pd
 import streamlit as st
 
@@ -8,12 +10,10 @@ from core.resources.amounts import MB_PER_GB, RESOURCE_LABELS, RESOURCE_NAMES
 from core.resources.cluster import ClusterChoices
 from core.resources.fit import Fit
 from core.resources.headroom import worst_losses
-from core.resources.usage import stranded
+from core.resources.usage import host_table, stranded
 from dashboard.charts.cluster import plot_stranded
-from dashboard.charts.host_map import MOST_GROUPS
-from dashboard.views.cluster import results
-from dashboard.views.cluster.overview import usual_groups
-from dashboard.views.cluster.results import fit_csv_button
+from dashboard.charts.host_map import MOST_GROUPS, plot_hosts
+from dashboard.views.cluster.overview import fit_csv_button, resource_totals, usual_groups
 from dashboard.widgets.page import chart, escape, tabs
 from dashboard.widgets.tables import show_table
 
@@ -23,6 +23,8 @@ _FREE = {
     "free_disk_mb": ("Free disk (GB)", MB_PER_GB),
     "free_gpu": ("Free GPUs", 1),
 }
+_host_usage = lru_cache(maxsize=2)(host_table)
+_plot_hosts = lru_cache(maxsize=4)(plot_hosts)
 
 
 def show_detail(fit: Fit, choices: ClusterChoices) -> None:
@@ -44,7 +46,7 @@ def _host_map(fit: Fit) -> None:
     drawable = (
         name for name in usual_groups(hosts) if 0 < len(hosts.attribute(name).values) <= MOST_GROUPS
     )
-    offered = [total.resource for total in results.totals(fit.cluster) if total.capacity]
+    offered = [total.resource for total in resource_totals(fit.cluster) if total.capacity]
     with st.container(horizontal=True):
         resource = st.segmented_control(
             "Colour by",
@@ -65,12 +67,12 @@ def _host_map(fit: Fit) -> None:
             persist_state="session",
             help="With very many values, all hosts form one block.",
         )
-    figure = results.host_map(fit.cluster, resource or None, group_by)
+    figure = _plot_hosts(fit.cluster, resource or None, group_by)
     chart(figure, "hosts", "How full each host is. The Hosts tab has the figures.")
 
 
 def _host_table(fit: Fit) -> pd.DataFrame:
-    return fit.table().join(results.host_table(fit.cluster).drop(columns="host"))
+    return fit.table().join(_host_usage(fit.cluster).drop(columns="host"))
 
 
 def _hosts(fit: Fit) -> None:
@@ -120,7 +122,7 @@ def _stranded(fit: Fit) -> None:
     parts = stranded(fit)
     st.markdown(escape(explain.stranded_in_words(parts)))
     if parts:
-        figure = plot_stranded(parts, results.totals(fit.cluster))
+        figure = plot_stranded(parts, resource_totals(fit.cluster))
         chart(figure, "stranded", "Stranded share of each resource")
         fit_csv_button(
             "Stranded capacity", "stranded", lambda now, _: pd.DataFrame(map(dict, stranded(now)))
@@ -137,7 +139,8 @@ def _losses(fit: Fit, choices: ClusterChoices) -> None:
 
 
 def _loss_table(fit: Fit, choices: ClusterChoices) -> pd.DataFrame:
-    return _frame(explain.loss_rows(worst_losses(fit), choices.what_if().count or fit.placed))
+    names, rows = explain.loss_rows(worst_losses(fit), choices.what_if().count or fit.placed)
+    return pd.DataFrame(rows, columns=names)
 
 
 def _why_not(fit: Fit) -> None:
@@ -155,8 +158,5 @@ def _why_not(fit: Fit) -> None:
 
 
 def _rule_table(fit: Fit, host: str) -> pd.DataFrame:
-    return _frame(explain.check_rows(explain.check_host(fit, host)))
-
-
-def _frame(rows: explain.Rows) -> pd.DataFrame:
-    return pd.DataFrame(rows[1], columns=rows[0])
+    names, rows = explain.check_rows(explain.check_host(fit, host))
+    return pd.DataFrame(rows, columns=names)

@@ -1,26 +1,32 @@
 """The Cluster page's answer, and the two charts that back it."""
 
+from collections.abc import Callable
+from functools import lru_cache
+
 import pandas as pd
 import streamlit as st
 
 from core.base.wording import plural
 from core.resources import explain
 from core.resources.cluster import Cluster, ClusterChoices
-from core.resources.fit import Fit
+from core.resources.fit import Fit, fit_job
 from core.resources.headroom import hosts_needed
 from core.resources.hosts import Hosts
-from core.resources.usage import spread_table
-from dashboard.charts.cluster import plot_spread
-from dashboard.views.cluster import results
-from dashboard.views.cluster.results import fit_csv_button
+from core.resources.usage import spread_table, usage
+from core.resources.what_ifs import shown_choices
+from core.workspace import Workspace
+from dashboard.charts.cluster import plot_spread, plot_usage
+from dashboard.widgets.downloads import csv_button
 from dashboard.widgets.page import answer, chart, escape
-from dashboard.widgets.tables import csv_button
+
+resource_totals = lru_cache(maxsize=2)(usage)
+_usage_chart = lru_cache(maxsize=2)(lambda cluster: plot_usage(resource_totals(cluster)))
 
 
 def ask_for_hosts(cluster: Cluster) -> None:
     st.sidebar.caption("A job's size and limits can be set here once hosts are loaded.")
     if tasks := len(cluster.tasks.frame):
-        held = explain.held_in_words(results.totals(cluster))
+        held = explain.held_in_words(resource_totals(cluster))
         answer(f"Add hosts to see what fits beside {plural(tasks, 'allocation')}.", held)
     else:
         answer("Load hosts and allocations to see what fits.")
@@ -70,8 +76,24 @@ def show_spread(fit: Fit) -> None:
 
 
 def show_usage(cluster: Cluster) -> None:
-    totals = results.totals(cluster)
+    totals = resource_totals(cluster)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown("**Resources**", width="content")
-        csv_button("Totals", "usage", lambda: pd.DataFrame(map(dict, totals)))
-    chart(results.usage_chart(cluster), "usage", "Used, revocable and free share of each resource")
+        csv_button("Totals", "usage", lambda _: pd.DataFrame(map(dict, totals)))
+    chart(_usage_chart(cluster), "usage", "Used, revocable and free share of each resource")
+
+
+def fit_csv_button(
+    what: str,
+    name: str,
+    table: Callable[[Fit, ClusterChoices], pd.DataFrame],
+    help_text: str | None = None,
+) -> None:
+    """The table is worked out on the click, so that it follows what was just typed."""
+
+    def make(workspace: Workspace) -> pd.DataFrame:
+        cluster = workspace.cluster or Cluster()
+        choices = shown_choices(cluster, workspace.cluster_choices)
+        return table(fit_job(cluster, choices), choices)
+
+    csv_button(what, name, make, help_text)

@@ -16,8 +16,9 @@ from core.scaling.series import Series
 from core.workspace.services import without_series
 from dashboard.charts.series_preview import plot_series
 from dashboard.session import state
+from dashboard.widgets.downloads import csv_button
 from dashboard.widgets.page import chart, escape
-from dashboard.widgets.tables import csv_button, show_table
+from dashboard.widgets.tables import show_table
 from dashboard.widgets.uploads.metrics import metrics_uploader, zone_form
 from dashboard.widgets.uploads.signals import signal_form
 from dashboard.widgets.window import Ends, in_seconds, window_scale
@@ -75,22 +76,17 @@ def _choose(held: Sequence[Series]) -> Series:
         name = st.selectbox("Series", list(by_name), key=f"data-series-{hash(tuple(by_name))}")
         series = by_name[name]
         how = "This series as it was read: sorted, in UTC, with plain numbers."
-        csv_button("Series", "series", lambda: _exported(series), how)
+        csv_button("Series", "series", lambda _: _exported(series), how)
         if "metrics" not in state.workspace().sample:
             st.button(
                 "Remove series",
                 key=f"data-remove-{name}",
                 type="tertiary",
                 icon=":material/delete:",
-                on_click=_remove,
-                args=(name,),
+                on_click=state.changing("Remove a series", without_series, name),
                 help="Take this series out. The others from its file stay.",
             )
     return series
-
-
-def _remove(name: str) -> None:
-    state.change("Remove a series", without_series(state.workspace(), name))
 
 
 def _preview(series: Series, covered: Coverage) -> None:

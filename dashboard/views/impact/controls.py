@@ -1,6 +1,7 @@
 """The Impact page's sidebar: traffic, the job, its limits and size, and its guarantee."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -50,6 +51,9 @@ def _bound(
 
 
 def traffic_control(workspace: Workspace) -> None:
+    def with_traffic(held: Workspace, factor: float) -> Workspace:
+        return held.with_service(traffic=factor)
+
     st.number_input(
         "Traffic, times the recording",
         LEAST_TRAFFIC,
@@ -59,12 +63,7 @@ def traffic_control(workspace: Workspace) -> None:
         format="%g",
         help="Will the sale fit? 3 replays this service with three times its load throughout. "
         "Scenarios and the report take it up; Replay and Tune keep to the recording.",
-        **_bound(
-            "traffic",
-            workspace.service.traffic,
-            "Set the traffic",
-            lambda held, n: held.with_service(traffic=n),
-        ),
+        **_bound("traffic", workspace.service.traffic, "Set the traffic", with_traffic),
     )
 
 
@@ -107,12 +106,9 @@ def job_controls(workspace: Workspace) -> None:
 def guarantee_controls(standing: Standing) -> None:
     tier, bucket = standing.tier, standing.bucket
 
-    def setting(resource: str) -> Callable[[Workspace, float], Workspace]:
-        def edit(held: Workspace, amount: float) -> Workspace:
-            row = edited_tiers(held).row(tier, bucket)
-            return with_allotment(held, row.replace(**{resource: amount}))
-
-        return edit
+    def with_amount(resource: str, held: Workspace, amount: float) -> Workspace:
+        row = edited_tiers(held).row(tier, bucket)
+        return with_allotment(held, row.replace(**{resource: amount}))
 
     label = f"Guarantee of {escape(bucket)}, tier {tier}"
     fold = st.expander(label, key="impact-guarantee", on_change="rerun")
@@ -121,6 +117,7 @@ def guarantee_controls(standing: Standing) -> None:
     columns = [*fold.columns(2), *fold.columns(2)]
     fields = zip(RESOURCES, standing.guarantee, standing.growth.size, columns, strict=True)
     for resource, amount, instance, column in fields:
+        edit = partial(with_amount, resource)
         column.number_input(
             RESOURCE_LABELS[resource],
             0.0,
@@ -129,5 +126,5 @@ def guarantee_controls(standing: Standing) -> None:
             step=float(instance or 1),
             format="%.10g",
             help="This edits the candidate on the Tiers page. An arrow key steps by one instance.",
-            **_bound(f"guarantee-{resource}", float(amount), "Edit a guarantee", setting(resource)),
+            **_bound(f"guarantee-{resource}", float(amount), "Edit a guarantee", edit),
         )

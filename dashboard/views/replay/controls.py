@@ -1,20 +1,26 @@
-"""The sidebar: the candidate policy, and the world that it runs in."""
+"""The sidebar: the candidate policy, the world that it runs in, and what can be done with it."""
 
+import re
 from functools import partial
 from itertools import count
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from core.errors import InputError
+from core.formats.policies import as_new_file, forms_of
 from core.scaling.changes import all_settings
-from core.scaling.policy import Check, named_checks
+from core.scaling.policy import Check, Policy, named_checks
 from core.scaling.settings import Setting
 from core.workspace import Service, Workspace
 from core.workspace.links import signal_settings, world_settings
 from dashboard.session import state
 from dashboard.views.replay import fields
+from dashboard.widgets.downloads import download_button
+from dashboard.widgets.links import link_button
 from dashboard.widgets.mirror import mirror, show_in
-from dashboard.widgets.page import escape
+from dashboard.widgets.page import escape, show_kept_refusal
+from dashboard.widgets.uploads.policy import keep_policy
 
 _CHECK = "replay:check"
 _TOP_OF_A_SHARE, _USUAL_TOP = 0.5, 100
@@ -22,7 +28,7 @@ _TOP_OF_A_SHARE, _USUAL_TOP = 0.5, 100
 
 def controls(service: Service) -> tuple[int, DeltaGenerator]:
     """Draw the sidebar. Return the index of the check on show, and the place for its sliders."""
-    fields.show_last_refusal()
+    show_kept_refusal(fields.REFUSAL)
     names = list(named_checks(service.candidate.checks))
     chosen = st.session_state.get(_CHECK)
     name = chosen if chosen in names else names[0]
@@ -127,3 +133,62 @@ def _bound(held: Workspace, check: str, signal: str) -> Workspace:
         return held
     bindings = tuple((dict(workload.bindings) | {check: signal}).items())
     return held.with_service(workload=workload.replace(bindings=bindings))
+
+
+def why_unwritable(policy: Policy) -> str:
+    """A file that is written on the click cannot say why it failed. So it is tried first."""
+    try:
+        _written(policy)
+    except InputError as error:
+        return " ".join(problem.message for problem in error.problems)
+    return ""
+
+
+def _written(policy: Policy) -> str:
+    return forms_of(policy)["standalone"].write(policy)
+
+
+def candidate_buttons(service: Service, unwritable: str) -> None:
+    unchanged = service.candidate == service.current
+    suffix = forms_of(service.candidate)["standalone"].language
+    file_name = re.sub(r"[^\w.-]+", "-", service.name) + f".{suffix}"
+    row = st.container(horizontal=True)
+    row.button(
+        "Reset",
+        icon=":material/restart_alt:",
+        disabled=unchanged,
+        on_click=_reset,
+        help="Make the candidate the current policy again.",
+    )
+    with row:
+        download_button(
+            "Download",
+            lambda held: _written(held.service.candidate),
+            file_name,
+            "text/plain",
+            disabled=bool(unwritable),
+            help="The candidate as a standalone policy file. The Export page edits your job file.",
+        )
+        link_button(service)
+    if unwritable:
+        st.warning(escape(f"This cannot be a policy file. {unwritable}"), icon=":material/warning:")
+    sample = state.workspace().sample
+    if "policy" in sample and "metrics" not in sample:
+        st.button(
+            "This is my current policy",
+            icon=":material/push_pin:",
+            disabled=bool(unwritable),
+            on_click=_pin,
+            help="With no policy file at hand, set the controls to today's values and pin them.",
+        )
+
+
+def _reset() -> None:
+    held = state.workspace()
+    state.change("Reset the candidate", held.with_service(candidate=held.service.current))
+    st.rerun()
+
+
+def _pin() -> None:
+    keep_policy(as_new_file(state.workspace().service.candidate, "my-service"))
+    st.rerun()

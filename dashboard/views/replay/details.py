@@ -5,21 +5,28 @@ from functools import lru_cache
 import pandas as pd
 import streamlit as st
 
-from core.base.wording import number, with_difference
+from core.base.durations import format_duration
+from core.base.wording import number, percent, told_apart, with_difference
+from core.scaling.calculator import decide, response, telling_metric
+from core.scaling.calibration import Agreement, agreement, best_fit, recorded_counts
 from core.scaling.diagnosis import findings
+from core.scaling.policy import MOST_INSTANCES, Policy
 from core.scaling.replay import Replay
 from core.scaling.scores import Scores
-from core.scaling.summary import caveats
+from core.scaling.world import Workload
 from core.workspace import Service
-from dashboard.views.replay.calculator import calculator
-from dashboard.views.replay.trust import trust
+from dashboard.charts.replay import plot_recorded, plot_response
+from dashboard.views.replay.fields import change
+from dashboard.views.replay.timespan import axis_of
 from dashboard.views.replay.why import action_table, chosen_moment, why
 from dashboard.widgets.lint import lint_service, reading_of, show_findings
-from dashboard.widgets.page import escape, tabs
+from dashboard.widgets.page import chart, escape, tabs
 
 _OPEN_TAB = "replay:tab"
 
 _findings = lru_cache(maxsize=8)(findings)
+_LARGEST_METRIC = 1e18
+_POOR_FIT = 0.1
 
 
 def marked_moment(candidate: Replay) -> int | None:
@@ -33,8 +40,8 @@ def details(
         "Findings": lambda: _findings_tab(service, candidate),
         "Why?": lambda: why(candidate, moment or 0),
         "Actions": lambda: action_table(candidate),
-        "Calculator": lambda: calculator(candidate.policy, check, candidate.timeline.workload),
-        "Can I trust this?": lambda: trust(current),
+        "Calculator": lambda: _calculator(candidate.policy, check, candidate.timeline.workload),
+        "Can I trust this?": lambda: _trust(current),
         "All scores": lambda: _all_scores(current.scores, candidate.scores),
     }
     tabs(_OPEN_TAB, views)
@@ -55,11 +62,6 @@ def _findings_tab(service: Service, candidate: Replay) -> None:
         )
 
 
-def show_caveats(result: Replay) -> None:
-    if notes := caveats(result.timeline):
-        st.caption("  \n".join(f":material/info: {escape(note)}" for note in notes))
-
-
 def _all_scores(before: Scores, after: Scores) -> None:
     rows = []
     for name, about in Scores.model_fields.items():
@@ -72,3 +74,82 @@ def _all_scores(before: Scores, after: Scores) -> None:
         rows.append((name, earlier, value, change, about.description))
     table = pd.DataFrame(rows, columns=["Score", "Current", "Candidate", "Difference", "Meaning"])
     st.dataframe(table, hide_index=True, height="content", alt="Every score of both policies")
+
+
+def _calculator(policy: Policy, index: int, workload: Workload) -> None:
+    """One decision, worked by hand."""
+    check = policy.checks[index]
+    left, right = st.columns([1, 2.6], gap="medium")
+    count = left.number_input(
+        "Current count",
+        0,
+        MOST_INSTANCES,
+        min(max(10, policy.min + 2), policy.max),
+        help="Instances running when the check is evaluated.",
+    )
+    metric = left.number_input(
+        "Metric",
+        -_LARGEST_METRIC,
+        _LARGEST_METRIC,
+        min(max(telling_metric(check), -_LARGEST_METRIC), _LARGEST_METRIC),
+        step=1.0,
+        format="%g",
+        key=f"calculator:{policy.name}:{check.name}",
+        help="What the query returns, taken as steady over its whole window.",
+    )
+    decision = decide(policy, index, count, metric, workload)
+    left.metric("New count", f"{decision.new_count:,}")
+    left.markdown(escape(decision.sentence))
+    figure = plot_response(
+        response(policy, index, count, metric, workload),
+        check.band,
+        (check.name, metric),
+        decision.new_count,
+    )
+    with right:
+        chart(figure, "response-chart", "The new count for each value of the metric")
+
+
+def _trust(current: Replay) -> None:
+    """The replay of the current policy against what really ran."""
+    if not (recorded := recorded_counts(current)):
+        st.markdown(
+            "Load the count that really ran, and this tab shows how closely the replay follows it "
+            "and which start-up time and lag fit best. In Prometheus, it is:"
+        )
+        st.code(current.policy.count_query, language="promql", wrap_lines=True)
+        return
+    today, best = agreement(current, *recorded), _best_fit(current)
+    error, least_error = told_apart(number, today.mean_error, best.mean_error)
+    st.markdown(
+        f"The replay of the current policy is **{error} instances** from "
+        f"the recorded count on average ({percent(today.relative_error)}), and equals it "
+        f"{percent(today.exact_share)} of the time."
+    )
+    if best.mean_error < today.mean_error:
+        startup, lag = format_duration(best.startup_s), format_duration(best.lag_s)
+        row = st.container(horizontal=True, vertical_alignment="center")
+        row.markdown(
+            f"A start-up of **{startup}** and a lag of **{lag}** fit best, with an error of "
+            f"{least_error} instances.",
+            width="content",
+        )
+        if row.button("Use these"):
+            change({"startup": startup, "lag": lag}, "Use the best-fitting start-up and lag")
+            st.rerun()
+    else:
+        st.caption("No other start-up time and lag fit better.")
+    if best.relative_error > _POOR_FIT:
+        st.warning(
+            "Even the best fit is far off. Check the signal's kind, and that this policy was the "
+            "one running, with no scaling by hand, during the recording."
+        )
+    figure = plot_recorded(current, *recorded, *axis_of(current.timeline).shown())
+    chart(figure, "recorded-chart", "The recorded count beside the replayed one")
+
+
+@lru_cache(maxsize=4)
+def _best_fit(current: Replay) -> Agreement:
+    recorded = recorded_counts(current)
+    assert recorded
+    return best_fit(current, *recorded)

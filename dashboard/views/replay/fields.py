@@ -15,11 +15,9 @@ from core.scaling.settings import Setting
 from core.workspace import Workspace
 from core.workspace.links import with_settings
 from dashboard.session import state
-from dashboard.widgets.mirror import mirror, show_in
-from dashboard.widgets.page import show_kept_refusal
-from dashboard.widgets.slider import slider_and_box
+from dashboard.widgets.mirror import mirror, show_in, slider_and_box
 
-_REFUSAL = "replay:refusal"
+REFUSAL = "replay:refusal"
 _SHORTEST_LABEL = 13
 
 
@@ -35,12 +33,8 @@ def change(
 
 
 def _refuse(error: InputError | ValidationError) -> None:
-    st.session_state[_REFUSAL] = error
+    st.session_state[REFUSAL] = error
     st.rerun()  # The message stands outside the sliders' fragment.
-
-
-def show_last_refusal() -> None:
-    show_kept_refusal(_REFUSAL)
 
 
 def in_pairs(place: DeltaGenerator, settings: Sequence[Setting]) -> None:

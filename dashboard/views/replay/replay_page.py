@@ -4,11 +4,10 @@ import streamlit as st
 
 from core.scaling.doubts import doubts
 from dashboard.session import state
-from dashboard.views.replay.candidate import why_unwritable
-from dashboard.views.replay.controls import controls
+from dashboard.views.replay.controls import controls, why_unwritable
 from dashboard.views.replay.results import workbench
 from dashboard.widgets import page
-from dashboard.widgets.uploads.own_data import inputs
+from dashboard.widgets.uploads.own_data import own_metrics_and_policy
 from dashboard.widgets.uploads.policy import awaited_file
 from dashboard.widgets.workspace_controls import service_picker
 
@@ -30,5 +29,5 @@ with st.sidebar:
     service_picker()
     check, for_sliders = controls(service)
     for_buttons = st.container()
-inputs(service, needed=service.workload is None)
+own_metrics_and_policy(service, needed=service.workload is None)
 workbench(check, for_sliders, for_buttons, why_unwritable(service.candidate), is_waiting)

@@ -9,13 +9,12 @@ from core.errors import InputError
 from core.scaling.doubts import doubts
 from core.scaling.policy import Policy
 from core.scaling.replay import Replay
-from core.scaling.summary import failing_query_warning, headline
+from core.scaling.summary import caveats, failing_query_warning, headline
 from core.workspace import Service
 from dashboard.caches import replay_of
 from dashboard.session import state
-from dashboard.views.replay.candidate import candidate_buttons
-from dashboard.views.replay.controls import sliders
-from dashboard.views.replay.details import details, marked_moment, show_caveats
+from dashboard.views.replay.controls import candidate_buttons, sliders
+from dashboard.views.replay.details import details, marked_moment
 from dashboard.views.replay.timespan import axis_of, replay_chart, span_controls
 from dashboard.widgets import page
 from dashboard.widgets.lint import lead_with_errors
@@ -84,5 +83,6 @@ def _draw(service: Service, current: Replay, candidate: Replay, check: int) -> N
         changes(service)
         leading_scores(current.scores, candidate.scores, service.candidate != service.current)
     span_controls(axis_of(current.timeline))
-    show_caveats(candidate)
+    if notes := caveats(candidate.timeline):
+        st.caption("  \n".join(f":material/info: {page.escape(note)}" for note in notes))
     details(service, current, candidate, check, moment)

@@ -46,17 +46,14 @@ def _moment_picker(row: DeltaGenerator, axis: TimeAxis, second: int) -> None:
         control = mirror(f"{_PICKER}-second", time, lambda new: _pick(axis, new - axis.start))
         row.number_input("Second", value=time, step=60, help=about, width=230, **control)
         return
+    minute = axis.clock(second).replace(second=0)
     row.datetime_input(
         "Moment (UTC)",
-        value=axis.clock(second).replace(second=0),
+        value=minute,
         min_value=axis.clock(0).replace(second=0),
         max_value=axis.clock(axis.length_s + 60),
         step=timedelta(minutes=1),
-        **mirror(
-            _PICKER,
-            axis.clock(second).replace(second=0),
-            lambda time: _pick(axis, axis.second_of(time)),
-        ),
+        **mirror(_PICKER, minute, lambda time: _pick(axis, axis.second_of(time))),
         help=about,
         width=230,
     )

@@ -1,6 +1,7 @@
 """The SLA page's sidebar: grouping, edges, window and objectives."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -69,13 +70,10 @@ def size_controls(choices: SlaChoices, has_events: bool) -> SlaChoices:
 
 
 def _edges(dimension: Dimension, edges: Edges) -> None:
-    def moving(place: int) -> Callable[[SlaChoices, float], SlaChoices]:
-        def move(held: SlaChoices, bound: float) -> SlaChoices:
-            bounds = list(dimension.bounds(held.edges))
-            bounds[place] = bound
-            return dimension.with_bounds(held, bounds)
-
-        return move
+    def move(place: int, held: SlaChoices, bound: float) -> SlaChoices:
+        bounds = list(dimension.bounds(held.edges))
+        bounds[place] = bound
+        return dimension.with_bounds(held, bounds)
 
     def restore() -> None:
         workspace = state.workspace()
@@ -83,13 +81,14 @@ def _edges(dimension: Dimension, edges: Edges) -> None:
         state.change("Go back to Aurora's edges", workspace.replace(sla_choices=choices))
 
     for place, bound in enumerate(map(float, dimension.bounds(edges))):
+        key = f"sla-edge-{dimension.column}-{place}"
         st.number_input(
             f"{SIZES[place]} up to ({dimension.unit})",
             value=bound,
             step=0.5 if dimension.column == "cpu" else 512.0,
             format="%.10g",
             help=None if place else "A task that is exactly on an edge is in the smaller bucket.",
-            **_bound(f"sla-edge-{dimension.column}-{place}", bound, "Move an edge", moving(place)),
+            **_bound(key, bound, "Move an edge", partial(move, place)),
         )
     moved = dimension.bounds(edges) != dimension.bounds(Edges())
     st.button(
@@ -120,9 +119,13 @@ def window_control(choices: SlaChoices, history: History) -> None:
 
 
 def objective_controls(choices: SlaChoices, found: Measured) -> None:
-    def objective(held: SlaChoices, **changes: float) -> SlaChoices:
-        return held.replace(objective=held.objective.replace(**changes))
+    def with_wait(held: SlaChoices, text: str) -> SlaChoices:
+        return held.replace(objective=held.objective.replace(wait_s=parse_typed_duration(text)))
 
+    def with_uptime(held: SlaChoices, percent: float) -> SlaChoices:
+        return held.replace(objective=held.objective.replace(uptime_percent=percent))
+
+    uptime = choices.objective.uptime_percent
     targets, wait = list(found.timings.waits), format_duration(choices.objective.wait_s)
     st.selectbox(
         "Wait until",
@@ -135,27 +138,17 @@ def objective_controls(choices: SlaChoices, found: Measured) -> None:
         "Wait objective",
         wait,
         help="The longest acceptable wait, such as 90 s or 5 min.",
-        **_bound(
-            "sla-wait",
-            wait,
-            "Set the wait objective",
-            lambda held, text: objective(held, wait_s=parse_typed_duration(text)),
-        ),
+        **_bound("sla-wait", wait, "Set the wait objective", with_wait),
     )
     st.number_input(
         "Uptime objective (%)",
         0.0,
         100.0,
-        choices.objective.uptime_percent,
+        uptime,
         step=0.01,
         format="%.10g",
         help="The lowest acceptable platform uptime: time up, over time up or down.",
-        **_bound(
-            "sla-uptime",
-            choices.objective.uptime_percent,
-            "Set the uptime objective",
-            lambda held, percent: objective(held, uptime_percent=percent),
-        ),
+        **_bound("sla-uptime", uptime, "Set the uptime objective", with_uptime),
     )
     if len(sides := found.timings.history.sides) > 1:
         st.radio(

@@ -7,7 +7,7 @@ from core.resources.cluster import Cluster
 from core.sla.groups import require_filled_sizes
 from dashboard.caches import task_history, timings_in
 from dashboard.session import state
-from dashboard.views.sla import controls, detail, overview, results
+from dashboard.views.sla import controls, detail, results
 from dashboard.widgets.page import answer, show_refusal, title
 from dashboard.widgets.uploads.cluster import allocations_uploader
 from dashboard.widgets.uploads.events import events_uploader, show_unusable_events
@@ -55,5 +55,5 @@ with st.sidebar:
 
 tasks = results.counted_tasks(allocations, choices.count_ended)
 with st.container():
-    overview.show_overview(tasks, found, choices, has_events=workspace.events is not None)
+    results.show_overview(tasks, found, choices, has_events=workspace.events is not None)
 detail.show_detail(tasks, found, choices)

@@ -4,8 +4,7 @@ import streamlit as st
 
 from dashboard.session import state
 from dashboard.views.tiers.controls import more_controls
-from dashboard.views.tiers.results import allocations_in
-from dashboard.views.tiers.workbench import workbench
+from dashboard.views.tiers.workbench import allocations_in, workbench
 from dashboard.widgets.page import answer, title
 from dashboard.widgets.tier_plan import plan
 from dashboard.widgets.uploads.cluster import allocations_uploader

@@ -1,4 +1,4 @@
-"""What the Tune page shows, by how far the user has come."""
+"""What the Tune page shows before, during and after a search."""
 
 from collections.abc import Sequence
 
@@ -13,9 +13,9 @@ from core.scaling.tuning.result import Tuning
 from core.workspace import Service
 from dashboard.caches import remembered, replay_of
 from dashboard.session import state
-from dashboard.views.tune import offers, running
+from dashboard.session.searches import Search
+from dashboard.views.tune import results
 from dashboard.views.tune.controls import choices_in_force, controls, setting_label, training_for
-from dashboard.views.tune.detail import show_detail
 from dashboard.widgets import page
 from dashboard.widgets.scores import leading_scores
 
@@ -26,8 +26,12 @@ def can_search(service: Service) -> bool:
 
 def tune_page() -> None:
     """For a service that `can_search`."""
+    pending = state.tab().pending
     with st.container():
-        search = running.running_search()
+        if pending.search and pending.search.error:
+            page.show_refusal(pending.search.error)
+            pending.search = None  # So that it is said once.
+    search = pending.search
     service = state.workspace().service
     workload = service.workload
     assert workload is not None
@@ -36,11 +40,11 @@ def tune_page() -> None:
     kept = kept_settings(service.current, service.candidate, training, choices)
     with st.sidebar:
         if tuning:
-            running.start_button(service, "search_again", disabled=search is not None)
+            _start_button(service, "search_again", disabled=search is not None)
         controls(service, training)
     if search:
         page.answer(f"Searching for a better policy for {search.policy.name}…")
-        running.show_progress(search)
+        _show_progress(search)
     elif tuning:
         proposal = state.workspace().with_service(candidate=tuning.recommended.policy)
         decision = judge_workspace(proposal, remembered)
@@ -53,9 +57,9 @@ def tune_page() -> None:
                     f"This search came before you set {_worded(ignored)}, so its policies would "
                     "take that back. Search again to keep it."
                 )
-        offers.show_frontier(tuning, decision)
-        offers.show_offers(decision)
-        show_detail(decision, workload, training)
+        results.show_frontier(tuning, decision)
+        results.show_offers(decision)
+        results.show_detail(decision, workload, training)
     else:
         page.answer(f"Find a policy for {service.name} that wastes less, at no more risk.")
         if service.tuning:
@@ -67,7 +71,7 @@ def tune_page() -> None:
         )
         if kept:
             st.markdown(f"Every policy that it tries keeps the candidate's {_worded(kept)}.")
-        running.start_button(service, "search")
+        _start_button(service, "search")
         st.subheader("The policy to beat", anchor=False)
         today = replay_of(service.current, workload, service.world).scores
         leading_scores(today, today, differs=False)
@@ -95,3 +99,34 @@ def ask_for_inputs(service: Service) -> None:
     else:
         page.answer("Say what the metrics mean, and the search can start.")
         st.markdown("The search needs to know which series each check reads, and its capacity.")
+
+
+def start_search() -> None:
+    """Tune the selected service in the background. It goes on through a reload."""
+    service, pending = state.workspace().service, state.tab().pending
+    if pending.search:
+        pending.search.stop()
+    if service.workload:
+        choices = choices_in_force(service, training_for(service))
+        pending.search = Search(service, choices)
+
+
+def _start_button(service: Service, key: str, disabled: bool = False) -> None:
+    st.button(
+        "Search again" if service.tuning else "Find the best policy",
+        key=key,
+        type="primary",
+        icon=":material/play_arrow:",
+        on_click=start_search,
+        disabled=disabled,
+    )
+
+
+@st.fragment(run_every=0.25)
+def _show_progress(search: Search) -> None:
+    if search.has_ended:
+        st.rerun()
+    text = f"Tried {search.done:,} of {search.total:,} candidates"
+    waiting = "Starting. The first search after installing compiles for a few seconds."
+    st.progress(search.done / search.total, text if search.done else waiting)
+    st.button("Stop and keep the best so far", icon=":material/stop:", on_click=search.stop)

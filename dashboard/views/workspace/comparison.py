@@ -17,7 +17,7 @@ from dashboard.caches import remembered
 from dashboard.charts.colours import CANDIDATE, CATEGORIES, CURRENT
 from dashboard.charts.comparison import plot_counts, plot_scores
 from dashboard.widgets.page import chart, escape, tabs
-from dashboard.widgets.scores import verdict_badge
+from dashboard.widgets.scores import brief, verdict_badge
 
 MOST_COMPARED = 5
 _MOST_SETTINGS_SHOWN = 40
@@ -120,6 +120,5 @@ def _table(outcomes: Sequence[Outcome]) -> None:
 
 
 def _setting(value: str, today: str) -> str:
-    brief = value if len(value) <= _LONGEST_VALUE else value[: _LONGEST_VALUE - 1] + "…"
-    shown = escape(brief or "unset")
+    shown = brief(value, _LONGEST_VALUE)
     return f":gray[{shown}]" if value == today else f"**{shown}**"

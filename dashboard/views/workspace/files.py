@@ -1,8 +1,5 @@
 """Download the workspace, open another, or start again."""
 
-from collections.abc import Callable
-from functools import partial
-
 import streamlit as st
 
 from core.errors import InputError
@@ -36,7 +33,7 @@ def file_controls() -> None:
 
 def _download(held: Workspace) -> None:
     """A file that is written on the click cannot say why it failed. A large one is tried first."""
-    make: Callable[[Workspace], bytes] = write_workspace
+    prepared = None
     if not is_surely_writable(held):
         hint = "It is large, so the file is written first."
         if not st.button(
@@ -44,20 +41,16 @@ def _download(held: Workspace) -> None:
         ):
             return
         with st.spinner("Writing the file"):
-            make = partial(_prepared, write_workspace(held))
+            prepared = write_workspace(held)
     download_button(
         "Download workspace",
-        make,
+        lambda now: prepared or write_workspace(now),
         f"workspace{SUFFIX}",
         "application/zip",
         width="stretch",
         help="One file with the data, policies, tiers, choices and scenarios, for a colleague or "
         "for `--workspace`. Of a job file it holds only the scaling settings.",
     )
-
-
-def _prepared(content: bytes, _: Workspace) -> bytes:
-    return content
 
 
 def where_saved() -> None:

@@ -5,7 +5,7 @@ import streamlit as st
 from core.base.wording import plural
 from core.decision.comparison import ranking
 from dashboard.session import state
-from dashboard.views.workspace import files, saved_scenarios, services
+from dashboard.views.workspace import files, lists
 from dashboard.views.workspace.comparison import chosen_sides, show_comparison
 from dashboard.widgets import page
 from dashboard.widgets.uploads.policy import policy_uploader
@@ -13,7 +13,7 @@ from dashboard.widgets.workspace_controls import service_picker
 
 with st.sidebar:
     service_picker()
-    saved_scenarios.save_form()
+    lists.save_form()
     held = state.workspace()
     sides = chosen_sides(held)
     st.divider()
@@ -25,7 +25,7 @@ with st.container():
     if held.service.workload is None:
         metrics = f"the metrics of {held.service.name}"
         page.answer(f"Say what {metrics} mean." if held.service.series else f"Load {metrics}.")
-        services.ask_for_metrics(held.service)
+        lists.ask_for_metrics(held.service)
     elif len(sides) > 1:
         outcomes = [outcome for outcome, _ in sides]
         page.answer(ranking(outcomes) or "These scenarios cannot all be replayed yet.")
@@ -39,8 +39,8 @@ with st.container():
 left, right = st.columns(2, gap="large")
 with left:
     st.subheader("Scenarios", anchor=False)
-    saved_scenarios.scenario_list(held)
+    lists.scenario_list(held)
 with right:
     st.subheader("Services", anchor=False)
-    services.service_list(held)
+    lists.service_list(held)
     policy_uploader("Add a service, by its policy or job file")

@@ -56,7 +56,7 @@ def cluster_uploader(kinds: Sequence[str] = CLUSTER_KINDS, needs_sizes: bool = F
         if kind in kinds:
             show_corrections(kind, names, _FIELDS[kind], cluster.open_sizes)
     if cluster.hosts or cluster.allocations or cluster.jobs:
-        _show_loaded(cluster, kinds)
+        _show_loaded(cluster, kinds, sources)
 
 
 def allocations_uploader() -> None:
@@ -121,7 +121,7 @@ def _refuse(uploads: Sequence[Upload], error: InputError | ValidationError) -> N
         upload.error = error if upload is culprit else InputError()
 
 
-def _show_loaded(cluster: Cluster, kinds: Sequence[str]) -> None:
+def _show_loaded(cluster: Cluster, kinds: Sequence[str], sources: dict[str, list[str]]) -> None:
     parts = [
         f"{plural(len(part.frame), noun)} from {part.source}"
         for part, noun in ((cluster.hosts, "host"), (cluster.allocations, "allocation"))
@@ -132,16 +132,8 @@ def _show_loaded(cluster: Cluster, kinds: Sequence[str]) -> None:
     st.caption("  \n".join(map(escape, [f"Loaded {'; '.join(parts)}.", *cluster.notes])))
     removals: dict[str, Callable[[Workspace], Workspace]] = {}
     for what, without, names in (
-        (
-            "the hosts of",
-            cluster_changes.without_hosts,
-            [file.source for file in cluster.host_files],
-        ),
-        (
-            "the allocations of",
-            cluster_changes.without_allocations,
-            [f.source for f in cluster.allocation_files],
-        ),
+        ("the hosts of", cluster_changes.without_hosts, sources["hosts"]),
+        ("the allocations of", cluster_changes.without_allocations, sources["allocations"]),
         ("the definition of", cluster_changes.without_definition, jobs),
     ):
         removals |= {f"Remove {what} {name}": partial(without, name=name) for name in names}

@@ -6,8 +6,6 @@ from core.base.wording import plural
 from core.errors import InputError, Question
 from core.formats.cluster.files import Document
 from core.formats.events import EVENT_FIELDS, read_events
-from core.formats.options import ReadOptions
-from core.formats.tabular.mapping import Match
 from core.sla.history import PARTIAL
 from core.workspace import Workspace
 from core.workspace.cluster_changes import (
@@ -16,10 +14,11 @@ from core.workspace.cluster_changes import (
     with_events,
     with_more_events,
 )
+from core.workspace.sheets import matches_in, options_in
 from dashboard.caches import timings_in
 from dashboard.session import state
 from dashboard.widgets.page import escape, show_refusal
-from dashboard.widgets.uploads import inbox
+from dashboard.widgets.uploads.inbox import Upload
 from dashboard.widgets.uploads.table import table_uploader
 
 
@@ -35,13 +34,11 @@ def events_uploader() -> None:
         _remove_button("events-remove")
 
 
-def _load(
-    document: Document, columns: tuple[Match, ...], reading: ReadOptions, correcting: bool
-) -> tuple[str, Workspace]:
-    workspace = state.workspace()
-    partial = any(PARTIAL in dict(file.sheet.answers) for file in inbox.waiting("events"))
-    events = read_events(document, columns, reading, partial)
-    if correcting:
+def _load(document: Document, upload: Upload) -> tuple[str, Workspace]:
+    workspace, sheet = state.workspace(), upload.sheet
+    partial = PARTIAL in dict(sheet.answers)
+    events = read_events(document, matches_in(sheet), options_in(sheet).reading, partial)
+    if upload.is_correction:
         name, changed = f"Read {events.source} anew", with_events(workspace, events)
     else:
         replaces = workspace.events and "events" not in workspace.sample
@@ -57,18 +54,11 @@ def show_unusable_events(error: InputError) -> None:
     show_refusal(error)
     with st.container(horizontal=True):
         if any(isinstance(problem, Question) for problem in error.problems):
-            st.button("Leave such tasks out", type="primary", on_click=_leave_out_gaps)
+            leave = state.changing("Leave out tasks with gaps in their events", leaving_out_gaps)
+            st.button("Leave such tasks out", type="primary", on_click=leave)
         _remove_button("sla-remove-events")
 
 
-def _leave_out_gaps() -> None:
-    state.change("Leave out tasks with gaps in their events", leaving_out_gaps(state.workspace()))
-
-
 def _remove_button(key: str) -> None:
-    st.button(
-        "Remove the events",
-        key=key,
-        icon=":material/delete:",
-        on_click=lambda: state.change("Remove the events", with_events(state.workspace(), None)),
-    )
+    remove = state.changing("Remove the events", with_events, None)
+    st.button("Remove the events", key=key, icon=":material/delete:", on_click=remove)

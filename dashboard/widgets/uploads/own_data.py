@@ -52,7 +52,7 @@ def uploaders(service: Service) -> None:
         st.caption(f"Loaded: {escape(service.source.file_name)}")
 
 
-def inputs(service: Service, needed: bool) -> None:
-    own_data(
+def own_metrics_and_policy(service: Service, needed: bool) -> DeltaGenerator:
+    return own_data(
         "metrics and policy", lambda: uploaders(service), signal_form, needed=needed, closes=True
     )

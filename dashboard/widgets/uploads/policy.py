@@ -53,8 +53,8 @@ def awaited_file() -> str:
     return "" if is_refused else source.file_name
 
 
-def keep_policy(source: PolicySource, policy: Policy) -> None:
-    _keep(source, [policy], [])
+def keep_policy(source: PolicySource) -> None:
+    _keep(source, [read_policy(source)], [])
 
 
 def _keep(source: PolicySource, policies: Sequence[Policy], left_out: Sequence[str]) -> None:

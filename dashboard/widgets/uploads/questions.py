@@ -2,17 +2,13 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TypeVar
 
 import streamlit as st
 from pydantic import ValidationError
 
-from core.base.model import Frozen
 from core.errors import Choice, InputError, Question, problems_in
 from core.formats.options import EVERY_SHEET, ReadOptions, zone_names
 from dashboard.widgets.page import escape, show_refusal
-
-Options = TypeVar("Options", bound=Frozen)
 
 _LABELS = {
     "timezone": "Time zone",
@@ -43,13 +39,11 @@ def answers(key: str) -> dict[str, str]:
 
 def reading(key: str) -> ReadOptions:
     """The answers that every table reader takes."""
-    return answered(ReadOptions(), key)
+    return _options_among(answers(key))
 
 
-def answered(options: Options, key: str) -> Options:
-    """These options, with the answers that name their fields."""
-    given = answers(key)
-    return options.replace(**{f: given[f] for f in type(options).model_fields if f in given})
+def _options_among(given: Mapping[str, str]) -> ReadOptions:
+    return ReadOptions.model_validate({o: given[o] for o in ReadOptions.model_fields if o in given})
 
 
 def ask(error: InputError | ValidationError, key: str) -> None:
@@ -122,9 +116,7 @@ def _accept(given: Mapping[str, str | None], key: str) -> bool:
         st.warning("Each question needs an answer.", icon=":material/warning:")
         return False
     try:
-        ReadOptions.model_validate(
-            {o: v for o, v in filled.items() if o in ReadOptions.model_fields}
-        )
+        _options_among(filled)
     except ValidationError as error:
         show_refusal(error)
         return False

@@ -5,16 +5,14 @@ import streamlit as st
 from core.errors import InputError, Problem
 from core.formats.cells.raw_table import Table
 from core.formats.cluster.files import Document
-from core.formats.options import ReadOptions
-from core.formats.tabular.mapping import Match
 from core.formats.tiers import TIER_FIELDS, read_tiers
 from core.tiers.config import TierPlan
 from core.workspace import Workspace
-from core.workspace.sheets import options_in
+from core.workspace.sheets import matches_in, options_in
 from core.workspace.tier_changes import plan_of, with_tiers
 from dashboard.session import state
 from dashboard.widgets.page import escape
-from dashboard.widgets.uploads import inbox
+from dashboard.widgets.uploads.inbox import Upload
 from dashboard.widgets.uploads.table import table_uploader
 
 
@@ -28,11 +26,8 @@ def tiers_uploader() -> None:
     if plan and plan.source:
         st.caption("  \n".join(map(escape, (f"Loaded tiers from {plan.source}.", *plan.notes))))
     if plan:
-        st.button(
-            "Remove the tiers",
-            icon=":material/delete:",
-            on_click=lambda: state.change("Remove the tiers", with_tiers(state.workspace(), None)),
-        )
+        remove = state.changing("Remove the tiers", with_tiers, None)
+        st.button("Remove the tiers", icon=":material/delete:", on_click=remove)
 
 
 def _users_tiers(workspace: Workspace) -> TierPlan | None:
@@ -40,13 +35,10 @@ def _users_tiers(workspace: Workspace) -> TierPlan | None:
     return plan if (plan.current or plan.candidate) and "tiers" not in workspace.sample else None
 
 
-def _load(
-    document: Document, columns: tuple[Match, ...], reading: ReadOptions, correcting: bool
-) -> tuple[str, Workspace]:
+def _load(document: Document, upload: Upload) -> tuple[str, Workspace]:
     if not isinstance(document.content, Table):
         raise InputError(Problem(message="this is not a table of tiers", source=document.source))
-    upload = next(file for file in inbox.waiting("tiers") if file.sheet.source == document.source)
-    cells = options_in(upload.sheet)
-    workspace, plan = state.workspace(), read_tiers(document.content, columns, reading, cells)
+    workspace, cells = state.workspace(), options_in(upload.sheet)
+    plan = read_tiers(document.content, matches_in(upload.sheet), cells.reading, cells)
     verb = "Replace the tiers with" if _users_tiers(workspace) else "Load"
     return f"{verb} {document.source}", with_tiers(workspace, plan)

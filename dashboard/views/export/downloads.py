@@ -1,12 +1,13 @@
-"""The file to ship, with its diff, and the candidate in other forms."""
+"""The file to ship, with its diff, the candidate in other forms, and the report."""
 
+import re
 from collections.abc import Callable
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, Literal
 
 import streamlit as st
 
-from core.base.wording import first_few, plural
+from core.base.wording import first_few, number, plural
 from core.errors import InputError
 from core.formats.export import Export, export_policies
 from core.formats.policies import forms_of
@@ -15,9 +16,12 @@ from core.scaling.finding import Finding
 from core.scaling.policy import Policy
 from core.workspace import Service, Workspace
 from core.workspace.services import shipped_together
+from dashboard.report.case import Case
+from dashboard.report.document import write_report
 from dashboard.session import state
 from dashboard.widgets.lint import lint_service
-from dashboard.widgets.page import escape, link, tabs
+from dashboard.widgets.page import escape, link, notice_row, tabs
+from dashboard.widgets.scores import verdict_badge
 
 _exported = lru_cache(maxsize=8)(export_policies)
 
@@ -150,3 +154,38 @@ def show_files(forms: dict[Form[Policy], str], export: Export | None) -> None:
     if fold.open:
         with fold:
             tabs("export-tab", views)
+
+
+def report_offer() -> None:
+    """The report is written only when the button is pressed."""
+    row = notice_row(border=True)
+    try:
+        case = Case.of(state.workspace())
+    except InputError as error:
+        row.markdown(f"**Report for stakeholders**  \n{escape(error)}", width="stretch")
+        return
+    verdict = case.decision.verdict
+    badge = verdict_badge(verdict)
+    says = escape(verdict.sentence)
+    if case.busier:
+        says += f" The report also covers {number(case.service.traffic)}× the traffic."
+    row.markdown(f"**Report for stakeholders** {badge}  \n{says}", width="stretch")
+    with row:
+        report_button(case, "export-report")
+
+
+def report_button(
+    case: Case, key: str, kind: Literal["primary", "secondary"] = "secondary"
+) -> None:
+    st.download_button(
+        "Download report",
+        lambda: write_report(case),
+        re.sub(r"[^\w.-]+", "-", case.service.name).strip("-.") + "-report.html",
+        mime="text/html",
+        type=kind,
+        icon=":material/description:",
+        on_click="ignore",
+        key=key,
+        help="One HTML file that opens with no network and prints well. Of a job file it holds "
+        "only the scaling block.",
+    )

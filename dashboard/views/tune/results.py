@@ -1,0 +1,186 @@
+"""What a search found: the frontier, the policies on offer, and the evidence for them."""
+
+from functools import lru_cache
+from typing import Literal
+
+import streamlit as st
+
+from core.base.wording import moment, plural, span
+from core.decision import advice
+from core.decision.evidence import Pair
+from core.decision.judge import Decision
+from core.scaling.changes import differences
+from core.scaling.policy import Policy
+from core.scaling.score_words import label_of, measured, side_by_side
+from core.scaling.tuning.heatmap import heat_map
+from core.scaling.tuning.knobs import knobs_of, starting_policy
+from core.scaling.tuning.result import Tuning
+from core.scaling.tuning.split import Training
+from core.scaling.world import Workload
+from dashboard.charts.frontier import MARKS, plot_frontier, point_in_words, policy_at
+from dashboard.charts.heatmap import MEASURES, plot_heat_map
+from dashboard.session import state
+from dashboard.views.tune.controls import setting_label
+from dashboard.widgets.page import chart, escape, script_of, tabs
+from dashboard.widgets.scores import verdict_badge
+
+_heat_map = lru_cache(maxsize=8)(heat_map)
+_SAFETY = {1: ":red[riskier]", 0: "as safe", -1: ":green[safer]"}
+
+
+def _adopt(policy: Policy, on_page: str) -> None:
+    state.change("Use a policy from the search", state.workspace().with_service(candidate=policy))
+    st.switch_page(script_of(on_page))
+
+
+def show_offers(decision: Decision) -> None:
+    if offers := advice.offers(decision):
+        columns = st.columns(len(offers), border=True)
+        for place, (name, offer) in enumerate(offers.items()):
+            with columns[place]:
+                _show_offer(name, offer, leads=place == 0)
+
+
+def _show_offer(name: str, offer: Decision, leads: bool) -> None:
+    mark, policy = MARKS.get(name, MARKS["Frontier"]), offer.candidate.policy
+    st.markdown(f':color[{mark.glyph}]{{foreground="{mark.colour}"}} **{name}**')
+    st.markdown(verdict_badge(offer.verdict), help=escape(offer.verdict.sentence))
+    st.markdown(escape(f"It {offer.saving}."), help=escape(f"Over {offer.saving.basis}."))
+    risks = ["On the held-out days:"] if offer.later else []
+    for label, score in (("Unserved", "unserved_fraction"), ("Overloaded", "overload_seconds")):
+        today, now = map(escape, (offer.later or offer.whole).words(score))
+        risks.append(f"{label}: **{now}** :gray[(today {today})]")
+    st.markdown("  \n".join(risks))
+    changes = differences(offer.current.policy, policy)
+    lines = (
+        f":small[{escape(setting_label(change.name))} :gray[{change.old or 'unset'} →] "
+        f"**{change.new or 'unset'}**]"
+        for change in changes
+    )
+    st.markdown("  \n".join(lines) or "This is the current policy.")
+    st.space("stretch")
+    row, hint = st.container(horizontal=True, gap="xsmall"), "It becomes the candidate."
+    kind: Literal["primary", "secondary"] = "primary" if leads else "secondary"
+    if row.button("Open in Replay", key=f"open {name}", type=kind, help=hint):
+        _adopt(policy, "replay")
+    if changes and row.button("Export", key=f"export {name}", help=hint):
+        _adopt(policy, "export")
+
+
+def show_frontier(tuning: Tuning, decision: Decision) -> None:
+    clicked = chart(
+        plot_frontier(tuning),
+        key="frontier",
+        on_select="rerun",
+        selection_mode="points",
+        alt="Cost against unserved demand for the best candidates, with the current policy marked",
+    )
+    tried = plural(tuning.candidates, "candidate")
+    if tuning.stopped:
+        tried += ", when the search was stopped,"
+    days = "the whole recording"
+    if tuning.holdout_start is not None:
+        cut = tuning.holdout_start
+        days = f"the {span(cut - tuning.start)} before {moment(cut)}. "
+        days += f"The last {span(tuning.end - cut)} were held out"
+    aside = " The recommendation keeps a margin, so it can lie off the frontier."
+    aside = aside if tuning.improved else ""
+    if decision.current.world.room != tuning.world.room:
+        aside += " Only this chart and the heat map leave out the cluster's room."
+    st.caption(f"The best of {tried} on {days}.{aside} A click opens a point in Replay.")
+    for point in clicked["selection"]["points"]:
+        _adopt(policy_at(tuning, point["curve_number"], point["point_index"]), "replay")
+
+
+def _pick_from_frontier(tuning: Tuning, decision: Decision) -> None:
+    left, right = st.columns([3, 2], gap="medium")
+    place = left.container(height=380).radio(
+        "From the cheapest to the safest, on the training days",
+        range(len(tuning.frontier)),
+        # Numbered, since two points can round alike, and Streamlit tells options by their labels.
+        format_func=lambda at: f":gray[{at + 1}] {point_in_words(tuning, tuning.frontier[at])}",
+        help="The chart's small points, from left to right. Arrow keys step through them.",
+    )
+    if place is not None:
+        picked = decision.instead(tuning.policy_at(tuning.frontier[place]))
+        with right.container(border=True):
+            _show_offer("This point", picked, leads=False)
+
+
+def show_detail(decision: Decision, workload: Workload, training: Training) -> None:
+    tuning = advice.search_of(decision)
+    views = {
+        "Training and held-out scores": lambda: _show_scores(decision),
+        "Pick from the frontier": lambda: _pick_from_frontier(tuning, decision),
+        "Heat map": lambda: _show_heat_map(tuning, workload, training),
+        "Stress": lambda: _show_stress(decision),
+        "Risks": lambda: _show_risks(decision),
+    }
+    tabs("tune-tab", views)
+    for note in tuning.notes:
+        st.caption(escape(note))
+
+
+def _show_risks(decision: Decision) -> None:
+    risks = "\n".join(f"- {escape(risk)}" for risk in decision.risks)
+    st.markdown(risks or "The replay shows none.")
+
+
+def _show_scores(decision: Decision) -> None:
+    columns = {
+        f"{days}: {name}": scores
+        for days, pair in zip(
+            ("Training", "Held out"), decision.parts or [decision.whole], strict=False
+        )
+        for name, scores in zip(("current", "recommended"), pair, strict=True)
+        if decision.differs or name == "current"
+    }
+    rows = [
+        {"Score": label_of(name)}
+        | dict(zip(columns, side_by_side(name, *columns.values()), strict=True))
+        for name in measured(columns.values())
+    ]
+    st.table(rows, border="horizontal")
+
+
+def _show_heat_map(tuning: Tuning, workload: Workload, training: Training) -> None:
+    current = tuning.baseline.policy
+    start = starting_policy(current, tuning.recommended.policy, training, tuning.choices)
+    names = [k.name for k in knobs_of(start, training, tuning.choices) if len(k.values) > 1]
+    if len(names) < 2:
+        st.info("A heat map needs two settings that the search may vary.")
+        return
+    left, middle, right = st.columns([3, 3, 4])
+    across = left.selectbox(
+        "Across", names, format_func=setting_label, help="The setting along the bottom."
+    )
+    down = middle.selectbox(
+        "Against",
+        [name for name in names if name != across],
+        format_func=setting_label,
+        help="The setting up the side.",
+    )
+    measure = right.segmented_control(
+        "Colour", list(MEASURES), default="Waste", required=True, help="Stronger is worse."
+    )
+    centre = "Recommended" if tuning.improved else "Current"
+    around = tuning.recommended.policy
+    heat = _heat_map(current, around, workload, tuning.world, tuning.choices, (across, down))
+    chart(plot_heat_map(heat, measure, centre), "heat_map", "A score over two settings")
+    st.caption(f"On the training days, with every other setting as in the {centre.lower()} policy.")
+
+
+def _show_stress(decision: Decision) -> None:
+    rows = []
+    for case in decision.stresses:
+        pair = Pair(*case.scores)
+        row = {"What if": f"**{case.name}**" + f" :gray[{case.detail}]" * bool(case.detail)}
+        for name in ("unserved_fraction", "overload_seconds", "instance_hours"):
+            was, now = pair.words(name)
+            row[label_of(name)] = f"{was} → {now}" if decision.differs else was
+        if decision.differs:
+            row["Recommended is"] = _SAFETY[pair.risk]
+        rows.append(row)
+    st.table(rows, border="horizontal")
+    order = "Current → recommended" if decision.differs else "The current policy"
+    st.caption(f"{order}, over the whole recording. None of these steered the choice.")
