@@ -59,7 +59,7 @@ def _billed_short(history: Records, row: int, first: int, stop: int, needed: int
 def _tally_tight_seconds(
     history: Records, grid: Grid, need: Need, first: int, stop: int, sums: Record, unserved: Floats
 ) -> None:
-    segment, overload_first, overload_stop = 0, 0, -1
+    segment, exact_s, overload_first, overload_stop = 0, 0, 0, -1
     for row in range(len(history)):
         serving = wide(history[row].serving)
         second = max(wide(history[row].serves_from), first)
@@ -75,11 +75,9 @@ def _tally_tight_seconds(
                 segment += 1
                 begin, needed = second, wide(need.needed[at(segment)])
                 second = min(grid.edges[at(segment + 1)], block_stop)
-                if needed < serving:
-                    continue
                 length = second - begin
-                if needed == serving:
-                    sums.tight_s += length
+                exact_s += (needed == serving) * length
+                if needed <= serving:
                     continue
                 billed_short = _billed_short(history, row, begin, second, needed)
                 if needed == UNSCORED:
@@ -96,6 +94,7 @@ def _tally_tight_seconds(
                 for signal in range(len(unserved)):
                     excess = grid.demand[signal, at(segment)] - need.capacity[signal] * serving
                     unserved[signal] += excess * length if excess > 0 else 0.0
+    sums.tight_s += exact_s
 
 
 @kernel

@@ -83,8 +83,11 @@ def count_hits(
         vote.hits, vote.counted_reader = within_bounds(rule, vote.value), -1
         return
     if vote.counted_reader == vote.reader and 0 <= 2 * (last - counted) < window:
+        if vote.hits:
+            vote.hits -= _hits(
+                rule, reader, vote, grid, history, counted - window, last - window - 1
+            )
         vote.hits += _hits(rule, reader, vote, grid, history, counted + 1, last)
-        vote.hits -= _hits(rule, reader, vote, grid, history, counted - window, last - window - 1)
     else:
         vote.hits = _hits(rule, reader, vote, grid, history, last - window, last)
     vote.counted_through, vote.counted_reader = last, vote.reader
@@ -102,9 +105,10 @@ def _hits(
         newest = segment_at(grid, stop - 1, segment)
         segment = segment_at(grid, begin, newest)
         low, high = _demand_near_bounds(rule, reader, serving)
-        for each in range(at(segment), at(newest + 1)):
-            if not ((low <= demand[each]) & (demand[each] <= high)):
-                continue
+        near = segment
+        while near <= newest and not ((low <= demand[at(near)]) & (demand[at(near)] <= high)):
+            near += 1
+        for each in range(at(near), at(newest + 1)):
             if not within_bounds(rule, seen_value(reader, demand[each], serving)):
                 continue
             if reader.sampled:
