@@ -58,16 +58,8 @@ class Replay(Generic[P]):
 
 def replay(policy: _P, timeline: Timeline, world: World, *, skipping: bool = True) -> Replay[_P]:
     """Run the autoscaler over a timeline. `skipping` changes the speed and nothing else."""
-    program = policy.controller.assemble(policy, timeline, world)
-    history = history_of(policy, program, timeline, skipping)
-    scores = score(history, timeline, policy.max, world.price, 0, timeline.length_s)
-    return Replay(policy, timeline, world, program, history, scores)
-
-
-def history_of(
-    policy: Policy, program: Program, timeline: Timeline, skipping: bool = True
-) -> Records:
     controller = policy.controller
+    program = controller.assemble(policy, timeline, world)
     history = empty_history(timeline, controller.shortest_wait(program.plans))
     rows = controller.control(program, timeline.grid, skipping, controller.memory(program), history)
     if rows < 0:
@@ -75,7 +67,9 @@ def history_of(
             f"the policy acts more than {MOST_ACTIONS:,} times, which is the limit. "
             "Replay a shorter time, or make it wait longer between actions."
         )
-    return history[:rows]
+    history = history[:rows]
+    scores = score(history, timeline, policy.max, world.price, 0, timeline.length_s)
+    return Replay(policy, timeline, world, program, history, scores)
 
 
 def empty_history(timeline: Timeline, shortest_wait_s: float) -> Records:

@@ -8,12 +8,14 @@ import webbrowser
 from collections.abc import Sequence
 from contextlib import suppress
 
+import numba
+
 from core.errors import InputError
 from dashboard.cli.terminal import print_aside, print_line
-from dashboard.head_start import load_other_kernels
 from dashboard.server.serve import serve
 from dashboard.server.storage import keep_private, lasting_token
 from dashboard.sources.endpoints import is_loopback
+from sample_data.company import load_workspace
 
 _START_TIMEOUT_S = 60
 
@@ -60,8 +62,14 @@ def _announce(host: str, port: int, link: str, open_browser: bool) -> None:
         print_line(f"Setpoint is running at {link} (Ctrl+C stops it)")
         if open_browser:
             _open(link, port)
-        load_other_kernels()
+        _warm_up()
         return
+
+
+def _warm_up() -> None:
+    """While the browser loads its scripts, do the work that any first page would wait for."""
+    load_workspace()
+    numba.njit(lambda x: x)(0)  # Numba sets itself up on first use, even for a cached kernel.
 
 
 def _open(link: str, port: int) -> None:

@@ -7,7 +7,6 @@ from typing import Any
 import click
 
 from dashboard.cli.streams import UNUSABLE_INPUT, clear_exits, prepare_output
-from dashboard.head_start import start_compiler
 
 COMMANDS = {
     "replay": "Show what a policy would have done on recorded metrics.",
@@ -97,7 +96,6 @@ def main(
 ) -> None:
     """Tune scheduling policies before you ship them. With no command, open the dashboard."""
     if ctx.invoked_subcommand is None:
-        start_compiler()
         # The imports' objects last for good, so no collection need look at them, now or later.
         gc.disable()
         from dashboard.cli.launch import launch

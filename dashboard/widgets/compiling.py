@@ -7,24 +7,18 @@ from contextlib import contextmanager
 import streamlit as st
 from numba.core import event
 
-from dashboard import head_start
-
 
 class _Notice(event.Listener):
     def __init__(self) -> None:
         self.place, self.thread, self.shown = st.empty(), threading.current_thread(), False
 
-    def show(self) -> None:
-        if not self.shown:
+    def on_start(self, event: event.Event) -> None:
+        if threading.current_thread() is self.thread and not self.shown:
             self.shown = True
             self.place.info(
                 "Compiling the kernel. This takes a few seconds, once per installation.",
                 icon="spinner",
             )
-
-    def on_start(self, event: event.Event) -> None:
-        if threading.current_thread() is self.thread:
-            self.show()
 
     def on_end(self, event: event.Event) -> None:
         """The notice stays until the page is drawn, since more kernels may follow."""
@@ -33,9 +27,6 @@ class _Notice(event.Listener):
 @contextmanager
 def compile_notice() -> Iterator[None]:
     notice = _Notice()
-    if head_start.is_compiling():
-        notice.show()
-        head_start.wait_for_compiler()
     with event.install_listener("numba:compile", notice):
         yield
     if notice.shown:
