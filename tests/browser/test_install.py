@@ -12,6 +12,7 @@ from sample_data import FILES
 from tests.browser import driver
 from tests.support import ROOT, give_up, require_tool
 
+NO_BYTECODE = {"UV_COMPILE_BYTECODE": "0"}
 THEME_BACKGROUND = "rgb(252, 252, 251)"
 
 
@@ -46,8 +47,8 @@ def read_only(folder):
 def test_a_read_only_installation_replays_and_serves(source, browser, tmp_path):
     uv, venv, folder = require_tool("uv"), tmp_path / "venv", tmp_path / "empty"
     run(uv, "venv", "--quiet", "--python", sys.executable, venv)
-    install = "pip", "install", "--quiet", "--link-mode=copy", "--no-compile-bytecode"
-    run(uv, *install, "--python", venv, source(tmp_path))
+    install = "pip", "install", "--quiet", "--link-mode=copy"
+    run(uv, *install, "--python", venv, source(tmp_path), env=os.environ | NO_BYTECODE)
     folder.mkdir()
     for decoy in ("core.py", "dashboard.py"):
         (folder / decoy).write_text("raise SystemExit('a file of the user was imported')")

@@ -34,6 +34,7 @@ def visit_every_tab(app, workspace):
 
 
 def empty_the_caches():
+    gc.unfreeze()  # A test of the launcher may have frozen them, which hides them from the list.
     for cache in gc.get_objects():
         is_cache = type(cache) is functools._lru_cache_wrapper
         if is_cache and cache.__module__.startswith(("core.", "dashboard.")):
