@@ -45,6 +45,10 @@ def _act(
 @kernel
 def control(program: Program, grid: Grid, skipping: bool, votes: Records, history: Records) -> int:
     reset(program.rules, votes)
+    if len(program.rules) == 1:
+        # The same loop, which the compiler shortens once it knows that there is a single check.
+        program = Program(program.plans, program.rules[:1], program.tables)
+        return run(evaluate, _act, idle_until, program, grid, skipping, votes, history)
     return run(evaluate, _act, idle_until, program, grid, skipping, votes, history)
 
 
