@@ -57,7 +57,7 @@ def load() -> tuple[Service, ...]:
                 candidate=policy,
                 series=(metric, count),
                 workload=Workload(signals=(signal,), recorded_count=count),
-                world=World(price=_PRICE),
+                world=World(price=_PRICE, currency="USD"),
             )
         )
     return tuple(services)

@@ -4,7 +4,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
-from core.base.wording import number, plural
+from core.base.money import money
+from core.base.wording import plural
 from core.decision.evidence import Evidence, is_held_back
 from core.decision.verdict import Verdict, risks_in, verdict_on
 from core.errors import InputError
@@ -40,12 +41,15 @@ class Saving(NamedTuple):
     """Such as `the 28 days replayed`."""
     is_quoted: bool
     """Words give no monthly figure for no change in cost, or from under a day of demand."""
+    currency: str | None = None
+    """None if the user has not said. `core.base.money.sign_of` tells which costs add up."""
 
     @property
     def monthly(self) -> str:
-        """Such as `649 a month at your price`, without a sign."""
+        """Such as `$649 a month`, without a minus."""
         if self.cost:
-            return f"{roughly(abs(self.cost))} a month at your price"
+            amount = roughly(abs(self.cost), self.currency)
+            return f"{amount} a month{'' if self.currency else ' at your price'}"
         return f"{roughly(abs(self.instance_hours))} instance-hours a month"
 
     @property
@@ -56,8 +60,8 @@ class Saving(NamedTuple):
         return f"{self.bill} ({self.monthly})" if self.is_quoted else self.bill
 
 
-def roughly(projected: float) -> str:
-    return number(float(f"{projected:.3g}"))
+def roughly(projected: float, currency: str | None = None) -> str:
+    return money(float(f"{projected:.3g}"), currency)
 
 
 class Decision(Evidence):
@@ -76,9 +80,9 @@ class Decision(Evidence):
             basis = f"the {basis} replayed"
         if is_held_back(self.current) or is_held_back(self.candidate):
             basis += f", with room for {plural(world.room or 0, 'instance')}"
-        money = None if world.price is None else hours * world.price
+        cost = None if world.price is None else hours * world.price
         is_quoted = bool(self.whole.cost) and known_s >= _LEAST_PROJECTED_S
-        return Saving(hours, money, self.whole.bill, basis, is_quoted)
+        return Saving(hours, cost, self.whole.bill, basis, is_quoted, world.currency)
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -117,8 +121,7 @@ def judge(
     A `search` that recommended the candidate makes the later days a fair test, and changes no
     figure. An `impact` holds both policies to what the hosts and the tier let run.
     """
-    if search and search.is_stale(current, workload, world):
-        search = None
+    search = search and search.if_fresh(current, workload, world)
     if impact and impact.current:
         rooms = (room for room in (world.room, impact.current.ceiling) if room is not None)
         world = world.replace(room=min(rooms, default=None))

@@ -35,7 +35,8 @@ def score_rows(impact: Impact) -> Rows:
     """One row for each of `replays`, with the scores that a manager would ask for."""
     found = replays(impact)
     names = measured(found.values(), _SCORES)
-    columns = (side_by_side(name, *found.values()) for name in names)
+    currency = impact.service.world.currency
+    columns = (side_by_side(name, *found.values(), currency=currency) for name in names)
     return ("Replay", *map(label_of, names)), list(zip(found, *columns, strict=True))
 
 

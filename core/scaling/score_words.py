@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from core.base.money import money
 from core.base.wording import Say, cost_change, number, percent, span, told_apart
 from core.scaling.scores import Scores
 
@@ -24,10 +25,12 @@ def label_of(name: str) -> str:
 
 
 def digits_of(name: str) -> int:
-    return 3 if _say(name) is number else 2
+    return 3 if say_of(name) is number else 2
 
 
-def _say(name: str) -> Say:
+def say_of(name: str, currency: str | None = None) -> Say:
+    if name == "cost" and currency:
+        return lambda amount, digits: money(amount, currency, digits)
     return SCORE_WORDS[name][1] if name in SCORE_WORDS else number
 
 
@@ -35,11 +38,11 @@ def written(scores: Scores | None, name: str) -> str:
     return side_by_side(name, scores)[0]
 
 
-def side_by_side(name: str, *replays: Scores | None) -> list[str]:
+def side_by_side(name: str, *replays: Scores | None, currency: str | None = None) -> list[str]:
     """One score of several replays, with enough digits that unequal ones read unequal."""
     values = [getattr(scores, name) if scores else None for scores in replays]
     known = [value for value in values if value]
-    texts = told_apart(_say(name), *known, digits=digits_of(name))
+    texts = told_apart(say_of(name, currency), *known, digits=digits_of(name))
     words = {None: "–", 0: "none"} | dict(zip(known, texts, strict=True))
     return [words[value] for value in values]
 

@@ -2,9 +2,10 @@
 
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from core.base.model import Frozen
+from core.base.money import tidy_currency
 from core.errors import InputError
 from core.scaling.policy import Check, Instances, Seconds
 from core.scaling.series import Series
@@ -124,6 +125,16 @@ class World(Frozen):
     price: float | None = Field(
         default=None, ge=0, allow_inf_nan=False, description="The cost of one instance-hour."
     )
+    currency: str | None = Field(
+        default=None,
+        description="What the price is in: a code or a sign, such as USD, CHF or €. It only labels "
+        "amounts, which are bare numbers without it.",
+    )
+
+    @field_validator("currency")
+    @classmethod
+    def _currency_is_tidy(cls, currency: str | None) -> str | None:
+        return tidy_currency(currency or "")
 
     @model_validator(mode="after")
     def _price_is_in_range(self) -> Self:

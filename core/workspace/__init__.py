@@ -62,8 +62,7 @@ class Service(Frozen):
     @property
     def fresh_tuning(self) -> Tuning | None:
         """The last search, unless the current policy, the load or the world has changed since."""
-        is_stale = self.tuning and self.tuning.is_stale(self.current, self.workload, self.world)
-        return None if is_stale else self.tuning
+        return self.tuning and self.tuning.if_fresh(self.current, self.workload, self.world)
 
     @property
     def name(self) -> str:

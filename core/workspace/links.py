@@ -22,8 +22,9 @@ _OF_WORLD = {
     "initial": "automatic",
     "hold": "automatic",
     "room": "no limit",
-    "price": "none",
     "progress_deadline": "",
+    "price": "none",
+    "currency": "not stated",
 }
 _OF_SIGNAL = {"capacity": "not scored", "ceiling": "automatic"}
 
@@ -53,6 +54,8 @@ def _setting(key: str, owner: World | Signal, field: str, empty: str) -> Setting
     if field.endswith("_s"):
         text = "" if value is None else format_duration(value)
         return Setting(key, "duration", key, about, empty, text=text)
+    if field == "currency":
+        return Setting(key, "text", key, about, empty, text=value or "")
     text = "" if value is None else repr(value).removesuffix(".0")
     is_count = field in ("initial", "room")
     return Setting(key, "count" if is_count else "number", key, about, empty, text=text)

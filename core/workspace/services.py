@@ -228,7 +228,10 @@ def _sample_world(workspace: Workspace, sample: Workspace) -> World:
 
 
 def _as_typed(world: World, untouched: World) -> World:
-    return World(**{field: value for field, value in world if value != getattr(untouched, field)})
+    typed = {field: value for field, value in world if value != getattr(untouched, field)}
+    if typed.get("price") is not None:  # It was typed beside that currency.
+        typed["currency"] = world.currency
+    return World(**typed)
 
 
 def _for_metrics(scenario: Scenario, service: Service, untouched: World) -> Scenario:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from core.base.money import money, sign_of
 from core.base.wording import number, percent, plural, span
 from core.decision.judge import MONTH_S
 from core.scaling.changes import differences
@@ -78,7 +79,9 @@ def plot_frontier(tuning: Tuning) -> Figure:
     costs = [one.compared_hours for one in every]
     decades = [10.0**power for power in range(lowest, highest + 1)]
     is_wide = 0 < 8 * min(costs) < max(costs)
-    cost = "Cost in 30 days, at your price" if tuning.world.price else "Instance-hours in 30 days"
+    sign = style.literal(sign_of(tuning.world.currency))
+    cost = f"Cost in 30 days ({sign})" if sign else "Cost in 30 days, at your price"
+    cost = cost if tuning.world.price else "Instance-hours in 30 days"
     ticks = [style.literal(percent(decade)) for decade in decades]
     if min(risks, default=1) < _LEAST_SHOWN:
         ticks[0] = f"≤{ticks[0]}"
@@ -104,8 +107,12 @@ def plot_frontier(tuning: Tuning) -> Figure:
 
 
 def point_in_words(tuning: Tuning, one: Point | Scores) -> str:
-    amount = number(one.compared_hours * _to_a_month(tuning))
-    cost = f"Costs {amount}" if tuning.world.price else f"{amount} instance-hours"
+    amount, world = one.compared_hours * _to_a_month(tuning), tuning.world
+    cost = (
+        f"Costs {money(amount, world.currency)}"
+        if world.price
+        else f"{number(amount)} instance-hours"
+    )
     overload = span(one.overload_seconds) if one.overload_seconds else "never"
     unserved = percent(one.unserved_fraction or 0)
     return f"{cost} a month · {unserved} unserved · {overload} overloaded"

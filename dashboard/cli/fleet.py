@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import click
 from pydantic import ValidationError
 
+from core.base.money import sign_of
 from core.base.wording import percent, plural
 from core.decision import advice
 from core.decision.judge import Decision, Saving, judge, roughly
@@ -120,8 +121,10 @@ def _cause(error: Exception) -> str:
 
 
 def _ranked(outcomes: list[Outcome]) -> list[Outcome]:
-    """By money where every service has a price, and otherwise by instance-hours. Errors go last."""
-    priced = all(outcome.saving.cost is not None for outcome in outcomes if outcome.saving)
+    """By money where all have a price in one currency, else by instance-hours. Errors go last."""
+    savings = [outcome.saving for outcome in outcomes if outcome.saving]
+    signs = {sign_of(saving.currency) for saving in savings}
+    priced = len(signs) == 1 and all(saving.cost is not None for saving in savings)
 
     def rank(outcome: Outcome) -> tuple[float, str]:
         if not (saving := outcome.saving):
@@ -156,7 +159,7 @@ def _cells(decision: Decision, warnings: list[str]) -> tuple[str, ...]:
     }
     return (
         roughly(saving.instance_hours),
-        "-" if saving.cost is None else roughly(saving.cost),
+        "-" if saving.cost is None else roughly(saving.cost, saving.currency),
         percent(tested.waste_cut or 0),
         " → ".join(tested.words("unserved_fraction")),
         decision.verdict.label,

@@ -170,6 +170,7 @@ def _outcome(side: Outcome) -> dict[str, Any]:
         "expansion": side.expansion and side.expansion.model_dump(),
         "seconds_over_guarantee": side.seconds_over_guarantee,
         "tier": _tier(side),
+        "currency": side.within_room.world.currency,
         "scores": side.within_room.scores.model_dump(),
         "unconstrained_scores": side.unconstrained.scores.model_dump(),
     }

@@ -65,6 +65,7 @@ def _print_json(result: Replay) -> None:
         "headline": _lead(result),
         "initial": int(result.history["running"][0]),
         "scores": result.scores.model_dump(),
+        "currency": result.world.currency,
         "findings": [
             one.model_dump() for one in (*failing_queries(result.policy), *findings(result))
         ],

@@ -86,6 +86,7 @@ _WORLD_FLAGS = (
     field_option(World, "room", type=int),
     field_option(World, "progress_deadline_s", type=DURATION),
     field_option(World, "price", type=float),
+    field_option(World, "currency", metavar="CODE"),
 )
 
 

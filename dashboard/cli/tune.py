@@ -96,7 +96,12 @@ def watched_search(workspace: Workspace, threads: int | None = None) -> Workspac
 
 def saving_document(decision: Decision) -> dict[str, Any]:
     saving = decision.saving
-    return {"instance_hours": saving.instance_hours, "cost": saving.cost, "basis": saving.basis}
+    return {
+        "instance_hours": saving.instance_hours,
+        "cost": saving.cost,
+        "currency": saving.currency,
+        "basis": saving.basis,
+    }
 
 
 def document(decision: Decision) -> dict[str, Any]:

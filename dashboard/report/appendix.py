@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from core.base.money import money
 from core.base.wording import is_dated, listed, moment, number, plural, span, with_total
 from core.decision import advice
 from core.decision.evidence import Pair
@@ -147,9 +148,10 @@ def _of_the_load(case: Case) -> Iterator[str]:
     if world.price is None:
         yield "No price was given, so cost is counted in instance-hours."
     else:
+        unstated = "" if world.currency else ", in the currency of whoever gave that price"
         yield (
-            f"An instance-hour costs {number(world.price, 6)}, in the currency of whoever gave "
-            "that price. Instances that are not run are taken to be money saved."
+            f"An instance-hour costs {money(world.price, world.currency, 6)}{unstated}. "
+            "Instances that are not run are taken to be money saved."
         )
     if recorded := recorded_counts(case.decision.current):
         error = number(agreement(case.decision.current, *recorded).mean_error, 2)

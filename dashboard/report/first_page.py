@@ -13,6 +13,7 @@ from core.impact.assess import Impact
 from core.resources.what_ifs import own_definition
 from core.scaling.changes import Change, all_settings, differences, settings_of
 from core.scaling.policy import Policy, named_checks
+from core.scaling.score_words import say_of
 from core.scaling.settings import Setting
 from core.tiers.config import RESOURCES, Allotment
 from core.tiers.reasons import RESOURCE_NAMES, UNITS
@@ -44,7 +45,9 @@ def tiles(decision: Decision) -> list[Tile]:
     # The cost is of the same time as the verdict's "costs 12% less".
     price, time = decision.current.world.price, span(was.compared_s(decision.length_s))
     costs = (scores.compared_hours * (1 if price is None else price) for scores in whole)
-    old, new = told_apart(number, *costs, digits=3)
+    old, new = told_apart(
+        say_of("cost", None if price is None else decision.saving.currency), *costs, digits=3
+    )
     found = [
         tile(f"{'Instance-hours' if price is None else 'Cost'} in {time}", old, new, whole.cost)
     ]

@@ -7,7 +7,7 @@ import streamlit as st
 
 from core.base.wording import with_difference
 from core.scaling.changes import differences
-from core.scaling.score_words import SCORE_WORDS, digits_of, measured
+from core.scaling.score_words import SCORE_WORDS, digits_of, label_of, measured, say_of
 from core.scaling.scores import Scores
 from core.workspace import Service
 from dashboard.widgets.page import escape
@@ -26,17 +26,17 @@ def verdict_badge(verdict: "Verdict") -> str:
     return f":{_COLOURS[verdict.tone]}-badge[{verdict.label}]"
 
 
-def leading_scores(before: Scores, after: Scores, differs: bool) -> None:
+def leading_scores(before: Scores, after: Scores, differs: bool, currency: str | None) -> None:
     names = measured([after], _LEADING)
     if "cost" in names:
         names.remove("instance_hours")
     # One element: six of Streamlit's metrics take as long to redraw as half of the chart.
-    cards = "".join(_card(name, before, after, differs) for name in names[:_MOST_LEADING])
+    cards = "".join(_card(name, before, after, differs, currency) for name in names[:_MOST_LEADING])
     st.html(f'<dl class="scores">{cards}</dl>')
 
 
-def _card(name: str, before: Scores, after: Scores, differs: bool) -> str:
-    label, say = SCORE_WORDS[name]
+def _card(name: str, before: Scores, after: Scores, differs: bool, currency: str | None) -> str:
+    label, say = label_of(name), say_of(name, currency)
     was, now = getattr(before, name), getattr(after, name)
     earlier, value, amount = map(html.escape, with_difference(say, was, now, digits_of(name)))
     change = "<dd>as today</dd>" if differs else ""

@@ -99,7 +99,8 @@ def test_a_recommendation(make, limits, label, tmp_path):
 
     verdict, bill = in_the_comparison(adopted)
     assert verdict == command["verdict"]
-    assert f"({roughly(abs(saving['cost'] or saving['instance_hours']))} " in bill
+    amount = abs(saving["cost"] or saving["instance_hours"])
+    assert f"({roughly(amount, saving['currency'])} " in bill
     assert bill in report["savings"][0]
     assert bill in command["headline"]
 

@@ -91,9 +91,18 @@ class Tuning(Frozen):
         return apply_settings(self.baseline.policy, queries | dict(point.settings))
 
     def is_stale(self, current: Policy, workload: Workload | None, world: World) -> bool:
+        world = world.replace(currency=self.world.currency)  # A label changes no figure.
         if workload is None or (current, world) != (self.baseline.policy, self.world):
             return True
         return digest_of(workload) != self.workload_digest
+
+    def if_fresh(self, current: Policy, workload: Workload | None, world: World) -> "Tuning | None":
+        """This search in the world's currency, unless it is stale."""
+        if self.is_stale(current, workload, world):
+            return None
+        if world.currency == self.world.currency:
+            return self
+        return self.replace(world=self.world.replace(currency=world.currency))
 
 
 def digest_of(workload: Workload) -> str:

@@ -81,7 +81,12 @@ def _draw(service: Service, current: Replay, candidate: Replay, check: int) -> N
         lead_with_errors(service)
         _show_doubts(service.current, candidate)
         changes(service)
-        leading_scores(current.scores, candidate.scores, service.candidate != service.current)
+        leading_scores(
+            current.scores,
+            candidate.scores,
+            service.candidate != service.current,
+            service.world.currency,
+        )
     span_controls(axis_of(current.timeline))
     if notes := caveats(candidate.timeline):
         st.caption("  \n".join(f":material/info: {page.escape(note)}" for note in notes))

@@ -74,7 +74,7 @@ def tune_page() -> None:
         _start_button(service, "search")
         st.subheader("The policy to beat", anchor=False)
         today = replay_of(service.current, workload, service.world).scores
-        leading_scores(today, today, differs=False)
+        leading_scores(today, today, differs=False, currency=service.world.currency)
 
 
 def _not_in(tuning: Tuning, kept: Sequence[Change]) -> list[Change]:

@@ -98,7 +98,9 @@ def _pick_from_frontier(tuning: Tuning, decision: Decision) -> None:
         "From the cheapest to the safest, on the training days",
         range(len(tuning.frontier)),
         # Numbered, since two points can round alike, and Streamlit tells options by their labels.
-        format_func=lambda at: f":gray[{at + 1}] {point_in_words(tuning, tuning.frontier[at])}",
+        format_func=lambda at: (
+            f":gray[{at + 1}] {escape(point_in_words(tuning, tuning.frontier[at]))}"
+        ),
         help="The chart's small points, from left to right. Arrow keys step through them.",
     )
     if place is not None:
@@ -135,9 +137,13 @@ def _show_scores(decision: Decision) -> None:
         for name, scores in zip(("current", "recommended"), pair, strict=True)
         if decision.differs or name == "current"
     }
+    currency = decision.current.world.currency
+
+    def cells(name: str) -> list[str]:
+        return list(map(escape, side_by_side(name, *columns.values(), currency=currency)))
+
     rows = [
-        {"Score": label_of(name)}
-        | dict(zip(columns, side_by_side(name, *columns.values()), strict=True))
+        {"Score": label_of(name)} | dict(zip(columns, cells(name), strict=True))
         for name in measured(columns.values())
     ]
     st.table(rows, border="horizontal")

@@ -92,9 +92,11 @@ def _table(outcomes: Sequence[Outcome]) -> None:
         ["Verdict", *(verdict_badge(one.verdict) if one else "–" for one in decisions)],
         ["Bill", *(escape(one.saving) if one and one.differs else "–" for one in decisions)],
     ] * any(decisions)
-    rows += [
-        [label_of(name), *map(escape, side_by_side(name, *scores))] for name in measured(scores)
-    ]
+    # Each scenario has its own world, and so its own currency.
+    currencies = [one.replay.world.currency if one.replay else None for one in outcomes]
+    for name in measured(scores):
+        cells = (side_by_side(name, *scores, currency=c)[n] for n, c in enumerate(currencies))
+        rows.append([label_of(name), *map(escape, cells)])
     for label, counts in (
         ("Room in the cluster", [outcome.room for outcome in outcomes]),
         ("Queued tasks refused", [outcome.refused for outcome in outcomes]),

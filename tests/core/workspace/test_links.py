@@ -18,6 +18,7 @@ def test_a_link_restores_every_control():
         "startup": "1m30s",
         "room": "20",
         "price": "",
+        "currency": "€",
         "signal.1.capacity": "75",
     }
     changed = with_settings(service, settings)
@@ -28,7 +29,7 @@ def test_a_link_restores_every_control():
 def test_a_link_holds_nothing_of_the_file():
     link = link_of(load_workspace().service)
     assert len(link.pop("made_for")) == 8
-    assert set(link.values()) == {"storefront", "", "1m", "30s", "10m", "0.12", "100"}
+    assert set(link.values()) == {"storefront", "", "1m", "30s", "10m", "0.12", "USD", "100"}
 
 
 def test_a_bad_value_names_its_setting():

@@ -67,7 +67,7 @@ def test_what_was_typed_on_the_sample_stays_and_its_own_price_does_not(policy_fi
     steps = [lambda w: with_job(w, job("shop")), lambda w: with_metrics(w, export_of("a"), SAMPLE)]
     for step in steps if policy_first else reversed(steps):
         held = step(held)
-    assert held.service.world == World(startup_s=120, price=0.5)
+    assert held.service.world == World(startup_s=120, price=0.5, currency="USD")
     back = restored(held, held.scenarios[0]).service
     assert (back.world, back.candidate) == (World(startup_s=180), held.service.current)
 

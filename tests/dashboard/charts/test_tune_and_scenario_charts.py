@@ -12,7 +12,7 @@ from tests.reports import tuned_sample
 def test_a_listed_point_reads_as_it_is_drawn():
     tuning = tuned_sample().service.tuning
     cheapest = Figure(plot_frontier(tuning)).data[0].x[0]
-    assert point_in_words(tuning, tuning.frontier[0]).startswith(f"Costs {cheapest:,.0f} a month")
+    assert point_in_words(tuning, tuning.frontier[0]).startswith(f"Costs ${cheapest:,.0f} a month")
 
 
 def test_a_heat_map_can_be_read_without_its_colours():

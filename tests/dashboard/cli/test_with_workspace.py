@@ -17,6 +17,7 @@ STOREFRONT = (
     *(FILES / "storefront.nomad", FILES / "storefront.csv", "--kind", "total", "--capacity", 100),
     *("--column", "requests_per_second", "--count-column", "instances"),
     *("--startup", f"{WORLD.startup_s}s", "--lag", f"{WORLD.lag_s}s", "--price", WORLD.price),
+    *("--currency", WORLD.currency),
 )
 CLUSTER = ("--hosts", FILES / "hosts.csv", "--allocations", FILES / "allocations.csv")
 

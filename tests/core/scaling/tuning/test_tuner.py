@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -295,3 +297,11 @@ def test_a_policy_of_many_checks_has_safe_candidates():
     assert tuning.candidates == 50
     for point in tuning.frontier:
         assert max(one.strategy.target for one in tuning.policy_at(point).checks) <= 100
+
+
+def test_naming_the_currency_keeps_the_search_and_relabels_it(usual):
+    inputs = usual.baseline.policy, load()
+    relabelled = usual.if_fresh(*inputs, World(price=0.5, currency="eur"))
+    assert relabelled.recommended == usual.recommended
+    assert re.search(r"\(€[\d,.]+ a month\)", headline(relabelled))
+    assert usual.if_fresh(*inputs, World(price=0.6, currency="eur")) is None
