@@ -17,6 +17,7 @@ SCORE_WORDS: dict[str, tuple[str, Say]] = {
     "reversals": ("Reversals", number),
     "peak_count": ("Peak count", number),
 }
+_MOST_LEADING = 6
 _BRIEF_GAPS = 0.005
 
 
@@ -51,6 +52,13 @@ def measured(replays: Iterable[Scores | None], names: Iterable[str] = SCORE_WORD
     """The scores that any of these replays has."""
     known = [scores for scores in replays if scores]
     return [name for name in names if any(getattr(one, name) is not None for one in known)]
+
+
+def leading(replays: Iterable[Scores | None]) -> list[str]:
+    """The few scores that a page or a command shows first. Money stands in for instance-hours."""
+    names = measured(replays)
+    left_out = {"longest_overload_seconds", *["instance_hours"] * ("cost" in names)}
+    return [name for name in names if name not in left_out][:_MOST_LEADING]
 
 
 def bill_change(before: Scores, after: Scores) -> str:

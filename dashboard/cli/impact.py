@@ -37,7 +37,13 @@ from dashboard.cli.cluster_options import (
 from dashboard.cli.fit import fit_options, laid_over
 from dashboard.cli.flags import FILE, Given, gathered, json_option, pairs_option
 from dashboard.cli.replay_options import scenario_options
-from dashboard.cli.scoring import exit_on, failed_gates, gates_option, print_scores
+from dashboard.cli.scoring import (
+    all_scores_option,
+    exit_on,
+    failed_gates,
+    gates_option,
+    print_scores,
+)
 from dashboard.cli.terminal import print_json, print_line, print_table
 from dashboard.cli.workspaces import note_sample
 
@@ -108,8 +114,9 @@ def _with_choices(held: Workspace, given: ClusterChoices) -> Workspace:
 @click.command("impact")
 @impact_options
 @gates_option
+@all_scores_option
 @json_option
-def command(workspace: Workspace, gates: Sequence[Gate], as_json: bool) -> None:
+def command(workspace: Workspace, gates: Sequence[Gate], all_scores: bool, as_json: bool) -> None:
     impact = assess(workspace)
     if not (impact.cluster.hosts or impact.cluster.allocations):
         raise InputError("Impact needs a cluster: give --hosts, --allocations, or both.")
@@ -122,7 +129,7 @@ def command(workspace: Workspace, gates: Sequence[Gate], as_json: bool) -> None:
     if as_json:
         print_json(_document(impact, side))
     else:
-        _print(impact, side)
+        _print(impact, side, all_scores)
     exit_on(failures)
 
 
@@ -219,7 +226,7 @@ def _together(found: Together) -> dict[str, Any]:
     }
 
 
-def _print(impact: Impact, side: Outcome) -> None:
+def _print(impact: Impact, side: Outcome, all_scores: bool) -> None:
     def paragraph(sentences: list[str]) -> None:
         if text := "\n".join(sentences):
             print_line(text + "\n")
@@ -227,7 +234,7 @@ def _print(impact: Impact, side: Outcome) -> None:
     print_line(words.headline(impact), "bold")
     paragraph([*words.load_sentences(side), *words.room_sentences(side)])
     print_table("Room and tier", *rows.figure_rows(impact))
-    print_scores(rows.replays(impact))
+    print_scores(rows.replays(impact), impact.service.world.currency, all_scores)
     paragraph(words.tier_sentences(side))
     paragraph(words.sla_sentences(impact))
     if impact.sizes:

@@ -22,7 +22,13 @@ from core.scaling.timeline import prepare
 from core.workspace import Workspace, workload_of
 from dashboard.cli.flags import json_option
 from dashboard.cli.replay_options import scenario_options
-from dashboard.cli.scoring import exit_on, failed_gates, gates_option, print_scores
+from dashboard.cli.scoring import (
+    all_scores_option,
+    exit_on,
+    failed_gates,
+    gates_option,
+    print_scores,
+)
 from dashboard.cli.terminal import print_line, print_table
 
 _EVENTS_AT_A_TIME = 1000
@@ -39,8 +45,11 @@ _EVENTS_AT_A_TIME = 1000
     show_default=True,
     help="How many actions the table lists. --json has them all.",
 )
+@all_scores_option
 @json_option
-def command(workspace: Workspace, gates: Sequence[Gate], most_actions: int, as_json: bool) -> None:
+def command(
+    workspace: Workspace, gates: Sequence[Gate], most_actions: int, all_scores: bool, as_json: bool
+) -> None:
     service = workspace.service
     timeline = prepare(workload_of(service), service.world.hold_s)
     result = replay(service.candidate, timeline, service.world)
@@ -48,7 +57,7 @@ def command(workspace: Workspace, gates: Sequence[Gate], most_actions: int, as_j
     if as_json:
         _print_json(result)
     else:
-        _print(result, most_actions)
+        _print(result, most_actions, all_scores)
     exit_on(failures)
 
 
@@ -91,9 +100,9 @@ def _print_json(result: Replay) -> None:
     click.echo("]}")
 
 
-def _print(result: Replay, most_actions: int) -> None:
+def _print(result: Replay, most_actions: int, all_scores: bool) -> None:
     print_line(_lead(result) + "\n", "bold")
-    print_scores({"value": result.scores})
+    print_scores({"value": result.scores}, result.world.currency, all_scores)
     rows = [
         [
             iso_time(result.timeline.start + action.second),

@@ -6,8 +6,9 @@ import click
 
 from core.base.wording import number, told_apart
 from core.scaling.gates import Gate, parse_gate
+from core.scaling.score_words import label_of, leading, side_by_side
 from core.scaling.scores import Scores
-from dashboard.cli.terminal import print_aside, print_table
+from dashboard.cli.terminal import print_aside, print_line, print_table
 
 FAILED_GATE = 1
 
@@ -19,15 +20,34 @@ gates_option = click.option(
     callback=lambda ctx, param, written: tuple(map(parse_gate, written)),
     help="Exit 1 if a score meets this, such as 'unserved_fraction>0.001'. Can be repeated.",
 )
+all_scores_option = click.option(
+    "--all-scores", is_flag=True, help="List every score, by the name that --fail-if takes."
+)
 
 
-def print_scores(columns: Mapping[str, Scores]) -> None:
-    def row(name: str) -> list[str]:
-        values = [getattr(scores, name) for scores in columns.values()]
+def score_rows(
+    replays: Sequence[Scores], currency: str | None, all_scores: bool
+) -> list[list[str]]:
+    """The Replay page's scores in its words, or all as the names and numbers that gates take."""
+
+    def in_words(name: str) -> list[str]:
+        return [label_of(name), *side_by_side(name, *replays, currency=currency)]
+
+    def as_numbers(name: str) -> list[str]:
+        values = [getattr(scores, name) for scores in replays]
         known = iter(told_apart(number, *(v for v in values if v is not None), digits=4))
         return [name, *("-" if value is None else next(known) for value in values)]
 
-    print_table("Scores", ["score", *columns], map(row, Scores.model_fields))
+    return list(
+        map(as_numbers, Scores.model_fields) if all_scores else map(in_words, leading(replays))
+    )
+
+
+def print_scores(columns: Mapping[str, Scores], currency: str | None, all_scores: bool) -> None:
+    rows = score_rows(list(columns.values()), currency, all_scores)
+    print_table("Scores", ["score", *columns], rows)
+    if not all_scores:
+        print_line("--all-scores lists the rest.\n", "dim")
 
 
 def failed_gates(gates: Sequence[Gate], scores: Scores) -> list[str]:

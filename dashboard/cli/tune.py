@@ -31,7 +31,13 @@ from dashboard.cli.flags import (
     with_flags,
 )
 from dashboard.cli.replay_options import scenario_options
-from dashboard.cli.scoring import exit_on, failed_gates, gates_option, print_scores
+from dashboard.cli.scoring import (
+    all_scores_option,
+    exit_on,
+    failed_gates,
+    gates_option,
+    print_scores,
+)
 from dashboard.cli.terminal import print_json, print_line, print_table, progress_bar
 from dashboard.cores import usable_cores
 
@@ -151,9 +157,14 @@ def document(decision: Decision) -> dict[str, Any]:
 @tuning_options
 @gates_option
 @click.option("--threads", type=click.IntRange(1, 1024), help="[default: one for each core]")
+@all_scores_option
 @json_option
 def command(
-    workspace: Workspace, gates: Sequence[Gate], threads: int | None, as_json: bool
+    workspace: Workspace,
+    gates: Sequence[Gate],
+    threads: int | None,
+    all_scores: bool,
+    as_json: bool,
 ) -> None:
     service = workspace.service
     if not any(signal.capacity for signal in workload_of(service).signals):
@@ -167,11 +178,11 @@ def command(
     if as_json:
         print_json(document(decision))
     else:
-        _print(decision)
+        _print(decision, all_scores)
     exit_on(failures)
 
 
-def _print(decision: Decision) -> None:
+def _print(decision: Decision, all_scores: bool) -> None:
     tuning, is_failing = advice.search_of(decision), decision.failing("current")
     first, *others = advice.sentences(decision)
     print_line(first, "bold")
@@ -188,7 +199,7 @@ def _print(decision: Decision) -> None:
         for days, pair in parts
         for name, scores in zip(("current", "recommended"), pair, strict=True)
     }
-    print_scores(columns)
+    print_scores(columns, decision.saving.currency, all_scores)
     if not is_failing:
         _print_offers(decision)
     tried = f"Tried {plural(tuning.candidates, 'candidate')}"

@@ -7,7 +7,7 @@ import streamlit as st
 
 from core.base.wording import with_difference
 from core.scaling.changes import differences
-from core.scaling.score_words import SCORE_WORDS, digits_of, label_of, measured, say_of
+from core.scaling.score_words import digits_of, label_of, leading, say_of
 from core.scaling.scores import Scores
 from core.workspace import Service
 from dashboard.widgets.page import escape
@@ -15,8 +15,6 @@ from dashboard.widgets.page import escape
 if TYPE_CHECKING:  # The first page need not wait for the cluster's code to load.
     from core.decision.verdict import Verdict
 
-_LEADING = [name for name in SCORE_WORDS if name != "longest_overload_seconds"]
-_MOST_LEADING = 6
 _MOST_CHANGES_SHOWN = 8
 _LONGEST_VALUE = 24
 _COLOURS = {"good": "green", "caution": "orange", "bad": "red", "neutral": "gray"}
@@ -27,11 +25,8 @@ def verdict_badge(verdict: "Verdict") -> str:
 
 
 def leading_scores(before: Scores, after: Scores, differs: bool, currency: str | None) -> None:
-    names = measured([after], _LEADING)
-    if "cost" in names:
-        names.remove("instance_hours")
     # One element: six of Streamlit's metrics take as long to redraw as half of the chart.
-    cards = "".join(_card(name, before, after, differs, currency) for name in names[:_MOST_LEADING])
+    cards = "".join(_card(name, before, after, differs, currency) for name in leading([after]))
     st.html(f'<dl class="scores">{cards}</dl>')
 
 

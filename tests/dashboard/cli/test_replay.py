@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from datetime import datetime
@@ -5,6 +6,7 @@ from datetime import datetime
 import pytest
 
 from core.formats.policies.nomad.write import write_standalone
+from core.scaling.scores import Scores
 from sample_data import FILES
 from tests.core.scaling.scenarios import check, policy
 from tests.support import ROOT, public_data, setpoint, setpoint_json, vectors
@@ -49,6 +51,23 @@ def test_checks_read_columns_of_several_files(files, tmp_path):
 def test_the_table_leads_with_the_answer(files):
     output = setpoint("replay", *files, *TOTAL, "--capacity", 100).stdout
     assert output.startswith("web is overloaded for 60 s")
+
+
+def test_the_table_has_the_pages_six_scores_and_the_rest_on_request(files):
+    def scores(*more):
+        flags = *TOTAL, "--capacity", 100, "--price", 2, "--currency", "eur", "--actions", 0
+        table = setpoint("replay", *files, *flags, *more).stdout.split("─ \n")[1]
+        return dict(re.findall(r"(?m)^  (\S.*?)  +(\S.*?) *$", table))
+
+    assert scores() == {
+        "Cost": "€2.80",
+        "Wasted instance-hours": "0.7",
+        "Overloaded": "60 s",
+        "Demand unserved": "9.5%",
+        "Actions": "1",
+        "Reversals": "none",
+    }
+    assert list(scores("--all-scores")) == list(Scores.model_fields)
 
 
 @pytest.mark.parametrize(
