@@ -39,6 +39,12 @@ def percent(fraction: float, digits: int = 2) -> str:
     return f"{number(100 * fraction, digits)}%"
 
 
+def fraction(share: float) -> str:
+    """Such as "a third", or a percentage."""
+    words = {1 / 2: "half", 1 / 3: "a third", 1 / 4: "a quarter"}
+    return words.get(share) or percent(share)
+
+
 def cost_change(before_hours: float, after_hours: float) -> str:
     """Such as "costs 12% less"."""
     if before_hours == after_hours:

@@ -4,69 +4,24 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from core.base.wording import SAME_COST, number, percent, told_apart
+import numpy as np
+
+from core.base.wording import number, percent, told_apart
 from core.impact.assess import Impact, Memory
+from core.scaling.drills import Drill, drills, surge
 from core.scaling.finding import errors_in
+from core.scaling.kernel.layout import UNSCORED
+from core.scaling.pair import Pair
 from core.scaling.policy import Policy
 from core.scaling.replay import Replay
-from core.scaling.score_words import bill_change, side_by_side
 from core.scaling.scores import Scores
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.result import Tuning
 from core.scaling.tuning.split import holdout_start
-from core.scaling.tuning.stress import Stress, stress
 
 FAILING_UNSERVED = 0.01
 _SHORTEST_TEST_S = 3600
-_RISKS = {"unserved_fraction": "of demand unserved", "overload_seconds": "overloaded"}
-
-
-class Pair(NamedTuple):
-    """Both policies over the same time. Only this says what is cheaper, and what is riskier."""
-
-    current: Scores
-    candidate: Scores
-
-    @property
-    def is_scored(self) -> bool:
-        return self.current.overload_seconds is not None
-
-    @property
-    def bill(self) -> str:
-        """Such as `costs 12% less`."""
-        return bill_change(*self)
-
-    @property
-    def cost(self) -> int:
-        """-1 if the candidate is cheaper, 1 if it is dearer, and 0 if nobody would notice."""
-        return 0 if self.bill == SAME_COST else self.change_in("compared_hours")
-
-    @property
-    def risk(self) -> int:
-        """1 if the candidate is worse on either measure, else -1 if it is better on one."""
-        changes = [self.change_in(name) for name in _RISKS]
-        return 1 if 1 in changes else min(changes)
-
-    @property
-    def waste_cut(self) -> float | None:
-        """The share of today's waste that the candidate saves. None if there is no waste."""
-        was, now = (scores.waste_instance_hours or 0 for scores in self)
-        return 1 - now / was if was else None
-
-    @property
-    def added_risks(self) -> list[str]:
-        """Such as `7 min overloaded against 3 min today`."""
-        worse = {name: self.words(name) for name in _RISKS if self.change_in(name) > 0}
-        return [f"{now} {_RISKS[name]} against {was} today" for name, (was, now) in worse.items()]
-
-    def change_in(self, name: str) -> int:
-        """1 if the candidate's score is higher, -1 if lower, and 0 if only rounding parts them."""
-        was, now = (round(getattr(scores, name) or 0, 12) for scores in self)
-        return (now > was) - (now < was)
-
-    def words(self, name: str) -> list[str]:
-        """One score of both, told apart."""
-        return side_by_side(name, *self)
+_BUSY = 0.9
 
 
 class Period(NamedTuple):
@@ -184,12 +139,31 @@ class Evidence:
         return found
 
     @cached_property
-    def stresses(self) -> list[Stress]:
-        """The recording first, then each harder case."""
+    def drills(self) -> list[Drill]:
+        """None without a capacity."""
         if not self.whole.is_scored:
             return []
-        policies = self.current.policy, self.candidate.policy
-        return self.remembered(stress)(policies, self.current.timeline, self.current.world)
+        return self.remembered(drills)(self.current, self.candidate)
+
+    @cached_property
+    def slower_in_a_surge(self) -> str:
+        """A sentence, if it is. This alone of the drills bears on the verdict."""
+        return self.remembered(surge)(self.current, self.candidate).setback
+
+    @cached_property
+    def headroom(self) -> list[float]:
+        """For each policy: the jump in load that its instances can take, in a usual busy moment."""
+        timeline = self.current.timeline
+        need, grid = timeline.need, timeline.grid
+        with np.errstate(invalid="ignore"):
+            used = np.fmax.reduce(grid.demand / need.capacity[:, np.newaxis])
+        loaded = np.flatnonzero((need.needed != UNSCORED) & (used > 0))
+        if not len(loaded):
+            return [0, 0]
+        busy = loaded[used[loaded] >= np.quantile(used[loaded], _BUSY)]
+        ends = grid.edges[busy + 1] - 1
+        both = self.current, self.candidate
+        return [max(float(np.median(one.serving_at(ends) / used[busy])) - 1, 0) for one in both]
 
     def _breaches(self, side: str) -> list[str]:
         found: dict[str, str] = {}

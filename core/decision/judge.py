@@ -7,7 +7,8 @@ from typing import NamedTuple, Self
 from core.base.money import money
 from core.base.wording import plural
 from core.decision.evidence import Evidence, is_held_back
-from core.decision.verdict import Verdict, risks_in, verdict_on
+from core.decision.risks import risks_in
+from core.decision.verdict import Verdict, verdict_on
 from core.errors import InputError
 from core.impact.assess import Impact, Memory, assess, forgetful
 from core.impact.remedies import with_room

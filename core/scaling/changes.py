@@ -1,6 +1,6 @@
 """A policy's settings by name, such as `max` or `check.cpu.target`: listed, compared and set."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import TypeVar
 
 from core.base.model import Frozen
@@ -34,6 +34,40 @@ def all_settings(policy: Policy) -> dict[str, Setting]:
 def settings_of(policy: Policy) -> dict[str, str]:
     """Every setting's value, defaults included."""
     return {name: setting.text for name, setting in all_settings(policy).items()}
+
+
+def in_force(policy: Policy) -> dict[str, Setting]:
+    """Every setting, with an empty one given the value of the setting that it follows."""
+    settings = all_settings(policy)
+    return {
+        name: one._replace(text=one.text or settings[one.follows].text) if one.follows else one
+        for name, one in settings.items()
+    }
+
+
+def brakes(old: Policy, new: Policy) -> list[Change]:
+    """The changes that slow a scale-up, whether or not a recording shows it."""
+    return _changes_that(
+        old, new, lambda was, now: bool(was.brake) and was.is_braked_by(now.number)
+    )
+
+
+def loosened_limits(old: Policy, new: Policy) -> list[Change]:
+    return _changes_that(old, new, lambda was, now: was.is_limit and now.number > was.number)
+
+
+def _changes_that(
+    old: Policy, new: Policy, test: Callable[[Setting, Setting], bool]
+) -> list[Change]:
+    before, after = in_force(old), in_force(new)
+    shared = (change.name for change in differences(old, new) if change.name in after)
+    pairs = ((before[name], after[name]) for name in shared if name in before)
+    return [
+        Change(name=was.name, old=was.text or was.empty, new=now.text or now.empty)
+        for was, now in pairs
+        # Of settings that stand in for each other, an empty one has given way to another.
+        if ((was.text and now.text) or not was.one_of) and test(was, now)
+    ]
 
 
 def differences(old: Policy, new: Policy) -> tuple[Change, ...]:

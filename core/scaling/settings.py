@@ -45,7 +45,9 @@ class Setting(NamedTuple):
     least: int | None = 0
     """For a count."""
     brake: Literal["higher", "lower", ""] = ""
-    """The direction in which a change slows a scale-up."""
+    """The direction in which a change slows a scale-up. A negative step is never a brake."""
+    is_limit: bool = False
+    """A value may be there to guard something else, such as a database. Higher is looser."""
 
     place: Literal["slider", "main", "fold", "query"] = "main"
     """Where its control stands. A `query` one is in the fold, for a check that reads a signal."""
@@ -83,6 +85,12 @@ class Setting(NamedTuple):
             return UNSET
         return parse_duration(self.text) if self.unit == "duration" else float(self.text)
 
+    def is_braked_by(self, number: float) -> bool:
+        """Whether that value in place of this one slows a scale-up."""
+        if self.brake == "higher":
+            return number > self.number
+        return self.brake == "lower" and 0 <= number < self.number
+
     def written(self, number: float) -> str:
         if number == UNSET:
             return ""
@@ -90,4 +98,11 @@ class Setting(NamedTuple):
 
 
 MIN = Setting("min", "count", "Fewest instances kept running", "No action goes below this count.")
-MAX = Setting("max", "count", "Most instances allowed", "No action goes above this count.")
+MAX = Setting(
+    "max",
+    "count",
+    "Most instances allowed",
+    "No action goes above this count.",
+    brake="lower",
+    is_limit=True,
+)

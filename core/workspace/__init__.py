@@ -10,7 +10,7 @@ from core.errors import InputError
 from core.resources.cluster import Cluster, ClusterChoices
 from core.scaling.policy import Policy, PolicySource, unique_names
 from core.scaling.series import Series
-from core.scaling.tuning.choices import TuningChoices
+from core.scaling.tuning.choices import LEAST_TRAFFIC, MOST_TRAFFIC, TuningChoices
 from core.scaling.tuning.result import Tuning
 from core.scaling.world import Workload, World
 from core.sla.inputs import Events, SlaChoices
@@ -22,7 +22,6 @@ PARTS: tuple[Part, ...] = get_args(Part)
 CLUSTER_PARTS: frozenset[Part] = frozenset({"hosts", "allocations", "events", "tiers"})
 MOST_SCENARIOS = 50
 LONGEST_SCENARIO_NAME = 60
-LEAST_TRAFFIC, MOST_TRAFFIC = 0.1, 1000.0
 Traffic = Annotated[float, Field(ge=LEAST_TRAFFIC, le=MOST_TRAFFIC)]
 
 

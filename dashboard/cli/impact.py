@@ -20,10 +20,11 @@ from core.resources.what_ifs import demand_for, find_job
 from core.scaling.changes import apply_settings
 from core.scaling.gates import Gate
 from core.scaling.summary import caveats
+from core.scaling.tuning.choices import LEAST_TRAFFIC, MOST_TRAFFIC
 from core.sla.history import join
 from core.sla.timings import measure
 from core.tiers.config import RESOURCES
-from core.workspace import LEAST_TRAFFIC, MOST_TRAFFIC, Workspace
+from core.workspace import Workspace
 from core.workspace.cluster_changes import with_events
 from core.workspace.tier_changes import with_plan, with_tiers
 from dashboard.cli.cluster_options import (

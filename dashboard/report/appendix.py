@@ -7,11 +7,12 @@ from typing import NamedTuple
 from core.base.money import money
 from core.base.wording import is_dated, listed, moment, number, plural, span, with_total
 from core.decision import advice
-from core.decision.evidence import Pair
 from core.decision.judge import Decision
 from core.impact import words
+from core.scaling import drills
 from core.scaling.calibration import agreement, recorded_counts
 from core.scaling.holding import prevailing_step_s
+from core.scaling.pair import Pair
 from core.scaling.summary import caveats
 from dashboard.report.case import Case
 
@@ -87,8 +88,7 @@ def _lengths(decision: Decision) -> list[str]:
 
 
 def strains(decision: Decision) -> Table | None:
-    found = {f"{one.name}: {one.detail}": Pair(*one.scores) for one in decision.stresses[1:]}
-    return _table("What if", decision, found) if found else None
+    return Table(*drills.table(decision.drills, decision.differs)) if decision.drills else None
 
 
 def _table(title: str, decision: Decision, pairs: dict[str, Pair]) -> Table:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from core.base.durations import parse_duration
 from core.base.wording import number, percent, span, told_apart
 from core.decision.judge import Decision, roughly
-from core.decision.verdict import harm
+from core.decision.risks import harm
 from core.errors import InputError
 from core.impact.assess import Impact
 from core.resources.what_ifs import own_definition

@@ -40,7 +40,7 @@ def test_one_click_gives_a_recommendation_and_a_point_opens_in_replay(page):
 
     page.get_by_role("tab", name="Heat map").click()
     expect(page.locator(".st-key-heat_map .heatmaplayer image")).to_be_visible()
-    page.get_by_role("tab", name="Stress").click()
+    page.get_by_role("tab", name="Drills").click()
     expect(page.get_by_text("Metrics outage")).to_be_visible()
     settle(page)
 

@@ -158,6 +158,7 @@ _CLAMPS = (
         "The most instances one action may add.",
         empty="no limit",
         brake="lower",
+        is_limit=True,
         trials=_clamps,
     ),
     Setting(
@@ -166,6 +167,7 @@ _CLAMPS = (
         "Most instances removed in one step",
         "The most instances one action may remove.",
         empty="no limit",
+        is_limit=True,
         trials=_clamps,
     ),
 )
@@ -222,6 +224,7 @@ OF_STRATEGY = {
             least=None,
             one_of="Step by",
             example="1",
+            brake="lower",
             trials=_deltas,
             field="step",
         ),
@@ -232,10 +235,11 @@ OF_STRATEGY = {
             "Percent of the count to add, or remove if negative.",
             one_of="Step by",
             example="10",
+            brake="lower",
             trials=_percentages,
             field="step",
         ),
-        _VALUE._replace(one_of="Step by", example="1", trials=_values, field="step"),
+        _VALUE._replace(one_of="Step by", example="1", brake="lower", trials=_values, field="step"),
         Setting(
             "within_bounds_trigger",
             "count",
@@ -283,6 +287,7 @@ OF_CHECK = (
         "How old each measurement is",
         "How far the whole window is moved into the past.",
         empty="0s",
+        brake="higher",
         place="query",
     ),
     Setting(

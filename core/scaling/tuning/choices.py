@@ -7,7 +7,8 @@ from pydantic import Field, model_validator
 from core.base.model import Frozen
 
 MOST_CANDIDATES = 1_000_000
-LIMITS = "max_unserved", "max_overload", "max_reversals"
+LEAST_TRAFFIC, MOST_TRAFFIC = 0.1, 1000.0
+LIMITS = "max_unserved", "max_overload", "max_reversals", "survive"
 """The choices that judge any candidate, and not only a search's."""
 
 
@@ -50,6 +51,25 @@ class TuningChoices(Frozen):
         allow_inf_nan=False,
         description="The most reversals a day, on average: actions that undo the previous one "
         "within 15 minutes.",
+    )
+    survive: float | None = Field(
+        default=None,
+        gt=0,
+        lt=1,
+        description="The share of the instances that can be lost at the peak with no overload: "
+        "a third, for one zone of three.",
+    )
+    traffic: float = Field(
+        default=1,
+        ge=LEAST_TRAFFIC,
+        le=MOST_TRAFFIC,
+        description="Tune for this many times the recorded load, as for a sale. Both policies are "
+        "judged at that load, and max stays as it is.",
+    )
+    allow_brakes: bool = Field(
+        default=False,
+        description="Allow changes that slow a scale-up, such as a longer wait or a smaller step. "
+        "They can save more, and cost hours of overload in a surge that the recording lacks.",
     )
     free_min: bool = Field(
         default=False,

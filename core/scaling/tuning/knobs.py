@@ -8,7 +8,14 @@ from difflib import get_close_matches
 
 from core.errors import InputError
 from core.scaling import ladders
-from core.scaling.changes import Change, all_settings, apply_settings, differences, settings_of
+from core.scaling.changes import (
+    Change,
+    all_settings,
+    apply_settings,
+    differences,
+    in_force,
+    settings_of,
+)
 from core.scaling.kernel.layout import UNSCORED
 from core.scaling.policy import MOST_INSTANCES, Check, Policy, named_checks
 from core.scaling.settings import MIN, UNSET, Reach, Setting
@@ -46,21 +53,30 @@ def knobs_of(policy: Policy, training: Training, choices: TuningChoices) -> tupl
     timeline = training.timeline
     needed = timeline.need.needed
     peak = max(int(needed[needed != UNSCORED].max(initial=1)), 1)
-    reach = Reach(math.inf, min(2 * peak, policy.max), max(math.ceil(training.step_s), 1))
+    usable = 1 - (choices.survive or 0)
+    most = min(math.ceil(2 * peak / usable), policy.max)
+    reach = Reach(math.inf, most, max(math.ceil(training.step_s), 1))
     knobs: list[Knob] = []
     for index, (name, check) in enumerate(named_checks(policy.checks).items()):
         if why_locked(check, timeline) is None:
             settings = [setting._replace(check=name) for setting in check.settings()]
-            knobs += _knobs(settings, reach._replace(level=_highest_level(check, timeline)), index)
+            level = _highest_level(check, timeline, usable)
+            knobs += _knobs(settings, reach._replace(level=level), index)
     knobs += [*_knobs(policy.settings(), reach), _min(policy, reach.instances, choices.free_min)]
     locked = {knob.name for name in choices.locked for knob in _named(name, knobs)}
     ranges = {knob.name: one for one in choices.ranges for knob in _named(one.name, knobs)}
-    return tuple(
-        replace(knob, values=(knob.current,))
-        if knob.name in locked
-        else _narrowed(knob, ranges.get(knob.name))
-        for knob in knobs
-    )
+    today = in_force(policy)
+
+    def allowed(knob: Knob) -> Knob:
+        if knob.name in locked:
+            return replace(knob, values=(knob.current,))
+        knob = _narrowed(knob, ranges.get(knob.name))
+        is_brake = today[knob.name].is_braked_by
+        free = tuple(v for v in knob.values if v == knob.current or not is_brake(v))
+        # A range that holds nothing but brakes asks for one.
+        return knob if choices.allow_brakes or not free else replace(knob, values=free)
+
+    return tuple(map(allowed, knobs))
 
 
 def why_locked(check: Check, timeline: Timeline) -> str | None:
@@ -72,12 +88,12 @@ def why_locked(check: Check, timeline: Timeline) -> str | None:
     return None if signal.capacity else "its signal has no capacity, so it is not scored"
 
 
-def _highest_level(check: Check, timeline: Timeline) -> float:
+def _highest_level(check: Check, timeline: Timeline, usable: float) -> float:
     """The highest value of the metric at which a check may sit still."""
     index = timeline.workload.index_for(check)
     capacity = timeline.workload.signals[index].capacity or math.inf
     # A metric that cannot pass its ceiling must still be able to call for more instances.
-    return min(capacity, 0.98 * timeline.ceilings[index])
+    return min(usable * capacity, 0.98 * timeline.ceilings[index])
 
 
 def _knobs(settings: Sequence[Setting], reach: Reach, check: int | None = None) -> Iterator[Knob]:

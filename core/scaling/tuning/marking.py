@@ -10,6 +10,7 @@ import numpy as np
 
 from core.base.model import Floats
 from core.scaling.kernel.layout import Records, Seconds
+from core.scaling.made_up import heavier
 from core.scaling.policy import Policy
 from core.scaling.scores import unserved_share
 from core.scaling.timeline import prepare
@@ -17,7 +18,6 @@ from core.scaling.tuning.batch import BLOCKS, SUMMARY, Course, Outcomes
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.space import Rows, Space
 from core.scaling.tuning.split import Training
-from core.scaling.tuning.stress import heavier
 from core.scaling.world import World
 
 _MARKS = (

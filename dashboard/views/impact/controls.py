@@ -12,8 +12,9 @@ from core.impact.standing import Standing
 from core.resources.cluster import Cluster
 from core.resources.demand import WhatIf
 from core.resources.what_ifs import own_definition
+from core.scaling.tuning.choices import LEAST_TRAFFIC, MOST_TRAFFIC
 from core.tiers.config import LARGEST_AMOUNT, RESOURCES
-from core.workspace import LEAST_TRAFFIC, MOST_TRAFFIC, Workspace
+from core.workspace import Workspace
 from core.workspace.tier_changes import edited_tiers, with_allotment
 from dashboard.caches import remembered
 from dashboard.session import state

@@ -7,8 +7,8 @@ import streamlit as st
 
 from core.base.wording import moment, plural, span
 from core.decision import advice
-from core.decision.evidence import Pair
 from core.decision.judge import Decision
+from core.scaling import drills
 from core.scaling.changes import differences
 from core.scaling.policy import Policy
 from core.scaling.score_words import label_of, measured, side_by_side
@@ -25,7 +25,11 @@ from dashboard.widgets.page import chart, escape, script_of, tabs
 from dashboard.widgets.scores import verdict_badge
 
 _heat_map = lru_cache(maxsize=8)(heat_map)
-_SAFETY = {1: ":red[riskier]", 0: "as safe", -1: ":green[safer]"}
+_RESULTS = {
+    "much worse": ":red[**much worse**]",
+    "riskier": ":orange[riskier]",
+    "safer": ":green[safer]",
+}
 
 
 def _adopt(policy: Policy, on_page: str) -> None:
@@ -115,7 +119,7 @@ def show_detail(decision: Decision, workload: Workload, training: Training) -> N
         "Training and held-out scores": lambda: _show_scores(decision),
         "Pick from the frontier": lambda: _pick_from_frontier(tuning, decision),
         "Heat map": lambda: _show_heat_map(tuning, workload, training),
-        "Stress": lambda: _show_stress(decision),
+        "Drills": lambda: _show_drills(decision),
         "Risks": lambda: _show_risks(decision),
     }
     tabs("tune-tab", views)
@@ -176,17 +180,16 @@ def _show_heat_map(tuning: Tuning, workload: Workload, training: Training) -> No
     st.caption(f"On the training days, with every other setting as in the {centre.lower()} policy.")
 
 
-def _show_stress(decision: Decision) -> None:
-    rows = []
-    for case in decision.stresses:
-        pair = Pair(*case.scores)
-        row = {"What if": f"**{case.name}**" + f" :gray[{case.detail}]" * bool(case.detail)}
-        for name in ("unserved_fraction", "overload_seconds", "instance_hours"):
-            was, now = pair.words(name)
-            row[label_of(name)] = f"{was} → {now}" if decision.differs else was
-        if decision.differs:
-            row["Recommended is"] = _SAFETY[pair.risk]
-        rows.append(row)
-    st.table(rows, border="horizontal")
+def _show_drills(decision: Decision) -> None:
+    (drill, _, *figures), rows = drills.table(decision.drills, decision.differs)
+    shown = [
+        {drill: f"**{name}** :gray[{detail}]"}
+        | {
+            column: _RESULTS.get(cell) or escape(cell)
+            for column, cell in zip(figures, cells, strict=True)
+        }
+        for name, detail, *cells in rows
+    ]
+    st.table(shown, border="horizontal")
     order = "Current → recommended" if decision.differs else "The current policy"
-    st.caption(f"{order}, over the whole recording. None of these steered the choice.")
+    st.caption(f"{order}, in made-up trouble that the recording lacks.")

@@ -28,7 +28,7 @@ def decided(target, today=50, workload=None, world=None, **limits):
         (92, 50, {"max_unserved": 0}, PROMISING, "unlike it keeps to your limits"),
         (92, 92, {"max_unserved": 0}, "Needs attention", "against a limit of 0%"),
         (50, 110, {}, "Do not adopt", "of demand unserved"),
-        (50, 110, {"max_unserved": 0.5}, PROMISING, "though within your limits"),
+        (50, 110, {"max_unserved": 0.5}, "A trade-off", "slower in a sixfold surge"),
         (50, 110, {"max_overload": 1}, "Do not adopt", "of demand unserved"),
     ],
 )
@@ -116,8 +116,8 @@ CLAMP, ON_SCALE_UP = "check.load.max_scale_up", "cooldown_on_scale_up"
 def test_a_setting_that_slows_a_scale_up_is_named(today, changes, named):
     current = apply_settings(CURRENT, {"cooldown": "5m"} | today)
     decision = judge(current, apply_settings(current, changes), load(), World(), TuningChoices())
-    notes = [risk for risk in decision.risks if "slower to add" in risk]
-    assert notes == [f"It can be slower to add instances, since it changes {named}."] * bool(named)
+    notes = [risk for risk in decision.risks if "hold back a scale-up" in risk]
+    assert notes == [f"It can hold back a scale-up, since it changes {named}."] * bool(named)
 
 
 def test_nor_does_such_a_setting_change_the_verdict():

@@ -32,7 +32,7 @@ TABS = {
     "tiers": ("Queue", "Idle guarantees", "Suggest a guarantee"),
     "impact": ("What would have happened", "Tier", "SLA", "Several services"),
     "data": ("Metrics", "Policy", "Hosts and allocations", "Events", "Tiers"),
-    "tune": ("Training and held-out scores", "Heat map", "Stress", "Risks"),
+    "tune": ("Training and held-out scores", "Heat map", "Drills", "Risks"),
     "export": ("",),
     "workspace": ("",),
 }

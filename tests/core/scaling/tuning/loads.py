@@ -4,8 +4,8 @@ import numpy as np
 
 from core.controllers.nomad.strategies import TargetValue
 from core.decision import advice
-from core.decision.evidence import Pair
 from core.decision.judge import judge
+from core.scaling.pair import Pair
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.tuner import tune
 from core.scaling.world import Signal, Workload, World

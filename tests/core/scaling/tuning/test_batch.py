@@ -9,11 +9,10 @@ from core.scaling.tuning.batch import Course
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.space import Space
 from core.scaling.tuning.split import Training
-from core.scaling.tuning.stress import stress
 from core.scaling.tuning.tuner import tune
 from core.scaling.world import World
 from tests.core.scaling.scenarios import check, policy, random_scenario, replayed
-from tests.core.scaling.tuning.loads import headline
+from tests.core.scaling.tuning.loads import headline, judged
 
 
 def scored_scenario(seed):
@@ -52,7 +51,7 @@ def test_any_policy_is_tuned_to_no_more_risk_or_kept(seed):
     assert after.overload_seconds <= before.overload_seconds
     assert (after.waste_instance_hours < before.waste_instance_hours) == tuning.improved
     assert tuning.improved != ("No policy tried wastes less" in headline(tuning, workload))
-    assert len(stress([policy], prepare(workload, world.hold_s), world)) == 5
+    assert len(judged(tuning, workload).drills) == 6
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,6 @@ from core.scaling.timeline import prepare
 from core.scaling.tuning.choices import Range
 from core.scaling.tuning.heatmap import heat_map
 from core.scaling.tuning.result import CHEAPEST_SAFE, SAFEST, trial
-from core.scaling.tuning.stress import stress
 from core.scaling.world import Signal, Workload, World
 from tests.core.scaling.scenarios import check, policy, series
 from tests.core.scaling.tuning.loads import (
@@ -274,14 +273,6 @@ def test_the_heat_map_passes_through_the_recommendation(usual):
     assert heat.marks[cell]["waste"] == pytest.approx(usual.recommended.train.waste_instance_hours)
     assert heat.passes[cell]
     assert not heat.passes[:, -1].any()
-
-
-def test_each_stress_adds_risk_and_an_outage_is_scored_on_the_true_demand():
-    tight = policy(check(TargetValue(target=95)), max=32, cooldown_s=60)
-    ramps = prepare(load(1000 + 30 * (np.arange(4320) % 70)))
-    recorded, *harder = (case.scores[0] for case in stress([tight], ramps, World()))
-    assert all(scores.unserved_fraction > recorded.unserved_fraction for scores in harder)
-    assert harder[-1].floor_instance_hours == recorded.floor_instance_hours
 
 
 def test_a_queue_that_counts_work_gets_a_shorter_cooldown():
