@@ -201,7 +201,7 @@ def _workspace(service: Service, choices: Mapping[str, Any]) -> Workspace:
 def _sorted_into_models(options: Mapping[str, Any]) -> list[Any]:
     """Build each model from the options that are its fields."""
     models: list[type[BaseModel]] = [World, ReadOptions, SignalChoices, Answers, PolicyOptions]
-    config = {f"{setting.key}_s": setting.key for setting in CONFIG}
+    config = {s.key + "_s" * (s.unit == "duration"): s.key for s in CONFIG}
     fields = (name for model in models for name in model.model_fields if name != "config")
     _refuse_unknown(options, [*fields, *config])
     given = {name: _as_field(name, value) for name, value in options.items() if value is not None}

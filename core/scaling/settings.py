@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from core.base.durations import format_duration, parse_duration
+from core.base.durations import format_duration, parse_duration, parse_typed_duration
+from core.errors import InputError
 
 UNSET = math.inf
 """An empty setting as a number: no limit."""
@@ -31,11 +33,14 @@ class Trials(NamedTuple):
 
 class Setting(NamedTuple):
     key: str
-    """As the file spells it."""
-    unit: Literal["count", "number", "share", "duration", "text"]
+    """As the file spells it, unless there is a `label`."""
+    unit: Literal["count", "number", "share", "duration", "seconds", "switch", "text"]
+    """A file writes a `duration` as `5m`, and `seconds` as `300`."""
     meaning: str
     """For a reader who knows no autoscaler."""
     help: str
+    label: str = ""
+    """As the file spells it, where `key` is a name that all controllers share, such as `min`."""
     empty: str = ""
     """What an empty value means. Without this, the setting needs a value."""
     follows: str = ""
@@ -80,6 +85,10 @@ class Setting(NamedTuple):
         return f"check.{self.check}.{self.key}" if self.check else self.key
 
     @property
+    def spelled(self) -> str:
+        return self.label or self.key
+
+    @property
     def number(self) -> float:
         if not self.text:
             return UNSET
@@ -95,6 +104,24 @@ class Setting(NamedTuple):
         if number == UNSET:
             return ""
         return format_duration(int(number)) if self.unit == "duration" else f"{number:.15g}"
+
+    def holding(self, value: float | str | None) -> "Setting":
+        if self.unit == "switch":
+            value = "true" if value else ""
+        text = self.written(value) if isinstance(value, int | float) else value
+        return self._replace(text=text or "")
+
+    def whole(self, text: str, most: int) -> int | None:
+        """Read a count, or seconds, which may be typed as `5m`. An empty text gives None."""
+        if not text:
+            return None
+        least, value = self.least or 0, -1
+        with suppress(ValueError):
+            is_duration = self.unit == "seconds" and not text.isdigit()
+            value = parse_typed_duration(text) if is_duration else int(text)
+        if not least <= value <= most:
+            raise InputError(f"{self.spelled} must be a whole number from {least} to {most:,}")
+        return value
 
 
 MIN = Setting("min", "count", "Fewest instances kept running", "No action goes below this count.")

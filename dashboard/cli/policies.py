@@ -43,8 +43,10 @@ def source_options(*, required: bool = True) -> Decorator:
         *(
             click.option(
                 f"--{setting.key.replace('_', '-')}",
-                type=DURATION,
-                help=f"{setting.meaning}, if it is not {setting.default}.",
+                type=DURATION if setting.unit == "duration" else None,
+                is_flag=setting.unit == "switch" or None,
+                help=setting.meaning
+                + (f", if it is not {setting.default}." if setting.default else "."),
             )
             for setting in CONFIG
         ),

@@ -4,6 +4,7 @@ import re
 
 from core.controllers.nomad.policy import BUILT_IN_SOURCES, NomadCheck, NomadPolicy, Target
 from core.controllers.nomad.strategies import Unusable
+from core.scaling.queries import with_plain_urls, without_secrets
 
 _REMOVED = "removed"
 _LEFT_OUT = ("not_shared", "Other settings of this target were left out.")
@@ -15,12 +16,6 @@ _TARGET_SETTINGS = {
 }
 # A URL, a template's action, a function's arguments or several lines could hold anything.
 _NO_PLAIN_NAME = re.compile(r"://|\{\{|^(?=.*\$\{).*\(|\n")
-_URL = re.compile(r"""(?<=://)(?:[^\s"'`]*@)?(?P<place>[^\s"'`?#]*)[^\s"'`]*""")
-_STRING_OR_COMMENT = re.compile(
-    r"""(?P<string>"(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?|`[^`]*+`?)"""
-    r"|(?:#|(?<!\S)--\s)[^\n]*|(?<!\S)/\*.*?(?:\*/|\Z)",
-    re.DOTALL,
-)
 
 
 def harmless(policy: NomadPolicy) -> NomadPolicy:
@@ -35,7 +30,7 @@ def harmless(policy: NomadPolicy) -> NomadPolicy:
             queries[check.query] = query
     checks = (
         _without_raw_strategy(check).replace(
-            source=_with_plain_urls(check.source), query=queries[check.query]
+            source=with_plain_urls(check.source), query=queries[check.query]
         )
         for check in policy.checks
     )
@@ -47,11 +42,7 @@ def _query(check: NomadCheck) -> str:
     if not any(source in check.source for source in BUILT_IN_SOURCES):
         # Another plugin's query could be anything, such as a connection string.
         return check.query and _REMOVED
-    return _STRING_OR_COMMENT.sub(lambda part: part["string"] or "", _with_plain_urls(check.query))
-
-
-def _with_plain_urls(text: str) -> str:
-    return _URL.sub(lambda url: url["place"], text)
+    return without_secrets(check.query)
 
 
 def _without_raw_strategy(check: NomadCheck) -> NomadCheck:

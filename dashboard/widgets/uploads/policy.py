@@ -7,7 +7,7 @@ import streamlit as st
 
 from core.base.durations import parse_typed_duration
 from core.base.wording import first_few
-from core.controllers import CONFIG, config_of
+from core.controllers import CONFIG_OF, config_of
 from core.errors import InputError, Question
 from core.formats.policies import read_named, read_policy
 from core.formats.policies.reading import LARGEST_FILE_BYTES, replayable
@@ -164,7 +164,7 @@ def _options_form(source: PolicySource) -> None:
                 key=f"{key}:{setting.key}",
                 help=setting.help,
             )
-            for setting in CONFIG
+            for setting in CONFIG_OF["nomad"]
         }
         if st.form_submit_button(escape(f"Read {source.file_name} with these")):
             with refusals():

@@ -1,0 +1,40 @@
+"""What the user says about a manifest's surroundings, as `PolicyOptions.config` holds it."""
+
+from pydantic import ValidationError
+
+from core.base.durations import parse_duration
+from core.controllers.kubernetes.behavior import Cluster
+from core.controllers.kubernetes.metric import Metric
+from core.controllers.kubernetes.quantities import parse_quantity
+from core.controllers.kubernetes.settings import OF_CLUSTER
+from core.errors import InputError, problems_in
+from core.scaling.policy import PolicyOptions
+
+
+def cluster_of(options: PolicyOptions) -> Cluster:
+    config = {setting.key: setting.default for setting in OF_CLUSTER} | dict(options.config)
+    try:
+        return Cluster(
+            sync_s=parse_duration(config["sync"]),
+            tolerance=parse_quantity(config["tolerance"]),
+            downscale_stabilization_s=parse_duration(config["downscale_stabilization"]),
+            configurable_tolerance=bool(config["configurable_tolerance"]),
+        )
+    except ValidationError as error:
+        raise InputError(*problems_in(error)) from None
+
+
+def with_answers(metric: Metric, options: PolicyOptions) -> Metric:
+    """Give it the request or the partitions that the user has stated."""
+    config = dict(options.config)
+    try:
+        if request := config.get(f"{metric.resource}_request"):
+            return metric.replace(request=parse_quantity(request))
+        if metric.cap:
+            pairs = (part.rpartition("=") for part in config.get("partitions", "").split(","))
+            counts = {name.strip(): count.strip() for name, _, count in pairs}
+            count = counts.get(metric.name) or counts.get("")
+            return metric.replace(partitions=count or metric.partitions)
+    except ValidationError as error:
+        raise InputError(*problems_in(error)) from None
+    return metric

@@ -1,0 +1,18 @@
+"""A query without the parts in which people leave secrets."""
+
+import re
+
+_URL = re.compile(r"""(?<=://)(?:[^\s"'`]*@)?(?P<place>[^\s"'`?#]*)[^\s"'`]*""")
+_STRING_OR_COMMENT = re.compile(
+    r"""(?P<string>"(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?|`[^`]*+`?)"""
+    r"|(?:#|(?<!\S)--\s)[^\n]*|(?<!\S)/\*.*?(?:\*/|\Z)",
+    re.DOTALL,
+)
+
+
+def without_secrets(query: str) -> str:
+    return _STRING_OR_COMMENT.sub(lambda part: part["string"] or "", with_plain_urls(query))
+
+
+def with_plain_urls(text: str) -> str:
+    return _URL.sub(lambda url: url["place"], text)
