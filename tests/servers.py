@@ -1,6 +1,6 @@
-"""Real Prometheus and real Nomad, and a scripted server for faults, all on loopback.
+"""Real Prometheus, Nomad and Kubernetes, and a scripted server for faults, all on loopback.
 
-Each yields a URL that any process can reach, such as a dashboard under test:
+Prometheus and Nomad yield a URL that any process can reach, such as a dashboard under test:
 
     with prometheus() as metrics, nomad() as agent:
         driver.dashboard(env={"PROMETHEUS_URL": metrics, **agent.environment})
@@ -50,6 +50,31 @@ TLS = """tls {
 _START_NOMAD = (
     "ip link set lo up && CHECKPOINT_DISABLE=1 exec nomad agent -dev -config=nomad-loopback.hcl"
 )
+_KUBERNETES_KEYS = (
+    "openssl genrsa -out sa.key 2048 && openssl req -x509 -newkey rsa:2048 -nodes -keyout tls.key "
+    "-out tls.crt -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+)
+_START_ETCD = (
+    "ip link set lo up && touch isolated && exec etcd --data-dir=etcd "
+    "--listen-client-urls=http://127.0.0.1:2379 --advertise-client-urls=http://127.0.0.1:2379 "
+    "--listen-peer-urls=http://127.0.0.1:2380"
+)
+_API_SERVER = (
+    "kube-apiserver --etcd-servers=http://127.0.0.1:2379 --bind-address=127.0.0.1 "
+    "--advertise-address=127.0.0.1 --endpoint-reconciler-type=none "
+    "--tls-cert-file=tls.crt --tls-private-key-file=tls.key --token-auth-file=tokens.csv "
+    "--authorization-mode=RBAC --service-account-issuer=https://test.invalid "
+    "--service-account-key-file=sa.key --service-account-signing-key-file=sa.key"
+)
+_KUBECONFIG = """
+apiVersion: v1
+kind: Config
+clusters:
+- {name: test, cluster: {server: "https://127.0.0.1:6443", certificate-authority: tls.crt}}
+users: [{name: admin, user: {token: admin-token}}]
+contexts: [{name: test, context: {cluster: test, user: admin}}]
+current-context: test
+"""
 
 
 def wait_for(condition, what, timeout_s=120):
@@ -270,6 +295,63 @@ def busy_nomad():
         agent.wait_until_running(6)
         wait_for(lambda: "r1" in agent.cli("node", "status", "-self", "-json"), "the rack")
         yield agent
+
+
+@dataclass
+class Kubernetes:
+    pid: int
+    folder: Path
+    stack: ExitStack
+
+    def start(self, log, *command):
+        """Run a program inside the cluster's namespace, until the cluster stops."""
+        return self.stack.enter_context(_process(self._inside(*command), self.folder, log))
+
+    def start_kubectl(self, log, *arguments):
+        return self.start(log, *self._kubectl(*arguments))
+
+    def kubectl(self, *arguments, stdin=b"", check=True):
+        command = self._inside(*self._kubectl(*arguments))
+        result = subprocess.run(
+            command, cwd=self.folder, input=stdin, capture_output=True, timeout=120
+        )
+        assert result.returncode == 0 or not check, result.stderr.decode()
+        return result
+
+    def _inside(self, *command):
+        return ["nsenter", "-n", "-t", str(self.pid), "env", f"HOME={self.folder}", *command]
+
+    def _kubectl(self, *arguments):
+        return ["kubectl", "--kubeconfig=admin.kubeconfig", *arguments]
+
+
+@contextmanager
+def kubernetes():
+    """etcd and an API server, in a network namespace of their own. There is no kubelet."""
+    for tool in ("kube-apiserver", "kubectl", "etcd", "openssl", "nsenter", "ip"):
+        require_tool(tool)
+    require_network_namespace()
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        subprocess.run(_KUBERNETES_KEYS, shell=True, cwd=folder, check=True, capture_output=True)
+        (folder / "tokens.csv").write_text("admin-token,admin,1,system:masters\n")
+        (folder / "admin.kubeconfig").write_text(_KUBECONFIG)
+        start = ["unshare", "-n", "sh", "-c", _START_ETCD]
+        etcd = stack.enter_context(_process(start, folder, "etcd.log"))
+        # Until then, entering etcd's namespace would be entering this machine's.
+        wait_for((folder / "isolated").exists, "the network namespace")
+        cluster = Kubernetes(etcd.pid, folder, stack)
+        server = cluster.start("api.log", *_API_SERVER.split())
+
+        def ready():
+            assert server.poll() is None, (folder / "api.log").read_text()
+            paths = ("/readyz", "/api/v1/namespaces/default")
+            return not any(
+                cluster.kubectl("get", "--raw", p, check=False).returncode for p in paths
+            )
+
+        wait_for(ready, "the API server")
+        yield cluster
 
 
 @contextmanager

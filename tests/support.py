@@ -46,7 +46,7 @@ def require_tool(*names):
 def require_network_namespace():
     trial = subprocess.run([require_tool("unshare"), "-n", "true"], capture_output=True, text=True)
     if trial.returncode:
-        give_up(f"Nomad may only run in a network namespace: {trial.stderr.strip()}")
+        give_up(f"this server may only run in a network namespace: {trial.stderr.strip()}")
 
 
 def setpoint(*arguments):
