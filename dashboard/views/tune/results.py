@@ -21,8 +21,8 @@ from dashboard.charts.frontier import MARKS, plot_frontier, point_in_words, poli
 from dashboard.charts.heatmap import MEASURES, plot_heat_map
 from dashboard.session import state
 from dashboard.views.tune.controls import setting_label
+from dashboard.widgets.offer import offer_figures
 from dashboard.widgets.page import chart, escape, script_of, tabs
-from dashboard.widgets.scores import verdict_badge
 
 _heat_map = lru_cache(maxsize=8)(heat_map)
 _RESULTS = {
@@ -48,13 +48,7 @@ def show_offers(decision: Decision) -> None:
 def _show_offer(name: str, offer: Decision, leads: bool) -> None:
     mark, policy = MARKS.get(name, MARKS["Frontier"]), offer.candidate.policy
     st.markdown(f':color[{mark.glyph}]{{foreground="{mark.colour}"}} **{name}**')
-    st.markdown(verdict_badge(offer.verdict), help=escape(offer.verdict.sentence))
-    st.markdown(escape(f"It {offer.saving}."), help=escape(f"Over {offer.saving.basis}."))
-    risks = ["On the held-out days:"] if offer.later else []
-    for label, score in (("Unserved", "unserved_fraction"), ("Overloaded", "overload_seconds")):
-        today, now = map(escape, (offer.later or offer.whole).words(score))
-        risks.append(f"{label}: **{now}** :gray[(today {today})]")
-    st.markdown("  \n".join(risks))
+    offer_figures(offer)
     changes = differences(offer.current.policy, policy)
     lines = (
         f":small[{escape(setting_label(change.name))} :gray[{change.old or 'unset'} →] "
