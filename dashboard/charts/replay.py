@@ -33,6 +33,7 @@ def plot_replay(
     check: int = 0,
     span: tuple[int, int] | None = None,
     marked: int | None = None,
+    held_out_from: int | None = None,
 ) -> Figure:
     """Draw the seconds of `span`. The metric and the shading are the candidate's."""
     timeline = candidate.timeline
@@ -67,6 +68,11 @@ def plot_replay(
     unit = f" ({signal.series.unit})" if signal.series.unit else ""
     load = signal.name + (" × count" if signal.kind == "per-instance" else unit)
     seen = "As seen" if signal.kind == "independent" else "Per instance"
+    shapes = [] if marked is None else [upright(dates(start + marked), WARNING)]
+    labels = []
+    if held_out_from is not None and held_out_from < stop:
+        shade, label = _held_out(start + max(held_out_from, first), start + stop)
+        shapes, labels = [*shapes, shade], [label]
     return figure(
         traces,
         height=540,
@@ -74,7 +80,8 @@ def plot_replay(
         yaxis=_panel(0.58, 1, "Demand and capacity" if signal.capacity else "Demand", load),
         yaxis2=_panel(0.29, 0.53, "Serving", "instances"),
         yaxis3=_panel(0, 0.24, seen + unit, shown.name),
-        shapes=[] if marked is None else [upright(dates(start + marked), WARNING)],
+        shapes=shapes,
+        annotations=labels,
         hovermode="x unified",
         hoversubplots="axis",
         dragmode="select",
@@ -82,6 +89,15 @@ def plot_replay(
         selectdirection="h",
         margin={"l": 84, "r": 8, "t": 32, "b": 56, "autoexpand": False},
     )
+
+
+def _held_out(first: int, stop: int) -> tuple[Trace, Trace]:
+    """A shade behind every panel, and its label."""
+    x0, x1 = dates([first, stop])
+    shade = {"type": "rect", "x0": x0, "x1": x1, "yref": "paper", "y0": 0, "y1": 1}
+    looks = {"layer": "below", "fillcolor": faded(INFO, 0.1), "line": {"width": 0}}
+    label = {"text": "Held-out days", "showarrow": False, "x": x1, "xanchor": "right"}
+    return shade | looks, label | {"yref": "paper", "y": 1, "yanchor": "bottom"}
 
 
 def _panel(bottom: float, top: float, title: str, unit: str) -> dict[str, Any]:

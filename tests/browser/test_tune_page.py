@@ -47,6 +47,8 @@ def test_one_click_gives_a_recommendation_and_a_point_opens_in_replay(page):
     point = page.locator(".st-key-frontier .scatterlayer .trace").first.locator(".point").first
     point.click(force=True)
     expect(page.get_by_role("heading", name="The candidate costs")).to_be_visible()
+    expect(page.locator(".st-key-replay-chart").get_by_text("Held-out days")).to_be_visible()
+    expect(page.locator(".st-key-offer")).to_contain_text("On the held-out days")
     page.get_by_role("link", name="Tune").click()
     wait_for_result(page)
     expect(page.get_by_text("The best of 1,000 candidates")).to_be_visible()

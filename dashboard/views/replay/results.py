@@ -9,6 +9,7 @@ from core.errors import InputError
 from core.scaling.doubts import doubts
 from core.scaling.policy import Policy
 from core.scaling.replay import Replay
+from core.scaling.score_words import time_covered
 from core.scaling.summary import caveats, failing_query_warning, headline
 from core.workspace import Service
 from dashboard.caches import replay_of
@@ -74,19 +75,30 @@ def _sample_in_use() -> str:
 
 def _draw(service: Service, current: Replay, candidate: Replay, check: int) -> None:
     lead, moment = st.container(), marked_moment(candidate)
-    replay_chart(current, candidate, check, moment)
+    search, held_out_from = service.fresh_tuning, None
+    if search and search.holdout_start is not None:
+        held_out_from = search.holdout_start - current.timeline.start
+    replay_chart(current, candidate, check, moment, held_out_from)
     with lead:
         warning = failing_query_warning(candidate.policy)
         page.answer(*filter(None, [warning, _sample_in_use() + headline(current, candidate)]))
         lead_with_errors(service)
         _show_doubts(service.current, candidate)
         changes(service)
+        if search:
+            covered = time_covered(current.scores, current.timeline.length_s)
+            st.caption(f"**The whole recording:** totals for {page.escape(covered)}")
         leading_scores(
             current.scores,
             candidate.scores,
             service.candidate != service.current,
             service.world.currency,
         )
+        if search:
+            # The first page need not wait for the judge's code to load.
+            from dashboard.views.replay.offer import show_offer
+
+            show_offer(search, current, candidate)
     span_controls(axis_of(current.timeline))
     if notes := caveats(candidate.timeline):
         st.caption("  \n".join(f":material/info: {page.escape(note)}" for note in notes))

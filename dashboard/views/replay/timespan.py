@@ -46,7 +46,9 @@ def axis_of(timeline: Timeline) -> TimeAxis:
     return TimeAxis(timeline.start, timeline.length_s)
 
 
-def replay_chart(current: Replay, candidate: Replay, check: int, marked: int | None) -> None:
+def replay_chart(
+    current: Replay, candidate: Replay, check: int, marked: int | None, held_out_from: int | None
+) -> None:
     axis = axis_of(current.timeline)
 
     def zoom_to_selection() -> None:
@@ -55,7 +57,7 @@ def replay_chart(current: Replay, candidate: Replay, check: int, marked: int | N
             axis.show(*sorted(map(axis.second_of, ends)))
 
     chart(
-        plot_replay(current, candidate, check, axis.shown(), marked),
+        plot_replay(current, candidate, check, axis.shown(), marked, held_out_from),
         key=_CHART,
         on_select=zoom_to_selection,
         selection_mode="box",

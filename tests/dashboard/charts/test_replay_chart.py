@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from plotly.graph_objects import Figure
 
 from core.base.wording import moment
@@ -22,6 +23,17 @@ def test_many_brief_overloads_become_a_strip_until_the_range_is_narrowed():
     spiky = ([100] * 19 + [500]) * 200
     assert np.nanmin(shading(spiky).y) > 500
     assert np.nanmin(shading(spiky, (0, 7200)).y) == 0
+
+
+@pytest.mark.parametrize(
+    ("span", "shaded"),
+    [(None, ["00:07:00", "00:09:01"]), ((480, 540), ["00:08:00", "00:09:00"]), ((0, 420), [])],
+)
+def test_the_held_out_days_are_shaded_and_named_as_far_as_they_are_in_view(span, shaded):
+    result = replayed([100] * 10, policy())
+    layout = Figure(plot_replay(result, result, span=span, held_out_from=420)).layout
+    assert [time[11:] for shape in layout.shapes for time in (shape.x0, shape.x1)] == shaded
+    assert [label.x[11:] for label in layout.annotations] == shaded[1:]
 
 
 def test_a_trace_without_dates_is_told_in_days():

@@ -1,4 +1,4 @@
-"""The Replay page on extreme input. It must answer or refuse, and never raise."""
+"""The Replay page: on extreme input it answers or refuses, and after a search it agrees."""
 
 import numpy as np
 import pytest
@@ -9,9 +9,12 @@ from core.formats.policies.nomad.write import write_standalone
 from core.scaling.policy import PolicySource
 from core.scaling.world import Signal, Workload
 from core.workspace import Service, Workspace
+from dashboard.views.replay import offer
 from dashboard.widgets.page import script_of
 from tests.core.scaling.scenarios import check, policy, series
+from tests.reports import tuned_sample
 from tests.support import ROOT
+from tests.workspaces import changed
 
 TABS = ("Findings", "Why?", "Actions", "Calculator", "Can I trust this?", "All scores")
 FOLDS = ("replay:details", "replay:more", "replay:world", "own-metrics and policy")
@@ -62,3 +65,33 @@ def test_every_tab_and_fold_copes(name):
         texts = [element.value for element in (*page.markdown, *page.caption)]
         assert not any("![a](" in text or "<img" in text.replace("\\<", "") for text in texts)
         assert all("<img" not in chart.proto.spec for chart in page.get("plotly_chart"))
+
+
+def said_on(name, workspace):
+    page = AppTest.from_file(ROOT / "dashboard" / script_of(name), default_timeout=120)
+    page.session_state["workspace"] = workspace
+    assert not page.run().exception
+    return [element.value for element in (*page.markdown, *page.caption)]
+
+
+def test_each_offer_shows_the_figures_of_its_card_on_tune():
+    held = tuned_sample()
+    on_tune = said_on("tune", held)
+    for trial in held.service.tuning.offers.values():
+        said = said_on("replay", held.with_service(candidate=trial.policy))
+        first = next(at for at, text in enumerate(said) if "From Tune" in text) + 1
+        card = said[first : first + 3]
+        assert "On the held-out days" in card[-1]
+        assert any(on_tune[at : at + 3] == card for at in range(len(on_tune)))
+
+
+def test_the_card_says_when_only_it_is_held_to_the_room():
+    held = tuned_sample()
+    assert "the 48 instances that the cluster lets run" in " ".join(said_on("replay", held))
+    assert "lets run" not in " ".join(said_on("replay", held.replace(cluster=None)))
+
+
+@pytest.mark.parametrize("settings", [{"max": "79"}, {"startup": "2m"}])
+def test_nothing_is_judged_after_a_hand_edit_or_for_a_stale_search(settings, monkeypatch):
+    monkeypatch.delattr(offer, "judge_workspace")
+    assert "From Tune" not in " ".join(said_on("replay", changed(tuned_sample(), settings)))
