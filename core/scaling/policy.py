@@ -104,6 +104,15 @@ class Policy(_Adjustable):
         return [check for check in self.checks if check.reads_signal]
 
     @property
+    def why_inert(self) -> str:
+        """Why the count would never change, such as `it is not enabled`. Empty if it can."""
+        if not self.enabled:
+            return "it is not enabled"
+        if self.min == self.max:
+            return f"min and max are both {self.max:,}"
+        return "" if self.querying_checks or self.has_schedule else "no check reads a metric"
+
+    @property
     @abstractmethod
     def controller(self) -> "Controller[Self]":
         """What replays it. Import it here, so that reading and editing a file need no Numba."""
@@ -175,6 +184,8 @@ class PolicyOptions(Frozen):
     variable_files: tuple[VariableFile, ...] = ()
     environment: tuple[tuple[str, str], ...] = ()
     """From a command's `NOMAD_VAR_*`, without that prefix. These beat only a default."""
+    skips_undeclared: bool = False
+    """The values are meant for a later version of the file, which may declare more variables."""
 
 
 class PolicySource(Frozen):

@@ -11,6 +11,7 @@ from dashboard.cli.streams import UNUSABLE_INPUT, clear_exits, prepare_output
 COMMANDS = {
     "replay": "Show what a policy would have done on recorded metrics.",
     "tune": "Search for a better policy, and check it on held-out days.",
+    "compare": "Gate a change to a policy file, and word it for a pull request.",
     "inspect": "Show how metric files are read.",
     "lint": "Find faults in a policy or job file.",
     "export": "Print a policy or job file with some values changed.",

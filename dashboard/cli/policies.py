@@ -1,6 +1,8 @@
 """The POLICY argument, and the options that go with it in every command."""
 
 import os
+from collections.abc import Sequence
+from pathlib import Path
 
 import click
 
@@ -14,6 +16,38 @@ from core.scaling.policy import Policy, PolicyOptions, PolicySource, VariableFil
 from dashboard.cli.flags import DURATION, FILE, Decorator, Given, gathered, pairs_option
 from dashboard.cli.terminal import print_aside, read_file
 
+POLICY_FLAGS = (
+    click.option(
+        "--policy",
+        "policy_name",
+        metavar="NAME",
+        help="Which of several policies. In a job file, the group's name.",
+    ),
+    pairs_option(
+        "--var",
+        "variables",
+        "A job variable's value. It beats --var-file, which beats NOMAD_VAR_*.",
+    ),
+    click.option(
+        "--var-file",
+        "variable_files",
+        type=FILE,
+        multiple=True,
+        help="A file of such values, as nomad job run takes. A later one beats an earlier.",
+    ),
+    *(
+        click.option(
+            f"--{setting.key.replace('_', '-')}",
+            type=DURATION if setting.unit == "duration" else None,
+            is_flag=setting.unit == "switch" or None,
+            help=setting.meaning
+            + (f", if it is not {setting.default}." if setting.default else "."),
+        )
+        for setting in CONFIG
+    ),
+)
+"""`policy_name`, and what `options_of` takes."""
+
 
 def source_options(*, required: bool = True) -> Decorator:
     """Hand a command `source` and `policy_name`. An optional POLICY left out gives None."""
@@ -22,47 +56,28 @@ def source_options(*, required: bool = True) -> Decorator:
         "source",
         _source,
         click.argument("policy_file", metavar=metavar, type=FILE, required=required),
-        click.option(
-            "--policy",
-            "policy_name",
-            metavar="NAME",
-            help="Which of several policies. In a job file, the group's name.",
-        ),
-        pairs_option(
-            "--var",
-            "variables",
-            "A job variable's value. It beats --var-file, which beats NOMAD_VAR_*.",
-        ),
-        click.option(
-            "--var-file",
-            "variable_files",
-            type=FILE,
-            multiple=True,
-            help="A file of such values, as nomad job run takes. A later one beats an earlier.",
-        ),
-        *(
-            click.option(
-                f"--{setting.key.replace('_', '-')}",
-                type=DURATION if setting.unit == "duration" else None,
-                is_flag=setting.unit == "switch" or None,
-                help=setting.meaning
-                + (f", if it is not {setting.default}." if setting.default else "."),
-            )
-            for setting in CONFIG
-        ),
+        *POLICY_FLAGS,
+    )
+
+
+def options_of(given: Given) -> PolicyOptions:
+    return PolicyOptions(
+        variables=tuple(given.pop("variables").items()),
+        variable_files=variable_files_at(given.pop("variable_files")),
+        environment=_environment(),
+        config=config_of({setting.key: given.pop(setting.key) for setting in CONFIG}),
+    )
+
+
+def variable_files_at(paths: Sequence[Path]) -> tuple[VariableFile, ...]:
+    return tuple(
+        VariableFile(file_name=str(path), content=read_file(path, LARGEST_FILE_BYTES))
+        for path in paths
     )
 
 
 def _source(given: Given) -> PolicySource | None:
-    options = PolicyOptions(
-        variables=tuple(given.pop("variables").items()),
-        variable_files=tuple(
-            VariableFile(file_name=str(path), content=read_file(path, LARGEST_FILE_BYTES))
-            for path in given.pop("variable_files")
-        ),
-        environment=_environment(),
-        config=config_of({setting.key: given.pop(setting.key) for setting in CONFIG}),
-    )
+    options = options_of(given)
     if (path := given.pop("policy_file")) is None:
         return None
     content = read_file(path, LARGEST_FILE_BYTES)

@@ -6,7 +6,7 @@ from itertools import islice
 
 import click
 
-from core.base.wording import iso_time
+from core.base.wording import iso_time, number
 from core.scaling.diagnosis import findings
 from core.scaling.explain import actions
 from core.scaling.gates import Gate
@@ -21,7 +21,7 @@ from core.scaling.summary import (
 from core.scaling.timeline import prepare
 from core.workspace import Workspace, workload_of
 from dashboard.cli.flags import json_option
-from dashboard.cli.replay_options import scenario_options
+from dashboard.cli.replay_options import at_traffic, scenario_options, traffic_option
 from dashboard.cli.scoring import (
     all_scores_option,
     exit_on,
@@ -36,6 +36,7 @@ _EVENTS_AT_A_TIME = 1000
 
 @click.command("replay")
 @scenario_options
+@traffic_option
 @gates_option
 @click.option(
     "--actions",
@@ -48,32 +49,39 @@ _EVENTS_AT_A_TIME = 1000
 @all_scores_option
 @json_option
 def command(
-    workspace: Workspace, gates: Sequence[Gate], most_actions: int, all_scores: bool, as_json: bool
+    workspace: Workspace,
+    traffic: float,
+    gates: Sequence[Gate],
+    most_actions: int,
+    all_scores: bool,
+    as_json: bool,
 ) -> None:
-    service = workspace.service
+    service = at_traffic(workspace, traffic).service
     timeline = prepare(workload_of(service), service.world.hold_s)
     result = replay(service.candidate, timeline, service.world)
     failures = failed_gates(gates, result.scores)
     if as_json:
-        _print_json(result)
+        _print_json(result, traffic)
     else:
-        _print(result, most_actions, all_scores)
+        _print(result, traffic, most_actions, all_scores)
     exit_on(failures)
 
 
-def _lead(result: Replay) -> str:
-    return f"{failing_query_warning(result.policy)} {headline(result, result)}".lstrip()
+def _lead(result: Replay, traffic: float) -> str:
+    at = "" if traffic == 1 else f"At {number(traffic, 6)}× the recorded traffic, "
+    return f"{failing_query_warning(result.policy)} {at}{headline(result, result)}".lstrip()
 
 
-def _print_json(result: Replay) -> None:
+def _print_json(result: Replay, traffic: float) -> None:
     """Events go out a batch at a time: millions of them would not fit in memory."""
     start = result.timeline.start
     document = {
         "policy": result.policy.name,
         "start": iso_time(start),
-        "headline": _lead(result),
+        "headline": _lead(result, traffic),
         "initial": int(result.history["running"][0]),
         "scores": result.scores.model_dump(),
+        "traffic": traffic,
         "currency": result.world.currency,
         "findings": [
             one.model_dump() for one in (*failing_queries(result.policy), *findings(result))
@@ -100,8 +108,8 @@ def _print_json(result: Replay) -> None:
     click.echo("]}")
 
 
-def _print(result: Replay, most_actions: int, all_scores: bool) -> None:
-    print_line(_lead(result) + "\n", "bold")
+def _print(result: Replay, traffic: float, most_actions: int, all_scores: bool) -> None:
+    print_line(_lead(result, traffic) + "\n", "bold")
     print_scores({"value": result.scores}, result.world.currency, all_scores)
     rows = [
         [

@@ -1,6 +1,8 @@
 """The options that turn a policy and metric files, or a saved workspace, into a workspace."""
 
 from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import click
 
@@ -9,13 +11,14 @@ from core.controllers import CONFIG
 from core.errors import InputError
 from core.formats.metrics.binding import Answers, SignalChoices, rebind, settled
 from core.formats.options import ReadOptions
+from core.impact.traffic import at_its_traffic
 from core.scaling.mending import parse_factor
 from core.scaling.policy import Policy, PolicySource
 from core.scaling.series import Series
 from core.scaling.summary import failing_queries
-from core.scaling.tuning.choices import TuningChoices
+from core.scaling.tuning.choices import LEAST_TRAFFIC, MOST_TRAFFIC, TuningChoices
 from core.scaling.world import KINDS, Signal, Workload, World
-from core.workspace import Service, Workspace
+from core.workspace import Service, Workspace, workload_of
 from core.workspace.services import with_workload
 from dashboard.cli.flags import (
     DURATION,
@@ -26,6 +29,7 @@ from dashboard.cli.flags import (
     field_option,
     gathered,
     together,
+    typed_flags,
     with_flags,
 )
 from dashboard.cli.policies import chosen_policy, source_options
@@ -90,64 +94,108 @@ _WORLD_FLAGS = (
 )
 
 
-def _workspace(given: Given) -> Workspace:
-    """The policy to replay is the selected service's candidate."""
-    saved, source, name = map(given.pop, ("workspace", "source", "policy_name"))
-    metrics, use = given.pop("metrics"), given.pop("use")
+class Load(NamedTuple):
+    """The metrics, what they mean and the world, as given. No file of metrics is read yet."""
+
+    saved: Workspace | None
+    metrics: tuple[Path, ...]
+    signals: SignalChoices
+    answers: Answers
+    reading: ReadOptions
+    world: dict[str, Any]
+
+    def for_policy(self, source: PolicySource, policy: Policy) -> Workspace:
+        if self.saved is None:
+            held = Workspace(services=(Service(source=source, current=policy, candidate=policy),))
+        elif (source, policy) == (self.saved.service.source, self.saved.service.current):
+            held = self.saved.with_service(candidate=policy)
+        else:
+            held = self.saved.with_policy(source, policy)
+        return self.into(held, policy, has_file=True)
+
+    def into(self, workspace: Workspace, policy: Policy, has_file: bool) -> Workspace:
+        saved, metrics, signals = self.saved, self.metrics, self.signals
+        if metrics:
+            series = load_series(metrics, self.reading, needs_zone=policy.has_schedule)
+        else:
+            series = _kept_series(workspace.service, policy)
+        kept = workspace.service
+        if metrics and "metrics" in workspace.sample:
+            # What the sample says of its own load and world does not hold for the user's.
+            kept = kept.replace(workload=None, world=World(), tuning_choices=TuningChoices())
+        else:
+            note_sample(saved, policy=not has_file, metrics=True)
+        workload = rebind(policy, series, signals, kept.workload)
+        if kept.workload and metrics and not (signals.kind or signals.signal):
+            _note_inherited(workload)
+        # As on the page, the metrics are checked against the file's policy, not the candidate.
+        workload = settled(kept.current, workload, self.answers)
+        used = tuple(signal.series for signal in workload.signals)
+        if saved and metrics and not set(used) <= set(kept.series):
+            workspace = workspace.with_series(used)
+        return with_workload(workspace, workload).with_service(
+            world=kept.world.replace(**self.world), tuning_choices=kept.tuning_choices
+        )
+
+
+def _load(given: Given) -> Load:
+    saved, metrics = given.pop("workspace"), given.pop("metrics")
     signals, answers = with_flags(SignalChoices(), given), with_flags(Answers(), given)
     reading = with_flags(ReadOptions(), given)
-    if saved is None and use:
-        raise click.UsageError("--use goes with --workspace.")
-    if saved and source is None:
-        workspace, policy = _with_kept_policy(saved, use)
-    elif source and (metrics or saved):
-        policy = chosen_policy(source, name)
-        workspace = _with_policy(saved, source, policy)
-    else:
-        raise click.UsageError("Give POLICY and METRICS, or --workspace.")
-    if metrics:
-        series = load_series(metrics, reading, needs_zone=policy.has_schedule)
-    else:
-        series = _kept_series(workspace.service, policy)
-    kept = workspace.service
-    if metrics and "metrics" in workspace.sample:
-        # What the sample says of its own load and world does not hold for the user's.
-        kept = kept.replace(workload=None, world=World(), tuning_choices=TuningChoices())
-    else:
-        note_sample(saved, policy=source is None, metrics=True)
-    workload = rebind(policy, series, signals, kept.workload)
-    if kept.workload and metrics and not (signals.kind or signals.signal):
-        _note_inherited(workload)
-    # As on the page, the metrics are checked against the file's policy, not the candidate.
-    workload = settled(kept.current, workload, answers)
-    used = tuple(signal.series for signal in workload.signals)
-    if saved and metrics and not set(used) <= set(kept.series):
-        workspace = workspace.with_series(used)
-    return with_workload(workspace, workload).with_service(
-        world=with_flags(kept.world, given), tuning_choices=kept.tuning_choices
-    )
+    with_flags(World(), given)  # A bad value is refused before any file is read.
+    return Load(saved, metrics, signals, answers, reading, typed_flags(World.model_fields))
 
 
-scenario_options = together(
-    source_options(required=False),
+load_options = together(
     click.argument("metrics", nargs=-1, type=FILE),
     workspace_option,
+    gathered("load", _load, *_SIGNAL_FLAGS, *_WORLD_FLAGS, *READING_FLAGS),
+)
+"""Takes METRICS... or --workspace, and gives the command `load: Load`."""
+
+
+def _workspace(given: Given) -> Workspace:
+    """The policy to replay is the selected service's candidate."""
+    load: Load = given.pop("load")
+    source, name, use = map(given.pop, ("source", "policy_name", "use"))
+    if load.saved is None and use:
+        raise click.UsageError("--use goes with --workspace.")
+    if load.saved and source is None:
+        return load.into(*_with_kept_policy(load.saved, use), has_file=False)
+    if source and (load.metrics or load.saved):
+        return load.for_policy(source, chosen_policy(source, name))
+    raise click.UsageError("Give POLICY and METRICS, or --workspace.")
+
+
+scenario_options = gathered(
+    "workspace",
+    _workspace,
+    source_options(required=False),
+    load_options,
     click.option(
         "--use",
         type=click.Choice(["current", "candidate"]),
         help="Which of the workspace's policies. [default: current for a search, else candidate]",
     ),
-    gathered("workspace", _workspace, *_SIGNAL_FLAGS, *_WORLD_FLAGS, *READING_FLAGS),
 )
 """Takes POLICY METRICS... or --workspace, and gives the command `workspace: Workspace`."""
 
+traffic_option = click.option(
+    "--traffic",
+    type=click.FloatRange(LEAST_TRAFFIC, MOST_TRAFFIC),
+    default=1.0,
+    help="Multiply the recorded load, as for a sale. max stays as it is. [default: 1]",
+)
 
-def _with_policy(saved: Workspace | None, source: PolicySource, policy: Policy) -> Workspace:
-    if saved is None:
-        return Workspace(services=(Service(source=source, current=policy, candidate=policy),))
-    if (source, policy) == (saved.service.source, saved.service.current):
-        return saved.with_service(candidate=policy)
-    return saved.with_policy(source, policy)
+
+def at_traffic(workspace: Workspace, factor: float) -> Workspace:
+    """With the factor worked into the selected service's load. A saved one is only Impact's."""
+    service = at_its_traffic(workspace.service.replace(traffic=factor))
+    if factor != 1:
+        # The recording has been checked, and so much more of it is not in another unit.
+        workload = settled(service.current, workload_of(service), Answers(as_is=True))
+        service = service.replace(workload=workload)
+    return workspace.with_service(**dict(service))
 
 
 def _note_inherited(workload: Workload) -> None:

@@ -8,17 +8,28 @@ from core.base.wording import number, told_apart
 from core.scaling.gates import Gate, parse_gate
 from core.scaling.score_words import label_of, leading, side_by_side
 from core.scaling.scores import Scores
+from dashboard.cli.flags import Decorator
 from dashboard.cli.terminal import print_aside, print_line, print_table
 
 FAILED_GATE = 1
 
-gates_option = click.option(
-    "--fail-if",
-    "gates",
-    metavar="CONDITION",
-    multiple=True,
-    callback=lambda ctx, param, written: tuple(map(parse_gate, written)),
-    help="Exit 1 if a score meets this, such as 'unserved_fraction>0.001'. Can be repeated.",
+
+def _gates_option(example: str, has_base: bool) -> Decorator:
+    return click.option(
+        "--fail-if",
+        "gates",
+        metavar="CONDITION",
+        multiple=True,
+        callback=lambda ctx, param, written: tuple(parse_gate(one, has_base) for one in written),
+        help=f"Exit 1 if a score meets this, such as {example}. Can be repeated.",
+    )
+
+
+gates_option = _gates_option("'unserved_fraction>0.001'", has_base=False)
+relative_gates_option = _gates_option(
+    "'unserved_fraction>0.001'. With a sign it is the change from BASE: 'cost>+10%', "
+    "'overload_seconds>+60'",
+    has_base=True,
 )
 all_scores_option = click.option(
     "--all-scores", is_flag=True, help="List every score, by the name that --fail-if takes."

@@ -105,7 +105,7 @@ def _unnamed_group(policy: NomadPolicy) -> Iterator[Finding]:
 
 
 def _dry_run(policy: NomadPolicy) -> Iterator[Finding]:
-    if policy.target and ("dry-run", "true") in policy.target.config:
+    if policy.is_dry_run:
         yield Finding(
             rule="dry-run",
             message="The target has dry-run on, so the autoscaler never changes the count. "

@@ -133,6 +133,14 @@ class NomadPolicy(Policy):
         return self.cooldown_on_scale_up_s or self.cooldown_s
 
     @property
+    def is_dry_run(self) -> bool:
+        return self.target is not None and ("dry-run", "true") in self.target.config
+
+    @property
+    def why_inert(self) -> str:
+        return "its target has dry-run on" if self.is_dry_run else super().why_inert
+
+    @property
     def controller(self) -> "Controller[NomadPolicy]":
         from core.controllers.nomad.controller import CONTROLLER
 

@@ -30,12 +30,13 @@ from core.formats.syntax.hcl.values import UnknownValueError, Value, as_list, as
 from core.formats.syntax.hcl.variables import UnsetVariableError, Variables
 from core.formats.syntax.json_spans import Span, documents, string_pieces
 from core.formats.syntax.positions import Embedded, Text
+from core.scaling.policy import PolicyOptions
 
 _MOST_EXPANSIONS = 1000
 
 
 def blocks_in_hcl(
-    text: Text, stated: Mapping[str, Value], environment: Mapping[str, Value]
+    text: Text, stated: Mapping[str, Value], options: PolicyOptions
 ) -> list[ScalingBlock] | None:
     """None if it has content, but is neither a job nor a policy."""
     if b"\r" in text.content and b"\n" not in text.content:
@@ -44,9 +45,10 @@ def blocks_in_hcl(
     root = parse_rendered(text)
     if (root.blocks or root.attributes) and not (root.all("job") or root.all("scaling")):
         return None
-    variables = Variables(text, root, {**environment, **stated})
+    variables = Variables(text, root, {**dict(options.environment), **stated})
     # Nomad passes over the environment's variables, if the job does not declare them.
-    if strays := [name for name in stated if f"var.{name}" not in variables.definitions]:
+    strays = [name for name in stated if f"var.{name}" not in variables.definitions]
+    if strays and not options.skips_undeclared:
         message = f"this file declares no variable named {' or '.join(strays)}"
         raise InputError(message, source=text.file_name)
     found = list(standalone_blocks(root, Scope(text)))

@@ -63,10 +63,7 @@ def read_all(source: PolicySource) -> list[NomadReading]:
         stated |= values_in(text_of(file))
     stated |= options.variables
     try:
-        if is_json(text):
-            blocks = blocks_in_json(text)
-        else:
-            blocks = blocks_in_hcl(text, stated, dict(options.environment))
+        blocks = blocks_in_json(text) if is_json(text) else blocks_in_hcl(text, stated, options)
         if blocks is None:
             message = f"there is no job and no scaling block here. {_READS}"
             raise InputError(message, source=text.file_name)
