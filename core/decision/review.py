@@ -279,6 +279,8 @@ def _unseen(before: Policy | None, after: Policy | None) -> Iterator[str]:
             )
     if before.scales != after.scales:
         yield "What it scales has changed. If that is another service, the first has no policy now."
+    elif before != after and not differences(before, after):
+        yield "No setting changed, but something else in the policy did, such as its target."
 
 
 def _not_compared(names: list[str]) -> Iterator[str]:

@@ -5,6 +5,7 @@ import operator
 import re
 from typing import Literal
 
+from core.base.durations import parse_duration
 from core.base.model import Frozen
 from core.base.wording import nearest_hint, number, span, told_apart
 from core.errors import InputError
@@ -22,7 +23,7 @@ _COMPARISONS = {
 }
 _GATE = re.compile(
     rf"\s*(\w+)\s*({'|'.join(_COMPARISONS)})"
-    r"\s*([+-]?)\s*((?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)\s*(%?)\s*"
+    r"\s*([+-]?)\s*((?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)\s*(%|[hms][\d.hms]*|)\s*"
 )
 # A rise of exactly 10% must not count as above 10% for the sake of a rounding error.
 _DECIMALS = 10
@@ -103,6 +104,10 @@ def parse_gate(text: str, has_base: bool = False) -> Gate:
     if score not in Scores.model_fields:
         hint = nearest_hint(score, list(Scores.model_fields))
         raise InputError(f'there is no score "{score}". {hint}')
+    if unit not in ("", "%"):
+        if "seconds" not in score:
+            raise InputError(f'"{text}" has a duration, but {score} is not a time')
+        figure, unit = str(parse_duration(figure + unit)), ""
     gate = Gate(score=score, comparison=comparison, limit=float(sign + figure))
     if sign and has_base:
         return gate.replace(relative="percent" if unit else "amount")

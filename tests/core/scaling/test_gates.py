@@ -36,3 +36,10 @@ def test_with_no_base_a_signed_number_is_absolute_and_a_percentage_is_refused():
         parse_gate("cost>+10%")
     with pytest.raises(InputError, match=r"unserved_fraction>0\.001"):
         parse_gate("unserved_fraction>0.1%")
+
+
+def test_a_time_can_be_written_as_a_duration():
+    assert str(parse_gate("overload_seconds > +1h30m", has_base=True)) == "overload_seconds>+5400"
+    assert parse_gate("seconds_at_max>90s") == parse_gate("seconds_at_max>90")
+    with pytest.raises(InputError, match="cost is not a time"):
+        parse_gate("cost>5m")

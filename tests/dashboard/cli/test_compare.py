@@ -10,8 +10,10 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
+from core.formats.workspace import write_workspace
 from dashboard.cli.comment import LONGEST_COMMENT, Bullets, Heading, Table, markdown
 from sample_data import FILES
+from sample_data.company import load_workspace
 from tests.support import ROOT, require_tool, setpoint, setpoint_json
 
 SIGNAL = ("--kind", "total", "--column", "load", "--capacity", 100)
@@ -178,6 +180,19 @@ def test_a_change_to_the_rest_of_the_job_is_no_change(compare):
     found = answer(compare(JOB, head, "--json", "--fail-if", "instance_hours>+0%"))
     assert (found["changes"], found["base"]) == ([], found["head"])
     assert answer(compare(TWO, TWO + "# a comment", "--json"))["verdict"] == "No change"
+
+
+def test_a_change_that_no_replay_shows_is_not_passed_over(compare):
+    head = STANDALONE.replace("Job =", 'node_purge = "true"\nJob =')
+    assert "something else in the policy" in answer(compare(STANDALONE, head, "--json"))["notes"][0]
+
+
+def test_a_workspace_gives_the_metrics_and_the_world(tmp_path):
+    job, head, saved = FILES / "storefront.nomad", tmp_path / "head.nomad", tmp_path / "w.setpoint"
+    saved.write_bytes(write_workspace(load_workspace()))
+    setpoint("export", job, "--set", "max=40", "--out", head)
+    found = setpoint_json("compare", job, head, "--workspace", saved)
+    assert (found["currency"], found["head"]["scores"]["peak_count"]) == ("USD", 40)
 
 
 def test_of_several_policies_the_changed_one_is_compared(compare):
