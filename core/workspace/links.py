@@ -53,12 +53,12 @@ def _setting(key: str, owner: World | Signal, field: str, empty: str) -> Setting
     about, value = type(owner).model_fields[field].description or "", getattr(owner, field)
     if field.endswith("_s"):
         text = "" if value is None else format_duration(value)
-        return Setting(key, "duration", key, about, empty, text=text)
+        return Setting(key, "duration", key, about, empty=empty, text=text)
     if field == "currency":
-        return Setting(key, "text", key, about, empty, text=value or "")
+        return Setting(key, "text", key, about, empty=empty, text=value or "")
     text = "" if value is None else repr(value).removesuffix(".0")
     is_count = field in ("initial", "room")
-    return Setting(key, "count" if is_count else "number", key, about, empty, text=text)
+    return Setting(key, "count" if is_count else "number", key, about, empty=empty, text=text)
 
 
 def link_of(service: Service) -> dict[str, str]:

@@ -1,7 +1,8 @@
 import pytest
 
 from core.errors import InputError
-from core.workspace.links import from_link, link_of, with_settings
+from core.scaling.world import World
+from core.workspace.links import from_link, link_of, with_settings, world_settings
 from sample_data.company import load_workspace
 
 
@@ -35,3 +36,8 @@ def test_a_link_holds_nothing_of_the_file():
 def test_a_bad_value_names_its_setting():
     with pytest.raises(InputError, match='startup: "soon" is not a duration'):
         with_settings(load_workspace().service, {"startup": "soon"})
+
+
+def test_the_worlds_controls_can_be_emptied_where_the_world_allows_it():
+    optional = {setting.key for setting in world_settings(World()) if setting.empty}
+    assert optional == {"initial", "hold", "room", "price", "currency"}
