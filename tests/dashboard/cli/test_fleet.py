@@ -135,3 +135,15 @@ def test_a_manifest_saved_by_powershell(tmp_path):
     path = tmp_path / "fleet.toml"
     path.write_text('[[service]]\nname = "café"\n', "utf-16")
     assert read_manifest(path) == {"café": {}}
+
+
+def test_money_in_two_currencies_does_not_rank_services(folder):
+    manifest = folder / "priced.toml"
+    manifest.write_text(
+        f'{SHARED}[[service]]\nname = "dear"\ncapacity = 100\nprice = 20\ncurrency = "JPY"\n'
+        '[[service]]\nname = "wasteful"\ncapacity = 150\nprice = 0.1\ncurrency = "eur"\n',
+        "utf-8",
+    )
+    command = [sys.executable, "-m", "dashboard", "fleet", manifest, "--json"]
+    services = json.loads(subprocess.check_output(command, cwd=ROOT, timeout=300))["services"]
+    assert [one["monthly_saving"]["currency"] for one in services] == ["EUR", "JPY"]
