@@ -21,6 +21,7 @@ from core.scaling.queries import with_plain_urls
 SCALING_OFF = "scaling-off"
 NOT_SHOWN = "(not shown)"
 _MOST_NAMES = 5
+_QUOTED, _NUMBER = re.compile(r'(?<=")[^"]*(?=")'), re.compile(r"\d[\d,.]*")
 
 
 class Review(NamedTuple):
@@ -183,18 +184,21 @@ def _not_among(
     """A finding stays the same one when its line, its numbers or the names around it change."""
     by_old_name = {one.before.name: one for one in versions if one.before}
 
-    def identity(finding: Finding, version: _Version | None = None) -> tuple[str, ...]:
-        names = {finding.policy: version.name, **version.renamed_checks} if version else {}
-        said = re.sub(
-            r'(?<=")[^"]*(?=")', lambda name: names.get(name[0], name[0]), finding.message
+    def as_named_now(finding: Finding) -> Finding:
+        if not (version := by_old_name.get(finding.policy)):
+            return finding
+        checks = version.renamed_checks
+        names = {finding.policy: version.name} | checks
+        return finding.replace(
+            policy=version.name,
+            check=checks.get(finding.check, finding.check),
+            message=_QUOTED.sub(lambda name: names.get(name[0], name[0]), finding.message),
         )
-        policy = version.name if version else finding.policy
-        check = (
-            version.renamed_checks.get(finding.check, finding.check) if version else finding.check
-        )
-        return policy, check, finding.rule, finding.severity, re.sub(r"\d[\d,.]*", "", said)
 
-    unmatched = Counter(identity(one, by_old_name.get(one.policy)) for one in known)
+    def identity(one: Finding) -> tuple[str, ...]:
+        return one.policy, one.check, one.rule, one.severity, _NUMBER.sub("", one.message)
+
+    unmatched = Counter(identity(as_named_now(one)) for one in known)
     fresh = []
     for finding in found:
         unmatched[identity(finding)] -= 1
