@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Sequence
 
 from core.formats.policies import format_of
-from core.formats.policies.format import Edited
+from core.formats.policies.format import Edited, Stated
 from core.formats.policies.reading import text_of
 from core.scaling.policy import Policy, PolicySource
 
@@ -21,14 +21,17 @@ def export_policy(source: PolicySource, candidate: Policy) -> Export:
 
 
 def export_policies(
-    source: PolicySource, candidates: Sequence[Policy], saved_as: str = ""
+    source: PolicySource,
+    candidates: Sequence[Policy],
+    saved_as: str = "",
+    stated: Stated | None = None,
 ) -> Export:
     """One file with all the edits. Each candidate replaces the policy of its name.
 
     `saved_as` is the path for the command that deploys it, where that is not the file's name.
     """
     name = source.file_name
-    edited = format_of(source).edit(source, candidates, saved_as or name)
+    edited = format_of(source).edit(source, candidates, saved_as or name, stated or {})
     before, after = (
         text_of(s).content.decode() for s in (source, source.replace(content=edited.content))
     )

@@ -174,6 +174,13 @@ class VariableFile(Frozen):
     content: bytes
 
 
+class Companion(Frozen):
+    """Another manifest of the same upload, which may hold the workload. It is never edited."""
+
+    file_name: str
+    content: bytes
+
+
 class PolicyOptions(Frozen):
     """What a policy file leaves to its surroundings."""
 
@@ -184,6 +191,7 @@ class PolicyOptions(Frozen):
     variable_files: tuple[VariableFile, ...] = ()
     environment: tuple[tuple[str, str], ...] = ()
     """From a command's `NOMAD_VAR_*`, without that prefix. These beat only a default."""
+    companions: tuple[Companion, ...] = ()
     skips_undeclared: bool = False
     """The values are meant for a later version of the file, which may declare more variables."""
 

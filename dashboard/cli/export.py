@@ -7,8 +7,9 @@ import click
 
 from core.formats.export import export_policies
 from core.formats.policies import FORMATS, forms_of, pick, read_named
+from core.formats.policies.format import Stated
 from core.formats.policies.lint import lint_candidate
-from core.formats.policies.reading import Reading, loadable, named, replayable
+from core.formats.policies.reading import Reading, editable, named, replayable
 from core.scaling.changes import apply_settings
 from core.scaling.finding import Finding, errors_in
 from core.scaling.policy import Policy, PolicySource
@@ -37,10 +38,11 @@ class _Output(NamedTuple):
 @click.option(
     "--format",
     "form",
-    type=click.Choice(["file", "diff", *_FORMS]),
+    type=click.Choice(["file", "diff", "kustomize", *_FORMS]),
     default="file",
     show_default=True,
-    help="The edited file, its diff, or the policy alone as a policy file or as JSON.",
+    help="The edited file, its diff, a manifest's changes as a Kustomize patch, or the policy "
+    "alone as a file of its own or as Nomad's JSON.",
 )
 @click.option(
     "--out", type=OUT_FILE, help="Write to this file, whole or not at all. It may be POLICY itself."
@@ -54,18 +56,16 @@ def command(
     out: Path | None,
     as_json: bool,
 ) -> None:
-    """Print a policy or job file with some values changed, and every other byte as it was.
+    """Print a job file or a manifest with some values changed, and every other byte as it was.
 
     What changed, and how to deploy it, goes to standard error.
     """
     if out and form != "file" and out.exists() and out.samefile(all_flags()["policy_file"]):
         raise click.UsageError(f"--format {form} would replace POLICY by something else.")
-    edits = [
-        (reading, apply_settings(loadable(source, reading), settings))
-        for reading, settings in _by_policy(source, policy_name, changes)
-    ]
+    asked = _by_policy(source, policy_name, changes)
+    edits = [(one, apply_settings(editable(source, one), settings)) for one, settings in asked]
     if form not in _FORMS:
-        output = _edited(source, edits, form, out)
+        output = _edited(source, edits, {one.name: names for one, names in asked}, form, out)
     elif len(edits) == 1:
         output = _written_anew(source, *edits[0], form)
     else:
@@ -101,25 +101,35 @@ def _by_policy(
 
 
 def _edited(
-    source: PolicySource, edits: list[tuple[Reading, Policy]], form: str, out: Path | None
+    source: PolicySource,
+    edits: list[tuple[Reading, Policy]],
+    stated: Stated,
+    form: str,
+    out: Path | None,
 ) -> _Output:
     deployed_as = str(out) if out and form == "file" else source.file_name
-    export = export_policies(source, [candidate for _, candidate in edits], deployed_as)
+    export = export_policies(source, [candidate for _, candidate in edits], deployed_as, stated)
+    if form == "kustomize" and not export.patch:
+        raise click.UsageError("--format kustomize is for a Kubernetes manifest.")
     changes = [f"{c.policy}: {c}" if len(edits) > 1 else str(c) for c in export.changes]
     deploy = f"Deploy with: {export.command}" if export.command else export.deployment
+    if form == "kustomize":
+        deploy = "Save it beside a kustomization.yaml, and list its path there under patches."
+    texts = {"diff": export.diff, "kustomize": export.patch}
     errors = [error for edit in edits for error in errors_in(lint_candidate(*edit))]
     return _Output(
-        export.diff.encode() if form == "diff" else export.content,
+        texts[form].encode() if form in texts else export.content,
         export.model_dump(exclude={"content"}),
         [*changes, *export.notes, str(export.requires), deploy, *map(_warning, errors)],
     )
 
 
 def _written_anew(source: PolicySource, reading: Reading, candidate: Policy, form: str) -> _Output:
-    if candidate.replay_faults():
+    if reading.faults or candidate.replay_faults():
         # A new file must act. These faults are the loaded file's, so refuse with their lines.
         replayable(source, reading)
-    chosen = forms_of(candidate)[form]
+    if not (chosen := forms_of(candidate).get(form)):
+        raise click.UsageError(f"--format {form} is not for this kind of file.")
     text, requires = chosen.write(candidate), chosen.requires(candidate)
     return _Output(
         text.encode(),

@@ -1,4 +1,4 @@
-"""`setpoint lint`: faults in a policy or job file, with no metrics needed."""
+"""`setpoint lint`: faults in a job file or a manifest, with no metrics needed."""
 
 from collections import Counter
 
@@ -18,7 +18,7 @@ _STYLES = {"error": "bold red", "warning": "bold yellow", "info": "bold"}
 @source_options()
 @json_option
 def command(source: PolicySource, policy_name: str | None, as_json: bool) -> None:
-    """Find faults in every policy of a policy or job file.
+    """Find faults in every policy of a policy file, a job file or a manifest.
 
     Exits 1 if any is an error, and 2 if the file cannot be parsed.
     """

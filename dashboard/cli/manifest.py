@@ -85,8 +85,8 @@ def load_job(entry: Entry, folder: Path) -> Job:
     entry.pop("threads", None)  # They change no answer, and the fleet shares out the cores.
     if not (metrics and all(isinstance(path, str) for path in (policy, *metrics))):
         raise InputError("a service needs policy, a path, and metrics, a path or a list of paths")
-    if "var_file" in entry:
-        entry["var_file"] = [str(folder / str(path)) for path in _each(entry["var_file"])]
+    for key in entry.keys() & {"var_file", "workload"}:
+        entry[key] = [str(folder / str(path)) for path in _each(entry[key])]
     flags = [word for key, value in entry.items() for word in _flags(key, value)]
     files = [str(folder / path) for path in (policy, *metrics)]
     try:

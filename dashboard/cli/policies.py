@@ -12,7 +12,7 @@ from core.formats.policies import pick
 from core.formats.policies.lint import lint_reading
 from core.formats.policies.reading import ENVIRONMENT_PREFIX, LARGEST_FILE_BYTES, replayable
 from core.scaling.finding import errors_in
-from core.scaling.policy import Policy, PolicyOptions, PolicySource, VariableFile
+from core.scaling.policy import Companion, Policy, PolicyOptions, PolicySource, VariableFile
 from dashboard.cli.flags import DURATION, FILE, Decorator, Given, gathered, pairs_option
 from dashboard.cli.terminal import print_aside, read_file
 
@@ -21,7 +21,8 @@ POLICY_FLAGS = (
         "--policy",
         "policy_name",
         metavar="NAME",
-        help="Which of several policies. In a job file, the group's name.",
+        help="Which of several policies. In a job file, the group's name; in a manifest, "
+        "metadata.name.",
     ),
     pairs_option(
         "--var",
@@ -34,6 +35,13 @@ POLICY_FLAGS = (
         type=FILE,
         multiple=True,
         help="A file of such values, as nomad job run takes. A later one beats an earlier.",
+    ),
+    click.option(
+        "--workload",
+        "companions",
+        type=FILE,
+        multiple=True,
+        help="Another manifest, with the Deployment that gives the requests and limits.",
     ),
     *(
         click.option(
@@ -65,6 +73,10 @@ def options_of(given: Given) -> PolicyOptions:
         variables=tuple(given.pop("variables").items()),
         variable_files=variable_files_at(given.pop("variable_files")),
         environment=_environment(),
+        companions=tuple(
+            Companion(file_name=str(path), content=read_file(path, LARGEST_FILE_BYTES))
+            for path in given.pop("companions")
+        ),
         config=config_of({setting.key: given.pop(setting.key) for setting in CONFIG}),
     )
 

@@ -14,6 +14,7 @@ from core.controllers.kubernetes import settings as declared
 from core.controllers.kubernetes.behavior import Cluster, Rules
 from core.controllers.kubernetes.keda import Keda
 from core.controllers.kubernetes.metric import Metric, new_metric
+from core.controllers.kubernetes.pod import Pod
 from core.controllers.kubernetes.settings import DECLARED, DIRECTIONS, Direction
 from core.errors import InputError, problems_in
 from core.scaling.finding import Finding
@@ -24,6 +25,8 @@ from core.scaling.settings import Setting
 if TYPE_CHECKING:
     from core.scaling.controller import Controller
     from core.scaling.world import Kind
+
+FileHolds = Literal["everything", "no-tolerance", "no-behavior"]
 
 _READY_PODS = {
     "StatefulSet": ("kube_statefulset_status_replicas_ready", "statefulset"),
@@ -55,6 +58,10 @@ class KubernetesPolicy(Policy):
     """Both default to `cluster`'s."""
     keda: Keda | None = None
     """None for an HPA."""
+    pod: Pod | None = None
+    """None unless its workload was loaded too."""
+    file_holds: FileHolds = "everything"
+    """What an export can write into its file. A search varies nothing else."""
 
     @model_validator(mode="before")
     @classmethod
@@ -110,14 +117,15 @@ class KubernetesPolicy(Policy):
 
     def settings(self) -> Sequence[Setting]:
         least, most = declared.bounds(self.keda is not None)
-        tunes_tolerance = self.cluster.configurable_tolerance
+        tunes_tolerance = self.cluster.configurable_tolerance and self.file_holds == "everything"
+        is_fixed = self.file_holds == "no-behavior"
         return [
             least.holding(self.min),
             most.holding(self.max),
             *(self.keda.settings(self.reaches_zero) if self.keda else ()),
             declared.BEHAVIOR.holding(DECLARED * self.has_behavior),
             *(
-                one
+                one._replace(trials=None) if is_fixed and not one.role else one
                 for side in DIRECTIONS
                 for one in self.rules(side).settings(side, tunes_tolerance)
             ),
@@ -155,14 +163,18 @@ class KubernetesPolicy(Policy):
         return changed.replace(declares_behavior=True) if is_missing else changed
 
     def blank_check(self, name: str) -> Metric:
-        return new_metric(name, self.keda is not None)
+        metric = new_metric(name, self.keda is not None)
+        return self.pod.sized(metric) if self.pod else metric
 
     def lint(self, kinds: Mapping[str, "Kind"] | None = None) -> tuple[Finding, ...]:
-        return ()
+        from core.controllers.kubernetes.lint import lint_policy
+
+        return lint_policy(self)
 
     def harmless(self) -> Self:
         checks = (c.replace(query=without_secrets(c.promql).strip()) for c in self.checks)
-        return self.replace(checks=tuple(checks))
+        # A shared file is written anew, in the current API version.
+        return self.replace(checks=tuple(checks), file_holds="everything")
 
     def with_secrets_of(self, full: Policy) -> Self:
         if not isinstance(full, KubernetesPolicy) or full.name != self.name:
@@ -170,4 +182,4 @@ class KubernetesPolicy(Policy):
         pairs = zip(full.harmless().checks, full.checks, strict=True)
         queries = {(cut.name, cut.query): check.query for cut, check in pairs}
         checks = (c.replace(query=queries.get((c.name, c.query), c.query)) for c in self.checks)
-        return self.replace(checks=tuple(checks))
+        return self.replace(checks=tuple(checks), file_holds=full.file_holds)

@@ -4,18 +4,20 @@ from typing import Any
 
 from core.base.wording import plural
 from core.errors import Choice, InputError, Question
+from core.formats.policies.foreign import is_for_kubernetes
 from core.formats.policies.format import Form, PolicyFormat
+from core.formats.policies.kubernetes.format import KUBERNETES
 from core.formats.policies.nomad.format import NOMAD
-from core.formats.policies.reading import Reading, named, refusal, replayable
+from core.formats.policies.reading import Reading, named, refusal, replayable, text_of
 from core.scaling.policy import Policy, PolicySource
 
-FORMATS: dict[str, PolicyFormat[Any]] = {"nomad": NOMAD}
+FORMATS: dict[str, PolicyFormat[Any]] = {"nomad": NOMAD, "kubernetes": KUBERNETES}
 """By the policies' `kind`."""
 
 
 def format_of(source: PolicySource) -> PolicyFormat[Policy]:
-    """Nomad's reader tells a file of another kind for what it is, when it refuses it."""
-    return FORMATS["nomad"]
+    """A file that is neither's goes to one of them, whose refusal says what it is."""
+    return FORMATS["kubernetes" if is_for_kubernetes(text_of(source)) else "nomad"]
 
 
 def read_policy(source: PolicySource, name: str | None = None) -> Policy:
@@ -27,11 +29,8 @@ def pick(source: PolicySource, name: str | None) -> Reading:
     readings = read_named(source)
     if not readings:
         refuse_empty(source)
-        message = (
-            "there is no scaling block here. Load a job file whose group has one, or a policy "
-            "file. A block in a comment, or in a file that a template includes, is not seen."
-        )
-        raise InputError(message, source=source.file_name)
+        kind = format_of(source)
+        raise InputError(f"{kind.absent} {kind.advice}", source=source.file_name)
     if name is not None:
         return named(source, readings, name)
     autoscaled = [reading for reading in readings.values() if reading.is_autoscaled]

@@ -1,6 +1,6 @@
 """What each autoscaler's kind of file gives: a reader, an editor, and other forms to write."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
@@ -10,7 +10,9 @@ from core.scaling.changes import Change
 from core.scaling.policy import Policy, PolicySource, Requirement
 
 P = TypeVar("P", bound=Policy)
-FileKind = Literal["job", "policy-file", "excerpt"]
+FileKind = Literal["job", "policy-file", "manifest", "values", "excerpt"]
+Stated = Mapping[str, Collection[str]]
+"""By policy, the settings that the user named, even if they then equal the policy's."""
 
 
 class PolicyChange(Change):
@@ -31,6 +33,8 @@ class Edited(Frozen):
     command: str
     """Empty where no command deploys the file."""
     deployment: str
+    patch: str = ""
+    """The changes as a Kustomize patch, where the file is a manifest."""
 
 
 @dataclass(frozen=True)
@@ -48,10 +52,15 @@ class Form(Generic[P]):
 @dataclass(frozen=True)
 class PolicyFormat(Generic[P]):
     read: Callable[[PolicySource], Sequence[Reading[P]]]
-    edit: Callable[[PolicySource, Sequence[P], str], Edited]
-    """Each candidate replaces the policy of its name. The last argument is the path to deploy."""
+    edit: Callable[[PolicySource, Sequence[P], str, Stated], Edited]
+    """Each candidate replaces the policy of its name. The text is the path to deploy."""
     scaling_only: Callable[[PolicySource, P | None], PolicySource]
     forms: dict[str, Form[P]]
     """By the name that `export --format` takes. Every format has a `standalone` one."""
     renamed: Callable[[P, str], P]
     """The same rules, for another service of this name."""
+    language: str
+    absent: str
+    """That a file has no policy, as a clause."""
+    advice: str
+    """What to do about that."""

@@ -22,9 +22,9 @@ def lint_file(source: PolicySource, name: str | None = None) -> tuple[Finding, .
         raise InputError(*dict.fromkeys(obstacles))
     if not readings:
         refuse_empty(source)
-        message = "There is no scaling block here. One in a comment does not count."
-        fix = "To autoscale a group, give it a scaling block with a policy."
-        return (Finding(rule="no-policy", severity="info", message=message, fix=fix),)
+        kind = format_of(source)
+        message = kind.absent[0].upper() + kind.absent[1:]
+        return (Finding(rule="no-policy", severity="info", message=message, fix=kind.advice),)
     findings = list(_duplicate_policies(readings))
     for reading in readings:
         findings += lint_reading(reading)

@@ -13,7 +13,7 @@ from core.formats.limits import MIB
 from core.formats.syntax.positions import Text
 from core.formats.syntax.text import decode
 from core.scaling.finding import Finding
-from core.scaling.policy import Policy, PolicySource, VariableFile
+from core.scaling.policy import Companion, Policy, PolicySource, VariableFile
 
 LARGEST_FILE_BYTES = 4 * MIB
 ENVIRONMENT_PREFIX = "NOMAD_VAR_"
@@ -41,6 +41,8 @@ class Reading(ABC, Generic[P]):
     """What keeps it from being read at all, such as a variable with no value."""
     from_environment: tuple[str, ...] = ()
     """The environment variables that its values come from."""
+    is_editable: bool = False
+    """Whether an export can change it even with faults."""
 
     @property
     def is_autoscaled(self) -> bool:
@@ -55,7 +57,7 @@ class Reading(ABC, Generic[P]):
 R = TypeVar("R", bound=Reading)
 
 
-def text_of(file: PolicySource | VariableFile) -> Text:
+def text_of(file: PolicySource | VariableFile | Companion) -> Text:
     if len(file.content) > LARGEST_FILE_BYTES:
         message = f"a policy or job file can be at most {LARGEST_FILE_BYTES // MIB} MiB"
         raise InputError(message, source=file.file_name)
@@ -85,6 +87,10 @@ def loadable(source: PolicySource, reading: Reading[P]) -> P:
     if reading.policy is None or reading.faults:
         raise refusal(source, [reading])
     return reading.policy
+
+
+def editable(source: PolicySource, reading: Reading[P]) -> P:
+    return reading.policy if reading.policy and reading.is_editable else loadable(source, reading)
 
 
 def refusal(source: PolicySource, readings: Iterable[Reading]) -> InputError:

@@ -17,7 +17,7 @@ from core.formats.policies.nomad.write import (
 
 NOMAD = PolicyFormat[NomadPolicy](
     read=read_all,
-    edit=edit_policies,
+    edit=lambda source, candidates, path, _: edit_policies(source, candidates, path),
     scaling_only=scaling_only,
     forms={
         "standalone": Form(
@@ -38,4 +38,8 @@ NOMAD = PolicyFormat[NomadPolicy](
         ),
     },
     renamed=lambda policy, name: policy.replace(name=name, target=None),
+    language="hcl",
+    absent="there is no scaling block here.",
+    advice="Load a job file whose group has one, or a policy file. A block in a comment, or in a "
+    "file that a template includes, is not seen.",
 )

@@ -1,12 +1,12 @@
 """Policies from a policy file, a job file in HCL or JSON, or a reply of Nomad's scaling API."""
 
-import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from core.controllers.nomad.policy import NomadPolicy
 from core.errors import InputError
+from core.formats.policies.foreign import READS, refuse_foreign
 from core.formats.policies.nomad.blocks import blocks_in_hcl, blocks_in_json
 from core.formats.policies.nomad.meaning import BlockReader
 from core.formats.policies.nomad.tree import ScalingBlock
@@ -16,23 +16,6 @@ from core.formats.syntax.hcl.variables import values_in
 from core.formats.syntax.positions import Text
 from core.scaling.finding import Finding
 from core.scaling.policy import PolicyOptions, PolicySource
-
-_NOMADS = re.compile(rb'^[ \t]*(?:job|scaling)[ \t]+(?:"[^"\n]*"|[\w-]+)[ \t]*\{', re.MULTILINE)
-_TERRAFORM = re.compile(
-    rb'^[ \t]*(?:(?:resource|data|module|provider)[ \t]+"[^\n=]*|terraform[ \t]*)\{'
-    rb'|\A\s*\{\s*"(?:resource|module|provider|terraform)"\s*:|"terraform_version"\s*:',
-    re.MULTILINE,
-)
-_OTHERS = (
-    (
-        rb"\b(?:Target(?:Tracking|TrackingScalingPolicy)Configuration|StepAdjustments|PolicyType"
-        rb'|(?:Predefined|Customized)MetricSpecification|AutoScalingGroupName|ScalableDimension)"?:'
-        rb"|\bAWS::\w+::",
-        "an AWS scaling policy or template",
-    ),
-    (rb'\bapiVersion"?[ \t]*:', "a Kubernetes manifest"),
-)
-_READS = "Setpoint reads Nomad job files and Nomad Autoscaler policy files."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,10 +48,10 @@ def read_all(source: PolicySource) -> list[NomadReading]:
     try:
         blocks = blocks_in_json(text) if is_json(text) else blocks_in_hcl(text, stated, options)
         if blocks is None:
-            message = f"there is no job and no scaling block here. {_READS}"
+            message = f"there is no job and no scaling block here. {READS}"
             raise InputError(message, source=text.file_name)
     except InputError:
-        _refuse_foreign(text)
+        refuse_foreign(text)
         raise
     return [_read(block, options, stated) for block in _told_apart(blocks)]
 
@@ -119,16 +102,3 @@ def _told_apart(blocks: list[ScalingBlock]) -> list[ScalingBlock]:
         else block
         for block in blocks
     ]
-
-
-def _refuse_foreign(text: Text) -> None:
-    """Name a file for what it is, if it could not be parsed or has neither a job nor a policy."""
-    nomads = _NOMADS.search(text.content)
-    # Terraform may hold a job in a string, and a job with a syntax error may hold any file.
-    head = text.content[: nomads.start()] if nomads else text.content
-    if _TERRAFORM.search(head):
-        advice = "If it deploys a job, load that job's file, or what `nomad job inspect` prints."
-        raise InputError(f"this is Terraform. {_READS} {advice}", source=text.file_name)
-    for marks, kind in () if nomads else _OTHERS:
-        if re.search(marks, head):
-            raise InputError(f"this is {kind}. {_READS}", source=text.file_name)

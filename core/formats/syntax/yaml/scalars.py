@@ -10,7 +10,7 @@ _WORDS: dict[str, Scalar] = {
     for value, words in ((True, "y yes on true"), (False, "n no off false"), (None, "~ null"))
     for word in words.split()
     for spelling in (word, word.title(), word.upper())
-} | {"": None}
+}
 _WHOLE = re.compile(r"[-+]?(0[xX][0-9a-fA-F]+|0[oO][0-7]+|0[bB][01]+|(0[0-7]+)|0|[1-9][0-9]*)")
 _DECIMAL = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 _LONGEST_NUMBER = 100
@@ -19,8 +19,8 @@ _NEEDS_NO_QUOTES = re.compile(r"[A-Za-z][\w./-]*|[0-9][0-9.]*[A-Za-z]+", re.ASCI
 
 
 def resolved(plain: str) -> Scalar:
-    if plain in _WORDS:
-        return _WORDS[plain]
+    if not plain or plain in _WORDS:
+        return _WORDS.get(plain)
     if plain[0] in "+-.0123456789" and len(plain) <= _LONGEST_NUMBER:
         digits = plain.replace("_", "")
         if whole := _WHOLE.fullmatch(digits):

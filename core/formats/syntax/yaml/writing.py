@@ -34,7 +34,7 @@ class Layout:
                 found.setdefault("indent" if node.members else "list_indent", " " * deeper)
             if not node.members and (width := node.children[0].start - node.body) in (2, 3, 4):
                 found.setdefault("dash", "-".ljust(width))
-        return cls(**found | {"indent": found.get("indent") or cls.indent})
+        return cls(**{key: text for key, text in found.items() if text})
 
     def inline(self, value: Any) -> str:
         if self.is_json:

@@ -186,9 +186,6 @@ def test_a_bad_variable_file_is_refused(content, cause):
 
 HPA = "apiVersion: autoscaling/v2\nkind: HorizontalPodAutoscaler\nmetadata:\n  name: web\n"
 OTHERS = [
-    ("a Kubernetes manifest", HPA),
-    ("a Kubernetes manifest", "{{- if .Values.on }}\n" + HPA),
-    ("a Kubernetes manifest", json.dumps({"kind": "ScaledObject", "apiVersion": "keda.sh/v1"})),
     ("an AWS", json.dumps({"ScalingPolicies": [{"PolicyType": "StepScaling"}]})),
     ("an AWS", json.dumps({"TargetValue": 50, "PredefinedMetricSpecification": {}})),
     ("an AWS", "Resources:\n  Up:\n    Type: AWS::AutoScaling::ScalingPolicy\n"),

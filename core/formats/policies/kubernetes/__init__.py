@@ -1,0 +1,1 @@
+"""HorizontalPodAutoscalers and ScaledObjects, in manifests and in Helm's values."""
