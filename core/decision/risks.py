@@ -1,19 +1,23 @@
-"""What could go wrong with a change of policy, in sentences."""
+"""What could go wrong with a change of policy, in sentences for a reader who knows no autoscaler.
+
+Most name the risk before their first colon, which the report prints in bold.
+"""
 
 from collections.abc import Iterator
 
-from core.base.wording import listed, percent, plural, span
+from core.base.wording import listed, number, percent, plural, span
+from core.decision.edits import Amount, share_edits, spread_edits, worded
 from core.decision.evidence import Evidence, is_held_back
+from core.impact.assess import Impact
 from core.resources.explain import reason_in_words
 from core.scaling.changes import Change, brakes, loosened_limits
 from core.scaling.pair import TIES, Pair
-from core.scaling.policy import Policy
+from core.scaling.policy import Policy, named_checks
 from core.scaling.score_words import time_covered, written
-from core.scaling.tuning.marking import calm_reversals
-from core.tiers.admission import changes
-from core.tiers.reasons import names_text, warnings
+from core.tiers.admission import Admission, changes
+from core.tiers.reasons import RESOURCE_NAMES, UNITS, names_text, overpromised, unprovided
 
-_NOTABLE_CHURN, _FEW_ACTIONS = 1.25, 10
+_NOTABLE_CHURN, _FEW_ACTIONS, _FEW_REVERSALS = 1.25, 10, 5
 _TIGHT = 1.1
 _NOTABLE_HEADROOM = 0.05
 
@@ -40,49 +44,58 @@ def risks_in(facts: Evidence) -> Iterator[str]:
         yield f"It is worse than today: the service {harm(facts.whole)}."
     yield from (drill.setback for drill in facts.drills if facts.differs and drill.setback)
     yield from _setting_risks(facts.current.policy, facts.candidate.policy)
+    if facts.impact:
+        yield from _share_risks(facts.impact)
     yield from _overload_risks(facts)
     yield from _cluster_risks(facts)
     yield from _flapping_risks(facts)
     yield from (f"A fault of today’s policy remains. {fault}" for fault, new in faults if not new)
     if facts.differs and not facts.held_out:
-        yield "It was judged on the days that it was chosen on. New days may go less well."
+        yield "It is untested on new days: it was judged on those that it was chosen on."
 
 
 def _setting_risks(current: Policy, candidate: Policy) -> Iterator[str]:
-    def worded(found: list[Change]) -> str:
-        return listed([f"{change.name} from {change.old} to {change.new}" for change in found])
+    def said(found: list[Change]) -> str:
+        return "; ".join(map(str, worded(found, current, candidate)))
 
     if found := loosened_limits(current, candidate):
         yield (
-            f"It loosens a limit: {worded(found)}. If that is there to guard something, such as a "
+            f"It loosens a limit: {said(found)}. If that is there to guard something, such as a "
             "database, keep it."
         )
     if found := brakes(current, candidate):
-        yield f"It can hold back a scale-up, since it changes {worded(found)}."
+        yield f"It can hold back a scale-up: {said(found)}."
+    kept = named_checks(candidate.checks)
+    if dropped := [f"“{name}”" for name in named_checks(current.checks) if name not in kept]:
+        yield f"It drops a rule: the policy no longer acts on {listed(dropped)}."
     if candidate.min < current.min:
         yield (
-            f"It lowers min from {current.min:,} to {candidate.min:,}, which leaves fewer "
-            "instances to outlast a failure in quiet hours."
+            f"It keeps fewer instances in quiet hours: the minimum goes from {current.min:,} to "
+            f"{candidate.min:,}, which leaves fewer to outlast a failure."
         )
 
 
 def _flapping_risks(facts: Evidence) -> Iterator[str]:
     was, now = facts.whole
-    flaps_more = now.reversals > calm_reversals(was.reversals, was.compared_s(facts.length_s))
-    if flaps_more or now.actions > _NOTABLE_CHURN * was.actions + _FEW_ACTIONS:
+    few = max(_FEW_REVERSALS, was.compared_s(facts.length_s) / 86400)
+    flaps_more = now.reversals > _NOTABLE_CHURN * was.reversals + few
+    resizes = f"{plural(now.actions, 'time')} (today: {was.actions:,})"
+    why = "Each start and stop can disturb what the service depends on."
+    if flaps_more:
         yield (
-            f"It resizes the service {now.actions:,} times (today: {was.actions:,}), and "
-            f"{now.reversals:,} of those undo the last within 15 min (today: {was.reversals:,}). "
-            "Each start and stop can disturb what the service depends on. A limit on "
-            "reversals keeps a search calmer."
+            f"It flaps more: it resizes the service {resizes}, and {now.reversals:,} of those undo "
+            f"the last within 15 min (today: {was.reversals:,}). {why} A search can limit such "
+            "reversals."
         )
+    elif now.actions > _NOTABLE_CHURN * was.actions + _FEW_ACTIONS:
+        yield f"It resizes the service more often: {resizes}. {why}"
 
 
 def _overload_risks(facts: Evidence) -> Iterator[str]:
     whole, (today, candidate) = facts.whole, facts.whole
     if not whole.is_scored:
         yield (
-            "Nobody has said how much load one instance can carry, so overload was not measured. "
+            "Overload was not measured: nobody has said how much load one instance can carry. "
             "Users may be waiting, or getting errors, without it showing here."
         )
     elif not facts.differs and today.overload_seconds:
@@ -94,7 +107,7 @@ def _overload_risks(facts: Evidence) -> Iterator[str]:
     elif whole.risk <= 0 and whole.tied_risks:
         yield f"It has slightly more risk than today: {listed(whole.tied_risks)}. {TIES}"
     elif whole.risk <= 0 and (longest_s := candidate.longest_overload_seconds):
-        yield f"Some overload remains. The longest stretch lasts {span(longest_s)}."
+        yield f"Some overload remains: the longest stretch lasts {span(longest_s)}."
     if facts.setbacks:
         yield f"It does worse on {facts.later_days}: {listed(facts.setbacks)}."
     elif whole.risk <= 0:
@@ -118,14 +131,17 @@ def _cluster_risks(facts: Evidence) -> Iterator[str]:
     if not is_clusters_room and is_held_back(facts.candidate):
         yield f"It asks for more than the room of {room:,}, which the figures include."
     if not (impact and side):
-        yield "Whether the instances fit on the machines was not checked."
+        yield "Room was not checked: the instances may not fit on the machines."
         return
     if side.binds and side.ceiling is not None:
         cause = "its team’s share of the cluster"
         if side.fit and side.binds == "room":
             cause = reason_in_words(side.fit.limited_by)
+            for limit in side.fit.demand.limits:
+                if side.fit.limited_by == f"limit:{limit.name}":
+                    cause = f"a limit of {limit.limit:,} per {limit.name}"
         yield (
-            f"At its peak the policy asks for {plural(side.asked.peak, 'instance')}, and only "
+            f"Its peak does not fit: it asks for {plural(side.asked.peak, 'instance')}, and only "
             f"{side.ceiling:,} can run because of {cause}. That holds it back for "
             f"{span(side.asked.seconds_above(side.ceiling))}, which the figures include."
         )
@@ -134,13 +150,58 @@ def _cluster_risks(facts: Evidence) -> Iterator[str]:
             f"Its peak of {plural(side.asked.peak, 'instance')} only just fits: {side.ceiling:,} "
             "can run. A larger surge would be held back."
         )
+    yield from _spread_risks(impact)
     if side.displaced is not None and len(side.displaced):
         tasks = plural(len(side.displaced), "waiting task")
         teams = names_text(side.displaced["bucket"].unique().tolist())
-        yield f"At the peak, it takes the place of {tasks} of other teams ({teams})."
-    if side.standing and impact.admissions:
-        before, after = impact.admissions
-        if len(lost := changes(before, after)[1]):
-            teams = names_text(lost["bucket"].unique().tolist())
-            yield f"The new reservations turn away {plural(len(lost), 'waiting task')} of {teams}."
-        yield from (warning for warning in warnings(after) if warning not in warnings(before))
+        today = impact.current.displaced if impact.current and facts.differs else None
+        same = ", as today" * (today is not None and len(today) == len(side.displaced))
+        yield f"It takes other teams’ place at its peak: {tasks} of {teams} would not start{same}."
+
+
+def _share_risks(impact: Impact) -> Iterator[str]:
+    """Of edited guarantees, which are not in the policy's file."""
+    edits = list(share_edits(impact.workspace.tiers))
+    for _, what, amounts in edits:
+        if less := [_amount(one) for one in amounts if one.new < one.old]:
+            yield f"{what[0].upper()}{what[1:]} shrinks: {listed(less)}."
+    if impact.admissions:
+        yield from _admission_risks(*impact.admissions)
+    for _, what, amounts in edits if impact.standing else ():
+        if more := [_amount(one) for one in amounts if one.new > one.old]:
+            yield f"The figures assume that {what} grows: {listed(more)}."
+
+
+def _spread_risks(impact: Impact) -> Iterator[str]:
+    binding = impact.fit and impact.candidate and impact.candidate.binds and impact.fit.limited_by
+    for attribute, old, new in spread_edits(impact):
+        allowed = f"{plural(new, 'instance')} per {attribute}"
+        lost = f"a failing {attribute} takes down more"
+        if old is not None and new > old:
+            yield f"The figures assume a looser limit: {allowed} (today: {old:,}), so {lost}."
+        elif old is None and binding != f"limit:{attribute}":
+            yield f"The figures assume a limit of {allowed}: if today’s is lower, {lost}."
+
+
+def _amount(amount: Amount) -> str:
+    resource, old, new = amount
+    name, unit = RESOURCE_NAMES[resource], UNITS[resource].split()[0]
+    both = f"from {number(old, 6)} to {number(new, 6)} {unit}"
+    return f"{name} by {percent(abs(new / old - 1))} ({both})" if old else f"{name} {both}"
+
+
+def _admission_risks(before: Admission, after: Admission) -> Iterator[str]:
+    if len(lost := changes(before, after)[1]):
+        tasks = plural(len(lost), "waiting task")
+        teams = names_text(lost["bucket"].unique().tolist())
+        yield f"The changed shares turn work away: {tasks} of {teams} would not start."
+    for index, tier in after.tiers.items():
+        today, teams = before.tiers.get(index), names_text(list(tier.buckets))
+        if (excess := overpromised(tier)) and not (today and excess == overpromised(today)):
+            yield (
+                f"More is promised than exists: the guarantees of {teams} exceed what they share "
+                f"by {excess}, so none of them can go past its guarantee."
+            )
+        if (lacking := unprovided(tier)) and not (today and lacking == unprovided(today)):
+            names = " or ".join(RESOURCE_NAMES[resource] for resource in lacking)
+            yield f"No {names} is left for {teams}: work that needs it is turned away."

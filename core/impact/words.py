@@ -25,7 +25,8 @@ _SNAPSHOT = (
 _MOST_COINCIDENCES = 3
 
 
-def headline(impact: Impact) -> str:
+def headline(impact: Impact, tier: str = "its tier") -> str:
+    """`tier` is what to call it, for a reader who may not know the word."""
     if (side := impact.candidate) is None:
         return explain.headline(impact.fit) if impact.fit else gaps(impact)[0]
     factor, name = impact.service.traffic, impact.service.name
@@ -41,13 +42,13 @@ def headline(impact: Impact) -> str:
             limits += f"{' and only' if ceiling < need else ', though'} {ceiling:,} can run"
         answer = f"{name} needs {plural(need, 'instance')}, but {limits}."
     else:
-        answer = _what_it_asks(candidate if impact.differs else name, side)
+        answer = _what_it_asks(candidate if impact.differs else name, side, tier)
     free = side.unconstrained
     answer = f"{answer.removesuffix('.')}{coverage_clause(free.scores, free.timeline.length_s)}."
     return f"{failing_query_warning(free.policy)} {lead}{answer}".lstrip()
 
 
-def _what_it_asks(who: str, side: Outcome) -> str:
+def _what_it_asks(who: str, side: Outcome, tier: str) -> str:
     fit, standing = side.fit, side.standing
     asks = f"{who} asks for up to {plural(side.asked.peak, 'instance')}"
     if side.falls_behind:
@@ -61,12 +62,12 @@ def _what_it_asks(who: str, side: Outcome) -> str:
         assert standing is not None
         they_fit = " and they fit" if fit and fit.room >= side.asked.peak else ""
         cause = f"the guarantee of {standing.bucket}"
-        return f"{asks}{they_fit}, but its tier admits {side.ceiling:,}: {cause} {short}."
+        return f"{asks}{they_fit}, but {tier} admits {side.ceiling:,}: {cause} {short}."
     if fit and standing:
-        return f"{asks}: there is room for {fit.room:,}, and its tier admits them all."
+        return f"{asks}: there is room for {fit.room:,}, and {tier} admits them all."
     if fit:
         return f"{asks}, and there is room for {fit.room:,}."
-    return f"{asks}, and its tier admits them all." if standing else f"{asks}."
+    return f"{asks}, and {tier} admits them all." if standing else f"{asks}."
 
 
 def load_sentences(side: Outcome) -> list[str]:

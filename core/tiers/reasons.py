@@ -11,10 +11,10 @@ from core.base.wording import first_few, number, plural
 from core.errors import InputError
 from core.resources.allocations import Allocations
 from core.tiers.admission import Admission, amounts, changed_outcomes
-from core.tiers.config import ESSENTIAL, RESOURCES, exactly
+from core.tiers.config import ESSENTIAL, RESOURCES, Resource, exactly
 from core.tiers.demand import homes_in
 from core.tiers.suggest import Suggestion
-from core.tiers.tier import Verdict
+from core.tiers.tier import Tier, Verdict
 
 UNITS = dict(zip(RESOURCES, ("cores", "MB of memory", "Mbps", "MB of disk"), strict=True))
 RESOURCE_NAMES = dict(zip(RESOURCES, ("CPU", "memory", "network", "disk"), strict=True))
@@ -106,22 +106,30 @@ def warnings(admission: Admission) -> list[str]:
     """Name the tiers whose settings cannot work as meant."""
     found = []
     for index, tier in admission.tiers.items():
-        # Sums of decimals drift in the last digits, which is no excess worth a warning.
-        excess = np.round(tier.guaranteed - tier.capacity, 9)
-        if excess.max() > 0:
-            amount = resources_text(excess, lambda figure: number(figure, 6))
+        if amount := overpromised(tier):
             found.append(
                 f"Tier {index}'s guarantees exceed its capacity by {amount}. "
                 "Fenzo honours them regardless, and admits nothing beyond a guarantee."
             )
-        needed = tier.demand.usage.sum(axis=0) + tier.demand.queued.size.sum(axis=0)
-        lacking = np.array(RESOURCES)[(tier.capacity == 0) & (needed > 0)]
-        if tier.configured and len(lacking):
+        if lacking := unprovided(tier):
             found.append(
                 f"Tier {index} has no {', '.join(lacking)}, which its tasks ask for. Fenzo takes "
                 "that as a limit of 0, and measures dominant shares by the raw usage."
             )
     return found
+
+
+def overpromised(tier: Tier) -> str:
+    """By how much the guarantees exceed the capacity. Empty if they do not."""
+    # Sums of decimals drift in the last digits, which is no excess worth a warning.
+    excess = np.round(tier.guaranteed - tier.capacity, 9)
+    return resources_text(excess, lambda figure: number(figure, 6))
+
+
+def unprovided(tier: Tier) -> list[Resource]:
+    """The resources that the tier's tasks ask for, and that it has none of."""
+    needed = tier.demand.usage.sum(axis=0) + tier.demand.queued.size.sum(axis=0)
+    return list(compress(RESOURCES, (tier.capacity == 0) & (needed > 0) & tier.configured))
 
 
 def misplaced(admission: Admission) -> list[str]:

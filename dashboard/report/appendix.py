@@ -1,4 +1,4 @@
-"""How far the result can be trusted: who chose it, on which days, and on what assumptions."""
+"""The report after its first page: what changes, who chose it, and on what assumptions."""
 
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
@@ -7,13 +7,18 @@ from typing import NamedTuple
 from core.base.money import money
 from core.base.wording import is_dated, listed, moment, number, plural, span, with_total
 from core.decision import advice
+from core.decision.edits import Edit, share_edits, spread_edits, worded
 from core.decision.judge import Decision
 from core.impact import words
+from core.impact.assess import Impact
 from core.scaling import drills
 from core.scaling.calibration import agreement, recorded_counts
+from core.scaling.changes import differences
 from core.scaling.holding import prevailing_step_s
 from core.scaling.pair import Pair
 from core.scaling.summary import caveats
+from core.tiers.reasons import RESOURCE_NAMES, UNITS
+from core.workspace import Service
 from dashboard.report.case import Case
 
 RISK_COLUMNS = {"Time overloaded": "overload_seconds", "Demand unserved": "unserved_fraction"}
@@ -22,6 +27,23 @@ RISK_COLUMNS = {"Time overloaded": "overload_seconds", "Demand unserved": "unser
 class Table(NamedTuple):
     head: Sequence[str]
     rows: Sequence[Sequence[object]]
+
+
+def policy_edits(service: Service) -> list[Edit]:
+    both = service.current.harmless(), service.candidate.harmless()
+    return worded(differences(*both), *both)
+
+
+def cluster_edits(impact: Impact) -> Iterator[Edit]:
+    """Limits and guarantees that the figures rest on, and that are not in the policy's file."""
+    for attribute, old, new in spread_edits(impact):
+        today = "not recorded" if old is None else f"{old:,}"
+        yield Edit(f"Most instances in one {attribute}", "spread limit", today, f"{new:,}")
+    for tier, what, amounts in share_edits(impact.workspace.tiers):
+        for resource, *both in amounts:
+            name, unit = RESOURCE_NAMES[resource], UNITS[resource].split()[0]
+            texts = (f"{number(value, 6)} {unit}" for value in both)
+            yield Edit(f"{name[0].upper()}{name[1:]} in {what}", f"tier {tier}", *texts)
 
 
 def origin(case: Case) -> list[str]:
@@ -87,7 +109,7 @@ def _lengths(decision: Decision) -> list[str]:
     return [length + suffix for length in with_total(span, *scored_s)]
 
 
-def strains(decision: Decision) -> Table | None:
+def drill_table(decision: Decision) -> Table | None:
     return Table(*drills.table(decision.drills, decision.differs)) if decision.drills else None
 
 
@@ -114,17 +136,18 @@ def period(case: Case) -> str:
     return f"{span(length_s)} of load, {' to '.join(dates)}"
 
 
-def sample_warning(case: Case) -> str:
-    if not case.sample:
+def sample_warning(parts: Sequence[str]) -> str:
+    if not parts:
         return ""
     return (
-        f"Synthetic sample data stands in for the {listed(case.sample)}. "
+        f"Synthetic sample data stands in for the {listed(parts)}. "
         "The figures describe no real system."
     )
 
 
 def assumptions(case: Case) -> list[str]:
-    return list(filter(None, [sample_warning(case), *_of_the_load(case), *_of_the_cluster(case)]))
+    said = sample_warning(case.sample), *_of_the_load(case), *_of_the_cluster(case)
+    return list(filter(None, said))
 
 
 def _of_the_load(case: Case) -> Iterator[str]:

@@ -9,15 +9,15 @@ from core.base.wording import moment
 from core.decision.judge import Decision
 from core.impact.assess import Impact
 from core.scaling.overload import telling_moment
-from dashboard.charts.colours import INFO, faded
+from core.scaling.world import Signal
 from dashboard.charts.impact import plot_counts
 from dashboard.charts.replay import plot_replay
 from dashboard.charts.style import Figure
-from dashboard.charts.time import dates
 
 _WIDTH = 840
 _CLOSE_UP_S = 8 * 3600
 _MOST_SIGNALS = 4
+_PLAIN_NAMES = {"Current": "Today", "Candidate": "Proposed", "Candidate overloaded": "Overloaded"}
 
 
 class Chart(NamedTuple):
@@ -26,27 +26,54 @@ class Chart(NamedTuple):
     figure: Figure
 
 
+def overview(decision: Decision) -> Chart:
+    """One panel: demand against what each policy could carry or, with no capacity, the counts."""
+    signal, check = _charted(decision)[0]
+    figure = _load(decision, check, None)
+    layout = figure["layout"]
+    panel = "y" if signal.capacity else "y2"
+    figure["data"] = [trace for trace in figure["data"] if trace.get("yaxis", "y") == panel]
+    for trace in figure["data"]:
+        name = trace["name"].removesuffix(" capacity")
+        trace |= {"name": _PLAIN_NAMES.get(name, name), "yaxis": "y", "showlegend": True}
+    title = {"text": "Load" if signal.capacity else "Instances", "standoff": 12}
+    del layout["yaxis2"]
+    layout["yaxis"] |= {"domain": [0, 1], "title": title}
+    layout["xaxis"]["anchor"] = "y"
+    layout |= {"height": 240, "margin": layout["margin"] | {"l": 72, "t": 30, "r": 8}}
+    caption = "How many instances run."
+    if signal.capacity:
+        caption = (
+            "Grey is the demand, and a line is what a policy’s instances could carry. The space "
+            "between them is paid for and unused."
+        )
+    if decision.held_out:
+        caption += " The policy was chosen without seeing the held-out days."
+    return Chart("What would have happened", caption, figure)
+
+
+def _charted(decision: Decision) -> list[tuple[Signal, int]]:
+    """Signals, those with a capacity first, each with the place of a check that reads it."""
+    workload, checks = decision.current.timeline.workload, decision.candidate.policy.checks
+    readers = {workload.index_for(check): at for at, check in enumerate(checks)}
+    found = [(workload.signals[index], check) for index, check in readers.items()]
+    return sorted(found, key=lambda pair: pair[0].capacity is None)[:_MOST_SIGNALS]
+
+
 def load_charts(decision: Decision) -> list[Chart]:
     """The whole recording for each signal, then the hours that were hardest for each policy."""
-    timeline, checks = decision.current.timeline, decision.candidate.policy.checks
-    signals = timeline.workload.signals
-    readers = {timeline.workload.index_for(check): at for at, check in enumerate(checks)}
-    shown = sorted(readers, key=lambda index: signals[index].capacity is None)[:_MOST_SIGNALS]
+    timeline, shown = decision.current.timeline, _charted(decision)
     charts = []
-    for index in shown:
-        figure = _load(decision, readers[index], None)
-        if decision.held_out and decision.cut is not None:
-            _mark_held_out(
-                figure, timeline.start + decision.cut, timeline.start + timeline.length_s
-            )
+    for signal, check in shown:
+        figure = _load(decision, check, None)
         caption = "Grey is the demand. The lower panel counts the instances that serve it."
-        if signals[index].capacity:
+        if signal.capacity:
             caption = (
                 "Grey is the demand, and a line is what a policy’s instances could carry. Space "
                 "between them is paid for and unused; grey above a line is overload. The lower "
                 "panel counts the instances."
             )
-        name = f": {signals[index].name}" * (len(shown) > 1)
+        name = f": {signal.name}" * (len(shown) > 1)
         charts.append(Chart(f"The whole recording{name}", caption, figure))
     if timeline.length_s < 3 * _CLOSE_UP_S:
         return charts
@@ -57,7 +84,7 @@ def load_charts(decision: Decision) -> list[Chart]:
         if is_new and result.scores.overload_seconds:
             drawn.append(second)
             first = min(max(second - _CLOSE_UP_S // 2, 0), timeline.length_s - _CLOSE_UP_S)
-            figure = _load(decision, readers[shown[0]], (first, first + _CLOSE_UP_S))
+            figure = _load(decision, shown[0][1], (first, first + _CLOSE_UP_S))
             caption = f"The hours around {moment(timeline.start + second)}."
             charts.append(Chart(f"The {name}’s longest overload", caption, figure))
     return charts
@@ -72,7 +99,9 @@ def room_chart(impact: Impact) -> Chart:
 
 def _load(decision: Decision, check: int, span: tuple[int, int] | None) -> Figure:
     """Without the third panel, which explains a policy to those who tune it."""
-    figure = _paper(plot_replay(decision.current, decision.candidate, check, span))
+    cut = decision.cut if decision.held_out else None
+    drawn = plot_replay(decision.current, decision.candidate, check, span, held_out_from=cut)
+    figure = _paper(drawn)
     figure["data"] = [trace for trace in figure["data"] if trace.get("yaxis") != "y3"]
     layout = figure["layout"]
     del layout["yaxis3"]
@@ -83,18 +112,6 @@ def _load(decision: Decision, check: int, span: tuple[int, int] | None) -> Figur
         layout[axis]["title"]["standoff"] = 12
     layout["margin"] |= {"l": 100, "t": 36, "b": 60, "r": 24}
     return figure
-
-
-def _mark_held_out(figure: Figure, first: int, stop: int) -> None:
-    x0, x1 = dates([first, stop])
-    figure["layout"]["shapes"] = [
-        {"type": "rect", "x0": x0, "x1": x1, "yref": "paper", "y0": 0, "y1": 1}
-        | {"layer": "below", "fillcolor": faded(INFO, 0.08), "line": {"width": 0}}
-    ]
-    figure["layout"]["annotations"] = [
-        {"text": "Held-out days", "x": x1, "xanchor": "right", "showarrow": False}
-        | {"yref": "paper", "y": 1, "yanchor": "bottom"}
-    ]
 
 
 def _paper(drawn: Figure) -> Figure:

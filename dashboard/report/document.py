@@ -16,6 +16,7 @@ from core.errors import InputError
 from core.formats.export import export_policy
 from core.impact import rows, words
 from core.impact.assess import Impact
+from core.scaling.pair import TIES
 from core.workspace import Service
 from core.workspace.sharing import shareable
 from dashboard.report import appendix, charts, first_page
@@ -30,6 +31,8 @@ _TEMPLATES = Environment(
 )
 # Keeps a figure and its unit on one line.
 _TEMPLATES.filters["unbroken"] = partial(re.compile(r"(?<=\d) (?=(s|min|h)\b)").sub, "\xa0")
+# A risk as its name and the rest. The name ends at an early colon that is not in brackets.
+_TEMPLATES.filters["named"] = lambda risk: re.split(r"^([^:(]{1,100}:)(?= )", risk)[-2:]
 
 
 def write_report(case: Case) -> bytes:
@@ -39,17 +42,21 @@ def write_report(case: Case) -> bytes:
         name=service.name,
         differs=decision.differs,
         period=appendix.period(case),
-        sample_warning=appendix.sample_warning(case),
+        sample_warning=first_page.sample_warning(case.sample),
         verdict=decision.verdict,
         tiles=first_page.tiles(decision),
-        changes=first_page.policy_rows(service.current, service.candidate),
-        other_changes=list(first_page.other_changes(impact)) if impact else [],
+        caveats=first_page.caveats(decision),
         savings=first_page.savings(decision),
         risks=first_page.risks(decision),
+        if_busier=case.busier and first_page.if_busier(case.busier),
+        overview=charts.overview(decision),
+        policy_edits=appendix.policy_edits(service),
+        cluster_edits=list(appendix.cluster_edits(impact)) if impact else [],
         charts=charts.load_charts(decision),
         origin=appendix.origin(case),
         periods=appendix.periods(decision),
-        strains=appendix.strains(decision),
+        drills=appendix.drill_table(decision),
+        ties=TIES if decision.differs and decision.whole.is_scored else "",
         impact=impact and _impact(impact),
         busier=case.busier and _impact(case.busier, is_brief=True),
         traffic=number(service.traffic),

@@ -52,7 +52,15 @@ def test_the_report_draws_offline_and_its_policy_allows_nothing_more(show):
     page = show(tuned_sample())
     assert page.locator(".chart").count() >= 3
     sections = page.locator("section").evaluate_all("all => all.map(own => own.id)")
-    assert sections == ["decision", "charts", "evidence", "impact", "edit", "assumptions"]
+    assert sections == [
+        "decision",
+        "changes",
+        "charts",
+        "evidence",
+        "impact",
+        "edit",
+        "assumptions",
+    ]
     refused = page.evaluate(
         """() => new Promise(resolve => {
             addEventListener("securitypolicyviolation", event => resolve(event.effectiveDirective));
@@ -70,9 +78,10 @@ def test_in_print_the_decision_is_one_page_and_no_chart_is_cut(show, paper, tmp_
     sheets = subprocess.check_output(command, text=True).split("<page ")[1:]
     texts = [text_of("<" + sheet) for sheet in sheets]
     assert "What it risks" in texts[0]
-    assert texts[1].startswith("What would have happened")
+    assert "Demand Today Proposed" in texts[0]
+    assert texts[1].startswith("Appendix")
     # A legend is a chart's first line and the time axis its last, so they must share a sheet.
-    legends = [len(re.findall(r"Demand Current|Current asks", text)) for text in texts]
+    legends = [len(re.findall(r"Demand Today|Demand Current|Current asks", text)) for text in texts]
     assert legends == [text.count("Time (UTC)") for text in texts]
     assert sum(legends) == page.locator(".chart").count()
 
@@ -99,7 +108,7 @@ def test_names_stay_text(show, name):
     assert name in page.title()
     for place in ("header", "h1", ".settings", "#impact", "pre", "code", "#assumptions"):
         expect(page.locator(place).first).to_contain_text(name)
-    expect(page.locator(".ytitle").first).to_contain_text(name[:13])
+    expect(page.locator("#charts .ytitle").first).to_contain_text(name[:13])
     assert page.locator("a, img").count() == 0
 
 

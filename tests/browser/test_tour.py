@@ -70,7 +70,12 @@ def test_the_tour_and_its_work_survive_a_reload_and_a_restart(visit, tmp_path):
         page = visit(on=url)
         job, report = take_the_tour(page)
         assert job != (FILES / "storefront.nomad").read_bytes()
-        for said in (">Adopt<", "were held out", "Reserved CPU of payments", "Synthetic sample"):
+        for said in (
+            ">Adopt<",
+            "were held out",
+            "The guarantee of payments shrinks",
+            "Synthetic sample",
+        ):
             assert said in report.decode()
         page.reload()
         is_as_it_was(page)

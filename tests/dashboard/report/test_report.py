@@ -5,9 +5,13 @@ import pytest
 from plotly.offline import get_plotlyjs
 
 from core.formats.policies import read_policy
+from core.impact.remedies import with_limit
+from core.resources.demand import Limit
+from core.scaling.pair import TIES
 from core.scaling.policy import PolicySource
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.tuner import tune
+from core.tiers.config import Allotment
 from core.workspace import Workspace
 from dashboard.report import appendix, first_page
 from dashboard.report.case import Case
@@ -50,7 +54,73 @@ def test_the_verdict_follows_cost_and_risk(today, settings, label, said):
     verdict = Case.of(workspace).decision.verdict
     assert verdict.label == label
     assert said in verdict.sentence
-    assert verdict.sentence in text_of(report_of(workspace))
+    page = first_page_of(workspace)
+    assert all(said in page for said in (verdict.reason, *verdict.caveats))
+
+
+def first_page_of(workspace):
+    return text_of(report_of(workspace)).partition("Appendix")[0]
+
+
+def test_the_first_page_holds_every_risk_and_no_schedulers_word():
+    tiers = cases.tiers()
+    edited = tiers.current.with_rows(
+        Allotment(tier=0, bucket="shop", cpu=12, mem_mb=2000),
+        Allotment(tier=0, bucket="data", cpu=0.5, mem_mb=2000),
+    )
+    held = cases.workspace(tiers=tiers.replace(candidate=edited)).with_service(traffic=2)
+    held = changed(held, {"max": "30", "check.load.max_scale_up": "1"})
+    page, risks = first_page_of(held), Case.of(held).decision.risks
+    assert "The guarantee of data shrinks: CPU by 75% (from 2 to 0.5 cores)." in risks
+    assert "the guarantee of shop grows: CPU by 100% (from 6 to 12 cores)" in page
+    assert "the guarantees of shop, data exceed what they share by 1.5 cores" in page
+    assert all(risk in page for risk in risks)
+    assert not re.search(r"(?i)fenzo|dominant|bucket|\btiers?\b|check\.", page)
+
+
+@pytest.mark.parametrize(
+    ("edit", "said"),
+    [
+        (lambda tiers: tiers.without(0, "data"), "guarantee of data shrinks: CPU by 100%"),
+        (
+            lambda tiers: tiers.with_rows(tiers.row(0, "").replace(cpu=8)),
+            "The capacity open to shop, data shrinks: CPU by 27% (from 11 to 8 cores). "
+            "The changed shares turn work away: 2 waiting tasks of data would not start.",
+        ),
+        (
+            lambda tiers: tiers.without(0, "data").with_rows(tiers.row(0, "data").replace(tier=1)),
+            "The guarantee of data at priority 0 shrinks",
+        ),
+        (
+            lambda tiers: tiers.with_rows(tiers.row(0, "").replace(mem_mb=0)),
+            "No memory is left for shop, data",
+        ),
+    ],
+)
+def test_any_loss_of_a_share_is_named(edit, said):
+    tiers = cases.tiers()
+    edited = tiers.replace(candidate=edit(tiers.current))
+    assert said in first_page_of(cases.workspace(tiers=edited))
+
+
+def test_a_spread_limit_that_the_figures_assume_is_on_the_first_page():
+    held = with_limit(cases.workspace(), "web", Limit(name="rack", limit=20))
+    assert "assume a limit of 20 instances per rack" in first_page_of(held)
+    held = with_limit(held, "web", Limit(name="rack", limit=2))
+    assert "only 4 can run because of a limit of 2 per rack" in first_page_of(held)
+
+
+def test_a_loosened_limit_and_a_dropped_rule_are_in_plain_words():
+    spare = {"check.spare.strategy": "fixed-value", "check.spare.value": "1"}
+    edits = {"check.load.max_scale_up": "", "check.spare.strategy": ""}
+    page = first_page_of(small(edits, **spare, **{"check.load.max_scale_up": "2"}))
+    assert "added in one step, in the rule “load” (max_scale_up), from 2 to no limit" in page
+    assert "no longer acts on “spare”" in page
+
+
+def test_the_appendix_has_the_drills_and_the_size_of_a_tie():
+    text = text_of(report_of(small({"min": "2"}))).partition("Appendix")[2]
+    assert all(said in text for said in ("Surge sixfold", "Metrics outage", TIES))
 
 
 def test_a_worse_candidate_says_so_first():
@@ -145,7 +215,7 @@ def test_more_traffic_gets_a_section_and_leaves_the_verdict_to_the_recording():
     sale = held.with_service(traffic=2)
     assert Case.of(sale).decision.verdict == Case.of(held).decision.verdict
     text = text_of(report_of(sale))
-    assert "If traffic grows At 2× the traffic, web asks for up to 18 instances" in text
+    assert "If traffic grows. At 2× the traffic, web asks for up to 18 instances" in text
     assert "Does it fit the cluster? web asks for up to 9 instances" in text
     assert "What if traffic is 2× as high?" in text_of(report_of(sale.replace(cluster=None)))
     assert "If traffic grows" not in text_of(report_of(held))
@@ -164,11 +234,11 @@ def test_every_figure_of_the_verdict_is_of_the_time_with_demand():
     week = held.service.workload.with_series(signal.series.replace(values=values))
     case = Case.of(changed(held.with_service(workload=week), {"check.requests.target": "70"}))
     assert "the 7 days with demand (of 28 days recorded)" in case.decision.verdict.sentence
-    tile = first_page.tiles(case.decision)[0]
-    now, was = (float(re.sub(r"[^\d.]", "", text)) for text in (tile.value, tile.today))
-    assert tile.label == "Cost in 7 days"
-    assert appendix.periods(case.decision).rows[-1][0] == "All 7 days with demand"
+    days, hours, *_ = appendix.periods(case.decision).rows[-1]
+    was, now = (float(text.replace(",", "")) for text in hours.split("→"))
+    assert days == "All 7 days with demand"
     assert f"costs {1 - now / was:.0%} less" in case.decision.verdict.sentence
+    assert first_page.tiles(case.decision)[0].note == f"{1 - now / was:.0%} less than today"
 
 
 def test_a_query_that_always_fails_leads_the_verdict():

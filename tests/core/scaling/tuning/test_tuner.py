@@ -193,7 +193,7 @@ def test_flapping_can_be_limited():
     locked = "threshold", "cooldown", "cooldown_on_scale_up"
     unlimited = tuned(twitchy, noisy, free_min=True, locked=locked)
     assert unlimited.recommended.train.reversals > 10
-    assert "A limit on reversals" in " ".join(judged(unlimited, noisy).risks)
+    assert "It flaps more" in " ".join(judged(unlimited, noisy).risks)
     assert tuned(workload=noisy, max_reversals=1).recommended.train.reversals <= 2
 
 
