@@ -216,7 +216,7 @@ def _refuse_unknown(options: Mapping[str, Any], known: Collection[str]) -> None:
 
 def _as_field(name: str, value: Any) -> Any:
     """Take an option as a person would write it: `capacity=80`, `startup_s="2m"`."""
-    if name in ("capacity", "ceiling", "scale"):
+    if name in ("capacity", "ceiling", "scale", "unit"):
         pairs = value.items() if isinstance(value, Mapping) else [("", value)]
         return [(column, parse_factor(str(v)) if name == "scale" else v) for column, v in pairs]
     if isinstance(value, str) and name.endswith("_s"):

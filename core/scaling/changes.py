@@ -90,6 +90,8 @@ def apply_settings(policy: _Policy, changes: Mapping[str, str]) -> _Policy:
     """
     checks, blank = named_checks(policy.checks), policy.blank_check("").settings()
     defining = next(setting.key for setting in blank if setting.defines_check)
+    spelled = {one.names[-1]: name for name, one in all_settings(policy).items() if one.label}
+    changes = {spelled.get(name, name): text for name, text in changes.items()}
     by_check = _by_check(changes, [setting.key for setting in blank if "." in setting.key])
     of_policy = by_check.pop("", {})
     problems = _unknown(of_policy, all_settings(policy))

@@ -9,7 +9,7 @@ from core.scaling.calculator import Response
 from core.scaling.diagnosis import Remedy
 from core.scaling.explain import Explanation
 from core.scaling.finding import Finding
-from core.scaling.kernel.layout import Batch, Grid, Need, Program, Records
+from core.scaling.kernel.layout import Batch, Grid, Memory, Need, Program, Records
 from core.scaling.overload import Moments
 from core.scaling.policy import Policy
 from core.scaling.replay import Replay
@@ -22,11 +22,11 @@ P = TypeVar("P", bound=Policy)
 @dataclass(frozen=True)
 class Controller(Generic[P]):
     assemble: Callable[[P, Timeline, World], Program]
-    memory: Callable[[Program], Records]
+    memory: Callable[[Program], Memory]
     """Room for what the step keeps from one decision to the next."""
     shortest_wait: Callable[[Records], float]
     """The fewest seconds between two actions of these plans. It bounds the history's length."""
-    control: Callable[[Program, Grid, bool, Records, Records], int]
+    control: Callable[[Program, Grid, bool, Memory, Records], int]
     """A kernel around `loop.run`."""
     control_each: Callable[[Batch, Grid, Need], None]
     """A kernel around `loop.run_each`."""

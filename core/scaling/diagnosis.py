@@ -5,13 +5,15 @@ A setting is replayed before it is advised, and the advice gives its result.
 
 import math
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
-from core.base.model import Ints
+from core.base.model import Bools, Ints
 from core.base.wording import SAME_COST, moment, plural, span, with_total
-from core.scaling.changes import apply_settings
+from core.errors import InputError
+from core.scaling.changes import all_settings, apply_settings
 from core.scaling.finding import Finding
 from core.scaling.kernel.tally import mark_reversals
 from core.scaling.overload import Cause, overload_by_cause
@@ -22,12 +24,14 @@ from core.scaling.scores import Scores
 
 NOTABLE_SHARE = 0.1
 _LEAST_REVERSALS = 3
+_OUTLIER_JUMP = 0.5
 # For overload that the policy's numbers are not to blame for.
 _FIX_OUTSIDE_THE_SETTINGS = {
     "no room": "Add hosts or loosen a spread limit: the count could not be placed.",
+    "the partitions": "Add partitions: KEDA asks for no more consumers than there are of them.",
     "schedule": "Widen the schedule to cover those times.",
 }
-_ALWAYS_HAS_DATA = "Make every query return a value at all times, also with no instance running."
+_ALWAYS_HAS_DATA = "Make every query return a value at all times, also at a count of zero."
 _NO_SINGLE_FIX = "No single setting that was tried shortens it. Tune searches several at once."
 # An overload must shrink by more than chance would shrink it.
 _HELPFUL = 0.9
@@ -39,13 +43,17 @@ class Remedy(NamedTuple):
     value: str
     check: str = ""
 
+    @property
+    def name(self) -> str:
+        return f"check.{self.check}.{self.setting}" if self.check else self.setting
+
     def applied(self, policy: Policy) -> Policy:
-        name = f"check.{self.check}.{self.setting}" if self.check else self.setting
-        return apply_settings(policy, {name: self.value})
+        return apply_settings(policy, {self.name: self.value})
 
     def words(self, policy: Policy) -> str:
         where = f" in {self.check}" if self.check and len(policy.checks) > 1 else ""
-        return f"{self.setting} = {self.value}{where}"
+        spelled = all_settings(policy)[self.name].spelled
+        return f"{spelled} = {self.value}{where}" if self.value else f"Removing {spelled}{where}"
 
 
 class Advice(NamedTuple):
@@ -64,12 +72,27 @@ def first_times(result: Replay, seconds: Ints) -> str:
     return shown if len(seconds) <= 3 else f"first at {shown}"
 
 
+def on_stray_samples(result: Replay, index: int, seconds: Ints, directions: Ints | int) -> Bools:
+    """Which of a check's actions rest on a sample far from both its neighbours, which agree."""
+    rule, timeline = result.program.rules[index], result.timeline
+    times = timeline.workload.signals[rule["signal"]].series.times
+    seen = np.searchsorted(times, timeline.start + seconds - rule["delay"], "right") - 1
+    around = times[np.clip(seen[:, None] + [-1, 0, 1], 0, len(times) - 1)]
+    segments = timeline.segments_at(around - timeline.start)
+    before, value, after = timeline.grid.demand[rule["signal"], segments].T
+    jump = (value - (before + after) / 2) * directions
+    far = np.maximum(_OUTLIER_JUMP * abs(before + after) / 2, 3 * abs(before - after))
+    alone: Bools = jump > far
+    return alone
+
+
 def _overload(result: Replay) -> Iterator[Finding]:
     if not (causes := overload_by_cause(result)):
         return
     *times, total = with_total(span, *(cause.seconds for cause in causes.values()))
     by_cause = dict(zip(causes, times, strict=True))
-    parts = ", ".join(f"{name} {time}" for name, time in by_cause.items())
+    labels = {setting.key: setting.spelled for setting in result.policy.settings()}
+    parts = ", ".join(f"{labels.get(name, name)} {time}" for name, time in by_cause.items())
     yield Finding(
         rule="waiting",
         message=f"Overloaded for {total}. By cause: {parts}.",
@@ -78,8 +101,8 @@ def _overload(result: Replay) -> Iterator[Finding]:
     if blind := causes.get("no data"):
         yield Finding(
             rule="blind",
-            message=f"Overloaded for {by_cause['no data']} while a query had no data. One silent "
-            "check stops the whole policy.",
+            message=f"Overloaded for {by_cause['no data']} while a query had no data. "
+            + result.policy.terms.when_blind,
             **_fix_for(result, "no data", blind)._asdict(),
         )
 
@@ -110,9 +133,13 @@ def _flapping(result: Replay) -> Iterator[Finding]:
 
 
 def tried(result: Replay, remedies: Iterable[Remedy]) -> dict[Remedy, Scores]:
+    """Leave out what the policy refuses, such as a fraction where it takes whole numbers."""
+    changed = {}
+    for remedy in remedies:
+        with suppress(InputError):
+            changed[remedy] = remedy.applied(result.policy)
     return {
-        remedy: replay(remedy.applied(result.policy), result.timeline, result.world).scores
-        for remedy in remedies
+        r: replay(policy, result.timeline, result.world).scores for r, policy in changed.items()
     }
 
 

@@ -11,8 +11,8 @@ import numpy as np
 from core.base.model import Floats
 from core.base.wording import number
 from core.errors import Choice, Question
-from core.scaling.mending import format_factor
-from core.scaling.policy import Policy
+from core.scaling.mending import format_factor, is_scaled
+from core.scaling.policy import Check, Conversion, Policy
 from core.scaling.series import Series
 from core.scaling.world import Signal, Workload
 
@@ -48,6 +48,8 @@ class Doubt(Question):
     signal: str
     confirmation: str
     """The note that a series gets when the user says that it is right. It ends this doubt."""
+    factor: str = ""
+    """The answer, where the series' unit and the policy leave no other."""
 
 
 class _Aim(NamedTuple):
@@ -93,6 +95,7 @@ def _open_doubts(signal: Signal, policy: Policy, workload: Workload) -> Iterator
     levels = _Levels(*np.quantile(values[values > 0], [0.5, 0.99, 1], method="lower").tolist())
     aims = sorted(_aims(signal, policy, workload))
     sharers = _most_sharers(signal, policy, workload)
+    conversion = _conversion_for(signal, policy, workload)
     # A metric may well stay far above the bound under which a check scales down.
     targets = [aim.level for aim in aims if aim.setting == "target"]
     rising = targets or [aim.level for aim in aims if aim.setting != "upper_bound"]
@@ -101,17 +104,28 @@ def _open_doubts(signal: Signal, policy: Policy, workload: Workload) -> Iterator
         signal.name, values, levels.peak > too_high * min(sharers, _MOST_INSTANCES)
     ):
         found = [_counter_doubt(signal, values)]
+    elif conversion and conversion.is_stated:
+        found = [_unit_doubt(signal, conversion)]
     else:
         found = list(_scale_doubt(signal, levels, aims, sharers, too_high)) if aims else []
+        found = [_or_converted(doubt, conversion) if conversion else doubt for doubt in found]
     found += _capacity_doubt(signal, aims)
     yield from (doubt for doubt in found if doubt.confirmation not in signal.series.notes)
 
 
+def _readers(signal: Signal, policy: Policy, workload: Workload) -> list[Check]:
+    bound, is_only = dict(workload.bindings), len(workload.signals) == 1
+    return [c for c in policy.querying_checks if is_only or bound.get(c.name) == signal.name]
+
+
+def _conversion_for(signal: Signal, policy: Policy, workload: Workload) -> Conversion | None:
+    series, readers = signal.series, _readers(signal, policy, workload)
+    found = (check.conversion(series.name, series.unit) for check in readers)
+    return None if is_scaled(series) else next(filter(None, found), None)
+
+
 def _aims(signal: Signal, policy: Policy, workload: Workload) -> Iterator[_Aim]:
-    bound = dict(workload.bindings)
-    for check in policy.querying_checks:
-        if len(workload.signals) > 1 and bound.get(check.name) != signal.name:
-            continue
+    for check in _readers(signal, policy, workload):
         if check.takes_metric_as_count:
             yield _Aim(max(policy.max, _FEWEST_INSTANCES), "max")
         yield from (_Aim(level, key) for key, level in check.levels.items() if level > 0)
@@ -119,7 +133,8 @@ def _aims(signal: Signal, policy: Policy, workload: Workload) -> Iterator[_Aim]:
 
 def _most_sharers(signal: Signal, policy: Policy, workload: Workload) -> float:
     """How many instances may share a signal's value."""
-    if signal.kind != "total":
+    is_divided = any(check.reads_total for check in _readers(signal, policy, workload))
+    if signal.kind == "per-instance" or (signal.kind != "total" and not is_divided):
         return 1
     count = workload.recorded_count
     if isinstance(count, Series):
@@ -225,6 +240,35 @@ def _scale_doubt(
         signal=signal.name,
         confirmation=f"Confirmed as being in the unit of {aim.words}.",
     )
+
+
+def _unit_doubt(signal: Signal, conversion: Conversion) -> Doubt:
+    unit, goal = conversion.unit, conversion.goal
+    factor = format_factor(conversion.factor) if conversion.factor else ""
+    converted = [Choice(value=factor, explanation=f"From {unit} to {goal}.")] * bool(factor)
+    return Doubt(
+        message=f'"{signal.name}" is in {unit}, and its target is in {goal}.'
+        + f" Converting it takes {conversion.needs}." * (not factor),
+        source=signal.series.source,
+        cause="scale",
+        option="scale",
+        flag=conversion.flag or f"--scale {factor}",
+        choices=(*converted, Choice(value=AS_IS, explanation=f"It is in {goal} already.")),
+        signal=signal.name,
+        confirmation=f"Confirmed as being in {goal}.",
+        factor=factor,
+    )
+
+
+def _or_converted(doubt: Doubt, conversion: Conversion) -> Doubt:
+    """Cores look like a fraction, but times 100 is right only for a request of one."""
+    unit, goal = conversion.unit, conversion.goal
+    doubt = doubt.replace(flag=f"--unit {unit} if it is in {unit}, {doubt.flag}")
+    if not conversion.factor:
+        hint = f" If it is in {unit}, converting it takes {conversion.needs}."
+        return doubt.replace(message=doubt.message + hint)
+    first = Choice(value=format_factor(conversion.factor), explanation=f"From {unit} to {goal}.")
+    return doubt.replace(choices=(first, *(c for c in doubt.choices if c.value != first.value)))
 
 
 def _likely_factors(wanted: float) -> list[Fraction]:

@@ -29,6 +29,8 @@ class Explanation(Frozen):
     """It `acted`, was `steady`, or what held it, in the controller's words."""
     until: int | None = None
     """The second at which that hold ends, where it is a wait."""
+    next: int | None = None
+    """The second of the next decision, where that is not simply one interval later."""
     winner: str | None = None
     wanted: int | None = None
     sentence: str

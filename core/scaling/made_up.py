@@ -129,4 +129,4 @@ def _is_load(signal: Signal) -> bool:
 def _pinned(timeline: Timeline) -> Iterable[Signal]:
     """A percentage stays capped at 100 although the changed samples pass it."""
     pairs = zip(timeline.workload.signals, timeline.ceilings, strict=True)
-    return [signal.replace(ceiling=ceiling) for signal, ceiling in pairs]
+    return [signal.replace(recorded_ceiling=ceiling) for signal, ceiling in pairs]

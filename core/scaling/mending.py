@@ -36,6 +36,10 @@ def mends_of(series: Series) -> list[str]:
     return [note for note in series.notes if note.startswith((_AS_A_COUNTER, _MULTIPLIED))]
 
 
+def is_scaled(series: Series) -> bool:
+    return any(note.startswith(_MULTIPLIED) for note in series.notes)
+
+
 def parse_factor(text: str) -> Fraction:
     """Read `100`, `1e-3` or `1/60`."""
     above, slash, below = text.partition("/")

@@ -3,7 +3,8 @@
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Annotated, NamedTuple, Self, TypeVar
+from fractions import Fraction
+from typing import TYPE_CHECKING, Annotated, ClassVar, NamedTuple, Self, TypeVar
 
 from pydantic import ConfigDict, Field, model_validator
 
@@ -37,6 +38,26 @@ class Scaled(NamedTuple):
     job: str
     """Empty if the policy does not say."""
     group: str
+
+
+class Terms(NamedTuple):
+    """An autoscaler's own words, for the sentences that all share."""
+
+    instance: str = "instance"
+    when_blind: str = "One silent check stops the whole policy."
+
+
+class Conversion(NamedTuple):
+    """How a series comes to be in the unit of a check's target."""
+
+    unit: str
+    goal: str
+    factor: Fraction | None
+    """None until the user gives what it `needs`, as with `flag`."""
+    is_stated: bool
+    """Otherwise the series has no unit, and this is only one that it may be in."""
+    needs: str = ""
+    flag: str = ""
 
 
 class _Adjustable(Frozen):
@@ -73,6 +94,19 @@ class Check(_Adjustable):
         return False
 
     @property
+    def reads_total(self) -> bool:
+        """Whether the autoscaler itself divides the metric by the count."""
+        return False
+
+    def conversion(self, name: str, unit: str) -> Conversion | None:
+        """For a series of this name and unit, if it is or may be in another than the target's."""
+        return None
+
+    def ceiling(self, stated: float | None, usual: float) -> float:
+        """From the one that the user has stated, and the signal's own, which then is the same."""
+        return usual
+
+    @property
     @abstractmethod
     def levels(self) -> dict[str, float]:
         """The metric's `target`, `lower_bound` and `upper_bound`, where it has them."""
@@ -84,6 +118,8 @@ class Check(_Adjustable):
 
 class Policy(_Adjustable):
     """A scaling policy after defaults, with durations in seconds."""
+
+    terms: ClassVar[Terms] = Terms()
 
     kind: str
     """Names its controller."""

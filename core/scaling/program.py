@@ -34,7 +34,7 @@ def rule_fields(check: Check, timeline: Timeline, world: World) -> dict[str, flo
         "signal": signal,
         "divided": timeline.workload.signals[signal].kind != "independent",
         "delay": world.lag_s,
-        "ceiling": timeline.ceilings[signal],
+        "ceiling": timeline.ceiling_for(check),
     }
 
 

@@ -31,9 +31,8 @@ class Replay(Generic[P]):
 
     @property
     def events(self) -> Ints:
-        """One row an action: its second, the running count, and the decided one."""
-        history = self.history
-        columns = [history["second"][1:], history["running"][:-1], history["decided"][1:]]
+        """One row an action: its second, the count before it, and the decided one."""
+        columns = [self.history[field][1:] for field in ("second", "before", "decided")]
         return np.stack(columns, axis=1, dtype=np.int64)
 
     @property

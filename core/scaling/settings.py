@@ -89,6 +89,11 @@ class Setting(NamedTuple):
         return self.label or self.key
 
     @property
+    def names(self) -> tuple[str, ...]:
+        """All that a user may call it."""
+        return self.name, self.key, self.spelled, self._replace(key=self.spelled).name
+
+    @property
     def number(self) -> float:
         if not self.text:
             return UNSET

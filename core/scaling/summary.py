@@ -23,7 +23,7 @@ from core.scaling.world import Workload
 def headline(current: Replay, candidate: Replay) -> str:
     before, after, length_s = current.scores, candidate.scores, current.timeline.length_s
     if candidate.policy == current.policy:
-        return f"{current.policy.name} {_outcome(before, length_s)}."
+        return f"{current.policy.name} {_outcome(before, length_s, current.policy.terms.instance)}."
     if after.overload_seconds is None or before.overload_seconds is None:
         rest = f", with {plural(after.actions, 'action')}, not {before.actions:,}"
     else:
@@ -49,11 +49,11 @@ def _overloaded(scores: Scores, time: str) -> str:
     return f"overloaded for {time}" if scores.overload_seconds else "never overloaded"
 
 
-def _outcome(scores: Scores, length_s: int) -> str:
+def _outcome(scores: Scores, length_s: int, instance: str) -> str:
     covered, scored_s = time_covered(scores, length_s), scores.compared_s(length_s)
     if scores.overload_seconds is None or scores.waste_share is None:
         scaled = plural(scores.actions, "time")
-        return f"scales {scaled} in {covered}, and peaks at {plural(scores.peak_count, 'instance')}"
+        return f"scales {scaled} in {covered}, and peaks at {plural(scores.peak_count, instance)}"
     overloaded = _overloaded(scores, span(scores.overload_seconds))
     if span(scores.overload_seconds) == span(scored_s):
         rest_s = scored_s - scores.overload_seconds
@@ -98,7 +98,7 @@ def caveats(timeline: Timeline) -> list[str]:
             "changes in cost leave that time out; the total bill includes it."
         )
     elif lacking_s := timeline.whole.without_data_s:
-        notes.append(f"A signal has no data for {span(lacking_s)}, which stops all scaling.")
+        notes.append(f"A signal has no data for {span(lacking_s)}, which can stop all scaling.")
     if isinstance(workload.recorded_count, int):
         notes.append(
             f"The recording is taken to have run on {plural(workload.recorded_count, 'instance')} "

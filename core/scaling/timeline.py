@@ -16,7 +16,7 @@ from core.errors import InputError
 from core.scaling.holding import expiries, prevailing_step_s
 from core.scaling.kernel.layout import UNSCORED, Grid, Need, Seconds
 from core.scaling.kernel.lookups import segment_at
-from core.scaling.policy import MOST_INSTANCES
+from core.scaling.policy import MOST_INSTANCES, Check
 from core.scaling.series import Series
 from core.scaling.world import Signal, Workload, why_count_is_needed
 
@@ -66,6 +66,11 @@ class Timeline:
     def whole(self) -> Totals:
         return self.totals(0, self.length_s)
 
+    def ceiling_for(self, check: Check) -> float:
+        """The highest value that a check can see."""
+        index = self.workload.index_for(check)
+        return check.ceiling(self.workload.signals[index].ceiling, self.ceilings[index])
+
     def segments_at(self, seconds: Ints) -> Ints:
         return holding(self.grid.edges, seconds)
 
@@ -106,8 +111,8 @@ def prepare(workload: Workload, hold_s: int | None = None) -> Timeline:
 
 
 def ceiling_of(signal: Signal) -> float:
-    if signal.ceiling is not None:
-        return signal.ceiling
+    if known := signal.ceiling or signal.recorded_ceiling:
+        return known
     is_percent = signal.kind == "per-instance" and signal.series.unit == "%"
     return 100.0 if is_percent and not (signal.series.values > 100).any() else math.inf
 

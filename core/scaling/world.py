@@ -46,8 +46,12 @@ class Signal(Frozen):
         default=None,
         gt=0,
         description="The highest value that a check can see. If unset, 100 for a per-instance "
-        "percentage that never exceeds 100, and otherwise none.",
+        "percentage that never exceeds 100, and otherwise none. A percent of a pod's request has "
+        "the one that its limit gives.",
     )
+    recorded_ceiling: float | None = Field(default=None, gt=0, repr=False)
+    """For a made-up load, the default ceiling of the recording that it was made from. It stays out
+    of the repr, by which saved searches know their workload."""
 
     @model_validator(mode="after")
     def _levels_are_in_range(self) -> Self:

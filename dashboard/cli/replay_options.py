@@ -76,6 +76,14 @@ _SIGNAL_FLAGS = (
         "ceiling are in that unit.",
     ),
     click.option(
+        "--unit",
+        metavar="[COLUMN=]UNIT",
+        multiple=True,
+        type=_per_column(str),
+        help="The unit of a pod's CPU or memory, such as cores or MiB. It is converted to the "
+        "target's.",
+    ),
+    click.option(
         "--as-is",
         is_flag=True,
         help="The signal is right, although it looks like a counter or is far from its target.",

@@ -1,6 +1,7 @@
 """How fast an HPA may scale in each direction, and the cluster's flags that give the defaults."""
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import Literal, Self
 
 from pydantic import Field
@@ -36,13 +37,16 @@ class Rules(Frozen):
         names = unique_names(policy.type for policy in self.policies)
         return dict(zip(names, self.policies, strict=True))
 
-    def settings(self, direction: Direction, tunes_tolerance: bool) -> Iterator[Setting]:
+    def settings(
+        self, direction: Direction, usual: "Rules", tunes_tolerance: bool
+    ) -> Iterator[Setting]:
         yield declared.window(direction).holding(self.window_s)
         yield declared.select_policy(direction).holding(self.select)
+        is_chosen = self.policies != usual.policies
         for name, policy in self._slots().items():
             value, period = declared.rate_policy(direction, name)
-            yield value.holding(policy and policy.value)
-            yield period.holding(policy and policy.period_s)
+            yield value._replace(is_limit=is_chosen).holding(policy.value if policy else None)
+            yield period.holding(policy.period_s if policy else None)
         yield declared.tolerance(direction, tunes_tolerance).holding(self.tolerance)
 
     def with_settings(self, direction: Direction, texts: Mapping[str, str], usual: "Rules") -> Self:
@@ -101,9 +105,12 @@ class Cluster(Frozen):
 
     def rules(self, direction: Direction) -> Rules:
         """What a direction has where the manifest says nothing."""
-        double = RatePolicy(type="Percent", value=100)
-        if direction == "scaleUp":
-            policies = (RatePolicy(type="Pods", value=4), double)
-            return Rules(window_s=0, policies=policies, tolerance=self.tolerance)
-        window_s = self.downscale_stabilization_s
-        return Rules(window_s=window_s, policies=(double,), tolerance=self.tolerance)
+        return self._usual[direction]
+
+    @cached_property
+    def _usual(self) -> dict[Direction, Rules]:
+        double = RatePolicy(type="Percent", value=declared.DEFAULT_PERCENT)
+        pods = RatePolicy(type="Pods", value=declared.DEFAULT_PODS)
+        up = Rules(window_s=0, policies=(pods, double), tolerance=self.tolerance)
+        down = up.replace(window_s=self.downscale_stabilization_s, policies=(double,))
+        return {"scaleUp": up, "scaleDown": down}

@@ -46,7 +46,7 @@ class Keda(Frozen):
             tried = setting if reaches_zero else setting._replace(trials=None, place="fold")
             yield tried.holding(getattr(self, field))
         for field, setting in _FALLBACK_FIELDS.items():
-            yield setting.holding(self.fallback and getattr(self.fallback, field))
+            yield setting.holding(getattr(self.fallback, field, None))
 
     def with_settings(self, texts: Mapping[str, str]) -> Self:
         values: dict[str, object] = {"fallback": self._fallback(texts)}

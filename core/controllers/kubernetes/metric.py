@@ -1,5 +1,6 @@
 """One metric of an HPA, or one trigger of a ScaledObject."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from typing import Literal, Self
@@ -9,8 +10,9 @@ from pydantic import Field, ValidationError
 from core.controllers.kubernetes import settings as declared
 from core.controllers.kubernetes.cron import CronWindow
 from core.controllers.kubernetes.quantities import parse_quantity
+from core.controllers.kubernetes.units import conversion
 from core.errors import InputError, problems_in
-from core.scaling.policy import Band, Check
+from core.scaling.policy import Band, Check, Conversion
 from core.scaling.settings import Setting
 
 LARGEST_TARGET = 1e15
@@ -69,8 +71,25 @@ class Metric(Check):
 
     @property
     def reads_total(self) -> bool:
-        """Whether the HPA divides the metric by the count itself."""
         return self.target_type == "AverageValue" and not self.is_per_pod
+
+    def conversion(self, name: str, unit: str) -> Conversion | None:
+        return conversion(
+            self.resource, self.request, self.target_type == "Utilization", name, unit
+        )
+
+    def ceiling(self, stated: float | None, usual: float) -> float:
+        """A pod can use more than it requests, but no more than its limit."""
+        if self.reads_total:
+            return math.inf
+        return (stated or self.at_limit) if self.resource else usual
+
+    @property
+    def at_limit(self) -> float:
+        """The metric of a pod that uses all that its limit allows."""
+        if self.target_type != "Utilization":
+            return self.limit or math.inf
+        return 100 * self.limit / self.request if self.limit and self.request else math.inf
 
     @property
     def is_whole(self) -> bool:
@@ -112,7 +131,9 @@ class Metric(Check):
         found[0] = found[0].holding(self.target_type)
         if self.target_key or not self.is_trigger:
             target = declared.TARGET._replace(
-                label=self.target_label, trials=declared.targets(self.is_whole)
+                label=self.target_label,
+                unit="count" if self.is_whole else "number",
+                trials=declared.targets(self.is_whole),
             )
             found.append(target.holding(self.target))
         if self.activation_key:

@@ -5,7 +5,7 @@ It holds no annotations, and of a trigger's metadata only what changes the count
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
@@ -18,7 +18,7 @@ from core.controllers.kubernetes.pod import Pod
 from core.controllers.kubernetes.settings import DECLARED, DIRECTIONS, Direction
 from core.errors import InputError, problems_in
 from core.scaling.finding import Finding
-from core.scaling.policy import MOST_INSTANCES, Policy, Scaled
+from core.scaling.policy import MOST_INSTANCES, Policy, Scaled, Terms
 from core.scaling.queries import without_secrets
 from core.scaling.settings import Setting
 
@@ -45,6 +45,8 @@ class ScaleTarget(Frozen):
 
 
 class KubernetesPolicy(Policy):
+    terms: ClassVar[Terms] = Terms("pod", "The HPA adds no pods for a metric that it cannot read.")
+
     kind: Literal["kubernetes"] = "kubernetes"
     namespace: str = ""
     """Empty if the manifest names none."""
@@ -97,8 +99,15 @@ class KubernetesPolicy(Policy):
         return can_sleep and any(check.is_polled for check in self.checks)
 
     @property
+    def why_inert(self) -> str:
+        is_stuck = self.scale_up.select == "Disabled"
+        return super().why_inert or "scaling up is disabled" * is_stuck
+
+    @property
     def controller(self) -> "Controller[KubernetesPolicy]":
-        raise InputError("a Kubernetes manifest cannot be replayed")
+        from core.controllers.kubernetes.controller import CONTROLLER
+
+        return CONTROLLER
 
     @property
     def scales(self) -> Scaled:
@@ -127,7 +136,9 @@ class KubernetesPolicy(Policy):
             *(
                 one._replace(trials=None) if is_fixed and not one.role else one
                 for side in DIRECTIONS
-                for one in self.rules(side).settings(side, tunes_tolerance)
+                for one in self.rules(side).settings(
+                    side, self.cluster.rules(side), tunes_tolerance
+                )
             ),
         ]
 

@@ -12,6 +12,7 @@ Direction = Literal["scaleUp", "scaleDown"]
 DIRECTIONS: tuple[Direction, ...] = ("scaleUp", "scaleDown")
 DEFAULT_SYNC_S, DEFAULT_TOLERANCE, DEFAULT_DOWNSCALE_STABILIZATION_S = 15, 0.1, 300
 DEFAULT_PERIOD_S, LONGEST_PERIOD_S, LONGEST_WINDOW_S = 15, 1800, 3600
+DEFAULT_PODS, DEFAULT_PERCENT = 4, 100
 DECLARED = "set"
 """The value of the `behavior` setting, where there is one."""
 
@@ -32,7 +33,9 @@ def _up_windows(today: float, reach: Reach) -> Trials:
 
 
 def _periods(today: float, reach: Reach) -> Trials | None:
-    return Trials(_PERIODS_S, 1, LONGEST_PERIOD_S) if today < UNSET else None
+    """A shorter one would loosen a limit, which its value can do in plain sight."""
+    longer = [seconds for seconds in _PERIODS_S if seconds > today]
+    return Trials(longer, 1, LONGEST_PERIOD_S) if today < UNSET else None
 
 
 def _rates(direction: Direction, kind: str) -> _Tried:
@@ -159,7 +162,7 @@ def rate_policy(direction: Direction, name: str) -> tuple[Setting, Setting]:
         least=1,
         brake="higher" if is_up else "",
         place="fold",
-        trials=_periods if name == kind else None,
+        trials=_periods if name == kind and not is_up else None,
         field=f"{direction}_{kind}_period",
     )
     return value, period

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from core.base.durations import format_duration
-from core.base.model import Bools, Floats, Ints
+from core.base.model import Floats, Ints
 from core.base.wording import number, percent, plural, span
 from core.controllers.nomad.kernel import layout
 from core.controllers.nomad.policy import NomadPolicy
@@ -16,7 +16,7 @@ from core.controllers.nomad.program import most_points, returns_samples
 from core.controllers.nomad.settings import NOMAD_APM
 from core.controllers.nomad.strategies import PassThrough, TargetValue, Threshold
 from core.controllers.nomad.working import NomadReplay, evaluations
-from core.scaling.diagnosis import NOTABLE_SHARE, Remedy, first_times, tried
+from core.scaling.diagnosis import NOTABLE_SHARE, Remedy, first_times, on_stray_samples, tried
 from core.scaling.finding import Finding
 from core.scaling.holding import prevailing_step_s
 from core.scaling.kernel.layout import Records
@@ -27,8 +27,6 @@ from core.scaling.timeline import holding
 
 _MOST_EVALUATIONS = 20_000
 _MOST_VOTES = 500_000
-# A sample stands alone when it is this far from both of its neighbours, which agree.
-_OUTLIER_JUMP = 0.5
 
 
 class _Looked(NamedTuple):
@@ -164,19 +162,12 @@ def _runaway(result: NomadReplay, index: int, acted: _Looked) -> Iterator[Findin
 
 
 def _one_outlier(result: NomadReplay, index: int, acted: _Looked) -> Iterator[Finding]:
-    check, rule = result.policy.checks[index], result.program.rules[index]
-    timeline = result.timeline
+    check = result.policy.checks[index]
     if not check.reads_signal:
         return
     won = acted.verdicts["check"] == index
-    times = timeline.workload.signals[rule["signal"]].series.times
-    seen = np.searchsorted(times, timeline.start + acted.seconds[won] - rule["delay"], "right") - 1
-    around = times[np.clip(seen[:, None] + [-1, 0, 1], 0, len(times) - 1)]
-    segments = timeline.segments_at(around - timeline.start)
-    before, value, after = timeline.grid.demand[rule["signal"], segments].T
-    jump = (value - (before + after) / 2) * acted.votes["direction"][won, index]
-    alone: Bools = (jump > _OUTLIER_JUMP * abs(before + after) / 2) & (
-        jump > 3 * abs(before - after)
+    alone = on_stray_samples(
+        result, index, acted.seconds[won], acted.votes["direction"][won, index]
     )
     if alone.any():
         smoother = (

@@ -7,7 +7,7 @@ from core.base.model import Frozen
 from core.errors import Choice, InputError, Question
 from core.formats.metrics.series_names import pick_series
 from core.scaling.doubts import Doubt, confirmed, doubts
-from core.scaling.mending import Mend, mended
+from core.scaling.mending import Mend, mended, parse_factor
 from core.scaling.policy import Instances, Policy
 from core.scaling.series import Series
 from core.scaling.world import KINDS, Kind, Signal, Workload, why_count_is_needed
@@ -17,6 +17,7 @@ PerColumn = tuple[tuple[str, float], ...]
 _BY_COLUMN = {
     "--rate ": "--rate-column NAME ",
     "--scale FACTOR": "--scale NAME=FACTOR",
+    "--unit ": "--unit NAME=",
     "--capacity V": "--capacity NAME=V",
     "--as-is ": "--as-is-column NAME ",
 }
@@ -155,6 +156,8 @@ class Answers(Frozen):
     rate_column: tuple[str, ...] = ()
     scale: tuple[tuple[str, Fraction], ...] = ()
     """Column, or "", and factor."""
+    unit: tuple[tuple[str, str], ...] = ()
+    """Column, or "", and the unit that it is in, such as `cores`."""
     as_is: bool = False
     as_is_column: tuple[str, ...] = ()
 
@@ -165,13 +168,35 @@ def settled(policy: Policy, workload: Workload, answers: Answers) -> Workload:
         workload = workload.with_series(mended(series, Mend(rate=True)))
     for series, factor in _factors(policy, workload, answers).items():
         workload = workload.with_series(mended(series, Mend(scale=factor)))
+    for name, unit in answers.unit:
+        flag = "--unit NAME=UNIT"
+        meant = (
+            [_named(workload, name, flag)] if name else _in_doubt(policy, workload, "scale", flag)
+        )
+        for series in meant:
+            workload = workload.with_series(series.replace(unit=unit))
+            _refuse_unknown_unit(policy, series.name, unit)
     right = {_named(workload, name, "--as-is-column NAME").name for name in answers.as_is_column}
     while found := doubts(policy, workload):
+        if certain := next((d for d in found if d.factor and d.signal not in right), None):
+            mend = Mend(scale=parse_factor(certain.factor))
+            workload = workload.with_series(mended(_named(workload, certain.signal), mend))
+            continue
         if unanswered := [d for d in found if not (answers.as_is or d.signal in right)]:
             raise InputError(*map(_by_column, unanswered) if workload.signals[1:] else unanswered)
         for doubt in found:
             workload = workload.with_series(confirmed(_named(workload, doubt.signal), doubt))
     return workload
+
+
+def _refuse_unknown_unit(policy: Policy, name: str, unit: str) -> None:
+    """Passing over it would replay the numbers as if they were in the target's unit."""
+    is_known = unit in ("%", "cores", "bytes")
+    if not (is_known or any(check.conversion(name, unit) for check in policy.checks)):
+        raise InputError(
+            f'nothing in this policy converts from "{unit}". For Kubernetes\' cpu and memory, give '
+            "a unit such as cores, millicores, bytes or MiB. For others, use --scale FACTOR."
+        )
 
 
 def _counters(policy: Policy, workload: Workload, answers: Answers) -> set[Series]:

@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 Record = Any
 Records = NDArray[np.void]
+Memory = Any
+"""Records of a controller's own, or a named tuple of them."""
 Seconds = NDArray[np.int32]
 
 ACTS = 0
@@ -22,10 +24,11 @@ def record(whole: str, real: str = "", whole_type: str = "i8") -> np.dtype[np.vo
     return np.dtype(fields + [(name, "f8") for name in real.split()], align=True)
 
 
-ACTION = record("second decided running serves_from serving note", whole_type="i4")
-"""A row of the history; row 0 holds the initial count. `running` of the `decided` instances have
-room, and are billed from the next second. `serving` of them serve from `serves_from`, which never
-falls from one row to the next. `note` is the controller's."""
+ACTION = record("second before decided running serves_from serving note", whole_type="i4")
+"""A row of the history; row 0 holds the initial count. The controller went from `before` to
+`decided`. `running` of those instances have room, and are billed from the next second. `serving`
+of them serve from `serves_from`, which never falls from one row to the next. `note` is the
+controller's."""
 
 TALLY = record(
     "serving billed unscored_serving unscored_billed tight_s overload_s longest_overload_s "
@@ -79,7 +82,7 @@ class Batch(NamedTuple):
     tables: Seconds
     cuts: NDArray[np.int64]
     """The edges of the blocks of time that are tallied."""
-    memory: Records
+    memory: Memory
     history: Records
     sums: Records
     """A `TALLY` by candidate and block."""

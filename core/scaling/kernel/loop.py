@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from core.base.compiled import at, inlined
-from core.scaling.kernel.layout import ACTS, Batch, Grid, Need, Program, Records
+from core.scaling.kernel.layout import ACTS, Batch, Grid, Memory, Need, Program, Records
 from core.scaling.kernel.tally import tally
 
 _LEAST_LOOKAHEAD_DECISIONS = 64
@@ -30,7 +30,7 @@ def run(
     program: Program,
     grid: Grid,
     skipping: bool,
-    memory: Records,
+    memory: Memory,
     history: Records,
 ) -> int:
     """Fill `history` with one policy's actions. Return the rows used, or -1 if there are too few.
@@ -41,7 +41,7 @@ def run(
     """
     plan, stop, first = program.plans[0], grid.edges[-1], history[0]
     first.second, first.serves_from, first.note = -1, 0, 0
-    first.decided = first.running = first.serving = plan.initial
+    first.before = first.decided = first.running = first.serving = plan.initial
     interval = plan.interval
     latest, now, lookahead, last_wait, last_step = 0, interval, 0, 0, 0
     while now < stop:
@@ -50,7 +50,8 @@ def run(
             latest += 1
             if latest == len(history):
                 return -1
-            history[at(latest)].second = now
+            action = history[at(latest)]
+            action.second, action.before = now, history[at(latest - 1)].running
             wait = act(program, history, latest, now, stop, memory, cause)
             # The wait seldom changes. Testing for that lets the processor start on the next
             # decision before this one's divisions finish.

@@ -17,8 +17,7 @@ def is_reversal(history: Records, row: int) -> bool:
     if row < 2:
         return False
     action, previous = history[at(row)], history[at(row - 1)]
-    rose = action.decided > previous.running
-    had_risen = previous.decided > history[at(row - 2)].running
+    rose, had_risen = action.decided > action.before, previous.decided > previous.before
     return bool((rose != had_risen) & (action.second - previous.second <= REVERSAL_WINDOW_S))
 
 

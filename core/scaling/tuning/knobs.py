@@ -93,7 +93,7 @@ def _highest_level(check: Check, timeline: Timeline, usable: float) -> float:
     index = timeline.workload.index_for(check)
     capacity = timeline.workload.signals[index].capacity or math.inf
     # A metric that cannot pass its ceiling must still be able to call for more instances.
-    return min(usable * capacity, 0.98 * timeline.ceilings[index])
+    return min(usable * capacity, 0.98 * timeline.ceiling_for(check))
 
 
 def _knobs(settings: Sequence[Setting], reach: Reach, check: int | None = None) -> Iterator[Knob]:
@@ -101,7 +101,7 @@ def _knobs(settings: Sequence[Setting], reach: Reach, check: int | None = None) 
     # Without a target to keep within capacity, nothing would bound a tolerance.
     has_target = any(setting.role == "target" and setting.number > 0 for setting in settings)
     for setting in settings:
-        if setting.role in ("target", "tolerance") and not has_target:
+        if setting.role in ("target", "tolerance") and check is not None and not has_target:
             continue
         if not (setting.trials and (trials := setting.trials(today := setting.number, reach))):
             continue
@@ -116,12 +116,14 @@ def _knobs(settings: Sequence[Setting], reach: Reach, check: int | None = None) 
 def _min(policy: Policy, reach: int, is_free: bool) -> Knob:
     lowest = 1 if is_free else policy.min
     counts = {count for count in ladders.counts(reach, fine=True) if count >= lowest}
-    return Knob(MIN, policy.min, tuple(sorted({*counts, policy.min})), 0, policy.max)
+    setting = all_settings(policy)[MIN.key]
+    values = tuple(sorted({*counts, policy.min}))
+    return Knob(setting, policy.min, values, setting.least or 0, policy.max)
 
 
 def _named(name: str, knobs: list[Knob]) -> list[Knob]:
     """`target` stands for every check's, and `check.cpu` for all the settings of one check."""
-    if found := [k for k in knobs if name in (k.name, k.setting.key, f"check.{k.setting.check}")]:
+    if found := [k for k in knobs if name in (*k.setting.names, f"check.{k.setting.check}")]:
         return found
     names = [knob.name for knob in knobs]
     near = get_close_matches(name, [*names, *(knob.setting.key for knob in knobs)], n=1, cutoff=0.8)
@@ -134,7 +136,7 @@ def _narrowed(knob: Knob, wanted: Range | None) -> Knob:
         return knob
     low, high = wanted.low, wanted.high
     more = [end for end in (low, high) if abs(end) <= MOST_INSTANCES]
-    if knob.setting.unit in ("count", "duration"):
+    if knob.setting.unit in ("count", "duration", "seconds"):
         more = [rounded(end) for end in more for rounded in (math.ceil, math.floor)]
     if knob.name == "min":
         more += ladders.counts(int(min(max(high, 0), knob.most)), fine=True)
@@ -143,7 +145,7 @@ def _narrowed(knob: Knob, wanted: Range | None) -> Knob:
         return replace(knob, values=tuple(values))
     if high < knob.least:
         why = ": the samples are too coarse to show the flapping" * (
-            knob.setting.unit == "duration"
+            knob.setting.unit in ("duration", "seconds")
         )
         raise InputError(f"{knob.name} cannot go below {knob.text(knob.least)}{why}")
     if low > knob.most:

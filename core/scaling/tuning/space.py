@@ -36,10 +36,12 @@ class Space:
         self._ladders = [np.array(knob.values, float) for knob in self.knobs]
         by_role = {(knob.check, knob.setting.role): at for at, knob in enumerate(self.knobs)}
         self._first_target = by_role.get((0, "target"))
+        # A tolerance is a check's own, or else the whole policy's.
         self._dead_bands = [
-            (column, by_role[check, "tolerance"])
+            (column, by_role[owner, "tolerance"])
             for (check, role), column in by_role.items()
-            if role == "target" and (check, "tolerance") in by_role
+            for owner in (check, None)
+            if role == "target" and (owner, "tolerance") in by_role
         ]
         self._starts = self._initial_counts()
         self._ordered_bounds = self._bounds_on_one_signal()

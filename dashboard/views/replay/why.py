@@ -61,14 +61,17 @@ def _moment_picker(row: DeltaGenerator, axis: TimeAxis, second: int) -> None:
 
 def why(result: Replay, second: int) -> None:
     axis, explanation = axis_of(result.timeline), explain(result, second)
-    acted, interval = result.events[:, 0], result.interval_s
+    acted, following = (
+        result.events[:, 0],
+        explanation.next or explanation.second + result.interval_s,
+    )
     earlier, later = acted[acted < explanation.second], acted[acted > explanation.second]
     row = st.container(horizontal=True, vertical_alignment="bottom")
     _moment_picker(row, axis, second)
     jumps = {
         "Previous action": ("skip_previous", earlier[-1:]),
         "Next action": ("skip_next", later[:1]),
-        "Next evaluation": ("chevron_right", np.array([explanation.second + interval])),
+        "Next evaluation": ("chevron_right", np.array([following])),
     }
     for label, (icon, seconds) in jumps.items():
         row.button(

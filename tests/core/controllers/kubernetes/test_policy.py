@@ -102,3 +102,13 @@ def test_a_shared_policy_loses_a_querys_comment_and_can_get_it_back():
 @pytest.mark.parametrize(("text", "value"), [("250m", 0.25), ("70", 70), ("1536Mi", 1.5 * 2**30)])
 def test_quantities(text, value):
     assert (parse_quantity(text), format_quantity(value)) == (value, text)
+
+
+def test_disabling_the_way_up_switches_scaling_off():
+    disabled = apply_settings(HPA, {"scaleUp.selectPolicy": "Disabled"})
+    assert (HPA.why_inert, disabled.why_inert) == ("", "scaling up is disabled")
+
+
+def test_a_setting_can_be_named_as_the_manifest_spells_it():
+    spelled = apply_settings(HPA, {"minReplicas": "3", "check.cpu.averageUtilization": "65"})
+    assert spelled == apply_settings(HPA, {"min": "3", "check.cpu.target": "65"})

@@ -1,0 +1,1 @@
+"""The compiled HPA and KEDA. Metrics and targets are whole thousandths, held in doubles."""

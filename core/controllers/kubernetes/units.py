@@ -1,0 +1,50 @@
+"""From a signal in cores or bytes to the unit of a resource's target."""
+
+import re
+from fractions import Fraction
+
+from core.controllers.kubernetes.quantities import format_quantity
+from core.scaling.policy import Conversion
+
+_BASE = {"cpu": "cores", "memory": "bytes"}
+_SIZES: dict[str, dict[str, Fraction | int]] = {
+    "cpu": {
+        **dict.fromkeys(("core", "cpu", "vcpu"), 1),
+        **dict.fromkeys(("millicore", "mcore", "millicpu", "mcpu", "m"), Fraction(1, 1000)),
+        **dict.fromkeys(("microcore", "ucore"), Fraction(1, 10**6)),
+        **dict.fromkeys(("nanocore", "ncore"), Fraction(1, 10**9)),
+    },
+    "memory": {
+        **dict.fromkeys(("byte", "b"), 1),
+        **{f"{prefix}b": 1000**power for power, prefix in enumerate("kmgt", 1)},
+        **{f"{p}i{b}": 1024**power for power, p in enumerate("kmgt", 1) for b in ("", "b")},
+    },
+}
+_A_SHARE = re.compile(r"percent|pct|util|ratio|%", re.IGNORECASE)
+_IN_A_NAME = re.compile(r"(?<![a-z])((?:milli|m|nano)?cores|bytes|[mg]i?b)(?![a-z])", re.IGNORECASE)
+
+
+def conversion(
+    resource: str, request: float | None, is_percent: bool, name: str, unit: str
+) -> Conversion | None:
+    """A series with no unit may state one in its name. Without that, cores or bytes are a guess."""
+    if not unit and not _A_SHARE.search(name):
+        unit = "cores" if "cpu_usage_seconds" in name else "".join(_IN_A_NAME.findall(name)[-1:])
+    size = _SIZES.get(resource, {}).get(unit.lower().removesuffix("s"))
+    if resource not in _BASE or (unit and not size) or (not is_percent and size in (None, 1)):
+        return None
+    stated = Conversion(unit or _BASE[resource], _BASE[resource], Fraction(size or 1), bool(unit))
+    if not is_percent:
+        return stated
+    if request is None:
+        example = "500m" if resource == "cpu" else "512Mi"
+        return stated._replace(
+            goal="percent of request",
+            factor=None,
+            needs=f"one pod's {resource} request. Load the workload with the manifest, or state it",
+            flag=f"--{resource}-request AMOUNT, such as --{resource}-request {example}",
+        )
+    factor = 100 * Fraction(size or 1) / Fraction(str(request))
+    return stated._replace(
+        goal=f"percent of a request of {format_quantity(request)}", factor=factor
+    )
