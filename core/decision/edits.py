@@ -71,7 +71,7 @@ def worded(changes: Iterable[Change], current: Policy, candidate: Policy) -> lis
 
 def _value(setting: Setting, text: str) -> str:
     if not text:
-        return "no limit" if setting.empty == "no limit" else "none"
+        return "no limit" if setting.is_limit else setting.empty or "none"
     with suppress(InputError):  # A duration may have words for a value, such as instant.
         if setting.unit in ("duration", "seconds"):
             seconds = parse_duration(text) if setting.unit == "duration" else int(text)

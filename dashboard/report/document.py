@@ -31,8 +31,8 @@ _TEMPLATES = Environment(
 )
 # Keeps a figure and its unit on one line.
 _TEMPLATES.filters["unbroken"] = partial(re.compile(r"(?<=\d) (?=(s|min|h)\b)").sub, "\xa0")
-# A risk as its name and the rest. The name ends at an early colon that is not in brackets.
-_TEMPLATES.filters["named"] = lambda risk: re.split(r"^([^:(]{1,100}:)(?= )", risk)[-2:]
+# A risk as its name and the rest. The name ends at an early colon or full stop, before any bracket.
+_TEMPLATES.filters["named"] = lambda risk: re.split(r"^([^(]{1,100}?[:.])(?= )", risk)[-2:]
 
 
 def write_report(case: Case) -> bytes:

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from core.base.wording import percent
 from core.decision.judge import Decision, roughly
+from core.decision.risks import harm
 from core.impact import words
 from core.impact.assess import Impact
 from core.workspace import Part
@@ -80,11 +81,7 @@ def savings(decision: Decision) -> list[str]:
         hours, way = roughly(abs(saving.instance_hours)), "more" if whole.cost > 0 else "fewer"
         said[0] += f" That is about {hours} {way} instance-hours a month."
     if (later := decision.held_out) and not decision.setbacks:
-        was, now = later.words("overload_seconds")
-        said.append(
-            f"On days held out to test it, it {later.bill}, and its time overloaded is {now} "
-            f"(today: {was})."
-        )
+        said.append(f"On days held out to test it, it {later.bill}, and {harm(later)}.")
     return said
 
 
