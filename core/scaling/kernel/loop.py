@@ -76,7 +76,8 @@ def run_each(control: Compiled, batch: Batch, grid: Grid, need: Need) -> None:
     cuts = batch.cuts
     for one in range(len(batch.plans)):
         program = Program(batch.plans[one : one + 1], batch.rules[one], batch.tables)
-        rows = control(program, grid, True, batch.memory, batch.history)
+        # For a literal True, Numba would compile the kernel a second time.
+        rows = control(program, grid, np.bool_(True), batch.memory, batch.history)
         batch.finished[one] = rows >= 0
         taken, row = batch.history[: max(rows, 1)], 0
         for block in range(len(cuts) - 1):

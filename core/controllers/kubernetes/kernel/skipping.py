@@ -4,6 +4,9 @@ While every pod is ready and measured, a metric's proposal rises with its demand
 `high` it may ask for more pods, and from its `low` it asks for no fewer. A wish for no fewer holds
 the count for a whole window, so one such sync in each window is enough. Only the wishes after the
 last of those need working out, and of these only the ones that no later one equals.
+
+A wish for more that does not fill the scaleUp window counts as one for the present count: before
+the difference could matter, a newer wish must have raised the count, and that one outlasts it.
 """
 
 import numpy as np
@@ -16,6 +19,7 @@ from core.controllers.kubernetes.kernel.layout import (
     NEVER,
     SCRATCH,
     STAYS,
+    UNCAPPED,
     UP,
     Memory,
 )
@@ -28,6 +32,7 @@ from core.scaling.kernel.lookups import segment_at
 _ABOVE, _BELOW = 1 + 1e-12, 1 - 1e-12
 """Far wider than any rounding error, so that a threshold errs on the side of deciding."""
 _HALF_A_THOUSANDTH = 0.0005
+_SEGMENTS_AHEAD = 64
 
 
 @inlined
@@ -58,6 +63,8 @@ def _set_thresholds(rule: Record, gauge: Record, count: int, can_rise: bool) -> 
         uncapped = rule.partitions * gauge.target / 1000
         gauge.high = min(gauge.high, uncapped) if rule.cap != DIVISOR else -np.inf
     gauge.floor, gauge.peak = -np.inf, -np.inf
+    if rule.desired:
+        gauge.low = gauge.high = gauge.peak = np.inf
 
 
 @inlined
@@ -68,10 +75,32 @@ def _calm_until(rules: Records, gauges: Records, grid: Grid, first: int, last: i
         if not rules[index].desired:
             signal, segment = at(rules[index].signal), first
             floor, high = gauges[index].floor, gauges[index].high
-            while segment < stop and floor < grid.demand[signal, at(segment)] <= high:
+            demand = grid.demand[signal]
+            while segment < stop and floor < demand[at(segment)] <= high:
                 segment += 1
             stop = segment
     return stop
+
+
+@inlined
+def _past_spike(
+    rules: Records, gauges: Records, grid: Grid, first: int, longest: int, sync: int, limit: int
+) -> int:
+    """The calm segment that ends a spike too brief to fill the scaleUp window, or else `first`."""
+    segment = first
+    while grid.edges[at(segment)] - grid.edges[at(first)] <= longest:
+        is_high, is_known = False, grid.edges[at(segment + 1)] <= limit
+        for index in range(len(rules)):
+            demand, gauge = grid.demand[at(rules[index].signal), at(segment)], gauges[index]
+            is_high |= demand > gauge.high
+            is_known &= demand > gauge.floor
+        if not is_known:
+            break
+        if not is_high:
+            has_sync = grid.edges[at(segment + 1)] - grid.edges[at(segment)] >= sync
+            return segment if has_sync else first
+        segment += 1
+    return first
 
 
 @inlined
@@ -80,6 +109,23 @@ def _holds(rules: Records, gauges: Records, grid: Grid, segment: int) -> bool:
     for index in range(len(rules)):
         holds |= grid.demand[at(rules[index].signal), at(segment)] >= gauges[index].low
     return holds
+
+
+@inlined
+def _last_hold(
+    plan: Record, rules: Records, gauges: Records, grid: Grid, after: int, last: int, segment: int
+) -> int:
+    """The last sync that surely wishes for no fewer, or else `after`. `last` reads `segment`."""
+    while True:
+        first = grid.edges[at(segment)] + plan.lag
+        if _holds(rules, gauges, grid, segment):
+            second = min(grid.edges[at(segment + 1)] + plan.lag - 1, last)
+            second -= wide(at(second) % at(plan.sync))
+            if second >= first:
+                return int(max(second, after))
+        if first <= after:
+            return after
+        segment -= 1
 
 
 @inlined
@@ -124,6 +170,79 @@ def _asleep_until(program: Program, grid: Grid, memory: Memory, until: int) -> i
 
 
 @inlined
+def _schedules(program: Program, memory: Memory, view: View, limit: int) -> tuple[int, bool, int]:
+    """What the cron triggers propose, whether one is open, and `limit` cut to their next change."""
+    plan, proposal = program.plans[0], memory.proposals[len(memory.verdicts) - 1, 0]
+    scheduled, is_any_open = 0, False
+    for index in range(len(program.rules)):
+        rule, gauge = program.rules[index], memory.gauges[index]
+        if rule.desired:
+            is_open = (gauge.toggle - rule.table_first) & 1
+            value = 1000.0 * rule.desired * is_open
+            scheduled = max(scheduled, propose(plan, rule, gauge.target, value, view, proposal))
+            is_any_open |= is_open == 1
+            if gauge.toggle < rule.table_stop:
+                limit = min(limit, program.tables[at(gauge.toggle)] - 1)
+    return scheduled, is_any_open, limit
+
+
+@inlined
+def _watch_an_active_trigger(rules: Records, gauges: Records, grid: Grid, view: View) -> bool:
+    """While one stays above its `floor`, no poll acts. False if none is active."""
+    for index in range(len(rules)):
+        rule, gauge = rules[index], gauges[index]
+        active = max(gauge.activation * _ABOVE + 2 * _HALF_A_THOUSANDTH, 0.0)
+        floor = active * (view.count if rule.divided and not rule.total else 1)
+        is_above = grid.demand[at(rule.signal), at(view.segment)] > floor
+        if rule.polled and not rule.desired and active < rule.ceiling and is_above:
+            gauge.floor = floor
+            return True
+    return False
+
+
+@inlined
+def _last_calm_sync(
+    program: Program, grid: Grid, memory: Memory, now: int, held: int, limit: int
+) -> tuple[int, int]:
+    """The last sync that is sure to keep the count, and the last one that wishes for no fewer.
+
+    `held` is the latter so far, or NEVER if nothing could lower the count.
+    """
+    plan, state, rules, gauges = program.plans[0], memory.state[0], program.rules, memory.gauges
+    lag, sync, can_fall = plan.lag, plan.sync, held != NEVER
+    longest_spike = max(memory.sides[UP].window - 1, 0) // sync * sync * (state.hold > sync)
+    for index in range(len(rules)):
+        # A spike is passed over as a wish for no fewer, which it must then be sure to be.
+        longest_spike *= (gauges[index].low <= gauges[index].high) & (rules[index].cap == UNCAPPED)
+    done, scanned, segment = now, state.segment, state.segment
+    while True:
+        last = min(held + state.hold, limit) if can_fall else limit
+        segment = segment_at(grid, last - lag, segment)
+        while scanned <= segment:
+            ahead = min(max(segment, scanned + _SEGMENTS_AHEAD), len(grid.edges) - 2)
+            scanned = _calm_until(rules, gauges, grid, scanned, ahead)
+            if not (longest_spike and state.segment < scanned <= segment):
+                break
+            calm = _past_spike(rules, gauges, grid, scanned, longest_spike, sync, limit - lag)
+            if calm == scanned:
+                break
+            scanned = calm
+        is_cut = scanned <= segment or last == limit
+        if is_cut:
+            last = max(min(last, grid.edges[at(scanned)] + lag - 1), done)
+            last -= last % sync
+            segment = segment_at(grid, last - lag, segment)
+        if not can_fall:
+            return last, last
+        found = _last_hold(plan, rules, gauges, grid, done, last, segment)
+        if found == done:
+            return min(last, held + state.hold - sync), held
+        if is_cut:
+            return last, found
+        done, held = last, found
+
+
+@inlined
 def idle_until(
     program: Program,
     grid: Grid,
@@ -136,26 +255,13 @@ def idle_until(
     until: int,
 ) -> int:
     plan, state, rules, gauges = program.plans[0], memory.state[0], program.rules, memory.gauges
-    up, down, notes = memory.sides[UP], memory.sides[DOWN], memory.notes
-    action, lag, sync = history[at(latest)], plan.lag, plan.sync
-    if action.serves_from > now - lag or action.serving != count:
+    up, down, notes, action = memory.sides[UP], memory.sides[DOWN], memory.notes, history[latest]
+    if action.serves_from > now - plan.lag or action.serving != count:
         return now
     # A decision that is to be explained needs every wish in its windows as it really was.
     asked = (memory.verdicts[at(state.traced)].key >> 1) - max(up.window, down.window)
-    limit = min(wide(grid.edges[-1]), asked) - 1
     view = View(count, count, count, count, state.segment)
-    scheduled, is_active = 0, not state.sleeps
-    for index in range(len(rules)):
-        rule, gauge = rules[index], gauges[index]
-        _set_thresholds(rule, gauge, count, count < plan.max)
-        if rule.desired:
-            is_open = (gauge.toggle - rule.table_first) & 1
-            proposal = memory.proposals[len(memory.verdicts) - 1, 0]
-            value = 1000.0 * rule.desired * is_open
-            scheduled = max(scheduled, propose(plan, rule, gauge.target, value, view, proposal))
-            gauge.low, gauge.peak, is_active = np.inf, np.inf, is_active or is_open == 1
-            if gauge.toggle < rule.table_stop:
-                limit = min(limit, program.tables[at(gauge.toggle)] - 1)
+    scheduled, is_open, limit = _schedules(program, memory, view, min(grid.edges[-1], asked) - 1)
     if limit <= now:
         return now
     if count == 0 and state.is_quiet and state.polled == now and state.synced != NEVER:
@@ -163,44 +269,16 @@ def idle_until(
     # After KEDA has cut the count, the scaleUp window would need the wishes that were passed over.
     if outcome != STAYS or (state.sleeps and up.window) or count < min(scheduled, plan.max):
         return now
+    can_fall = count > max(state.least, scheduled) and down.select != DISABLED
+    held = last_wished(down, notes, DOWN, count)[0] if can_fall else NEVER
+    if can_fall and held == NEVER:
+        return now
     for index in range(len(rules)):
-        rule, gauge = rules[index], gauges[index]
-        if not is_active and rule.polled and not rule.desired:
-            # One trigger that stays active keeps every poll from acting.
-            active = max(gauge.activation * _ABOVE + 2 * _HALF_A_THOUSANDTH, 0.0)
-            floor = active * (count if rule.divided and not rule.total else 1)
-            is_active = (
-                active < rule.ceiling and grid.demand[at(rule.signal), at(view.segment)] > floor
-            )
-            gauge.floor = floor if is_active else -np.inf
-    always_holds = count == state.least or down.select == DISABLED or scheduled >= count
-    held = now if always_holds else last_wished(down, notes, DOWN, count)[0]
-    if held == NEVER or not is_active:
+        _set_thresholds(rules[index], gauges[index], count, count < plan.max)
+    if state.sleeps and not (is_open or _watch_an_active_trigger(rules, gauges, grid, view)):
         return now
 
-    done, scanned, segment = now, state.segment, state.segment
-    while True:
-        last = limit if always_holds else min(held + state.hold, limit)
-        segment = segment_at(grid, last - lag, segment)
-        scanned = _calm_until(rules, gauges, grid, scanned, segment)
-        is_cut = scanned <= segment or last == limit
-        if is_cut:
-            last = max(min(last, grid.edges[at(scanned)] + lag - 1), done)
-            last -= (last - now) % sync
-        second = last
-        while second > done and not always_holds:
-            segment = segment_at(grid, second - lag, segment)
-            if _holds(rules, gauges, grid, segment):
-                break
-            second -= sync
-        if second > done:
-            held = second
-        elif last == held + state.hold:
-            last -= sync
-        if is_cut or second <= done:
-            break
-        done = last
-
+    last, held = _last_calm_sync(program, grid, memory, now, held, limit)
     if last > now:
         forget(down, notes, DOWN, last)
         if held > now:
