@@ -41,6 +41,8 @@ class Review(NamedTuple):
     """The compared policy's errors that the base has too, and its new warnings."""
     notes: list[str]
     """What the figures leave out, or rest on."""
+    is_partly_unseen: bool = False
+    """Some of the change has an effect that no replay shows."""
 
     @property
     def with_all_checks(self) -> Policy | None:
@@ -49,8 +51,7 @@ class Review(NamedTuple):
             return self.base or self.head
         known = {check.name for check in self.base.checks}
         added = (check for check in self.head.checks if check.name not in known)
-        # Not validated, since the two may be for different autoscalers.
-        return self.base.model_copy(update={"checks": (*self.base.checks, *added)})
+        return self.base.replace(checks=(*self.base.checks, *added))
 
 
 class _Version(NamedTuple):
@@ -118,8 +119,13 @@ def review(base: PolicySource | None, head: PolicySource | None, name: str | Non
     before, after = chosen.policies
     if head and chosen.after and chosen.after.is_autoscaled and not (after or faults):
         raise refusal(head, [chosen.after])  # It was as broken before, so this is no verdict on it.
+    if before and after and before.kind != after.kind:
+        raise InputError(
+            "BASE and HEAD are for different autoscalers. Use setpoint replay on each."
+        )
     before = before and _with_names(before, chosen.name, chosen.renamed_checks)
-    notes = [*_on_the_sides(chosen), *_unseen(before, after), *_not_compared(others)]
+    unseen = list(_unseen(before, after)) if before and after else []
+    notes = [*_on_the_sides(chosen), *unseen, *_not_compared(others)]
     if name is None and len(autoscaled) > 1:
         notes.insert(0, f'Only "{chosen.name}" changed, so the metrics are taken to be its own.')
     return Review(
@@ -132,6 +138,7 @@ def review(base: PolicySource | None, head: PolicySource | None, name: str | Non
         faults,
         findings,
         notes,
+        bool(unseen),
     )
 
 
@@ -260,8 +267,8 @@ def _on_the_sides(version: _Version) -> Iterator[str]:
     if _is_autoscaled(after) and now is None:
         yield "The head has errors that keep it from being replayed."
     for side, policy in (("base", was), ("head", now)):
-        if policy and policy.why_inert and policy.min < policy.max and policy.querying_checks:
-            yield f"The {side} is replayed as if it ran, although {policy.why_inert}."
+        if policy and not policy.enabled:
+            yield f"The {side} is replayed as if it ran, although it is not enabled."
     if before and after and before.name != after.name:
         yield f'The policy "{before.name}" is now named "{after.name}".'
     for old, new in version.renamed_checks.items():
@@ -270,10 +277,8 @@ def _on_the_sides(version: _Version) -> Iterator[str]:
         yield f"The policy takes {listed(list(used))} from the environment."
 
 
-def _unseen(before: Policy | None, after: Policy | None) -> Iterator[str]:
+def _unseen(before: Policy, after: Policy) -> Iterator[str]:
     """The changes whose effect no replay can show."""
-    if not (before and after):
-        return
     earlier = named_checks(before.checks)
     for name, check in named_checks(after.checks).items():
         if (old := earlier.get(name)) and (old.source, old.query) != (check.source, check.query):
@@ -283,8 +288,11 @@ def _unseen(before: Policy | None, after: Policy | None) -> Iterator[str]:
             )
     if before.scales != after.scales:
         yield "What it scales has changed. If that is another service, the first has no policy now."
-    elif before != after and not differences(before, after):
-        yield "No setting changed, but something else in the policy did, such as its target."
+    elif before.instances != after.instances:
+        yield (
+            "Something besides its settings changed: where its instances run, or their size. "
+            "The figures take the same metrics and capacity for both."
+        )
 
 
 def _not_compared(names: list[str]) -> Iterator[str]:

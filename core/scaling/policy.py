@@ -140,6 +140,11 @@ class Policy(_Adjustable):
         return [check for check in self.checks if check.reads_signal]
 
     @property
+    def instances(self) -> Frozen | None:
+        """What the file says of the instances themselves, such as their size. Only to compare."""
+        return None
+
+    @property
     def why_inert(self) -> str:
         """Why the count would never change, such as `it is not enabled`. Empty if it can."""
         if not self.enabled:

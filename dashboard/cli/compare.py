@@ -30,6 +30,7 @@ from dashboard.cli.terminal import print_aside, print_data, print_json, read_fil
 from dashboard.cli.tune import saving_document
 
 _SIDES = ("base", "head")
+_PARTLY_UNSEEN = "That leaves out a part of the change which no replay shows: see the notes."
 
 
 class Comparison(NamedTuple):
@@ -57,7 +58,8 @@ class Comparison(NamedTuple):
         """The judge's, unless the files settle it, or leave it nothing to judge."""
         both = self.of_both
         if both and (not self.files.faults or (both.differs and both.verdict.tone == "bad")):
-            return both.verdict
+            unseen = (_PARTLY_UNSEEN,) * self.files.is_partly_unseen
+            return both.verdict._replace(caveats=(*both.verdict.caveats, *unseen))
         if self.files.faults:
             return Verdict("bad", "Do not adopt", "The head has a fault to be fixed first.")
         if head := self.sides.get("head"):
@@ -253,7 +255,7 @@ def _monthly(saving: Saving | None) -> str:
     if not (saving and saving.is_quoted):
         return ""
     does = "saves" if saving.instance_hours > 0 else "adds"
-    return f" It {does} {saving.monthly}, at the rate of {saving.basis}."
+    return f" It {does} {saving.monthly}."
 
 
 def _why_it_passes(conditions: list[str]) -> str:

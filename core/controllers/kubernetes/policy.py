@@ -99,6 +99,10 @@ class KubernetesPolicy(Policy):
         return can_sleep and any(check.is_polled for check in self.checks)
 
     @property
+    def instances(self) -> Pod | None:
+        return self.pod
+
+    @property
     def why_inert(self) -> str:
         is_stuck = self.scale_up.select == "Disabled"
         return super().why_inert or "scaling up is disabled" * is_stuck

@@ -137,6 +137,10 @@ class NomadPolicy(Policy):
         return self.target is not None and ("dry-run", "true") in self.target.config
 
     @property
+    def instances(self) -> Target | None:
+        return self.target
+
+    @property
     def why_inert(self) -> str:
         return "its target has dry-run on" if self.is_dry_run else super().why_inert
 

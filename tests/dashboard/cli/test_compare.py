@@ -53,6 +53,26 @@ STANDALONE = f"""scaling "web" {{
   }}
 }}"""
 
+DEPLOYMENT = """apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec:
+  template:
+    spec:
+      containers: [{name: app, resources: {requests: {cpu: 500m}}}]
+"""
+MANIFEST = f"""{DEPLOYMENT}---
+apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata: {{name: web}}
+spec:
+  scaleTargetRef: {{apiVersion: apps/v1, kind: Deployment, name: web}}
+  maxReplicas: 40
+  metrics:
+    - type: Resource
+      resource: {{name: cpu, target: {{type: Utilization, averageUtilization: 70}}}}
+"""
+
 
 @pytest.fixture
 def compare(tmp_path):
@@ -146,6 +166,9 @@ def test_conditions(compare, head, condition, exit_code, words):
         (STANDALONE, STANDALONE.replace("Job =", 'dry-run = "true"\nJob ='), "scaling-off"),
         (STANDALONE, textwrap.indent(STANDALONE, "# "), "scaling-off"),
         (None, MISSPELT, "unknown-setting"),
+        (MANIFEST, DEPLOYMENT, "scaling-off"),
+        (MANIFEST, MANIFEST + "  behavior: {scaleUp: {selectPolicy: Disabled}}", "scaling-off"),
+        (MANIFEST, MANIFEST.replace("cpu: 500m", "memory: 1Gi"), "missing-request"),
     ],
     ids=lambda value: value if value and len(value) < 20 else "",
 )
@@ -184,7 +207,15 @@ def test_a_change_to_the_rest_of_the_job_is_no_change(compare):
 
 def test_a_change_that_no_replay_shows_is_not_passed_over(compare):
     head = STANDALONE.replace("Job =", 'node_purge = "true"\nJob =')
-    assert "something else in the policy" in answer(compare(STANDALONE, head, "--json"))["notes"][0]
+    assert "besides its settings" in answer(compare(STANDALONE, head, "--json"))["notes"][0]
+
+
+def test_a_smaller_pod_is_called_out_even_beside_a_changed_setting(compare):
+    head = MANIFEST + "  behavior: {scaleDown: {stabilizationWindowSeconds: 60}}"
+    found = answer(compare(MANIFEST, head, "--json"))
+    assert (found["changes"][-1]["new"], found["notes"]) == ("60", [])
+    smaller = answer(compare(MANIFEST, head.replace("500m", "250m"), "--json"))
+    assert "no replay shows" in smaller["headline"]
 
 
 def test_a_workspace_gives_the_metrics_and_the_world(tmp_path):
@@ -240,9 +271,10 @@ def test_with_no_base_to_replay_only_absolute_conditions_are_checked(compare, ba
         (JOB, JOB[:-3], "head: head.nomad"),
         (JOB[:-3], JOB, "base: base.nomad"),
         (None, None, "neither"),
+        (JOB, MANIFEST, "different autoscalers"),
         (*[JOB.replace("min = 1", "min = 50")] * 2, "above max"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_what_cannot_be_compared_exits_2(compare, base, head, words):
     result = compare(base, head, "--markdown")
