@@ -120,7 +120,7 @@ def _readers(signal: Signal, policy: Policy, workload: Workload) -> list[Check]:
 
 def _conversion_for(signal: Signal, policy: Policy, workload: Workload) -> Conversion | None:
     series, readers = signal.series, _readers(signal, policy, workload)
-    found = (check.conversion(series.name, series.unit) for check in readers)
+    found = (check.conversion(series) for check in readers)
     return None if is_scaled(series) else next(filter(None, found), None)
 
 
@@ -164,13 +164,13 @@ def _adds_up(steps: Floats) -> bool:
     return bool(is_rough and noise[1:] @ noise[:-1] > -0.2 * (noise @ noise))
 
 
-def _is_percentage(signal: Signal, levels: _Levels, aim: _Aim) -> bool:
+def _is_percentage(signal: Signal, levels: _Levels, aim: _Aim, sharers: float) -> bool:
     """Against a fraction."""
     if aim.level > 1 or aim.setting == "upper_bound":
         return False
     if signal.series.unit == "%":
         return levels.typical > 2
-    is_bare = signal.kind != "total" and not signal.series.unit
+    is_bare = signal.kind != "total" and sharers == 1 and not signal.series.unit
     return is_bare and levels.typical > 5 and levels.high <= 100
 
 
@@ -211,7 +211,7 @@ def _scale_doubt(
 ) -> Iterator[Doubt]:
     is_above = levels.typical > aims[0].level
     aim = aims[-1] if is_above else aims[0]
-    if _is_percentage(signal, levels, aim):
+    if _is_percentage(signal, levels, aim, sharers):
         factors = [Fraction(1, 100)]
     elif _is_fraction(signal, levels, aim):
         factors = [Fraction(100)]
@@ -248,7 +248,7 @@ def _unit_doubt(signal: Signal, conversion: Conversion) -> Doubt:
     converted = [Choice(value=factor, explanation=f"From {unit} to {goal}.")] * bool(factor)
     return Doubt(
         message=f'"{signal.name}" is in {unit}, and its target is in {goal}.'
-        + f" Converting it takes {conversion.needs}." * (not factor),
+        + f" The conversion needs {conversion.needs}." * (not factor),
         source=signal.series.source,
         cause="scale",
         option="scale",
@@ -265,7 +265,7 @@ def _or_converted(doubt: Doubt, conversion: Conversion) -> Doubt:
     unit, goal = conversion.unit, conversion.goal
     doubt = doubt.replace(flag=f"--unit {unit} if it is in {unit}, {doubt.flag}")
     if not conversion.factor:
-        hint = f" If it is in {unit}, converting it takes {conversion.needs}."
+        hint = f" If it is in {unit}, the conversion needs {conversion.needs}."
         return doubt.replace(message=doubt.message + hint)
     first = Choice(value=format_factor(conversion.factor), explanation=f"From {unit} to {goal}.")
     return doubt.replace(choices=(first, *(c for c in doubt.choices if c.value != first.value)))

@@ -22,13 +22,15 @@ class Mend(NamedTuple):
 
     rate: bool = False
     scale: Fraction = Fraction(1)
+    why: str = ""
+    """A sentence for the note on the scale."""
 
 
 def mended(series: Series, mend: Mend) -> Series:
     """The series keeps its name, and its notes say what was done."""
     if mend.rate:
         series = _rate_of(series)
-    return series if mend.scale == 1 else _scaled(series, mend.scale)
+    return series if mend.scale == 1 else _scaled(series, mend.scale, mend.why)
 
 
 def mends_of(series: Series) -> list[str]:
@@ -88,12 +90,12 @@ def _rate_of(series: Series) -> Series:
     )
 
 
-def _scaled(series: Series, factor: Fraction) -> Series:
+def _scaled(series: Series, factor: Fraction, why: str) -> Series:
     with np.errstate(all="ignore"):
         values = _tidied(series.values * float(factor))
     if (np.isinf(values) & np.isfinite(series.values)).any():
         raise InputError(f'"{series.name}" times {format_factor(factor)} is too large a number')
-    note = f"{_MULTIPLIED} {format_factor(factor)}."
+    note = f"{_MULTIPLIED} {format_factor(factor)}. {why}".rstrip()
     return series.replace(values=values, unit="", notes=(*series.notes, note))
 
 

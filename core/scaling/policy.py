@@ -10,6 +10,7 @@ from pydantic import ConfigDict, Field, model_validator
 
 from core.base.model import Frozen
 from core.scaling.finding import Finding
+from core.scaling.series import Series
 from core.scaling.settings import Setting
 
 if TYPE_CHECKING:
@@ -98,8 +99,8 @@ class Check(_Adjustable):
         """Whether the autoscaler itself divides the metric by the count."""
         return False
 
-    def conversion(self, name: str, unit: str) -> Conversion | None:
-        """For a series of this name and unit, if it is or may be in another than the target's."""
+    def conversion(self, series: Series) -> Conversion | None:
+        """For a series that is, or may be, in another unit than the target."""
         return None
 
     def ceiling(self, stated: float | None, usual: float) -> float:

@@ -10,6 +10,9 @@ from core.base.model import Columnar, Floats, Ints
 
 MAY_BE_PARTIAL = "The data may be partial."
 
+IN_QUANTITIES = "Took suffixes as Kubernetes writes them: 250m is 0.25, and 1Ki is 1,024."
+"""A note. It tells cores and bytes, which then have no unit, from percent."""
+
 
 class Series(Columnar):
     name: str

@@ -14,6 +14,7 @@ from core.controllers.kubernetes.sentences import amount
 from core.controllers.kubernetes.trace import KubernetesReplay, Trace, trace
 from core.scaling.diagnosis import NOTABLE_SHARE, Remedy, first_times, on_stray_samples, tried
 from core.scaling.finding import Finding
+from core.scaling.mending import is_scaled
 from core.scaling.score_words import bill_change
 
 _MOST_SYNCS = 10_000
@@ -33,6 +34,7 @@ def findings(result: KubernetesReplay) -> Iterator[Finding]:
             *_averaged_twice(result, metric),
             *_stuck_in_the_tolerance(result, index, overall),
             *_at_the_limit(result, metric),
+            *_under_one_pod(result, metric),
             *_one_outlier(result, index, acted),
             *_never_voted(result, index, acted, overall),
             *(Finding(rule="not-replayed", message=said) for said in metric.left_out),
@@ -162,6 +164,21 @@ def _at_the_limit(result: KubernetesReplay, metric: Metric) -> Iterator[Finding]
             f"allows for about {span(samples * signal.series.step_s)}. True demand was higher "
             "there, so overload is understated.",
             fix="Raise or remove the limit, so that the HPA sees how far it is behind.",
+        )
+
+
+def _under_one_pod(result: KubernetesReplay, metric: Metric) -> Iterator[Finding]:
+    """A fleet's cores look like an idle fleet's percent, and only the user can tell which."""
+    signal = result.timeline.workload.signal_for(metric)
+    guess = metric.conversion(signal.series)
+    if not guess or guess.is_stated or signal.kind != "total" or is_scaled(signal.series):
+        return
+    if (peak := np.nanmax(signal.series.values)) < metric.target:
+        yield Finding(
+            rule="under-one-pod",
+            message=f"{signal.name} has no unit, so it is read as percent of one pod's request. It "
+            f"peaks at {number(peak)} for all pods together, which one pod could carry.",
+            fix=f"If it is in {guess.unit}, load it again with that unit (--unit {guess.unit}).",
         )
 
 

@@ -13,6 +13,7 @@ from core.controllers.kubernetes.quantities import parse_quantity
 from core.controllers.kubernetes.units import conversion
 from core.errors import InputError, problems_in
 from core.scaling.policy import Band, Check, Conversion
+from core.scaling.series import Series
 from core.scaling.settings import Setting
 
 LARGEST_TARGET = 1e15
@@ -73,10 +74,8 @@ class Metric(Check):
     def reads_total(self) -> bool:
         return self.target_type == "AverageValue" and not self.is_per_pod
 
-    def conversion(self, name: str, unit: str) -> Conversion | None:
-        return conversion(
-            self.resource, self.request, self.target_type == "Utilization", name, unit
-        )
+    def conversion(self, series: Series) -> Conversion | None:
+        return conversion(series, self.resource, self.request, self.target_type == "Utilization")
 
     def ceiling(self, stated: float | None, usual: float) -> float:
         """A pod can use more than it requests, but no more than its limit."""

@@ -5,6 +5,7 @@ from fractions import Fraction
 
 from core.controllers.kubernetes.quantities import format_quantity
 from core.scaling.policy import Conversion
+from core.scaling.series import IN_QUANTITIES, Series
 
 _BASE = {"cpu": "cores", "memory": "bytes"}
 _SIZES: dict[str, dict[str, Fraction | int]] = {
@@ -20,18 +21,28 @@ _SIZES: dict[str, dict[str, Fraction | int]] = {
         **{f"{p}i{b}": 1024**power for power, p in enumerate("kmgt", 1) for b in ("", "b")},
     },
 }
-_A_SHARE = re.compile(r"percent|pct|util|ratio|%", re.IGNORECASE)
+# An export's header may be the whole query, whose arithmetic changes the unit.
+_A_SHARE = re.compile(r"percent|pct|util|ratio|request|limit|[%*/]", re.IGNORECASE)
 _IN_A_NAME = re.compile(r"(?<![a-z])((?:milli|m|nano)?cores|bytes|[mg]i?b)(?![a-z])", re.IGNORECASE)
 
 
+def _stated_unit(series: Series, resource: str) -> str:
+    """A series with no unit may show one in its cells or in its name."""
+    if series.unit or _A_SHARE.search(series.name):
+        return series.unit
+    if IN_QUANTITIES in series.notes or "cpu_usage_seconds" in series.name:
+        return _BASE[resource]
+    return "".join(_IN_A_NAME.findall(series.name)[-1:])
+
+
 def conversion(
-    resource: str, request: float | None, is_percent: bool, name: str, unit: str
+    series: Series, resource: str, request: float | None, is_percent: bool
 ) -> Conversion | None:
-    """A series with no unit may state one in its name. Without that, cores or bytes are a guess."""
-    if not unit and not _A_SHARE.search(name):
-        unit = "cores" if "cpu_usage_seconds" in name else "".join(_IN_A_NAME.findall(name)[-1:])
-    size = _SIZES.get(resource, {}).get(unit.lower().removesuffix("s"))
-    if resource not in _BASE or (unit and not size) or (not is_percent and size in (None, 1)):
+    if resource not in _BASE:
+        return None
+    unit = _stated_unit(series, resource)
+    size = _SIZES[resource].get(unit.lower().removesuffix("s"))
+    if (unit and not size) or (not is_percent and size in (None, 1)):
         return None
     stated = Conversion(unit or _BASE[resource], _BASE[resource], Fraction(size or 1), bool(unit))
     if not is_percent:

@@ -21,7 +21,9 @@ from core.formats.cells.units import (
     units_of,
 )
 from core.formats.options import NO_ANSWERS, ReadOptions, ask
+from core.scaling.series import IN_QUANTITIES
 
+_BINARY_SIZES = [1024.0**power for power in range(1, 6)]
 # What a formula leaves where it fails. In a series that is a gap, but it is never a size.
 FAILED_WORDS = frozenset(
     {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
@@ -191,6 +193,8 @@ def _factors(
         notes.append(f"Converted {', '.join(others)} to {usual.name}.")
     if any(size != 1 for size in sizes):
         notes.append("The values were formatted for display, so they may have been rounded.")
+    if not usual.name and any(size < 1 or size in _BINARY_SIZES for size in sizes):
+        notes.append(IN_QUANTITIES)
     return np.array(sizes), usual.name, tuple(notes)
 
 

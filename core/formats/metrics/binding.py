@@ -174,12 +174,11 @@ def settled(policy: Policy, workload: Workload, answers: Answers) -> Workload:
             [_named(workload, name, flag)] if name else _in_doubt(policy, workload, "scale", flag)
         )
         for series in meant:
-            workload = workload.with_series(series.replace(unit=unit))
-            _refuse_unknown_unit(policy, series.name, unit)
+            workload = workload.with_series(_in_unit(policy, series, unit))
     right = {_named(workload, name, "--as-is-column NAME").name for name in answers.as_is_column}
     while found := doubts(policy, workload):
         if certain := next((d for d in found if d.factor and d.signal not in right), None):
-            mend = Mend(scale=parse_factor(certain.factor))
+            mend = Mend(scale=parse_factor(certain.factor), why=certain.choices[0].explanation)
             workload = workload.with_series(mended(_named(workload, certain.signal), mend))
             continue
         if unanswered := [d for d in found if not (answers.as_is or d.signal in right)]:
@@ -189,14 +188,15 @@ def settled(policy: Policy, workload: Workload, answers: Answers) -> Workload:
     return workload
 
 
-def _refuse_unknown_unit(policy: Policy, name: str, unit: str) -> None:
-    """Passing over it would replay the numbers as if they were in the target's unit."""
-    is_known = unit in ("%", "cores", "bytes")
-    if not (is_known or any(check.conversion(name, unit) for check in policy.checks)):
+def _in_unit(policy: Policy, series: Series, unit: str) -> Series:
+    """Passing over an unknown unit would replay the numbers as if they were in the target's."""
+    series, is_a_targets = series.replace(unit=unit), unit in ("%", "cores", "bytes")
+    if not (is_a_targets or any(check.conversion(series) for check in policy.checks)):
         raise InputError(
             f'nothing in this policy converts from "{unit}". For Kubernetes\' cpu and memory, give '
             "a unit such as cores, millicores, bytes or MiB. For others, use --scale FACTOR."
         )
+    return series
 
 
 def _counters(policy: Policy, workload: Workload, answers: Answers) -> set[Series]:

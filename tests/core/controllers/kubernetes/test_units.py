@@ -4,10 +4,11 @@ import pytest
 
 from core.controllers.kubernetes.metric import new_metric
 from core.errors import InputError
+from core.formats.metrics import read_metrics
 from core.formats.metrics.binding import Answers, settled
 from core.scaling import made_up
 from core.scaling.timeline import prepare
-from core.scaling.world import Workload
+from core.scaling.world import Signal, Workload
 from tests.core.controllers.kubernetes.policies import CPU, hpa, signal, trigger
 
 HALF_A_CORE = CPU.replace(request=0.5)
@@ -29,6 +30,7 @@ def settle(metric, value, name="load", unit="", kind="per-instance", said=""):
         (HALF_A_CORE, 0.35, "rate(container_cpu_usage_seconds_total[2m])", "", 70),
         (HALF_A_CORE, 70, "percent_of_cores", "", 70),
         (HALF_A_CORE, 70, "cpu_cores", "%", 70),
+        (HALF_A_CORE, 70, "100 * rate(container_cpu_usage_seconds_total[2m]) / 0.5", "", 70),
         (HALF_A_CORE, 70, "load", "", 70),
         (MEMORY, 256, "load", "MiB", 50),
         (MEMORY, 2**28, "container_memory_working_set_bytes", "", 50),
@@ -41,7 +43,7 @@ def test_a_stated_unit_is_converted(metric, value, name, unit, converted):
 
 
 def test_without_a_request_it_is_asked_for():
-    with pytest.raises(InputError, match="takes one pod's cpu request") as refusal:
+    with pytest.raises(InputError, match="needs one pod's cpu request") as refusal:
         settle(CPU, 0.35, unit="cores")
     assert refusal.value.problems[0].flag.startswith("--cpu-request")
 
@@ -57,8 +59,20 @@ def test_a_bare_fraction_may_be_cores_and_the_user_can_say_so():
         settle(HALF_A_CORE, 0.35, said="kores")
 
 
-def test_a_backlog_is_in_no_doubt_for_being_many_pods_worth():
-    assert settle(trigger(target=5), 400, kind="independent") == 400
+@pytest.mark.parametrize(("target", "backlog"), [(5, 400), (1, 13)])
+def test_a_backlog_is_in_no_doubt_for_being_many_pods_worth(target, backlog):
+    assert settle(trigger(target=target), backlog, kind="independent") == backlog
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "percent"), [("cpu", "7000m", 1400), ("memory", "1536Mi", 300)]
+)
+def test_cells_as_kubectl_writes_them_are_cores_or_bytes(column, cell, percent):
+    rows = (f"2026-01-05T00:0{minute}:00Z,{cell}\n" for minute in range(9))
+    (series,) = read_metrics(f"time,{column}\n{''.join(rows)}".encode(), "top.csv")
+    workload = Workload(signals=(Signal(series=series, kind="total"),))
+    found = settled(hpa(MEMORY if column == "memory" else HALF_A_CORE), workload, Answers())
+    assert found.signals[0].series.values[0] == percent
 
 
 @pytest.mark.parametrize(
