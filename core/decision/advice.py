@@ -1,11 +1,18 @@
 """A search's result in sentences, bad news first. Each takes the decision on its recommendation."""
 
+import math
+
 from core.base.wording import listed, percent, plural
 from core.decision.judge import Decision
 from core.decision.verdict import lost_in
+from core.scaling.changes import loosened_limits
+from core.scaling.kernel.layout import UNSCORED
+from core.scaling.pair import TIES
 from core.scaling.score_words import has_notable_gaps, side_by_side, time_covered
 from core.scaling.tuning.picks import SAFE_UNSERVED
-from core.scaling.tuning.result import RECOMMENDED, Tuning
+from core.scaling.tuning.result import RECOMMENDED, Rejection, Tuning
+from core.workspace import Service
+from core.workspace.services import edits_undone_by
 
 
 def search_of(decision: Decision) -> Tuning:
@@ -17,27 +24,32 @@ def sentences(decision: Decision) -> list[str]:
     """The first is the one to print large."""
     search, verdict = search_of(decision), decision.verdict
     said = [f"{verdict.label}. {verdict.reason}", *verdict.caveats]
-    if decision.setbacks:
-        said.append(f"It does worse on the held-out days: {listed(decision.setbacks)}.")
+    if rejected := search.rejection():
+        said.append(why_rejected(rejected))
     if search.improved:
         said += [decision.saving.sentence, _outcome(decision)]
     said += _ways_out_of_failing(decision)
-    if search.within_limits and not search.improved:
+    if not search.within_limits:
+        tried = plural(search.candidates, "candidate")
+        said.append(f"Nothing among {tried} keeps to your limits{_max_hint(decision)}.")
+    elif not (search.improved or rejected):
         has_limit = search.choices.has_risk_limit
         how = "within your limits" if has_limit else "without more overload or unserved demand"
-        said.append(f"No policy tried wastes less {how}.")
-    elif not search.within_limits:
-        result = "this one comes closest" if search.improved else "the current policy stays"
-        tried = plural(search.candidates, "candidate")
-        said.append(f"Nothing among {tried} keeps to your limits, so {result}.")
+        surge = ", or a slower answer to a surge" * (not search.may_brake and not has_limit)
+        said.append(f"No policy tried wastes less {how}{surge}.")
     if search.kept:
         kept = listed([f"{change.name} = {change.new or 'unset'}" for change in search.kept])
-        said.append(f"Every policy tried keeps the candidate's {kept}.")
+        said.append(f"The search started from your {kept}.")
     if decision.cut is None:
         said.append("There is too little data to hold any out, so no unseen days are checked.")
     elif not decision.later:
         said.append("The later days have no demand, so no unseen days are checked.")
     return said + coverage(decision)
+
+
+def why_rejected(rejected: Rejection) -> str:
+    pick = "best policy" if rejected.aim == RECOMMENDED else f"pick for “{rejected.aim}”"
+    return f"The {pick} that it found is not offered: it has {listed(rejected.failures)}."
 
 
 def coverage(decision: Decision) -> list[str]:
@@ -61,6 +73,16 @@ def offers(decision: Decision) -> dict[str, Decision]:
     return {name: decision.instead(trials[name].policy) for name in names}
 
 
+def overridden(offer: Decision, service: Service) -> dict[str, str]:
+    """What the offer does to each limit and edit of the user's, by the setting that locks it."""
+    policy = offer.candidate.policy
+    loosened = loosened_limits(search_of(offer).base, policy)
+    return {one.name: f"loosens your {one.name} = {one.old}" for one in loosened} | {
+        edit.name: f"replaces your {edit.name} = {edit.new or 'unset'}"
+        for edit in edits_undone_by(policy, service)
+    }
+
+
 def _outcome(decision: Decision) -> str:
     pair = decision.tested
     was, now = pair.words("overload_seconds")
@@ -70,7 +92,8 @@ def _outcome(decision: Decision) -> str:
         risk = f"{percent(pair.candidate.unserved_fraction or 0)} unserved and {risk}"
     cut = pair.waste_cut or 0
     does = f"cuts waste by {percent(cut)}, with" if cut >= 0.0005 else "has"
-    return f"{'On the held-out days, it' if decision.later else 'It'} {does} {risk}."
+    tie = f" {TIES}" * bool(pair.tied_risks and not decision.limits.has_risk_limit)
+    return f"{'On the held-out days, it' if decision.later else 'It'} {does} {risk}.{tie}"
 
 
 def _ways_out_of_failing(decision: Decision) -> list[str]:
@@ -86,13 +109,22 @@ def _ways_out_of_failing(decision: Decision) -> list[str]:
         left = left_by(decision.instead(search.safest.policy))
         said.append(f"The safest policy at today's cost leaves {left}.")
     else:
-        said.append("Nothing safer was found at today's cost.")
+        said.append("Nothing safer at today's cost was found to hold.")
     if search.cheapest_safe:
         safe = decision.instead(search.cheapest_safe.policy)
-        trained = f"The cheapest that trained under {percent(SAFE_UNSERVED)}"
-        said.append(f"{trained} leaves {left_by(safe)}, and {safe.saving}.")
+        cheapest = f"The cheapest under {percent(SAFE_UNSERVED)}"
+        said.append(f"{cheapest} leaves {left_by(safe)}, and {safe.saving}.")
     else:
-        best = search.recommended
-        hint = f": max ({best.policy.max:,}) may be too low" * (best.train.seconds_at_max > 0)
-        said.append(f"No policy was found that leaves under {percent(SAFE_UNSERVED)}{hint}.")
+        hint = _max_hint(decision)
+        said.append(f"No policy was found that stays under {percent(SAFE_UNSERVED)}{hint}.")
     return said
+
+
+def _max_hint(decision: Decision) -> str:
+    """Where the demand needs more instances than any policy of the search may run."""
+    search, needed = search_of(decision), decision.current.timeline.need.needed
+    peak = int(needed[needed != UNSCORED].max(initial=0))
+    peak = math.ceil(peak / (1 - (search.choices.survive or 0)) - 1e-9)
+    room, most = decision.current.world.room, search.base.max
+    name, limit = ("the room", room) if room is not None and room < most else ("max", most)
+    return f": {name} ({limit:,}) is too low for a peak that needs {peak:,}" * (peak > limit)

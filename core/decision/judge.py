@@ -5,13 +5,12 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 from core.base.money import money
-from core.base.wording import plural
+from core.base.wording import number, plural
 from core.decision.evidence import Evidence, is_held_back
 from core.decision.risks import risks_in
 from core.decision.verdict import Verdict, verdict_on
 from core.errors import InputError
 from core.impact.assess import Impact, Memory, assess, forgetful
-from core.impact.remedies import with_room
 from core.impact.sample import without_sample_cluster
 from core.impact.traffic import as_recorded
 from core.impact.words import gaps
@@ -22,9 +21,10 @@ from core.scaling.timeline import prepare
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.result import Tuning
 from core.scaling.tuning.search import Progress
-from core.scaling.tuning.tuner import tune
+from core.scaling.tuning.tuner import searched_load, tune, vetted
 from core.scaling.world import Workload, World
 from core.workspace import Workspace, workload_of
+from core.workspace.services import with_pick
 
 MONTH_S = 30 * 86400
 _LEAST_PROJECTED_S = 86400
@@ -79,6 +79,8 @@ class Decision(Evidence):
         basis = time_covered(was, self.length_s)
         if not has_notable_gaps(was, self.length_s):
             basis = f"the {basis} replayed"
+        if self.traffic != 1:
+            basis += f", at {number(self.traffic, 6)}× the traffic"
         if is_held_back(self.current) or is_held_back(self.candidate):
             basis += f", with room for {plural(world.room or 0, 'instance')}"
         cost = None if world.price is None else hours * world.price
@@ -119,20 +121,21 @@ def judge(
 ) -> Decision:
     """Weigh a candidate against the current policy, under the user's limits.
 
-    A `search` that recommended the candidate makes the later days a fair test, and changes no
-    figure. An `impact` holds both policies to what the hosts and the tier let run.
+    A `search` that picked the candidate makes the later days a fair test, and sets the traffic.
+    An `impact` holds both policies to what the hosts and the tier let run.
     """
     search = search and search.if_fresh(current, workload, world)
-    if impact and impact.current:
-        rooms = (room for room in (world.room, impact.current.ceiling) if room is not None)
-        world = world.replace(room=min(rooms, default=None))
-    timeline = remembered(prepare)(workload, world.hold_s)
+    asked = search.choices if search else TuningChoices()
+    load, world = remembered(searched_load)(current, workload, world, asked, _room_in(impact))
+    timeline = remembered(prepare)(load, world.hold_s)
     before, after = (remembered(replay)(p, timeline, world) for p in (current, candidate))
-    return Decision(before, after, limits, search, impact, remembered)
+    # The limits or the cluster may have changed since the search, or an older release made it.
+    search = search and remembered(vetted)(search, before, limits, remembered(replay))
+    return Decision(before, after, limits, workload, search, impact, remembered)
 
 
 def judge_workspace(workspace: Workspace, remembered: Memory = forgetful) -> Decision:
-    """Judge the selected service's candidate on its recorded traffic, in its cluster if loaded."""
+    """Judge the selected service's candidate, in its cluster if loaded."""
     service = workspace.service
     return judge(
         service.current,
@@ -146,24 +149,45 @@ def judge_workspace(workspace: Workspace, remembered: Memory = forgetful) -> Dec
     )
 
 
+def judge_recommendation(workspace: Workspace, remembered: Memory = forgetful) -> Decision:
+    """Judge what the selected service's fresh search recommends, which may be today's policy."""
+    today = judge_workspace(workspace.with_service(candidate=workspace.service.current), remembered)
+    assert today.search is not None
+    return today.instead(today.search.recommended.policy)
+
+
+def search_for(workspace: Workspace, threads: int = 1, progress: Progress | None = None) -> Tuning:
+    """Search from what the user has set for the selected service, in its cluster if loaded."""
+    service = workspace.service
+    return tune(
+        service.current,
+        workload_of(service),
+        service.world,
+        service.tuning_choices,
+        start=service.hand_made,
+        room=_room_in(usable_impact(workspace, forgetful)[0]),
+        threads=threads,
+        progress=progress,
+    )
+
+
 def with_recommendation(
     workspace: Workspace, threads: int = 1, progress: Progress | None = None
 ) -> Workspace:
     """Search for the selected service, and make the recommendation its candidate."""
-    service = workspace.service
-    if service.tuning_choices.within_room and service.world.room is None:
-        impact, _ = usable_impact(workspace, forgetful)
-        if impact and impact.current:
-            workspace = with_room(workspace, impact.current.ceiling)
-            service = workspace.service
-    inputs = service.current, workload_of(service), service.world, service.tuning_choices
-    search = tune(*inputs, candidate=service.candidate, threads=threads, progress=progress)
-    return workspace.with_service(tuning=search, candidate=search.recommended.policy)
+    search = search_for(workspace, threads, progress)
+    return with_pick(workspace.with_service(tuning=search), search.recommended.policy)
+
+
+def _room_in(impact: Impact | None) -> int | None:
+    return impact.current.ceiling if impact and impact.current else None
 
 
 def usable_impact(workspace: Workspace, remembered: Memory) -> tuple[Impact | None, str]:
-    """The impact at the recorded traffic, or why the cluster tells nothing about this service."""
+    """The impact at the judge's traffic, or why the cluster tells nothing about this service."""
     workspace = without_sample_cluster(as_recorded(workspace))
+    if search := workspace.service.fresh_tuning:
+        workspace = workspace.with_service(traffic=search.choices.traffic)
     if not (workspace.cluster and (workspace.cluster.hosts or workspace.cluster.allocations)):
         return None, "No cluster was given."
     try:

@@ -2,11 +2,12 @@
 
 from typing import Literal, NamedTuple
 
-from core.base.wording import listed, plural
-from core.decision.evidence import Evidence, Period, is_held_back
+from core.base.wording import listed, number, plural
+from core.decision.evidence import Evidence, is_held_back
 from core.scaling.doubts import doubts
 from core.scaling.score_words import has_notable_gaps, time_covered, written
 from core.scaling.summary import failing_query_warning
+from core.scaling.tuning.contest import Period
 
 Tone = Literal["good", "caution", "bad", "neutral"]
 
@@ -33,10 +34,13 @@ def verdict_on(facts: Evidence) -> Verdict:
     current, scores = facts.current.policy, facts.current.scores
     if has_notable_gaps(scores, facts.length_s):
         found = found._replace(coverage=f"This rests on {time_covered(scores, facts.length_s)}.")
+    if facts.traffic != 1:
+        sale = f"All this is at {number(facts.traffic, 6)}× the recorded traffic."
+        found = found._replace(caveats=(sale, *found.caveats))
     rest = (found.reason, *found.caveats), found.coverage
     if warning := failing_query_warning(facts.candidate.policy):
         return Verdict("bad", "Fix the query first", warning, *rest)
-    if unsettled := facts.remembered(doubts)(current, facts.current.timeline.workload):
+    if unsettled := facts.remembered(doubts)(current, facts.recording):
         return Verdict("bad", "Check the metrics first", unsettled[0].message, *rest)
     if warning := failing_query_warning(current):
         return Verdict(found.tone, found.label, f"In today’s policy: {warning}", *rest)
@@ -56,19 +60,17 @@ def _on_the_change(facts: Evidence) -> Verdict:
     said, failing = f"{does}, {_safety(facts)}.", facts.failing("candidate")
     no_room = ("Its peak does not fit in the cluster.",) * is_held_back(facts.candidate)
     lost = (f"It leaves {lost_in(failing, 'candidate')}.",) if failing else ()
-    caveats = *lost, *no_room
+    slower = tuple(filter(None, [facts.surge.setback]))
+    caveats = *slower, *lost, *no_room
     # A limit of the user's takes the place of today's risk, and meeting it is worth its price.
-    gains = whole.cost < 0 or whole.risk < 0 or facts.mends_a_breach
     is_dearer = whole.cost > 0 and not facts.mends_a_breach
     is_riskier = whole.risk > 0 and not facts.limits.has_risk_limit
-    if not gains and whole.cost == whole.risk == 0:
+    if not facts.gains and whole.cost == whole.risk == 0 and not slower:
         return Verdict("neutral", "No gain", said, caveats)
-    if not gains or (failing and whole.risk > 0):
+    if not facts.gains or (failing and whole.risk > 0):
         return Verdict("bad", "Do not adopt", said, caveats)
-    if is_dearer or is_riskier:
+    if is_dearer or is_riskier or slower:
         return Verdict("caution", "A trade-off", said, caveats)
-    if facts.slower_in_a_surge:
-        return Verdict("caution", "A trade-off", said, (facts.slower_in_a_surge, *caveats))
     if where := _where_it_does_worse(facts):
         worse = f"{said.removesuffix('.')} overall, but does worse{where}."
         return Verdict("caution", "Not proven", worse, caveats)
@@ -107,6 +109,9 @@ def _on_no_change(facts: Evidence) -> Verdict:
         does = f"leaves {lost_in(failing, 'current')}" if failing else ""
         does = f"has {listed(facts.breaches)}" if facts.breaches else does
         return Verdict("bad", "Needs attention", f"No change is proposed, but {name} {does}.")
+    if search and search.rejection():
+        said = f"The search found a policy for {name}, but it did not hold up when tested."
+        return Verdict("good", "Keep today's", said)
     if search and not search.improved and search.within_limits:
         tried = plural(search.candidates, "alternative")
         return Verdict("good", "Keep", f"Nothing beats the policy of {name}, among {tried}.")

@@ -19,6 +19,11 @@ class Change(Frozen):
     old: str
     new: str
 
+    @property
+    def is_query(self) -> bool:
+        """A query can hold secrets, and sharing a workspace cleans only policies."""
+        return self.name.endswith(".query")
+
     def __str__(self) -> str:
         return f"{self.name}: {self.old or 'unset'} → {self.new or 'unset'}"
 

@@ -10,9 +10,10 @@ TIED_UNSERVED = 0.0002
 TIED_OVERLOAD = 0.0005
 """Shares of demand and of time. Where today's risk is almost nil, an exact comparison would let a
 few seconds forbid any saving."""
+_TIED_SHARE = 0.05
 TIES = (
-    f"Differences of up to {span(TIED_OVERLOAD * 86400)} of overload a day, and "
-    f"{percent(TIED_UNSERVED)} of demand unserved, count as ties."
+    f"A difference counts as a tie up to {span(TIED_OVERLOAD * 86400)} of overload a day, or "
+    f"{percent(TIED_UNSERVED)} of demand unserved, plus {percent(_TIED_SHARE)} of today’s figure."
 )
 RISKS = {"unserved_fraction": "of demand unserved", "overload_seconds": "overloaded"}
 
@@ -72,7 +73,8 @@ class Pair(NamedTuple):
 
     def tie_in(self, name: str) -> float:
         overload_s = TIED_OVERLOAD * (self.current.scored_seconds or 0)
-        return {"unserved_fraction": TIED_UNSERVED, "overload_seconds": overload_s}.get(name, 0)
+        least = {"unserved_fraction": TIED_UNSERVED, "overload_seconds": overload_s}
+        return least[name] + _TIED_SHARE * self.values(name)[0] if name in least else 0
 
     def change_in(self, name: str) -> int:
         """1 if the candidate's score is higher, -1 if it is lower, and 0 for a tie."""

@@ -8,6 +8,7 @@ from pydantic import Field, NonNegativeInt, model_validator
 from core.base.model import Columnar, Frozen
 from core.errors import InputError
 from core.resources.cluster import Cluster, ClusterChoices
+from core.scaling.changes import Change, apply_settings, settings_of
 from core.scaling.policy import Policy, PolicySource, unique_names
 from core.scaling.series import Series
 from core.scaling.tuning.choices import LEAST_TRAFFIC, MOST_TRAFFIC, TuningChoices
@@ -57,6 +58,22 @@ class Service(Frozen):
     tuning_choices: TuningChoices = TuningChoices()
     tuning: Tuning | None = None
     """The last search. Ask `fresh_tuning` before showing it as evidence."""
+    picked: tuple[Change, ...] = ()
+    """What a search's policy changed, when it last became the candidate."""
+
+    @property
+    def hand_made(self) -> Policy:
+        """The candidate less what a search set. Searches start here, and so do not ratchet."""
+        today, tried = settings_of(self.current), settings_of(self.candidate)
+        undone = {
+            change.name: change.old
+            for change in self.picked
+            if tried.get(change.name) == change.new != today.get(change.name)
+        }
+        try:
+            return apply_settings(self.candidate, undone) if undone else self.candidate
+        except InputError:  # A later edit rests on what the search set.
+            return self.candidate
 
     @property
     def fresh_tuning(self) -> Tuning | None:

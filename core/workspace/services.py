@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from core.errors import InputError
 from core.formats.policies.reading import is_stripped
-from core.scaling.changes import apply_settings, differences
+from core.scaling.changes import Change, apply_settings, differences, settings_of
 from core.scaling.doubts import doubts
 from core.scaling.policy import Policy, PolicySource
 from core.scaling.series import Series
@@ -65,6 +65,27 @@ def with_search(workspace: Workspace, tuning: Tuning) -> Workspace:
         return tuned if tuned.fresh_tuning or not service.fresh_tuning else service
 
     return workspace.replace(services=tuple(map(searched, workspace.services)))
+
+
+def with_pick(workspace: Workspace, policy: Policy) -> Workspace:
+    """Make a policy from the selected service's search its candidate."""
+    return workspace.with_service(**dict(having_picked(workspace.service, policy)))
+
+
+def having_picked(service: Service, policy: Policy) -> Service:
+    search = service.tuning if policy != service.current else None
+    picked = differences(search.base, policy) if search else ()
+    return service.replace(candidate=policy, picked=picked)
+
+
+def edits_undone_by(policy: Policy, service: Service) -> list[Change]:
+    """The candidate's hand edits that this policy would take back. `new` is the user's value."""
+    tried, offered = settings_of(service.candidate), settings_of(policy)
+    return [
+        edit
+        for edit in differences(service.current, service.hand_made)
+        if tried.get(edit.name, "") == edit.new != offered.get(edit.name, "")
+    ]
 
 
 def without_service(workspace: Workspace, index: int) -> Workspace:

@@ -34,7 +34,7 @@ class Outcome(NamedTuple):
     cells: tuple[str, ...] = ("-", "-", "-", "-", "error", "")
     failed_gates: tuple[str, ...] = ()
     is_improved: bool = False
-    """There is a recommendation, and the verdict does not reject it."""
+    """There is a recommendation, and it held on the held-out days."""
 
 
 @click.command("fleet")
@@ -100,11 +100,9 @@ def _tuned(name: str, job: Job, threads: int) -> Outcome:
     decision = judge(job.policy, tuning.recommended.policy, *inputs, search=tuning)
     failures = tuple(failed_gates(job.gates, decision.tested.candidate))
     warnings = source_warnings(job.workload)
-    described = document(decision) | {"failed_gates": failures, "warnings": warnings}
-    cells, is_improved = (
-        _cells(decision, warnings),
-        tuning.improved and decision.verdict.tone != "bad",
-    )
+    described = document(decision, job.source) | {"failed_gates": failures, "warnings": warnings}
+    cells = _cells(decision, warnings)
+    is_improved = decision.held_out is not None and decision.verdict.tone != "bad"
     return Outcome(name, "", decision.saving, described, cells, failures, is_improved)
 
 
@@ -136,12 +134,15 @@ def _ranked(outcomes: list[Outcome]) -> list[Outcome]:
 
 def _print(outcomes: list[Outcome]) -> None:
     savings = [outcome.saving for outcome in outcomes if outcome.saving and outcome.is_improved]
-    hours = sum(saving.instance_hours for saving in savings)
-    print_line(
-        f"{len(savings):,} of {plural(len(outcomes), 'service')} can be improved, "
-        f"{'saving' if hours >= 0 else 'adding'} {roughly(abs(hours))} instance-hours a month.\n",
-        "bold",
+    saved = [saving.instance_hours for saving in savings if saving.instance_hours >= 0]
+    added = [-saving.instance_hours for saving in savings if saving.instance_hours < 0]
+    lead = (
+        f"{len(saved):,} of {plural(len(outcomes), 'service')} can be improved, "
+        f"saving {roughly(sum(saved))} instance-hours a month."
     )
+    if added:
+        lead += f" Meeting your limits in {plural(len(added), 'other')} adds {roughly(sum(added))}."
+    print_line(f"{lead}\n", "bold")
     header = ["service", "hours saved", "money saved", "waste cut", "unserved", "verdict", "notes"]
     title = "Savings in 30 days, at the whole recording's rate; waste and unserved as held out"
     print_table(title, header, ([outcome.name, *outcome.cells] for outcome in outcomes))
@@ -150,10 +151,10 @@ def _print(outcomes: list[Outcome]) -> None:
 def _cells(decision: Decision, warnings: list[str]) -> tuple[str, ...]:
     saving, tested = decision.saving, decision.tested
     remarks = {
-        "worse on the held-out days": decision.setbacks,
+        "its best pick did not hold": advice.search_of(decision).rejection(),
         "failing today": decision.failing("current"),
         "outside the limits": decision.breaches,
-        "nothing held out": not decision.later,
+        "not tested, so not in the total": decision.differs and not decision.held_out,
         "under a day of demand": decision.whole.cost and not saving.is_quoted,
         "demand partly unknown": advice.coverage(decision) or warnings,
     }

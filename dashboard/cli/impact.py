@@ -54,7 +54,7 @@ def _workspace(given: Given) -> Workspace:
     held: Workspace = given["workspace"]
     held = held.with_service(
         candidate=apply_settings(held.service.candidate, given.pop("settings")),
-        traffic=given.pop("traffic") or held.service.traffic,
+        traffic=given.pop("busier") or held.service.traffic,
     )
     held = files.load_into(held)
     if tiers_file := given.pop("tiers_file"):
@@ -82,6 +82,7 @@ impact_options = gathered(
     ),
     click.option(
         "--traffic",
+        "busier",
         type=click.FloatRange(LEAST_TRAFFIC, MOST_TRAFFIC),
         help="Multiply the recorded load, to ask whether a sale would fit. "
         "[default: 1, or the workspace's]",

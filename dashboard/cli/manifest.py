@@ -13,14 +13,14 @@ from core.errors import InputError
 from core.formats.limits import MIB
 from core.formats.syntax.text import decode
 from core.scaling.gates import Gate
-from core.scaling.policy import Policy
+from core.scaling.policy import Policy, PolicySource
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.world import Workload, World
 from core.workspace import Workspace, workload_of
 from dashboard.cli.replay_options import scenario_options
 from dashboard.cli.scoring import gates_option
 from dashboard.cli.terminal import read_file
-from dashboard.cli.tune import tuning_options
+from dashboard.cli.tune import sale_option, tuning_options
 
 LARGEST_MANIFEST_BYTES = 10 * MIB
 Entry = dict[str, Any]
@@ -29,6 +29,7 @@ Entry = dict[str, Any]
 class Job(NamedTuple):
     """One service, read from its files: a worker needs none of them."""
 
+    source: PolicySource
     policy: Policy
     workload: Workload
     world: World
@@ -39,10 +40,18 @@ class Job(NamedTuple):
 @click.command(add_help_option=False)
 @scenario_options
 @tuning_options
+@sale_option
 @gates_option
 def _parser(workspace: Workspace, gates: tuple[Gate, ...]) -> Job:
     service = workspace.service
-    return Job(service.current, workload_of(service), service.world, service.tuning_choices, gates)
+    return Job(
+        service.source,
+        service.current,
+        workload_of(service),
+        service.world,
+        service.tuning_choices,
+        gates,
+    )
 
 
 _OPTIONS = {

@@ -228,8 +228,8 @@ def _with_kept_policy(workspace: Workspace, use: str | None) -> tuple[Workspace,
         print_aside(f"Note: this is the candidate for {service.name}. See --use.")
     for finding in failing_queries(policy):
         print_aside(f"Error: {finding.message} {finding.fix}")
-    # A search needs the candidate even so, for the edits that it keeps.
-    return workspace if is_search else workspace.with_service(candidate=policy), policy
+    # A search takes this as the policy to beat, and still starts from the candidate's edits.
+    return workspace.with_service(**{"current" if is_search else "candidate": policy}), policy
 
 
 def _kept_series(service: Service, policy: Policy) -> tuple[Series, ...]:

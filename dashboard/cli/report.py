@@ -38,8 +38,6 @@ def _searches(given: Given) -> bool | None:
         if search is False:
             raise click.UsageError("The options of a search do not go with --no-tune.")
         search = True
-    if search and given["settings"]:
-        raise click.UsageError("--set and a search each give the candidate: choose one.")
     _check_destination(given["out"])
     if search is None and (given["settings"] or given["workspace"]):
         search = False

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -13,21 +14,33 @@ from core.controllers import is_duration
 from core.decision import advice
 from core.decision.judge import Decision, judge_workspace, with_recommendation
 from core.errors import InputError
+from core.formats.export import export_policy
 from core.formats.policies import forms_of
-from core.scaling.changes import differences
+from core.scaling import drills
+from core.scaling.changes import apply_settings, differences
 from core.scaling.gates import Gate
+from core.scaling.mending import parse_factor
+from core.scaling.pair import TIES
+from core.scaling.policy import Policy, PolicySource
 from core.scaling.score_words import side_by_side
 from core.scaling.series import MAY_BE_PARTIAL
-from core.scaling.tuning.choices import MOST_CANDIDATES, Range, TuningChoices
+from core.scaling.tuning.choices import (
+    LEAST_TRAFFIC,
+    MOST_CANDIDATES,
+    MOST_TRAFFIC,
+    Range,
+    TuningChoices,
+)
 from core.scaling.tuning.result import Trial
-from core.workspace import Workspace, workload_of
+from core.workspace import Service, Workspace, workload_of
+from core.workspace.services import edits_undone_by
 from dashboard.cli.flags import (
     Given,
     Typed,
-    all_flags,
     field_option,
     gathered,
     json_option,
+    pairs_option,
     with_flags,
 )
 from dashboard.cli.replay_options import scenario_options
@@ -54,6 +67,14 @@ def _range(text: str) -> Range:
     return Range(name=name.strip(), low=low, high=high)
 
 
+def _share(text: str) -> float:
+    with suppress(InputError):
+        share = parse_factor(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+        if share < 1:
+            return float(share)
+    raise InputError(f'"{text}" is not a share between 0 and 1, such as 1/3 for one zone of three')
+
+
 def _with_choices(given: Given) -> Workspace:
     workspace: Workspace = given["workspace"]
     return workspace.with_service(
@@ -70,6 +91,8 @@ tuning_options = gathered(
     _option("max_unserved", type=click.FloatRange(0, 1), metavar="FRACTION"),
     _option("max_overload", type=click.FloatRange(0, 1), metavar="FRACTION"),
     _option("max_reversals", type=click.FloatRange(min=0), metavar="PER_DAY"),
+    _option("survive", type=Typed("share", _share), metavar="SHARE"),
+    _option("allow_brakes", is_flag=True),
     _option("free_min", is_flag=True),
     _option("within_room", is_flag=True),
     click.option(
@@ -89,6 +112,8 @@ tuning_options = gathered(
     ),
 )
 """Lays the flags over the choices in the `workspace` that `scenario_options` gives."""
+sale_option = _option("traffic", type=click.FloatRange(LEAST_TRAFFIC, MOST_TRAFFIC))
+"""Goes with `tuning_options`. The report's flag of this name adds a section instead."""
 
 
 def watched_search(workspace: Workspace, threads: int | None = None) -> Workspace:
@@ -110,13 +135,12 @@ def saving_document(decision: Decision) -> dict[str, Any]:
     }
 
 
-def document(decision: Decision) -> dict[str, Any]:
+def document(decision: Decision, source: PolicySource) -> dict[str, Any]:
     tuning = advice.search_of(decision)
 
     def described(trial: Trial | None) -> dict[str, Any] | None:
         if trial is None:
             return None
-        # The judge's scores, since the search's own know nothing of the cluster's room.
         offer = decision.instead(trial.policy)
         train, *holdout = (pair.candidate.model_dump() for pair in offer.parts or [offer.whole])
         changes = differences(tuning.baseline.policy, trial.policy)
@@ -124,8 +148,11 @@ def document(decision: Decision) -> dict[str, Any]:
             "train": train,
             "holdout": holdout[0] if holdout else None,
             "changes": [change.model_dump() for change in changes],
-            "policy_hcl": forms_of(trial.policy)["standalone"].write(trial.policy),
+            "verdict": offer.verdict.label,
+            **_files(source, trial.policy),
         }
+
+    rejected = tuning.rejection()
 
     return {
         "policy": tuning.baseline.policy.name,
@@ -139,28 +166,55 @@ def document(decision: Decision) -> dict[str, Any]:
         "improved": tuning.improved,
         "within_limits": tuning.within_limits,
         "failing": bool(decision.failing("current")),
-        "worse_on_holdout": bool(decision.setbacks),
+        "worse_on_holdout": bool(rejected and decision.instead(rejected.trial.policy).setbacks),
+        "traffic": decision.traffic,
+        "ties": TIES,
+        "drills": [drill.document(("baseline", "recommended")) for drill in decision.drills],
         "waste_cut": decision.tested.waste_cut,
         "monthly_saving": saving_document(decision),
         "baseline": described(tuning.baseline),
         "recommended": described(tuning.recommended),
         "safest": described(tuning.safest),
         "cheapest_safe": described(tuning.cheapest_safe),
+        "rejected": [
+            {
+                "aim": one.aim,
+                "reason": advice.why_rejected(one),
+                "changes": [
+                    c.model_dump() for c in differences(tuning.baseline.policy, one.trial.policy)
+                ],
+                **one.trial.model_dump(exclude={"policy"}),
+            }
+            for one in tuning.rejected
+        ],
         "frontier": [p.model_dump() | {"settings": dict(p.settings)} for p in tuning.frontier],
         "warnings": [note for note in tuning.notes if note.endswith(MAY_BE_PARTIAL)],
         "notes": list(tuning.notes),
     }
 
 
+def _files(source: PolicySource, policy: Policy) -> dict[str, str | None]:
+    """`file` is null if the change cannot be written into it, and `file_error` then says why."""
+    form = forms_of(policy).get("standalone")
+    files = {f"policy_{form.language}": form.write(policy)} if form else {}
+    try:
+        return {**files, "file": export_policy(source, policy).text}
+    except InputError as error:
+        return {**files, "file": None, "file_error": str(error)}
+
+
 @click.command("tune", epilog="--fail-if judges the recommendation's held-out scores.")
 @scenario_options
 @tuning_options
+@sale_option
+@pairs_option("--set", "settings", "Start from the policy with this setting, such as max=200.")
 @gates_option
 @click.option("--threads", type=click.IntRange(1, 1024), help="[default: one for each core]")
 @all_scores_option
 @json_option
 def command(
     workspace: Workspace,
+    settings: dict[str, str],
     gates: Sequence[Gate],
     threads: int | None,
     all_scores: bool,
@@ -171,18 +225,20 @@ def command(
         raise InputError(
             "tune needs --capacity: the highest value per instance at which the service is fine"
         )
-    if all_flags()["use"] == "candidate":
-        workspace = workspace.with_service(current=service.candidate)
+    workspace = workspace.with_service(candidate=apply_settings(service.candidate, settings))
     decision = judge_workspace(watched_search(workspace, threads))
     failures = failed_gates(gates, decision.tested.candidate)
     if as_json:
-        print_json(document(decision))
+        undone = edits_undone_by(decision.candidate.policy, workspace.service)
+        print_json(
+            document(decision, service.source) | {"undone": [e.model_dump() for e in undone]}
+        )
     else:
-        _print(decision, all_scores)
+        _print(decision, workspace.service, all_scores)
     exit_on(failures)
 
 
-def _print(decision: Decision, all_scores: bool) -> None:
+def _print(decision: Decision, service: Service, all_scores: bool) -> None:
     tuning, is_failing = advice.search_of(decision), decision.failing("current")
     first, *others = advice.sentences(decision)
     print_line(first, "bold")
@@ -193,6 +249,8 @@ def _print(decision: Decision, all_scores: bool) -> None:
     if changes:
         rows = [[change.name, change.old or "unset", change.new or "unset"] for change in changes]
         print_table("Changes", ["setting", "current", "recommended"], rows)
+        for name, done in advice.overridden(decision, service).items():
+            print_line(f"It {done}. To keep that, add --lock {name}.")
     parts = zip(("training", "held out"), decision.parts or [decision.whole], strict=False)
     columns = {
         f"{name}, {days}": scores
@@ -200,12 +258,16 @@ def _print(decision: Decision, all_scores: bool) -> None:
         for name, scores in zip(("current", "recommended"), pair, strict=True)
     }
     print_scores(columns, decision.saving.currency, all_scores)
+    print_table("Drills", *drills.table(decision.drills, decision.differs))
     if not is_failing:
         _print_offers(decision)
+    for rejected in tuning.rejected:
+        if rejected != tuning.rejection():
+            print_line(advice.why_rejected(rejected))
     tried = f"Tried {plural(tuning.candidates, 'candidate')}"
     if tuning.holdout_start is not None:
         tried += f", and held out the time from {moment(tuning.holdout_start)}"
-    print_line(f"{tried}.")
+    print_line(f"{tried}. {TIES}")
     if changes:
         flags = shlex.join(part for c in changes for part in ("--set", f"{c.name}={c.new}"))
         print_line(f"To write it into your file: setpoint export POLICY {flags}")
@@ -218,22 +280,22 @@ def _print(decision: Decision, all_scores: bool) -> None:
 def _print_offers(decision: Decision) -> None:
     offers = advice.offers(decision)
     scores = [offer.tested.candidate for offer in offers.values()]
-    risks = (side_by_side(name, *scores) for name in ("unserved_fraction", "overload_seconds"))
+    names = "unserved_fraction", "overload_seconds", "reversals"
+    risks = (side_by_side(name, *scores) for name in names)
     rows = [
         [
             name,
             offer.verdict.label,
-            unserved,
-            overloaded,
+            *figures,
             str(offer.saving),
             ", ".join(
                 f"{change.name}={change.new or 'unset'}"
                 for change in differences(offer.current.policy, offer.candidate.policy)
             ),
         ]
-        for (name, offer), unserved, overloaded in zip(offers.items(), *risks, strict=True)
+        for (name, offer), *figures in zip(offers.items(), *risks, strict=True)
     ]
     if rows:
         title = "On offer" + (", with the risks of the held-out days" if decision.later else "")
-        header = ["policy", "verdict", "unserved", "overloaded", "bill", "changes"]
+        header = ["policy", "verdict", "unserved", "overloaded", "reversals", "bill", "changes"]
         print_table(title, header, rows)

@@ -4,10 +4,8 @@ import logging
 import threading
 
 from core.errors import InputError
-from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.result import Tuning
-from core.scaling.tuning.tuner import tune
-from core.workspace import Service
+from core.workspace import Workspace
 from dashboard.cores import usable_cores
 
 # Searches take turns by the generation and leave a core free, so other visitors' pages still draw.
@@ -15,13 +13,15 @@ _TURN = threading.Lock()
 
 
 class Search:
-    def __init__(self, service: Service, choices: TuningChoices) -> None:
-        self.policy, self.done, self.total = service.current, 0, choices.candidates
+    def __init__(self, workspace: Workspace) -> None:
+        """For the selected service."""
+        self.policy = workspace.service.current
+        self.done, self.total = 0, workspace.service.tuning_choices.candidates
         self.result: Tuning | None = None
         self.error: InputError | None = None
         self._stopping = threading.Event()
         self._thread = threading.Thread(
-            target=self._run, args=(service, choices), name="tune", daemon=True
+            target=self._run, args=(workspace,), name="tune", daemon=True
         )
         self._thread.start()
 
@@ -33,20 +33,13 @@ class Search:
         """End after this generation, with the best so far."""
         self._stopping.set()
 
-    def _run(self, service: Service, choices: TuningChoices) -> None:
-        assert service.workload is not None
+    def _run(self, workspace: Workspace) -> None:
+        from core.decision.judge import search_for  # The first page need not wait for it to load.
+
         threads = max(usable_cores() - 1, 1)
         try:
             with _TURN:
-                self.result = tune(
-                    service.current,
-                    service.workload,
-                    service.world,
-                    choices,
-                    candidate=service.candidate,
-                    threads=threads,
-                    progress=self._advance,
-                )
+                self.result = search_for(workspace, threads, self._advance)
         except InputError as error:
             self.error = error
         except Exception as error:

@@ -15,6 +15,7 @@ from core.impact import remedies
 from core.scaling.overload import telling_moment
 from core.scaling.replay import Replay
 from core.workspace import Workspace
+from core.workspace.services import with_pick
 from core.workspace.tier_changes import with_allotment
 from dashboard.caches import impact_of, replay_of
 from dashboard.charts.colours import CANDIDATE, faded
@@ -22,7 +23,7 @@ from dashboard.report.case import Case
 from dashboard.session import state
 from dashboard.views.export.downloads import exported, report_button
 from dashboard.views.replay.timespan import axis_of
-from dashboard.views.tune.body import start_search
+from dashboard.views.tune.controls import start_search
 from dashboard.widgets.page import escape, script_of
 from sample_data.company import load_workspace
 from sample_data.tour import can_tour, moved_guarantees
@@ -100,7 +101,7 @@ def _adopt(held: Workspace) -> Scene:
     policy = tuning.recommended.policy
 
     def adopt() -> None:
-        state.change("Use the recommendation", state.workspace().with_service(candidate=policy))
+        state.change("Use the recommendation", with_pick(state.workspace(), policy))
         _zoom_to_launch()
 
     if held.service.candidate != policy:

@@ -9,6 +9,12 @@ from core.decision.judge import Decision
 from dashboard.widgets.page import escape
 from dashboard.widgets.scores import verdict_badge
 
+_FIGURES = {
+    "Unserved": "unserved_fraction",
+    "Overloaded": "overload_seconds",
+    "Reversals": "reversals",
+}
+
 
 def offer_figures(offer: Decision, columns: Sequence[DeltaGenerator] = ()) -> None:
     """The verdict, the saving, and the risk on the held-out days: stacked, or in three columns."""
@@ -17,7 +23,7 @@ def offer_figures(offer: Decision, columns: Sequence[DeltaGenerator] = ()) -> No
     basis, saving = escape(f"Over {offer.saving.basis}:"), escape(f"It {offer.saving}.")
     for_saving.markdown(f":gray[{basis}]  \n{saving}")
     risks = [":gray[On the held-out days:]"] if offer.later else []
-    for label, score in (("Unserved", "unserved_fraction"), ("Overloaded", "overload_seconds")):
+    for label, score in _FIGURES.items():
         today, now = map(escape, (offer.later or offer.whole).words(score))
         risks.append(f"{label}: **{now}** :gray[(today {today})]")
     for_risks.markdown("  \n".join(risks))

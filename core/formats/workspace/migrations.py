@@ -15,6 +15,7 @@ from core.scaling.policy import Policy, PolicySource, unique_names
 from core.scaling.timeline import prepare
 from core.scaling.tuning.result import Trial, trial
 from core.workspace import Service, ServiceChoices, Workspace
+from core.workspace.services import having_picked
 
 Stored = dict[str, Any]
 
@@ -35,11 +36,16 @@ def _from_1(workspace: Stored) -> None:
 
 
 def _from_2(workspace: Stored) -> None:
-    """Each policy names its controller, and a file's options list the agent's settings."""
+    """Each policy names its controller, a file's options list the agent's settings, and a search
+    keeps the policy that it started from."""
     for node in _dicts_in(workspace):
         if "evaluation_interval_s" in node:
             node["kind"] = "nomad"
     for service in workspace["services"]:
+        if search := service["tuning"]:
+            search["base"] = search["recommended" if search.pop("kept", ()) else "baseline"][
+                "policy"
+            ]
         options = service["source"]["options"]
         given = ((s, format_duration(options.pop(f"{s.key}_s"))) for s in OF_AGENT)
         options["config"] = tuple((s.key, text) for s, text in given if text != s.default)
@@ -76,10 +82,13 @@ def _as_run(source: PolicySource, holder: Frozen, *fields: str) -> dict[str, Pol
 
 def _rechecked(service: Service) -> Service:
     """A search stays as evidence only if its baseline still replays the same."""
-    if not ((tuning := service.fresh_tuning) and service.workload):
+    if not ((tuning := service.fresh_tuning) and (workload := service.workload)):
         return service
+    found = *(t.policy for t in tuning.offers.values()), *map(tuning.policy_at, tuning.frontier)
+    if service.candidate in found:
+        service = having_picked(service, service.candidate)
     with suppress(InputError):
-        timeline = prepare(service.workload, service.world.hold_s)
+        timeline = prepare(workload, service.world.hold_s)
         if _figures(trial(service.current, timeline, service.world)) == _figures(tuning.baseline):
             return service
     return service.replace(tuning=tuning.replace(workload_digest=""))

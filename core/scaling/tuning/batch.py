@@ -1,12 +1,13 @@
 """Replay many candidates at once, with the replay's own controller and tally."""
 
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
-from core.base.model import Floats, Ints
+from core.base.model import Floats
 from core.scaling.kernel.layout import TALLY, Batch, Program, Records, Seconds
 from core.scaling.policy import Policy
 from core.scaling.replay import empty_history
@@ -27,35 +28,41 @@ class Outcomes:
     unserved: Floats
     """Demand lost, by candidate, block and signal."""
     overload_s: Floats
+    longest_overload_s: Floats
     """By candidate and block."""
-
-    def of(self, places: Ints) -> "Outcomes":
-        return Outcomes(self.summary[places], self.unserved[places], self.overload_s[places])
 
 
 class Course:
     """The training time, cut into equal blocks, on which candidates are run."""
 
-    def __init__(self, policy: Policy, training: Training, pool: Executor | None = None) -> None:
-        """The candidates are variants of `policy`."""
+    def __init__(
+        self,
+        policy: Policy,
+        training: Training,
+        pool: Executor | None = None,
+        cuts: Sequence[int] = (),
+    ) -> None:
+        """The candidates are variants of `policy`. `cuts` gives other blocks, by their edges."""
         self._controller, self._timeline = policy.controller, training.timeline
-        self._map = pool.map if pool else map
-        self._cuts = np.arange(BLOCKS + 1) * training.length_s // BLOCKS
+        self._pool = pool
+        self._cuts = np.array(cuts or block_edges(training.length_s))
         totals = [self._timeline.totals(*block) for block in pairwise(self._cuts.tolist())]
         self.demand = np.array([block.demand for block in totals])
         self.scored_s = np.array([block.scored_s for block in totals], float)
-        self._whole = self._timeline.totals(0, training.length_s)
+        self._whole = self._timeline.totals(*self._cuts[[0, -1]].tolist())
 
     def run(self, plans: Records, rules: Records, tables: Seconds) -> Outcomes:
         """Each candidate writes only its own rows, so threads cannot change the result."""
         controller = self._controller
         count, timeline = len(plans), self._timeline
-        sums = np.zeros((count, BLOCKS), TALLY)
+        sums = np.zeros((count, len(self.scored_s)), TALLY)
         unserved = np.zeros((count, *self.demand.shape))
         finished = np.zeros(count, bool)
 
+        per_task = _CANDIDATES_PER_TASK if self._pool else max(count, 1)
+
         def run_from(first: int) -> None:
-            part = slice(first, first + _CANDIDATES_PER_TASK)
+            part = slice(first, first + per_task)
             batch = Batch(
                 plans=plans[part],
                 rules=rules[part],
@@ -69,7 +76,7 @@ class Course:
             )
             controller.control_each(batch, timeline.grid, timeline.need)
 
-        list(self._map(run_from, range(0, count, _CANDIDATES_PER_TASK)))
+        list((self._pool.map if self._pool else map)(run_from, range(0, count, per_task)))
         summary = np.empty(count, SUMMARY)
         summary["hours"] = scored_billed_seconds(sums).sum(axis=1) / 3600
         summary["waste"] = (wasted_seconds(sums, 0).sum(axis=1) - self._whole.needed) / 3600
@@ -77,4 +84,9 @@ class Course:
         summary["overload_s"] = sums["overload_s"].sum(axis=1)
         summary["reversals"] = sums["reversals"].sum(axis=1)
         summary[~finished] = np.inf
-        return Outcomes(summary, unserved, sums["overload_s"].astype(float))
+        overloads = (sums[name].astype(float) for name in ("overload_s", "longest_overload_s"))
+        return Outcomes(summary, unserved, *overloads)
+
+
+def block_edges(length_s: int) -> list[int]:
+    return [block * length_s // BLOCKS for block in range(BLOCKS + 1)]

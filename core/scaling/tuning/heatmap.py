@@ -8,12 +8,12 @@ from core.base.model import Bools, Ints
 from core.errors import InputError
 from core.scaling.changes import differences
 from core.scaling.kernel.layout import Records
-from core.scaling.policy import Policy
-from core.scaling.tuning.choices import TuningChoices
-from core.scaling.tuning.knobs import Knob, starting_policy
+from core.scaling.tuning.knobs import Knob
 from core.scaling.tuning.marking import Marker
+from core.scaling.tuning.result import Tuning
 from core.scaling.tuning.split import training_of
-from core.scaling.world import Workload, World
+from core.scaling.tuning.tuner import searched_load
+from core.scaling.world import Workload
 
 _MOST_VALUES = 18
 
@@ -36,17 +36,12 @@ class HeatMap:
     """Where the search could have recommended the policy."""
 
 
-def heat_map(
-    current: Policy,
-    around: Policy,
-    workload: Workload,
-    world: World,
-    choices: TuningChoices,
-    names: tuple[str, str],
-) -> HeatMap:
-    training = training_of(workload, world)
-    start = starting_policy(current, around, training, choices)
-    marker = Marker(current, training, world, choices, start=start)
+def heat_map(tuning: Tuning, workload: Workload, names: tuple[str, str]) -> HeatMap:
+    """Around the recommendation, or around the search's start if there is none."""
+    current, start, choices = tuning.baseline.policy, tuning.base, tuning.choices
+    around = tuning.recommended.policy if tuning.improved else start
+    load, world = searched_load(current, workload, tuning.world, choices, tuning.room)
+    marker = Marker(current, training_of(load, world), world, choices, start=start)
     space, known = marker.space, [knob.name for knob in marker.space.knobs]
     if names[0] == names[1] or not set(names) <= set(known):
         raise InputError(f"a heat map needs two different settings of {', '.join(known)}")

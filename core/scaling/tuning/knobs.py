@@ -9,16 +9,11 @@ from difflib import get_close_matches
 from core.errors import InputError
 from core.scaling import ladders
 from core.scaling.changes import (
-    Change,
-    all_settings,
-    apply_settings,
-    differences,
     in_force,
-    settings_of,
 )
 from core.scaling.kernel.layout import UNSCORED
 from core.scaling.policy import MOST_INSTANCES, Check, Policy, named_checks
-from core.scaling.settings import MIN, UNSET, Reach, Setting
+from core.scaling.settings import MIN, Reach, Setting
 from core.scaling.timeline import Timeline
 from core.scaling.tuning.choices import Range, TuningChoices
 from core.scaling.tuning.split import Training
@@ -70,6 +65,8 @@ def knobs_of(policy: Policy, training: Training, choices: TuningChoices) -> tupl
     def allowed(knob: Knob) -> Knob:
         if knob.name in locked:
             return replace(knob, values=(knob.current,))
+        if knob.setting.follows:
+            knob = replace(knob, values=tuple(sorted({*knob.values, today[knob.name].number})))
         knob = _narrowed(knob, ranges.get(knob.name))
         is_brake = today[knob.name].is_braked_by
         free = tuple(v for v in knob.values if v == knob.current or not is_brake(v))
@@ -97,7 +94,6 @@ def _highest_level(check: Check, timeline: Timeline, usable: float) -> float:
 
 
 def _knobs(settings: Sequence[Setting], reach: Reach, check: int | None = None) -> Iterator[Knob]:
-    by_key = {setting.key: setting for setting in settings}
     # Without a target to keep within capacity, nothing would bound a tolerance.
     has_target = any(setting.role == "target" and setting.number > 0 for setting in settings)
     for setting in settings:
@@ -108,15 +104,13 @@ def _knobs(settings: Sequence[Setting], reach: Reach, check: int | None = None) 
         values = set(trials.values)
         if setting.role != "target" or today <= trials.most:
             values.add(today)
-        if setting.follows and today == UNSET:
-            values.add(by_key[setting.follows].number)
         yield Knob(setting, today, tuple(sorted(values)), trials.least, trials.most, check)
 
 
 def _min(policy: Policy, reach: int, is_free: bool) -> Knob:
     lowest = 1 if is_free else policy.min
     counts = {count for count in ladders.counts(reach, fine=True) if count >= lowest}
-    setting = all_settings(policy)[MIN.key]
+    setting = in_force(policy)[MIN.key]
     values = tuple(sorted({*counts, policy.min}))
     return Knob(setting, policy.min, values, setting.least or 0, policy.max)
 
@@ -151,33 +145,3 @@ def _narrowed(knob: Knob, wanted: Range | None) -> Knob:
     if low > knob.most:
         raise InputError(f"{knob.name} cannot go above {knob.text(knob.most)}")
     raise InputError(f"{knob.name} is a whole number, and there is none from {low:g} to {high:g}")
-
-
-def starting_policy(
-    current: Policy, candidate: Policy, training: Training, choices: TuningChoices
-) -> Policy:
-    """The candidate with today's values for all that is varied, so that searches do not ratchet."""
-    if candidate == current:
-        return current
-    today = settings_of(current)
-    redefined = {
-        setting.check
-        for name, setting in all_settings(candidate).items()
-        if setting.defines_check and today.get(name) != setting.text
-    }
-    restored = {}
-    for knob in knobs_of(candidate, training, choices):
-        is_varied = knob.values != (knob.current,)
-        is_comparable = knob.name in today and knob.setting.check not in redefined
-        # A bound or a step that is unset today is a different rule, not a value.
-        if is_varied and is_comparable and (today[knob.name] or UNSET in knob.values):
-            restored[knob.name] = today[knob.name]
-    if current.min > candidate.max:
-        restored.pop("min", None)
-    return apply_settings(candidate, restored)
-
-
-def kept_settings(
-    current: Policy, candidate: Policy, training: Training, choices: TuningChoices
-) -> tuple[Change, ...]:
-    return differences(current, starting_policy(current, candidate, training, choices))

@@ -1,30 +1,40 @@
 """Score candidates on the training days, against the current policy.
 
 The cheapest policy that only just passes on the training days usually fails on the next ones. So
-a candidate must also pass on most mixes of the training blocks, and once more under strain.
+a candidate must also pass on most cuts of those days, under strain, and in a surge.
 """
 
+import math
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
+from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from core.base.model import Floats
-from core.scaling.kernel.layout import Records, Seconds
-from core.scaling.made_up import heavier
-from core.scaling.policy import Policy
-from core.scaling.scores import unserved_share
-from core.scaling.timeline import prepare
-from core.scaling.tuning.batch import BLOCKS, SUMMARY, Course, Outcomes
+from core.base.model import Bools, Floats
+from core.scaling import made_up
+from core.scaling.kernel.layout import UNSCORED, Records
+from core.scaling.made_up import SURGE, SURGE_AT_S, SURGE_S
+from core.scaling.policy import MOST_INSTANCES, Policy
+from core.scaling.program import initial_count
+from core.scaling.timeline import Timeline, prepare
+from core.scaling.tuning.batch import SUMMARY, Course, Outcomes, block_edges
 from core.scaling.tuning.choices import TuningChoices
+from core.scaling.tuning.limits import CONFIDENCE, Limits, calm_reversals
 from core.scaling.tuning.space import Rows, Space
 from core.scaling.tuning.split import Training
 from core.scaling.world import World
 
 _MARKS = (
-    # An excess above zero breaks a limit. See `Limits`.
+    # An excess above zero breaks a limit.
+    "excess_in_a_surge",
     "excess_reversals",
     "excess_over_limits",
     "excess_with_margin",
+    # The most that it leaves unserved in all but the worst cuts.
+    "usually_unserved",
     # 1 if it reverses far more often than today's policy.
     "flaps_more",
     "settings_changed",
@@ -33,19 +43,28 @@ _MARKS = (
 )
 MARKS = np.dtype(SUMMARY.descr + [(name, "f8") for name in _MARKS])
 """A candidate's training scores, and all else that the search ranks it by."""
-MARGIN = 0.9
-"""The part of a limit that a candidate may use."""
-CONFIDENCE = 0.85
-"""The share of the mixes in which it must pass."""
-_STRAIN_TRAFFIC = 1.05
-_STRAIN_CAPACITY = 0.97
+# More traffic takes away what a raised min gives, and less capacity keeps some headroom.
+_STRAIN_TRAFFIC, _STRAIN_CAPACITY = 1.3, 0.88
+# How many steps a climb takes depends on rounding, and a raised min helps only at a low level.
+_SURGE_LEVELS = (0.5, 1, 1.5, 4)
 
-_FEW_REVERSALS_A_DAY = 5
-_MIXES = 120
-# A mix of 30% of the blocks varies as much as the held-out part differs from the training part.
-_BLOCKS_PER_MIX = 6
-# Below these, a difference in unserved or overloaded share is too small to steer by.
-_SCALES = np.array([[1e-5], [1e-4]])
+
+class Bar(NamedTuple):
+    """A candidate that is above both can win nothing, and is spared the strain."""
+
+    waste: float = np.inf
+    unserved: float = np.inf
+
+
+NO_BAR = Bar()
+
+
+class _Test(NamedTuple):
+    """Today's policy on some load, and a way to run candidates on it."""
+
+    course: Course
+    today: Outcomes
+    run: Callable[[Rows], Outcomes]
 
 
 class Marker:
@@ -62,114 +81,105 @@ class Marker:
     ) -> None:
         """Candidates vary `start`, where that is not the current policy."""
         self.space = Space(start or current, training, world, choices)
-        plans, rules, tables = current.controller.assemble(current, training.timeline, world)
-        strain = heavier(training.timeline, _STRAIN_TRAFFIC, _STRAIN_CAPACITY)
-        strained = Training(prepare(strain, world.hold_s), training.length_s)
-        self._course = Course(current, training, pool)
-        self._strained = Course(current, strained, pool)
-        today = plans, rules[np.newaxis], tables
-        outcome = self._course.run(*today)
-        self._limits = Limits(self._course, outcome, choices)
-        self._calm = calm_reversals(outcome.summary["reversals"][0], training.scored_s)
+        self._policy, self._training, self._world, self._pool = current, training, world, pool
+        self._recorded = self._test(training.timeline)
+        today = self._recorded.today
+        self._limits = Limits(self._recorded.course, today, choices)
+        self._calm = calm_reversals(today.summary["reversals"][0], training.scored_s)
         if choices.max_reversals is not None:
             self._calm = np.inf  # The user has said how much flapping is fine.
-        strained_today = self._strained.run(*today)
-        risk_alone = choices.replace(max_reversals=None)
-        self._strained_limits = Limits(self._strained, strained_today, risk_alone)
-        # Strain can put a limit of the user's out of every policy's reach.
-        self._strained_limits.allow(strained_today.summary)
-        self.current = self._mark(*today, -np.inf)[0]
+        self._strained = self._under_strain()
+        self._strained_limits = Limits(self._strained.course, self._strained.today, choices)
+        self.may_brake = choices.allow_brakes or self.space.must_brake(current)
+        self._surges = [] if self.may_brake else list(map(self._surge, _SURGE_LEVELS))
+        self._losses = self._test(self._with_losses(choices.survive)) if choices.survive else None
+        edges = block_edges(training.length_s)
+        peak = made_up.peak_second(training.timeline, 0, training.length_s)
+        self._peak_block = np.searchsorted(edges, peak, "right") - 1
+        self.current = self._marks(today, self._losses and self._losses.today)[0]
 
-    def mark(self, rows: Rows, waste_to_beat: float = np.inf) -> Records:
-        """Candidates that waste more than `waste_to_beat` cannot win, and are spared the strain."""
-        marks = self._mark(*self.space.programs(rows), waste_to_beat)
+    def mark(self, rows: Rows, bar: Bar = NO_BAR) -> Records:
+        marks = self._marks(self._recorded.run(rows), self._losses and self._losses.run(rows))
         moves = np.abs(rows - self.space.home)
         marks["settings_changed"] = (moves > 0).sum(axis=1)
         marks["steps_from_today"] = moves.sum(axis=1)
+        for test, most_s in self._surges:
+            over = (test.run(rows).longest_overload_s[:, 0] - most_s) / most_s
+            marks["excess_in_a_surge"] = np.maximum(marks["excess_in_a_surge"], over)
+        may_be_safest = marks["hours"] <= self.current["hours"]
+        may_be_safest &= marks["unserved"] <= bar.unserved
+        contends: Bools = (marks["waste"] <= bar.waste) | may_be_safest
+        excess = np.maximum(marks["excess_with_margin"], marks["excess_in_a_surge"])
+        excess[~contends] = np.inf
+        strained = self._strained.run(rows[excess <= 0]).summary
+        excess[excess <= 0] = self._strained_limits.excess_under_strain(strained)
+        marks["excess_with_margin"] = excess
         return marks
 
-    def _mark(
-        self, plans: Records, rules: Records, tables: Seconds, waste_to_beat: float
-    ) -> Records:
-        outcomes = self._course.run(plans, rules, tables)
-        marks = np.zeros(len(plans), MARKS)
-        marks[list(SUMMARY.names or ())] = outcomes.summary
-        marks["excess_reversals"] = self._limits.excess_reversals(outcomes.summary)
-        marks["excess_over_limits"] = self._limits.excess(outcomes.summary)
-        marks["flaps_more"] = marks["reversals"] > self._calm
-        marks["excess_with_margin"] = np.inf
-        contending = np.flatnonzero(np.isfinite(marks["waste"]) & (marks["waste"] <= waste_to_beat))
-        excess = self._limits.excess_with_margin(outcomes.of(contending))
-        passed = contending[excess <= 0]
-        strained = self._strained.run(plans[passed], rules[passed], tables)
-        excess[excess <= 0] = self._strained_limits.excess(strained.summary)
-        marks["excess_with_margin"][contending] = excess
+    def _marks(self, outcomes: Outcomes, losses: Outcomes | None) -> Records:
+        summary, limits = outcomes.summary, self._limits
+        marks, in_cuts = np.zeros(len(summary), MARKS), limits.in_cuts(outcomes)
+        marks[list(SUMMARY.names or ())] = summary
+        marks["excess_reversals"] = limits.excess_reversals(summary)
+        marks["excess_over_limits"] = limits.excess(summary)
+        marks["excess_with_margin"] = limits.excess_with_margin(summary, in_cuts)
+        marks["usually_unserved"] = np.quantile(in_cuts[0], CONFIDENCE, axis=1)
+        marks["flaps_more"] = summary["reversals"] > self._calm
+        if losses:
+            short: Floats = losses.overload_s / made_up.replacing_s(self._world)
+            at_peaks = {
+                "over_limits": short[:, self._peak_block],
+                "with_margin": short.mean(axis=1),
+            }
+            for name, excess in at_peaks.items():
+                marks[f"excess_{name}"] = np.maximum(marks[f"excess_{name}"], excess)
         return marks
 
+    def _test(
+        self,
+        timeline: Timeline,
+        world: World | None = None,
+        lift: float = 1,
+        cuts: Sequence[int] = (),
+    ) -> _Test:
+        """With no `world`, the timeline must have the recording's times and demand."""
+        controller, pool = self._policy.controller, None if cuts else self._pool
+        course = Course(self._policy, Training(timeline, self._training.length_s), pool, cuts)
+        today, base = (
+            controller.assemble(made_up.lifted(policy, lift), timeline, world or self._world)
+            for policy in (self._policy, self.space.base)
+        )
+        return _Test(
+            course,
+            course.run(today.plans, today.rules[np.newaxis], today.tables),
+            lambda rows: course.run(*self.space.programs(rows, base if world else None)),
+        )
 
-def calm_reversals(today: float, length_s: int) -> float:
-    """The most reversals that an operator would not notice as new flapping."""
-    return max(1.5 * today, _FEW_REVERSALS_A_DAY * length_s / 86400)
+    def _under_strain(self) -> _Test:
+        timeline, world = self._training.timeline, self._world
+        strain = made_up.heavier(timeline, _STRAIN_TRAFFIC, _STRAIN_CAPACITY)
+        initial = math.ceil(initial_count(self._policy, timeline, world) * _STRAIN_TRAFFIC)
+        freed = world.replace(initial=min(initial, MOST_INSTANCES), room=None)
+        return self._test(prepare(strain, world.hold_s), freed, _STRAIN_TRAFFIC)
 
+    def _surge(self, level: float) -> tuple[_Test, float]:
+        """With the longest overload that is allowed."""
+        load = made_up.surge(self._training.timeline, self._world, level)
+        test = self._test(*load, SURGE * max(level, 1), (SURGE_AT_S, SURGE_AT_S + SURGE_S))
+        today = self._policy.controller.assemble(self._policy, *load).plans[0]
+        return test, test.today.longest_overload_s[0, 0] + today["interval"]
 
-class Limits:
-    """The limits on one load. An excess above zero breaks them, and says by how much."""
-
-    def __init__(self, course: Course, current: Outcomes, choices: TuningChoices) -> None:
-        draws = np.random.default_rng(0).multinomial(_BLOCKS_PER_MIX, [1 / BLOCKS] * BLOCKS, _MIXES)
-        self._mixes = draws.astype(float)
-        self._demand = self._mixed(course.demand[np.newaxis])
-        self._scored_s = np.maximum(self._mixed(course.scored_s[np.newaxis]), 1)
-        self._all_scored_s = max(course.scored_s.sum(), 1)
-        self._most_reversals = np.inf
-        if choices.max_reversals is not None:
-            self._most_reversals = choices.max_reversals * self._all_scored_s / 86400
-        self._allowed = self._risks(current.summary)
-        self._allowed_in_mixes = self._risks_in_mixes(current)
-        if choices.has_risk_limit:
-            given = [
-                np.inf if v is None else v for v in (choices.max_unserved, choices.max_overload)
-            ]
-            self._allowed = np.array(given, float)[:, np.newaxis]
-            self._allowed_in_mixes = self._allowed[..., np.newaxis]
-        self._unit = np.minimum(self._allowed, 1) + _SCALES
-
-    def allow(self, summary: Records) -> None:
-        """Loosen the limits on the whole time, where needed for this policy to keep to them."""
-        self._allowed = np.maximum(self._allowed, self._risks(summary))
-
-    def excess_reversals(self, summary: Records) -> Floats:
-        if self._most_reversals == np.inf:
-            return np.where(np.isfinite(summary["reversals"]), 0, np.inf)
-        over: Floats = (summary["reversals"] - self._most_reversals) / (self._most_reversals + 1)
-        return np.maximum(over, 0)
-
-    def excess(self, summary: Records) -> Floats:
-        """Over the user's limits, or over today's risk where the user gave none."""
-        over = (self._risks(summary) - self._allowed) / self._unit
-        excess: Floats = np.maximum(over.max(axis=0), self.excess_reversals(summary))
-        return excess
-
-    def excess_with_margin(self, outcomes: Outcomes) -> Floats:
-        """Over the limits less a margin, and over them in all but the worst mixes of blocks."""
-        over = np.sort(self._risks_in_mixes(outcomes) - self._allowed_in_mixes)
-        usually, always = over[..., int(CONFIDENCE * _MIXES)], over[..., -1]
-        # No policy can get a margin under some risks, such as demand beyond max. So keeping to the
-        # limit in every mix counts instead.
-        marginal = np.minimum(self._risks(outcomes.summary) - MARGIN * self._allowed, always)
-        with_margin = (np.maximum(usually, marginal) / self._unit).max(axis=0)
-        excess: Floats = np.maximum(with_margin, self.excess(outcomes.summary))
-        return excess
-
-    def _risks(self, summary: Records) -> Floats:
-        """The unserved share and the overloaded share, by candidate."""
-        return np.stack([summary["unserved"], summary["overload_s"] / self._all_scored_s])
-
-    def _risks_in_mixes(self, outcomes: Outcomes) -> Floats:
-        unserved = unserved_share(self._mixed(outcomes.unserved), self._demand)
-        return np.stack([unserved, self._mixed(outcomes.overload_s) / self._scored_s])
-
-    def _mixed(self, by_block: Floats) -> Floats:
-        # Not a matrix product: BLAS rounds differently with the batch's size and the threads.
-        mixed: Floats = np.einsum("mb,cb...->cm...", self._mixes, by_block)
-        return mixed
+    def _with_losses(self, share: float) -> Timeline:
+        """Only each block's peak needs instances, and so many that this share of them can go."""
+        timeline = self._training.timeline
+        need, is_peak = timeline.need, np.zeros(len(timeline.need.needed), bool)
+        for block in pairwise(block_edges(self._training.length_s)):
+            peak = made_up.peak_second(timeline, *block)
+            ends = np.array([peak, peak + made_up.replacing_s(self._world) - 1])
+            first, last = timeline.segments_at(ends)
+            is_peak[first : last + 1] = True
+        raised, block_peak = (
+            np.minimum(np.ceil(needed / (1 - share) - 1e-9), UNSCORED).astype(np.int32)
+            for needed in (need.needed, need.block_peak)
+        )
+        return replace(timeline, need=need._replace(needed=raised * is_peak, block_peak=block_peak))

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from core.base.model import Floats, Ints
+from core.base.model import Bools, Floats, Ints
 from core.scaling.kernel.layout import Records
-from core.scaling.tuning.marking import MARGIN
+from core.scaling.tuning.limits import MARGIN
 
 SAFE_UNSERVED = 0.001
 TIE = 0.01
@@ -24,11 +24,15 @@ def front(cost: Floats, risk: Floats) -> Ints:
     return order[risk[order] < safest_before]
 
 
+def is_allowed(marks: Records) -> Bools:
+    """Whatever its cost and risk."""
+    allowed: Bools = (marks["excess_reversals"] <= 0) & (marks["excess_in_a_surge"] <= 0)
+    return allowed
+
+
 def frontier(marks: Records, most: int | None = None) -> Ints:
     """Cost against unserved demand; with `most`, thinned evenly along the curve as it is drawn."""
-    places = front(
-        marks["hours"], np.where(marks["excess_reversals"] > 0, np.inf, marks["unserved"])
-    )
+    places = front(marks["hours"], np.where(is_allowed(marks), marks["unserved"], np.inf))
     if most is None or len(places) <= most:
         return places
     cost, risk = np.log(marks["hours"][places] + 1e-9), np.log(marks["unserved"][places] + 1e-7)
@@ -44,15 +48,16 @@ def least_waste(marks: Records) -> Ints:
 
 
 def safest(marks: Records, current: np.void) -> Ints:
-    """At no more than today's cost."""
-    places = np.flatnonzero((marks["hours"] <= current["hours"]) & (marks["excess_reversals"] <= 0))
+    """At no more than today's cost and overload, and as well tested as a recommendation."""
+    is_no_worse = (marks["hours"] <= current["hours"]) & (marks["excess_with_margin"] <= 0)
+    places = np.flatnonzero(is_no_worse & (marks["overload_s"] <= current["overload_s"]))
     return _by(marks, places, "unserved", "overload_s", "hours", "reversals", "settings_changed")
 
 
 def cheapest_safe(marks: Records) -> Ints:
-    """Under `SAFE_UNSERVED`, and by a margin if any is."""
-    places = np.flatnonzero((marks["unserved"] < SAFE_UNSERVED) & (marks["excess_reversals"] <= 0))
-    clear = places[marks["unserved"][places] <= MARGIN * SAFE_UNSERVED]
+    """Under `SAFE_UNSERVED`, and with a margin in most cuts if any is."""
+    places = np.flatnonzero((marks["unserved"] < SAFE_UNSERVED) & is_allowed(marks))
+    clear = places[marks["usually_unserved"][places] <= MARGIN * SAFE_UNSERVED]
     return _by(marks, clear if len(clear) else places, "hours", "reversals", "settings_changed")
 
 

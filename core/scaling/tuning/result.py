@@ -4,7 +4,7 @@ import hashlib
 
 from core.base.model import Frozen
 from core.base.wording import percent
-from core.scaling.changes import Change, apply_settings
+from core.scaling.changes import Change, apply_settings, differences
 from core.scaling.policy import Policy, named_checks
 from core.scaling.replay import replay
 from core.scaling.scores import Scores
@@ -50,10 +50,25 @@ class Point(Frozen):
         return self.instance_hours
 
 
+class Rejection(Frozen):
+    """A pick of the training days that is not offered."""
+
+    aim: str
+    trial: Trial
+    failures: tuple[str, ...]
+    """Each reads after "it has"."""
+
+
 class Tuning(Frozen):
     workload_digest: str
     world: World
+    room: int | None = None
+    """The cluster's, where that is less than the world's."""
     choices: TuningChoices
+    base: Policy
+    """What the search started from: the current policy with the user's edits."""
+    may_brake: bool = False
+    """The user allowed a slower scale-up, or set one."""
     candidates: int
     """How many were tried: fewer than asked for if stopped, or if there are no more."""
     stopped: bool
@@ -63,17 +78,21 @@ class Tuning(Frozen):
     """Epoch times. `end` is one past the last second."""
     baseline: Trial
     recommended: Trial
-    """The baseline again, when nothing beats it."""
+    """The baseline again, when nothing beats it or the pick is rejected."""
     within_limits: bool
-    """Whether the recommendation keeps to the limits on the training days."""
+    """Whether the best policy found keeps to the limits on the training days."""
     safest: Trial | None
     """The safest at today's cost, if any is safer than today."""
     cheapest_safe: Trial | None
     """The cheapest that leaves under 0.1% unserved, if any does."""
     frontier: tuple[Point, ...]
     notes: tuple[str, ...] = ()
-    kept: tuple[Change, ...] = ()
-    """The candidate's settings that every policy tried has, since the search does not vary them."""
+    rejected: tuple[Rejection, ...] = ()
+
+    @property
+    def kept(self) -> tuple[Change, ...]:
+        """The user's edits that the search started from."""
+        return tuple(c for c in differences(self.baseline.policy, self.base) if not c.is_query)
 
     @property
     def improved(self) -> bool:
@@ -85,8 +104,16 @@ class Tuning(Frozen):
         trials = {RECOMMENDED: recommended, SAFEST: self.safest, CHEAPEST_SAFE: self.cheapest_safe}
         return {name: trial for name, trial in trials.items() if trial}
 
+    def rejection(self, aim: str = RECOMMENDED) -> Rejection | None:
+        return next((one for one in self.rejected if one.aim == aim), None)
+
+    def without(self, rejection: Rejection) -> "Tuning":
+        field = {RECOMMENDED: "recommended", SAFEST: "safest", CHEAPEST_SAFE: "cheapest_safe"}
+        instead = self.baseline if rejection.aim == RECOMMENDED else None
+        return self.replace(**{field[rejection.aim]: instead}, rejected=(*self.rejected, rejection))
+
     def policy_at(self, point: Point) -> Policy:
-        checks = named_checks(self.recommended.policy.checks).items()
+        checks = named_checks(self.base.checks).items()
         queries = {f"check.{name}.query": check.query for name, check in checks}
         return apply_settings(self.baseline.policy, queries | dict(point.settings))
 

@@ -7,7 +7,7 @@ import numpy as np
 from core.base.model import Ints
 from core.scaling.kernel.layout import Records
 from core.scaling.tuning import picks
-from core.scaling.tuning.marking import MARKS, Marker
+from core.scaling.tuning.marking import MARKS, NO_BAR, Bar, Marker
 from core.scaling.tuning.space import Rows, Space
 
 Progress = Callable[[int, int], bool | None]
@@ -38,7 +38,7 @@ def search(
         everything = None
     batch = int(np.clip(candidates // _GENERATIONS, *_BATCH_SIZES))
     rows, marks = np.empty((candidates, len(space.knobs)), np.int16), np.empty(candidates, MARKS)
-    done, living, waste_to_beat = 0, np.empty(0, np.int64), np.inf
+    done, living, bar = 0, np.empty(0, np.int64), NO_BAR
     while done < candidates:
         wanted = min(batch, candidates - done)
         if everything is not None:
@@ -50,14 +50,11 @@ def search(
         if not len(fresh):
             break
         born = np.arange(done, done + len(fresh))
-        rows[born], marks[born] = fresh, marker.mark(fresh, waste_to_beat)
+        rows[born], marks[born] = fresh, marker.mark(fresh, bar)
         done += len(fresh)
         living = np.append(living, born)
         living = living[_survivors(marks[living], marker.current)]
-        if len(leaders := living[picks.least_waste(marks[living])]):
-            tied = picks.most_tied_waste(marks[leaders[0]], marker.current)
-            waste_to_beat = max(tied, marks["waste"][leaders[:_ELITE][-1]])
-            waste_to_beat = waste_to_beat if len(leaders) >= _ELITE else np.inf
+        bar = _bar(marks[living], marker.current)
         if progress and progress(done, candidates):
             break
     return rows[:done], marks[:done]
@@ -81,6 +78,17 @@ def simplified(marker: Marker, rows: Rows, marks: Records) -> tuple[Rows, Record
         simpler = np.unique(simpler[marker.space.is_sound(simpler)], axis=0)
         rows, marks = np.concatenate([rows, simpler]), np.append(marks, marker.mark(simpler))
     return rows, marks
+
+
+def _bar(marks: Records, current: np.void) -> Bar:
+    """What a candidate must beat, to be bred from or offered."""
+    bar, leaders, safest = NO_BAR, picks.least_waste(marks), picks.safest(marks, current)
+    if len(leaders) >= _ELITE:
+        tied = picks.most_tied_waste(marks[leaders[0]], current)
+        bar = bar._replace(waste=max(tied, marks["waste"][leaders[_ELITE - 1]]))
+    return bar._replace(
+        unserved=marks["unserved"][safest[0]] if len(safest) else current["unserved"]
+    )
 
 
 def _all_rows(space: Space) -> Rows:

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from core.base.model import Bools, Floats
 from core.errors import InputError
-from core.scaling.changes import apply_settings
-from core.scaling.kernel.layout import UNLIMITED, Records, Seconds
+from core.scaling.changes import apply_settings, brakes
+from core.scaling.kernel.layout import UNLIMITED, Program, Records, Seconds
 from core.scaling.policy import Policy
 from core.scaling.program import initial_count
 from core.scaling.settings import UNSET
@@ -61,6 +61,14 @@ class Space:
     def policy(self, row: Rows) -> Policy:
         return apply_settings(self.base, self.settings(row))
 
+    def must_brake(self, current: Policy) -> bool:
+        """Whether the user's edits, locks or ranges slow a scale-up in every policy here."""
+        quickest = self.home.copy()
+        for column, knob in enumerate(self.knobs):
+            if knob.setting.brake:
+                quickest[column] = 0 if knob.setting.brake == "higher" else len(knob.values) - 1
+        return any(change.name != "max" for change in brakes(current, self.policy(quickest)))
+
     def row_of(self, settings: dict[str, str]) -> Rows:
         """The row with these settings, each at home if its value is not on offer."""
         row = self.home.copy()
@@ -95,19 +103,22 @@ class Space:
             sound &= np.sign(self.values(rows, one) - self.values(rows, other)) == order
         return sound
 
-    def programs(self, rows: Rows) -> tuple[Records, Records, Seconds]:
-        """A plan and a row of rules for each candidate."""
-        plans = np.repeat(self.program.plans, len(rows))
-        rules = np.repeat(self.program.rules[np.newaxis], len(rows), axis=0)
+    def programs(
+        self, rows: Rows, program: Program | None = None
+    ) -> tuple[Records, Records, Seconds]:
+        """A plan and a row of rules for each candidate. `program` is the base's on another load."""
+        template = program or self.program
+        plans = np.repeat(template.plans, len(rows))
+        rules = np.repeat(template.rules[np.newaxis], len(rows), axis=0)
         for column, knob in enumerate(self.knobs):
             values = self.values(rows, column)
             records = plans if knob.check is None else rules[:, knob.check]
             field = knob.setting.field or knob.setting.key
             records[field] = np.where(values == UNSET, UNLIMITED, values)
-        if self._world.initial is None:
+        if program is None and self._world.initial is None:
             starts = self._starts[0 if self._first_target is None else rows[:, self._first_target]]
             plans["initial"] = np.minimum(np.maximum(starts, plans["min"]), plans["room"])
-        return plans, rules, self.program.tables
+        return plans, rules, template.tables
 
     def _highest_targets(self, rows: Rows, target: int, band: int) -> Floats:
         """The dead band stays within the target's own limit, unless both are as they are today."""

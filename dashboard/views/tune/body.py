@@ -6,16 +6,20 @@ import streamlit as st
 
 from core.base.wording import first_few, span
 from core.decision import advice
-from core.decision.judge import judge_workspace
-from core.scaling.changes import Change, settings_of
-from core.scaling.tuning.knobs import kept_settings
-from core.scaling.tuning.result import Tuning
+from core.decision.judge import judge_recommendation
+from core.scaling.changes import Change, differences
 from core.workspace import Service
 from dashboard.caches import remembered, replay_of
 from dashboard.session import state
 from dashboard.session.searches import Search
 from dashboard.views.tune import results
-from dashboard.views.tune.controls import choices_in_force, controls, setting_label, training_for
+from dashboard.views.tune.controls import (
+    choices_in_force,
+    controls,
+    setting_label,
+    start_search,
+    training_for,
+)
 from dashboard.widgets import page
 from dashboard.widgets.scores import leading_scores
 
@@ -37,7 +41,7 @@ def tune_page() -> None:
     assert workload is not None
     training = training_for(service)
     tuning, choices = service.fresh_tuning, choices_in_force(service, training)
-    kept = kept_settings(service.current, service.candidate, training, choices)
+    edits = [c for c in differences(service.current, service.hand_made) if not c.is_query]
     with st.sidebar:
         if tuning:
             _start_button(service, "search_again", disabled=search is not None)
@@ -46,18 +50,17 @@ def tune_page() -> None:
         page.answer(f"Searching for a better policy for {search.policy.name}…")
         _show_progress(search)
     elif tuning:
-        proposal = state.workspace().with_service(candidate=tuning.recommended.policy)
-        decision = judge_workspace(proposal, remembered)
+        decision = judge_recommendation(state.workspace(), remembered)
         page.answer(*advice.sentences(decision))
         with st.container():
             if tuning.choices != choices:
                 st.info("You have changed the limits or settings. Search again to apply them.")
-            elif ignored := _not_in(tuning, kept):
+            elif later := [edit for edit in edits if edit not in tuning.kept]:
                 st.warning(
-                    f"This search came before you set {_worded(ignored)}, so its policies would "
-                    "take that back. Search again to keep it."
+                    f"This search came before you set {_worded(later)}, so its policies would "
+                    "take that back. Search again to start from it."
                 )
-        results.show_frontier(tuning, decision)
+        results.show_frontier(decision)
         results.show_offers(decision)
         results.show_detail(decision, workload, training)
     else:
@@ -69,17 +72,12 @@ def tune_page() -> None:
             f"{span(training.length_s)} of the recording and chooses one. Any later time is held "
             "out, to show how that choice does on days that it never saw."
         )
-        if kept:
-            st.markdown(f"Every policy that it tries keeps the candidate's {_worded(kept)}.")
+        if edits:
+            st.markdown(f"It starts from your {_worded(edits)}. Lock what must stay.")
         _start_button(service, "search")
         st.subheader("The policy to beat", anchor=False)
         today = replay_of(service.current, workload, service.world).scores
         leading_scores(today, today, differs=False, currency=service.world.currency)
-
-
-def _not_in(tuning: Tuning, kept: Sequence[Change]) -> list[Change]:
-    recommended = settings_of(tuning.recommended.policy)
-    return [change for change in kept if recommended.get(change.name, "") != change.new]
 
 
 def _worded(changes: Sequence[Change]) -> str:
@@ -99,16 +97,6 @@ def ask_for_inputs(service: Service) -> None:
     else:
         page.answer("Say what the metrics mean, and the search can start.")
         st.markdown("The search needs to know which series each check reads, and its capacity.")
-
-
-def start_search() -> None:
-    """Tune the selected service in the background. It goes on through a reload."""
-    service, pending = state.workspace().service, state.tab().pending
-    if pending.search:
-        pending.search.stop()
-    if service.workload:
-        choices = choices_in_force(service, training_for(service))
-        pending.search = Search(service, choices)
 
 
 def _start_button(service: Service, key: str, disabled: bool = False) -> None:

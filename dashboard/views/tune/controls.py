@@ -1,26 +1,60 @@
 """The sidebar: limits, locks and ranges. The workspace holds every choice."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
 import streamlit as st
 
+from core.base.wording import percent
+from core.scaling.policy import Policy
 from core.scaling.settings import UNSET
-from core.scaling.tuning.choices import MOST_CANDIDATES, Range, TuningChoices
-from core.scaling.tuning.knobs import Knob, knobs_of, starting_policy
+from core.scaling.tuning.choices import (
+    LEAST_TRAFFIC,
+    MOST_CANDIDATES,
+    MOST_TRAFFIC,
+    Range,
+    TuningChoices,
+)
+from core.scaling.tuning.knobs import Knob, knobs_of
 from core.scaling.tuning.split import Training, training_of
-from core.workspace import Service
+from core.scaling.tuning.tuner import searched_load
+from core.scaling.world import Workload, World
+from core.workspace import Service, workload_of
 from dashboard.session import state
+from dashboard.session.searches import Search
 from dashboard.widgets.mirror import mirror
 from dashboard.widgets.page import escape
 
-_training_of = lru_cache(maxsize=4)(training_of)
+_ZONES = {"none": None, **{f"1 zone of {zones}": 1 / zones for zones in (2, 3, 4, 5)}}
 
 
 def training_for(service: Service) -> Training:
-    assert service.workload is not None
-    return _training_of(service.workload, service.world)
+    return _training(
+        service.current, workload_of(service), service.world, service.tuning_choices.traffic
+    )
+
+
+@lru_cache(maxsize=4)
+def _training(current: Policy, workload: Workload, world: World, traffic: float) -> Training:
+    return training_of(
+        *searched_load(current, workload, world, TuningChoices(traffic=traffic), None)
+    )
+
+
+def start_search() -> None:
+    """Tune the selected service in the background. It goes on through a reload."""
+    held, pending = state.workspace(), state.tab().pending
+    if pending.search:
+        pending.search.stop()
+    if held.service.workload:
+        choices = choices_in_force(held.service, training_for(held.service))
+        pending.search = Search(held.with_service(tuning_choices=choices))
+
+
+def lock_and_search(names: Sequence[str]) -> None:
+    _choose(locked=tuple(dict.fromkeys([*state.workspace().service.tuning_choices.locked, *names])))
+    start_search()
 
 
 def setting_label(name: str) -> str:
@@ -52,13 +86,19 @@ def controls(service: Service, training: Training) -> None:
         placeholder="no limit",
         **_bound("max_reversals", choices.max_reversals),
     )
+    _survival(choices)
+    traffic = _bound("traffic", float(choices.traffic))
+    st.number_input(
+        "Tune for traffic, ×", LEAST_TRAFFIC, MOST_TRAFFIC, step=0.5, format="%.15g", **traffic
+    )
     if service.world.room is not None:
         label = f"Stay within the room of {service.world.room:,}"
         st.toggle(label, **_bound("within_room", choices.within_room))
     st.subheader("Settings to vary", anchor=False)
+    st.toggle("Allow a slower scale-up", **_bound("allow_brakes", choices.allow_brakes))
     st.toggle("Let min fall", **_bound("free_min", choices.free_min))
     locks = _bound("locked", list(choices.locked), tuple)
-    locks["help"] = "These settings stay as they are in the candidate."
+    locks["help"] = "These settings stay as you have set them, or else as they are today."
     st.multiselect(
         "Locked",
         [knob.name for knob in knobs],
@@ -82,8 +122,7 @@ def controls(service: Service, training: Training) -> None:
 def _open_knobs(service: Service, training: Training) -> tuple[Knob, ...]:
     """The knobs before any lock or range."""
     choices = service.tuning_choices.replace(locked=(), ranges=())
-    start = starting_policy(service.current, service.candidate, training, choices)
-    return knobs_of(start, training, choices)
+    return knobs_of(service.hand_made, training, choices)
 
 
 def choices_in_force(service: Service, training: Training) -> TuningChoices:
@@ -97,6 +136,14 @@ def choices_in_force(service: Service, training: Training) -> TuningChoices:
         ),
         within_room=choices.within_room and service.world.room is not None,
     )
+
+
+def _survival(choices: TuningChoices) -> None:
+    shares = dict(_ZONES)
+    if choices.survive and choices.survive not in shares.values():
+        shares[percent(choices.survive, 6)] = choices.survive
+    shown = next(label for label, share in shares.items() if share == choices.survive)
+    st.selectbox("Survive the loss of", list(shares), **_bound("survive", shown, shares.get))
 
 
 def _percentage(label: str, field: str, choices: TuningChoices) -> None:

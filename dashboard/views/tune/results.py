@@ -5,22 +5,24 @@ from typing import Literal
 
 import streamlit as st
 
-from core.base.wording import moment, plural, span
+from core.base.wording import listed, moment, plural, span
 from core.decision import advice
 from core.decision.judge import Decision
 from core.scaling import drills
 from core.scaling.changes import differences
+from core.scaling.pair import TIES
 from core.scaling.policy import Policy
 from core.scaling.score_words import label_of, measured, side_by_side
 from core.scaling.tuning.heatmap import heat_map
-from core.scaling.tuning.knobs import knobs_of, starting_policy
+from core.scaling.tuning.knobs import knobs_of
 from core.scaling.tuning.result import Tuning
 from core.scaling.tuning.split import Training
 from core.scaling.world import Workload
+from core.workspace.services import with_pick
 from dashboard.charts.frontier import MARKS, plot_frontier, point_in_words, policy_at
 from dashboard.charts.heatmap import MEASURES, plot_heat_map
 from dashboard.session import state
-from dashboard.views.tune.controls import setting_label
+from dashboard.views.tune.controls import lock_and_search, setting_label
 from dashboard.widgets.offer import offer_figures
 from dashboard.widgets.page import chart, escape, script_of, tabs
 
@@ -33,7 +35,7 @@ _RESULTS = {
 
 
 def _adopt(policy: Policy, on_page: str) -> None:
-    state.change("Use a policy from the search", state.workspace().with_service(candidate=policy))
+    state.change("Use a policy from the search", with_pick(state.workspace(), policy))
     st.switch_page(script_of(on_page))
 
 
@@ -56,6 +58,7 @@ def _show_offer(name: str, offer: Decision, leads: bool) -> None:
         for change in changes
     )
     st.markdown("  \n".join(lines) or "This is the current policy.")
+    _show_what_it_overrides(name, offer)
     st.space("stretch")
     row, hint = st.container(horizontal=True, gap="xsmall"), "It becomes the candidate."
     kind: Literal["primary", "secondary"] = "primary" if leads else "secondary"
@@ -65,7 +68,32 @@ def _show_offer(name: str, offer: Decision, leads: bool) -> None:
         _adopt(policy, "export")
 
 
-def show_frontier(tuning: Tuning, decision: Decision) -> None:
+def _show_what_it_overrides(name: str, offer: Decision) -> None:
+    service = state.workspace().service
+    if not (said := advice.overridden(offer, service)):
+        return
+    sentence = f"It {listed(list(said.values()))}.".replace("your check.", "your ")
+    st.markdown(f":orange[:material/warning:] {escape(sentence)}")
+    st.button(
+        "Keep that, and search again",
+        key=f"lock {name}",
+        icon=":material/lock:",
+        on_click=lock_and_search,
+        args=(list(said),),
+    )
+
+
+def _show_rejected(decision: Decision) -> None:
+    for rejected in advice.search_of(decision).rejected:
+        row = st.container(horizontal=True, vertical_alignment="center")
+        row.markdown(escape(advice.why_rejected(rejected)), width="stretch")
+        if row.button("See why in Replay", key=f"rejected {rejected.aim}"):
+            _adopt(rejected.trial.policy, "replay")
+    st.caption("No other policy takes its place, since the held-out days would then be no test.")
+
+
+def show_frontier(decision: Decision) -> None:
+    tuning = advice.search_of(decision)
     clicked = chart(
         plot_frontier(tuning),
         key="frontier",
@@ -83,8 +111,8 @@ def show_frontier(tuning: Tuning, decision: Decision) -> None:
         days += f"The last {span(tuning.end - cut)} were held out"
     aside = " The recommendation keeps a margin, so it can lie off the frontier."
     aside = aside if tuning.improved else ""
-    if decision.current.world.room != tuning.world.room:
-        aside += " Only this chart and the heat map leave out the cluster's room."
+    if (service := state.workspace().service).hand_made != service.current:
+        aside += " A point may replace your edits."
     st.caption(f"The best of {tried} on {days}.{aside} A click opens a point in Replay.")
     for point in clicked["selection"]["points"]:
         _adopt(policy_at(tuning, point["curve_number"], point["point_index"]), "replay")
@@ -116,6 +144,8 @@ def show_detail(decision: Decision, workload: Workload, training: Training) -> N
         "Drills": lambda: _show_drills(decision),
         "Risks": lambda: _show_risks(decision),
     }
+    if tuning.rejected:
+        views["Not offered"] = lambda: _show_rejected(decision)
     tabs("tune-tab", views)
     for note in tuning.notes:
         st.caption(escape(note))
@@ -145,12 +175,11 @@ def _show_scores(decision: Decision) -> None:
         for name in measured(columns.values())
     ]
     st.table(rows, border="horizontal")
+    st.caption(TIES)
 
 
 def _show_heat_map(tuning: Tuning, workload: Workload, training: Training) -> None:
-    current = tuning.baseline.policy
-    start = starting_policy(current, tuning.recommended.policy, training, tuning.choices)
-    names = [k.name for k in knobs_of(start, training, tuning.choices) if len(k.values) > 1]
+    names = [k.name for k in knobs_of(tuning.base, training, tuning.choices) if len(k.values) > 1]
     if len(names) < 2:
         st.info("A heat map needs two settings that the search may vary.")
         return
@@ -168,8 +197,7 @@ def _show_heat_map(tuning: Tuning, workload: Workload, training: Training) -> No
         "Colour", list(MEASURES), default="Waste", required=True, help="Stronger is worse."
     )
     centre = "Recommended" if tuning.improved else "Current"
-    around = tuning.recommended.policy
-    heat = _heat_map(current, around, workload, tuning.world, tuning.choices, (across, down))
+    heat = _heat_map(tuning, workload, (across, down))
     chart(plot_heat_map(heat, measure, centre), "heat_map", "A score over two settings")
     st.caption(f"On the training days, with every other setting as in the {centre.lower()} policy.")
 

@@ -1,0 +1,194 @@
+"""A candidate against today's policy, on the days that a search trains on and on the later ones."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from core.base.wording import fraction, number, percent, span, told_apart
+from core.scaling import drills
+from core.scaling.finding import errors_in
+from core.scaling.pair import Pair
+from core.scaling.policy import Policy
+from core.scaling.replay import Replay
+from core.scaling.score_words import written
+from core.scaling.scores import Scores
+from core.scaling.tuning.choices import TuningChoices
+from core.scaling.tuning.picks import SAFE_UNSERVED, TIE
+from core.scaling.tuning.result import CHEAPEST_SAFE, SAFEST
+from core.scaling.tuning.split import holdout_start
+
+
+class Period(NamedTuple):
+    where: str
+    """To end a sentence, such as ` on the held-out days`. Empty for the whole recording."""
+    pair: Pair
+    length_s: int
+
+
+@dataclass(frozen=True, eq=False)
+class Contest:
+    current: Replay
+    candidate: Replay
+    limits: TuningChoices
+
+    @property
+    def differs(self) -> bool:
+        return self.candidate.policy != self.current.policy
+
+    @property
+    def is_pick(self) -> bool:
+        """Whether a search chose the candidate, without seeing the later days."""
+        return True
+
+    @property
+    def length_s(self) -> int:
+        return self.current.timeline.length_s
+
+    @property
+    def whole(self) -> Pair:
+        return Pair(self.current.scores, self.candidate.scores)
+
+    @cached_property
+    def cut(self) -> int | None:
+        """The second at which the later days begin, if the recording is long enough for any."""
+        start = holdout_start(self.current.timeline.workload)
+        return None if start is None else start - self.current.timeline.start
+
+    @cached_property
+    def parts(self) -> tuple[Pair, ...]:
+        """The earlier days and the later ones, or neither."""
+        spans = () if self.cut is None else ((0, self.cut), (self.cut, self.length_s))
+        return tuple(
+            Pair(self.current.scores_between(*span), self.candidate.scores_between(*span))
+            for span in spans
+        )
+
+    @property
+    def later(self) -> Pair | None:
+        """The days that a search holds out, if they have demand. Every candidate faces them."""
+        return self.parts[1] if self.parts and self.parts[1].is_scored else None
+
+    @property
+    def tested(self) -> Pair:
+        """The later days if they have demand, and otherwise those that a search trains on."""
+        return self.later or (self.parts[0] if self.parts else self.whole)
+
+    @property
+    def later_days(self) -> str:
+        return "the held-out days" if self.is_pick else "the later days"
+
+    @property
+    def periods(self) -> list[Period]:
+        """A limit must hold in each part too, or good days would hide bad ones."""
+        periods = [Period("", self.whole, self.length_s)]
+        if self.later and self.cut is not None:
+            earlier = "training" if self.is_pick else "earlier"
+            periods.append(Period(f" on {self.later_days}", self.later, self.length_s - self.cut))
+            periods.append(Period(f" on the {earlier} days", self.parts[0], self.cut))
+        return periods
+
+    @cached_property
+    def breaches(self) -> list[str]:
+        """Each of the user's limits that the candidate breaks."""
+        return self._breaches("candidate")
+
+    @property
+    def mends_a_breach(self) -> bool:
+        return not self.breaches and bool(self._breaches("current"))
+
+    @property
+    def gains(self) -> bool:
+        """Meeting a limit of the user's is worth its price."""
+        return self.whole.cost < 0 or self.whole.risk < 0 or self.mends_a_breach
+
+    @cached_property
+    def setbacks(self) -> list[str]:
+        """Each way in which the candidate fails on the later days."""
+        if not (self.later and self.differs):
+            return []
+        found = [] if self.limits.has_risk_limit else self.later.added_risks
+        found += _over_limits(self.later.candidate, self.periods[1].length_s, self.limits).values()
+        return found + ["more waste than today"] * self._saving_turns
+
+    @cached_property
+    def faults(self) -> dict[str, bool]:
+        """The candidate's lint errors, and whether each is new. An old one decides nothing."""
+        current, candidate = self.current.policy, self.candidate.policy
+        known = _errors(current)
+        found = {message: key not in known for key, message in _errors(candidate).items()}
+        if current.enabled and not candidate.enabled:
+            found["It is switched off, so it would do none of what the figures show."] = True
+        return found
+
+    @cached_property
+    def surge(self) -> drills.Drill:
+        return drills.surge(self.current, self.candidate)
+
+    def failures(self, aim: str, may_brake: bool) -> list[str]:
+        """What belies offering the candidate for this aim. Each reads after "it has"."""
+        found = [*self.breaches, *self._missed(aim)]
+        found += (f"a new fault ({fault.rstrip('.')})" for fault, new in self.faults.items() if new)
+        if not may_brake and self.surge.setback:
+            today, now = self.surge.pair.words("longest_overload_seconds")
+            found.append(f"{now} of overload in a sixfold surge against {today} today")
+        return found or ([] if self.gains else [f"nothing to gain: it {self.whole.bill}"])
+
+    def _missed(self, aim: str) -> Iterator[str]:
+        for where, pair, _ in self.periods[1:] or self.periods:
+            if aim == CHEAPEST_SAFE:
+                if (pair.candidate.unserved_fraction or 0) >= SAFE_UNSERVED:
+                    yield f"{written(pair.candidate, 'unserved_fraction')} unserved{where}"
+            elif aim == SAFEST or not self.limits.has_risk_limit:
+                yield from (risk + where for risk in pair.added_risks)
+            if aim == SAFEST and pair.share_saved < -TIE:
+                yield f"a bill {percent(-pair.share_saved)} above today’s{where}"
+        if aim == SAFEST and self.whole.risk == 0:
+            yield "no less risk than today"
+        if aim != SAFEST and self._saving_turns:
+            yield f"more waste than today on {self.later_days}"
+
+    @property
+    def _saving_turns(self) -> bool:
+        """From a saving on the earlier days to a loss on the later ones."""
+        if not self.later or self.mends_a_breach:
+            return False
+        earlier, later = (pair.change_in("waste_instance_hours") for pair in self.parts)
+        return earlier < 0 < later
+
+    def _breaches(self, side: str) -> list[str]:
+        found: dict[str, str] = {}
+        limits, result = self.limits, getattr(self, side)
+        for where, pair, length_s in self.periods:
+            for limit, said in _over_limits(getattr(pair, side), length_s, limits).items():
+                found.setdefault(limit, said + where)
+        if limits.survive and self.whole.is_scored:
+            lost = getattr(drills.loss(self.current, self.candidate, limits.survive).pair, side)
+            if lost.overload_seconds:
+                found["survive"] = (
+                    f"{span(lost.overload_seconds)} of overload if {fraction(limits.survive)} of "
+                    "the instances are lost at the peak"
+                )
+        room = result.world.room
+        if limits.within_room and room is not None and result.policy.max > room:
+            found["within_room"] = f"a max of {result.policy.max:,} against a room of {room:,}"
+        return list(found.values())
+
+
+def _errors(policy: Policy) -> dict[tuple[str, str], str]:
+    return {(error.rule, error.check): error.message for error in errors_in(policy.lint())}
+
+
+def _over_limits(scores: Scores, length_s: int, limits: TuningChoices) -> dict[str, str]:
+    daily = scores.reversals * 86400 / scores.compared_s(length_s)
+    measures = (
+        ("max_unserved", scores.unserved_fraction, percent, "of demand unserved"),
+        ("max_overload", scores.under_timeshare, percent, "of the time overloaded"),
+        ("max_reversals", daily, number, "reversals a day"),
+    )
+    found = {}
+    for name, value, say, what in measures:
+        if (limit := getattr(limits, name)) is not None and value and value > limit:
+            now, most = told_apart(say, value, limit, digits=3)
+            found[name] = f"{now} {what} against a limit of {most}"
+    return found
