@@ -26,6 +26,8 @@ def sentences(decision: Decision) -> list[str]:
     said = [f"{verdict.label}. {verdict.reason}", *verdict.caveats]
     if rejected := search.rejection():
         said.append(why_rejected(rejected))
+        if decision.breaches and decision.instead(rejected.trial.policy).tested.risk < 0:
+            said.append("It is still safer than today’s. Search with a tighter limit for a margin.")
     if search.improved:
         said += [decision.saving.sentence, _outcome(decision)]
     said += _ways_out_of_failing(decision)

@@ -51,7 +51,7 @@ def risks_in(facts: Evidence) -> Iterator[str]:
     yield from _flapping_risks(facts)
     yield from (f"A fault of today’s policy remains. {fault}" for fault, new in faults if not new)
     if facts.differs and not facts.held_out:
-        yield "It is untested on new days: it was judged on those that it was chosen on."
+        yield "It is untested on new days: none were kept from whoever chose it."
 
 
 def _setting_risks(current: Policy, candidate: Policy) -> Iterator[str]:

@@ -72,9 +72,10 @@ class Limits:
         excess: Floats = np.maximum(with_margin.max(axis=0), self.excess(summary))
         return excess
 
-    def excess_under_strain(self, summary: Records) -> Floats:
-        """Strain can put a limit of the user's out of every policy's reach, so today's may do."""
-        allowed = np.maximum(self._allowed, _STRAINED_RISK * self._today) + _STRAINED_TIES * _TIES
+    def excess_under_strain(self, summary: Records, today_will_do: bool) -> Floats:
+        """`today_will_do` if today's policy keeps to the limits when it is not strained."""
+        allowed = np.maximum(self._allowed, self._today * today_will_do)
+        allowed = _STRAINED_RISK * allowed + _STRAINED_TIES * self._ties
         excess: Floats = ((self._risks(summary) - allowed) / self._unit).max(axis=0)
         return excess
 

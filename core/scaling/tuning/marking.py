@@ -45,8 +45,10 @@ MARKS = np.dtype(SUMMARY.descr + [(name, "f8") for name in _MARKS])
 """A candidate's training scores, and all else that the search ranks it by."""
 # More traffic takes away what a raised min gives, and less capacity keeps some headroom.
 _STRAIN_TRAFFIC, _STRAIN_CAPACITY = 1.3, 0.88
+# Whoever sets a limit on risk has chosen to spend headroom.
+_STRAIN_CAPACITY_WITH_A_LIMIT = 0.97
 # How many steps a climb takes depends on rounding, and a raised min helps only at a low level.
-_SURGE_LEVELS = (0.5, 1, 1.5, 4)
+_SURGE_LEVELS = (1, 1.5, 2.3, 4)
 
 
 class Bar(NamedTuple):
@@ -88,7 +90,7 @@ class Marker:
         self._calm = calm_reversals(today.summary["reversals"][0], training.scored_s)
         if choices.max_reversals is not None:
             self._calm = np.inf  # The user has said how much flapping is fine.
-        self._strained = self._under_strain()
+        self._strained = self._under_strain(choices.has_risk_limit)
         self._strained_limits = Limits(self._strained.course, self._strained.today, choices)
         self.may_brake = choices.allow_brakes or self.space.must_brake(current)
         self._surges = [] if self.may_brake else list(map(self._surge, _SURGE_LEVELS))
@@ -112,7 +114,9 @@ class Marker:
         excess = np.maximum(marks["excess_with_margin"], marks["excess_in_a_surge"])
         excess[~contends] = np.inf
         strained = self._strained.run(rows[excess <= 0]).summary
-        excess[excess <= 0] = self._strained_limits.excess_under_strain(strained)
+        excess[excess <= 0] = self._strained_limits.excess_under_strain(
+            strained, self.current["excess_over_limits"] <= 0
+        )
         marks["excess_with_margin"] = excess
         return marks
 
@@ -155,9 +159,10 @@ class Marker:
             lambda rows: course.run(*self.space.programs(rows, base if world else None)),
         )
 
-    def _under_strain(self) -> _Test:
+    def _under_strain(self, has_limit: bool) -> _Test:
         timeline, world = self._training.timeline, self._world
-        strain = made_up.heavier(timeline, _STRAIN_TRAFFIC, _STRAIN_CAPACITY)
+        capacity = _STRAIN_CAPACITY_WITH_A_LIMIT if has_limit else _STRAIN_CAPACITY
+        strain = made_up.heavier(timeline, _STRAIN_TRAFFIC, capacity)
         initial = math.ceil(initial_count(self._policy, timeline, world) * _STRAIN_TRAFFIC)
         freed = world.replace(initial=min(initial, MOST_INSTANCES), room=None)
         return self._test(prepare(strain, world.hold_s), freed, _STRAIN_TRAFFIC)
@@ -165,7 +170,7 @@ class Marker:
     def _surge(self, level: float) -> tuple[_Test, float]:
         """With the longest overload that is allowed."""
         load = made_up.surge(self._training.timeline, self._world, level)
-        test = self._test(*load, SURGE * max(level, 1), (SURGE_AT_S, SURGE_AT_S + SURGE_S))
+        test = self._test(*load, SURGE * level, (SURGE_AT_S, SURGE_AT_S + SURGE_S))
         today = self._policy.controller.assemble(self._policy, *load).plans[0]
         return test, test.today.longest_overload_s[0, 0] + today["interval"]
 

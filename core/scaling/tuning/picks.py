@@ -4,9 +4,9 @@ import numpy as np
 
 from core.base.model import Bools, Floats, Ints
 from core.scaling.kernel.layout import Records
-from core.scaling.tuning.limits import MARGIN
 
 SAFE_UNSERVED = 0.001
+_SAFE_MARGIN = 0.75
 TIE = 0.01
 """Wastes this close, as a share of the current policy's, count as equal."""
 CALM_TIE = 0.06
@@ -57,7 +57,7 @@ def safest(marks: Records, current: np.void) -> Ints:
 def cheapest_safe(marks: Records) -> Ints:
     """Under `SAFE_UNSERVED`, and with a margin in most cuts if any is."""
     places = np.flatnonzero((marks["unserved"] < SAFE_UNSERVED) & is_allowed(marks))
-    clear = places[marks["usually_unserved"][places] <= MARGIN * SAFE_UNSERVED]
+    clear = places[marks["usually_unserved"][places] <= _SAFE_MARGIN * SAFE_UNSERVED]
     return _by(marks, clear if len(clear) else places, "hours", "reversals", "settings_changed")
 
 

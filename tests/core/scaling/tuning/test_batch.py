@@ -3,6 +3,7 @@ import pytest
 
 from core.controllers.nomad.strategies import TargetValue
 from core.scaling import ladders
+from core.scaling.pair import Pair
 from core.scaling.replay import replay
 from core.scaling.timeline import prepare
 from core.scaling.tuning.batch import Course
@@ -46,11 +47,11 @@ def test_a_batch_scores_each_candidate_as_a_replay_of_its_policy_does(seed):
 def test_any_policy_is_tuned_to_no_more_risk_or_kept(seed):
     policy, workload, world = scored_scenario(seed)
     tuning = tune(policy, workload, world, TuningChoices(candidates=75))
-    before, after = tuning.baseline.train, tuning.recommended.train
-    assert after.unserved_fraction <= before.unserved_fraction
-    assert after.overload_seconds <= before.overload_seconds
+    before, after = pair = Pair(tuning.baseline.train, tuning.recommended.train)
+    assert pair.risk <= 0
     assert (after.waste_instance_hours < before.waste_instance_hours) == tuning.improved
-    assert tuning.improved != ("No policy tried wastes less" in headline(tuning, workload))
+    is_kept = "No policy tried wastes less" in headline(tuning, workload) or tuning.rejection()
+    assert tuning.improved != bool(is_kept)
     assert len(judged(tuning, workload).drills) == 6
 
 

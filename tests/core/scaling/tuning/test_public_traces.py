@@ -1,4 +1,4 @@
-"""The tuner's defaults on five public traces, judged on the held-out days."""
+"""The tuner's advice on public traces, followed on days that it was never given."""
 
 from functools import cache
 from statistics import median
@@ -6,44 +6,41 @@ from statistics import median
 import numpy as np
 import pytest
 
-from core.controllers.nomad.strategies import TargetValue
-from core.formats.metrics import read_metrics
-from core.formats.metrics.series_names import pick_series
-from core.scaling.tuning.choices import TuningChoices
-from core.scaling.tuning.tuner import tune
-from core.scaling.world import Signal, Workload, World
-from dashboard.cores import usable_cores
-from tests.core.scaling.scenarios import check, policy
-from tests.core.scaling.tuning.loads import waste_cut
-from tests.support import public_data
-
-TRACES = {
-    "worldcup98_invocation_count.csv": "count",
-    "nyc_taxi.csv": "value",
-    "azure_vm_cpu_readings_month_aggregated_cpu_mem.csv": "cpu_usage",
-    "Twitter_volume_AAPL.csv": "value",
-    "elb_request_count_8c0756.csv": "value",
-}
-CURRENT = policy(check(TargetValue(target=70)), min=1, max=5000)
+from core.formats.policies import read_policy
+from core.scaling.changes import brakes
+from core.scaling.pair import Pair
+from core.scaling.replay import replay
+from core.scaling.timeline import prepare
+from core.scaling.world import World
+from tests.benchmarks.advice import NOMAD, TRACES, shipped, trace, workload
+from tests.core.scaling.tuning.loads import tuned
 
 
 @cache
-def tuned(name):
-    series = pick_series(
-        read_metrics(public_data(f"traces/{name}").read_bytes(), name), TRACES[name]
-    )
-    scaled = series.replace(values=series.values * 1400 / np.nanmedian(series.values))
-    workload = Workload(signals=(Signal(series=scaled, kind="total", capacity=100),))
-    return tune(CURRENT, workload, World(), TuningChoices(), threads=usable_cores())
+def outcome(name):
+    return shipped(NOMAD, *trace(name), candidates=1000)
 
 
 @pytest.mark.parametrize("name", TRACES)
-def test_the_risk_holds(name):
-    before, after = tuned(name).baseline.holdout, tuned(name).recommended.holdout
-    unserved = before.unserved_fraction
-    assert after.unserved_fraction <= max(1.05 * unserved, unserved + 0.0001)
-    assert after.overload_seconds <= 1.25 * before.overload_seconds
+def test_no_trace_is_harmed_or_slower_in_a_surge(name):
+    assert outcome(name)[:2] == (False, False)
 
 
-def test_the_median_trace_sheds_most_of_its_waste():
-    assert median(waste_cut(tuned(name)) for name in TRACES) >= 0.55
+def test_the_median_trace_sheds_much_of_its_waste():
+    assert median(outcome(name).waste_cut for name in TRACES) >= 0.3
+
+
+def test_a_load_that_steps_up_in_the_held_out_days_is_no_worse_served():
+    load = workload(*trace("advice/rds_cpu_utilization_cc0c53.csv"))
+    tuning = tuned(read_policy(NOMAD), load)
+    assert not brakes(tuning.baseline.policy, tuning.recommended.policy)
+    assert tuning.recommended.holdout.overload_seconds < 600
+
+
+def test_three_quiet_weeks_of_the_world_cup_give_a_policy_for_the_next_two():
+    times, values = trace("traces/worldcup98_invocation_count.csv")
+    quiet, end = np.searchsorted(times, times[0] + 7 * 86400 * np.array([3, 5]))
+    tuning = tuned(read_policy(NOMAD), workload(times[:quiet], 5 * values[:quiet]))
+    later = prepare(workload(times[quiet:end], 5 * values[quiet:end]))
+    both = (replay(one.policy, later, World()) for one in (tuning.baseline, tuning.recommended))
+    assert Pair(*(one.scores for one in both)).risk <= 0

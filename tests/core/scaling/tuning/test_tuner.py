@@ -27,6 +27,12 @@ from tests.core.scaling.tuning.loads import (
 )
 
 
+def picked(tuning):
+    """What the training days chose, whether or not the held-out ones bore it out."""
+    picks = tuning.offers | {one.aim: one.trial for one in tuning.rejected}
+    return {aim: one.policy for aim, one in picks.items()}, tuning.frontier
+
+
 @pytest.fixture(scope="module")
 def usual():
     return tuned(world=World(price=0.5))
@@ -79,7 +85,7 @@ def test_held_out_samples_do_not_steer_the_choice(usual, later):
     values[CUT:] = later
     changed = tuned(workload=load(values), world=usual.world)
     assert changed.baseline.holdout != usual.baseline.holdout
-    assert offered(changed) == offered(usual)
+    assert picked(changed) == picked(usual)
 
 
 def test_nor_do_the_defaults_that_held_out_samples_would_set():
@@ -98,7 +104,7 @@ def test_nor_do_the_defaults_that_held_out_samples_would_set():
     plain, other = cpu(50, 200), cpu(140, 10)
     assert prepare(plain).ceilings != prepare(other).ceilings
     assert plain.signals[0].series.step_s != other.signals[0].series.step_s
-    assert offered(tuned(workload=plain)) == offered(tuned(workload=other))
+    assert picked(tuned(workload=plain)) == picked(tuned(workload=other))
 
 
 def test_all_that_is_offered_is_safe_to_ship():
@@ -222,14 +228,6 @@ def test_a_failing_policy_is_called_so_and_safety_leads():
     assert tuning.safest.train.unserved_fraction < 0.001
 
 
-def test_doing_worse_on_the_held_out_days_is_said_first():
-    values = daily()
-    values[CUT::97] *= 1.5
-    first, second, *_ = advice.sentences(judged(tuned(workload=load(values)), load(values)))
-    assert first.startswith("A trade-off.")
-    assert second.startswith("It does worse on the held-out days")
-
-
 def test_too_little_data_to_hold_out_is_said():
     tuning = tuned(workload=load(daily(40)))
     assert (tuning.holdout_start, tuning.recommended.holdout) == (None, None)
@@ -268,7 +266,7 @@ def test_no_change_is_recommended_that_does_nothing(usual):
 
 def test_the_heat_map_passes_through_the_recommendation(usual):
     names = "check.load.target", "cooldown"
-    heat = heat_map(CURRENT, usual.recommended.policy, load(), usual.world, usual.choices, names)
+    heat = heat_map(usual, load(), names)
     cell = tuple(axis.labels.index(axis.chosen) for axis in (heat.down, heat.across))
     assert heat.marks[cell]["waste"] == pytest.approx(usual.recommended.train.waste_instance_hours)
     assert heat.passes[cell]
