@@ -51,7 +51,7 @@ def sentences(decision: Decision) -> list[str]:
 
 def why_rejected(rejected: Rejection) -> str:
     pick = "best policy" if rejected.aim == RECOMMENDED else f"pick for “{rejected.aim}”"
-    return f"The {pick} that it found is not offered: it has {listed(rejected.failures)}."
+    return f"The search’s {pick} is not offered: it has {listed(rejected.failures)}."
 
 
 def coverage(decision: Decision) -> list[str]:

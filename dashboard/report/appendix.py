@@ -47,7 +47,7 @@ def cluster_edits(impact: Impact) -> Iterator[Edit]:
 
 
 def origin(case: Case) -> list[str]:
-    """Say what the later days are. Only the search's own recommendation was blind to them."""
+    """Say what the later days are. Only the search's own picks were blind to them."""
     service, decision, tuning = case.service, case.decision, case.decision.search
     timeline = decision.current.timeline
     if tuning and decision.held_out and decision.cut is not None:
@@ -58,20 +58,17 @@ def origin(case: Case) -> list[str]:
             f"from {moment(timeline.start + decision.cut)}, were held out: the search never saw "
             "them, so they are a fair test of how its choice does on new days."
         ]
-        if faults := decision.setbacks:
-            said.append(f"It does worse there than it was chosen for: {listed(faults)}.")
+        rejected = (one for one in tuning.rejected if one.trial.policy == service.candidate)
+        said += map(advice.why_rejected, rejected)
         return said
     if not decision.differs:
         searched = advice.sentences(decision)[1:] if tuning and not tuning.improved else []
-        return ["There is no candidate to test. These are the current policy’s figures.", *searched]
-    if decision.is_recommended:
+        return ["No change is proposed. These are the current policy’s figures.", *searched]
+    if decision.is_pick:
         how = "A search chose the candidate, but the recording is too short to keep days back"
         if decision.cut is not None:
             how = "A search chose the candidate, but the days kept back have too little demand"
-    elif tuning and service.candidate in (
-        *(trial.policy for trial in tuning.offers.values()),
-        *map(tuning.policy_at, tuning.frontier),
-    ):
+    elif tuning and service.candidate in map(tuning.policy_at, tuning.frontier):
         how = (
             "The candidate is not the search’s recommendation. It is one of the alternatives, "
             "picked by a person who could see how it does on every day"
@@ -129,11 +126,12 @@ def _table(title: str, decision: Decision, pairs: dict[str, Pair]) -> Table:
 
 def period(case: Case) -> str:
     start, length_s = case.decision.current.timeline.start, case.decision.length_s
+    sale = f", at {number(case.decision.traffic, 6)}× the traffic" * (case.decision.traffic != 1)
     if not is_dated(start):
-        return f"{span(length_s)} of recorded load"
+        return f"{span(length_s)} of recorded load{sale}"
     first, last = (datetime.fromtimestamp(at, UTC) for at in (start, start + length_s - 1))
     dates = dict.fromkeys(f"{date.day} {date:%B %Y}" for date in (first, last))
-    return f"{span(length_s)} of load, {' to '.join(dates)}"
+    return f"{span(length_s)} of load, {' to '.join(dates)}{sale}"
 
 
 def sample_warning(parts: Sequence[str]) -> str:
@@ -176,7 +174,7 @@ def _of_the_load(case: Case) -> Iterator[str]:
             f"An instance-hour costs {money(world.price, world.currency, 6)}{unstated}. "
             "Instances that are not run are taken to be money saved."
         )
-    if recorded := recorded_counts(case.decision.current):
+    if case.decision.traffic == 1 and (recorded := recorded_counts(case.decision.current)):
         error = number(agreement(case.decision.current, *recorded).mean_error, 2)
         yield (
             "As a check on the simulation: under the current policy it is, on average, "

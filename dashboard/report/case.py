@@ -18,7 +18,7 @@ class Case:
     decision: Decision
     why_no_impact: str
     busier: Impact | None
-    """At the service's traffic factor, if it has one. All the rest is of the recording."""
+    """At the service's traffic factor, if it has one that the decision is not already at."""
     sample_files: frozenset[Part] = frozenset()
     """Parts that were read from the sample's files, which the workspace takes for the user's."""
 
@@ -27,7 +27,7 @@ class Case:
         _require_a_replay(workspace.service)
         workspace = without_sample_cluster(workspace)
         decision, busier = judge_workspace(workspace, remembered), None
-        if workspace.service.traffic != 1:
+        if workspace.service.traffic not in (1, decision.traffic):
             busier = impact_of(workspace if decision.impact else workspace.replace(cluster=None))
         why = "" if decision.impact else usable_impact(workspace, remembered)[1]
         return cls(workspace, decision, why, busier)

@@ -13,6 +13,7 @@ from core.scaling.world import Signal
 from dashboard.charts.impact import plot_counts
 from dashboard.charts.replay import plot_replay
 from dashboard.charts.style import Figure
+from dashboard.report.first_page import rejection
 
 _WIDTH = 840
 _CLOSE_UP_S = 8 * 3600
@@ -47,8 +48,8 @@ def overview(decision: Decision) -> Chart:
             "Grey is the demand, and a line is what a policy’s instances could carry. The space "
             "between them is paid for and unused."
         )
-    if decision.held_out:
-        caption += " The policy was chosen without seeing the held-out days."
+    if _held_out_from(decision) is not None:
+        caption += " The search did not see the held-out days, which then tested its choice."
     return Chart("What would have happened", caption, figure)
 
 
@@ -99,7 +100,7 @@ def room_chart(impact: Impact) -> Chart:
 
 def _load(decision: Decision, check: int, span: tuple[int, int] | None) -> Figure:
     """Without the third panel, which explains a policy to those who tune it."""
-    cut = decision.cut if decision.held_out else None
+    cut = _held_out_from(decision)
     drawn = plot_replay(decision.current, decision.candidate, check, span, held_out_from=cut)
     figure = _paper(drawn)
     figure["data"] = [trace for trace in figure["data"] if trace.get("yaxis") != "y3"]
@@ -112,6 +113,11 @@ def _load(decision: Decision, check: int, span: tuple[int, int] | None) -> Figur
         layout[axis]["title"]["standoff"] = 12
     layout["margin"] |= {"l": 100, "t": 36, "b": 60, "r": 24}
     return figure
+
+
+def _held_out_from(decision: Decision) -> int | None:
+    was_tested = decision.held_out or (decision.later and rejection(decision))
+    return decision.cut if was_tested else None
 
 
 def _paper(drawn: Figure) -> Figure:

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from core.base.wording import percent
+from core.decision import advice
 from core.decision.judge import Decision, roughly
 from core.decision.risks import harm
 from core.impact import words
 from core.impact.assess import Impact
+from core.scaling.tuning.result import Rejection
 from core.workspace import Part
 from dashboard.report import appendix
 
@@ -30,10 +32,17 @@ def sample_warning(parts: list[Part]) -> str:
     return appendix.sample_warning(named)
 
 
+def rejection(decision: Decision) -> Rejection | None:
+    """Of the search's best policy, if that is why no change is proposed."""
+    return decision.search.rejection() if decision.search and not decision.differs else None
+
+
 def caveats(decision: Decision) -> str:
     """What follows the verdict's reason, less the sentences that the risks repeat."""
     verdict = decision.verdict
     said = [caveat for caveat in verdict.caveats if caveat not in decision.risks]
+    if rejected := rejection(decision):
+        said.append(advice.why_rejected(rejected))
     return " ".join([*said, verdict.coverage]).strip()
 
 
@@ -92,6 +101,9 @@ def _left_on_the_table(decision: Decision) -> Iterator[str]:
     if decision.search and decision.search.improved:
         saving = decision.instead(decision.search.recommended.policy).saving
         yield f"A search found a policy that {saving}. It is not proposed here."
+    elif rejected := rejection(decision):
+        saving = decision.instead(rejected.trial.policy).saving
+        yield f"The policy that was turned down {saving}."
 
 
 def risks(decision: Decision) -> list[str]:

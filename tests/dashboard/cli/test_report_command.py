@@ -31,6 +31,8 @@ def written(out, *arguments):
         (SERVICE, "No change is proposed"),
         ([*SCORED, "--no-tune"], "stands in for the policy and metrics."),
         ([*SCORED, "--set", "max=20"], "+ max = 20"),
+        ([*SCORED, "--set", "max=90", "--candidates", 100], "+ max = 90"),
+        ([*SCORED, "--traffic", 3, "--candidates", 100], "Over the 28 days replayed, it costs"),
         ([*SCORED, "--set", "max=20", "--max-unserved", 0.001], "Outside your limits"),
         ([*SCORED, "--no-tune", "--max-unserved", 0.001], "Needs attention"),
         ([*SCORED, *CLUSTER, "--no-tune"], "there is room for 48: the rack limit"),
@@ -57,7 +59,6 @@ def test_a_workspaces_candidate_is_where_set_and_a_search_both_start(out):
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
-        ([*SCORED, "--tune", "--set", "max=9"], "choose one"),
         ([*SCORED, "--no-tune", "--seed", 1], "do not go with --no-tune"),
         ([*SERVICE, "--tune"], "needs a capacity"),
         ([*SCORED, *CLUSTER, "--job", "storefrnot"], "storefrnot"),

@@ -9,15 +9,13 @@ from core.impact.remedies import with_limit
 from core.resources.demand import Limit
 from core.scaling.pair import TIES
 from core.scaling.policy import PolicySource
-from core.scaling.tuning.choices import TuningChoices
-from core.scaling.tuning.tuner import tune
 from core.tiers.config import Allotment
 from core.workspace import Workspace
 from dashboard.report import appendix, first_page
 from dashboard.report.case import Case
 from sample_data.company import load_workspace
 from tests.core.impact import cases
-from tests.reports import report_of, text_of, tuned_sample
+from tests.reports import belied_search, report_of, text_of, tuned_for_a_sale, tuned_sample
 from tests.workspaces import SECRET, changed, with_secret
 
 
@@ -162,7 +160,9 @@ def test_the_recommendation_is_shown_on_the_days_that_the_search_held_out():
         (lambda held: held.with_service(tuning=None), "set by hand"),
         (lambda held: changed(held, {"startup": "2m"}), "have changed since"),
         (
-            lambda held: held.with_service(candidate=held.service.tuning.safest.policy),
+            lambda held: held.with_service(
+                candidate=held.service.tuning.policy_at(held.service.tuning.frontier[0])
+            ),
             "not the search’s recommendation",
         ),
         (lambda held: held.with_service(candidate=held.service.current), "It is not proposed here"),
@@ -174,19 +174,25 @@ def test_days_are_called_held_out_for_no_other_candidate(change, said):
     assert "held out" not in report.lower().replace("-", " ")
 
 
-def test_a_recommendation_that_fails_on_the_held_out_days_is_not_advised():
-    service = load_workspace().service
-    (signal,) = service.workload.signals
-    minutes = np.arange(3 * 1440)
-    # Flat while the search looks, then bursts that only today's spare capacity absorbs.
-    values = np.where((minutes > 3300) & (minutes % 120 < 5), 1700.0, 1000.0)
-    series = signal.series.replace(times=signal.series.times[: len(minutes)], values=values)
-    load = service.workload.replace(signals=(signal.replace(series=series),), recorded_count=None)
-    tuning = tune(service.current, load, service.world, TuningChoices(candidates=100))
-    service = service.replace(workload=load, tuning=tuning, candidate=tuning.recommended.policy)
-    case = Case.of(Workspace(services=(service,)))
-    assert case.decision.verdict.label == "Do not adopt"
-    assert "does worse on the held-out days" in " ".join(first_page.risks(case.decision))
+def test_a_pick_that_fails_on_the_held_out_days_is_reported_as_turned_down():
+    held = belied_search()
+    page = first_page_of(held)
+    assert "Keep today's" in page
+    assert re.search(r"best policy is not offered: it has [^:]* on the held-out days", page)
+    assert "The policy that was turned down costs" in page
+
+    insisted = held.with_service(candidate=held.service.tuning.rejection().trial.policy)
+    page, _, rest = text_of(report_of(insisted)).partition("Appendix")
+    assert "Do not adopt" in page
+    assert "does worse on the held-out days" in page
+    assert "best policy is not offered" in rest
+
+
+def test_a_search_for_a_sale_says_so_wherever_it_names_the_load():
+    text = text_of(report_of(tuned_for_a_sale().with_service(traffic=2)))
+    assert text.count("29 March 2026, at 2× the traffic") == 2
+    assert "As a check on the simulation" not in text
+    assert "The verdict does not rest on this" not in text
 
 
 @pytest.mark.parametrize("selected", range(3))

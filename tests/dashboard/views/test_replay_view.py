@@ -5,6 +5,7 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from core.controllers.nomad.strategies import FixedValue, PassThrough, TargetValue, Threshold
+from core.decision.judge import judge_workspace
 from core.formats.policies.nomad.write import write_standalone
 from core.scaling.policy import PolicySource
 from core.scaling.world import Signal, Workload
@@ -12,7 +13,7 @@ from core.workspace import Service, Workspace
 from dashboard.views.replay import offer
 from dashboard.widgets.page import script_of
 from tests.core.scaling.scenarios import check, policy, series
-from tests.reports import tuned_sample
+from tests.reports import belied_search, tuned_for_a_sale, tuned_sample
 from tests.support import ROOT
 from tests.workspaces import changed
 
@@ -77,7 +78,7 @@ def said_on(name, workspace):
 def test_each_offer_shows_the_figures_of_its_card_on_tune():
     held = tuned_sample()
     on_tune = said_on("tune", held)
-    for trial in held.service.tuning.offers.values():
+    for trial in judge_workspace(held).search.offers.values():
         said = said_on("replay", held.with_service(candidate=trial.policy))
         first = next(at for at, text in enumerate(said) if "From Tune" in text) + 1
         card = said[first : first + 3]
@@ -89,6 +90,18 @@ def test_the_card_says_when_only_it_is_held_to_the_room():
     held = tuned_sample()
     assert "the 48 instances that the cluster lets run" in " ".join(said_on("replay", held))
     assert "lets run" not in " ".join(said_on("replay", held.replace(cluster=None)))
+
+
+def test_the_card_says_when_only_it_is_of_a_sale():
+    assert "Only this card is at 2× the traffic" in " ".join(said_on("replay", tuned_for_a_sale()))
+
+
+def test_a_rejected_pick_is_not_called_an_offer():
+    held = belied_search()
+    pick = held.service.tuning.rejection().trial.policy
+    said = " ".join(said_on("replay", held.with_service(candidate=pick)))
+    assert "**Not offered**" in said
+    assert "best policy is not offered" in said
 
 
 @pytest.mark.parametrize("settings", [{"max": "79"}, {"startup": "2m"}])
