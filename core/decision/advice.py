@@ -30,6 +30,7 @@ def sentences(decision: Decision) -> list[str]:
             said.append("It is still safer than today’s. Search with a tighter limit for a margin.")
     if search.improved:
         said += [decision.saving.sentence, _outcome(decision)]
+        said += [d.setback for d in decision.drills if d.setback and d.setback not in said][:1]
     said += _ways_out_of_failing(decision)
     if not search.within_limits:
         tried = plural(search.candidates, "candidate")
