@@ -119,7 +119,8 @@ def replay(service: Service, candidate: Candidate | None = None) -> replaying.Re
 def judge(service: Service, candidate: Candidate, **limits: float | None) -> Decision:
     """Weigh a candidate against today's policy: its `saving`, its `risks` and the `verdict`.
 
-    The limits are `max_unserved` and `max_overload`, as fractions, and `max_reversals` a day.
+    The limits are `max_unserved` and `max_overload`, as fractions, `max_reversals` a day, and
+    `survive`, the share of the instances that may be lost at the peak.
 
     >>> judge(service, {"max": 20}, max_unserved=0.001).verdict.label
     'Outside your limits'

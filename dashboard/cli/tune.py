@@ -17,7 +17,7 @@ from core.errors import InputError
 from core.formats.export import export_policy
 from core.formats.policies import forms_of
 from core.scaling import drills
-from core.scaling.changes import apply_settings, differences
+from core.scaling.changes import Change, apply_settings, differences
 from core.scaling.gates import Gate
 from core.scaling.mending import parse_factor
 from core.scaling.pair import TIES
@@ -135,7 +135,9 @@ def saving_document(decision: Decision) -> dict[str, Any]:
     }
 
 
-def document(decision: Decision, source: PolicySource) -> dict[str, Any]:
+def document(
+    decision: Decision, source: PolicySource, undone: Sequence[Change] = ()
+) -> dict[str, Any]:
     tuning = advice.search_of(decision)
 
     def described(trial: Trial | None) -> dict[str, Any] | None:
@@ -163,6 +165,7 @@ def document(decision: Decision, source: PolicySource) -> dict[str, Any]:
         "seed": tuning.choices.seed,
         "holdout_start": None if tuning.holdout_start is None else iso_time(tuning.holdout_start),
         "kept": [change.model_dump() for change in tuning.kept],
+        "undone": [edit.model_dump() for edit in undone],
         "improved": tuning.improved,
         "within_limits": tuning.within_limits,
         "failing": bool(decision.failing("current")),
@@ -230,9 +233,7 @@ def command(
     failures = failed_gates(gates, decision.tested.candidate)
     if as_json:
         undone = edits_undone_by(decision.candidate.policy, workspace.service)
-        print_json(
-            document(decision, service.source) | {"undone": [e.model_dump() for e in undone]}
-        )
+        print_json(document(decision, service.source, undone))
     else:
         _print(decision, workspace.service, all_scores)
     exit_on(failures)

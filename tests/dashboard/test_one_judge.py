@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from core.decision.judge import judge_workspace, roughly
+from core.decision.judge import judge_workspace, roughly, search_for
 from core.formats.policies.nomad.write import write_standalone
 from core.scaling.changes import differences
 from core.scaling.policy import PolicySource
@@ -70,13 +70,8 @@ SEARCHES = {
     "no price": (lambda: workspace_of(price=None), {}, "Adopt"),
     "gaps": (lambda: workspace_of(with_values(np.s_[900:1700], np.nan)), {}, None),
     "nothing held out": (lambda: workspace_of(daily()[::90], 5400), {}, None),
-    "worse later": (lambda: workspace_of(BURSTS), {}, "A trade-off"),
+    "a sale": (workspace_of, {"traffic": 3}, "Adopt"),
     "riskier, and allowed": (workspace_of, {"max_unserved": 0.005}, "Adopt"),
-    "breaks a limit later": (
-        lambda: workspace_of(BURSTS),
-        {"max_overload": 0},
-        "Outside your limits",
-    ),
     "calm": (lambda: workspace_of(daily(noise=0.06)), {"max_reversals": 1}, None),
     "in a cluster": (load_workspace, {}, "Adopt, and make room"),
 }
@@ -89,7 +84,7 @@ def test_a_recommendation(make, limits, label, tmp_path):
     assert command["improved"]
     assert command["verdict"] == (label or command["verdict"])
     service, saving = workspace.service, command["monthly_saving"]
-    tuning = tune(service.current, service.workload, service.world, service.tuning_choices)
+    tuning = search_for(workspace)
     searched = workspace.with_service(tuning=tuning)
     adopted = searched.with_service(candidate=tuning.recommended.policy)
 
@@ -107,7 +102,10 @@ def test_a_recommendation(make, limits, label, tmp_path):
     page = page_of("tune", searched)
     texts = [plain(element.value) for element in page.markdown]
     assert command["headline"] in (f"{plain(page.header[0].value)} {text}" for text in texts)
-    assert {verdict, f"It {bill}."} <= set(texts)
+    assert verdict in texts
+    assert any(text.endswith(f"It {bill}.") for text in texts)
+    if "traffic" in limits:
+        return
 
     # Typed by hand, it has the same figure, and lacks only the fair test of unseen days.
     changes = differences(service.current, tuning.recommended.policy)
@@ -116,6 +114,21 @@ def test_a_recommendation(make, limits, label, tmp_path):
     is_untested = by_hand["verdict"].startswith("Promising")
     assert verdict.startswith("Adopt") or by_hand["verdict"] == verdict
     assert is_untested or not verdict.startswith("Adopt")
+
+
+@pytest.mark.parametrize("limits", [{}, {"max_overload": 0}])
+def test_a_pick_that_fails_later_is_nowhere_called_an_improvement(limits, tmp_path):
+    workspace = limited(workspace_of(BURSTS), **limits)
+    command = setpoint_json("tune", "--workspace", saved(workspace, tmp_path))
+    assert (command["improved"], command["worse_on_holdout"]) == (False, True)
+    assert command["recommended"] == command["baseline"]
+    assert command["monthly_saving"]["cost"] == 0
+    assert command["rejected"][0]["reason"] in command["headline"]
+    report = in_the_report(workspace, tmp_path, "--tune")
+    page = page_of("tune", workspace.with_service(tuning=search_for(workspace)))
+    assert report["verdict"] == command["verdict"] == "Keep today's"
+    assert plain(page.header[0].value).startswith("Keep today's.")
+    assert not any("**Recommended**" in element.value for element in page.markdown)
 
 
 @pytest.mark.parametrize(
@@ -142,7 +155,7 @@ def test_a_limit_set_after_the_search_decides_too(tmp_path):
     tuning = tune(service.current, service.workload, service.world, service.tuning_choices)
     adopted = workspace.with_service(tuning=tuning, candidate=tuning.recommended.policy)
     stricter = limited(adopted, max_unserved=0)
-    assert plain(page_of("tune", stricter).header[0].value).startswith("Outside your limits.")
+    assert plain(page_of("tune", stricter).header[0].value).startswith("Keep today's.")
     assert in_the_report(stricter, tmp_path)["verdict"] == "Outside your limits"
     headline = page_of("workspace", stricter).header[0].value
     assert plain(headline).endswith("“Open work” is outside your limits.")

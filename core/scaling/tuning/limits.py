@@ -20,7 +20,7 @@ _CUTS = 120
 # A cut of 30% of the blocks varies as much as the held-out part differs from the training part.
 _BLOCKS_PER_CUT = 6
 _TIES = np.array([[TIED_UNSERVED], [TIED_OVERLOAD]])
-_FEW_REVERSALS_A_DAY = 5
+_FEW_REVERSALS_A_DAY, _REVERSAL_DEVIATIONS = 5, 3
 
 
 def calm_reversals(today: float, length_s: int) -> float:
@@ -50,10 +50,12 @@ class Limits:
             self._allowed_in_cuts = self._allowed[..., np.newaxis]
         self._unit = np.minimum(self._allowed, 1) + _TIES
 
-    def excess_reversals(self, summary: Records) -> Floats:
+    def excess_reversals(self, summary: Records, deviations: float = 0) -> Floats:
         if self._most_reversals == np.inf:
             return np.where(np.isfinite(summary["reversals"]), 0, np.inf)
-        over: Floats = (summary["reversals"] - self._most_reversals) / (self._most_reversals + 1)
+        # A count of rare events varies by about its square root.
+        count = summary["reversals"] + deviations * np.sqrt(np.nan_to_num(summary["reversals"]))
+        over: Floats = (count - self._most_reversals) / (self._most_reversals + 1)
         return np.maximum(over, 0)
 
     def excess(self, summary: Records) -> Floats:
@@ -69,7 +71,8 @@ class Limits:
         # limit in every cut counts instead.
         marginal = np.minimum(self._risks(summary) - MARGIN * self._allowed, always)
         with_margin = (np.maximum(usually, marginal) - TIE_USED * self._ties) / self._unit
-        excess: Floats = np.maximum(with_margin.max(axis=0), self.excess(summary))
+        flapping = self.excess_reversals(summary, _REVERSAL_DEVIATIONS)
+        excess: Floats = np.max([*with_margin, self.excess(summary), flapping], axis=0)
         return excess
 
     def excess_under_strain(self, summary: Records, today_will_do: bool) -> Floats:

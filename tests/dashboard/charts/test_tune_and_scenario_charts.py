@@ -16,8 +16,8 @@ def test_a_listed_point_reads_as_it_is_drawn():
 
 
 def test_a_heat_map_can_be_read_without_its_colours():
-    own, names = tuned_sample().service, ("check.requests.target", "cooldown")
-    heat = heat_map(own.current, own.current, own.workload, own.world, own.tuning.choices, names)
+    service, names = tuned_sample().service, ("check.requests.target", "cooldown")
+    heat = heat_map(service.tuning, service.workload, names)
     cells, figures, *_, star = Figure(plot_heat_map(heat, "Reversals", "Current")).data
     assert len(figures.text) == heat.marks.size
     assert {tick[0] for tick in cells.colorbar.ticktext} <= set("125")

@@ -68,7 +68,7 @@ def test_a_rejected_recommendation_is_not_counted_as_a_saving(folder):
     manifest = folder / "rejected.toml"
     manifest.write_text(f'{SHARED}[[service]]\nmetrics = "bursts.csv"\ncapacity = 100')
     said = setpoint("fleet", manifest).stdout
-    assert "Do not adopt" in said
+    assert "its best pick did not hold" in said
     assert said.startswith("0 of 1 service can be improved, saving 0 instance-hours")
 
 

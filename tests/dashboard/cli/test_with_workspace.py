@@ -70,11 +70,17 @@ def test_tune_starts_from_the_current_policy_with_the_kept_search(flag):
     kept = changed(OWN.replace(cluster=None), {"check.requests.target": "40"}).with_service(
         tuning_choices=TuningChoices(candidates=60, seed=3)
     )
-    assert setpoint_json("tune", *flag(kept), "--seed", 0) == setpoint_json(
-        "tune", *STOREFRONT, "--candidates", 60
+    found = setpoint_json("tune", *flag(kept), "--seed", 0)
+    given = setpoint_json(
+        "tune", *STOREFRONT, "--candidates", 60, "--set", "check.requests.target=40"
     )
+    assert [found[key] for key in ("headline", "frontier")] == [
+        given["headline"],
+        given["frontier"],
+    ]
+    assert found["undone"] == [{"name": "check.requests.target", "old": "55", "new": "40"}]
     raised = setpoint_json("tune", *flag(changed(kept, {"max": "90"})))
-    assert raised["kept"] == [{"name": "max", "old": "80", "new": "90"}]
+    assert {"name": "max", "old": "80", "new": "90"} in raised["kept"]
 
 
 def test_fit_uses_the_kept_job_and_limits(flag):
