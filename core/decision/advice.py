@@ -26,8 +26,9 @@ def sentences(decision: Decision) -> list[str]:
     said = [f"{verdict.label}. {verdict.reason}", *verdict.caveats]
     if rejected := search.rejection():
         said.append(why_rejected(rejected))
-        if decision.breaches and decision.instead(rejected.trial.policy).tested.risk < 0:
-            said.append("It is still safer than today’s. Search with a tighter limit for a margin.")
+        is_in_reach = search.within_limits and decision.breaches and not _max_hint(decision)
+        if is_in_reach and decision.instead(rejected.trial.policy).tested.risk < 0:
+            said.append("It is still safer than today’s. A stricter limit would leave it a margin.")
     if search.improved:
         said += [decision.saving.sentence, _outcome(decision)]
         said += [d.setback for d in decision.drills if d.setback and d.setback not in said][:1]

@@ -94,6 +94,8 @@ def _where_it_does_worse(facts: Evidence) -> str:
 
 def _safety(facts: Evidence) -> str:
     cost, risk = facts.whole.cost, facts.whole.risk
+    if facts.mends_a_breach and not risk:
+        return f"{'but' if cost > 0 else 'and'} unlike today’s keeps to your limits"
     same = "no safer than" if cost > 0 else "about " * bool(facts.whole.tied_risks) + "as safe as"
     safety = {-1: "safer than", 0: same, 1: "riskier than"}[risk]
     said = f"{'but' if cost * risk < 0 else 'and'} is {safety} today’s"

@@ -39,6 +39,10 @@ NOMAD = PolicySource(
   min     = 1
   max     = 5000
   policy {
+    target "nomad-target" {
+      Job   = "web"
+      Group = "web"
+    }
     check "load" {
       source = "prometheus"
       query  = "load"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from core.base.wording import fraction, number, percent, span, told_apart
+from core.base.wording import fraction, listed, number, percent, span, told_apart
 from core.scaling import drills
 from core.scaling.finding import errors_in
 from core.scaling.pair import Pair
@@ -136,17 +136,20 @@ class Contest:
 
     def _missed(self, aim: str) -> Iterator[str]:
         for where, pair, _ in self.periods[1:] or self.periods:
+            found = []
             if aim == CHEAPEST_SAFE:
                 if (pair.candidate.unserved_fraction or 0) >= SAFE_UNSERVED:
-                    yield f"{written(pair.candidate, 'unserved_fraction')} unserved{where}"
+                    found = [f"{written(pair.candidate, 'unserved_fraction')} of demand unserved"]
             elif aim == SAFEST or not self.limits.has_risk_limit:
-                yield from (risk + where for risk in pair.added_risks)
+                found = pair.added_risks
             if aim == SAFEST and pair.share_saved < -TIE:
-                yield f"a bill {percent(-pair.share_saved)} above today’s{where}"
+                found.append(f"a bill {percent(-pair.share_saved)} above today’s")
+            if aim != SAFEST and pair is self.later and self._saving_turns:
+                found.append("more waste than today")
+            if found:
+                yield listed(found) + where
         if aim == SAFEST and self.whole.risk == 0:
             yield "no less risk than today"
-        if aim != SAFEST and self._saving_turns:
-            yield f"more waste than today on {self.later_days}"
 
     @property
     def _saving_turns(self) -> bool:
