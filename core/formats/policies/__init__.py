@@ -1,5 +1,7 @@
 """Policies from a user's file. Each autoscaler's files have a folder here."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from core.base.wording import plural
@@ -9,7 +11,7 @@ from core.formats.policies.format import Form, PolicyFormat
 from core.formats.policies.kubernetes.format import KUBERNETES
 from core.formats.policies.nomad.format import NOMAD
 from core.formats.policies.reading import Reading, named, refusal, replayable, text_of
-from core.scaling.policy import Policy, PolicySource
+from core.scaling.policy import Companion, Policy, PolicySource
 
 FORMATS: dict[str, PolicyFormat[Any]] = {"nomad": NOMAD, "kubernetes": KUBERNETES}
 """By the policies' `kind`."""
@@ -62,6 +64,41 @@ def refuse_empty(source: PolicySource) -> None:
 def read_named(source: PolicySource) -> dict[str, Reading]:
     """Of two policies with one name, the autoscaler keeps the last."""
     return {reading.name: reading for reading in format_of(source).read(source)}
+
+
+def together(
+    files: Sequence[PolicySource], in_use: PolicySource | None = None
+) -> list[PolicySource]:
+    """The files of one upload that hold policies, each manifest with the others as companions.
+
+    Workloads that come alone go to the file `in_use`, if that is a manifest.
+    """
+    manifests = [file for file in files if _is_manifest(file)]
+    sources = [file for file in files if file not in manifests or not _has_no_policy(file)]
+    if not sources:
+        sources = [in_use] if in_use and _is_manifest(in_use) else list(files)
+    return [_with_companions(one, manifests) if _is_manifest(one) else one for one in sources]
+
+
+def _is_manifest(source: PolicySource) -> bool:
+    with suppress(InputError):
+        return format_of(source) is FORMATS["kubernetes"]
+    return False
+
+
+def _has_no_policy(source: PolicySource) -> bool:
+    with suppress(InputError):
+        return not read_named(source)
+    return False
+
+
+def _with_companions(source: PolicySource, files: Sequence[PolicySource]) -> PolicySource:
+    """A newer file of one name takes the older one's place."""
+    new = (
+        Companion(file_name=one.file_name, content=one.content) for one in files if one != source
+    )
+    by_name = {one.file_name: one for one in (*source.options.companions, *new)}
+    return source.replace(options=source.options.replace(companions=tuple(by_name.values())))
 
 
 def forms_of(policy: Policy) -> dict[str, Form[Policy]]:

@@ -22,7 +22,7 @@ _AWS = re.compile(
 _NOMADS_KEY = re.compile(rb'(?<!\\)"(?:TaskGroups|[Ss]caling|Policy)"\s*:\s*[\[{]')
 _KUBERNETES_KEY = re.compile(rb'(?<!\\)"(?:apiVersion|scaleTargetRef|m..Replicas)"\s*:')
 _YAML_START = re.compile(rb"---|%YAML|- |(?:[\w./-]+|\"[^\"\n]*\")[ \t]*:(?:\s|\Z)")
-_MANIFEST = re.compile(rb"\bapiVersion[ \t]*:|^(?:NAMESPACE +)?NAME +(?:REFERENCE|SCALETARGET)")
+_MANIFEST = re.compile(rb"\bapiVersion\"?[ \t]*:|^(?:NAMESPACE +)?NAME +(?:REFERENCE|SCALETARGET)")
 
 
 def is_for_kubernetes(text: Text) -> bool:

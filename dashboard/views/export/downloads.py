@@ -10,7 +10,7 @@ import streamlit as st
 from core.base.wording import first_few, number, plural
 from core.errors import InputError
 from core.formats.export import Export, export_policies
-from core.formats.policies import forms_of
+from core.formats.policies import format_of, forms_of
 from core.formats.policies.format import Form
 from core.scaling.finding import Finding
 from core.scaling.policy import Policy
@@ -23,6 +23,7 @@ from dashboard.widgets.lint import lint_service
 from dashboard.widgets.page import escape, link, notice_row, tabs
 from dashboard.widgets.scores import verdict_badge
 
+_PATCH = "Kustomize patch"
 _exported = lru_cache(maxsize=8)(export_policies)
 
 
@@ -136,6 +137,18 @@ def show_other_forms(service: Service, export: Export | None) -> dict[Form[Polic
             width="stretch",
         )
         st.caption(said)
+    if export and export.patch:
+        st.download_button(
+            _PATCH,
+            export.patch,
+            f"{service.name}.patch.yaml",
+            icon=":material/download:",
+            on_click="ignore",
+            key="export-patch",
+            disabled=not export.changes,
+            width="stretch",
+        )
+        st.caption("Only the changes, to list under `patches` in a kustomization.yaml.")
     return texts
 
 
@@ -144,7 +157,10 @@ def show_files(forms: dict[Form[Policy], str], export: Export | None) -> None:
         form.label: partial(st.code, text, form.language) for form, text in forms.items()
     }
     if export and views:  # A job file may hold secrets, so it is never the tab that opens first.
-        views["Whole file"] = partial(st.code, export.text, "hcl", line_numbers=True)
+        if export.patch and export.changes:
+            views[_PATCH] = partial(st.code, export.patch, "yaml")
+        language = format_of(state.workspace().service.source).language
+        views["Whole file"] = partial(st.code, export.text, language, line_numbers=True)
     if not views:
         return
     has_no_diff = not (export and export.changes)

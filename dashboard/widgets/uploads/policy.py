@@ -1,4 +1,4 @@
-"""Take a policy file or a job file in place, and ask for what it leaves open."""
+"""Take a policy file, a job file or manifests in place, and ask for what it leaves open."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,7 +9,7 @@ from core.base.durations import parse_typed_duration
 from core.base.wording import first_few
 from core.controllers import CONFIG_OF, config_of
 from core.errors import InputError, Question
-from core.formats.policies import read_named, read_policy
+from core.formats.policies import read_named, read_policy, together
 from core.formats.policies.reading import LARGEST_FILE_BYTES, replayable
 from core.scaling.policy import Policy, PolicyOptions, PolicySource, VariableFile
 from core.workspace import Workspace, identity_of
@@ -29,13 +29,15 @@ def policy_uploader(label: str = "Policy or job file") -> None:
     key = f"policy:file:{st.session_state.get(_TURN, 0)}"
     st.file_uploader(
         label,
+        accept_multiple_files=True,
         key=key,
         on_change=_receive,
         args=(key,),
         max_upload_size=LARGEST_FILE_BYTES // 2**20,
-        help="A Nomad job file in HCL or JSON, an autoscaler policy file, or a reply of Nomad's "
-        "scaling policy API. Each of its policies becomes a service. A newer file of a loaded "
-        "job takes the older one's place, and keeps your edits.",
+        help="A Kubernetes manifest with an HPA or a ScaledObject, and its Deployment if that is "
+        "in another file; a Helm values.yaml; a Nomad job file, an autoscaler policy file, or a "
+        "reply of Nomad's scaling policy API. Each policy becomes a service. A newer file of a "
+        "loaded service takes the older one's place, and keeps your edits.",
     )
     held = state.workspace()
     if source := state.tab().pending.policy:
@@ -68,13 +70,27 @@ def _keep(source: PolicySource, policies: Sequence[Policy], left_out: Sequence[s
 
 
 def _receive(key: str) -> None:
-    if upload := st.session_state[key]:
-        sources = (service.source for service in state.workspace().services)
-        # A newer file is read with the variables and defaults that the older one was given.
-        options = next((s.options for s in sources if s.file_name == upload.name), PolicyOptions())
-        source = PolicySource(file_name=upload.name, content=upload.getvalue(), options=options)
+    held = state.workspace()
+    # A newer file is read with the variables and defaults that the older one was given.
+    given = {service.source.file_name: service.source.options for service in held.services}
+    files = [
+        PolicySource(
+            file_name=file.name,
+            content=file.getvalue(),
+            options=given.get(file.name, PolicyOptions()),
+        )
+        for file in st.session_state[key] or ()
+    ]
+    in_use = None if "policy" in held.sample else held.service.source
+    waiting: list[PolicySource] = []
+    for source in together(files, in_use) if files else ():
         _wait_with(source)
         _try(source)
+        waiting += filter(None, [state.tab().pending.policy])
+    if waiting and waiting[0] != state.tab().pending.policy:
+        _wait_with(waiting[0])
+    if names := first_few([source.file_name for source in waiting[1:]], 3):
+        st.toast(escape(f"Not loaded: {names}. Upload one at a time to see why."), duration="long")
 
 
 def _wait_with(source: PolicySource | None) -> None:
@@ -170,7 +186,7 @@ def _options_form(source: PolicySource) -> None:
             with refusals():
                 given = {s.key: parse_typed_duration(text or "0") for s, text in config.items()}
                 added = (VariableFile(file_name=f.name, content=f.getvalue()) for f in files or ())
-                chosen = PolicyOptions(
+                chosen = options.replace(
                     variables=_variables(typed),
                     variable_files=(*options.variable_files * keeps, *added),
                     config=config_of(given),

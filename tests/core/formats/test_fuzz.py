@@ -16,13 +16,14 @@ from core.formats.cluster.files import parse, read_cluster
 from core.formats.events import events_in, read_events_file
 from core.formats.export import export_policy
 from core.formats.metrics import read_metrics
-from core.formats.policies import read_named
+from core.formats.policies import read_named, scaling_only
 from core.formats.policies.lint import lint_file
-from core.formats.policies.reading import loadable
+from core.formats.policies.reading import editable, loadable
 from core.formats.tabular import read_table
 from core.formats.tiers import read_tiers
 from core.resources.demand import JobDefinition, Size
 from core.resources.fit import fit
+from core.scaling.changes import apply_settings
 from core.scaling.policy import PolicySource
 from core.sla.history import join
 from core.sla.inputs import Edges
@@ -31,6 +32,7 @@ from core.sla.timings import measure
 from core.tiers.admission import admit
 from core.tiers.demand import demand_of
 from sample_data import FILES
+from tests.core.formats.manifest_support import parsed_independently
 from tests.support import INPUTS
 
 ROUNDS = int(os.environ.get("SETPOINT_FUZZ_ROUNDS", "80"))
@@ -121,6 +123,19 @@ def policy(content):
             export_policy(source, loadable(source, reading).replace(cooldown_s=77))
 
 
+def manifests(content):
+    source = PolicySource(file_name="fuzzed.yaml", content=content)
+    with suppress(InputError):
+        lint_file(source)
+    for reading in read_named(source).values():
+        with suppress(InputError):
+            policy = editable(source, reading)
+            changes = {"max": "77", "scaleUp.policies.Pods.value": "3"}
+            changes[f"check.{policy.checks[0].name}.target"] = "7"
+            export_policy(source, apply_settings(policy, changes))
+    read_named(scaling_only(source))
+
+
 def hosts(content):
     fit(read_cluster([parse(content, "fuzzed")]), JobDefinition(job="", size=Size(cpu=1)))
 
@@ -157,6 +172,9 @@ TIMED = b"name,cpu,creation_time,scheduled_time,deletion_time\na,1,0,5,90\nb,2,7
 HOSTS, TASKS, EVENTS, TIERS = (
     top_of(f"{name}.csv") for name in ("hosts", "allocations", "events", "tiers")
 )
+AS_JSON = [
+    json.dumps(parsed_independently(text)).encode() for text in inputs("../policies/manifests/*")
+]
 CASES = {
     "metric tables": (metrics, inputs("exports/*.csv")),
     "odd cells": (metrics, inputs("../readers/*.csv", "../readers/*.txt")),
@@ -164,6 +182,8 @@ CASES = {
     "metric replies": (metrics, inputs("exports/*_*.json", "prometheus/[fgn]*.json")),
     "HCL": (policy, inputs("jobs/*.nomad", "nomad/submitted/*.nomad")),
     "job JSON": (policy, inputs("nomad/job-web.json", "nomad/scaling-policy-*.json")),
+    "manifests": (manifests, inputs("../policies/manifests/*")),
+    "manifests in JSON": (manifests, [*inputs("kubernetes/hpa*.json"), *AS_JSON]),
     "host tables": (hosts, [HOSTS, as_json(HOSTS)]),
     "host replies": (hosts, [*inputs("nomad/nodes.json", "nomad/node-1.json"), MESOS, OFFER]),
     "allocation tables": (allocations, [TASKS, as_json(TASKS), TIMED]),

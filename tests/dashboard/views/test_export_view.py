@@ -4,6 +4,7 @@ from core.formats.policies import read_policy, scaling_only
 from core.scaling.changes import apply_settings
 from core.workspace import Service, Workspace
 from dashboard.widgets.page import script_of
+from tests.core.formats.manifest_support import deployment, hpa, manifest
 from tests.core.formats.policy_support import job_file
 from tests.support import ROOT
 from tests.workspaces import job
@@ -36,9 +37,31 @@ def test_scaling_blocks_alone_are_not_offered_as_a_job():
     page.session_state["own-policy"] = True
     page.run()
     page.session_state["own-policy"] = True
-    page.file_uploader[0].set_value((whole.file_name, whole.content, "text/plain")).run()
+    page.file_uploader[0].set_value([(whole.file_name, whole.content, "text/plain")]).run()
     assert page.header[0].value.startswith("Ship")
     assert "+      max = 20" in page.code[-1].value
+
+
+def test_a_manifest_is_offered_as_a_patch_too():
+    page = export_page(manifest("web.yaml"), {"max": "20"})
+    assert page.code[0].value == "kubectl apply -f web.yaml"
+    labels = [button.label for button in page.sidebar.get("download_button")]
+    assert labels == ["Standalone manifest", "Kustomize patch"]
+
+
+def test_a_workload_uploaded_with_its_autoscaler_or_after_it_gives_the_request():
+    page = export_page(manifest("web.yaml"), {})
+
+    def upload(*texts):
+        page.session_state["own-policy"] = True
+        page.run()
+        page.session_state["own-policy"] = True
+        files = [(f"{text.split()[3]}.yml", text.encode(), "text/plain") for text in texts]
+        assert not page.file_uploader[0].set_value(files).run().exception
+        return page.session_state["workspace"].service.current.checks[0].request
+
+    assert upload(deployment("requests: {cpu: 2}"), hpa()) == 2
+    assert upload(deployment("requests: {cpu: 3}")) == 3
 
 
 def test_a_candidate_that_the_autoscaler_would_reject_has_no_download():

@@ -8,6 +8,7 @@ from typing import Any
 
 from core.controllers.kubernetes.policy import FileHolds
 from core.errors import InputError
+from core.formats.policies.kubernetes.fields import quantity_of
 from core.formats.policies.kubernetes.objects import HPA, Object
 from core.formats.syntax.text import parse_json
 from core.formats.syntax.yaml.editing import value_at, with_value
@@ -61,6 +62,8 @@ class Dialect:
     """From a path in `spec` to one in `tree`. The longest that fits applies. None is implied."""
     foreign: list[Path] = field(default_factory=list)
     """Paths in `tree` of fields that only other versions have."""
+    zero_values: list[Path] = field(default_factory=list)
+    """Paths in `tree` of an Object's `targetValue` of 0, which the server prints but rejects."""
 
     def __post_init__(self) -> None:
         self.routes[()] = () if self.version == VALUES else ("spec",)
@@ -162,9 +165,10 @@ class Dialect:
                 self.routes[(*at, *_path(new))] = (*place, key, name)
                 source = with_value(source, _path(new), old.get(name))
             target = source.setdefault("target", {})
-            if key == "object" and "averageValue" in target:
-                # The old field is required, so it holds a 0 that means nothing.
-                target.pop("value", None)
+            # Beside averageValue, an Object's targetValue means nothing, though it is required.
+            is_averaged = key == "object" and "averageValue" in target
+            if is_averaged and not quantity_of(target.pop("value", None)):
+                self.zero_values.append((*place, key, "targetValue"))
             kinds = {"averageUtilization": "Utilization", "averageValue": "AverageValue"}
             target["type"] = next((kinds[name] for name in kinds if name in target), "Value")
             self.routes[(*at, "target", "type")] = None

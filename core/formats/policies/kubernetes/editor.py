@@ -14,12 +14,13 @@ from core.formats.policies.format import Edited, FileKind, PolicyChange, Stated
 from core.formats.policies.kubernetes import write
 from core.formats.policies.kubernetes.dialects import V2, VALUES, CannotHoldError
 from core.formats.policies.kubernetes.hpa import TARGET_KEYS
+from core.formats.policies.kubernetes.objects import parsed
 from core.formats.policies.kubernetes.reader import ManifestReading, read_named
 from core.formats.policies.reading import editable, is_stripped, named
-from core.formats.syntax.positions import Splice, Text, spliced
+from core.formats.syntax.positions import Splice, spliced
 from core.formats.syntax.text import encode_like
 from core.formats.syntax.yaml.editing import Editor, value_at, with_value
-from core.formats.syntax.yaml.nodes import Node, Path, documents
+from core.formats.syntax.yaml.nodes import Node, Path
 from core.formats.syntax.yaml.writing import dumped
 from core.scaling.changes import Change, all_settings, differences
 from core.scaling.policy import PolicySource
@@ -280,14 +281,15 @@ def _rewritten(source: PolicySource, edits: list[_Edit]) -> tuple[bytes, list[st
         editor = Editor(text, document, value)
         splices += editor.splices
         lines |= {text.line_at(alias.start) for alias in editor.written_out}
-    edited = Text(text.file_name, spliced(text.content, splices))
+    content = encode_like(source.content, spliced(text.content, splices).decode())
     by_start = {document.start: value for document, value in wanted.items()}
+    _, before = parsed(source.file_name, source.content)
+    expected = [by_start.get(one.start, one.value) for one in before]
     with suppress(InputError):
-        expected = [by_start.get(one.start, one.value) for one in documents(text)]
-        if [one.value for one in documents(edited)] == expected:
+        if [one.value for one in parsed(source.file_name, content)[1]] == expected:
             shared = listed([str(line) for line in sorted(lines)])
             note = f"An alias is now written out (line {shared}), so that nothing else changes."
-            return encode_like(source.content, edited.content.decode()), [note] * bool(lines)
+            return content, [note] * bool(lines)
     raise InputError("cannot be edited in place. Change it by hand.", source=source.file_name)
 
 

@@ -1,9 +1,10 @@
 """Typed values out of a manifest. A bad one is noted with its place, and a default stands in."""
 
 import json
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
 from core.base.wording import nearest_hint
@@ -16,6 +17,8 @@ from core.scaling.finding import Finding, Severity
 
 _T = TypeVar("_T")
 REJECTED = "The API server rejects it."
+MOST_FLAWS = 30
+"""Of one object. More would tell its user nothing, and take long to word."""
 _LONGEST_SHOWN = 60
 
 
@@ -31,6 +34,10 @@ class Log:
     spelled: Callable[[Path], str]
     """A path as the user's file has it."""
     flaws: list[Flaw] = field(default_factory=list)
+
+    def add(self, flaw: Flaw) -> None:
+        if sum(one.is_fault == flaw.is_fault for one in self.flaws) < MOST_FLAWS:
+            self.flaws.append(flaw)
 
 
 @dataclass(frozen=True)
@@ -54,11 +61,11 @@ class Field:
         self, message: str, fix: str, rule: str = "invalid-value", severity: Severity = "error"
     ) -> None:
         finding = Finding(rule=rule, severity=severity, message=message, fix=fix)
-        self.log.flaws.append(Flaw(self.path, finding, is_fault=True))
+        self.log.add(Flaw(self.path, finding, is_fault=True))
 
     def remark(self, message: str, fix: str, rule: str, severity: Severity = "warning") -> None:
         finding = Finding(rule=rule, severity=severity, message=message, fix=fix)
-        self.log.flaws.append(Flaw(self.path, finding, is_fault=False))
+        self.log.add(Flaw(self.path, finding, is_fault=False))
 
     def refuse(self, wanted: str, fix: str = "", outcome: str = REJECTED) -> None:
         if any(f.is_fault and f.path == self.path[: len(f.path)] for f in self.log.flaws):
@@ -77,10 +84,21 @@ class Field:
             if self or required:
                 self.refuse("a mapping" + f" of {', '.join(known.split())}" * bool(known))
         elif known:
-            for key in self.value:
-                if key not in known.split() and self[key]:
-                    self[key].unknown(known.split())
+            self.check_keys(known)
         return self
+
+    def check_keys(self, known: str, fixes: Mapping[str, str] | None = None) -> None:
+        keys = known.split()
+        others = (key for key, one in self.value.items() if key not in keys and one is not None)
+        for key in islice(others, MOST_FLAWS):
+            self[key].unknown(keys, (fixes or {}).get(key, ""))
+
+    def check_texts(self) -> None:
+        """Labels, annotations and a trigger's metadata hold only text."""
+        pairs = self.value.items() if isinstance(self.value, dict) else ()
+        for key in islice((k for k, one in pairs if not isinstance(one, str | None)), MOST_FLAWS):
+            message = f"{self[key]} must be text. {REJECTED}"
+            self[key].remark(message, "Put it in quotes.", "invalid-value", "error")
 
     def unknown(self, known: Collection[str], fix: str = "") -> None:
         """A misspelt key is a fault, since the default would be replayed in its place."""
@@ -134,13 +152,6 @@ class Field:
         if (amount := quantity_of(self.value)) is None and self:
             self.refuse("a quantity such as 70, 0.5, 500m or 2Gi")
         return amount
-
-    def leaves(self) -> Iterator["Field"]:
-        if isinstance(self.value, dict | list):
-            for step in self.value if isinstance(self.value, dict) else range(len(self.value)):
-                yield from self[step].leaves()
-        else:
-            yield self
 
 
 def quantity_of(value: Any) -> float | None:

@@ -155,8 +155,7 @@ def _custom(source: Field, metric_type: str) -> dict[str, Any]:
     if "/" in name or "%" in name:
         metric["name"].refuse("a name without / or %")
     selector = metric["selector"].mapping("matchLabels matchExpressions")
-    for label in selector["matchLabels"].mapping().leaves():
-        label.text()
+    selector["matchLabels"].mapping().check_texts()
     details = {"selector": selector.value}
     if metric_type == "Object":
         reference_in(source["describedObject"])

@@ -85,14 +85,7 @@ class _Trigger:
         self._type = item["type"].text(required=True)
         self._metadata = item["metadata"].mapping(required=True)
         self._details = {"name": name} if (name := item["name"].text()) else {}
-        for key, value in self._metadata.value.items() if self._has_metadata else ():
-            if not isinstance(value, str | None):
-                message = f"{self._metadata[key]} must be text. The API server rejects it."
-                self._metadata[key].remark(message, "Put it in quotes.", "invalid-value", "error")
-
-    @property
-    def _has_metadata(self) -> bool:
-        return isinstance(self._metadata.value, dict)
+        self._metadata.check_texts()
 
     def metrics(self) -> Iterator[Placed]:
         if self._type in ("cpu", "memory"):

@@ -1,17 +1,21 @@
 """The objects of a file, out of their documents and lists. Templates are refused here."""
 
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Any
 
 from core.errors import InputError
-from core.formats.policies.kubernetes.fields import Field
+from core.formats.policies.reading import text_of
 from core.formats.syntax.positions import Text
 from core.formats.syntax.yaml.editing import value_at
 from core.formats.syntax.yaml.nodes import Node, Path, documents
+from core.scaling.policy import Companion, PolicySource
 
 HPA, SCALED_OBJECT, SCALED_JOB = "HorizontalPodAutoscaler", "ScaledObject", "ScaledJob"
+AUTOSCALERS = (HPA, SCALED_OBJECT, SCALED_JOB)
 RENDER_KUSTOMIZE = "Render it, and load the result: kubectl kustomize FOLDER > rendered.yaml"
 
 _HELM = (
@@ -37,6 +41,8 @@ class Object:
     value: dict[str, Any]
     api_version: str
     kind: str
+    is_miscalled: bool
+    """Its `kind` is missing or misspelt, and taken from its API group."""
 
     def get(self, *path: str) -> Any:
         return value_at(self.value, path)
@@ -44,11 +50,11 @@ class Object:
     def text_at(self, *path: str) -> str:
         return found if isinstance(found := self.get(*path), str) else ""
 
-    @property
+    @cached_property
     def name(self) -> str:
         return self.text_at("metadata", "name")
 
-    @property
+    @cached_property
     def namespace(self) -> str:
         return self.text_at("metadata", "namespace")
 
@@ -64,12 +70,15 @@ class Object:
         return self.text.line_at(self.document.along((*self.path, *path))[-1].place)
 
 
-def parsed(text: Text) -> list[Node]:
+@lru_cache(maxsize=4)
+def parsed(file_name: str, content: bytes) -> tuple[Text, list[Node]]:
+    """Kept, since an upload or an export reads its file several times, and parsing is the cost."""
+    text = text_of(Companion(file_name=file_name, content=content))
     if _KUBECTL_TABLE.search(text.content[:1000]):
         message = "this is what kubectl prints for people. Ask it for the manifests instead: "
         raise InputError(message + "kubectl get hpa NAME -o yaml", source=text.file_name)
     try:
-        return documents(text)
+        return text, documents(text)
     except InputError as error:
         # A ConfigMap may hold another program's templates, which are then not the cause.
         line = error.problems[0].line or 0
@@ -80,9 +89,9 @@ def parsed(text: Text) -> list[Node]:
         raise
 
 
-def objects_in(text: Text, nodes: list[Node]) -> Iterator[Object]:
-    for document in nodes:
-        yield from _objects(text, document, (), document.value, "", "")
+def objects_in(file: PolicySource | Companion) -> list[Object]:
+    text, nodes = parsed(file.file_name, file.content)
+    return [one for node in nodes for one in _objects(text, node, (), node.value, "", "")]
 
 
 def _objects(
@@ -98,14 +107,20 @@ def _objects(
             items, of_items = value["items"], str(kind).removesuffix("List")
             yield from _objects(text, document, (*path, "items"), items, api_version, of_items)
         else:
-            yield Object(text, document, path, value, api_version, str(kind))
+            meant = _kind_meant(value, api_version, str(kind))
+            yield Object(text, document, path, value, api_version, meant, meant != str(kind))
 
 
-def refuse_helm_in(found: Object, spec: Field) -> None:
+def _kind_meant(value: dict[str, Any], api_version: str, kind: str) -> str:
+    if value_at(value, ("spec", "scaleTargetRef")) is None or kind in AUTOSCALERS:
+        return kind
+    return {"autoscaling": HPA, "keda.sh": SCALED_OBJECT}.get(api_version.partition("/")[0], kind)
+
+
+def refuse_helm_in(found: Object) -> None:
     """A template whose actions are all in quotes is valid YAML."""
-    for leaf in (found.name, *(one.value for one in spec.leaves())):
-        if isinstance(leaf, str) and _HELM_IN_TEXT.search(leaf):
-            raise InputError(_HELM, source=found.text.file_name, line=found.line())
+    if _HELM_IN_TEXT.search(json.dumps([found.name, found.namespace, found.get("spec")])):
+        raise InputError(_HELM, source=found.text.file_name, line=found.line())
 
 
 def refuse_kustomize(objects: list[Object]) -> None:

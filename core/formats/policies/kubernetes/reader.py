@@ -1,9 +1,11 @@
 """Policies from manifests, from what kubectl prints, and from a Helm chart's values."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any
 
 from core.controllers.kubernetes import lint
@@ -16,22 +18,27 @@ from core.formats.limits import check_count
 from core.formats.policies.foreign import refuse_foreign
 from core.formats.policies.kubernetes import dialects, hpa, keda, objects, values
 from core.formats.policies.kubernetes.dialects import VALUES, Dialect, dialect_of
-from core.formats.policies.kubernetes.fields import REJECTED, Field, Flaw, Log, dotted
+from core.formats.policies.kubernetes.fields import MOST_FLAWS, REJECTED, Field, Flaw, Log, dotted
 from core.formats.policies.kubernetes.objects import HPA, SCALED_JOB, SCALED_OBJECT, Object
 from core.formats.policies.kubernetes.surroundings import Surroundings
 from core.formats.policies.reading import Reading, text_of
 from core.formats.syntax.yaml.editing import value_at
 from core.formats.syntax.yaml.nodes import Path
 from core.scaling.finding import Finding
-from core.scaling.policy import MOST_INSTANCES, Companion, PolicyOptions, PolicySource, unique_names
+from core.scaling.policy import MOST_INSTANCES, PolicyOptions, PolicySource, unique_names
 
 KEDA_VERSION = "keda.sh/v1alpha1"
 MOST_AUTOSCALERS = 2_000
 
 _REMOVED_IN = {dialects.V2BETA1: "1.25", dialects.V2BETA2: "1.26"}
 _HPA_FIELDS = "scaleTargetRef minReplicas maxReplicas metrics behavior"
+_OF_OTHER_VERSIONS = {
+    key: f"Write it under metrics, in {dialects.V2}."
+    for keys in dialects.UTILIZATION_KEYS.values()
+    for key in keys
+}
 _OBJECT_FIELDS = "apiVersion kind metadata spec status"
-_NAME = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
+_NAME = re.compile(r"(?=.{,253}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
 _PAUSES = {
     "paused": "KEDA does not scale it",
     "paused-replicas": "KEDA holds it at that count",
@@ -59,10 +66,10 @@ class ManifestReading(Reading[KubernetesPolicy]):
 
 
 def read_all(source: PolicySource) -> list[ManifestReading]:
-    here = objects_of(source)
-    others = [one for file in source.options.companions for one in objects_of(file)]
+    here = objects.objects_in(source)
+    others = [one for file in source.options.companions for one in objects.objects_in(file)]
     around = Surroundings([*others, *here])
-    autoscalers = [one for one in here if one.kind in (HPA, SCALED_OBJECT, SCALED_JOB)]
+    autoscalers = [one for one in here if one.kind in objects.AUTOSCALERS]
     made = {(one.namespace, one.name) for one in autoscalers if one.kind == SCALED_OBJECT}
     autoscalers = [one for one in autoscalers if (one.namespace, around.maker_of(one)) not in made]
     if not (autoscalers := autoscalers or [b for one in here for b in values.blocks_in(one)]):
@@ -79,11 +86,6 @@ def read_all(source: PolicySource) -> list[ManifestReading]:
 
 def read_named(source: PolicySource) -> dict[str, ManifestReading]:
     return {reading.name: reading for reading in read_all(source)}
-
-
-def objects_of(file: PolicySource | Companion) -> list[Object]:
-    text = text_of(file)
-    return list(objects.objects_in(text, objects.parsed(text)))
 
 
 def _told_apart(autoscalers: list[Object]) -> list[str]:
@@ -111,7 +113,7 @@ def _read(
     spec = Field(dialect.spec, (), Log(lambda path: dotted((*inside, *dialect.place(path)))))
     whole = Field(found.value, (), Log(lambda path: dotted((*inside, *path))))
     if found.kind != VALUES:
-        objects.refuse_helm_in(found, spec)
+        objects.refuse_helm_in(found)
     if refusal := _not_replayable(found, around):
         return replace(reading, faults=(refusal.replace(line=reading.line, policy=name),))
     if obstacle := _patch(found, spec):
@@ -127,6 +129,7 @@ def _read(
     flaws = [*whole.log.flaws, *(f._replace(path=dialect.place(f.path)) for f in spec.log.flaws)]
     remarks = [
         *_located(found, [flaw for flaw in flaws if not flaw.is_fault]),
+        *islice(_overridden_keys(found), MOST_FLAWS),
         *map(reading.located, _written_defaults(policy, spec, places)),
         *(around.findings(found, policy) if found.kind != VALUES else ()),
     ]
@@ -160,7 +163,7 @@ def _not_replayable(found: Object, around: Surroundings) -> Finding | None:
 
 
 def _patch(found: Object, spec: Field) -> Problem | None:
-    is_directive = any(str(leaf.path[-1]) == "$patch" for leaf in spec.leaves() if leaf.path)
+    is_directive = '"$patch":' in json.dumps(spec.value)
     is_misspelt = isinstance(spec.value, dict) and any(
         "targetref" in key.lower() and key != "scaleTargetRef" for key in spec.value
     )
@@ -177,11 +180,7 @@ def _policy(
     found: Object, name: str, spec: Field, cluster: Cluster
 ) -> tuple[KubernetesPolicy, dict[str, Path]]:
     is_keda = found.kind == SCALED_OBJECT
-    spec.mapping(keda.FIELDS if is_keda else "")
-    for key in spec.value.keys() - _HPA_FIELDS.split() if not is_keda else ():
-        is_old = key in dialects.UTILIZATION_KEYS["cpu"] + dialects.UTILIZATION_KEYS["memory"]
-        if spec[key]:
-            spec[key].unknown(_HPA_FIELDS.split(), "Write it under metrics, in v2." * is_old)
+    spec.check_keys(keda.FIELDS if is_keda else _HPA_FIELDS, _OF_OTHER_VERSIONS)
     least, most = (spec[bound.spelled] for bound in bounds(is_keda))
     behavior = spec["advanced"]["horizontalPodAutoscalerConfig"] if is_keda else spec
     behavior = behavior["behavior"].mapping("scaleUp scaleDown")
@@ -261,13 +260,25 @@ def _check_whole(found: Object, whole: Field, dialect: Dialect) -> None:
             f"Write the whole HPA as {dialects.V2}.",
             "unknown-field",
         )
+    for path in dialect.zero_values:
+        message = (
+            f"An Object metric needs a targetValue above 0, even beside averageValue. {REJECTED}"
+        )
+        fix = f"Set it to 1, or write the HPA as {dialects.V2}."
+        Field(None, path, whole.log).remark(message, fix, "invalid-value", "error")
     _check_version(found, whole["apiVersion"])
-    name = whole["metadata"]["name"]
-    if len(found.name) > 253 or not _NAME.fullmatch(found.name):
-        message = f"{name} must be text of lower-case letters, digits, - and dots. {REJECTED}"
-        name.remark(message, "Give it such a name.", "invalid-value", "error")
+    if found.is_miscalled:
+        whole["kind"].refuse(found.kind)
+    metadata = whole["metadata"]
+    for name in (metadata["name"], metadata["namespace"]):
+        is_needed = name.path[-1] == "name" or name.value not in (None, "")
+        if is_needed and not (isinstance(name.value, str) and _NAME.fullmatch(name.value)):
+            message = f"{name} must be text of lower-case letters, digits and dashes. {REJECTED}"
+            name.remark(message, "Give it such a name.", "invalid-value", "error")
+    metadata["labels"].check_texts()
+    metadata["annotations"].check_texts()
     if found.kind == SCALED_OBJECT:
-        _check_pauses(whole["metadata"]["annotations"])
+        _check_pauses(metadata["annotations"])
 
 
 def _check_version(found: Object, version: Field) -> None:
@@ -292,6 +303,19 @@ def _check_pauses(annotations: Field) -> None:
         if pause and not is_false:
             message = f"With {pause.path[-1]}, {outcome}. It is replayed as if it were not paused."
             pause.remark(message, "Remove the annotation to resume.", "paused")
+
+
+def _overridden_keys(found: Object) -> Iterator[Finding]:
+    for node in found.document.along(found.path)[-1].walk():
+        for child in node.children if node.members else ():
+            if not child.is_merge and (winner := node.members[child.name]) is not child:
+                yield Finding(
+                    rule="duplicate-key",
+                    message=f"{child.name} is given again, from line "
+                    f"{found.text.line_at(winner.place)}. kubectl takes that one instead.",
+                    fix="Keep one of them. A merge key (<<) belongs before the keys beside it.",
+                    line=found.text.line_at(child.place),
+                )
 
 
 def _written_defaults(

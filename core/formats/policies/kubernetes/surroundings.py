@@ -22,7 +22,11 @@ class Surroundings:
     def __init__(self, objects: Iterable[Object]) -> None:
         self._named: dict[tuple[str, str], list[Object]] = defaultdict(list)
         self._aiming: dict[tuple[str, str], list[Object]] = defaultdict(list)
+        self._makers: dict[str, list[Object]] = defaultdict(list)
         for one in objects:
+            if one.kind == SCALED_OBJECT:
+                name = one.text_at("spec", "advanced", "horizontalPodAutoscalerConfig", "name")
+                self._makers[name or f"keda-hpa-{one.name}"].append(one)
             self._named[one.kind, one.name].append(one)
             if one.kind in (HPA, SCALED_OBJECT, _VPA):
                 self._aiming[_target_of(one)].append(one)
@@ -34,9 +38,8 @@ class Surroundings:
         for owner in _listed(hpa.get("metadata", "ownerReferences")):
             if value_at(owner, ("kind",)) == SCALED_OBJECT:
                 return str(value_at(owner, ("name",)))
-        for one in _near(hpa, self._aiming[_target_of(hpa)]):
-            name = one.text_at("spec", "advanced", "horizontalPodAutoscalerConfig", "name")
-            if one.kind == SCALED_OBJECT and hpa.name == (name or f"keda-hpa-{one.name}"):
+        for one in _near(hpa, self._makers[hpa.name]):
+            if _target_of(one) == _target_of(hpa):
                 return one.name
         return hpa.text_at("metadata", "labels", "scaledobject.keda.sh/name")
 

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from core.formats.syntax.positions import Splice, Text, indent_at, line_start, newline_at
-from core.formats.syntax.yaml.nodes import GAP, Node, Path, skip
+from core.formats.syntax.yaml.nodes import GAP, REST_OF_LINE, Node, Path, skip
 from core.formats.syntax.yaml.scalars import written
 from core.formats.syntax.yaml.writing import Layout, column, is_filled
 
-_REST_OF_LINE = re.compile(rb"[^\r\n]*")
 _COLON = re.compile(GAP.pattern + b":")
 _GONE = object()
 
@@ -105,9 +104,10 @@ class Editor:
         for index, one in enumerate(slots):
             if index == kept[0]:
                 self._insert(node, one, added.get(-1, []), before=True)
-            if index in kept:
+            if one.wanted is not _GONE:
                 self._match(one, in_flow=bool(node.style))
-                self._insert(node, one, added.get(index, []), before=self._ends_file_in_text(one))
+                if index in added:
+                    self._insert(node, one, added[index], before=self._ends_file_in_text(one))
             elif index > kept[0]:
                 self._remove(node, slots[index - 1], one)
 
@@ -118,7 +118,7 @@ class Editor:
         return [skip(GAP, self._content, end) for end in ends]
 
     def _line_end(self, position: int) -> int:
-        return skip(_REST_OF_LINE, self._content, position)
+        return skip(REST_OF_LINE, self._content, position)
 
     def _ends_file_in_text(self, slot: _Slot) -> bool:
         """A line added after such a block scalar would add a line break to its text."""
@@ -180,17 +180,18 @@ class Editor:
 def _by_key(node: Node, wanted: dict[str, Any]) -> tuple[list[Any], dict[int, list[Any]]]:
     """What each child should be, and what to add after each. Before the first is -1."""
     own = {child.name: n for n, child in enumerate(node.children) if not child.is_merge}
+    changed = {key for key, was in node.value.items() if wanted.get(key, _GONE) != was}
     values: list[Any] = []
     last_merge = -1
     for index, child in enumerate(node.children):
         if child.is_merge:
             last_merge = index
-            changed = {k for k, n in own.items() if n < index and wanted.get(k) != node.value[k]}
-            values.append(_without(child.value, changed | (node.value.keys() - wanted.keys())))
+            in_the_way = {k for k in changed if k not in wanted or own.get(k, index) < index}
+            values.append(_without(child.value, in_the_way))
         elif child.name not in wanted:
             values.append(_GONE)
         else:
-            is_changed = wanted[child.name] != node.value[child.name]
+            is_changed = child.name in changed
             counts = node.members[child.name] is child or (is_changed and own[child.name] == index)
             values.append(wanted[child.name] if counts else child.value)
     added: dict[int, list[Any]] = {}

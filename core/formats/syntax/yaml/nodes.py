@@ -27,7 +27,10 @@ MOST_VALUES = 500_000
 """In one file, with an alias counted as all that it stands for."""
 
 GAP = re.compile(rb"(?:\s|#[^\n]*)*+")
+REST_OF_LINE = re.compile(rb"[^\r\n]*")
 _PROPERTIES = re.compile(rb"(?:(?:&[\w-]+|![^\s,\[\]{}]*)" + GAP.pattern + rb")*+")
+_INNER_MARK = re.compile("(?<=\n)\ufeff".encode())
+_HARD_SPACE = "\u00a0".encode()
 _PARSER = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
 _TOO_DEEP = f"the YAML is nested more than {MOST_NESTING} levels deep, which is the limit"
 _HINTS = {
@@ -63,7 +66,7 @@ class Node:
     @property
     def name(self) -> str:
         key = self.key.value if self.key else ""
-        return key.removeprefix("\ufeff") if isinstance(key, str) else written(key)
+        return key if isinstance(key, str) else written(key)
 
     @property
     def place(self) -> int:
@@ -130,13 +133,14 @@ def _from_json(text: Text, span: json_spans.Span) -> Node:
 class _Composer:
     def __init__(self, text: Text) -> None:
         self._text = text
-        self._decoded = text.content.decode()
-        self._events = yaml.parse(self._decoded, _PARSER)
+        # Files that were joined may each have kept their byte order mark.
+        self._events = yaml.parse(_INNER_MARK.sub(b"", text.content).decode(), _PARSER)
         self._anchors: dict[str, Node] = {}
         self._values = 0
         self._byte_of: Sequence[int] = range(len(text.content) + 1)
         if not text.content.isascii():
             starts_character = np.frombuffer(text.content + b"\n", np.uint8) & 0xC0 != 0x80
+            starts_character[[mark.start() for mark in _INNER_MARK.finditer(text.content)]] = False
             self._byte_of = np.flatnonzero(starts_character).tolist()
 
     def documents(self) -> Iterator[Node]:
@@ -153,10 +157,15 @@ class _Composer:
         hint = next((hint for words, hint in _HINTS.items() if words in cause), "")
         if self._text.content.startswith(b"\t", at):
             cause, hint = "a tab indents this line", "YAML takes only spaces there."
+        elif self._text.content.startswith(b"```", at):
+            hint = "Remove the Markdown fences around it."
         elif "quoted scalar" in (error.context or "") or "simple key" in (error.context or ""):
             at = began
         elif "flow" in (error.context or ""):
             hint = f"Is the bracket on line {self._text.line_at(began)} closed?"
+        line_end = skip(REST_OF_LINE, self._text.content, at)
+        if (space := self._text.content.find(_HARD_SPACE, 0, line_end)) >= 0:
+            hint += f" Line {self._text.line_at(space)} has a no-break space, which is text."
         at = min(at, len(self._text.content.rstrip()))
         return self._refused(at, f"this is not valid YAML: {cause}. {hint}".strip())
 

@@ -43,5 +43,7 @@ def written(value: Scalar, quote: str = "") -> str:
             return "'" + value.replace("'", "''") + "'"
         if not quote and _NEEDS_NO_QUOTES.fullmatch(value) and resolved(value) == value:
             return value
-        return json.dumps(value, ensure_ascii=not value.replace("\n", "").isprintable())
+        quoted = json.dumps(value, ensure_ascii=False)
+        # YAML has no pairs of surrogates, so only what one escape can hold is escaped.
+        return "".join(c if c.isprintable() or c > "\uffff" else f"\\u{ord(c):04x}" for c in quoted)
     return json.dumps(value)

@@ -125,7 +125,9 @@ def some_value(draw, shared, depth):
     if shared and draw.random() < 0.15:
         return draw.choice(shared)
     if depth == 0 or draw.random() < 0.3:
-        return draw.choice([2, 2.5, "no", "10", "é: #", "a\nb\n", "500m", "", False, {}, []])
+        return draw.choice(
+            [2, 2.5, "no", "10", "é: #", "🙂\u200d", "a\nb\n", "500m", "", False, {}, []]
+        )
     inner = [some_value(draw, shared, depth - 1) for _ in range(draw.randint(1, 3))]
     shared.append(inner if draw.random() < 0.4 else dict(zip("abc", inner, strict=False)))
     return shared[-1]
@@ -152,7 +154,7 @@ def test_any_edit_of_any_layout_reads_back_in_another_parser(seed):
             [
                 *[yaml.dump(value, default_flow_style=flow, indent=indent, allow_unicode=True)] * 3,
                 dumped(value).replace("\n", " # note\n"),
-                json.dumps(value, indent=draw.choice([None, 2])),
+                json.dumps(value, indent=draw.choice([None, 2]), ensure_ascii=False),
             ]
         ).replace("\n", draw.choice(["\n", "\r\n"]))
         for _ in range(draw.randint(1, 4)):
