@@ -75,6 +75,27 @@ users: [{name: admin, user: {token: admin-token}}]
 contexts: [{name: test, context: {cluster: test, user: admin}}]
 current-context: test
 """
+_CONTROLLER_MANAGER = (
+    "kube-controller-manager --kubeconfig=admin.kubeconfig --leader-elect=false --secure-port=0 "
+    "--controllers=deployment,replicaset,serviceaccount,horizontalpodautoscaling"
+)
+_METRICS_API = b"""
+apiVersion: v1
+kind: Service
+metadata: {name: metrics}
+spec: {type: ExternalName, externalName: 127.0.0.1}
+---
+apiVersion: apiregistration.k8s.io/v1
+kind: APIService
+metadata: {name: v1beta1.metrics.k8s.io}
+spec:
+  group: metrics.k8s.io
+  version: v1beta1
+  service: {name: metrics, namespace: default, port: 9443}
+  insecureSkipTLSVerify: true
+  groupPriorityMinimum: 100
+  versionPriority: 100
+"""
 
 
 def wait_for(condition, what, timeout_s=120):
@@ -317,6 +338,20 @@ class Kubernetes:
         )
         assert result.returncode == 0 or not check, result.stderr.decode()
         return result
+
+    def start_autoscaling(self, sync_s, cores):
+        """The real controllers, with the pods of `default` sharing this load."""
+        require_tool("kube-controller-manager")
+        self.set_load(cores)
+        self.start("metrics.log", sys.executable, "-I", Path(__file__).with_name("pod_metrics.py"))
+        wait_for((self.folder / "serving").exists, "the metrics API")
+        self.kubectl("apply", "-f", "-", stdin=_METRICS_API)
+        sync = f"--horizontal-pod-autoscaler-sync-period={sync_s}s"
+        self.start("controllers.log", *_CONTROLLER_MANAGER.split(), sync)
+
+    def set_load(self, cores):
+        (self.folder / "cores.new").write_text(str(cores))
+        (self.folder / "cores.new").replace(self.folder / "cores")
 
     def _inside(self, *command):
         return ["nsenter", "-n", "-t", str(self.pid), "env", f"HOME={self.folder}", *command]
