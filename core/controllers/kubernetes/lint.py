@@ -143,7 +143,7 @@ def _unreachable_target(policy: KubernetesPolicy, metric: Metric) -> Iterator[Fi
         severity="error",
         message=f"With a tolerance of {percent(tolerance)}, a target of {said(metric.target)} "
         f"scales up only above {said(metric.target * (1 + tolerance))}, but the {metric.resource} "
-        f"limit stops a pod at {said(ceiling)}. Pods {fate}, and it never scales up.",
+        f"limit stops a pod at {said(ceiling)}. Pods {fate}, and this metric never adds any.",
         fix=f"Set the target well below {said(below)}, or raise the limit.",
         setting="target",
     )

@@ -2,6 +2,7 @@
 
 from tests.core.formats.manifest_support import (
     MANIFESTS,
+    SECRET,
     deployment,
     hpa,
     parsed_independently,
@@ -54,3 +55,16 @@ def test_a_form_of_another_kind_of_file_is_refused():
         result = setpoint("export", file, "--format", form)
         assert (result.exit_code, result.stdout) == (2, "")
         assert f"--format {form} is" in result.stderr
+
+
+def test_a_report_holds_nothing_of_the_upload_but_the_spec(tmp_path):
+    rows = "".join(f"{minute * 60},{100 + minute}\n" for minute in range(120))
+    metrics = saved(tmp_path, "load.csv", f"time,jobs\n{rows}")
+    result = setpoint(
+        *("report", MANIFESTS / "worker.yaml", metrics, "--kind", "total", "--as-is"),
+        *("--workload", WEB, "--set", "max=30", "--out", tmp_path / "report.html"),
+    )
+    assert result.exit_code == 0, result.stderr
+    report = (tmp_path / "report.html").read_text("utf-8")
+    assert "maxReplicaCount: 30" in report
+    assert SECRET not in report

@@ -288,7 +288,10 @@ def _rewritten(source: PolicySource, edits: list[_Edit]) -> tuple[bytes, list[st
     with suppress(InputError):
         if [one.value for one in parsed(source.file_name, content)[1]] == expected:
             shared = listed([str(line) for line in sorted(lines)])
-            note = f"An alias is now written out (line {shared}), so that nothing else changes."
+            note = (
+                f"What an alias gave on line{'s' * (len(lines) > 1)} {shared} is now written out, "
+            )
+            note += "so that nothing else changes."
             return content, [note] * bool(lines)
     raise InputError("cannot be edited in place. Change it by hand.", source=source.file_name)
 

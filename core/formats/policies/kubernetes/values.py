@@ -29,21 +29,14 @@ def blocks_in(found: Object) -> Iterator[Object]:
 
 
 def name_of(block: Object) -> str:
-    """Of the component that it is in, or else what the chart or its image is called."""
-    around = _around(block)
-    is_released = value_at(block.document.value, ("kind",)) == "HelmRelease"
-    component = ".".join(map(str, around[2 * is_released :]))
-    names = (
-        value_at(block.document.value, path)
-        for path in (
-            (*around, "fullnameOverride"),
-            (*around, "nameOverride"),
-            ("metadata", "name"),
-            (*around, "image", "repository"),
-        )
-    )
+    """Of the release and the component that it is in, or else of the chart or its image."""
+    around, whole = _around(block), block.document.value
+    if value_at(whole, ("kind",)) == "HelmRelease":
+        around = (value_at(whole, ("metadata", "name")), *around[2:])
+    paths = (("fullnameOverride",), ("nameOverride",), ("image", "repository"))
+    names = (value_at(whole, path) for path in paths)
     name = next((one for one in names if one and isinstance(one, str)), "")
-    return component or name.rpartition("/")[2] or "values"
+    return ".".join(map(str, around)) or name.rpartition("/")[2] or "values"
 
 
 def pod_of(block: Object) -> Pod | None:

@@ -11,6 +11,8 @@ from core.formats.syntax.yaml.writing import Layout, column, is_filled
 
 _COLON = re.compile(GAP.pattern + b":")
 _GONE = object()
+_Plan = tuple[list[Any], dict[int, list[Any]]]
+"""What each child should be, and what to add after each. Before the first is -1."""
 
 
 def with_value(whole: Any, path: Path, value: Any, after: tuple[str, ...] = ()) -> Any:
@@ -91,7 +93,7 @@ class Editor:
     def _match_children(self, slot: _Slot, in_flow: bool) -> None:
         node = slot.node
         is_mapping = isinstance(node.value, dict)
-        wanted, added = (_by_key if is_mapping else _by_likeness)(node, slot.wanted)
+        wanted, added = (self._by_key if is_mapping else _by_likeness)(node, slot.wanted)
         slots = list(map(_Slot, node.children, self._starts(node), wanted))
         kept = [index for index, one in enumerate(slots) if one.wanted is not _GONE]
         is_bare_pair = node.style == "{" and not self._content.startswith(b"{", node.body)
@@ -110,6 +112,40 @@ class Editor:
                     self._insert(node, one, added[index], before=self._ends_file_in_text(one))
             elif index > kept[0]:
                 self._remove(node, slots[index - 1], one)
+
+    def _by_key(self, node: Node, wanted: dict[str, Any]) -> _Plan:
+        own = {child.name: n for n, child in enumerate(node.children) if not child.is_merge}
+        changed = {key for key, was in node.value.items() if wanted.get(key, _GONE) != was}
+        values: list[Any] = []
+        inherited: dict[str, Any] = {}
+        last_merge = -1
+        for index, child in enumerate(node.children):
+            if child.is_merge:
+                last_merge = index
+                in_the_way = {k for k in changed if k not in wanted or own.get(k, index) < index}
+                now = self._now.get(child.alias_of or child)
+                # An anchor that changes stays merged, if keys added here can undo that.
+                can_stay = now and all(
+                    key in wanted and own.get(key, index) >= index for key in now | child.value
+                )
+                values.append(now if can_stay else _without(child.value, in_the_way))
+                for source in reversed(values[-1]) if isinstance(values[-1], list) else values[-1:]:
+                    inherited |= source
+            else:
+                values.append(child.value if child.name in wanted else _GONE)
+        added: dict[int, list[Any]] = {}
+        previous = -1
+        for key, value in wanted.items():
+            if key in own:
+                previous = own[key]
+                # Of a key that is given twice, only the one that counts is touched.
+                is_overridden = node.members[key] is not node.children[previous]
+                if not is_overridden or inherited.get(key, _GONE) != value:
+                    values[previous] = value
+            elif inherited.get(key, _GONE) != value:
+                # Only a key that follows the merge key overrides it for every parser.
+                added.setdefault(max(previous, last_merge), []).append({key: value})
+        return values, added
 
     def _starts(self, node: Node) -> list[int]:
         if node.style or isinstance(node.value, dict):
@@ -177,42 +213,14 @@ class Editor:
             self.splices.append(Splice(slot.start, node.end, gap.join(layout.lines([wanted]))))
 
 
-def _by_key(node: Node, wanted: dict[str, Any]) -> tuple[list[Any], dict[int, list[Any]]]:
-    """What each child should be, and what to add after each. Before the first is -1."""
-    own = {child.name: n for n, child in enumerate(node.children) if not child.is_merge}
-    changed = {key for key, was in node.value.items() if wanted.get(key, _GONE) != was}
-    values: list[Any] = []
-    last_merge = -1
-    for index, child in enumerate(node.children):
-        if child.is_merge:
-            last_merge = index
-            in_the_way = {k for k in changed if k not in wanted or own.get(k, index) < index}
-            values.append(_without(child.value, in_the_way))
-        elif child.name not in wanted:
-            values.append(_GONE)
-        else:
-            is_changed = child.name in changed
-            counts = node.members[child.name] is child or (is_changed and own[child.name] == index)
-            values.append(wanted[child.name] if counts else child.value)
-    added: dict[int, list[Any]] = {}
-    previous = -1
-    for key, value in wanted.items():
-        if key in own:
-            previous = own[key]
-        elif key not in node.value or node.value[key] != value:
-            # Only a key that follows the merge key overrides it for every parser.
-            added.setdefault(max(previous, last_merge), []).append({key: value})
-    return values, added
-
-
 def _without(merged: Any, keys: set[str]) -> Any:
     if isinstance(merged, list):
         return [_without(one, keys) for one in merged]
     return {key: value for key, value in merged.items() if key not in keys}
 
 
-def _by_likeness(node: Node, wanted: list[Any]) -> tuple[list[Any], dict[int, list[Any]]]:
-    """As `_by_key`. Of the longer list, the items least like any of the other are left over."""
+def _by_likeness(node: Node, wanted: list[Any]) -> _Plan:
+    """Of the longer list, the items least like any of the other are left over."""
     old = node.value
     if len(old) == len(wanted):
         return wanted, {}

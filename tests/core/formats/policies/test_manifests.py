@@ -203,6 +203,12 @@ def test_values_of_several_components():
     assert read == {"api": (4, cpu), "jobs.mail": (6, cpu)}
 
 
+def test_values_of_flux_releases():
+    release = "kind: HelmRelease\nmetadata: {name: %s}\n"
+    release += "spec: {values: {api: {hpa: {maxReplicas: 4}}}}\n"
+    assert list(read_named(source(f"{release % 'a'}---\n{release % 'b'}"))) == ["a.api", "b.api"]
+
+
 HELM, KUSTOMIZE = "helm template RELEASE", "kubectl kustomize"
 MODIFIERS = "advanced: {scalingModifiers: {formula: a + b, target: '2'}}"
 REFUSED = {

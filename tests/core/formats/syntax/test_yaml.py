@@ -106,6 +106,16 @@ EDITS = {
         {"b.x": 2},
         "a: &m {x: 1}\nb:\n  <<: *m\n  x: 2\n",
     ),
+    "a-merged-anchor": (
+        "a: &m {x: 1, z: 1}\nb:\n  <<: *m\n",
+        {"a.x": 2},
+        "a: &m {x: 2, z: 1}\nb:\n  <<: *m\n  x: 1\n",
+    ),
+    "a-key-new-to-a-merged-anchor": (
+        "a: &m {x: 1}\nb:\n  <<: *m\n",
+        {"a.z": 2},
+        "a: &m {x: 1, z: 2}\nb:\n  <<:\n    x: 1\n",
+    ),
     "a-repeated-key": ("a: 1\na: 2\n", {"a": 3}, "a: 1\na: 3\n"),
     "text-at-the-end": ("q: |\n  up", {"t": 1}, "t: 1\nq: |\n  up"),
     "json": (
