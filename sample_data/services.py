@@ -1,4 +1,4 @@
-"""Three scaled services: four weeks of synthetic load, and the counts their policies kept."""
+"""Four scaled services: four weeks of synthetic load, and the counts their policies kept."""
 
 import numpy as np
 import pandas as pd
@@ -6,12 +6,13 @@ import pandas as pd
 from core.base.model import Floats, Ints
 from core.formats.metrics import read_metrics
 from core.formats.policies import read_policy
+from core.scaling.doubts import converted
 from core.scaling.policy import PolicySource
 from core.scaling.replay import replay
 from core.scaling.series import Series
 from core.scaling.timeline import prepare
 from core.scaling.world import Kind, Signal, Workload, World
-from core.workspace import Service
+from core.workspace import Service, series_in
 from sample_data import END_S, FILES, START_S
 
 _SEED = 20260302
@@ -22,14 +23,18 @@ _SERVICES: dict[str, tuple[str, Kind, float]] = {
     "storefront": ("storefront.nomad", "total", 100),
     "thumbnailer": ("thumbnailer.hcl", "independent", 1),
     "search": ("search.nomad", "per-instance", 80),
+    "reviews": ("reviews.yaml", "total", 100),
 }
 _PRICE = 0.12
+_FIVE_MINUTES = 5
 
 
 def generate() -> dict[str, str]:
     random = np.random.default_rng(_SEED)
     requests, backlog, load = _requests(random), _backlog(random), _search_load(random)
     searchers = _counts("search", load, "total", World(startup_s=120, lag_s=60, initial=7))
+    cores = _review_cores(random)
+    reviewers = _counts("reviews", cores, "total", World(), unit="cores")
     return {
         "storefront.csv": _csv(
             requests_per_second=pd.Series(requests).astype("Int64"),
@@ -40,6 +45,7 @@ def generate() -> dict[str, str]:
             instances=_counts("thumbnailer", backlog, "independent", World(startup_s=30)),
         ),
         "search.csv": _csv(cpu=[f"{cpu:.1f}%" for cpu in load / searchers], instances=searchers),
+        "reviews.csv": _csv(_FIVE_MINUTES, cpu_cores=cores, pods=reviewers),
     }
 
 
@@ -50,13 +56,14 @@ def load() -> tuple[Service, ...]:
         policy = read_policy(source)
         metric, count = read_metrics((FILES / f"{name}.csv").read_bytes(), f"{name}.csv")
         signal = Signal(series=metric, kind=kind, capacity=capacity)
+        workload = converted(policy, Workload(signals=(signal,), recorded_count=count))
         services.append(
             Service(
                 source=source,
                 current=policy,
                 candidate=policy,
-                series=(metric, count),
-                workload=Workload(signals=(signal,), recorded_count=count),
+                series=series_in(workload),
+                workload=workload,
                 world=World(price=_PRICE, currency="USD"),
             )
         )
@@ -110,12 +117,22 @@ def _search_load(random: np.random.Generator) -> Floats:
     return load * random.normal(1, 0.03, len(_TIMES))
 
 
-def _counts(name: str, demand: Floats, kind: Kind, world: World) -> Ints:
-    signal = Signal(series=Series(name=name, times=_TIMES, values=demand), kind=kind)
-    result = replay(read_policy(_source(name)), prepare(Workload(signals=(signal,))), world)
-    return result.serving_at(_TIMES - START_S)
+def _review_cores(random: np.random.Generator) -> Floats:
+    cores = 5 * _cycles() * _wander(random, 0.05, 60) + 20 * _surge(LAUNCH_S, 25, 170)
+    for day in range(1, 28, 7):  # the weekly mail that asks buyers for a review
+        cores += 11 * _surge(START_S + day * 86400 + 9 * 3600, 20, 70)
+    cores *= random.normal(1, 0.02, len(_TIMES))
+    return cores[::_FIVE_MINUTES].round(2).repeat(_FIVE_MINUTES)
 
 
-def _csv(**columns: object) -> str:
+def _counts(name: str, demand: Floats, kind: Kind, world: World, unit: str = "") -> Ints:
+    policy = read_policy(_source(name))
+    signal = Signal(series=Series(name=name, unit=unit, times=_TIMES, values=demand), kind=kind)
+    workload = converted(policy, Workload(signals=(signal,)))
+    return replay(policy, prepare(workload), world).serving_at(_TIMES - START_S)
+
+
+def _csv(step_minutes: int = 1, **columns: object) -> str:
     times = np.datetime_as_string(_TIMES.astype("M8[s]"), timezone="UTC")
-    return pd.DataFrame({"time": times, **columns}).to_csv(index=False, lineterminator="\n")
+    table = pd.DataFrame({"time": times, **columns})[::step_minutes]
+    return table.to_csv(index=False, lineterminator="\n")

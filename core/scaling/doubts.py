@@ -11,7 +11,15 @@ import numpy as np
 from core.base.model import Floats
 from core.base.wording import number
 from core.errors import Choice, Question
-from core.scaling.mending import format_factor, is_scaled
+from core.scaling.mending import (
+    Mend,
+    before_conversion,
+    conversion_note,
+    format_factor,
+    is_scaled,
+    mended,
+    parse_factor,
+)
 from core.scaling.policy import Check, Conversion, Policy
 from core.scaling.series import Series
 from core.scaling.world import Signal, Workload
@@ -50,6 +58,8 @@ class Doubt(Question):
     """The note that a series gets when the user says that it is right. It ends this doubt."""
     factor: str = ""
     """The answer, where the series' unit and the policy leave no other."""
+    conversion: Choice | None = None
+    """The choice that converts the series, given what the policy says of one instance's size."""
 
 
 class _Aim(NamedTuple):
@@ -86,6 +96,34 @@ def doubts(policy: Policy, workload: Workload) -> tuple[Doubt, ...]:
 def confirmed(series: Series, doubt: Doubt) -> Series:
     """Remember in the series that it is right, so that other data or another target asks again."""
     return series.replace(notes=(*series.notes, doubt.confirmation))
+
+
+def multiplied(series: Series, doubt: Doubt, factor: str) -> Series:
+    """A conversion is noted as one, so that `reconverted` can follow the policy."""
+    choice = doubt.conversion
+    why = choice.explanation if choice and choice.value == factor else ""
+    return mended(series, Mend(scale=parse_factor(factor), why=why))
+
+
+def converted(policy: Policy, workload: Workload) -> Workload:
+    """With each series that states its unit in the unit of its target."""
+    for signal in workload.signals:
+        if _conversion_for(signal, policy, workload):
+            doubt = next(_open_doubts(signal, policy, workload), None)
+            if doubt and doubt.factor:
+                workload = workload.with_series(multiplied(signal.series, doubt, doubt.factor))
+    return workload
+
+
+def reconverted(policy: Policy, workload: Workload) -> Workload:
+    """Cores that became percent of one request are wrong for a policy that has another."""
+    for signal in workload.signals:
+        if earlier := before_conversion(signal.series):
+            series, goal = earlier
+            now = _conversion_for(signal.replace(series=series), policy, workload)
+            if not now or now.goal != goal:
+                workload = converted(policy, workload.with_series(series))
+    return workload
 
 
 def _open_doubts(signal: Signal, policy: Policy, workload: Workload) -> Iterator[Doubt]:
@@ -245,7 +283,7 @@ def _scale_doubt(
 def _unit_doubt(signal: Signal, conversion: Conversion) -> Doubt:
     unit, goal = conversion.unit, conversion.goal
     factor = format_factor(conversion.factor) if conversion.factor else ""
-    converted = [Choice(value=factor, explanation=f"From {unit} to {goal}.")] * bool(factor)
+    by_factor = [Choice(value=factor, explanation=conversion_note(unit, goal))] * bool(factor)
     return Doubt(
         message=f'"{signal.name}" is in {unit}, and its target is in {goal}.'
         + f" The conversion needs {conversion.needs}." * (not factor),
@@ -253,10 +291,11 @@ def _unit_doubt(signal: Signal, conversion: Conversion) -> Doubt:
         cause="scale",
         option="scale",
         flag=conversion.flag or f"--scale {factor}",
-        choices=(*converted, Choice(value=AS_IS, explanation=f"It is in {goal} already.")),
+        choices=(*by_factor, Choice(value=AS_IS, explanation=f"It is in {goal} already.")),
         signal=signal.name,
         confirmation=f"Confirmed as being in {goal}.",
         factor=factor,
+        conversion=next(iter(by_factor), None),
     )
 
 
@@ -267,8 +306,9 @@ def _or_converted(doubt: Doubt, conversion: Conversion) -> Doubt:
     if not conversion.factor:
         hint = f" If it is in {unit}, the conversion needs {conversion.needs}."
         return doubt.replace(message=doubt.message + hint)
-    first = Choice(value=format_factor(conversion.factor), explanation=f"From {unit} to {goal}.")
-    return doubt.replace(choices=(first, *(c for c in doubt.choices if c.value != first.value)))
+    first = Choice(value=format_factor(conversion.factor), explanation=conversion_note(unit, goal))
+    others = (choice for choice in doubt.choices if choice.value != first.value)
+    return doubt.replace(choices=(first, *others), conversion=first)
 
 
 def _likely_factors(wanted: float) -> list[Fraction]:

@@ -1,5 +1,6 @@
 """Turn a series into what the policy's query returns: a counter's rate, or another unit."""
 
+import re
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from core.errors import InputError
 from core.scaling.series import Series
 
 _AS_A_COUNTER, _MULTIPLIED = "Taken as a counter", "Multiplied by"
+_CONVERTED = re.compile(rf"{_MULTIPLIED} (?P<factor>\S+)\. From (?P<unit>\w+) to (?P<goal>.+)\.")
 _MOST_RESETS = 0.3
 _SIGNIFICANT_DIGITS = 14
 _LARGEST_EXACT_POWER = 22
@@ -40,6 +42,19 @@ def mends_of(series: Series) -> list[str]:
 
 def is_scaled(series: Series) -> bool:
     return any(note.startswith(_MULTIPLIED) for note in series.notes)
+
+
+def conversion_note(unit: str, goal: str) -> str:
+    return f"From {unit} to {goal}."
+
+
+def before_conversion(series: Series) -> tuple[Series, str] | None:
+    """The series in the unit that it had before a `conversion_note`, and that note's goal."""
+    for at, note in enumerate(series.notes):
+        if found := _CONVERTED.fullmatch(note):
+            back = _scaled(series, 1 / parse_factor(found["factor"]), "")
+            return back.replace(unit=found["unit"], notes=series.notes[:at]), found["goal"]
+    return None
 
 
 def parse_factor(text: str) -> Fraction:

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from core.errors import InputError
 from core.formats.policies.reading import is_stripped
 from core.scaling.changes import Change, apply_settings, differences, settings_of
-from core.scaling.doubts import doubts
+from core.scaling.doubts import doubts, reconverted
 from core.scaling.policy import Policy, PolicySource
 from core.scaling.series import Series
 from core.scaling.tuning.result import Tuning
@@ -204,8 +204,12 @@ def with_successors(workspace: Workspace) -> Workspace:
 
 def _asked_again(service: Service) -> Service:
     """Ask again what the metrics mean, if the earlier answers may not suit the new files."""
-    if not (workload := service.workload):
+    if not (earlier := service.workload or service.proposed):
         return service
+    if (workload := reconverted(service.current, earlier)) != earlier:
+        by_name = {one.name: one for one in (*service.series, *series_in(workload))}
+        service = service.replace(series=tuple(by_name.values()))
+        service = service.replace(**{"workload" if service.workload else "proposed": workload})
     checks = {check.name for check in service.current.checks if check.reads_signal}
     is_unbound = len(workload.signals) > 1 and not checks <= dict(workload.bindings).keys()
     if is_unbound or doubts(service.current, workload):

@@ -6,8 +6,8 @@ from fractions import Fraction
 from core.base.model import Frozen
 from core.errors import Choice, InputError, Question
 from core.formats.metrics.series_names import pick_series
-from core.scaling.doubts import Doubt, confirmed, doubts
-from core.scaling.mending import Mend, mended, parse_factor
+from core.scaling.doubts import Doubt, confirmed, doubts, multiplied
+from core.scaling.mending import Mend, mended
 from core.scaling.policy import Instances, Policy
 from core.scaling.series import Series
 from core.scaling.world import KINDS, Kind, Signal, Workload, why_count_is_needed
@@ -178,8 +178,8 @@ def settled(policy: Policy, workload: Workload, answers: Answers) -> Workload:
     right = {_named(workload, name, "--as-is-column NAME").name for name in answers.as_is_column}
     while found := doubts(policy, workload):
         if certain := next((d for d in found if d.factor and d.signal not in right), None):
-            mend = Mend(scale=parse_factor(certain.factor), why=certain.choices[0].explanation)
-            workload = workload.with_series(mended(_named(workload, certain.signal), mend))
+            series = multiplied(_named(workload, certain.signal), certain, certain.factor)
+            workload = workload.with_series(series)
             continue
         if unanswered := [d for d in found if not (answers.as_is or d.signal in right)]:
             raise InputError(*map(_by_column, unanswered) if workload.signals[1:] else unanswered)

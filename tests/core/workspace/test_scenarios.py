@@ -82,7 +82,7 @@ def test_the_ranking_names_the_cheapest_and_the_safest():
     )
 
 
-@pytest.mark.parametrize(("selected", "removed", "left"), [(1, 0, 1), (1, 2, 1), (2, 2, 1)])
+@pytest.mark.parametrize(("selected", "removed", "left"), [(1, 0, 1), (1, 2, 1), (3, 3, 2)])
 def test_removing_a_service_keeps_the_selection_if_it_can(selected, removed, left):
     fewer = without_service(SAMPLE.replace(selected=selected), removed)
     assert fewer.service is SAMPLE.services[left]

@@ -149,7 +149,7 @@ def test_what_is_harmless_stays():
         'avg(up{instance="https://shop.example/health", room="#4"})'
     )
     assert policy.target.config[0] == ("aws_asg_name", "pool")
-    assert all(harmless(service.current) == service.current for service in SAMPLE.services)
+    assert all(service.current.harmless() == service.current for service in SAMPLE.services)
 
 
 def test_queries_that_differed_only_in_a_secret_still_differ():
