@@ -141,13 +141,13 @@ def _cluster_risks(facts: Evidence) -> Iterator[str]:
                 if side.fit.limited_by == f"limit:{limit.name}":
                     cause = f"a limit of {limit.limit:,} per {limit.name}"
         yield (
-            f"Its peak does not fit: it asks for {plural(side.asked.peak, 'instance')}, and only "
+            f"Its peak does not fit: it asks for {side.counted(side.asked.peak)}, and only "
             f"{side.ceiling:,} can run because of {cause}. That holds it back for "
             f"{span(side.asked.seconds_above(side.ceiling))}, which the figures include."
         )
     elif side.ceiling is not None and side.ceiling < _TIGHT * side.asked.peak:
         yield (
-            f"Its peak of {plural(side.asked.peak, 'instance')} only just fits: {side.ceiling:,} "
+            f"Its peak of {side.counted(side.asked.peak)} only just fits: {side.ceiling:,} "
             "can run. A larger surge would be held back."
         )
     yield from _spread_risks(impact)

@@ -7,6 +7,7 @@ from typing import Literal
 
 import pandas as pd
 
+from core.base.wording import plural
 from core.impact.counts import Counts
 from core.impact.standing import Standing
 from core.resources.demand import Size
@@ -28,6 +29,10 @@ class Outcome:
     standing: Standing | None
     new_host: Size | None
     replayed: Callable[[Policy, Timeline, World], Replay]
+
+    def counted(self, count: int) -> str:
+        """In its autoscaler's word, such as `3 pods`."""
+        return plural(count, self.unconstrained.policy.terms.instance)
 
     @cached_property
     def within_room(self) -> Replay:

@@ -13,6 +13,7 @@ from core.impact.together import NEAR_PEAK, Together
 from core.resources import explain
 from core.resources.amounts import named_amount
 from core.resources.explain import reason_in_words
+from core.scaling.changes import as_spelled
 from core.scaling.score_words import coverage_clause
 from core.scaling.summary import failing_query_warning
 from core.tiers.admission import changes
@@ -37,10 +38,11 @@ def headline(impact: Impact, tier: str = "its tier") -> str:
         name, candidate = f"{name} (partly on sample data)", f"{candidate} (partly on sample data)"
     if need := side.max_to_raise:
         # A policy that stops at its max fits any cluster, so there the need is the answer.
-        limits = f"its max is {side.unconstrained.policy.max:,}"
+        policy = side.unconstrained.policy
+        limits = f"its {as_spelled('max', policy)} is {policy.max:,}"
         if (ceiling := side.ceiling) is not None:
             limits += f"{' and only' if ceiling < need else ', though'} {ceiling:,} can run"
-        answer = f"{name} needs {plural(need, 'instance')}, but {limits}."
+        answer = f"{name} needs {side.counted(need)}, but {limits}."
     else:
         answer = _what_it_asks(candidate if impact.differs else name, side, tier)
     free = side.unconstrained
@@ -50,7 +52,7 @@ def headline(impact: Impact, tier: str = "its tier") -> str:
 
 def _what_it_asks(who: str, side: Outcome, tier: str) -> str:
     fit, standing = side.fit, side.standing
-    asks = f"{who} asks for up to {plural(side.asked.peak, 'instance')}"
+    asks = f"{who} asks for up to {side.counted(side.asked.peak)}"
     if side.falls_behind:
         needs = f"its highest load needs {side.peak_need:,}"
         return f"{asks}, but {needs}, and only {side.ceiling:,} can run."
@@ -80,7 +82,7 @@ def _need(side: Outcome) -> str:
     if need is None:
         capped = side.asked.peak >= side.unconstrained.policy.max
         return "It reaches its max, so the load may need more: a capacity would tell." * capped
-    needs = "" if side.falls_behind else f"The highest load needs {plural(need, 'instance')}. "
+    needs = "" if side.falls_behind else f"The highest load needs {side.counted(need)}. "
     if side.binds:
         return needs.strip()
     if not scores.overload_seconds:
@@ -95,7 +97,7 @@ def consequence(side: Outcome) -> str:
     if not side.binds:
         return ""
     free, real = side.unconstrained.scores, side.within_all.scores
-    held = f"Held to {plural(side.ceiling or 0, 'instance')}"
+    held = f"Held to {side.counted(side.ceiling or 0)}"
     if free.overload_seconds is None or real.overload_seconds is None:
         return f"{held}, it falls short of its policy. With a capacity, overload would be scored."
     if not real.overload_seconds:
@@ -119,7 +121,7 @@ def room_sentences(side: Outcome) -> list[str]:
         return []
     fit = side.fit
     sentences = [
-        f"There is room for {'at least ' * fit.lower_bound}{plural(fit.room, 'instance')}: "
+        f"There is room for {'at least ' * fit.lower_bound}{side.counted(fit.room)}: "
         f"{fit.placed:,} placed and {fit.fits:,} more, until {reason_in_words(fit.limited_by)} "
         f"{'stop' if fit.limited_by == 'gpu' else 'stops'} the next."
     ]
@@ -155,7 +157,7 @@ def tier_sentences(side: Outcome) -> list[str]:
     elif covered < 0:
         covers = f"{guarantee} is exceeded on {over} by its other jobs alone."
     elif over:
-        covers = f"{guarantee} covers {plural(covered, 'instance')}, and then runs out of {over}."
+        covers = f"{guarantee} covers {side.counted(covered)}, and then runs out of {over}."
     else:
         covers = f"{guarantee} covers any number of instances."
     peak, over_s = np.array([side.housed.peak]), side.seconds_over_guarantee
@@ -165,12 +167,12 @@ def tier_sentences(side: Outcome) -> list[str]:
     lose = plural(len(side.displaced), "queued task loses its", "queued tasks lose their")
     return [
         covers,
-        f"The bucket {time_over}. At the peak of {plural(side.housed.peak, 'instance')} it asks "
+        f"The bucket {time_over}. At the peak of {side.counted(side.housed.peak)} it asks "
         f"for {_amounts(standing.usage(peak)[0]) or 'nothing'}, a dominant share "
         f"of {number(standing.dominant_share(peak)[0], 2)}.",
         "Fenzo refuses no instance of this size."
         if admitted is None
-        else f"At {plural(admitted, 'instance')}, Fenzo refuses the next.",
+        else f"At {side.counted(admitted)}, Fenzo refuses the next.",
         f"At the peak, {lose} place, in {buckets}."
         if buckets
         else "At the peak, no queued task of another bucket loses its place.",

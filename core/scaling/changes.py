@@ -41,6 +41,13 @@ def settings_of(policy: Policy) -> dict[str, str]:
     return {name: setting.text for name, setting in all_settings(policy).items()}
 
 
+def as_spelled(name: str, *policies: Policy) -> str:
+    """A setting as its file spells it, such as `cpu.averageUtilization`."""
+    known = (all_settings(policy).get(name) for policy in policies)
+    setting = next(filter(None, known), None)
+    return (setting.names[-1] if setting else name).removeprefix("check.")
+
+
 def in_force(policy: Policy) -> dict[str, Setting]:
     """Every setting, with an empty one given the value of the setting that it follows."""
     settings = all_settings(policy)

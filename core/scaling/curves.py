@@ -73,6 +73,11 @@ def serving_curve(result: Replay, first: int, stop: int) -> Curve:
     return thinned(result.history["serves_from"], result.history["serving"], first, stop)
 
 
+def count_curve(result: Replay, field: str, first: int, stop: int) -> Curve:
+    """The count that is `decided`, or `running` and so billed, whether or not it serves yet."""
+    return thinned(result.history["second"] + 1, result.history[field], first, stop)
+
+
 def check_curves(result: Replay, check: int, first: int, stop: int) -> CheckCurves:
     grid = result.timeline.grid
     demand = grid.demand[result.program.rules["signal"][check]]

@@ -10,6 +10,7 @@ from pydantic import ConfigDict, Field, model_validator
 
 from core.base.model import Frozen
 from core.scaling.finding import Finding
+from core.scaling.queries import Suggestion
 from core.scaling.series import Series
 from core.scaling.settings import Setting
 
@@ -46,6 +47,15 @@ class Terms(NamedTuple):
 
     instance: str = "instance"
     when_blind: str = "One silent check stops the whole policy."
+    without_room: str = (
+        "Nomad accepts a count that has no room. Its deployment then sticks, and blocks all "
+        "scaling until the progress deadline."
+    )
+    check: str = "check"
+    file: str = "job file"
+    serving: str = "Serving"
+    starting: str = ""
+    """Where it decides again while instances start, a chart shows those under this name."""
 
 
 class Conversion(NamedTuple):
@@ -91,6 +101,11 @@ class Check(_Adjustable):
         return self.query.strip()
 
     @property
+    def unit(self) -> str:
+        """That of its target, where the policy tells."""
+        return ""
+
+    @property
     def takes_metric_as_count(self) -> bool:
         return False
 
@@ -121,6 +136,8 @@ class Policy(_Adjustable):
     """A scaling policy after defaults, with durations in seconds."""
 
     terms: ClassVar[Terms] = Terms()
+    ignores: ClassVar[frozenset[str]] = frozenset()
+    """The fields of a `World` that mean nothing to its autoscaler."""
 
     kind: str
     """Names its controller."""
@@ -172,6 +189,26 @@ class Policy(_Adjustable):
     @abstractmethod
     def count_query(self) -> str:
         """PromQL for the number of its instances that run."""
+
+    @property
+    def whereabouts(self) -> dict[str, str]:
+        """By label, the names that `suggestions` look for. The user may know better."""
+        return {}
+
+    def suggestions(self, whereabouts: Mapping[str, str]) -> Sequence[Suggestion]:
+        """PromQL for what a replay needs, besides its checks' own queries."""
+        return ()
+
+    def asks(self) -> Sequence[Setting]:
+        """What only the user may know of this policy, for `PolicyOptions.config`.
+
+        Each holds the value in force. A replay needs those that cannot be `empty`.
+        """
+        return ()
+
+    @property
+    def awaits_answer(self) -> bool:
+        return any(not (setting.text or setting.empty) for setting in self.asks())
 
     @abstractmethod
     def blank_check(self, name: str) -> Check:

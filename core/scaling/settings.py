@@ -56,6 +56,8 @@ class Setting(NamedTuple):
 
     place: Literal["slider", "main", "fold", "query"] = "main"
     """Where its control stands. A `query` one is in the fold, for a check that reads a signal."""
+    fold: str = ""
+    """The title of a policy's fold that holds it."""
     options: Mapping[str, Mapping[str, str]] | None = None
     """The values to choose from, each with the settings that start out with it."""
     is_open: bool = False
@@ -67,6 +69,8 @@ class Setting(NamedTuple):
     form: str = ""
     """Labels settings that are valid only together."""
     example: str = ""
+    is_per_policy: bool = False
+    """Of an autoscaler's config: it may differ between the policies of one file."""
 
     trials: Callable[[float, Reach], Trials | None] | None = None
     """What the tuner tries, given today's value. None leaves it alone."""

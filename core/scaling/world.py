@@ -15,8 +15,8 @@ _SMALLEST, _LARGEST = 1e-12, 1e18
 
 Kind = Literal["per-instance", "total", "independent"]
 KINDS: dict[Kind, str] = {
-    "total": "The whole service's load, such as all requests per second, where the policy's query "
-    "divides by the count.",
+    "total": "The whole service's load, such as all requests per second or all cores in use, which "
+    "the policy divides by the count.",
     "per-instance": "An average over instances, such as CPU %. It needs the recorded count too.",
     "independent": "Something that more instances do not divide, such as queue depth, memory or "
     "latency.",

@@ -11,8 +11,8 @@ from core.resources.allocations import Allocations
 from core.resources.cluster import Cluster, ClusterChoices
 from core.resources.demand import Size, WhatIf
 from core.resources.hosts import Hosts
-from core.scaling.changes import differences
-from core.scaling.policy import unique_names
+from core.scaling.changes import as_spelled, differences
+from core.scaling.policy import PolicyOptions, unique_names
 from core.scaling.series import Series
 from core.scaling.world import Workload
 from core.sla.inputs import Events
@@ -99,13 +99,29 @@ def _of_policy(was: Service, now: Service) -> Iterator[Effect]:
     if was.source.replace(options=now.source.options) != now.source:
         yield Effect(f"replaced the policy file {was.source.file_name}", is_loss=True)
     elif was.source.options != now.source.options:
-        yield Effect(f"read {now.source.file_name} with other variables or defaults")
+        yield from _of_options(was.source.options, now.source.options)
     in_file = differences(was.current, now.current) if was.current is not now.current else ()
     for change in in_file:
-        yield _moved(f"today's {change.name.removeprefix('check.')}", change.old, change.new)
+        yield _moved(
+            f"today's {as_spelled(change.name, now.current, was.current)}", change.old, change.new
+        )
     for change in differences(was.candidate, now.candidate):
         if change not in in_file:
-            yield _moved(change.name.removeprefix("check."), change.old, change.new)
+            yield _moved(
+                as_spelled(change.name, now.candidate, was.candidate), change.old, change.new
+            )
+
+
+def _of_options(was: PolicyOptions, now: PolicyOptions) -> Iterator[Effect]:
+    """A variable may hold a secret, so it goes unnamed."""
+    if was.replace(config=now.config, companions=now.companions) != now:
+        yield Effect("read the file with other variables")
+    yield from _of_named("file", *({f.file_name: f for f in one.companions} for one in (was, now)))
+    yield from _of_settings(_config(was), _config(now))
+
+
+def _config(options: PolicyOptions) -> dict[str, str]:
+    return {key.replace("_", " ").replace(":", " of "): text for key, text in options.config}
 
 
 def _of_metrics(was: Service, now: Service) -> Iterator[Effect]:

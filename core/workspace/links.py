@@ -29,8 +29,12 @@ _OF_WORLD = {
 _OF_SIGNAL = {"capacity": "not scored", "ceiling": "automatic"}
 
 
-def world_settings(world: World) -> list[Setting]:
-    return [_setting(key, world, _WORLD_FIELDS[key], empty) for key, empty in _OF_WORLD.items()]
+def world_settings(service: Service) -> list[Setting]:
+    return [
+        _setting(key, service.world, _WORLD_FIELDS[key], empty)
+        for key, empty in _OF_WORLD.items()
+        if _WORLD_FIELDS[key] not in service.current.ignores
+    ]
 
 
 def signal_settings(position: int, signal: Signal) -> list[Setting]:
@@ -43,7 +47,7 @@ def signal_settings(position: int, signal: Signal) -> list[Setting]:
 
 def surroundings(service: Service) -> dict[str, str]:
     """The values of the world's settings and of every signal's."""
-    settings = world_settings(service.world)
+    settings = world_settings(service)
     for position, signal in enumerate(service.workload.signals if service.workload else (), 1):
         settings += signal_settings(position, signal)
     return {setting.name: setting.text for setting in settings}

@@ -70,7 +70,8 @@ def plot_counts(impact: Impact) -> Figure:
 
     top = max(side.wanted.peak, *(outcome.asked.peak for outcome in impact.sides.values()))
     frames = _frames(0, side.asked.stop, side.wanted.peak_second)
-    return _panels(draw, start, frames, levels, top, "Instances", height=400)
+    title = f"{impact.service.current.terms.instance.capitalize()}s"
+    return _panels(draw, start, frames, levels, top, title, height=400)
 
 
 def plot_usage(impact: Impact, resource: Resource) -> Figure:

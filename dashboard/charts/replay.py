@@ -6,7 +6,14 @@ import numpy as np
 
 from core.base.model import Floats, Ints
 from core.scaling.calculator import Response
-from core.scaling.curves import CheckCurves, Curve, check_curves, serving_curve, thinned
+from core.scaling.curves import (
+    CheckCurves,
+    Curve,
+    check_curves,
+    count_curve,
+    serving_curve,
+    thinned,
+)
 from core.scaling.policy import Band
 from core.scaling.replay import Replay
 from dashboard.charts.colours import CANDIDATE, CURRENT, DANGER, INFO, NEUTRAL, WARNING, faded
@@ -47,6 +54,8 @@ def plot_replay(
     traces = [steps(curves.demand, start, "Demand", NEUTRAL) | {"fill": "tozeroy"}]
     traces[0]["fillcolor"] = faded(NEUTRAL, 0.25)
     top = float(np.fmax.reduce(curves.demand.values, initial=0))
+    terms = candidate.policy.terms
+    traces += _not_yet_serving(candidate, first, stop) if terms.starting else []
     for name, colour, result in sides:
         serving = serving_curve(result, first, stop)
         dash = "dot" if differs and result is current else "solid"
@@ -65,9 +74,9 @@ def plot_replay(
     if len(curves.overloads.first):
         traces.append(_shading(curves, start, 1.08 * top, differs))
 
-    unit = f" ({signal.series.unit})" if signal.series.unit else ""
+    unit = f" ({unit})" if (unit := shown.unit or signal.series.unit) else ""
     load = signal.name + (" × count" if signal.kind == "per-instance" else unit)
-    seen = "As seen" if signal.kind == "independent" else "Per instance"
+    seen = "As seen" if signal.kind == "independent" else f"Per {terms.instance}"
     shapes = [] if marked is None else [upright(dates(start + marked), WARNING)]
     labels = []
     if held_out_from is not None and held_out_from < stop:
@@ -78,7 +87,7 @@ def plot_replay(
         height=540,
         xaxis=time_axis(start + first, start + stop) | {"anchor": "y3", "automargin": False},
         yaxis=_panel(0.58, 1, "Demand and capacity" if signal.capacity else "Demand", load),
-        yaxis2=_panel(0.29, 0.53, "Serving", "instances"),
+        yaxis2=_panel(0.29, 0.53, terms.serving, f"{terms.instance}s"),
         yaxis3=_panel(0, 0.24, seen + unit, shown.name),
         shapes=shapes,
         annotations=labels,
@@ -89,6 +98,18 @@ def plot_replay(
         selectdirection="h",
         margin={"l": 84, "r": 8, "t": 32, "b": 56, "autoexpand": False},
     )
+
+
+def _not_yet_serving(result: Replay, first: int, stop: int) -> list[Trace]:
+    """Lines behind the serving count, which show only where they are above it."""
+    lines = {"running": (result.policy.terms.starting, WARNING)}
+    if (result.history["decided"] > result.history["running"]).any():
+        lines = {"decided": ("With Pending", DANGER)} | lines
+    start = result.timeline.start
+    return [
+        steps(count_curve(result, field, first, stop), start, name, colour) | {"yaxis": "y2"}
+        for field, (name, colour) in lines.items()
+    ]
 
 
 def _held_out(first: int, stop: int) -> tuple[Trace, Trace]:
@@ -157,13 +178,17 @@ def plot_recorded(current: Replay, seconds: Ints, counts: Floats, first: int, st
         traces,
         height=320,
         xaxis=time_axis(start + first, start + stop),
-        yaxis=titled("Instances", rangemode="tozero"),
+        yaxis=titled(f"{current.policy.terms.instance.capitalize()}s", rangemode="tozero"),
         hovermode="x unified",
     )
 
 
 def plot_response(
-    response: Response, band: Band | None, metric: tuple[str, float], new_count: int
+    response: Response,
+    band: Band | None,
+    metric: tuple[str, float],
+    new_count: int,
+    noun: str = "instance",
 ) -> Figure:
     def line(name: str, counts: object, colour: str, dash: str) -> Trace:
         style = {"color": colour, "shape": "hvh", "dash": dash, "width": 2}
@@ -188,5 +213,5 @@ def plot_response(
         traces,
         shapes=shapes,
         xaxis=titled(f"Metric, as {literal(name)} sees it"),
-        yaxis=titled("New count (instances)", rangemode="tozero"),
+        yaxis=titled(f"New count ({noun}s)", rangemode="tozero"),
     )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from core.base.durations import format_duration
 from core.base.wording import iso_time
-from core.controllers.nomad.promql import count_query, cpu_query
+from core.controllers.nomad.promql import suggestions
 from core.errors import InputError
 from core.formats.limits import MOST_SERIES, MOST_SPAN_S, MOST_SPAN_YEARS
 from dashboard.sources.connection import Connection, Progress, no_progress
@@ -16,6 +16,11 @@ POINTS_PER_REQUEST = 11_000
 """Prometheus refuses a range with more."""
 MOST_SAMPLES = 3_000_000
 _MOST_WARNINGS_SHOWN = 3
+_EXPORTERS = {
+    "(container_": "the kubelets' cAdvisor, at least once a minute",
+    "(kube_": "kube-state-metrics",
+    "(keda_": "KEDA's operator",
+}
 _FOR_HISTOGRAMS = (
     "Take a number from them with histogram_count, histogram_sum or histogram_quantile."
 )
@@ -57,8 +62,7 @@ class _Answer:
 
 def job_queries(job: str, group: str, namespace: str) -> list[Query]:
     """What a replay of a Nomad group needs: its CPU per instance, and the count at the time."""
-    where = (job, group, namespace)
-    return [Query(cpu_query(*where), "cpu"), Query(count_query(*where), "count")]
+    return [Query(one.promql, one.name) for one in suggestions(job, group, namespace)]
 
 
 def fetch_metrics(
@@ -159,4 +163,6 @@ def _nothing_found(query: Query, span: Range, answer: _Answer) -> str:
         hint = "It looks like a query for the Nomad APM, which Prometheus cannot answer."
     elif "nomad_" in query.text:
         hint += " Nomad needs prometheus_metrics and publish_allocation_metrics in its telemetry."
+    elif exporter := next((name for sign, name in _EXPORTERS.items() if sign in query.text), ""):
+        hint += f" Prometheus must scrape {exporter}."
     return f"{query.text} has no data from {iso_time(span.start)} to {iso_time(span.end)}. {hint}"

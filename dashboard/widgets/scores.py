@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import streamlit as st
 
 from core.base.wording import with_difference
-from core.scaling.changes import differences
+from core.scaling.changes import as_spelled, differences
 from core.scaling.score_words import digits_of, label_of, leading, say_of
 from core.scaling.scores import Scores
 from core.workspace import Service
@@ -43,10 +43,10 @@ def _card(name: str, before: Scores, after: Scores, differs: bool, currency: str
 
 
 def changes(service: Service) -> None:
+    both = service.current, service.candidate
     listed = [
-        f"{escape(change.name.removeprefix('check.'))} {brief(change.old)} → "
-        f"**{brief(change.new)}**"
-        for change in differences(service.current, service.candidate)
+        f"{escape(as_spelled(change.name, *both))} {brief(change.old)} → **{brief(change.new)}**"
+        for change in differences(*both)
     ]
     if len(listed) > _MOST_CHANGES_SHOWN:
         listed[_MOST_CHANGES_SHOWN:] = [f"and {len(listed) - _MOST_CHANGES_SHOWN} more"]

@@ -17,7 +17,7 @@ def upload_metrics(page, series, folder):
 
 def open_replay_of(browser, url, series, folder, policy=None):
     page, policy = driver.open_page(browser, url), policy or traffic.plain_policy()
-    upload(page, "Policy or job file", ("policy.hcl", write_standalone(policy)))
+    upload(page, "Policy, job file or manifest", ("policy.hcl", write_standalone(policy)))
     upload_metrics(page, series, folder)
     replay_page.describe_signal(page, "total", 100)
     replay_page.start_replay(page)

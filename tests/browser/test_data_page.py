@@ -81,7 +81,7 @@ def test_a_policy_with_a_schedule_asks_for_the_zone_of_loaded_metrics(visit):
     page = visit("data")
     upload(page, "Metrics", EXPORTS / "grafana_utf8_bom.csv")
     open_tab(page, "Policy")
-    upload(page, "Policy or job file", ("nightly.hcl", SCHEDULED))
+    upload(page, "Policy, job file or manifest", ("nightly.hcl", SCHEDULED))
     expect(page.get_by_text("the policy has a schedule")).to_be_visible()
     answer_with(page, "Time zone", "Asia/Tokyo")
     open_tab(page, "Metrics")
@@ -91,7 +91,7 @@ def test_a_policy_with_a_schedule_asks_for_the_zone_of_loaded_metrics(visit):
 def test_every_part_has_a_tab_and_the_sample_can_come_back(visit):
     page = visit("data")
     for tab, shown in [
-        ("Policy", "Policy or job file"),
+        ("Policy", "Policy, job file or manifest"),
         ("Hosts and allocations", "rows, as read"),
         ("Events", "rows, as read"),
         ("Tiers", "rows, as read"),

@@ -12,7 +12,7 @@ from tests.core.formats.policy_support import JOBS, group, job
 def test_a_job_with_two_groups_and_a_variable_is_asked_about_and_handed_back(visit):
     text = job(group("api", "max = var.most"), group("worker"), top='variable "most" {}').encode()
     page = visit("export")
-    upload(page, "Policy or job file", ("shop.nomad", text))
+    upload(page, "Policy, job file or manifest", ("shop.nomad", text))
     page.get_by_role("radiogroup").get_by_text("api", exact=True).click()
     press(page, "Read with these answers")
     expect(page.get_by_text("has no default")).to_be_visible()
@@ -29,7 +29,7 @@ def test_a_job_with_two_groups_and_a_variable_is_asked_about_and_handed_back(vis
 
     upload(
         page,
-        "Policy or job file",
+        "Policy, job file or manifest",
         ("packed.nomad", (JOBS / "invalid-pack-template.nomad").read_bytes()),
     )
     expect(page.get_by_text("Render it first")).to_be_visible()

@@ -30,7 +30,7 @@ def load(level, name="load.csv", columns=("requests",)):
 
 
 def upload_job(page, source):
-    upload(page, "Policy or job file", (source.file_name, source.content))
+    upload(page, "Policy, job file or manifest", (source.file_name, source.content))
 
 
 def replay_on(page, file):

@@ -50,7 +50,7 @@ def grafana_export():
 
 def test_from_a_grafana_export_to_a_tuned_job_file_that_nomad_accepts(visit):
     page = visit("tune", height=1400)
-    upload(page, "Policy or job file", ("web.nomad", JOB))
+    upload(page, "Policy, job file or manifest", ("web.nomad", JOB))
     upload(page, "Metrics", ("Requests-data-2026-03-08.csv", grafana_export()))
     replay_page.describe_signal(page, "total", 250)
     press(page, "Use these metrics")

@@ -116,7 +116,7 @@ def test_a_secret_in_env_reaches_no_url_report_or_workspace(visit):
     page, urls = visit("export"), []
     page.on("request", lambda own: urls.append(own.url))
     page.on("framenavigated", lambda own: urls.append(own.url))
-    upload(page, "Policy or job file", ("shop.nomad", job_with_secret()))
+    upload(page, "Policy, job file or manifest", ("shop.nomad", job_with_secret()))
     expect(page.get_by_role("heading", name="shop.nomad")).to_be_visible()
     page.get_by_role("link", name="Replay").click()
     driver.settle(page)

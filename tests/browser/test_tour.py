@@ -117,7 +117,7 @@ def test_the_tour_keeps_earlier_settings_and_can_be_skipped_through(visit):
 def test_the_tour_stops_when_a_file_of_the_users_is_loaded(visit):
     page = visit()
     go(page, "begin", 1)
-    upload(page, "Policy or job file", FILES / "search.nomad")
+    upload(page, "Policy, job file or manifest", FILES / "search.nomad")
     expect(banner(page)).to_have_count(0)
     assert saved_work(page).service.name == "search"
     expect(page.get_by_text("five-minute tour")).to_have_count(0)

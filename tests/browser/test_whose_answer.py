@@ -34,7 +34,7 @@ def test_an_upload_that_changes_nothing_says_so(visit):
 def test_replay_says_when_a_policy_of_ones_own_runs_on_the_samples_metrics(visit):
     page = visit()
     expect(headline(page)).not_to_contain_text("sample")
-    upload(page, "Policy or job file", FILES / "search.nomad")
+    upload(page, "Policy, job file or manifest", FILES / "search.nomad")
     expect(headline(page)).to_contain_text("With the sample's metrics: search is")
 
 

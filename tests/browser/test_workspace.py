@@ -47,7 +47,7 @@ def test_work_survives_a_refresh_and_a_restart_and_the_secret_stays_home(visit, 
     (job := tmp_path / "shop.nomad").write_bytes(job_with_secret())
     with driver.serving(data_directory()) as (url, server):
         page = visit(on=url)
-        upload(page, "Policy or job file", job)
+        upload(page, "Policy, job file or manifest", job)
         type_into(page, "max", 70)
         assert SECRET not in page.url
         save_scenario(page, "Seventy")
@@ -198,11 +198,11 @@ def test_a_bad_upload_leaves_the_open_work_and_a_good_one_replaces_it(visit, tmp
 
 def test_services_are_added_with_their_metrics_and_removed(visit):
     page = visit("workspace")
-    upload(page, "Add a service, by its policy or job file", FILES / "thumbnailer.hcl")
+    upload(page, "Add a service, by its policy, job file or manifest", FILES / "thumbnailer.hcl")
     for link in page.get_by_test_id("stTopNavLink").filter(visible=True).all():
         link.click()
         settle(page)
-    upload(page, "Add a service, by its policy or job file", FILES / "storefront.nomad")
+    upload(page, "Add a service, by its policy, job file or manifest", FILES / "storefront.nomad")
     expect(headline(page)).to_have_text("Load the metrics of storefront.")
     upload(page, "Metrics", FILES / "storefront.csv")
     choose(page, "Which columns", "requests_per_second")

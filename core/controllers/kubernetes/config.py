@@ -1,14 +1,17 @@
 """What the user says about a manifest's surroundings, as `PolicyOptions.config` holds it."""
 
+from collections.abc import Iterator, Sequence
+
 from pydantic import ValidationError
 
 from core.base.durations import parse_duration
 from core.controllers.kubernetes.behavior import Cluster
 from core.controllers.kubernetes.metric import Metric
-from core.controllers.kubernetes.quantities import parse_quantity
+from core.controllers.kubernetes.quantities import format_quantity, parse_quantity
 from core.controllers.kubernetes.settings import OF_CLUSTER
 from core.errors import InputError, problems_in
 from core.scaling.policy import PolicyOptions
+from core.scaling.settings import Setting
 
 
 def cluster_of(options: PolicyOptions) -> Cluster:
@@ -24,9 +27,25 @@ def cluster_of(options: PolicyOptions) -> Cluster:
         raise InputError(*problems_in(error)) from None
 
 
-def with_answers(metric: Metric, options: PolicyOptions) -> Metric:
+def questions(autoscaler: str, metrics: Sequence[Metric]) -> Iterator[Setting]:
+    """Under keys that apply to this autoscaler alone, since one file may hold several."""
+    known = {
+        f"{metric.resource}_request": format_quantity(metric.request) if metric.request else ""
+        for metric in metrics
+        if metric.target_type == "Utilization"
+    }
+    if counts := [metric.partitions for metric in metrics if metric.cap]:
+        known["partitions"] = ", ".join(map(str, counts)) * all(counts)
+    for setting in OF_CLUSTER:
+        if setting.key in known:
+            yield setting._replace(key=f"{setting.key}:{autoscaler}", text=known[setting.key])
+
+
+def with_answers(metric: Metric, options: PolicyOptions, autoscaler: str = "") -> Metric:
     """Give it the request or the partitions that the user has stated."""
     config = dict(options.config)
+    mine = f":{autoscaler}"
+    config |= {key.removesuffix(mine): text for key, text in options.config if key.endswith(mine)}
     try:
         if request := config.get(f"{metric.resource}_request"):
             return metric.replace(request=parse_quantity(request))

@@ -74,6 +74,12 @@ class Metric(Check):
     def reads_total(self) -> bool:
         return self.target_type == "AverageValue" and not self.is_per_pod
 
+    @property
+    def unit(self) -> str:
+        if self.target_type == "Utilization":
+            return "% of request"
+        return {"cpu": "cores", "memory": "bytes"}.get(self.resource, "")
+
     def conversion(self, series: Series) -> Conversion | None:
         return conversion(series, self.resource, self.request, self.target_type == "Utilization")
 

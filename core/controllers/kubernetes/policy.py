@@ -3,15 +3,16 @@
 It holds no annotations, and of a trigger's metadata only what changes the count.
 """
 
-import json
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
 from core.base.model import Frozen
+from core.controllers.kubernetes import promql
 from core.controllers.kubernetes import settings as declared
 from core.controllers.kubernetes.behavior import Cluster, Rules
+from core.controllers.kubernetes.config import questions
 from core.controllers.kubernetes.keda import Keda
 from core.controllers.kubernetes.metric import Metric, new_metric
 from core.controllers.kubernetes.pod import Pod
@@ -19,7 +20,7 @@ from core.controllers.kubernetes.settings import DECLARED, DIRECTIONS, Direction
 from core.errors import InputError, problems_in
 from core.scaling.finding import Finding
 from core.scaling.policy import MOST_INSTANCES, Policy, Scaled, Terms
-from core.scaling.queries import without_secrets
+from core.scaling.queries import Suggestion, without_secrets
 from core.scaling.settings import Setting
 
 if TYPE_CHECKING:
@@ -27,13 +28,6 @@ if TYPE_CHECKING:
     from core.scaling.world import Kind
 
 FileHolds = Literal["everything", "no-tolerance", "no-behavior"]
-
-_READY_PODS = {
-    "StatefulSet": ("kube_statefulset_status_replicas_ready", "statefulset"),
-    "ReplicaSet": ("kube_replicaset_status_ready_replicas", "replicaset"),
-    "Rollout": ("rollout_info_replicas_available", "name"),
-    "Deployment": ("kube_deployment_status_replicas_ready", "deployment"),
-}
 
 
 class ScaleTarget(Frozen):
@@ -45,7 +39,17 @@ class ScaleTarget(Frozen):
 
 
 class KubernetesPolicy(Policy):
-    terms: ClassVar[Terms] = Terms("pod", "The HPA adds no pods for a metric that it cannot read.")
+    terms: ClassVar[Terms] = Terms(
+        instance="pod",
+        when_blind="The HPA adds no pods for a metric that it cannot read.",
+        without_room="Pods that have no room stay Pending, and are not billed. Nothing blocks: the "
+        "HPA goes on deciding.",
+        check="metric",
+        file="manifest",
+        serving="Ready",
+        starting="Ready + starting",
+    )
+    ignores: ClassVar[frozenset[str]] = frozenset({"progress_deadline_s"})
 
     kind: Literal["kubernetes"] = "kubernetes"
     namespace: str = ""
@@ -123,10 +127,26 @@ class KubernetesPolicy(Policy):
 
     @property
     def count_query(self) -> str:
-        series, label = _READY_PODS.get(self.target.kind, _READY_PODS["Deployment"])
-        labels = {"namespace": self.namespace, label: self.target.name or self.name}
-        pairs = (f"{key}={json.dumps(text)}" for key, text in labels.items() if text)
-        return f"max({series}{{{','.join(pairs)}}})"
+        return promql.count_query(self._place(self.whereabouts))
+
+    @property
+    def whereabouts(self) -> dict[str, str]:
+        name = self.name.rpartition("/")[2]
+        return {
+            "Namespace": self.scales.namespace,
+            "Workload": self.target.name or name,
+            "ScaledObject" if self.keda else "HPA": name,
+        }
+
+    def suggestions(self, whereabouts: Mapping[str, str]) -> Sequence[Suggestion]:
+        return list(promql.suggestions(self._place(whereabouts), self.checks))
+
+    def _place(self, whereabouts: Mapping[str, str]) -> promql.Place:
+        namespace, workload, autoscaler = whereabouts.values()
+        return promql.Place(namespace, self.target.kind, workload, autoscaler)
+
+    def asks(self) -> Sequence[Setting]:
+        return list(questions(self.name, self.checks))
 
     def settings(self) -> Sequence[Setting]:
         least, most = declared.bounds(self.keda is not None)

@@ -16,6 +16,7 @@ DEFAULT_PODS, DEFAULT_PERCENT = 4, 100
 DECLARED = "set"
 """The value of the `behavior` setting, where there is one."""
 
+_OF_BEHAVIOR, _OF_KEDA = "behavior: rates and tolerance", "Polling, idle and fallback"
 _LONGEST_TRIED_S = 30 * 60
 _PERIODS_S = (15, 30, 60, 120, 300, 600)
 _Tried = Callable[[float, Reach], Trials | None]
@@ -80,6 +81,7 @@ BEHAVIOR = Setting(
     "one, and unsetting this removes them all.",
     empty="none",
     place="fold",
+    fold=_OF_BEHAVIOR,
     options={"": {}, DECLARED: {}},
 )
 
@@ -108,6 +110,7 @@ def select_policy(direction: Direction) -> Setting:
         "Max takes the policy that allows the larger change, Min the smaller, and Disabled allows "
         "none.",
         place="fold",
+        fold=_OF_BEHAVIOR,
         options={"Max": {}, "Min": {}, "Disabled": {}},
     )
 
@@ -130,6 +133,7 @@ def tolerance(direction: Direction, is_tuned: bool) -> Setting:
         empty="the cluster's",
         brake="higher" if is_up else "",
         place="fold",
+        fold=_OF_BEHAVIOR,
         trials=trials,
         role="tolerance" if is_up else "",
         field=f"{direction}_tolerance",
@@ -150,6 +154,7 @@ def rate_policy(direction: Direction, name: str) -> tuple[Setting, Setting]:
         least=1,
         brake="lower" if is_up else "",
         place="fold",
+        fold=_OF_BEHAVIOR,
         trials=_rates(direction, kind) if name == kind else None,
         field=f"{direction}_{kind}",
     )
@@ -162,6 +167,7 @@ def rate_policy(direction: Direction, name: str) -> tuple[Setting, Setting]:
         least=1,
         brake="higher" if is_up else "",
         place="fold",
+        fold=_OF_BEHAVIOR,
         trials=_periods if name == kind and not is_up else None,
         field=f"{direction}_{kind}_period",
     )
@@ -181,6 +187,7 @@ POLLING_INTERVAL = Setting(
     least=1,
     brake="higher",
     place="fold",
+    fold=_OF_KEDA,
 )
 COOLDOWN_PERIOD = Setting(
     "cooldownPeriod",
@@ -198,6 +205,7 @@ INITIAL_COOLDOWN_PERIOD = Setting(
     "The wait before going to zero, if no trigger has been active yet.",
     empty="0",
     place="fold",
+    fold=_OF_KEDA,
 )
 IDLE_REPLICA_COUNT = Setting(
     "idleReplicaCount",
@@ -206,6 +214,7 @@ IDLE_REPLICA_COUNT = Setting(
     "With 0, it goes to zero while no trigger is active, and wakes to minReplicaCount.",
     empty="none",
     place="fold",
+    fold=_OF_KEDA,
 )
 FALLBACK_REPLICAS = Setting(
     "fallback.replicas",
@@ -214,6 +223,7 @@ FALLBACK_REPLICAS = Setting(
     "What a trigger asks for once it has failed more than failureThreshold times in a row.",
     empty="none",
     place="fold",
+    fold=_OF_KEDA,
 )
 FAILURE_THRESHOLD = Setting(
     "fallback.failureThreshold",
@@ -222,6 +232,7 @@ FAILURE_THRESHOLD = Setting(
     "Polls and syncs both count.",
     empty="none",
     place="fold",
+    fold=_OF_KEDA,
 )
 FALLBACK_BEHAVIOR = Setting(
     "fallback.behavior",
@@ -231,6 +242,7 @@ FALLBACK_BEHAVIOR = Setting(
     "the two.",
     empty="none",
     place="fold",
+    fold=_OF_KEDA,
     options={
         "static": {},
         "currentReplicas": {},
@@ -316,18 +328,23 @@ OF_CLUSTER = (
         "text",
         "One pod's CPU request, such as 500m",
         "It turns a signal in cores into percent of request. It beats the workload's.",
+        empty="not known",
+        is_per_policy=True,
     ),
     Setting(
         "memory_request",
         "text",
         "One pod's memory request, such as 512Mi",
         "It turns a signal in bytes into percent of request. It beats the workload's.",
+        empty="not known",
+        is_per_policy=True,
     ),
     Setting(
         "partitions",
         "text",
         "The partitions that a Kafka trigger reads: 12, or orders=12,audit=3 by trigger",
         "KEDA asks for no more pods than there are partitions.",
+        is_per_policy=True,
     ),
 )
 """What a manifest leaves to its surroundings."""

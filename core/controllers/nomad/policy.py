@@ -7,7 +7,7 @@ from pydantic import Field, ValidationError
 
 from core.base.durations import format_duration, parse_duration
 from core.base.model import Frozen
-from core.controllers.nomad.promql import count_query
+from core.controllers.nomad.promql import count_query, suggestions
 from core.controllers.nomad.schedule import Schedule
 from core.controllers.nomad.settings import (
     DEFAULT_COOLDOWN_S,
@@ -33,6 +33,7 @@ from core.controllers.nomad.strategies import (
 from core.errors import InputError, problems_in
 from core.scaling.finding import Finding
 from core.scaling.policy import Band, Check, Policy, PositiveSeconds, Scaled, Seconds
+from core.scaling.queries import Suggestion
 from core.scaling.settings import Setting
 
 if TYPE_CHECKING:
@@ -162,8 +163,15 @@ class NomadPolicy(Policy):
 
     @property
     def count_query(self) -> str:
+        return count_query(*self.whereabouts.values())
+
+    @property
+    def whereabouts(self) -> dict[str, str]:
         namespace, job, group = self.scales
-        return count_query(job or self.name, group, namespace)
+        return {"Job": job or self.name, "Group": group, "Namespace": namespace}
+
+    def suggestions(self, whereabouts: Mapping[str, str]) -> Sequence[Suggestion]:
+        return suggestions(*whereabouts.values())
 
     def settings(self) -> Sequence[Setting]:
         return _with_values(OF_POLICY, self)

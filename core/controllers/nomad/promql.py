@@ -2,6 +2,16 @@
 
 import json
 
+from core.scaling.queries import Suggestion
+
+
+def suggestions(job: str, group: str, namespace: str) -> list[Suggestion]:
+    where = (job, group, namespace)
+    return [
+        Suggestion("cpu", cpu_query(*where), "CPU, in % of what each instance was given"),
+        Suggestion("count", count_query(*where), "Instances that ran"),
+    ]
+
 
 def count_query(job: str, group: str, namespace: str = "default") -> str:
     """How many of the group's instances run. Only the leader reports it, hence the `max`."""

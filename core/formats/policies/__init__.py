@@ -17,9 +17,13 @@ FORMATS: dict[str, PolicyFormat[Any]] = {"nomad": NOMAD, "kubernetes": KUBERNETE
 """By the policies' `kind`."""
 
 
-def format_of(source: PolicySource) -> PolicyFormat[Policy]:
+def kind_of(source: PolicySource) -> str:
     """A file that is neither's goes to one of them, whose refusal says what it is."""
-    return FORMATS["kubernetes" if is_for_kubernetes(text_of(source)) else "nomad"]
+    return "kubernetes" if is_for_kubernetes(text_of(source)) else "nomad"
+
+
+def format_of(source: PolicySource) -> PolicyFormat[Policy]:
+    return FORMATS[kind_of(source)]
 
 
 def read_policy(source: PolicySource, name: str | None = None) -> Policy:
@@ -126,4 +130,5 @@ def _summary(reading: Reading) -> str:
         return "needs a variable, or rendering"
     if policy is None or reading.faults or policy.replay_faults():
         return "has faults"
-    return f"{policy.min} to {policy.max} instances, {plural(len(policy.checks), 'check')}"
+    checks = plural(len(policy.checks), policy.terms.check)
+    return f"{policy.min} to {policy.max} {policy.terms.instance}s, {checks}"

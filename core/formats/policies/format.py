@@ -64,3 +64,6 @@ class PolicyFormat(Generic[P]):
     """That a file has no policy, as a clause."""
     advice: str
     """What to do about that."""
+    surroundings: str
+    """A title for what its files leave open."""
+    has_variables: bool = False

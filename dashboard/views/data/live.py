@@ -30,7 +30,7 @@ from dashboard.sources.endpoints import (
     endpoint,
 )
 from dashboard.sources.nomad import ALL_NAMESPACES, Snapshot, fetch_snapshot, policy_file
-from dashboard.sources.prometheus import Query, Range, fetch_metrics, job_queries
+from dashboard.sources.prometheus import Query, Range, fetch_metrics
 from dashboard.widgets.page import escape, refusals
 from dashboard.widgets.uploads.metrics import keep_series
 from dashboard.widgets.uploads.policy import keep_policy
@@ -39,7 +39,6 @@ _OPERATORS = "This dashboard is shared, so only its operator can change this."
 _FROM_NOMAD = "nomad-fetched"
 _SOURCE = "Nomad"
 _FROM_PROMETHEUS = "prometheus-fetched"
-_MEANINGS = {"cpu": "CPU, in % of what each instance was given", "count": "Instances that ran"}
 
 
 def _endpoint_fields(service: Service, has_tenants: bool = False) -> Callable[[], Endpoint] | None:
@@ -266,28 +265,29 @@ def _duration(label: str, usual: tuple[str, ...], help_text: str) -> str:
 
 
 def _suggestions(policy: Policy, is_users: bool) -> list[Query]:
-    """Offer each check's own query, and the CPU and count of the group that the policy scales."""
+    """Offer each check's own query, and the usual ones for what the policy scales."""
+    noun = policy.terms.check
     offered = [
-        (f"The query of check **{escape(check.name)}**", Query(check.promql, check.name))
+        (f"The query of {noun} **{escape(check.name)}**", Query(check.promql, check.name), True)
         for check in policy.checks
         if check.promql
     ]
-    ticked = len(offered) * is_users
-    with st.expander(
-        "Suggested queries: the policy's checks, and its group's CPU and count", is_users
-    ):
-        namespace, job, group = policy.scales
-        usual = {"Job": job or policy.name, "Group": group, "Namespace": namespace}
-        place = [
-            column.text_input(name, text, help="As Nomad names it.")
-            for column, (name, text) in zip(st.columns(3), usual.items(), strict=True)
+    with st.expander(escape(f"Suggested queries for {policy.name}"), is_users):
+        usual = policy.whereabouts
+        place = {
+            name: column.text_input(name, text, help="As it is named in the cluster.").strip()
+            for column, (name, text) in zip(st.columns(len(usual)), usual.items(), strict=True)
+        }
+        offered += [
+            (escape(one.meaning), Query(one.promql, one.name), one.is_needed)
+            for one in policy.suggestions(place)
         ]
-        offered += [(_MEANINGS[query.name], query) for query in job_queries(*place)]
         chosen = []
-        for at, (label, query) in enumerate(offered):
+        for at, (label, query, is_needed) in enumerate(offered):
             left, right = st.columns([1, 2], vertical_alignment="center")
             right.code(query.text, language=None, wrap_lines=True)
-            if left.checkbox(label, at < ticked, key=f"prometheus-suggestion-{at}-{query.name}"):
+            key = f"prometheus-suggestion-{at}-{query.name}-{is_users}"
+            if left.checkbox(label, is_needed and is_users, key=key):
                 chosen.append(query)
     return chosen
 

@@ -49,17 +49,19 @@ def next_step() -> None:
 def policy() -> None:
     service = state.workspace().service
     policy_uploader()
-    read = service.current
+    read, terms = service.current, service.current.terms
     st.markdown(
         f"**{escape(read.name)}** from {escape(service.source.file_name)}: {read.min:,} to "
-        f"{read.max:,} instances, {plural(len(read.checks), 'check')}."
+        f"{read.max:,} {terms.instance}s, {plural(len(read.checks), terms.check)}."
     )
     bound = dict(service.workload.bindings) if service.workload else {}
     only = service.workload.signals[0].name if service.workload and not bound else ""
     for check in read.checks:
-        signal = bound.get(check.name, only) if check.query else ""
+        signal = bound.get(check.name, only) if check.reads_signal else ""
         reads = f", replayed on the series **{escape(signal)}**" if signal else ""
-        st.markdown(f"Check **{escape(check.name)}** ({escape(check.source)}){reads}")
+        st.markdown(
+            f"{terms.check.capitalize()} **{escape(check.name)}** ({escape(check.source)}){reads}"
+        )
         if check.query:
             st.code(check.query.strip(), language=None, wrap_lines=True)
 

@@ -11,7 +11,8 @@ from core.base.wording import first_few, number, plural
 from core.errors import InputError
 from core.formats.export import Export, export_policies
 from core.formats.policies import format_of, forms_of
-from core.formats.policies.format import Form
+from core.formats.policies.format import Form, PolicyChange
+from core.scaling.changes import as_spelled
 from core.scaling.finding import Finding
 from core.scaling.policy import Policy
 from core.workspace import Service, Workspace
@@ -67,7 +68,7 @@ def show_changes(export: Export) -> None:
         st.subheader("Changes", anchor=False)
         rows = [
             ({"Policy": escape(change.policy)} if _groups_to_name(export) else {})
-            | {"Setting": escape(change.name)}
+            | {"Setting": escape(_spelled(change))}
             | {"Current": escape(change.old or "unset"), "Candidate": escape(change.new or "unset")}
             for change in export.changes
         ]
@@ -78,6 +79,11 @@ def show_changes(export: Export) -> None:
     st.code(export.diff, language="diff", wrap_lines=True)
     if export.notes:
         st.info("\n".join(f"- {escape(note)}" for note in export.notes))
+
+
+def _spelled(change: PolicyChange) -> str:
+    service = next(one for one in shipped_together(state.workspace()) if one.name == change.policy)
+    return as_spelled(change.name, service.candidate, service.current)
 
 
 def _show_deployment(export: Export) -> None:
@@ -91,7 +97,7 @@ def _show_deployment(export: Export) -> None:
 
 def say_what_is_loaded(service: Service) -> None:
     loaded = f"Loaded: {escape(service.source.file_name)}."
-    st.caption(f"{loaded} A newer file of the same job keeps your edits.")
+    st.caption(f"{loaded} A newer version of it keeps your edits.")
 
 
 def show_download(export: Export, is_sound: bool) -> None:
@@ -202,6 +208,6 @@ def report_button(
         icon=":material/description:",
         on_click="ignore",
         key=key,
-        help="One HTML file that opens with no network and prints well. Of a job file it holds "
-        "only the scaling block.",
+        help="One HTML file that opens with no network and prints well. Of a job file or a "
+        "manifest it holds only the scaling settings.",
     )

@@ -35,7 +35,9 @@ above_the_form = own_data(
     lambda: cluster_uploader(needs_sizes=True),
     tiers_uploader,
     events_uploader,
-    needed=unexplained or is_asking(*CLUSTER_KINDS, "tiers", "events"),
+    needed=unexplained
+    or workspace.service.current.awaits_answer
+    or is_asking(*CLUSTER_KINDS, "tiers", "events"),
     closes=True,
 )
 with st.container():

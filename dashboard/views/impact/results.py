@@ -13,6 +13,7 @@ from core.impact.assess import Impact
 from core.impact.outcome import Outcome
 from core.resources.demand import MOST_INSTANCES
 from core.resources.explain import Rows
+from core.scaling.changes import as_spelled
 from core.scaling.summary import caveats
 from core.tiers.config import RESOURCES
 from core.tiers.reasons import reasons, resources_text
@@ -118,10 +119,7 @@ def _table(rows: Rows, alt: str) -> None:
 def _replays(impact: Impact) -> None:
     _table(rows.score_rows(impact), "Scores with and without the limits")
     if any(side.binds for side in impact.sides.values()):
-        st.caption(
-            "Nomad accepts a count that has no room. Its deployment then sticks, and blocks all "
-            "scaling until the progress deadline."
-        )
+        st.caption(impact.service.current.terms.without_room)
 
 
 def _tier(impact: Impact, side: Outcome) -> None:
@@ -209,7 +207,7 @@ def _remedy_buttons(impact: Impact) -> None:
     job = impact.job.name if impact.job else ""
     if most := impact.candidate and impact.candidate.max_to_raise:
         _button(
-            f"Raise max to {most:,}",
+            f"Raise {as_spelled('max', impact.service.candidate)} to {most:,}",
             lambda held: remedies.with_max(held, most),
             "vertical_align_top",
             "The least that serves the highest load. This edits the candidate on the Replay page.",

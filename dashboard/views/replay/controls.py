@@ -29,12 +29,15 @@ _TOP_OF_A_SHARE, _USUAL_TOP = 0.5, 100
 def controls(service: Service) -> tuple[int, DeltaGenerator]:
     """Draw the sidebar. Return the index of the check on show, and the place for its sliders."""
     show_kept_refusal(fields.REFUSAL)
-    names = list(named_checks(service.candidate.checks))
+    names, noun = list(named_checks(service.candidate.checks)), service.current.terms.check
     chosen = st.session_state.get(_CHECK)
     name = chosen if chosen in names else names[0]
     if len(names) > 1:
         st.selectbox(
-            "Check", names, key=show_in(_CHECK, name), help="The check to edit and to chart."
+            noun.capitalize(),
+            names,
+            key=show_in(_CHECK, name),
+            help=f"The {noun} to edit and to chart.",
         )
     settings = list(all_settings(service.candidate).values())
     of_check, of_policy = ([s for s in settings if s.check == owner] for owner in (name, ""))
@@ -44,15 +47,19 @@ def controls(service: Service) -> tuple[int, DeltaGenerator]:
     fields.in_pairs(st.container(), _placed(of_check, "main"))
     st.markdown("**Policy**")
     fields.in_pairs(st.container(), _placed(of_policy, "main"))
-    if place := _section("Strategy, query, more checks", "details", "query_stats"):
+    has_query = bool(_placed(of_check, "query"))
+    title = f"{defining.key.capitalize()}, {'query, ' * has_query}more {noun}s"
+    if place := _section(title, "details", "query_stats"):
         _check_details(service, of_check, defining, place)
-    if place := _section("Interval and schedule", "more", "schedule"):
-        fields.one_below_another(place, _placed(of_policy, "fold"))
+    folded = _placed(of_policy, "fold")
+    for title in dict.fromkeys(setting.fold for setting in folded):
+        if place := _section(title or "Interval and schedule", f"more{title}", "schedule"):
+            fields.one_below_another(place, [one for one in folded if one.fold == title])
     if place := _section("World: capacity, start-up, price", "world", "public"):
         for position, signal in enumerate(service.workload.signals if service.workload else (), 1):
             place.caption(f"{escape(signal.name)} · {signal.kind}")
             fields.in_pairs(place, signal_settings(position, signal))
-        fields.in_pairs(place, world_settings(service.world))
+        fields.in_pairs(place, world_settings(service))
     return names.index(name), for_sliders
 
 
@@ -82,25 +89,37 @@ def _check_details(
 ) -> None:
     check = named_checks(service.candidate.checks)[defining.check]
     row = place.container(horizontal=True)
-    row.button("Add a check", icon=":material/add:", on_click=_add_check, args=(check, defining))
+    noun = service.current.terms.check
+    if service.candidate.blank_check(_free_name(service)).source:
+        row.button(
+            f"Add a {noun}", icon=":material/add:", on_click=_add_check, args=(check, defining)
+        )
+    else:
+        place.caption(
+            f"To add a {noun}, write it in the {service.current.terms.file} and load that."
+        )
     row.button(
         "Remove",
         icon=":material/delete:",
         disabled=len(service.candidate.checks) == 1,
         on_click=fields.change,
-        args=({defining.name: ""}, f"Remove the check {defining.check}"),
+        args=({defining.name: ""}, f"Remove the {noun} {defining.check}"),
     )
     if check.reads_signal:
         _signal_picker(service, check, place)
     fields.one_below_another(place, _placed(settings, "fold", *["query"] * check.reads_signal))
 
 
+def _free_name(service: Service) -> str:
+    taken = named_checks(service.candidate.checks) | named_checks(service.current.checks)
+    return next(name for n in count(2) if (name := f"check_{n}") not in taken)
+
+
 def _add_check(like: Check, defining: Setting) -> None:
     """The new check reads what this one reads, and starts with the first kind of rule."""
     held = state.workspace()
     service = held.service
-    taken = named_checks(service.candidate.checks) | named_checks(service.current.checks)
-    name = next(name for n in count(2) if (name := f"check_{n}") not in taken)
+    name = _free_name(service)
     texts = {
         setting._replace(check=name).name: setting.text
         for setting in like.settings()
@@ -120,7 +139,7 @@ def _signal_picker(service: Service, check: Check, place: DeltaGenerator) -> Non
             "Reads",
             [signal.name for signal in workload.signals],
             **mirror(key, dict(workload.bindings).get(check.name), partial(_bind, check.name)),
-            help="The loaded signal that stands for this check's query.",
+            help="The loaded signal that it is replayed on.",
         )
 
 
@@ -150,8 +169,8 @@ def _written(policy: Policy) -> str:
 
 def candidate_buttons(service: Service, unwritable: str) -> None:
     unchanged = service.candidate == service.current
-    suffix = forms_of(service.candidate)["standalone"].language
-    file_name = re.sub(r"[^\w.-]+", "-", service.name) + f".{suffix}"
+    form = forms_of(service.candidate)["standalone"]
+    file_name = re.sub(r"[^\w.-]+", "-", service.name) + f".{form.language}"
     row = st.container(horizontal=True)
     row.button(
         "Reset",
@@ -167,7 +186,8 @@ def candidate_buttons(service: Service, unwritable: str) -> None:
             file_name,
             "text/plain",
             disabled=bool(unwritable),
-            help="The candidate as a standalone policy file. The Export page edits your job file.",
+            help=f"The candidate as a {form.label.lower()}. {form.explanation} The Export page "
+            f"edits your own {service.current.terms.file}.",
         )
         link_button(service)
     if unwritable:

@@ -56,10 +56,9 @@ def _findings_tab(service: Service, candidate: Replay) -> None:
     workload = candidate.timeline.workload
     for check in candidate.policy.querying_checks:
         signal = workload.signal_for(check)
-        st.caption(
-            f"**{escape(signal.name)}** ({signal.kind}) stands for the query of "
-            f"**{escape(check.name)}**: {escape(check.query)}"
-        )
+        meant = f"**{escape(check.name)}**"
+        meant = f"the query of {meant}: {escape(check.query)}" if check.query else meant
+        st.caption(f"**{escape(signal.name)}** ({signal.kind}) stands for {meant}")
 
 
 def _all_scores(before: Scores, after: Scores) -> None:
@@ -78,24 +77,26 @@ def _all_scores(before: Scores, after: Scores) -> None:
 
 def _calculator(policy: Policy, index: int, workload: Workload) -> None:
     """One decision, worked by hand."""
-    check = policy.checks[index]
+    check, noun = policy.checks[index], policy.terms.instance
     left, right = st.columns([1, 2.6], gap="medium")
     count = left.number_input(
         "Current count",
         0,
         MOST_INSTANCES,
         min(max(10, policy.min + 2), policy.max),
-        help="Instances running when the check is evaluated.",
+        help=f"{noun.capitalize()}s running at the decision.",
     )
     metric = left.number_input(
-        "Metric",
+        "Metric" + f" ({check.unit})" * bool(check.unit),
         -_LARGEST_METRIC,
         _LARGEST_METRIC,
         min(max(telling_metric(check), -_LARGEST_METRIC), _LARGEST_METRIC),
         step=1.0,
         format="%g",
         key=f"calculator:{policy.name}:{check.name}",
-        help="What the query returns, taken as steady over its whole window.",
+        help=f"The average for one {noun}: the total, divided by the count."
+        if check.reads_total
+        else "What the autoscaler reads, taken as steady over its whole window.",
     )
     decision = decide(policy, index, count, metric, workload)
     left.metric("New count", f"{decision.new_count:,}")
@@ -105,6 +106,7 @@ def _calculator(policy: Policy, index: int, workload: Workload) -> None:
         check.band,
         (check.name, metric),
         decision.new_count,
+        noun,
     )
     with right:
         chart(figure, "response-chart", "The new count for each value of the metric")
@@ -119,10 +121,11 @@ def _trust(current: Replay) -> None:
         )
         st.code(current.policy.count_query, language="promql", wrap_lines=True)
         return
+    noun = current.policy.terms.instance
     today, best = agreement(current, *recorded), _best_fit(current)
     error, least_error = told_apart(number, today.mean_error, best.mean_error)
     st.markdown(
-        f"The replay of the current policy is **{error} instances** from "
+        f"The replay of the current policy is **{error} {noun}s** from "
         f"the recorded count on average ({percent(today.relative_error)}), and equals it "
         f"{percent(today.exact_share)} of the time."
     )
@@ -131,7 +134,7 @@ def _trust(current: Replay) -> None:
         row = st.container(horizontal=True, vertical_alignment="center")
         row.markdown(
             f"A start-up of **{startup}** and a lag of **{lag}** fit best, with an error of "
-            f"{least_error} instances.",
+            f"{least_error} {noun}s.",
             width="content",
         )
         if row.button("Use these"):

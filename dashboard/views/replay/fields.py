@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from itertools import groupby
 from typing import Any
 
 import streamlit as st
@@ -18,7 +19,7 @@ from dashboard.session import state
 from dashboard.widgets.mirror import mirror, show_in, slider_and_box
 
 REFUSAL = "replay:refusal"
-_SHORTEST_LABEL = 13
+_SHORTEST_LABEL, _LONGEST_IN_A_PAIR = 13, 24
 
 
 def change(
@@ -46,17 +47,24 @@ def in_pairs(place: DeltaGenerator, settings: Sequence[Setting]) -> None:
             cells.append((setting.one_of, partial(_one_of, setting=setting, among=others)))
         if setting.text or not setting.one_of:
             cells.append((_label(setting), partial(control, setting=setting)))
-    for first in range(0, len(cells), 2):
-        row = cells[first : first + 2]
-        columns = place.columns([max(len(label), _SHORTEST_LABEL) for label, _ in row])
-        for column, (_, draw) in zip(columns, row, strict=True):
-            draw(column)
+    for is_long, run in groupby(cells, lambda cell: len(cell[0]) > _LONGEST_IN_A_PAIR):
+        alike, width = list(run), 1 if is_long else 2
+        for row in (alike[first : first + width] for first in range(0, len(alike), width)):
+            columns = place.columns([max(len(label), _SHORTEST_LABEL) for label, _ in row])
+            for column, (_, draw) in zip(columns, row, strict=True):
+                draw(column)
 
 
 def one_below_another(place: DeltaGenerator, settings: Sequence[Setting]) -> None:
-    for setting in settings:
-        if not setting.form:
-            control(place, setting)
+    """Neighbours from one block of the file, such as a rate and its period, go under its name."""
+    loose = (setting for setting in settings if not setting.form)
+    for block, run in groupby(loose, lambda setting: setting.key.rpartition(".")[0]):
+        if len(inside := list(run)) > 1 and block:
+            place.caption(block)
+            in_pairs(place, [one._replace(label=one.key.rpartition(".")[2]) for one in inside])
+        else:
+            for setting in inside:
+                control(place, setting)
     for name in dict.fromkeys(setting.form for setting in settings if setting.form):
         _form(place, name, [setting for setting in settings if setting.form == name])
 
@@ -99,7 +107,9 @@ def control(place: DeltaGenerator, setting: Setting) -> None:
 
 def slider(place: DeltaGenerator, setting: Setting, usual_top: float) -> None:
     write = partial(_write_back, setting)
-    slider_and_box(place, setting.name, setting.key, setting.help, setting.number, usual_top, write)
+    slider_and_box(
+        place, setting.name, setting.spelled, setting.help, setting.number, usual_top, write
+    )
 
 
 def starting_with(setting: Setting, text: str) -> dict[str, str]:
@@ -109,7 +119,7 @@ def starting_with(setting: Setting, text: str) -> dict[str, str]:
 
 
 def _label(setting: Setting) -> str:
-    return setting.key.rpartition(".")[2]
+    return setting.spelled if setting.label or not setting.check else setting.key.rpartition(".")[2]
 
 
 def _one_of(place: DeltaGenerator, setting: Setting, among: Sequence[Setting]) -> None:

@@ -13,11 +13,13 @@ from dashboard.widgets.workspace_controls import service_picker
 
 page.title("Replay", "What would this policy have done?", "policy", "metrics", has_fragment=True)
 # The sample's policy must not stand in for one that the user has just uploaded.
-is_waiting = bool(awaited_file()) and "policy" in state.workspace().sample
+awaited = awaited_file() if "policy" in state.workspace().sample else ""
+if (waiting := state.workspace().service).current.awaits_answer:
+    awaited = waiting.source.file_name
 with st.container():
-    if is_waiting:
-        page.answer(f"Answer the question about {awaited_file()}, and the replay starts.")
-    elif not (waiting := state.workspace().service).series and waiting.workload is None:
+    if is_waiting := bool(awaited):
+        page.answer(f"Answer the question about {awaited}, and the replay starts.")
+    elif not waiting.series and waiting.workload is None:
         page.answer(f"Load the metrics of {waiting.name}, and the replay starts.")
     elif waiting.workload is None:
         doubted = doubts(waiting.current, waiting.proposed) if waiting.proposed else ()

@@ -20,7 +20,7 @@ from dashboard.widgets.tables import WRAPPING_ROW_PX
 
 _MOMENT, _PICKER = "replay:moment", "replay:moment-picker"
 _MOST_ROWS = 5_000
-_ACTION_COLUMNS_PX = {"From": 56, "To": 56, "Check": 100, "Reason": 480}
+_ACTION_COLUMNS_PX = {"From": 56, "To": 56, "Check": 100, "Metric": 100, "Reason": 480}
 _AROUND_S = 3 * 3600
 
 
@@ -90,9 +90,10 @@ def why(result: Replay, second: int) -> None:
         table = pd.DataFrame([dict(working.figures) for working in explanation.checks])
         table = table.dropna(axis=1, how="all")
         to_the_right = dict.fromkeys(table.columns, st.column_config.Column(alignment="right"))
-        table.insert(0, "Check", [working.check for working in explanation.checks])
+        names = [working.check for working in explanation.checks]
+        table.insert(0, result.policy.terms.check.capitalize(), names)
         table["Vote"] = [working.vote for working in explanation.checks]
-        table["Wins"] = ["yes" if name == explanation.winner else "" for name in table["Check"]]
+        table["Wins"] = ["yes" if name == explanation.winner else "" for name in names]
         st.dataframe(
             table,
             hide_index=True,
@@ -103,8 +104,10 @@ def why(result: Replay, second: int) -> None:
 
 
 def action_table(result: Replay) -> None:
+    by = result.policy.terms.check.capitalize()
+
     def table(listed: list[Action]) -> pd.DataFrame:
-        frame = pd.DataFrame(listed, columns=["Second", "From", "To", "Check", "Reason"])
+        frame = pd.DataFrame(listed, columns=["Second", "From", "To", by, "Reason"])
         frame["Second"] += result.timeline.start
         if is_dated(result.timeline.start):
             frame.insert(0, "Time (UTC)", pd.to_datetime(frame.pop("Second"), unit="s"))

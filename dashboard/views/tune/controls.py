@@ -7,6 +7,7 @@ from typing import Any
 import streamlit as st
 
 from core.base.wording import percent
+from core.scaling.changes import as_spelled
 from core.scaling.policy import Policy
 from core.scaling.settings import UNSET
 from core.scaling.tuning.choices import (
@@ -58,7 +59,8 @@ def lock_and_search(names: Sequence[str]) -> None:
 
 
 def setting_label(name: str) -> str:
-    return name.removeprefix("check.")
+    service = state.workspace().service
+    return as_spelled(name, service.current, service.candidate)
 
 
 def _choose(**changes: Any) -> None:

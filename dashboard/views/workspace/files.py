@@ -49,7 +49,7 @@ def _download(held: Workspace) -> None:
         "application/zip",
         width="stretch",
         help="One file with the data, policies, tiers, choices and scenarios, for a colleague or "
-        "for `--workspace`. Of a job file it holds only the scaling settings.",
+        "for `--workspace`. Of a job file or manifest it holds only the scaling settings.",
     )
 
 

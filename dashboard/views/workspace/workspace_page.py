@@ -43,4 +43,4 @@ with left:
 with right:
     st.subheader("Services", anchor=False)
     lists.service_list(held)
-    policy_uploader("Add a service, by its policy or job file")
+    policy_uploader("Add a service, by its policy, job file or manifest")

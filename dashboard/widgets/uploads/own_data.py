@@ -38,7 +38,7 @@ def own_data(
             for piece in pieces:
                 with st.container():
                     piece()
-            link("Data", "Or fetch from Nomad and Prometheus, on the Data page")
+            link("Data", "Or fetch from Prometheus or Nomad, on the Data page")
     return above
 
 
@@ -49,10 +49,13 @@ def uploaders(service: Service) -> None:
         st.caption("Loaded: " + escape(", ".join({s.source: 0 for s in service.series}) or "none"))
     with right:
         policy_uploader()
-        st.caption(f"Loaded: {escape(service.source.file_name)}")
+        source = service.source
+        names = [source.file_name, *(file.file_name for file in source.options.companions)]
+        st.caption(f"Loaded: {escape(', '.join(names))}")
 
 
 def own_metrics_and_policy(service: Service, needed: bool) -> DeltaGenerator:
+    needed |= service.current.awaits_answer
     return own_data(
         "metrics and policy", lambda: uploaders(service), signal_form, needed=needed, closes=True
     )

@@ -5,18 +5,17 @@ from contextlib import suppress
 
 import streamlit as st
 
-from core.base.durations import parse_typed_duration
 from core.base.wording import first_few
-from core.controllers import CONFIG_OF, config_of
 from core.errors import InputError, Question
-from core.formats.policies import read_named, read_policy, together
+from core.formats.policies import kind_of, read_named, read_policy, together
 from core.formats.policies.reading import LARGEST_FILE_BYTES, replayable
-from core.scaling.policy import Policy, PolicyOptions, PolicySource, VariableFile
+from core.scaling.policy import Policy, PolicyOptions, PolicySource
 from core.workspace import Workspace, identity_of
 from core.workspace.services import with_policy_file
 from dashboard.session import state
-from dashboard.widgets.page import escape, refusals
+from dashboard.widgets.page import escape
 from dashboard.widgets.uploads import questions
+from dashboard.widgets.uploads.surroundings import options_form
 from sample_data.company import load_workspace
 
 _TURN, _TRIED = "policy:turn", "policy:tried"
@@ -24,7 +23,7 @@ _TURN, _TRIED = "policy:turn", "policy:tried"
 _MOST_LOADED_TOGETHER, _MOST_BYTES_TOGETHER = 30, 8 * 2**20
 
 
-def policy_uploader(label: str = "Policy or job file") -> None:
+def policy_uploader(label: str = "Policy, job file or manifest") -> None:
     """The box empties at once. A file that cannot be loaded yet waits, on every page."""
     key = f"policy:file:{st.session_state.get(_TURN, 0)}"
     st.file_uploader(
@@ -42,8 +41,11 @@ def policy_uploader(label: str = "Policy or job file") -> None:
     held = state.workspace()
     if source := state.tab().pending.policy:
         _load_or_ask(source)
-    if source or "policy" not in held.sample:
-        _options_form(source or held.service.source)
+        with suppress(InputError):  # It is too large, or not text.
+            is_loaded = source.content == held.service.source.content
+            _options_form(source, kind_of(source), held.service.current if is_loaded else None)
+    elif "policy" not in held.sample:
+        _options_form(held.service.source, held.service.current.kind, held.service.current)
 
 
 def awaited_file() -> str:
@@ -154,52 +156,8 @@ def _policies_in(
     return list(dict.fromkeys([first, *others])), left_out
 
 
-def _options_form(source: PolicySource) -> None:
-    options, key = source.options, f"policy:options:{st.session_state.get(_TURN, 0)}:{hash(source)}"
-    with st.expander("Variables and agent defaults"), st.form(key, border=False):
-        typed = st.text_area(
-            "Job variables",
-            "\n".join(f"{name}={value}" for name, value in options.variables),
-            key=f"{key}:variables",
-            placeholder="ceiling=20",
-            help="One NAME=VALUE a line, as after -var. They override the file's defaults.",
-        )
-        loaded = first_few([file.file_name for file in options.variable_files], 3)
-        files = st.file_uploader(
-            "Variable files",
-            accept_multiple_files=True,
-            key=f"{key}:files",
-            max_upload_size=LARGEST_FILE_BYTES // 2**20,
-            help="As after -var-file. The variables above override them.",
-        )
-        keeps = bool(loaded) and st.checkbox(escape(f"Keep {loaded}"), True, key=f"{key}:keeps")
-        config = {
-            setting: st.text_input(
-                f"`{setting.key}`",
-                dict(options.config).get(setting.key, setting.default),
-                key=f"{key}:{setting.key}",
-                help=setting.help,
-            )
-            for setting in CONFIG_OF["nomad"]
-        }
-        if st.form_submit_button(escape(f"Read {source.file_name} with these")):
-            with refusals():
-                given = {s.key: parse_typed_duration(text or "0") for s, text in config.items()}
-                added = (VariableFile(file_name=f.name, content=f.getvalue()) for f in files or ())
-                chosen = options.replace(
-                    variables=_variables(typed),
-                    variable_files=(*options.variable_files * keeps, *added),
-                    config=config_of(given),
-                )
-                _wait_with(source.replace(options=chosen))
-                st.rerun()
-
-
-def _variables(typed: str) -> tuple[tuple[str, str], ...]:
-    variables = {}
-    for line in filter(str.strip, typed.splitlines()):
-        name, equals, value = line.partition("=")
-        if not equals:
-            raise InputError(f'the variable "{line}" is not NAME=VALUE')
-        variables[name.strip()] = value.strip().removeprefix('"').removesuffix('"')
-    return tuple(variables.items())
+def _options_form(source: PolicySource, kind: str, policy: Policy | None) -> None:
+    key = f"policy:options:{st.session_state.get(_TURN, 0)}:{hash(source)}"
+    if options := options_form(source, kind, policy, key):
+        _wait_with(source.replace(options=options))
+        st.rerun()

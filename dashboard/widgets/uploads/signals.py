@@ -2,9 +2,10 @@
 
 import streamlit as st
 
-from core.scaling.doubts import AS_IS, RATE, Doubt, confirmed, doubts
-from core.scaling.mending import Mend, mended, parse_factor
-from core.scaling.policy import Policy
+from core.base.wording import listed
+from core.scaling.doubts import AS_IS, RATE, Doubt, confirmed, converted, doubts, multiplied
+from core.scaling.mending import Mend, mended, mends_of
+from core.scaling.policy import Policy, Terms
 from core.scaling.series import Series
 from core.scaling.world import KINDS, Signal, Workload, why_count_is_needed
 from core.workspace import Service
@@ -24,7 +25,8 @@ def signal_form() -> None:
         st.caption("Load metrics first.")
         return
     # New data is a new form, with no answers left over from the last.
-    key = f"signals:{hash((service.current, service.series, service.workload, service.proposed))}"
+    loaded = (service.name, service.source.content, service.series)
+    key = f"signals:{hash((*loaded, service.workload, service.proposed))}"
     workload = None
     with refusals():
         described = _described(service, key)
@@ -40,18 +42,18 @@ def signal_form() -> None:
 def _described(service: Service, key: str) -> Workload | None:
     """Ask for the columns, their kinds and the count. None while an answer is missing."""
     by_name = {series.name: series for series in service.series}
-    earlier = service.workload or service.proposed
+    earlier, terms = service.workload or service.proposed, service.current.terms
     # What was said of one series is never filled in for another of its name.
     known = {s.name: s for s in earlier.signals if s.series in service.series} if earlier else {}
     names = st.multiselect(
-        "Which columns do the policy's checks read?",
+        f"Which columns do the policy's {terms.check}s read?",
         list(by_name),
         list(known or by_name) if known or len(by_name) == 1 else [],
         key=f"{key}:columns",
         select_all=False,
-        help="One is enough if every check reads the same metric.",
+        help=f"One is enough if every {terms.check} reads the same series.",
     )
-    signals = [_signal(by_name[name], known.get(name), f"{key}:{name}") for name in names]
+    signals = [_signal(by_name[name], known.get(name), terms, f"{key}:{name}") for name in names]
     bindings = _bindings(service, earlier, names, key)
     per_instance = [signal for signal in signals if signal and signal.kind == "per-instance"]
     others = {name: series for name, series in by_name.items() if name not in names}
@@ -65,8 +67,8 @@ def _described(service: Service, key: str) -> Workload | None:
 
 def _settled(policy: Policy, workload: Workload, key: str) -> Workload | None:
     """Ask each doubt in turn: a counter's rate may still be in another unit than the target."""
-    turn = 0
-    while found := doubts(policy, workload):
+    turn, loaded = 0, workload
+    while found := doubts(policy, workload := converted(policy, workload)):
         series = {signal.name: signal.series for signal in workload.signals}
         answers = [
             _answer(doubt, series[doubt.signal], f"{key}:{turn}:{doubt.message}") for doubt in found
@@ -76,6 +78,9 @@ def _settled(policy: Policy, workload: Workload, key: str) -> Workload | None:
         for answer in filter(None, answers):
             workload = workload.with_series(answer)
         turn += 1
+    for old, new in zip(loaded.signals, workload.signals, strict=True):
+        if notes := [note for note in mends_of(new.series) if note not in old.series.notes]:
+            st.caption(f":material/calculate: **{escape(new.name)}**: {escape(' '.join(notes))}")
     return workload
 
 
@@ -100,10 +105,10 @@ def _answer(doubt: Doubt, series: Series, key: str) -> Series | None:
         return None
     if answer == AS_IS:
         return confirmed(series, doubt)
-    return mended(series, Mend(rate=True) if answer == RATE else Mend(scale=parse_factor(answer)))
+    return mended(series, Mend(rate=True)) if answer == RATE else multiplied(series, doubt, answer)
 
 
-def _signal(series: Series, known: Signal | None, key: str) -> Signal | None:
+def _signal(series: Series, known: Signal | None, terms: Terms, key: str) -> Signal | None:
     left, right = st.container(border=True).columns([2.5, 1], gap="medium")
     kind = left.radio(
         f"What kind of metric is **{escape(series.name)}**?",
@@ -113,7 +118,7 @@ def _signal(series: Series, known: Signal | None, key: str) -> Signal | None:
         key=f"{key}:kind",
     )
     capacity = right.number_input(
-        "Capacity of one instance",
+        f"Capacity of one {terms.instance}",
         min_value=0.0,
         value=known.capacity if known else None,
         step=1.0,
@@ -122,9 +127,9 @@ def _signal(series: Series, known: Signal | None, key: str) -> Signal | None:
         key=f"{key}:capacity",
     )
     right.caption(
-        "The highest value per instance at which the service is still fine, in the target's unit, "
-        "such as 80 for CPU %. Overload and waste are measured against it. Leave it empty for "
-        "memory or latency."
+        f"The highest value per {terms.instance} at which the service is still fine, in the "
+        "target's unit, such as 80 for CPU %. Overload and waste are measured against it. Leave it "
+        "empty for memory or latency."
     )
     if kind is None:
         return None
@@ -139,18 +144,22 @@ def _bindings(
         c.name: c for c in service.current.checks + service.candidate.checks if c.reads_signal
     }
     if len(names) < 2:
+        if names and len(checks) > 1:
+            both = f"{listed(list(checks))} will read the same column, {names[0]}"
+            st.info(escape(f"{both}. If they measure different things, choose a column for each."))
         return dict.fromkeys(checks, next(iter(names), None))
     known = dict(earlier.bindings) if earlier else {}
     bindings = {}
     for name, check in checks.items():
         left, right = st.columns([1, 2], vertical_alignment="bottom")
         bindings[name] = left.selectbox(
-            f"The check **{escape(name)}** reads",
+            f"The {service.current.terms.check} **{escape(name)}** reads",
             names,
             index=names.index(known[name]) if known.get(name) in names else None,
             key=f"{key}:reads:{name}",
         )
-        right.code(check.query.strip(), language=None, wrap_lines=True)
+        if check.query.strip():
+            right.code(check.query.strip(), language=None, wrap_lines=True)
     return bindings
 
 
@@ -173,7 +182,8 @@ def _recorded_count(
         )
         if scaled == _CONSTANT:
             value = known if isinstance(known, int) else None
-            return st.number_input("Instances that ran", 1, 10**9, value, key=f"{key}:constant")
+            label = f"{policy.terms.instance.capitalize()}s that ran"
+            return st.number_input(label, 1, 10**9, value, key=f"{key}:constant")
         if not isinstance(known, Series):
             st.markdown("Fetch the count with this query, over the same time, and upload it too:")
             st.code(policy.count_query, language="promql", wrap_lines=True)
@@ -185,6 +195,6 @@ def _recorded_count(
         list(others),
         index=list(others).index(held) if held in others else None,
         key=f"{key}:count",
-        help="The instances that really ran. It also shows how far the replay can be trusted.",
+        help="The count that really ran. It also shows how far the replay can be trusted.",
     )
     return others[name] if name else None

@@ -1,7 +1,6 @@
 import pytest
 
 from core.errors import InputError
-from core.scaling.world import World
 from core.workspace.links import from_link, link_of, with_settings, world_settings
 from sample_data.company import load_workspace
 
@@ -39,5 +38,7 @@ def test_a_bad_value_names_its_setting():
 
 
 def test_the_worlds_controls_can_be_emptied_where_the_world_allows_it():
-    optional = {setting.key for setting in world_settings(World()) if setting.empty}
+    optional = {
+        setting.key for setting in world_settings(load_workspace().service) if setting.empty
+    }
     assert optional == {"initial", "hold", "room", "price", "currency"}

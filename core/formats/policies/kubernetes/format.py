@@ -22,6 +22,7 @@ KUBERNETES = PolicyFormat[KubernetesPolicy](
     },
     renamed=lambda policy, name: policy.replace(name=name, target=policy.target.replace(name=name)),
     language="yaml",
+    surroundings="Requests, partitions and the cluster's flags",
     absent="there is no HorizontalPodAutoscaler, ScaledObject or autoscaling block here.",
     advice="Load the manifest that has one. From a cluster: kubectl get hpa,scaledobject -o yaml",
 )

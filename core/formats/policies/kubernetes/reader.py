@@ -120,7 +120,7 @@ def _read(
         return replace(reading, obstacles=(obstacle,))
     policy, places = _policy(found, name, spec, cluster)
     pod = values.pod_of(found) if found.kind == VALUES else around.pod_of(found)
-    checks = (with_answers(pod.sized(one) if pod else one, options) for one in policy.checks)
+    checks = (with_answers(pod.sized(one) if pod else one, options, name) for one in policy.checks)
     policy = policy.replace(checks=tuple(checks), pod=pod, file_holds=dialect.holds)
     _check_whole(found, whole, dialect)
     faulty = [flaw.path for flaw in spec.log.flaws if flaw.is_fault]

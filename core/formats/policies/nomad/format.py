@@ -39,6 +39,8 @@ NOMAD = PolicyFormat[NomadPolicy](
     },
     renamed=lambda policy, name: policy.replace(name=name, target=None),
     language="hcl",
+    surroundings="Variables and agent defaults",
+    has_variables=True,
     absent="there is no scaling block here.",
     advice="Load a job file whose group has one, or a policy file. A block in a comment, or in a "
     "file that a template includes, is not seen.",

@@ -1,0 +1,100 @@
+"""Prometheus queries for a workload, from cAdvisor, kube-state-metrics and KEDA."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from core.controllers.kubernetes.metric import Metric
+from core.scaling.queries import Suggestion
+
+_READY_PODS = {
+    "StatefulSet": ("kube_statefulset_status_replicas_ready", "statefulset"),
+    "ReplicaSet": ("kube_replicaset_status_ready_replicas", "replicaset"),
+    "Rollout": ("rollout_info_replicas_available", "name"),
+    "Deployment": ("kube_deployment_status_replicas_ready", "deployment"),
+}
+_LONGEST_HASH, _LONGEST_PREFIX = 10, 58
+_OF_HPA = "kube_horizontalpodautoscaler_status"
+
+
+class Place(NamedTuple):
+    namespace: str
+    kind: str
+    workload: str
+    autoscaler: str
+
+
+def count_query(place: Place) -> str:
+    series, label = _READY_PODS.get(place.kind, _READY_PODS["Deployment"])
+    chosen = _selector(("namespace=", place.namespace), (f"{label}=", place.workload))
+    return f"max({series}{chosen})"
+
+
+def suggestions(place: Place, metrics: Sequence[Metric]) -> Iterator[Suggestion]:
+    """A trigger that has PromQL of its own needs none."""
+    for index, metric in enumerate(metrics):
+        if metric.resource:
+            yield _of_resource(place, metric)
+        elif not metric.is_trigger:
+            yield _as_the_hpa_read_it(place, metric)
+        elif metric.reads_signal and not metric.promql:
+            yield _as_keda_read_it(place, metric, index)
+    yield Suggestion("ready_pods", count_query(place), "Ready pods, as the recorded count", True)
+
+
+def _of_resource(place: Place, metric: Metric) -> Suggestion:
+    containers = [("container=", metric.container)]
+    if not metric.container:  # cAdvisor also reports each pod's sum, and its sandbox.
+        containers = [("container!~", "POD|")]
+    chosen = _selector(("namespace=", place.namespace), ("pod=~", _pod_names(place)), *containers)
+    # A kubelet that is scraped twice would otherwise count twice.
+    once = "max by (pod, container)"
+    if metric.resource == "cpu":
+        text = f"sum({once} (rate(container_cpu_usage_seconds_total{chosen}[2m])))"
+        return Suggestion(f"{metric.name}_cores", text, "CPU of all pods, in cores: a total", True)
+    text = f"avg(sum by (pod) ({once} (container_memory_working_set_bytes{chosen})))"
+    meaning = "Memory of one pod, in bytes: independent, unless more pods lower it"
+    return Suggestion(f"{metric.name}_bytes", text, meaning, True)
+
+
+def _pod_names(place: Place) -> str:
+    """Close enough to leave out `web-agent` and `web-worker` beside `web`."""
+    if place.kind == "StatefulSet":
+        prefix, rest = f"{place.workload}-", "[0-9]+"
+    elif place.kind == "ReplicaSet":
+        prefix, rest = f"{place.workload}-"[:_LONGEST_PREFIX], "[a-z0-9]{5}"
+    else:
+        prefix = f"{place.workload}-"[:_LONGEST_PREFIX]
+        is_cut = len(prefix) + _LONGEST_HASH >= _LONGEST_PREFIX
+        rest = ("[0-9a-f]*-?" if is_cut else "[0-9a-f]{5,10}-") + "[a-z0-9]{5}"
+    return prefix.replace(".", "[.]") + rest
+
+
+def _as_the_hpa_read_it(place: Place, metric: Metric) -> Suggestion:
+    hpa = ("namespace=", place.namespace), ("horizontalpodautoscaler=", place.autoscaler)
+    is_value = metric.target_type == "Value"
+    which = (
+        ("metric_name=", metric.name.partition("#")[0]),
+        ("metric_target_type=", "value" if is_value else "average"),
+    )
+    text = f"max({_OF_HPA}_target_metric{_selector(*hpa, *which)})"
+    if is_value:
+        return Suggestion(metric.name, text, f"{metric.name}, as the HPA read it", True)
+    pods = f"max({_OF_HPA}_current_replicas{_selector(*hpa)})"
+    text += f" * {count_query(place) if metric.is_per_pod else pods}"
+    return Suggestion(metric.name, text, f"{metric.name} of all pods: a total", True)
+
+
+def _as_keda_read_it(place: Place, metric: Metric, index: int) -> Suggestion:
+    """Prometheus renames KEDA's `namespace` label, unless the scrape honours labels."""
+    trigger = ("scaledObject=", place.autoscaler), ("metric=~", f"s{index}-.*")
+    text = " or ".join(
+        f"max(keda_scaler_metrics_value{_selector((label, place.namespace), *trigger)})"
+        for label in ("exported_namespace=", "namespace=")
+    )
+    return Suggestion(metric.name, text, f"{metric.name}, as KEDA read it", True)
+
+
+def _selector(*matchers: tuple[str, str]) -> str:
+    pairs = (label + json.dumps(text, ensure_ascii=False) for label, text in matchers if text)
+    return "{" + ",".join(pairs) + "}"
