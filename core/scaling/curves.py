@@ -73,9 +73,18 @@ def serving_curve(result: Replay, first: int, stop: int) -> Curve:
     return thinned(result.history["serves_from"], result.history["serving"], first, stop)
 
 
-def count_curve(result: Replay, field: str, first: int, stop: int) -> Curve:
-    """The count that is `decided`, or `running` and so billed, whether or not it serves yet."""
-    return thinned(result.history["second"] + 1, result.history[field], first, stop)
+def starting_curve(result: Replay, first: int, stop: int) -> Curve:
+    """The instances that are billed, and do not serve yet."""
+    billed_from, serves_from = result.history["second"] + 1, result.history["serves_from"]
+    changes = [times[_rows(times, first, stop)] for times in (billed_from, serves_from)]
+    seconds = np.unique(np.concatenate(changes).clip(first))
+    return thinned(seconds, result.billed_at(seconds) - result.serving_at(seconds), first, stop)
+
+
+def pending_curve(result: Replay, first: int, stop: int) -> Curve:
+    """The instances that have no room."""
+    history = result.history
+    return thinned(history["second"] + 1, history["decided"] - history["running"], first, stop)
 
 
 def check_curves(result: Replay, check: int, first: int, stop: int) -> CheckCurves:

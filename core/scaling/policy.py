@@ -54,8 +54,6 @@ class Terms(NamedTuple):
     check: str = "check"
     file: str = "job file"
     serving: str = "Serving"
-    starting: str = ""
-    """Where it decides again while instances start, a chart shows those under this name."""
 
 
 class Conversion(NamedTuple):
@@ -138,6 +136,8 @@ class Policy(_Adjustable):
     terms: ClassVar[Terms] = Terms()
     ignores: ClassVar[frozenset[str]] = frozenset()
     """The fields of a `World` that mean nothing to its autoscaler."""
+    starts_overlap: ClassVar[bool] = False
+    """It decides again while instances start, so charts show those apart."""
 
     kind: str
     """Names its controller."""
@@ -161,6 +161,11 @@ class Policy(_Adjustable):
     def instances(self) -> Frozen | None:
         """What the file says of the instances themselves, such as their size. Only to compare."""
         return None
+
+    @property
+    def requests(self) -> dict[str, float]:
+        """One instance's `cpu` in cores and `mem` in MB, as far as the file tells."""
+        return {}
 
     @property
     def why_inert(self) -> str:

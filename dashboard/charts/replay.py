@@ -10,8 +10,9 @@ from core.scaling.curves import (
     CheckCurves,
     Curve,
     check_curves,
-    count_curve,
+    pending_curve,
     serving_curve,
+    starting_curve,
     thinned,
 )
 from core.scaling.policy import Band
@@ -55,7 +56,7 @@ def plot_replay(
     traces[0]["fillcolor"] = faded(NEUTRAL, 0.25)
     top = float(np.fmax.reduce(curves.demand.values, initial=0))
     terms = candidate.policy.terms
-    traces += _not_yet_serving(candidate, first, stop) if terms.starting else []
+    traces += _not_yet_serving(candidate, first, stop) if candidate.policy.starts_overlap else []
     for name, colour, result in sides:
         serving = serving_curve(result, first, stop)
         dash = "dot" if differs and result is current else "solid"
@@ -101,15 +102,16 @@ def plot_replay(
 
 
 def _not_yet_serving(result: Replay, first: int, stop: int) -> list[Trace]:
-    """Lines behind the serving count, which show only where they are above it."""
-    lines = {"running": (result.policy.terms.starting, WARNING)}
-    if (result.history["decided"] > result.history["running"]).any():
-        lines = {"decided": ("With Pending", DANGER)} | lines
-    start = result.timeline.start
-    return [
-        steps(count_curve(result, field, first, stop), start, name, colour) | {"yaxis": "y2"}
-        for field, (name, colour) in lines.items()
-    ]
+    """As areas of their own: on top of the serving count, they would be too thin to see."""
+    curves = {"Starting": (starting_curve(result, first, stop), WARNING)}
+    if result.world.room is not None:
+        curves["Pending"] = pending_curve(result, first, stop), DANGER
+    traces = []
+    for name, (curve, colour) in curves.items():
+        trace = steps(curve, result.timeline.start, name, faded(colour, 0.6))
+        trace["line"]["width"] = 0.5
+        traces.append(trace | {"yaxis": "y2", "fill": "tozeroy", "fillcolor": faded(colour, 0.4)})
+    return traces
 
 
 def _held_out(first: int, stop: int) -> tuple[Trace, Trace]:

@@ -31,6 +31,7 @@ def findings(result: KubernetesReplay) -> Iterator[Finding]:
     for index, metric in enumerate(result.policy.checks):
         found = (
             *_runaway(result, index, acted),
+            *_shared_signal(result, index),
             *_averaged_twice(result, metric),
             *_stuck_in_the_tolerance(result, index, overall),
             *_at_the_limit(result, metric),
@@ -210,3 +211,20 @@ def _never_voted(
                 message=f"{name} never sets the count in this recording.",
                 fix="Check its target against the metric's range. No score here depends on it.",
             )
+
+
+def _shared_signal(result: KubernetesReplay, index: int) -> Iterator[Finding]:
+    """With one signal, every metric reads it."""
+    checks, signal_for = result.policy.checks, result.timeline.workload.signal_for
+    metric = checks[index]
+    for other in checks[:index] if metric.reads_signal else ():
+        is_alike = (other.resource, other.query) == (metric.resource, metric.query)
+        if other.reads_signal and not is_alike and signal_for(other) == signal_for(metric):
+            yield Finding(
+                rule="shared-signal",
+                message=f"{other.name} and {metric.name} measure different things, but both are "
+                f"replayed on {signal_for(metric).name}. Every score rests on that.",
+                fix=f"Load a series for each, and say which one {metric.name} reads: "
+                f"--signal {metric.name} COLUMN KIND.",
+            )
+            return

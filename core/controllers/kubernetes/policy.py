@@ -47,9 +47,9 @@ class KubernetesPolicy(Policy):
         check="metric",
         file="manifest",
         serving="Ready",
-        starting="Ready + starting",
     )
     ignores: ClassVar[frozenset[str]] = frozenset({"progress_deadline_s"})
+    starts_overlap: ClassVar[bool] = True
 
     kind: Literal["kubernetes"] = "kubernetes"
     namespace: str = ""
@@ -105,6 +105,15 @@ class KubernetesPolicy(Policy):
     @property
     def instances(self) -> Pod | None:
         return self.pod
+
+    @property
+    def requests(self) -> dict[str, float]:
+        stated = {one.resource: one.request for one in self.checks if not one.container}
+        cores, size = (
+            stated.get(key) or self.blank_check(key).request for key in ("cpu", "memory")
+        )
+        known = {"cpu": cores, "mem": size and size / 2**20}
+        return {key: amount for key, amount in known.items() if amount}
 
     @property
     def why_inert(self) -> str:
