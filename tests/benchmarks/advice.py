@@ -54,6 +54,22 @@ NOMAD = PolicySource(
 }
 """,
 )
+HPA = PolicySource(
+    file_name="web.yaml",
+    content=b"""apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata:
+  name: web
+spec:
+  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}
+  maxReplicas: 5000
+  metrics:
+  - type: Resource
+    resource:
+      name: cpu
+      target: {type: Utilization, averageUtilization: 70}
+""",
+)
 USUAL = 1400
 
 

@@ -2,7 +2,7 @@ from functools import cache
 from statistics import median
 
 from tests.benchmarks import traffic
-from tests.benchmarks.advice import NOMAD, TRACES, shipped, trace
+from tests.benchmarks.advice import HPA, NOMAD, TRACES, shipped, trace
 from tests.benchmarks.harness import benchmark, sized
 
 
@@ -31,3 +31,4 @@ def register(name, source):
 
 
 register("advice", NOMAD)
+register("advice-hpa", HPA)

@@ -8,9 +8,10 @@ from core.scaling.timeline import prepare
 from core.scaling.world import World
 from tests.benchmarks import traffic
 from tests.benchmarks.baselines import plain_hpa
-from tests.benchmarks.harness import benchmark, time_ratio
+from tests.benchmarks.harness import benchmark, best_time
 
 FASTER = "× faster than the plain loop"
+REPEATS = 10
 TARGET, INITIAL, LEAST, MOST = 70, 20, 1, 100
 CPU = new_metric("cpu", is_trigger=False).replace(target=TARGET)
 BEHAVIOR = {
@@ -35,7 +36,7 @@ def speedup(seed, *metrics, **settings):
     timeline = prepare(traffic.workload(*series, bindings=tuple(zip(names, names, strict=True))))
     plain = partial(plain_hpa.replay, series[0].values.tolist(), TARGET, INITIAL, LEAST, MOST)
     ours = partial(replay, apply_settings(policy, settings), timeline, World(initial=INITIAL))
-    return {"15s": time_ratio(plain, ours, repeats=10)}
+    return {"15s": best_time(plain, REPEATS) / best_time(ours, REPEATS)}
 
 
 @benchmark("replay-hpa", FASTER, worst=min)
