@@ -46,6 +46,8 @@ def tied_to(workspace: Workspace, job: str) -> Workspace:
     """Say which job the selected service scales. A new one gets a size to start from."""
     if job == NEW_JOB:
         cluster, choices = workspace.cluster or Cluster(), workspace.cluster_choices
+        if not (kept := choices.what_if(job)).sizes:
+            choices = choices.with_what_if(kept.replace(**workspace.service.current.requests))
         workspace = with_what_if(workspace, what_ifs.shown_what_if(cluster, choices, job))
     return workspace.with_service(job=job)
 

@@ -105,6 +105,9 @@ def _with_choices(held: Workspace, given: ClusterChoices) -> Workspace:
         job: str | None = find_job(cluster, given.job) or given.job
     else:
         job = job_of(held.service, cluster, kept)
+    if job is None and not cluster.allocations:  # So none of its instances is counted twice.
+        sizes = given.what_if().sizes or held.service.current.requests
+        given = given.with_what_if(given.what_if().replace(**sizes))
     if job is None and not given.what_if().sizes:
         return held
     choices = laid_over(kept, given, job or NEW_JOB)

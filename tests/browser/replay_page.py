@@ -1,5 +1,7 @@
 """Steps on the Replay page that tests and benchmarks share."""
 
+import re
+
 from playwright.sync_api import expect
 
 from tests.browser.driver import settle
@@ -9,7 +11,7 @@ from tests.browser.steps import type_into
 def describe_signal(page, kind, capacity):
     page.get_by_test_id("stRadio").get_by_text(kind, exact=True).click()
     settle(page)
-    type_into(page, "Capacity of one instance", capacity)
+    type_into(page, re.compile("^Capacity of one"), capacity)
 
 
 def start_replay(page):
@@ -18,5 +20,5 @@ def start_replay(page):
     settle(page)
 
 
-def target_slider(page):
-    return page.get_by_test_id("stSlider").filter(has_text="target").get_by_role("slider")
+def target_slider(page, label="target"):
+    return page.get_by_test_id("stSlider").filter(has_text=label).get_by_role("slider")

@@ -47,7 +47,7 @@ def _field(setting: Setting, said: dict[str, str], key: str) -> str:
         return "true" * st.checkbox(setting.meaning, bool(text), key=key, help=setting.help)
     placeholder = setting.text or setting.empty or setting.default
     return st.text_input(
-        escape(setting.meaning), text, key=key, help=setting.help, placeholder=placeholder
+        setting.meaning, text, key=key, help=setting.help, placeholder=placeholder
     ).strip()
 
 
