@@ -82,7 +82,8 @@ class Decision(Evidence):
         if self.traffic != 1:
             basis += f", at {number(self.traffic, 6)}× the traffic"
         if is_held_back(self.current) or is_held_back(self.candidate):
-            basis += f", with room for {plural(world.room or 0, 'instance')}"
+            room = plural(world.room or 0, self.current.policy.terms.instance)
+            basis += f", with room for {room}"
         cost = None if world.price is None else hours * world.price
         is_quoted = bool(self.whole.cost) and known_s >= _LEAST_PROJECTED_S
         return Saving(hours, cost, self.whole.bill, basis, is_quoted, world.currency)

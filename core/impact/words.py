@@ -7,6 +7,7 @@ import numpy as np
 from core.base.model import Floats
 from core.base.wording import listed, moment, number, percent, plural, span, told_apart
 from core.impact.assess import Impact
+from core.impact.jobs import NEW_JOB
 from core.impact.outcome import Outcome
 from core.impact.sample import mixture
 from core.impact.together import NEAR_PEAK, Together
@@ -127,7 +128,9 @@ def room_sentences(side: Outcome) -> list[str]:
     ]
     if side.expansion.shortfall:
         peak = "need" if side.falls_behind else "peak"
-        advice = explain.expansion_in_words(side.expansion)
+        advice = explain.expansion_in_words(
+            side.expansion, side.unconstrained.policy.terms.instance
+        )
         sentences += [
             _when_short(side, fit.room),
             f"The {peak} of {side.wanted.peak:,} is {advice}",
@@ -269,6 +272,9 @@ def gaps(impact: Impact) -> list[str]:
 def notes(impact: Impact) -> list[str]:
     """What the reader should know before trusting the answers."""
     found = [_SNAPSHOT] if impact.job else []
+    if impact.job and impact.job.name == NEW_JOB:
+        noun = impact.service.current.terms.instance
+        found.append(f"It counts as a new job, in which each {noun} asks for {impact.job.size}.")
     if impact.fit:
         found += [*explain.rules_in_words(impact.fit.rules), *impact.fit.notes]
         found += explain.warnings(impact.fit)

@@ -99,10 +99,10 @@ def warnings(fit: Fit) -> list[str]:
     return sentences
 
 
-def expansion_in_words(expansion: Expansion) -> str:
+def expansion_in_words(expansion: Expansion, noun: str = "instance") -> str:
     if not expansion.shortfall:
         return "The count fits on today's hosts."
-    short = f"{plural(expansion.shortfall, 'instance')} short"
+    short = f"{plural(expansion.shortfall, noun)} short"
     raised = expansion.limit_that_fits
     instead = f"raise the {raised.name} limit to {raised.limit:,}" if raised else ""
     if expansion.hosts is None:

@@ -109,11 +109,12 @@ def loss(current: Replay, candidate: Replay, share: float, first: int = 0) -> Dr
         stop = min(peak + length_s, timeline.length_s)
         return replace(result, history=history).scores_between(peak, stop)
 
-    lost = f"{fraction(share)} of the instances"
+    noun = current.policy.terms.instance
+    lost = f"{fraction(share)} of the {noun}s"
     pair = Pair(scored(current), scored(candidate))
     detail = f"{lost} at the peak, for the {span(length_s)} that replacing them takes"
     setback = _setback(pair, f"If {lost} are lost at the peak,", " until they are replaced")
-    return Drill("lost_instances", "Lost instances", detail, pair, True, setback)
+    return Drill("lost_instances", f"Lost {noun}s", detail, pair, True, setback)
 
 
 def _traffic(both: Sequence[Replay], factor: float, key: str, name: str) -> Drill:
@@ -143,7 +144,7 @@ def _slower_start(both: Sequence[Replay]) -> Drill:
     timeline, world = both[0].timeline, both[0].world
     slower = world.replace(startup_s=max(3 * world.startup_s, 180))
     pair = Pair(*(replay(one.policy, timeline, slower).scores for one in both))
-    takes = f"instances take {span(slower.startup_s)} to start"
+    takes = f"{both[0].policy.terms.instance}s take {span(slower.startup_s)} to start"
     return Drill(
         "slow_startup", "Slower start-up", takes, pair, setback=_setback(pair, f"If {takes},")
     )

@@ -168,6 +168,11 @@ class Policy(_Adjustable):
         return {}
 
     @property
+    def untuned(self) -> str:
+        """A sentence on settings that a search leaves alone, where the user would not expect it."""
+        return ""
+
+    @property
     def why_inert(self) -> str:
         """Why the count would never change, such as `it is not enabled`. Empty if it can."""
         if not self.enabled:

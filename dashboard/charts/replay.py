@@ -77,7 +77,8 @@ def plot_replay(
 
     unit = f" ({unit})" if (unit := shown.unit or signal.series.unit) else ""
     load = signal.name + (" × count" if signal.kind == "per-instance" else unit)
-    seen = "As seen" if signal.kind == "independent" else f"Per {terms.instance}"
+    is_divided = signal.kind != "independent" or shown.reads_total
+    seen = f"Per {terms.instance}" if is_divided else "As seen"
     shapes = [] if marked is None else [upright(dates(start + marked), WARNING)]
     labels = []
     if held_out_from is not None and held_out_from < stop:
@@ -89,7 +90,7 @@ def plot_replay(
         xaxis=time_axis(start + first, start + stop) | {"anchor": "y3", "automargin": False},
         yaxis=_panel(0.58, 1, "Demand and capacity" if signal.capacity else "Demand", load),
         yaxis2=_panel(0.29, 0.53, terms.serving, f"{terms.instance}s"),
-        yaxis3=_panel(0, 0.24, seen + unit, shown.name),
+        yaxis3=_panel(0, 0.24, seen + unit, shown.name if shown.reads_signal else signal.name),
         shapes=shapes,
         annotations=labels,
         hovermode="x unified",

@@ -126,7 +126,10 @@ def command(workspace: Workspace, gates: Sequence[Gate], all_scores: bool, as_js
     if not (impact.cluster.hosts or impact.cluster.allocations):
         raise InputError("Impact needs a cluster: give --hosts, --allocations, or both.")
     if impact.job is None:
-        raise InputError(f"No job is named like {impact.service.name}: say which with --job.")
+        raise InputError(
+            f"No job is named like {impact.service.name}: say which with --job, or give a new "
+            "job's size with --cpu and --mem."
+        )
     if (side := impact.candidate) is None:
         raise InputError(words.gaps(impact)[0])
     note_sample(impact.workspace, hosts=True, allocations=True, events=True, tiers=True)

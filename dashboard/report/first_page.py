@@ -58,7 +58,8 @@ def tiles(decision: Decision) -> list[Tile]:
     for label, name in appendix.RISK_COLUMNS.items() if whole.is_scored else ():
         old, new = whole.words(name)
         found.append(tile(label, old, new, whole.change_in(name)))
-    return [*found, tile("Most instances", f"{was.peak_count:,}", f"{now.peak_count:,}", 0)]
+    most = f"Most {decision.current.policy.terms.instance}s"
+    return [*found, tile(most, f"{was.peak_count:,}", f"{now.peak_count:,}", 0)]
 
 
 def _saving_tile(decision: Decision) -> Tile:

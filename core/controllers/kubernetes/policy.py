@@ -116,6 +116,14 @@ class KubernetesPolicy(Policy):
         return {key: amount for key, amount in known.items() if amount}
 
     @property
+    def untuned(self) -> str:
+        said = (
+            "Windows and rate policies stay as they are, since the file cannot hold a behavior. To "
+            "tune them, load it as autoscaling/v2, or give the chart's values a behavior key."
+        )
+        return said * (self.file_holds == "no-behavior")
+
+    @property
     def why_inert(self) -> str:
         is_stuck = self.scale_up.select == "Disabled"
         return super().why_inert or "scaling up is disabled" * is_stuck

@@ -32,12 +32,14 @@ def count_query(place: Place) -> str:
 
 def suggestions(place: Place, metrics: Sequence[Metric]) -> Iterator[Suggestion]:
     """A trigger that has PromQL of its own needs none."""
+    # KEDA numbers triggers, and one of Solace's can be several metrics.
+    is_numbered = not any(metric.source.startswith("solace") for metric in metrics)
     for index, metric in enumerate(metrics):
         if metric.resource:
             yield _of_resource(place, metric)
         elif not metric.is_trigger:
             yield _as_the_hpa_read_it(place, metric)
-        elif metric.reads_signal and not metric.promql:
+        elif metric.reads_signal and not metric.promql and is_numbered:
             yield _as_keda_read_it(place, metric, index)
     yield Suggestion("ready_pods", count_query(place), "Ready pods, as the recorded count", True)
 

@@ -6,7 +6,7 @@ from fractions import Fraction
 from core.base.model import Frozen
 from core.errors import Choice, InputError, Question
 from core.formats.metrics.series_names import pick_series
-from core.scaling.doubts import Doubt, confirmed, doubts, multiplied
+from core.scaling.doubts import Doubt, confirmed, doubts, multiplied, reconverted
 from core.scaling.mending import Mend, mended
 from core.scaling.policy import Instances, Policy
 from core.scaling.series import Series
@@ -164,6 +164,7 @@ class Answers(Frozen):
 
 def settled(policy: Policy, workload: Workload, answers: Answers) -> Workload:
     """The workload with its series mended. Raises the questions that are still open."""
+    workload = reconverted(policy, workload)
     for series in _counters(policy, workload, answers):
         workload = workload.with_series(mended(series, Mend(rate=True)))
     for series, factor in _factors(policy, workload, answers).items():

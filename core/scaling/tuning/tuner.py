@@ -162,10 +162,11 @@ def _point(settings: dict[str, str], mark: np.void) -> Point:
 
 def _notes(policy: Policy, training: Training) -> list[str]:
     notes = [
-        f'The check "{name}" stays as it is: {reason}.'
+        f'The {policy.terms.check} "{name}" stays as it is: {reason}.'
         for name, check in named_checks(policy.checks).items()
         if (reason := why_locked(check, training.timeline))
     ]
+    notes += filter(None, [policy.untuned])
     if training.step_s > 60:
         notes.append(
             f"Samples are {span(training.step_s)} apart, so no wait is shortened below that, "

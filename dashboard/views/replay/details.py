@@ -101,6 +101,7 @@ def _calculator(policy: Policy, index: int, workload: Workload) -> None:
     decision = decide(policy, index, count, metric, workload)
     left.metric("New count", f"{decision.new_count:,}")
     left.markdown(escape(decision.sentence))
+    left.caption(f"For this {policy.terms.check} alone, with no earlier decision to hold it back.")
     figure = plot_response(
         response(policy, index, count, metric, workload),
         check.band,

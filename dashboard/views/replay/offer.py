@@ -46,5 +46,7 @@ def show_offer(search: Tuning, current: Replay, candidate: Replay) -> None:
 def _why_figures_differ(offer: Decision, on_page: Replay) -> str:
     causes = [f"at {number(offer.traffic, 6)}× the traffic"] * (offer.traffic != 1)
     if (room := offer.current.world.room) is not None and room != on_page.world.room:
-        causes.append(f"within the {plural(room, 'instance')} that the cluster lets run")
+        causes.append(
+            f"within the {plural(room, on_page.policy.terms.instance)} that the cluster lets run"
+        )
     return f"Only this card is {listed(causes)}, so the rest of the page can differ from it."

@@ -45,7 +45,8 @@ def _field(setting: Setting, said: dict[str, str], key: str) -> str:
     text, key = said.get(setting.key, setting.default), f"{key}:{setting.key}"
     if setting.unit == "switch":
         return "true" * st.checkbox(setting.meaning, bool(text), key=key, help=setting.help)
-    placeholder = setting.text or setting.empty or setting.default
+    if not (placeholder := setting.text or setting.empty or setting.default):
+        st.warning(f"The replay needs this. {setting.help}", icon=":material/help:")
     return st.text_input(
         setting.meaning, text, key=key, help=setting.help, placeholder=placeholder
     ).strip()

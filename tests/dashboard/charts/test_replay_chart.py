@@ -3,9 +3,14 @@ import pytest
 from plotly.graph_objects import Figure
 
 from core.base.wording import moment
+from core.controllers.kubernetes.metric import new_metric
+from core.controllers.kubernetes.policy import KubernetesPolicy
+from core.scaling.replay import replay
+from core.scaling.timeline import prepare
+from core.scaling.world import Signal, Workload, World
 from dashboard.charts.replay import plot_replay
 from dashboard.charts.time import time_axis
-from tests.core.scaling.scenarios import START, policy, replayed
+from tests.core.scaling.scenarios import START, policy, replayed, series
 
 
 def shading(values, span=None):
@@ -40,3 +45,19 @@ def test_a_trace_without_dates_is_told_in_days():
     assert moment(86_400 + 3_660) == "day 2, 01:01"
     assert time_axis(0, 20 * 86_400)["tickformat"] == "Day %-j"
     assert "tickformat" not in time_axis(START, START + 20 * 86_400)
+
+
+def test_starting_and_pending_pods_stand_apart_from_ready_ones():
+    hpa = KubernetesPolicy(name="web", min=1, max=20, checks=(new_metric("cpu", False),))
+    load = Signal(series=series([160] * 5 + [640] * 20), kind="total")
+    world = World(initial=2, startup_s=120, lag_s=0, room=5)
+    result = replay(hpa, prepare(Workload(signals=(load,))), world)
+    traces = {trace.name: trace for trace in Figure(plot_replay(result, result)).data}
+
+    def at(name, time):
+        return traces[name].y[np.searchsorted(traces[name].x, f"2026-01-01T{time}", "right") - 1]
+
+    names = ("Current", "Starting", "Pending")
+    assert [at(name, "00:04:00") for name in names] == [2, 0, 0]
+    assert [at(name, "00:06:00") for name in names] == [2, 3, 3]
+    assert [at(name, "00:10:00") for name in names] == [5, 0, 3]
