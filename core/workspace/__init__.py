@@ -70,8 +70,10 @@ class Service(Frozen):
             for change in self.picked
             if tried.get(change.name) == change.new != today.get(change.name)
         }
+        # Unsetting a block, such as `behavior`, would take later edits inside it along.
+        kept = {s.name: s.text for s in self.candidate.settings() if s.text != today.get(s.name)}
         try:
-            return apply_settings(self.candidate, undone) if undone else self.candidate
+            return apply_settings(self.candidate, kept | undone) if undone else self.candidate
         except InputError:  # A later edit rests on what the search set.
             return self.candidate
 

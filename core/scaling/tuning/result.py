@@ -4,8 +4,8 @@ import hashlib
 
 from core.base.model import Frozen
 from core.base.wording import percent
-from core.scaling.changes import Change, apply_settings, differences
-from core.scaling.policy import Policy, named_checks
+from core.scaling.changes import Change, apply_settings, differences, settings_of
+from core.scaling.policy import Policy
 from core.scaling.replay import replay
 from core.scaling.scores import Scores
 from core.scaling.timeline import Timeline
@@ -113,8 +113,9 @@ class Tuning(Frozen):
         return self.replace(**{field[rejection.aim]: instead}, rejected=(*self.rejected, rejection))
 
     def policy_at(self, point: Point) -> Policy:
-        checks = named_checks(self.base.checks).items()
-        queries = {f"check.{name}.query": check.query for name, check in checks}
+        changes = differences(self.baseline.policy, self.base)
+        settings = settings_of(self.base)
+        queries = {c.name: c.new for c in changes if c.is_query and c.name in settings}
         return apply_settings(self.baseline.policy, queries | dict(point.settings))
 
     def is_stale(self, current: Policy, workload: Workload | None, world: World) -> bool:

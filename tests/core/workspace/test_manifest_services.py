@@ -8,6 +8,7 @@ from core.formats.workspace import read_workspace, write_workspace
 from core.impact.assess import assess
 from core.impact.jobs import NEW_JOB
 from core.impact.remedies import tied_to
+from core.scaling.changes import apply_settings, differences
 from core.scaling.diagnosis import findings
 from core.scaling.replay import replay
 from core.scaling.timeline import prepare
@@ -61,6 +62,16 @@ def test_a_change_is_told_in_the_manifests_words():
         "maxReplicas from 30 to 20",
         "cpu.averageUtilization from 70 to 60",
     ]
+
+
+def test_a_search_starts_from_an_edit_inside_the_behavior_that_a_pick_added():
+    before = loaded(WEB).service
+    picked = apply_settings(before.current, {"scaleDown.stabilizationWindowSeconds": "60"})
+    edit = {"scaleUp.policies.Pods.value": "9"}
+    service = before.replace(
+        candidate=apply_settings(picked, edit), picked=differences(before.current, picked)
+    )
+    assert service.hand_made == apply_settings(before.current, edit)
 
 
 def test_cores_follow_a_changed_request():

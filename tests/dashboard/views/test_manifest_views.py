@@ -75,7 +75,7 @@ def test_partitions_are_asked_for_before_the_replay():
     labelled(page.button, "with these").click()
     assert "partitions" in run(page).error[0].value
     labelled(page.text_input, "partitions").set_value("12")
-    labelled(page.text_input, "between the HPA's decisions").set_value("30")
+    labelled(page.text_input, "between the HPA's decisions").set_value("30s")
     labelled(page.checkbox, "keeps a tolerance").check()
     labelled(page.button, "with these").click()
     policy = run(page).session_state["workspace"].service.current
@@ -87,7 +87,7 @@ def test_partitions_are_asked_for_before_the_replay():
 def test_a_typed_request_is_not_lent_to_the_next_autoscaler():
     source = source_of(WEB + "---\n" + WEB.replace("web", "api"))
     page = page_of("replay", with_policy_file(SAMPLE, source, read_policies(source), SAMPLE))
-    labelled(page.text_input, "CPU request").set_value("2")
+    labelled(run(page).text_input, "CPU request").set_value("2")
     labelled(page.button, "with these").click()
     services = run(page).session_state["workspace"].services
     assert {one.name: one.current.checks[0].request for one in services} == {"web": 2, "api": 0.5}
