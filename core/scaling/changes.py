@@ -41,11 +41,17 @@ def settings_of(policy: Policy) -> dict[str, str]:
     return {name: setting.text for name, setting in all_settings(policy).items()}
 
 
+def spellings(*policies: Policy) -> dict[str, str]:
+    """By name, each setting as its file spells it, such as `cpu.averageUtilization`."""
+    return {
+        name: setting.names[-1].removeprefix("check.")
+        for policy in policies
+        for name, setting in all_settings(policy).items()
+    }
+
+
 def as_spelled(name: str, *policies: Policy) -> str:
-    """A setting as its file spells it, such as `cpu.averageUtilization`."""
-    known = (all_settings(policy).get(name) for policy in policies)
-    setting = next(filter(None, known), None)
-    return (setting.names[-1] if setting else name).removeprefix("check.")
+    return spellings(*policies).get(name, name.removeprefix("check."))
 
 
 def in_force(policy: Policy) -> dict[str, Setting]:

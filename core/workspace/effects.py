@@ -270,6 +270,8 @@ def _moved(name: str, old: str, new: str) -> Effect:
     old, new = (
         t if len(t) <= _LONGEST_VALUE else t[: _LONGEST_VALUE - 1] + "…" for t in (old, new)
     )
+    if (old, new) == ("", "set"):
+        return Effect(f"added {name}")
     return Effect(f"{name} from {old} to {new or 'unset'}" if old else f"{name} set to {new}")
 
 

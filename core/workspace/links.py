@@ -40,7 +40,7 @@ def world_settings(service: Service) -> list[Setting]:
 def signal_settings(position: int, signal: Signal) -> list[Setting]:
     """Signals go by position, from 1, since a name can be a whole query."""
     return [
-        _setting(f"signal.{position}.{field}", signal, field, empty)
+        _setting(f"signal.{position}.{field}", signal, field, empty)._replace(label=field)
         for field, empty in _OF_SIGNAL.items()
     ]
 

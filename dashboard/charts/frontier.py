@@ -1,13 +1,13 @@
 """Cost against risk on the training days."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from core.base.money import money, sign_of
 from core.base.wording import number, percent, plural, span
 from core.decision.judge import MONTH_S
-from core.scaling.changes import differences
+from core.scaling.changes import differences, spellings
 from core.scaling.policy import Policy
 from core.scaling.scores import Scores
 from core.scaling.tuning.result import CHEAPEST_SAFE, RECOMMENDED, SAFEST, Point, Tuning
@@ -64,17 +64,18 @@ def plot_frontier(tuning: Tuning) -> Figure:
             **looks,
         }
 
+    labels = spellings(tuning.base)
     traces = [
         trace(
             "Frontier",
-            ((point, _settings(point.settings)) for point in tuning.frontier),
+            ((point, _settings(point.settings, labels)) for point in tuning.frontier),
             mode="lines+markers",
             line={"color": colours.faded(colours.NEUTRAL, 0.5), "width": 1},
         )
     ]
     for name, trial in trials.items():
         changes = differences(tuning.baseline.policy, trial.policy)
-        how = _settings((change.name, change.new) for change in changes)
+        how = _settings(((change.name, change.new) for change in changes), labels)
         traces.append(trace(name, [(trial.train, how)], mode="markers"))
     costs = [one.compared_hours for one in every]
     decades = [10.0**power for power in range(lowest, highest + 1)]
@@ -137,5 +138,6 @@ def _marker(name: str) -> dict[str, Any]:
     return {"color": colour, "symbol": symbol, "size": size, "line": line}
 
 
-def _settings(settings: Iterable[tuple[str, str]]) -> str:
-    return "<br>".join(style.literal(f"{name} = {text or 'unset'}") for name, text in settings)
+def _settings(settings: Iterable[tuple[str, str]], labels: Mapping[str, str]) -> str:
+    lines = (f"{labels.get(name, name)} = {text or 'unset'}" for name, text in settings)
+    return "<br>".join(map(style.literal, lines))

@@ -81,7 +81,7 @@ def _brief(value: float) -> str:
 
 def _axis(axis: Axis) -> dict[str, object]:
     return {
-        "title": {"text": style.literal(axis.name.removeprefix("check."))},
+        "title": {"text": style.literal(axis.name)},
         "tickvals": list(range(len(axis.labels))),
         "ticktext": list(axis.labels),
         "range": [-0.5, len(axis.labels) - 0.5],

@@ -60,6 +60,7 @@ def test_a_manifest_and_an_export_become_a_tuned_manifest(visit):
     upload(page, BOX, ("hpa.yaml", HPA))
     upload(page, "Metrics", ("cpu.json", export_of_cores()))
     describe_signal(page, "total", 100)
+    expect(page.get_by_text("Capacity of one pod, in % of request")).to_be_visible()
     expect(page.get_by_text("The conversion needs one pod's cpu request")).to_be_visible()
     page.get_by_role("textbox", name="One pod's CPU request").fill("500m")
     press(page, "Read hpa.yaml with these")

@@ -1,5 +1,6 @@
 """What a search found: the frontier, the policies on offer, and the evidence for them."""
 
+from dataclasses import replace
 from functools import lru_cache
 from typing import Literal
 
@@ -198,6 +199,8 @@ def _show_heat_map(tuning: Tuning, workload: Workload, training: Training) -> No
     )
     centre = "Recommended" if tuning.improved else "Current"
     heat = _heat_map(tuning, workload, (across, down))
+    x, y = (replace(a, name=setting_label(a.name)) for a in (heat.across, heat.down))
+    heat = replace(heat, across=x, down=y)
     chart(plot_heat_map(heat, measure, centre), "heat_map", "A score over two settings")
     st.caption(f"On the training days, with every other setting as in the {centre.lower()} policy.")
 

@@ -9,6 +9,7 @@ import streamlit as st
 from core.base.wording import listed
 from core.decision.comparison import Outcome, as_today, differing_settings, outcome_of
 from core.impact.traffic import with_factor
+from core.scaling.changes import spellings
 from core.scaling.policy import unique_names
 from core.scaling.score_words import label_of, measured, side_by_side
 from core.workspace import Workspace
@@ -106,8 +107,10 @@ def _table(outcomes: Sequence[Outcome]) -> None:
     settings = differing_settings(outcomes)
     if settings:
         rows.append(["**Settings that differ**", *[""] * len(outcomes)])
+    labels = spellings(*(outcome.replay.policy for outcome in outcomes if outcome.replay))
     for name, values in islice(settings.items(), _MOST_SETTINGS_SHOWN):
-        rows.append([escape(name), *(_setting(value, values[0]) for value in values)])
+        cells = (_setting(value, values[0]) for value in values)
+        rows.append([escape(labels.get(name, name)), *cells])
     if rows:
         header = ["Result", *(f"**{escape(outcome.name)}**" for outcome in outcomes)]
         st.table(dict(zip(header, zip(*rows, strict=True), strict=True)), border="horizontal")

@@ -5,7 +5,7 @@ import streamlit as st
 from core.base.wording import listed
 from core.scaling.doubts import AS_IS, RATE, Doubt, confirmed, converted, doubts, multiplied
 from core.scaling.mending import Mend, mended, mends_of
-from core.scaling.policy import Policy, Terms
+from core.scaling.policy import Policy
 from core.scaling.series import Series
 from core.scaling.world import KINDS, Signal, Workload, why_count_is_needed
 from core.workspace import Service
@@ -53,7 +53,9 @@ def _described(service: Service, key: str) -> Workload | None:
         select_all=False,
         help=f"One is enough if every {terms.check} reads the same series.",
     )
-    signals = [_signal(by_name[name], known.get(name), terms, f"{key}:{name}") for name in names]
+    signals = [
+        _signal(by_name[name], known.get(name), service.current, f"{key}:{name}") for name in names
+    ]
     bindings = _bindings(service, earlier, names, key)
     per_instance = [signal for signal in signals if signal and signal.kind == "per-instance"]
     others = {name: series for name, series in by_name.items() if name not in names}
@@ -108,7 +110,17 @@ def _answer(doubt: Doubt, series: Series, key: str) -> Series | None:
     return mended(series, Mend(rate=True)) if answer == RATE else multiplied(series, doubt, answer)
 
 
-def _signal(series: Series, known: Signal | None, terms: Terms, key: str) -> Signal | None:
+def _unit_of_capacity(series: Series, policy: Policy) -> str:
+    """A column in cores must not lead anyone to type cores, where the target is a percent."""
+    checks = policy.querying_checks
+    if len(checks) > 1:
+        checks = [c for c in checks if (found := c.conversion(series)) and found.is_stated]
+    units = {check.unit for check in checks}
+    return (len(units) == 1 and units.pop()) or ""
+
+
+def _signal(series: Series, known: Signal | None, policy: Policy, key: str) -> Signal | None:
+    terms, unit = policy.terms, _unit_of_capacity(series, policy)
     left, right = st.container(border=True).columns([2.5, 1], gap="medium")
     kind = left.radio(
         f"What kind of metric is **{escape(series.name)}**?",
@@ -118,7 +130,7 @@ def _signal(series: Series, known: Signal | None, terms: Terms, key: str) -> Sig
         key=f"{key}:kind",
     )
     capacity = right.number_input(
-        f"Capacity of one {terms.instance}",
+        f"Capacity of one {terms.instance}" + f", in {unit}" * bool(unit),
         min_value=0.0,
         value=known.capacity if known else None,
         step=1.0,

@@ -57,9 +57,10 @@ def test_an_edit_comes_back_from_a_link_a_scenario_and_a_shared_file(manifest, e
 
 def test_a_change_is_told_in_the_manifests_words():
     before = loaded(WEB)
-    after = changed(before, {"max": "20", "check.cpu.target": "60"})
+    after = changed(before, {"max": "20", "check.cpu.target": "60", "behavior": "set"})
     assert [effect.text for effect in effects(before, after)] == [
         "maxReplicas from 30 to 20",
+        "added behavior",
         "cpu.averageUtilization from 70 to 60",
     ]
 

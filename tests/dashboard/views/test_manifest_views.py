@@ -6,8 +6,10 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from core.workspace.services import with_policy_file
+from dashboard.report.case import Case
+from dashboard.report.document import write_report
 from dashboard.widgets.page import script_of
-from tests.core.formats.manifest_support import MANIFESTS
+from tests.core.formats.manifest_support import MANIFESTS, SECRET
 from tests.core.formats.policy_support import read_policies
 from tests.core.workspace.manifests import SAMPLE, WEB, WORKER, loaded, source_of
 from tests.support import ROOT
@@ -91,3 +93,12 @@ def test_a_typed_request_is_not_lent_to_the_next_autoscaler():
     labelled(page.button, "with these").click()
     services = run(page).session_state["workspace"].services
     assert {one.name: one.current.checks[0].request for one in services} == {"web": 2, "api": 0.5}
+
+
+@pytest.mark.parametrize("name", ["web.yaml", "worker.yaml", "values.yaml"])
+def test_the_report_holds_the_change_and_no_secret(name):
+    edits = {"max": "25", "scaleDown.stabilizationWindowSeconds": "120"}
+    report = write_report(Case.of(changed(loaded((MANIFESTS / name).read_text()), edits))).decode()
+    assert "scaleDown.stabilizationWindowSeconds" in report
+    assert "Most pods" in report
+    assert SECRET not in report
