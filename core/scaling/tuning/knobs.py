@@ -18,6 +18,9 @@ from core.scaling.timeline import Timeline
 from core.scaling.tuning.choices import Range, TuningChoices
 from core.scaling.tuning.split import Training
 
+_WIDEST_BAND = 0.15
+"""A wider dead band lets the load creep up to capacity with no scale-up, so it is a brake too."""
+
 
 @dataclass(frozen=True)
 class Knob:
@@ -69,7 +72,8 @@ def knobs_of(policy: Policy, training: Training, choices: TuningChoices) -> tupl
             knob = replace(knob, values=tuple(sorted({*knob.values, today[knob.name].number})))
         knob = _narrowed(knob, ranges.get(knob.name))
         is_brake = today[knob.name].is_braked_by
-        free = tuple(v for v in knob.values if v == knob.current or not is_brake(v))
+        widest = max(knob.current, _WIDEST_BAND) if knob.setting.role == "tolerance" else math.inf
+        free = tuple(v for v in knob.values if v == knob.current or not (is_brake(v) or v > widest))
         # A range that holds nothing but brakes asks for one.
         return knob if choices.allow_brakes or not free else replace(knob, values=free)
 

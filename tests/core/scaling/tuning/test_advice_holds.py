@@ -41,6 +41,11 @@ def test_no_offer_and_no_point_brakes_a_scale_up(today):
     assert not any(brakes(today, one) for one in offered(tuning))
 
 
+def test_a_dead_band_is_not_widened_far():
+    bands = {one.checks[0].strategy.threshold for one in offered(tuned(workload=NOISY))}
+    assert max(bands) == 0.15
+
+
 @pytest.mark.parametrize(
     "asked", [{"allow_brakes": True}, {"ranges": (Range(name="cooldown", low=600, high=900),)}]
 )
