@@ -26,9 +26,12 @@ MOST_WORKERS = 8
 # Long files go first, so that short ones fill the gaps at the end.
 LONGEST_FIRST = ("tests/browser/", "tests/test_docs.py", "tests/dashboard/", "tests/")
 STOREFRONT = "storefront.nomad storefront.csv --column requests_per_second --kind total"
+REVIEWS = "reviews.yaml reviews.csv --column cpu_cores --kind total --capacity 100"
 COMPILING_COMMANDS = (
     f"replay {STOREFRONT} --capacity 100",
     f"tune {STOREFRONT} --capacity 100 --candidates 20",
+    f"replay {REVIEWS}",
+    f"tune {REVIEWS} --candidates 20",
     "fit --hosts hosts.csv --allocations allocations.csv --job storefront --limit rack=4",
     "tiers tiers.csv --allocations allocations.csv",
 )

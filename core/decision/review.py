@@ -6,6 +6,7 @@ It needs no metrics. What the two policies would do is for the judge to say.
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from fractions import Fraction
 from typing import NamedTuple
 
 from core.base.wording import first_few, listed
@@ -15,7 +16,7 @@ from core.formats.policies.lint import lint_file
 from core.formats.policies.reading import Reading, refusal
 from core.scaling.changes import Change, all_settings, differences
 from core.scaling.finding import Finding, errors_in
-from core.scaling.policy import Policy, PolicySource, named_checks
+from core.scaling.policy import Check, Policy, PolicySource, named_checks
 from core.scaling.queries import with_plain_urls
 
 SCALING_OFF = "scaling-off"
@@ -43,6 +44,11 @@ class Review(NamedTuple):
     """What the figures leave out, or rest on."""
     is_partly_unseen: bool = False
     """Some of the change has an effect that no replay shows."""
+
+    @property
+    def resized(self) -> dict[Check, Fraction]:
+        """The head's checks that read a percent of another request, and how many times as much."""
+        return _resized(self.base, self.head)
 
     @property
     def with_all_checks(self) -> Policy | None:
@@ -124,6 +130,14 @@ def review(base: PolicySource | None, head: PolicySource | None, name: str | Non
             "BASE and HEAD are for different autoscalers. Use setpoint replay on each."
         )
     before = before and _with_names(before, chosen.name, chosen.renamed_checks)
+    for was, now in _same_checks(before, after):
+        if was.unit != now.unit and not faults:
+            raise InputError(
+                f'"{now.name}" has its target in {was.unit or "its own unit"} in BASE, and in '
+                f"{now.unit or 'its own unit'} in HEAD, so no one signal and capacity suit both. "
+                "Use setpoint replay on each."
+            )
+        before = before if was.unit == now.unit else None
     unseen = list(_unseen(before, after)) if before and after else []
     notes = [*_on_the_sides(chosen), *unseen, *_not_compared(others)]
     if name is None and len(autoscaled) > 1:
@@ -277,17 +291,34 @@ def _on_the_sides(version: _Version) -> Iterator[str]:
         yield f"The policy takes {listed(list(used))} from the environment."
 
 
+def _same_checks(before: Policy | None, after: Policy | None) -> list[tuple[Check, Check]]:
+    was, now = (named_checks(one.checks) if one else {} for one in (before, after))
+    return [(was[name], check) for name, check in now.items() if name in was]
+
+
+def _resized(before: Policy | None, after: Policy | None) -> dict[Check, Fraction]:
+    return {
+        new: Fraction(str(old.percent_of)) / Fraction(str(new.percent_of))
+        for old, new in _same_checks(before, after)
+        if old.percent_of and new.percent_of and old.percent_of != new.percent_of
+    }
+
+
 def _unseen(before: Policy, after: Policy) -> Iterator[str]:
     """The changes whose effect no replay can show."""
-    earlier = named_checks(before.checks)
-    for name, check in named_checks(after.checks).items():
-        if (old := earlier.get(name)) and (old.source, old.query) != (check.source, check.query):
+    for old, check in _same_checks(before, after):
+        if (old.source, old.query) != (check.source, check.query):
             yield (
-                f'The query of "{name}" changed. Both policies are replayed on the same series, '
-                "so the figures do not show what that does."
+                f'The query of "{check.name}" changed. Both policies are replayed on the same '
+                "series, so the figures do not show what that does."
             )
     if before.scales != after.scales:
         yield "What it scales has changed. If that is another service, the first has no policy now."
+    elif _resized(before, after):
+        yield (
+            "The request changed, so each side is replayed in percent of its own, and so is the "
+            "capacity. Instance-hours and cost count every instance alike, whatever its size."
+        )
     elif before.instances != after.instances:
         yield (
             "Something besides its settings changed: where its instances run, or their size. "

@@ -36,6 +36,8 @@ def harm(pair: Pair) -> str:
 
 def risks_in(facts: Evidence) -> Iterator[str]:
     """The worst first."""
+    for doubt in facts.candidate.policy.controller.misread(facts.candidate):
+        yield f"The figures may be wrong: {doubt.message} {doubt.fix}"
     faults = facts.faults.items()
     yield from (f"The policy has a new fault. {fault}" for fault, is_new in faults if is_new)
     if facts.breaches:

@@ -48,3 +48,5 @@ class Controller(Generic[P]):
     """Settings that might end flapping."""
     quicker: Callable[[Replay[P], str, int], Iterable[Remedy]]
     """Settings that might remove one of its obstacles, given the count that was needed."""
+    misread: Callable[[Replay[P]], Iterable[Finding]] = lambda _: ()
+    """Signs that a signal is not what its check reads. Every verdict lists these first."""

@@ -63,7 +63,8 @@ class Advice(NamedTuple):
 
 
 def findings(result: Replay) -> tuple[Finding, ...]:
-    found = (*_overload(result), *_flapping(result), *result.policy.controller.findings(result))
+    finders = result.policy.controller.misread, _overload, _flapping
+    found = (one for find in (*finders, result.policy.controller.findings) for one in find(result))
     return tuple(finding.replace(policy=result.policy.name) for finding in found)
 
 

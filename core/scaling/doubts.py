@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from typing import Literal, NamedTuple
 
@@ -123,6 +123,15 @@ def reconverted(policy: Policy, workload: Workload) -> Workload:
             now = _conversion_for(signal.replace(series=series), policy, workload)
             if not now or now.goal != goal:
                 workload = converted(policy, workload.with_series(series))
+    return workload
+
+
+def for_other_sizes(workload: Workload, factors: Mapping[Check, Fraction]) -> Workload:
+    """For instances of another size, each percentage that no conversion has made theirs."""
+    for series, factor in {workload.signal_for(c).series: f for c, f in factors.items()}.items():
+        if not before_conversion(series):
+            why = "It is taken to be in percent of the earlier request."
+            workload = workload.with_series(mended(series, Mend(scale=factor, why=why)))
     return workload
 
 

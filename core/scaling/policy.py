@@ -104,6 +104,11 @@ class Check(_Adjustable):
         return ""
 
     @property
+    def percent_of(self) -> float | None:
+        """The size of one instance that its metric is a percent of, where that is known."""
+        return None
+
+    @property
     def takes_metric_as_count(self) -> bool:
         return False
 

@@ -13,7 +13,9 @@ from core.decision.judge import Decision, Saving, judge_workspace
 from core.decision.review import Review, review
 from core.decision.verdict import Verdict
 from core.errors import InputError, problems_in
+from core.formats.metrics.binding import Answers, settled
 from core.formats.policies.reading import LARGEST_FILE_BYTES
+from core.scaling.doubts import for_other_sizes
 from core.scaling.drills import Drill, table
 from core.scaling.finding import Finding
 from core.scaling.gates import Gate
@@ -21,6 +23,7 @@ from core.scaling.pair import TIES
 from core.scaling.policy import Policy, PolicyOptions, PolicySource
 from core.scaling.replay import Replay
 from core.scaling.summary import caveats, headline
+from core.workspace import workload_of
 from dashboard.cli.comment import Bullets, Heading, Part, Table, markdown, print_parts
 from dashboard.cli.flags import FILE, Given, gathered, json_option
 from dashboard.cli.policies import POLICY_FLAGS, options_of, variable_files_at
@@ -39,19 +42,21 @@ class Comparison(NamedTuple):
     """If only one side can be replayed, it stands against itself."""
     traffic: float
     gates: Sequence[Gate]
+    base_apart: Replay | None = None
+    """Where the head's instances have another size. The decision is then on the head alone."""
 
     @property
     def sides(self) -> dict[str, Replay]:
         """Those that were replayed."""
         if not self.decision:
             return {}
-        replays = self.decision.current, self.decision.candidate
+        replays = self.base_apart or self.decision.current, self.decision.candidate
         found = zip(_SIDES, (self.files.base, self.files.head), replays, strict=True)
         return {side: result for side, policy, result in found if policy}
 
     @property
     def of_both(self) -> Decision | None:
-        return self.decision if len(self.sides) == len(_SIDES) else None
+        return self.decision if len(self.sides) == len(_SIDES) and not self.base_apart else None
 
     @property
     def verdict(self) -> Verdict:
@@ -63,7 +68,8 @@ class Comparison(NamedTuple):
         if self.files.faults:
             return Verdict("bad", "Do not adopt", "The head has a fault to be fixed first.")
         if head := self.sides.get("head"):
-            return Verdict("caution", "Nothing to compare with", headline(head, head))
+            label = "Not like for like" if self.base_apart else "Nothing to compare with"
+            return Verdict("caution", label, headline(head, head))
         if self.files.name:
             return Verdict("neutral", "Removed", "The policy is gone, and did not scale before.")
         return Verdict("neutral", "No change", "No policy changed, so none was replayed.")
@@ -142,12 +148,17 @@ def _source(side: str, path: Path, options: PolicyOptions) -> PolicySource | Non
     )
 
 
-def _judged(files: Review, policy: Policy, load: Load, traffic: float) -> Decision:
+def _judged(
+    files: Review, policy: Policy, load: Load, traffic: float, alone: Policy | None = None
+) -> Decision:
     old_names = files.renamed_checks
     signal = [(old_names.get(check, check), *rest) for check, *rest in load.signals.signal]
     load = load._replace(signals=load.signals.replace(signal=tuple(dict.fromkeys(signal))))
     held = load.for_policy(files.source, policy)
-    current, candidate = files.base or files.head, files.head or files.base
+    if alone and alone is files.head:
+        workload = for_other_sizes(workload_of(held.service), files.resized)
+        held = held.with_service(workload=settled(policy, workload, Answers(as_is=True)))
+    current, candidate = alone or files.base or files.head, alone or files.head or files.base
     return judge_workspace(
         at_traffic(held.with_service(current=current, candidate=candidate), traffic)
     )
@@ -190,7 +201,7 @@ def command(
         raise click.UsageError("Give --markdown or --json, not both.")
     if not (load.metrics or load.saved):
         raise click.UsageError("Give BASE, HEAD and METRICS, or BASE, HEAD and --workspace.")
-    found = Comparison(files, _decision(files, load, traffic), traffic, gates)
+    found = _comparison(files, load, traffic, gates)
     failures = [*map(_in_words, files.faults), *found.failed_gates]
     if as_json:
         print_json(_document(found, failures))
@@ -201,6 +212,14 @@ def command(
     if unchecked := [str(gate) for gate in found.unchecked_gates]:
         print_aside(f"Warning: not checked, for want of figures: {listed(unchecked)}")
     exit_on(failures)
+
+
+def _comparison(files: Review, load: Load, traffic: float, gates: Sequence[Gate]) -> Comparison:
+    if not (files.resized and (of_base := files.with_all_checks) and (head := files.head)):
+        return Comparison(files, _decision(files, load, traffic), traffic, gates)
+    of_head = files._replace(base=head, head=files.base).with_all_checks or head
+    base = _judged(files, of_base, load, traffic, files.base).current
+    return Comparison(files, _judged(files, of_head, load, traffic, head), traffic, gates, base)
 
 
 def _decision(files: Review, load: Load, traffic: float) -> Decision | None:
@@ -235,6 +254,7 @@ def _parts(found: Comparison, all_scores: bool, failures: list[str]) -> list[Par
         for severity in ("error", "warning")
     )
     checked = [str(gate) for gate in found.gates if gate not in found.unchecked_gates]
+    drills = "Drills (base → head)" if differs else "Drills" + " (head)" * bool(found.base_apart)
     return [
         Heading(f"{files.name}: {verdict.label}" if files.name else verdict.label),
         verdict.sentence + _monthly(found.saving),
@@ -246,7 +266,7 @@ def _parts(found: Comparison, all_scores: bool, failures: list[str]) -> list[Par
         Bullets("Risks", found.risks),
         Bullets("Errors that the base has too", lasting),
         Bullets("New warnings", warnings),
-        Table("Drills (base → head)" if differs else "Drills", *table(found.drills, differs)),
+        Table(drills, *table(found.drills, differs)),
         TIES if differs and found.drills else "",
     ]
 

@@ -16,6 +16,7 @@ CONTROLLER = Controller(
     respond=working.respond,
     word_response=working.word_response,
     findings=findings.findings,
+    misread=findings.misread,
     calmer=remedies.calmer,
     quicker=remedies.quicker,
 )

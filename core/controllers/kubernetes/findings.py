@@ -22,6 +22,12 @@ _MOST_PROPOSALS = 500_000
 _AVERAGE = re.compile(r"[\s(]*(avg|quantile|histogram_quantile)\b(?!_)", re.IGNORECASE)
 
 
+def misread(result: KubernetesReplay) -> Iterator[Finding]:
+    for index, metric in enumerate(result.policy.checks):
+        found = *_under_one_pod(result, metric), *_shared_signal(result, index)
+        yield from (finding.replace(check=metric.name) for finding in found)
+
+
 def findings(result: KubernetesReplay) -> Iterator[Finding]:
     sync_s, length_s = result.policy.cluster.sync_s, result.timeline.length_s
     stride = sync_s * (length_s // sync_s // _MOST_SYNCS + 1)
@@ -31,11 +37,9 @@ def findings(result: KubernetesReplay) -> Iterator[Finding]:
     for index, metric in enumerate(result.policy.checks):
         found = (
             *_runaway(result, index, acted),
-            *_shared_signal(result, index),
             *_averaged_twice(result, metric),
             *_stuck_in_the_tolerance(result, index, overall),
             *_at_the_limit(result, metric),
-            *_under_one_pod(result, metric),
             *_one_outlier(result, index, acted),
             *_never_voted(result, index, acted, overall),
             *(Finding(rule="not-replayed", message=said) for said in metric.left_out),

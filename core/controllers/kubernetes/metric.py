@@ -80,6 +80,10 @@ class Metric(Check):
             return "% of request"
         return {"cpu": "cores", "memory": "bytes"}.get(self.resource, "")
 
+    @property
+    def percent_of(self) -> float | None:
+        return self.request if self.target_type == "Utilization" else None
+
     def conversion(self, series: Series) -> Conversion | None:
         return conversion(series, self.resource, self.request, self.target_type == "Utilization")
 

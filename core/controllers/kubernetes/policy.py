@@ -125,6 +125,8 @@ class KubernetesPolicy(Policy):
 
     @property
     def why_inert(self) -> str:
+        if self.keda and not self.enabled:
+            return "it is paused"
         is_stuck = self.scale_up.select == "Disabled"
         return super().why_inert or "scaling up is disabled" * is_stuck
 

@@ -10,6 +10,7 @@ from core.controllers.kubernetes.trace import KubernetesReplay
 from core.scaling.diagnosis import Remedy
 
 _MOST_PERCENT = 900
+_USUAL_PERIODS_S = (60, 15)
 
 
 def _longer(wait_s: int) -> list[int]:
@@ -46,8 +47,12 @@ def quicker(result: KubernetesReplay, cause: str, needed: int) -> Iterator[Remed
 def _wider_steps(policy: KubernetesPolicy, needed: int) -> Iterator[Remedy]:
     if policy.scale_up.select != "Max":
         yield Remedy("scaleUp.selectPolicy", "Max")
-    for factor in (2, math.inf):
-        for name, rate in policy.scale_up.named_policies.items():
+    rates = policy.scale_up.named_policies
+    for name, rate in rates.items():
+        period = declared.rate_policy("scaleUp", name)[1].key
+        yield from (Remedy(period, str(s)) for s in _USUAL_PERIODS_S if s < rate.period_s)
+    for factor in (2, 4, 10, math.inf):
+        for name, rate in rates.items():
             value = int(min(factor * rate.value, needed if rate.type == "Pods" else _MOST_PERCENT))
             if value > rate.value:
                 yield Remedy(declared.rate_policy("scaleUp", name)[0].key, str(value))

@@ -23,7 +23,10 @@ _SIZES: dict[str, dict[str, Fraction | int]] = {
 }
 # An export's header may be the whole query, whose arithmetic changes the unit.
 _A_SHARE = re.compile(r"percent|pct|util|ratio|request|limit|[%*/]", re.IGNORECASE)
-_IN_A_NAME = re.compile(r"(?<![a-z])((?:milli|m|nano)?cores|bytes|[mg]i?b)(?![a-z])", re.IGNORECASE)
+_IN_A_NAME = re.compile(
+    r"(?<![a-z])((?:(?:milli|m|micro|nano)[ _-]?)?cores|bytes|[mg]i?b)(?![a-z])", re.IGNORECASE
+)
+_CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
 
 
 def _stated_unit(series: Series, resource: str) -> str:
@@ -32,7 +35,8 @@ def _stated_unit(series: Series, resource: str) -> str:
         return series.unit
     if IN_QUANTITIES in series.notes or "cpu_usage_seconds" in series.name:
         return _BASE[resource]
-    return "".join(_IN_A_NAME.findall(series.name)[-1:])
+    words = _CAMEL_CASE.sub("_", series.name)
+    return re.sub("[ _-]", "", "".join(_IN_A_NAME.findall(words)[-1:]))
 
 
 def conversion(

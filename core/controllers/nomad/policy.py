@@ -8,7 +8,7 @@ from pydantic import Field, ValidationError
 from core.base.durations import format_duration, parse_duration
 from core.base.model import Frozen
 from core.controllers.nomad.promql import count_query, suggestions
-from core.controllers.nomad.schedule import Schedule
+from core.controllers.nomad.schedule import Schedule, is_never_active
 from core.controllers.nomad.settings import (
     DEFAULT_COOLDOWN_S,
     DEFAULT_EVALUATION_INTERVAL_S,
@@ -68,6 +68,15 @@ class NomadCheck(Check):
     @property
     def takes_metric_as_count(self) -> bool:
         return isinstance(self.strategy, PassThrough)
+
+    @property
+    def can_add(self) -> bool:
+        rule = self.strategy
+        if isinstance(rule, TargetValue | PassThrough):
+            return rule.max_scale_up is None or rule.max_scale_up > 0
+        if isinstance(rule, Threshold) and rule.value is None:
+            return (rule.delta or rule.percentage or 0) > 0
+        return True
 
     @property
     def levels(self) -> dict[str, float]:
@@ -143,7 +152,14 @@ class NomadPolicy(Policy):
 
     @property
     def why_inert(self) -> str:
-        return "its target has dry-run on" if self.is_dry_run else super().why_inert
+        if self.is_dry_run:
+            return "its target has dry-run on"
+        if why := super().why_inert:
+            return why
+        active = [check for check in self.checks if not is_never_active(check.schedule)]
+        if is_never_active(self.schedule) or not active:
+            return "its schedule is never active"
+        return "" if any(check.can_add for check in active) else "no check can scale up"
 
     @property
     def controller(self) -> "Controller[NomadPolicy]":

@@ -99,3 +99,8 @@ def never_opens(schedule: Schedule) -> bool:
     if schedule.end is None:
         return not len(starts)
     return bool((_latest(_firings(schedule.end, 0, 4 * _YEAR_S), starts) == starts).all())
+
+
+def is_never_active(schedule: Schedule | None) -> bool:
+    """With a duration, a start that never comes leaves it always active instead."""
+    return bool(schedule and schedule.end and not schedule.faults and never_opens(schedule))

@@ -40,6 +40,7 @@ GROUP = f"""
 JOB = f'job "shop" {{{GROUP}\n}}\n'
 TWO = JOB.replace(GROUP, GROUP + GROUP.replace('"web"', '"api"').replace("70", "60"))
 MISSPELT = JOB.replace('cooldown = "5m"', 'cooldown = "5m"\n evaluation_intervl = "5s"')
+NEVER = 'schedule {\nstart = "0 8 * * *"\nend = "0 8 * * *"\n}\n'
 DEARER = JOB.replace("70", "35")
 STANDALONE = f"""scaling "web" {{
   enabled = true
@@ -72,6 +73,14 @@ spec:
     - type: Resource
       resource: {{name: cpu, target: {{type: Utilization, averageUtilization: 70}}}}
 """
+SCALED_OBJECT = """apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata: {name: web, annotations: {}}
+spec:
+  scaleTargetRef: {name: web}
+  triggers: [{type: redis, metadata: {listName: jobs, listLength: "70"}}]
+"""
+PAUSED_UPWARDS = '{autoscaling.keda.sh/paused-scale-out: "true"}'
 
 
 @pytest.fixture
@@ -159,6 +168,10 @@ def test_conditions(compare, head, condition, exit_code, words):
             JOB.replace('"target-value" { target = 70', '"fixed-value" { value = 9'),
             "scaling-off",
         ),
+        (JOB, JOB.replace("70", "70\nmax_scale_up = 0\n").replace("{ t", "{\nt"), "scaling-off"),
+        (JOB, JOB.replace("cooldown =", NEVER + "cooldown ="), "scaling-off"),
+        (JOB, JOB.replace("source =", NEVER + "source ="), "scaling-off"),
+        (SCALED_OBJECT, SCALED_OBJECT.replace("{}", PAUSED_UPWARDS), "scaling-off"),
         (JOB, None, "scaling-off"),
         (JOB, "", "scaling-off"),
         (TWO, JOB, "scaling-off"),
@@ -210,12 +223,42 @@ def test_a_change_that_no_replay_shows_is_not_passed_over(compare):
     assert "besides its settings" in answer(compare(STANDALONE, head, "--json"))["notes"][0]
 
 
-def test_a_smaller_pod_is_called_out_even_beside_a_changed_setting(compare):
+def test_one_check_may_leave_scaling_up_to_another(compare):
+    inward = CHECK.replace("rps", "in").replace(
+        "{ target = 70", "{\nmax_scale_up = 0\ntarget = 70\n"
+    )
+    assert answer(compare(JOB, JOB.replace(CHECK, CHECK + inward), "--json"))["faults"] == []
+
+
+def test_a_new_limit_is_called_out_even_beside_a_changed_setting(compare):
     head = MANIFEST + "  behavior: {scaleDown: {stabilizationWindowSeconds: 60}}"
     found = answer(compare(MANIFEST, head, "--json"))
     assert (found["changes"][-1]["new"], found["notes"]) == ("60", [])
-    smaller = answer(compare(MANIFEST, head.replace("500m", "250m"), "--json"))
-    assert "no replay shows" in smaller["headline"]
+    limited = answer(compare(MANIFEST, head.replace("500m}", "500m}, limits: {cpu: 2}"), "--json"))
+    assert "no replay shows" in limited["headline"]
+
+
+@pytest.mark.parametrize("unit", [(), ("--unit", "millicores")])
+def test_half_the_request_takes_twice_the_pods(compare, unit):
+    flags = "--json", "--fail-if", "peak_count>+50%", *unit
+    found = answer(compare(MANIFEST, MANIFEST.replace("500m", "250m"), *flags), exit_code=1)
+    peaks = [found[side]["scores"]["peak_count"] for side in ("base", "head")]
+    assert peaks == ([4, 8] if unit else [20, 40])
+    assert (found["verdict"], found["monthly_saving"]) == ("Not like for like", None)
+
+
+def test_a_target_in_another_unit_is_not_replayed_on_the_same_numbers(compare):
+    head = MANIFEST.replace(
+        "Utilization, averageUtilization: 70", "AverageValue, averageValue: 350m"
+    )
+    result = compare(MANIFEST, head)
+    assert (result.exit_code, "in cores in HEAD" in result.stderr) == (2, True)
+
+
+def test_a_signal_that_may_be_in_cores_is_the_first_risk(compare):
+    base, signal = MANIFEST.replace("n: 70", "n: 150"), ("--kind", "total", "--column", "depth")
+    found = answer(compare(base, base.replace("40", "30"), "--json", signal=signal))
+    assert "--unit cores" in found["risks"][0]
 
 
 def test_a_workspace_gives_the_metrics_and_the_world(tmp_path):

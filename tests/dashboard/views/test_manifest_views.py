@@ -86,6 +86,16 @@ def test_partitions_are_asked_for_before_the_replay():
     assert page.header[0].value.startswith("worker")
 
 
+def test_sending_the_form_again_keeps_the_clusters_flags():
+    source = source_of(WEB)
+    page = page_of("replay", with_policy_file(SAMPLE, source, read_policies(source), SAMPLE))
+    for label, text in (("between the HPA's decisions", "30s"), ("CPU request", "2")):
+        labelled(run(page).text_input, label).set_value(text)
+        labelled(page.button, "with these").click()
+    policy = run(page).session_state["workspace"].service.current
+    assert (policy.cluster.sync_s, policy.checks[0].request) == (30, 2)
+
+
 def test_a_typed_request_is_not_lent_to_the_next_autoscaler():
     source = source_of(WEB + "---\n" + WEB.replace("web", "api"))
     page = page_of("replay", with_policy_file(SAMPLE, source, read_policies(source), SAMPLE))

@@ -134,7 +134,7 @@ def _read(
         *(around.findings(found, policy) if found.kind != VALUES else ()),
     ]
     is_off = any(
-        flaw.finding.rule in ("disabled", "paused") and "-scale-" not in str(flaw.path[-1])
+        flaw.finding.rule in ("disabled", "paused") and "-scale-in" not in str(flaw.path[-1])
         for flaw in flaws
     )
     faults = _located(found, [flaw for flaw in flaws if flaw.is_fault])

@@ -41,6 +41,16 @@ def test_a_sound_policy_on_a_calm_load_has_no_findings():
     assert not found(run(hpa(), signal([690] * 60, capacity=100), initial=10))
 
 
+def test_a_slow_rate_policy_is_eased_no_further_than_it_takes():
+    slow = {"value": "1", "periodSeconds": "300"}
+    settings = {f"scaleUp.policies.Pods.{key}": text for key, text in slow.items()}
+    policy = hpa(settings=settings | {"scaleUp.policies.Percent.value": ""})
+    result = run(policy, STEP, initial=5)
+    finding = found(result)["waiting"]
+    assert finding.fix.startswith("scaleUp.policies.Pods.periodSeconds = 60 leaves")
+    assert followed(result, finding).scores.overload_seconds <= result.scores.overload_seconds / 2
+
+
 def test_runaway():
     result = run(hpa(LATENCY), signal([300] * 60, kind="independent"), initial=2)
     finding = found(result)["runaway"]
