@@ -29,6 +29,7 @@ _OUTLIER_JUMP = 0.5
 _FIX_OUTSIDE_THE_SETTINGS = {
     "no room": "Add hosts or loosen a spread limit: the count could not be placed.",
     "the partitions": "Add partitions: KEDA asks for no more consumers than there are of them.",
+    "an HPA at zero": "An HPA leaves a count of zero alone. Start with a pod, or use KEDA.",
     "schedule": "Widen the schedule to cover those times.",
 }
 _ALWAYS_HAS_DATA = "Make every query return a value at all times, also at a count of zero."

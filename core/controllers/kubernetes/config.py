@@ -13,6 +13,8 @@ from core.errors import InputError, problems_in
 from core.scaling.policy import PolicyOptions
 from core.scaling.settings import Setting
 
+_FEWEST_MILLICORES, _FEWEST_BYTES = 50, 2**20
+
 
 def cluster_of(options: PolicyOptions) -> Cluster:
     config = {setting.key: setting.default for setting in OF_CLUSTER} | dict(options.config)
@@ -48,7 +50,7 @@ def with_answers(metric: Metric, options: PolicyOptions, autoscaler: str = "") -
     config |= {key.removesuffix(mine): text for key, text in options.config if key.endswith(mine)}
     try:
         if request := config.get(f"{metric.resource}_request"):
-            return metric.replace(request=parse_quantity(request))
+            return metric.replace(request=_request(metric.resource, request))
         if metric.cap:
             pairs = (part.rpartition("=") for part in config.get("partitions", "").split(","))
             counts = {name.strip(): count.strip() for name, _, count in pairs}
@@ -57,3 +59,16 @@ def with_answers(metric: Metric, options: PolicyOptions, autoscaler: str = "") -
     except ValidationError as error:
         raise InputError(*problems_in(error)) from None
     return metric
+
+
+def _request(resource: str, text: str) -> float:
+    """A number that lacks its suffix would make any load look like none, or like a flood."""
+    amount = parse_quantity(text)
+    if resource == "cpu" and amount >= _FEWEST_MILLICORES and text.strip().isdigit():
+        raise InputError(
+            f"a CPU request of {text} is {text} cores. Write {text}m for millicores, or {text}.0 "
+            "if it is right."
+        )
+    if resource == "memory" and 0 < amount < _FEWEST_BYTES:
+        raise InputError(f"a memory request of {text} is under 1Mi. Write it as 512Mi or 2Gi.")
+    return amount

@@ -40,7 +40,8 @@ def quicker(result: KubernetesReplay, cause: str, needed: int) -> Iterator[Remed
     has_own_tolerance = up.tolerance != policy.cluster.tolerance
     if cause == working.TOLERANCE and (has_own_tolerance or policy.cluster.configurable_tolerance):
         yield from (Remedy("scaleUp.tolerance", f"{up.tolerance * share:g}") for share in (0.5, 0))
-    if cause in (working.POLL_FROM_ZERO, working.INACTIVE):
+    is_cold = cause == "start-up" and policy.reaches_zero
+    if is_cold or cause in (working.POLL_FROM_ZERO, working.INACTIVE):
         yield from _awake(policy, cause)
 
 

@@ -140,9 +140,10 @@ def obstacles(result: KubernetesReplay, moments: Moments) -> dict[str, Bools]:
 
 
 def _at_zero(result: KubernetesReplay, moments: Moments) -> dict[str, Bools]:
+    is_zero = moments.billed == 0
     if not (keda := result.policy.keda):
-        return {}
-    poll_s, is_zero = keda.polling_interval_s, moments.billed == 0
+        return {"an HPA at zero": is_zero}
+    poll_s = keda.polling_interval_s
     first_to_see = (moments.seconds + result.world.lag_s + poll_s - 1) // poll_s * poll_s
     wakes = result.billed_at(np.maximum(first_to_see, poll_s) + 1) > 0
     return {POLL_FROM_ZERO: is_zero & wakes, INACTIVE: is_zero}

@@ -51,6 +51,16 @@ def test_a_slow_rate_policy_is_eased_no_further_than_it_takes():
     assert followed(result, finding).scores.overload_seconds <= result.scores.overload_seconds / 2
 
 
+def test_an_hpa_leaves_zero_alone():
+    assert "leaves a count of zero alone" in found(run(hpa(), STEP, initial=0))["waiting"].fix
+
+
+def test_cold_starts_are_blamed_on_going_idle():
+    policy = keda(trigger(), min=2, settings={"idleReplicaCount": "0"})
+    finding = found(run(policy, BURSTS, initial=0, startup_s=180))["waiting"]
+    assert finding.fix.startswith("Removing idleReplicaCount leaves")
+
+
 def test_runaway():
     result = run(hpa(LATENCY), signal([300] * 60, kind="independent"), initial=2)
     finding = found(result)["runaway"]

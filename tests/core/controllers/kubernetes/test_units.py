@@ -2,11 +2,13 @@
 
 import pytest
 
+from core.controllers.kubernetes.config import with_answers
 from core.controllers.kubernetes.metric import new_metric
 from core.errors import InputError
 from core.formats.metrics import read_metrics
 from core.formats.metrics.binding import Answers, settled
 from core.scaling import made_up
+from core.scaling.policy import PolicyOptions
 from core.scaling.timeline import prepare
 from core.scaling.world import Signal, Workload
 from tests.core.controllers.kubernetes.policies import CPU, hpa, signal, trigger
@@ -50,6 +52,20 @@ def test_without_a_request_it_is_asked_for():
     with pytest.raises(InputError, match="needs one pod's cpu request") as refusal:
         settle(CPU, 0.35, unit="cores")
     assert refusal.value.problems[0].flag.startswith("--cpu-request")
+
+
+@pytest.mark.parametrize(
+    ("metric", "slip", "meant", "amount"),
+    [(CPU, "500", "500m", 0.5), (CPU, "64", "64.0", 64), (MEMORY, "512m", "512Mi", 2**29)],
+)
+def test_a_typed_request_without_its_suffix_is_refused(metric, slip, meant, amount):
+    def request(text):
+        config = ((f"{metric.resource}_request", text),)
+        return with_answers(metric, PolicyOptions(config=config)).request
+
+    assert request(meant) == amount
+    with pytest.raises(InputError, match=meant):
+        request(slip)
 
 
 def test_a_bare_fraction_may_be_cores_and_the_user_can_say_so():
