@@ -307,7 +307,8 @@ def _resized(before: Policy | None, after: Policy | None) -> dict[Check, Fractio
 def _unseen(before: Policy, after: Policy) -> Iterator[str]:
     """The changes whose effect no replay can show."""
     for old, check in _same_checks(before, after):
-        if (old.source, old.query) != (check.source, check.query):
+        # A pod's CPU is the same metric for an HPA and for KEDA, which name its source apart.
+        if not check.unit and (old.source, old.query) != (check.source, check.query):
             yield (
                 f'The query of "{check.name}" changed. Both policies are replayed on the same '
                 "series, so the figures do not show what that does."

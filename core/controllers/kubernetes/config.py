@@ -7,13 +7,11 @@ from pydantic import ValidationError
 from core.base.durations import parse_duration
 from core.controllers.kubernetes.behavior import Cluster
 from core.controllers.kubernetes.metric import Metric
-from core.controllers.kubernetes.quantities import format_quantity, parse_quantity
+from core.controllers.kubernetes.quantities import format_quantity, lacks_suffix, parse_quantity
 from core.controllers.kubernetes.settings import OF_CLUSTER
 from core.errors import InputError, problems_in
 from core.scaling.policy import PolicyOptions
 from core.scaling.settings import Setting
-
-_FEWEST_MILLICORES, _FEWEST_BYTES = 50, 2**20
 
 
 def cluster_of(options: PolicyOptions) -> Cluster:
@@ -64,11 +62,13 @@ def with_answers(metric: Metric, options: PolicyOptions, autoscaler: str = "") -
 def _request(resource: str, text: str) -> float:
     """A number that lacks its suffix would make any load look like none, or like a flood."""
     amount = parse_quantity(text)
-    if resource == "cpu" and amount >= _FEWEST_MILLICORES and text.strip().isdigit():
+    if not lacks_suffix(resource, amount):
+        return amount
+    if resource == "memory":
+        raise InputError(f"a memory request of {text} is under 1Mi. Write it as 512Mi or 2Gi.")
+    if text.strip().isdigit():
         raise InputError(
             f"a CPU request of {text} is {text} cores. Write {text}m for millicores, or {text}.0 "
             "if it is right."
         )
-    if resource == "memory" and 0 < amount < _FEWEST_BYTES:
-        raise InputError(f"a memory request of {text} is under 1Mi. Write it as 512Mi or 2Gi.")
     return amount

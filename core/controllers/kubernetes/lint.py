@@ -10,7 +10,7 @@ from core.base.wording import listed, number, percent
 from core.controllers.kubernetes.keda import Keda
 from core.controllers.kubernetes.metric import Metric
 from core.controllers.kubernetes.policy import KubernetesPolicy
-from core.controllers.kubernetes.quantities import format_quantity
+from core.controllers.kubernetes.quantities import format_quantity, lacks_suffix
 from core.controllers.kubernetes.settings import DIRECTIONS, Direction, bounds
 from core.scaling.finding import Finding
 
@@ -28,6 +28,7 @@ def lint_policy(policy: KubernetesPolicy) -> tuple[Finding, ...]:
         found = [
             *_missing_request(policy, metric),
             *_unreachable_target(policy, metric),
+            *_missing_suffix(metric),
             *_memory_ratchet(metric),
             *_null_is_zero(metric),
             *_activation_above_target(policy, metric),
@@ -147,6 +148,20 @@ def _unreachable_target(policy: KubernetesPolicy, metric: Metric) -> Iterator[Fi
         fix=f"Set the target well below {said(below)}, or raise the limit.",
         setting="target",
     )
+
+
+def _missing_suffix(metric: Metric) -> Iterator[Finding]:
+    is_percent = metric.target_type == "Utilization"
+    amount = metric.request if is_percent else metric.target
+    if amount and lacks_suffix(metric.resource, amount):
+        unit, example = ("cores", "500m") if metric.resource == "cpu" else ("bytes", "512Mi")
+        yield Finding(
+            rule="missing-suffix",
+            message=f"The {metric.resource} {'request' if is_percent else 'target'} is "
+            f"{number(amount, 6)} {unit} for one pod, which looks like a slip in its suffix.",
+            fix=f"Unless that is meant, write it as in {example}.",
+            setting="target",
+        )
 
 
 def _memory_ratchet(metric: Metric) -> Iterator[Finding]:

@@ -31,3 +31,8 @@ def format_quantity(value: float) -> str:
         if whole and whole % _BINARY[suffix] == 0:
             return f"{whole // _BINARY[suffix]}{suffix}"
     return str(whole)
+
+
+def lacks_suffix(resource: str, amount: float) -> bool:
+    """Too many cores or too few bytes for a pod: `500` for `500m`, or `512m` for `512Mi`."""
+    return amount >= 50 if resource == "cpu" else resource == "memory" and 0 < amount < 2**20

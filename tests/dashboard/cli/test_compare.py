@@ -230,6 +230,15 @@ def test_one_check_may_leave_scaling_up_to_another(compare):
     assert answer(compare(JOB, JOB.replace(CHECK, CHECK + inward), "--json"))["faults"] == []
 
 
+def test_moving_a_cpu_target_to_keda_changes_no_query(compare):
+    head = SCALED_OBJECT[: SCALED_OBJECT.index("  triggers")] + (
+        "  minReplicaCount: 1\n  maxReplicaCount: 40\n"
+        '  triggers: [{type: cpu, metricType: Utilization, metadata: {value: "70"}}]'
+    )
+    found = answer(compare(MANIFEST, f"{DEPLOYMENT}---\n{head}", "--json"))
+    assert (found["notes"], found["head"]) == ([], found["base"])
+
+
 def test_a_new_limit_is_called_out_even_beside_a_changed_setting(compare):
     head = MANIFEST + "  behavior: {scaleDown: {stabilizationWindowSeconds: 60}}"
     found = answer(compare(MANIFEST, head, "--json"))

@@ -129,10 +129,12 @@ def _replicas_pinned(autoscaler: Object, workload: Object) -> Iterator[Finding]:
             applied = parse_json(str(workload.annotation(_LAST_APPLIED) or "{}"), "")
     if isinstance(count := value_at(applied, ("spec", "replicas")), int):
         is_here = workload.text is autoscaler.text
+        is_off = count == 0 and autoscaler.kind == HPA
         yield Finding(
             rule="replicas-pinned",
+            severity="error" if is_off else "warning",
             message=f"{_called(workload, autoscaler)} sets spec.replicas, so every apply resets "
-            f"the count to {count}.",
+            f"the count to {count}." + " An HPA never scales up from there." * is_off,
             fix="Remove spec.replicas. Run kubectl apply edit-last-applied and remove it there "
             "first, or that one apply takes the count to 1.",
             line=workload.line(("spec", "replicas"))

@@ -67,6 +67,13 @@ FOUND = [
     ("unreachable-target error 7", cpu_at(182), deployment(f"{SIZED}, limits: {{cpu: 2}}")),
     ("replicas-pinned warning 12", f"{hpa()}---\n{deployment(SIZED, top=['replicas: 3'])}"),
     ("replicas-pinned warning 5", hpa(), deployment(SIZED, top=["replicas: 3"])),
+    ("replicas-pinned error 5", hpa(), deployment(SIZED, top=["replicas: 0"])),
+    ("replicas-pinned warning 5", scaled_object(), deployment(SIZED, top=["replicas: 0"])),
+    ("missing-suffix warning 7", cpu_at(60), deployment("requests: {cpu: 500}")),
+    (
+        "missing-suffix warning 7",
+        cpu_at(350).replace("Utilization, averageUtilization", "AverageValue, averageValue"),
+    ),
     ("memory-ratchet warning 7", cpu_at(60).replace("cpu", "memory")),
     ("fixed-range warning 6", hpa("minReplicas: 10")),
     ("vpa-conflict warning 8", f"{hpa()}---\n{vpa()}"),
