@@ -9,6 +9,7 @@ from core.scaling.changes import loosened_limits
 from core.scaling.kernel.layout import UNSCORED
 from core.scaling.pair import TIES
 from core.scaling.score_words import has_notable_gaps, side_by_side, time_covered
+from core.scaling.tuning.choices import LIMITS
 from core.scaling.tuning.picks import SAFE_UNSERVED
 from core.scaling.tuning.result import RECOMMENDED, Rejection, Tuning
 from core.workspace import Service
@@ -26,21 +27,22 @@ def sentences(decision: Decision) -> list[str]:
     said = [f"{verdict.label}. {verdict.reason}", *verdict.caveats]
     if rejected := search.rejection():
         said.append(why_rejected(rejected))
-        is_in_reach = search.within_limits and decision.breaches and not _max_hint(decision)
-        if is_in_reach and decision.instead(rejected.trial.policy).tested.risk < 0:
-            said.append("It is still safer than today’s. A stricter limit would leave it a margin.")
+        if search.within_limits and decision.breaches and not _max_hint(decision):
+            said.append("Search with a stricter limit, which leaves more margin for new days.")
     if search.improved:
         said += [decision.saving.sentence, _outcome(decision)]
         said += [d.setback for d in decision.drills if d.setback and d.setback not in said][:1]
     said += _ways_out_of_failing(decision)
     if not search.within_limits:
         tried = plural(search.candidates, "candidate")
-        said.append(f"Nothing among {tried} keeps to your limits{_max_hint(decision)}.")
+        has_limit = any(getattr(search.choices, name) is not None for name in LIMITS)
+        does = "keeps to your limits" if has_limit else "is as safe as today’s policy"
+        said.append(f"Nothing among {tried} {does}{_max_hint(decision)}.")
     elif not (search.improved or rejected):
         has_limit = search.choices.has_risk_limit
         how = "within your limits" if has_limit else "without more overload or unserved demand"
         surge = ", or a slower answer to a surge" * (not search.may_brake and not has_limit)
-        said.append(f"No policy tried wastes less {how}{surge}.")
+        said.append(f"No policy tried wastes much less {how}{surge}.")
     if search.kept:
         kept = listed([f"{change.name} = {change.new or 'unset'}" for change in search.kept])
         said.append(f"The search started from your {kept}.")

@@ -49,6 +49,8 @@ def risks_in(facts: Evidence) -> Iterator[str]:
     if facts.impact:
         yield from _share_risks(facts.impact)
     yield from _overload_risks(facts)
+    if worse := [drill.name.lower() for drill in facts.drills if drill.result == "riskier"]:
+        yield f"It does somewhat worse in some drills: {listed(worse)}."
     yield from _cluster_risks(facts)
     yield from _flapping_risks(facts)
     yield from (f"A fault of today’s policy remains. {fault}" for fault, new in faults if not new)

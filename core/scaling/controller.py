@@ -50,3 +50,6 @@ class Controller(Generic[P]):
     """Settings that might remove one of its obstacles, given the count that was needed."""
     misread: Callable[[Replay[P]], Iterable[Finding]] = lambda _: ()
     """Signs that a signal is not what its check reads. Every verdict lists these first."""
+
+    waits_after_scale_down: bool = True
+    """Whether a scale-down holds back the next scale-up. The tuner then keeps more headroom."""

@@ -21,6 +21,7 @@ LOST = 1 / 3
 _OUTAGE_S = 3600
 # An hour more than a day, so that the outages work their way round the clock.
 _EVERY_S = 25 * 3600
+_HELD_BY_MIN = 1.25
 _MUCH_RISKIER, _MANY_TIES, _MUCH_DEARER = 1.5, 5, 0.1
 
 
@@ -37,7 +38,7 @@ class Drill(NamedTuple):
     @property
     def result(self) -> str:
         if self.setback:
-            return "much worse"
+            return "much worse" if self.is_brief or self.pair.risk > 0 else "much dearer"
         return {1: "riskier", 0: "as safe", -1: "safer"}[self.pair.risk]
 
     def document(self, names: Sequence[str]) -> dict[str, Any]:
@@ -76,16 +77,19 @@ def table(found: Sequence[Drill], differs: bool) -> tuple[list[str], list[list[s
 
 
 def surge(current: Replay, candidate: Replay) -> Drill:
+    """After a dip, unless only the surge without one shows the candidate to be slower."""
+    after_a_dip = _surge(current, candidate, dips=True)
+    if after_a_dip.setback:
+        return after_a_dip
+    plain = _surge(current, candidate, dips=False)
+    return plain if plain.setback else after_a_dip
+
+
+def _surge(current: Replay, candidate: Replay, dips: bool) -> Drill:
     """With `max` and the room out of the way, since they would hide a slow scale-up."""
-    load = made_up.surge(current.timeline, current.world)
-    was, now = pair = Pair(
-        *(
-            replay(lifted(one.policy, SURGE), *load).scores_between(
-                SURGE_AT_S, SURGE_AT_S + SURGE_S
-            )
-            for one in (current, candidate)
-        )
-    )
+    load = made_up.surge(current.timeline, current.world, dips=dips)
+    results = (replay(lifted(one.policy, SURGE), *load) for one in (current, candidate))
+    was, now = pair = Pair(*(r.scores_between(SURGE_AT_S, SURGE_AT_S + SURGE_S) for r in results))
     setback = ""
     if pair.rise_in("longest_overload_seconds") > current.interval_s:
         before, after = pair.words("longest_overload_seconds")
@@ -94,7 +98,9 @@ def surge(current: Replay, candidate: Replay) -> Drill:
             takes = f"has not caught up after {span(SURGE_S)}"
         today = before if was.overload_seconds else "never overloaded"
         setback = f"It is slower in a sixfold surge: it {takes} (today: {today})."
-    detail = f"sixfold for {span(SURGE_S)}, a minute after a dip, with max lifted"
+    detail = f"sixfold for {span(SURGE_S)}{', a minute after a dip' * dips}, with max lifted"
+    if capped := made_up.likely_percentages(current.timeline):
+        detail += f", taking {listed(capped)} to stop at 100"
     return Drill("surge", "Surge", detail, pair, True, setback)
 
 
@@ -131,10 +137,10 @@ def _traffic(both: Sequence[Replay], factor: float, key: str, name: str) -> Dril
     setback = _setback(pair, f"At {amount} the traffic,")
     today, candidate = (one.policy for one in both)
     added = -pair.share_saved - max(-Pair(both[0].scores, both[1].scores).share_saved, 0)
-    if not setback and added > _MUCH_DEARER:
-        cause = f", since min is {candidate.min:,} (today: {today.min:,})" * (
-            candidate.min > today.min
-        )
+    if factor < 1 and not setback and added > _MUCH_DEARER:
+        usual = pair.candidate.instance_hours * 3600 / load.length_s
+        is_min = today.min < candidate.min > usual / _HELD_BY_MIN
+        cause = f", since min is {candidate.min:,} (today: {today.min:,})" * is_min
         setback = f"At {amount} the traffic, it {pair.bill} than today’s policy{cause}."
     detail = f"{amount} the recording" + ", with max lifted" * (factor > 1)
     return Drill(key, name, detail, pair, setback=setback)

@@ -1,6 +1,7 @@
 """Loads that were not recorded, made from one that was."""
 
 import math
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ SURGE_AT_S, SURGE_S = 2 * 3600 + 60, 3 * 3600
 _DIP, _DIP_S = 3 / 7, 60
 _USUAL_USE = 0.7
 _NOTICING_S = 60
+_USE, _MOST_CORES = re.compile("cpu|util|percent|pct", re.IGNORECASE), 16
 
 
 class Load(NamedTuple):
@@ -63,16 +65,16 @@ def lifted(policy: Policy, factor: float) -> Policy:
     return policy.replace(max=min(math.ceil(policy.max * max(factor, 1)), MOST_INSTANCES))
 
 
-def surge(timeline: Timeline, world: World, level: float = 1) -> Load:
+def surge(timeline: Timeline, world: World, level: float = 1, dips: bool = True) -> Load:
     """Two steady hours at `level` times the usual load, a dip of a minute, and then the surge.
 
-    The dip draws a scale-down, so the surge meets the policy at its worst moment. It falls at the
-    time of the recorded peak, when the schedules that matter are open.
+    The dip draws a scale-down, so that the surge meets a cooldown. Without it, only the climb
+    counts. It falls at the time of the recorded peak, when the schedules that matter are open.
     """
     step_s = max(step for step in (1, 5, 10, 15, 30, 60) if step <= max(timeline.step_s, 1))
     seconds = np.arange(0, SURGE_AT_S + SURGE_S + 1, step_s)
     shape = level * np.select(
-        [seconds >= SURGE_AT_S, seconds >= SURGE_AT_S - _DIP_S], [SURGE, _DIP], 1
+        [seconds >= SURGE_AT_S, seconds >= SURGE_AT_S - _DIP_S], [SURGE, _DIP if dips else 1], 1
     )
     times = seconds + max(timeline.start + peak_second(timeline) - SURGE_AT_S, 0)
 
@@ -82,11 +84,33 @@ def surge(timeline: Timeline, world: World, level: float = 1) -> Load:
         values = _times(signal, usual, shape) if _is_load(signal) else usual
         return signal.replace(series=signal.series.replace(times=times, values=values))
 
-    signals = tuple(map(changed, _pinned(timeline), timeline.grid.demand))
+    capped = likely_percentages(timeline)
+    pinned = (s.replace(recorded_ceiling=100) if s.name in capped else s for s in _pinned(timeline))
+    signals = tuple(map(changed, pinned, timeline.grid.demand))
     # On one recorded instance, a per-instance value is the demand.
     made = prepare(timeline.workload.replace(signals=signals, recorded_count=1))
-    initial = min(round(int(made.need.needed[0]) / _USUAL_USE), MOST_INSTANCES)
-    return Load(made, world.replace(initial=max(initial, 1), room=None, hold_s=None))
+    return Load(made, world.replace(initial=settled_count(made), room=None, hold_s=None))
+
+
+def likely_percentages(timeline: Timeline) -> list[str]:
+    """Signals with no unit and no ceiling that would probably stop at 100 in a surge."""
+
+    def is_one(signal: Signal) -> bool:
+        if signal.kind != "per-instance" or signal.series.unit:
+            return False
+        if signal.ceiling or signal.recorded_ceiling:
+            return False
+        most = np.nanmax(signal.series.values)
+        return bool(most == 100 or (_MOST_CORES < most < 100 and _USE.search(signal.name)))
+
+    return [signal.name for signal in timeline.workload.signals if is_one(signal)]
+
+
+def settled_count(timeline: Timeline) -> int:
+    """Enough instances for the first known demand, with the usual headroom."""
+    needed = timeline.need.needed
+    first = int(needed[(needed != UNSCORED).argmax()]) % UNSCORED
+    return min(max(round(first / _USUAL_USE), 1), MOST_INSTANCES)
 
 
 def with_outages(timeline: Timeline, length_s: int, every_s: int) -> Workload:

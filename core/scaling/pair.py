@@ -10,7 +10,7 @@ TIED_UNSERVED = 0.0002
 TIED_OVERLOAD = 0.0005
 """Shares of demand and of time. Where today's risk is almost nil, an exact comparison would let a
 few seconds forbid any saving."""
-_TIED_SHARE = 0.05
+_TIED_SHARE = 0.1
 TIES = (
     f"A difference counts as a tie up to {span(TIED_OVERLOAD * 86400)} of overload a day, or "
     f"{percent(TIED_UNSERVED)} of demand unserved, plus {percent(_TIED_SHARE)} of today’s figure."

@@ -10,7 +10,7 @@ import click
 from pydantic import ValidationError
 
 from core.base.money import sign_of
-from core.base.wording import percent, plural
+from core.base.wording import number, percent, plural
 from core.decision import advice
 from core.decision.judge import Decision, Saving, judge, roughly
 from core.errors import InputError, Question, problems_in
@@ -34,7 +34,7 @@ class Outcome(NamedTuple):
     cells: tuple[str, ...] = ("-", "-", "-", "-", "error", "")
     failed_gates: tuple[str, ...] = ()
     is_improved: bool = False
-    """There is a recommendation, and it held on the held-out days."""
+    """There is a recommendation, for the recorded traffic, and it held on held-out days."""
 
 
 @click.command("fleet")
@@ -103,6 +103,7 @@ def _tuned(name: str, job: Job, threads: int) -> Outcome:
     described = document(decision, job.source) | {"failed_gates": failures, "warnings": warnings}
     cells = _cells(decision, warnings)
     is_improved = decision.held_out is not None and decision.verdict.tone != "bad"
+    is_improved &= decision.traffic == 1
     return Outcome(name, "", decision.saving, described, cells, failures, is_improved)
 
 
@@ -118,11 +119,14 @@ def _cause(error: Exception) -> str:
     )
 
 
+def _can_be_added_up(savings: list[Saving]) -> bool:
+    signs = {sign_of(saving.currency) for saving in savings}
+    return len(signs) == 1 and all(saving.cost is not None for saving in savings)
+
+
 def _ranked(outcomes: list[Outcome]) -> list[Outcome]:
     """By money where all have a price in one currency, else by instance-hours. Errors go last."""
-    savings = [outcome.saving for outcome in outcomes if outcome.saving]
-    signs = {sign_of(saving.currency) for saving in savings}
-    priced = len(signs) == 1 and all(saving.cost is not None for saving in savings)
+    priced = _can_be_added_up([outcome.saving for outcome in outcomes if outcome.saving])
 
     def rank(outcome: Outcome) -> tuple[float, str]:
         if not (saving := outcome.saving):
@@ -134,11 +138,14 @@ def _ranked(outcomes: list[Outcome]) -> list[Outcome]:
 
 def _print(outcomes: list[Outcome]) -> None:
     savings = [outcome.saving for outcome in outcomes if outcome.saving and outcome.is_improved]
-    saved = [saving.instance_hours for saving in savings if saving.instance_hours >= 0]
+    saved = [saving for saving in savings if saving.instance_hours >= 0]
     added = [-saving.instance_hours for saving in savings if saving.instance_hours < 0]
+    hours, worth = roughly(sum(saving.instance_hours for saving in saved)), ""
+    if _can_be_added_up(saved):
+        worth = f" ({roughly(sum(saving.cost or 0 for saving in saved), saved[0].currency)})"
     lead = (
         f"{len(saved):,} of {plural(len(outcomes), 'service')} can be improved, "
-        f"saving {roughly(sum(saved))} instance-hours a month."
+        f"saving {hours} instance-hours a month{worth}."
     )
     if added:
         lead += f" Meeting your limits in {plural(len(added), 'other')} adds {roughly(sum(added))}."
@@ -152,6 +159,7 @@ def _cells(decision: Decision, warnings: list[str]) -> tuple[str, ...]:
     saving, tested = decision.saving, decision.tested
     remarks = {
         "its best pick did not hold": advice.search_of(decision).rejection(),
+        f"at {number(decision.traffic, 6)}× traffic, so not in the total": decision.traffic != 1,
         "failing today": decision.failing("current"),
         "outside the limits": decision.breaches,
         "not tested, so not in the total": decision.differs and not decision.held_out,

@@ -19,4 +19,5 @@ CONTROLLER = Controller(
     misread=findings.misread,
     calmer=remedies.calmer,
     quicker=remedies.quicker,
+    waits_after_scale_down=False,
 )

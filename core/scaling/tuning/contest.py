@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from core.base.wording import fraction, listed, number, percent, span, told_apart
 from core.scaling import drills
+from core.scaling.changes import brakes
 from core.scaling.finding import errors_in
 from core.scaling.pair import Pair
 from core.scaling.policy import Policy
@@ -15,7 +16,7 @@ from core.scaling.score_words import written
 from core.scaling.scores import Scores
 from core.scaling.tuning.choices import TuningChoices
 from core.scaling.tuning.picks import SAFE_UNSERVED, TIE
-from core.scaling.tuning.result import CHEAPEST_SAFE, SAFEST
+from core.scaling.tuning.result import CHEAPEST_SAFE, SAFEST, Tuning
 from core.scaling.tuning.split import holdout_start
 
 
@@ -125,11 +126,13 @@ class Contest:
     def surge(self) -> drills.Drill:
         return drills.surge(self.current, self.candidate)
 
-    def failures(self, aim: str, may_brake: bool) -> list[str]:
+    def failures(self, aim: str, search: Tuning) -> list[str]:
         """What belies offering the candidate for this aim. Each reads after "it has"."""
         found = [*self.breaches, *self._missed(aim)]
         found += (f"a new fault ({fault.rstrip('.')})" for fault, new in self.faults.items() if new)
-        if not may_brake and self.surge.setback:
+        added = (c for c in brakes(search.base, self.candidate.policy) if c.name != "max")
+        found += (f"a brake on scaling up ({brake})" for brake in added if not search.may_brake)
+        if not search.may_brake and self.surge.setback:
             today, now = self.surge.pair.words("longest_overload_seconds")
             found.append(f"{now} of overload in a sixfold surge against {today} today")
         return found or ([] if self.gains else [f"nothing to gain: it {self.whole.bill}"])

@@ -47,7 +47,7 @@ class Knob:
 
 
 def knobs_of(policy: Policy, training: Training, choices: TuningChoices) -> tuple[Knob, ...]:
-    """Every setting that can be tuned, within the user's locks and ranges."""
+    """Every setting that can be tuned, within the user's locks and ranges. `min` is the last."""
     timeline = training.timeline
     needed = timeline.need.needed
     peak = max(int(needed[needed != UNSCORED].max(initial=1)), 1)
@@ -72,7 +72,9 @@ def knobs_of(policy: Policy, training: Training, choices: TuningChoices) -> tupl
             knob = replace(knob, values=tuple(sorted({*knob.values, today[knob.name].number})))
         knob = _narrowed(knob, ranges.get(knob.name))
         is_brake = today[knob.name].is_braked_by
-        widest = max(knob.current, _WIDEST_BAND) if knob.setting.role == "tolerance" else math.inf
+        # Whoever limits reversals may need a wide band to get there.
+        is_capped = knob.setting.role == "tolerance" and choices.max_reversals is None
+        widest = max(knob.current, _WIDEST_BAND) if is_capped else math.inf
         free = tuple(v for v in knob.values if v == knob.current or not (is_brake(v) or v > widest))
         # A range that holds nothing but brakes asks for one.
         return knob if choices.allow_brakes or not free else replace(knob, values=free)

@@ -15,7 +15,7 @@ CONFIDENCE = 0.85
 """The share of the cuts in which it must pass."""
 TIE_USED = 0.5
 """The part of a tie that it may use. The rest is left for the days that it has not seen."""
-_STRAINED_RISK, _STRAINED_TIES = 1.5, 2
+_STRAINED_TIES = 2
 _CUTS = 120
 # A cut of 30% of the blocks varies as much as the held-out part differs from the training part.
 _BLOCKS_PER_CUT = 6
@@ -75,10 +75,10 @@ class Limits:
         excess: Floats = np.max([*with_margin, self.excess(summary), flapping], axis=0)
         return excess
 
-    def excess_under_strain(self, summary: Records, today_will_do: bool) -> Floats:
-        """`today_will_do` if today's policy keeps to the limits when it is not strained."""
+    def excess_under_strain(self, summary: Records, times: float, today_will_do: bool) -> Floats:
+        """Over so many `times` the limit, or today's risk if that policy is within the limit."""
         allowed = np.maximum(self._allowed, self._today * today_will_do)
-        allowed = _STRAINED_RISK * allowed + _STRAINED_TIES * self._ties
+        allowed = times * allowed + _STRAINED_TIES * self._ties
         excess: Floats = ((self._risks(summary) - allowed) / self._unit).max(axis=0)
         return excess
 

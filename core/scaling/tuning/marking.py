@@ -5,10 +5,10 @@ a candidate must also pass on most cuts of those days, under strain, and in a su
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +33,7 @@ _MARKS = (
     "excess_reversals",
     "excess_over_limits",
     "excess_with_margin",
+    "excess_over_own_limits",
     # The most that it leaves unserved in all but the worst cuts.
     "usually_unserved",
     # 1 if it reverses far more often than today's policy.
@@ -47,8 +48,13 @@ MARKS = np.dtype(SUMMARY.descr + [(name, "f8") for name in _MARKS])
 _STRAIN_TRAFFIC, _STRAIN_CAPACITY = 1.3, 0.88
 # Whoever sets a limit on risk has chosen to spend headroom.
 _STRAIN_CAPACITY_WITH_A_LIMIT = 0.97
+# By whether a scale-up must wait after a scale-down: where it need not, an overload is brief.
+_STRAINED_RISK = {True: 1.5, False: 3}
 # How many steps a climb takes depends on rounding, and a raised min helps only at a low level.
-_SURGE_LEVELS = (1, 1.5, 2.3, 4)
+_SURGE_LEVELS = (0.5, 0.7, 1, 1.5, 2.3, 4)
+_STRAIN_WITH_LOSSES = 1.05
+_MOST_MIN = 0.5
+"""Of today's average count. A higher min costs more than today as soon as traffic halves."""
 
 
 class Bar(NamedTuple):
@@ -82,7 +88,9 @@ class Marker:
         start: Policy | None = None,
     ) -> None:
         """Candidates vary `start`, where that is not the current policy."""
+        world = _warm(world, current, training.timeline)
         self.space = Space(start or current, training, world, choices)
+        self._has_own_limit = choices.has_risk_limit or bool(choices.survive)
         self._policy, self._training, self._world, self._pool = current, training, world, pool
         self._recorded = self._test(training.timeline)
         today = self._recorded.today
@@ -93,8 +101,11 @@ class Marker:
         self._strained = self._under_strain(choices.has_risk_limit)
         self._strained_limits = Limits(self._strained.course, self._strained.today, choices)
         self.may_brake = choices.allow_brakes or self.space.must_brake(current)
-        self._surges = [] if self.may_brake else list(map(self._surge, _SURGE_LEVELS))
-        self._losses = self._test(self._with_losses(choices.survive)) if choices.survive else None
+        self._surges = [] if self.may_brake else list(self._surge_tests())
+        self._losses = self._strained_losses = None
+        if share := choices.survive:
+            self._losses = self._test(self._with_losses(1 - share))
+            self._strained_losses = self._test(self._with_losses((1 - share) / _STRAIN_WITH_LOSSES))
         edges = block_edges(training.length_s)
         peak = made_up.peak_second(training.timeline, 0, training.length_s)
         self._peak_block = np.searchsorted(edges, peak, "right") - 1
@@ -112,10 +123,21 @@ class Marker:
         may_be_safest &= marks["unserved"] <= bar.unserved
         contends: Bools = (marks["waste"] <= bar.waste) | may_be_safest
         excess = np.maximum(marks["excess_with_margin"], marks["excess_in_a_surge"])
+        if self._strained_losses:
+            short = self._strained_losses.run(rows[excess <= 0]).overload_s
+            excess[excess <= 0] = short.mean(axis=1) / made_up.replacing_s(self._world)
+        if self._has_own_limit:
+            marks["excess_over_own_limits"] = excess
+        else:
+            usual = self.current["hours"] * 3600 / max(self._training.scored_s, 1)
+            mins = self.space.values(rows, -1)
+            most = max(_MOST_MIN * usual, self.space.values(self.space.home[np.newaxis], -1)[0], 1)
+            excess = np.maximum(excess, np.where(mins > most, mins / most - 1, -np.inf))
         excess[~contends] = np.inf
+        times = _STRAINED_RISK[self._policy.controller.waits_after_scale_down]
         strained = self._strained.run(rows[excess <= 0]).summary
         excess[excess <= 0] = self._strained_limits.excess_under_strain(
-            strained, self.current["excess_over_limits"] <= 0
+            strained, times, self.current["excess_over_limits"] <= 0
         )
         marks["excess_with_margin"] = excess
         return marks
@@ -167,15 +189,19 @@ class Marker:
         freed = world.replace(initial=min(initial, MOST_INSTANCES), room=None)
         return self._test(prepare(strain, world.hold_s), freed, _STRAIN_TRAFFIC)
 
-    def _surge(self, level: float) -> tuple[_Test, float]:
-        """With the longest overload that is allowed."""
-        load = made_up.surge(self._training.timeline, self._world, level)
-        test = self._test(*load, SURGE * level, (SURGE_AT_S, SURGE_AT_S + SURGE_S))
-        today = self._policy.controller.assemble(self._policy, *load).plans[0]
-        return test, test.today.longest_overload_s[0, 0] + today["interval"]
+    def _surge_tests(self) -> Iterator[tuple[_Test, float]]:
+        """Each with the longest overload that is allowed."""
+        for level, dips in product(_SURGE_LEVELS, (True, False)):
+            load = made_up.surge(self._training.timeline, self._world, level, dips)
+            # Today's min would absorb so small a surge, and no lower min could match that.
+            if level < 1 and self._policy.min > (load.world.initial or 0):
+                continue
+            test = self._test(*load, SURGE * max(level, 1), (SURGE_AT_S, SURGE_AT_S + SURGE_S))
+            today = self._policy.controller.assemble(self._policy, *load).plans[0]
+            yield test, test.today.longest_overload_s[0, 0] + today["interval"]
 
-    def _with_losses(self, share: float) -> Timeline:
-        """Only each block's peak needs instances, and so many that this share of them can go."""
+    def _with_losses(self, left: float) -> Timeline:
+        """Only each block's peak needs instances, and so many that this share of them is enough."""
         timeline = self._training.timeline
         need, is_peak = timeline.need, np.zeros(len(timeline.need.needed), bool)
         for block in pairwise(block_edges(self._training.length_s)):
@@ -184,7 +210,17 @@ class Marker:
             first, last = timeline.segments_at(ends)
             is_peak[first : last + 1] = True
         raised, block_peak = (
-            np.minimum(np.ceil(needed / (1 - share) - 1e-9), UNSCORED).astype(np.int32)
+            np.minimum(np.ceil(needed / left - 1e-9), UNSCORED).astype(np.int32)
             for needed in (need.needed, need.block_peak)
         )
         return replace(timeline, need=need._replace(needed=raised * is_peak, block_peak=block_peak))
+
+
+def _warm(world: World, current: Policy, timeline: Timeline) -> World:
+    """A replay with nothing to go by starts at min. A higher min must get no credit for that."""
+    is_known = world.initial is not None or timeline.workload.recorded_count is not None
+    if is_known or "target" in current.checks[0].levels:
+        return world
+    return world.replace(
+        initial=min(max(made_up.settled_count(timeline), current.min), current.max)
+    )

@@ -56,7 +56,8 @@ def safest(marks: Records, current: np.void) -> Ints:
 
 def cheapest_safe(marks: Records) -> Ints:
     """Under `SAFE_UNSERVED`, and with a margin in most cuts if any is."""
-    places = np.flatnonzero((marks["unserved"] < SAFE_UNSERVED) & is_allowed(marks))
+    is_within = is_allowed(marks) & (marks["excess_over_own_limits"] <= 0)
+    places = np.flatnonzero((marks["unserved"] < SAFE_UNSERVED) & is_within)
     clear = places[marks["usually_unserved"][places] <= _SAFE_MARGIN * SAFE_UNSERVED]
     return _by(marks, clear if len(clear) else places, "hours", "reversals", "settings_changed")
 

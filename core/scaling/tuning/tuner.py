@@ -27,6 +27,8 @@ from core.scaling.tuning.split import Training, holdout_start, training_of
 from core.scaling.world import Workload, World
 
 FRONTIER_POINTS = 80
+_LEAST_SAVING = 0.02
+"""Of the bill. Any change moves some incidents, and less than this is not worth the chance."""
 
 
 def tune(
@@ -61,7 +63,7 @@ def tune(
         rows, marks = simplified(marker, rows, marks)
     if not len(rows):
         raise InputError(
-            "the locks and ranges leave no safe policy: target × (1 + threshold) must stay "
+            "the locks and ranges leave no safe policy: a target and its tolerance must stay "
             "within capacity, and the bounds of threshold checks must keep their order"
         )
     space, today = marker.space, marker.current
@@ -124,7 +126,7 @@ def vetted(
     """
     for aim, pick in search.offers.items():
         contest = Contest(today, run(pick.policy, today.timeline, today.world), limits)
-        if failures := contest.failures(aim, search.may_brake):
+        if failures := contest.failures(aim, search):
             search = search.without(Rejection(aim=aim, trial=pick, failures=tuple(failures)))
     return search
 
@@ -133,8 +135,8 @@ def _choice(marks: Records, today: np.void, must_change: bool) -> int | None:
     """The candidate to recommend, or None to keep the current policy."""
     best: int | None = next(iter(picks.recommended(marks, today).tolist()), None)
     if today["excess_over_limits"] <= 0 and not must_change:
-        saves = best is not None and marks["waste"][best] < (1 - picks.TIE) * today["waste"]
-        return best if saves else None
+        most = today["waste"] - _LEAST_SAVING * today["hours"]
+        return best if best is not None and marks["waste"][best] < most else None
     # Today's policy breaks a limit, or lacks the user's edits. If the search's starting point
     # keeps to the limits and wastes no more than the best, it is the smaller change.
     is_within = (marks["excess_over_limits"] <= 0) & picks.is_allowed(marks)

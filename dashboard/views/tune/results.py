@@ -30,6 +30,7 @@ from dashboard.widgets.page import chart, escape, script_of, tabs
 _heat_map = lru_cache(maxsize=8)(heat_map)
 _RESULTS = {
     "much worse": ":red[**much worse**]",
+    "much dearer": ":red[**much dearer**]",
     "riskier": ":orange[riskier]",
     "safer": ":green[safer]",
 }
@@ -208,7 +209,7 @@ def _show_heat_map(tuning: Tuning, workload: Workload, training: Training) -> No
 def _show_drills(decision: Decision) -> None:
     (drill, _, *figures), rows = drills.table(decision.drills, decision.differs)
     shown = [
-        {drill: f"**{name}** :gray[{detail}]"}
+        {drill: f"**{name}** :gray[{escape(detail)}]"}
         | {
             column: _RESULTS.get(cell) or escape(cell)
             for column, cell in zip(figures, cells, strict=True)

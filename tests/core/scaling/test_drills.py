@@ -59,9 +59,22 @@ def test_under_a_ceiling_a_higher_target_climbs_more_slowly():
     assert not drilled(quicker, workload)["surge"].setback
 
 
+def test_blunting_the_dip_does_not_hide_a_slower_climb():
+    workload, today = (
+        percentages(np.full(600, 60.0)),
+        apply_settings(TODAY, {"check.load.target": "60", "cooldown": "2m"}),
+    )
+    surge = drilled({"check.load.target": "69", "check.load.max_scale_down": "1"}, workload, today)[
+        "surge"
+    ]
+    assert surge.setback
+    assert "dip" not in surge.detail
+
+
 def test_a_raised_min_is_dear_when_traffic_falls():
     found = drilled({"min": "18", "check.load.target": "90"})
     assert "costs 157% more than today’s policy, since min is 18" in found["less_traffic"].setback
+    assert found["less_traffic"].result == "much dearer"
 
 
 def test_three_times_the_traffic_starts_and_ends_with_instances_to_match():

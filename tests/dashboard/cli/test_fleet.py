@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -70,6 +71,14 @@ def test_a_rejected_recommendation_is_not_counted_as_a_saving(folder):
     said = setpoint("fleet", manifest).stdout
     assert "its best pick did not hold" in said
     assert said.startswith("0 of 1 service can be improved, saving 0 instance-hours")
+
+
+def test_a_sale_is_no_monthly_saving(folder):
+    manifest, service = folder / "sale.toml", '[[service]]\nmetrics = "load.csv"\ncapacity = 100\n'
+    manifest.write_text(f'currency = "EUR"\n{SHARED}{service}{service}traffic = 2')
+    lead, table = setpoint("fleet", manifest).stdout.split("\n", 1)
+    assert re.fullmatch(r"1 of 2 services can be improved, .* a month \(€[\d,]+\)\.", lead)
+    assert "at 2× traffic" in " ".join(table.split())
 
 
 def test_keys_are_read_as_options_are(folder):

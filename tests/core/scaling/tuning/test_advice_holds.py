@@ -1,5 +1,7 @@
 """Nothing is offered that a surge, the held-out days or the user's limits belie."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -55,20 +57,40 @@ def test_the_user_can_allow_a_brake(asked):
     assert any(brakes(CURRENT, one) for one in offered(tuning))
 
 
-@pytest.mark.parametrize("usual", [500, 1400, 4000])
-def test_under_a_ceiling_no_offer_is_slower_in_a_surge(usual):
-    def percentages(demand):
-        signal = Signal(series=series(demand / 40), kind="per-instance", capacity=90, ceiling=100)
-        return Workload(signals=(signal,), recorded_count=40)
+def percentages(demand, name="load", **known):
+    signal = Signal(
+        series=series(demand / 40, name=name), kind="per-instance", capacity=90, **known
+    )
+    return Workload(signals=(signal,), recorded_count=40)
 
+
+@pytest.mark.parametrize("known", [{"ceiling": 100}, {"name": "cpu"}])
+def test_under_a_ceiling_no_offer_is_slower_in_a_surge(known):
     today = policy(check(TargetValue(target=50)), min=1, max=1000)
-    tuning = tuned(today, percentages(daily()))
-    surge = prepare(percentages(usual * np.repeat([1, 3 / 7, 6], [120, 1, 180])))
-    world = World(initial=usual // 50)
-    slowest = replay(today, surge, world).scores.longest_overload_seconds + 10
+    tuning = tuned(today, percentages(daily(), **known))
     assert waste_cut(tuning) > 0.3
-    for one in tuning.offers.values():
-        assert replay(one.policy, surge, world).scores.longest_overload_seconds <= slowest
+    for usual, dip in product([500, 1000, 1400, 4000], [1, 3 / 7]):
+        surge = prepare(percentages(usual * np.repeat([1, dip, 6], [120, 1, 180]), ceiling=100))
+        world = World(initial=usual // 50)
+        slowest = replay(today, surge, world).scores.longest_overload_seconds + 10
+        for one in tuning.offers.values():
+            assert replay(one.policy, surge, world).scores.longest_overload_seconds <= slowest
+
+
+def test_a_cold_start_buys_no_higher_min():
+    assert (
+        tuned(STEPS).recommended.policy.min
+        == tuned(STEPS, world=World(initial=20)).recommended.policy.min
+    )
+
+
+def test_a_brake_in_a_stored_search_is_withdrawn():
+    tuning = tuned()
+    braked = tuning.recommended.policy.replace(cooldown_s=305, cooldown_on_scale_up_s=60)
+    stored = tuning.replace(recommended=tuning.recommended.replace(policy=braked))
+    assert (
+        "a brake on scaling up (cooldown: 5m → 5m5s)" in judged(stored).search.rejection().failures
+    )
 
 
 def test_a_pick_that_fails_the_held_out_days_is_withdrawn_and_nothing_replaces_it():
@@ -138,6 +160,7 @@ def test_surviving_a_zone_is_a_limit_even_where_it_costs():
     for today in (CURRENT, tight):
         decision = judged(tuned(today, survive=1 / 3))
         assert decision.verdict.label == "Adopt"
+        assert not decision.search.rejected
         needed = decision.current.timeline.need.needed
         peak = 60 * needed.argmax()
         assert decision.candidate.serving_at(peak) * 2 // 3 >= needed.max()

@@ -50,7 +50,7 @@ def test_any_policy_is_tuned_to_no_more_risk_or_kept(seed):
     before, after = pair = Pair(tuning.baseline.train, tuning.recommended.train)
     assert pair.risk <= 0
     assert (after.waste_instance_hours < before.waste_instance_hours) == tuning.improved
-    is_kept = "No policy tried wastes less" in headline(tuning, workload) or tuning.rejection()
+    is_kept = "No policy tried wastes much less" in headline(tuning, workload) or tuning.rejection()
     assert tuning.improved != bool(is_kept)
     assert len(judged(tuning, workload).drills) == 6
 
