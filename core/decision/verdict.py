@@ -42,6 +42,8 @@ def verdict_on(facts: Evidence) -> Verdict:
         return Verdict("bad", "Fix the query first", warning, *rest)
     if unsettled := facts.remembered(doubts)(current, facts.recording):
         return Verdict("bad", "Check the metrics first", unsettled[0].message, *rest)
+    for misreading in facts.candidate.policy.controller.misread(facts.candidate):
+        return Verdict("bad", "Check the metrics first", misreading.message, *rest)
     if warning := failing_query_warning(current):
         return Verdict(found.tone, found.label, f"In today’s policy: {warning}", *rest)
     return found

@@ -207,7 +207,7 @@ def test_a_search_keeps_the_max_that_was_raised_on_replay(visit):
     page = visit()
     type_into(page, "max", 120)
     go_to(page, "Tune")
-    expect(page.get_by_text("keeps the candidate's max = 120")).to_be_visible()
+    expect(page.get_by_text("It starts from your max = 120")).to_be_visible()
     page.get_by_test_id("stSidebar").get_by_text("Search", exact=True).click()
     type_into(page, "Candidates", 300)
     page.get_by_role("button", name="Find the best policy").click()

@@ -112,6 +112,8 @@ def controls(service: Service, training: Training) -> None:
         f"Ranges ({len(choices.ranges)} narrowed)" if choices.ranges else "Ranges",
         key="tune_ranges",
     ):
+        if not choices.allow_brakes:
+            st.caption("Values that slow a scale-up are left out, unless a range has no others.")
         for knob in knobs:
             if knob.name not in choices.locked and len(knob.values) > 1:
                 _range(knob, choices)
@@ -122,8 +124,8 @@ def controls(service: Service, training: Training) -> None:
 
 
 def _open_knobs(service: Service, training: Training) -> tuple[Knob, ...]:
-    """The knobs before any lock or range."""
-    choices = service.tuning_choices.replace(locked=(), ranges=())
+    """The knobs before any lock or range, and with the values that brake."""
+    choices = service.tuning_choices.replace(locked=(), ranges=(), allow_brakes=True)
     return knobs_of(service.hand_made, training, choices)
 
 

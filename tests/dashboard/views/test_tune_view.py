@@ -47,7 +47,7 @@ def test_choices_that_no_longer_apply_are_left_out_but_not_erased():
     page = tune_page(workload=load(), tuning_choices=gone)
     assert choices_in(page) == gone
     assert page.multiselect("tune_locked:0").value == ["min"]
-    assert len(page.sidebar.toggle) == 1
+    assert not any("room" in toggle.label for toggle in page.sidebar.toggle)
 
 
 def test_a_stale_result_is_not_shown_as_evidence():

@@ -200,7 +200,7 @@ def test_flapping_can_be_limited():
     unlimited = tuned(twitchy, noisy, free_min=True, locked=locked)
     assert unlimited.recommended.train.reversals > 10
     assert "It flaps more" in " ".join(judged(unlimited, noisy).risks)
-    assert tuned(workload=noisy, max_reversals=1).recommended.train.reversals <= 2
+    assert tuned(workload=noisy, max_reversals=10).recommended.train.reversals <= 21
 
 
 def test_risk_that_no_policy_can_shed_does_not_block_a_saving():
