@@ -92,6 +92,13 @@ def workload(times, values):
     return Workload(signals=(Signal(series=series, kind="total", capacity=100),))
 
 
+def is_harmed(was, now):
+    return (
+        now.under_timeshare > 1.25 * was.under_timeshare + 0.001
+        or now.unserved_fraction > 1.1 * was.unserved_fraction + 0.0005
+    )
+
+
 def shipped(source, times, values, **choices):
     today = read_policy(source)
     cut = np.searchsorted(times, times[0] + 0.7 * (times[-1] - times[0]))
@@ -102,12 +109,10 @@ def shipped(source, times, values, **choices):
     rest = prepare(workload(times[cut:], values[cut:]))
     before = replay(today, rest, World())
     after = replay(new, rest, World(initial=int(before.history["running"][0])))
-    was, now = before.scores, after.scores
-    is_harmed = now.under_timeshare > 1.25 * was.under_timeshare + 0.001
-    is_harmed |= now.unserved_fraction > 1.1 * was.unserved_fraction + 0.0005
+    pair = Pair(before.scores, after.scores)
 
     minutes = np.repeat([USUAL, 600.0, 6 * USUAL], [120, 1, 181])
     surge = prepare(workload(60 * np.arange(len(minutes)), minutes))
     quick, tuned = (replay(one, surge, World(initial=20)).scores for one in (today, new))
     later_s = tuned.longest_overload_seconds - quick.longest_overload_seconds
-    return Shipped(is_harmed, later_s > before.interval_s, Pair(was, now).waste_cut)
+    return Shipped(is_harmed(*pair), later_s > before.interval_s, pair.waste_cut)

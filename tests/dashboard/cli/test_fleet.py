@@ -74,7 +74,7 @@ def test_a_rejected_recommendation_is_not_counted_as_a_saving(folder):
 
 
 def test_a_sale_is_no_monthly_saving(folder):
-    manifest, service = folder / "sale.toml", '[[service]]\ncapacity = 100\n'
+    manifest, service = folder / "sale.toml", "[[service]]\ncapacity = 100\n"
     manifest.write_text(f'price = 1\ncurrency = "EUR"\n{SHARED}{service}{service}traffic = 2')
     lead, table = setpoint("fleet", manifest).stdout.split("\n", 1)
     assert re.fullmatch(r"1 of 2 services can be improved, .* a month \(€[\d,]+\)\.", lead)

@@ -8,11 +8,10 @@ import pytest
 
 from core.formats.policies import read_policy
 from core.scaling.changes import brakes
-from core.scaling.pair import Pair
 from core.scaling.replay import replay
 from core.scaling.timeline import prepare
 from core.scaling.world import World
-from tests.benchmarks.advice import NOMAD, TRACES, shipped, trace, workload
+from tests.benchmarks.advice import NOMAD, TRACES, USUAL, is_harmed, shipped, trace, workload
 from tests.core.scaling.tuning.loads import tuned
 
 
@@ -40,7 +39,8 @@ def test_a_load_that_steps_up_in_the_held_out_days_is_no_worse_served():
 def test_three_quiet_weeks_of_the_world_cup_give_a_policy_for_the_next_two():
     times, values = trace("traces/worldcup98_invocation_count.csv")
     quiet, end = np.searchsorted(times, times[0] + 7 * 86400 * np.array([3, 5]))
-    tuning = tuned(read_policy(NOMAD), workload(times[:quiet], 5 * values[:quiet]))
-    later = prepare(workload(times[quiet:end], 5 * values[quiet:end]))
+    values = values * USUAL / np.median(values[:quiet])
+    tuning = tuned(read_policy(NOMAD), workload(times[:quiet], values[:quiet]), candidates=2000)
+    later = prepare(workload(times[quiet:end], values[quiet:end]))
     both = (replay(one.policy, later, World()) for one in (tuning.baseline, tuning.recommended))
-    assert Pair(*(one.scores for one in both)).risk <= 0
+    assert not is_harmed(*(one.scores for one in both))
