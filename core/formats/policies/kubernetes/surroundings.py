@@ -68,6 +68,8 @@ class Surroundings:
     def findings(self, autoscaler: Object, policy: KubernetesPolicy) -> Iterator[Finding]:
         if workload := self.workload_of(autoscaler):
             yield from _replicas_pinned(autoscaler, workload)
+        else:
+            yield from self._unknown_target(autoscaler)
         others = _near(autoscaler, self._aiming[_target_of(autoscaler)])
         for vpa in (one for one in others if one.kind == _VPA):
             yield from _vpa_conflict(autoscaler, policy, vpa)
@@ -87,6 +89,19 @@ class Surroundings:
                 message=f"{_called(rival, autoscaler)} scales {policy.target.name} too. {outcome} "
                 "over the count.",
                 fix="Keep one autoscaler, with the metrics of both.",
+                line=autoscaler.line(("spec", "scaleTargetRef")),
+            )
+
+    def _unknown_target(self, autoscaler: Object) -> Iterator[Finding]:
+        """A missing workload may be in another file, so only a likely slip is reported."""
+        kind, name = _target_of(autoscaler)
+        meant = kind, autoscaler.name
+        if not self._aiming[meant] and (here := _near(autoscaler, self._named[meant])):
+            yield Finding(
+                rule="unknown-target",
+                message=f"It scales the {kind} {name}, which is not in this upload. "
+                f"{_called(here[0], autoscaler)} is, and nothing scales it.",
+                fix=f"If that one is meant, set scaleTargetRef.name to {autoscaler.name}.",
                 line=autoscaler.line(("spec", "scaleTargetRef")),
             )
 

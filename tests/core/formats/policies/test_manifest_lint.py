@@ -55,6 +55,11 @@ FOUND = [
         deployment(""),
     ),
     ("unknown-container warning 7", hpa(f"metrics: [{OF_X}]"), deployment(SIZED)),
+    (
+        "unknown-target warning 5",
+        hpa().replace("Deployment, name: web", "Deployment, name: wbe"),
+        deployment(SIZED),
+    ),
     ("removed-api error 1", hpa(version="v2beta1")),
     ("removed-api error 1", hpa(version="v2beta2")),
     ("two-autoscalers error 5", hpa(), hpa(name="second")),
