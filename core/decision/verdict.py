@@ -114,7 +114,7 @@ def _on_no_change(facts: Evidence) -> Verdict:
         does = f"has {listed(facts.breaches)}" if facts.breaches else does
         return Verdict("bad", "Needs attention", f"No change is proposed, but {name} {does}.")
     if search and search.rejection():
-        said = f"No policy that the search found for {name} holds up against today’s."
+        said = f"The search’s pick for {name} does not hold up against the current policy."
         return Verdict("good", "Keep today's", said)
     if search and not search.improved and search.within_limits:
         tried = plural(search.candidates, "alternative")

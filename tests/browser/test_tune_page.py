@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from tests.browser.driver import chart_data, settle
 from tests.browser.keyboard import button, keys, tab_to
-from tests.browser.steps import headline
+from tests.browser.steps import go_to, headline, press, type_into
 
 
 def set_candidates(page, count):
@@ -52,6 +52,20 @@ def test_one_click_gives_a_recommendation_and_a_point_opens_in_replay(page):
     page.get_by_role("link", name="Tune").click()
     wait_for_result(page)
     expect(page.get_by_text("The best of 1,000 candidates")).to_be_visible()
+
+
+def test_an_offer_names_the_edit_that_it_replaces_and_one_click_keeps_it(visit):
+    page = visit(height=1400)
+    type_into(page, "target, exactly", 60)
+    go_to(page, "Tune")
+    set_candidates(page, 300)
+    start(page)
+    replaced = page.get_by_text("It replaces your requests.target = 60.")
+    expect(replaced.first).to_be_visible()
+    settle(page)
+    press(page, "Keep that, and search again")
+    expect(page.get_by_text("requests.target 55 → 60").first).to_be_visible()
+    expect(replaced).to_have_count(0)
 
 
 def test_a_long_search_is_stopped_and_a_point_is_picked_by_keyboard(page):

@@ -138,12 +138,16 @@ class Contest:
         return found or ([] if self.gains else [f"nothing to gain: it {self.whole.bill}"])
 
     def _missed(self, aim: str) -> Iterator[str]:
+        has_limit = self.limits.has_risk_limit
         for where, pair, _ in self.periods[1:] or self.periods:
             found = []
             if aim == CHEAPEST_SAFE:
+                # It may trade risk for cost, but not more of it than the training days showed.
+                if pair is self.later and self.parts[0].risk <= 0 and not has_limit:
+                    found = pair.added_risks
                 if (pair.candidate.unserved_fraction or 0) >= SAFE_UNSERVED:
                     found = [f"{written(pair.candidate, 'unserved_fraction')} of demand unserved"]
-            elif aim == SAFEST or not self.limits.has_risk_limit:
+            elif aim == SAFEST or not has_limit:
                 found = pair.added_risks
             if aim == SAFEST and pair.share_saved < -TIE:
                 found.append(f"a bill {percent(-pair.share_saved)} above today’s")

@@ -6,7 +6,7 @@ from typing import Literal
 
 import streamlit as st
 
-from core.base.wording import listed, moment, plural, span
+from core.base.wording import moment, plural, span
 from core.decision import advice
 from core.decision.judge import Decision
 from core.scaling import drills
@@ -74,8 +74,8 @@ def _show_what_it_overrides(name: str, offer: Decision) -> None:
     service = state.workspace().service
     if not (said := advice.overridden(offer, service)):
         return
-    sentence = f"It {listed(list(said.values()))}.".replace("your check.", "your ")
-    st.markdown(f":orange[:material/warning:] {escape(sentence)}")
+    lines = (escape(f"It {done}.".replace("your check.", "your ")) for done in said.values())
+    st.markdown("  \n".join(f":orange[:material/warning:] :small[{line}]" for line in lines))
     st.button(
         "Keep that, and search again",
         key=f"lock {name}",
@@ -113,6 +113,8 @@ def show_frontier(decision: Decision) -> None:
         days += f"The last {span(tuning.end - cut)} were held out"
     aside = " The recommendation keeps a margin, so it can lie off the frontier."
     aside = aside if tuning.improved else ""
+    if tuning.rejection():
+        aside = " These points are not advice: only the training days speak for them."
     if (service := state.workspace().service).hand_made != service.current:
         aside += " A point may replace your edits."
     st.caption(f"The best of {tried} on {days}.{aside} A click opens a point in Replay.")

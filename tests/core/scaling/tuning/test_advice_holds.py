@@ -131,7 +131,7 @@ def test_every_offer_lives_up_to_its_name_on_the_held_out_days(seed):
     for name, offer in offers.items():
         assert claims[name](offer.held_out)
         assert offer.verdict.tone != "bad"
-        assert "not yet tested" not in offer.verdict.label
+        assert offer.verdict.label not in ("Not proven", "Promising, not yet tested on new days")
 
 
 def test_a_limit_set_after_the_search_withdraws_what_breaks_it():
